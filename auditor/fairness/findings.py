@@ -1,0 +1,155 @@
+"""A criterion's worst case over classes and pairs of groups, its interval, and the verdict."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.fairness import intervals
+from auditor.fairness.sample import RateOf, Sample
+from auditor.results.findings import Comparison, Finding
+from auditor.results.record import Interval, Subject, Verdict
+from auditor.spec.schema import Criterion
+
+FOUR_FIFTHS = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class _Pairs:
+    """Every pair of groups in which one rate is defined. A gap is a difference, or 1 − ratio."""
+
+    rate: RateOf
+    counts: np.ndarray
+    totals: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    gap: np.ndarray
+    least: np.ndarray
+    most: np.ndarray
+
+    def comparison(self, sample: Sample, by: np.ndarray) -> Comparison:
+        low, high = self.low[by.argmax()], self.high[by.argmax()]
+        return Comparison(
+            kind=self.rate.kind,
+            label=None if self.rate.kind == "accuracy" else sample.classes[self.rate.label],
+            low=sample.names[low],
+            high=sample.names[high],
+            low_rate=intervals.rate(self.counts[low], self.totals[low]),
+            high_rate=intervals.rate(self.counts[high], self.totals[high]),
+        )
+
+
+def not_assessable(
+    grouping: str | list[str], criterion: Criterion, subject: Subject, reason: str
+) -> Finding:
+    return Finding(
+        grouping=grouping,
+        metric=criterion.metric,
+        subject=subject,
+        value=None,
+        interval=None,
+        tolerance=criterion.limit,
+        default_tolerance=criterion.tolerance is None,
+        verdict="not_assessable",
+        reason=reason,
+    )
+
+
+def assess(
+    sample: Sample, grouping: str | list[str], criterion: Criterion, subject: Subject
+) -> Finding:
+    of_ratio = criterion.metric == "impact_ratio"
+    tallies = {rate: sample.tally(rate) for rate in sample.rates(criterion.metric)}
+    unassessed = _unassessed(sample, tallies)
+    usable = {
+        rate: (counts, totals)
+        for rate, (counts, totals) in tallies.items()
+        if totals.any(axis=0).sum() > 1 and (counts.any() or not of_ratio)
+    }
+    if {rate.kind for rate in usable} != {rate.kind for rate in tallies}:
+        reason = unassessed[0] if unassessed else "nobody received the outcome, so there is no ratio"
+        finding = not_assessable(grouping, criterion, subject, reason)
+        return finding.model_copy(update={"unassessed": unassessed})
+    comparisons = sum(math.comb(int(totals.any(axis=0).sum()), 2) for _, totals in usable.values())
+    alpha = intervals.ALPHA / comparisons  # Bonferroni, so that all the intervals hold together
+    compared = [_compare(rate, *tally, alpha, of_ratio) for rate, tally in usable.items()]
+    worst = max(compared, key=lambda pairs: pairs.gap.max())
+    surest = max(compared, key=lambda pairs: pairs.least.max())
+    gap, least = float(worst.gap.max()), float(surest.least.max())
+    # A comparison that could not be made might hide any gap.
+    most = 1.0 if unassessed else float(max(pairs.most.max() for pairs in compared))
+    shown = worst.comparison(sample, worst.gap)
+    value, interval = (_ratio(shown), (1 - most, 1 - least)) if of_ratio else (gap, (least, most))
+    verdict = _verdict(interval, criterion.limit, of_ratio)
+    undecided = verdict == "inconclusive" and not unassessed
+    return Finding(
+        grouping=grouping,
+        metric=criterion.metric,
+        subject=subject,
+        value=value,
+        interval=interval,
+        tolerance=criterion.limit,
+        default_tolerance=criterion.tolerance is None,
+        verdict=verdict,
+        worst=shown,
+        decisive=surest.comparison(sample, surest.least) if verdict == "exceeds" else None,
+        comparisons=comparisons,
+        unassessed=unassessed,
+        cases_needed=_needed(len(sample.labels), value, interval, criterion.limit) if undecided else None,
+        below_four_fifths=value < FOUR_FIFTHS if of_ratio else None,
+    )
+
+
+def _ratio(pair: Comparison) -> float:
+    """In one division of integers, so that exactly four fifths is never flagged."""
+    low, high = pair.low_rate, pair.high_rate
+    return low.count * high.total / (high.count * low.total) if high.count else 1.0
+
+
+def _unassessed(sample: Sample, tallies: dict[RateOf, tuple[np.ndarray, np.ndarray]]) -> list[str]:
+    reasons = []
+    for rate, (_, totals) in tallies.items():
+        relation = {"tpr": "is", "fpr": "is not"}.get(rate.kind)
+        whose = f" whose true outcome {relation} “{sample.classes[rate.label]}”" if relation else ""
+        for group in np.flatnonzero(~totals.any(axis=0)):
+            reasons.append(f"group “{sample.names[group]}” has no test cases{whose}")
+    return list(dict.fromkeys(reasons))
+
+
+def _compare(
+    rate: RateOf, by_cluster: np.ndarray, sizes: np.ndarray, alpha: float, of_ratio: bool
+) -> _Pairs:
+    counts, totals = by_cluster.sum(axis=0), sizes.sum(axis=0)
+    present = np.flatnonzero(totals)
+    present = present[np.argsort(counts[present] / totals[present], kind="stable")]
+    first, second = np.triu_indices(len(present), 1)
+    z = intervals.critical_values(by_cluster[:, present], sizes[:, present], alpha, of_ratio=of_ratio)
+    low, high, z = present[first], present[second], z[first, second]
+    lower, higher = counts[low] / totals[low], counts[high] / totals[high]
+    if of_ratio:
+        floor, ceiling = intervals.koopman(counts[low], totals[low], counts[high], totals[high], z)
+        gap = 1 - np.divide(lower, higher, out=np.ones(len(low)), where=higher > 0)
+        least, most = np.maximum(1 - ceiling, 0), 1 - np.minimum(floor, 1 / ceiling)
+    else:
+        floor, ceiling = intervals.newcombe(counts[high], totals[high], counts[low], totals[low], z)
+        gap, least, most = higher - lower, np.maximum(floor, 0), np.maximum(ceiling, -floor)
+    return _Pairs(rate, counts, totals, low, high, gap, least, most)
+
+
+def _verdict(interval: Interval, tolerance: float, of_ratio: bool) -> Verdict:
+    low, high = interval
+    if (low >= tolerance) if of_ratio else (high <= tolerance):
+        return "within"
+    if (high < tolerance) if of_ratio else (low > tolerance):
+        return "exceeds"
+    return "inconclusive"
+
+
+def _needed(cases: int, value: float, interval: Interval, tolerance: float) -> int | None:
+    """The sample at which the interval, shrinking as 1/√n round this value, clears the tolerance."""
+    reach = interval[1] - value if value < tolerance else value - interval[0]
+    if abs(value - tolerance) < reach / 30:
+        return None
+    needed = max(cases + 1, cases * (reach / (value - tolerance)) ** 2)
+    step = 10 ** max(0, int(math.log10(needed)) - 1)
+    return int(math.ceil(needed / step) * step)

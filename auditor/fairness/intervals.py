@@ -1,0 +1,81 @@
+"""Score intervals for a rate, a difference and a ratio. All take arrays of counts."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
+
+from auditor.results.findings import Rate
+
+ALPHA = 0.05
+Z = float(ndtri(1 - ALPHA / 2))
+LEAST_DEGREES_OF_FREEDOM = 5
+Bounds = tuple[np.ndarray, np.ndarray]
+
+
+def wilson(count: np.ndarray, total: np.ndarray, z: ArrayLike = Z) -> Bounds:
+    square = np.square(z)
+    centre = (count + square / 2) / (total + square)
+    half = np.sqrt(square * (count * (total - count) / total + square / 4)) / (total + square)
+    return np.where(count == 0, 0, centre - half), np.where(count == total, 1, centre + half)
+
+
+def rate(count: int, total: int, reason: str = "there are no such cases") -> Rate:
+    count, total = int(count), int(total)
+    if not total:
+        return Rate(count=0, total=0, value=None, interval=None, reason=reason)
+    low, high = wilson(np.array(count), np.array(total))
+    return Rate(count=count, total=total, value=count / total, interval=(float(low), float(high)))
+
+
+def newcombe(k1: np.ndarray, n1: np.ndarray, k2: np.ndarray, n2: np.ndarray, z: ArrayLike) -> Bounds:
+    """For k1/n1 − k2/n2 (Newcombe 1998, method 10)."""
+    p1, p2 = k1 / n1, k2 / n2
+    (low1, high1), (low2, high2) = wilson(k1, n1, z), wilson(k2, n2, z)
+    return p1 - p2 - np.hypot(p1 - low1, high2 - p2), p1 - p2 + np.hypot(high1 - p1, p2 - low2)
+
+
+def koopman(k1: np.ndarray, n1: np.ndarray, k2: np.ndarray, n2: np.ndarray, z: ArrayLike) -> Bounds:
+    """For (k1/n1) / (k2/n2) (Koopman 1984), by bisection on the score statistic."""
+
+    def score(ratio: np.ndarray) -> np.ndarray:
+        b = n1 * ratio + k1 + n2 + k2 * ratio
+        root = np.sqrt(np.maximum(b * b - 4 * (n1 + n2) * ratio * (k1 + k2), 0))
+        p2 = 2 * (k1 + k2) / (b + root)  # the likeliest rate, given the ratio
+        variance = ratio * p2 * (1 - ratio * p2) / n1 + ratio**2 * p2 * (1 - p2) / n2
+        return (k1 / n1 - ratio * k2 / n2) / np.sqrt(np.maximum(variance, 1e-300))
+
+    def crossing(level: np.ndarray) -> np.ndarray:
+        low, high = np.full(np.shape(k1), -25.0), np.full(np.shape(k1), 25.0)
+        for _ in range(45):
+            middle = (low + high) / 2
+            above = score(np.exp(middle)) > level
+            low, high = np.where(above, middle, low), np.where(above, high, middle)
+        return np.exp(low)
+
+    return np.where(k1 == 0, 0, crossing(np.asarray(z))), crossing(-np.asarray(z))
+
+
+def critical_values(
+    counts: np.ndarray, totals: np.ndarray, alpha: float, *, of_ratio: bool
+) -> np.ndarray:
+    """A z for each pair of groups, widened where clusters vary more than independent nodes would.
+
+    `counts` and `totals` are (clusters, groups), no group empty. Stretching z by the root of the
+    design effect is the same as shrinking the sample to its effective size, and the intervals are
+    nested, so the larger z gives the wider of the independent and the cluster-based interval.
+    """
+    sizes = totals.sum(axis=0)
+    rates = counts.sum(axis=0) / sizes
+    scale = 1 / np.maximum(rates, 1e-12) if of_ratio else 1
+    residuals = (counts - rates * totals) / sizes * scale
+    products = residuals.T @ residuals
+    clustered = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+    variances = rates * (1 - rates) / sizes * scale**2
+    independent = np.maximum(np.add.outer(variances, variances), 1e-300)
+    # Satterthwaite: a rate that rests on a few large clusters has few degrees of freedom.
+    shares = (totals / sizes) ** 2
+    overlap, mass = shares.T @ shares, shares.sum(axis=0)
+    spread = np.add.outer(overlap.diagonal(), overlap.diagonal()) + 2 * overlap
+    freedom = np.maximum(np.add.outer(mass, mass) ** 2 / spread - 1, LEAST_DEGREES_OF_FREEDOM)
+    effect = np.maximum(clustered, 0) / independent * (freedom + 1) / freedom
+    return np.maximum(ndtri(1 - alpha / 2), stdtrit(freedom, 1 - alpha / 2) * np.sqrt(effect))

@@ -1,0 +1,1 @@
+"""Built-in, supplied and recorded models."""

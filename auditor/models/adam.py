@@ -1,0 +1,40 @@
+"""Adam through torch's functional form, as the optimiser classes take seconds to import."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+
+class Adam:
+    def __init__(
+        self, parameters: Iterable[Tensor], rate: float, *, decay: float = 0, epsilon: float = 1e-8
+    ) -> None:
+        self.parameters = list(parameters)
+        self._rate, self._decay, self._epsilon = rate, decay, epsilon
+        self._means = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self._squares = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self._steps = [torch.zeros(()) for _ in self.parameters]
+
+    def minimise(self, loss: Tensor) -> None:
+        self.step(torch.autograd.grad(loss, self.parameters, materialize_grads=True))
+
+    @torch.no_grad()
+    def step(self, gradients: Sequence[Tensor]) -> None:
+        adam(
+            self.parameters,
+            list(gradients),
+            self._means,
+            self._squares,
+            [],
+            self._steps,
+            foreach=False,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self._rate,
+            weight_decay=self._decay,
+            eps=self._epsilon,
+            maximize=False,
+        )

@@ -1,0 +1,139 @@
+"""A GNN as a plain list of layers: the fast path for training, masking and exact paths."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import leaky_relu
+
+from auditor.data.graph import Links
+from auditor.models.sparse import Adjacency, Aggregation
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Multiplies by `weight` (in, out), gathers from senders, adds `bias`, then maybe a ReLU.
+
+    gcn        symmetric normalisation with self-loops, using any edge weights
+    mean       the senders' mean; `weight` is (in, 2 out), its second half for the node itself
+    sum        the senders' sum, plus `own_scale` times the node itself
+    attention  one GAT head; `attention` is (out, 2), for the sender and the receiver
+    dense      no gathering
+    """
+
+    kind: Literal["gcn", "mean", "sum", "attention", "dense"]
+    weight: Tensor
+    bias: Tensor
+    relu: bool = False
+    dropout: bool = False
+    own_scale: float = 1.0
+    attention: Tensor | None = None
+
+
+class Propagation:
+    """Applies layers on one graph under one mask. A zero in the mask equals deleting the edge."""
+
+    def __init__(self, adjacency: Adjacency, mask: Tensor) -> None:
+        self._adjacency, self._mask = adjacency, mask
+
+    @cached_property
+    def _plain(self) -> Aggregation:
+        return Aggregation(self._adjacency, self._mask)
+
+    @cached_property
+    def _weighted(self) -> Aggregation:
+        weights = self._adjacency.weights
+        return self._plain if weights is None else Aggregation(self._adjacency, self._mask * weights)
+
+    @cached_property
+    def _normaliser(self) -> Tensor:
+        return (self._weighted.degree + 1).rsqrt()
+
+    def run(
+        self,
+        layers: Sequence[Layer],
+        projected: Tensor,
+        dropout: Callable[[Tensor], Tensor] | None = None,
+    ) -> Tensor:
+        """`projected` is the input already multiplied by the first layer's weight."""
+        hidden = projected
+        for position, layer in enumerate(layers):
+            hidden = self._gather(layer, hidden @ layer.weight if position else hidden) + layer.bias
+            if layer.relu:
+                hidden = hidden.relu()
+            if layer.dropout and dropout:
+                hidden = dropout(hidden)
+        return hidden
+
+    def _gather(self, layer: Layer, messages: Tensor) -> Tensor:
+        if layer.kind == "gcn":
+            scaled = messages * self._normaliser
+            return (self._weighted(scaled) + scaled) * self._normaliser
+        if layer.kind == "mean":
+            sent, own = messages.chunk(2, dim=1)
+            return self._plain(sent) / self._plain.degree.clamp(min=1) + own
+        if layer.kind == "sum":
+            return self._plain(messages) + layer.own_scale * messages
+        if layer.attention is not None:
+            return self._attend(messages, messages @ layer.attention)
+        return messages
+
+    def _attend(self, messages: Tensor, scores: Tensor) -> Tensor:
+        indptr, source = self._adjacency.by_receiver
+        target = torch.repeat_interleave(indptr.diff().long())
+        mask = self._mask.index_select(0, self._adjacency.edge_of_arc)
+        own = leaky_relu(scores.sum(dim=1), 0.2)
+        sent = leaky_relu(scores[:, 0].index_select(0, source) + scores[:, 1].index_select(0, target), 0.2)
+        live = sent.detach().masked_fill(mask == 0, -torch.inf)
+        largest = own.detach().scatter_reduce(0, target, live, "amax")
+        own = (own - largest).exp()
+        sent = (sent - largest.index_select(0, target)).clamp(max=0).exp() * mask
+        gathered = sent[:, None] * messages.index_select(0, source)
+        total = own.index_add(0, target, sent)[:, None]
+        return (own[:, None] * messages).index_add(0, target, gathered) / total
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A Classifier. The weights are frozen, so the first layer's product is computed once."""
+
+    layers: list[Layer]
+    projected: Tensor
+    links: Links
+
+    @property
+    def device(self) -> str:
+        return str(self.projected.device)
+
+    @property
+    def depth(self) -> int:
+        return sum(layer.kind != "dense" for layer in self.layers)
+
+    @property
+    def has_exact_paths(self) -> bool:
+        return self.depth <= 3 and all(layer.kind != "attention" for layer in self.layers)
+
+    @cached_property
+    def _adjacency(self) -> Adjacency:
+        return Adjacency(self.links, self.device)
+
+    def logits(self, keep: np.ndarray | None = None) -> np.ndarray:
+        if keep is not None:
+            return Network(self.layers, self.projected, self.links.keeping(keep)).logits()
+        with torch.no_grad():
+            return self.soft_logits(self._adjacency.whole()).cpu().numpy()
+
+    def soft_logits(self, mask: Tensor) -> Tensor:
+        return Propagation(self._adjacency, mask).run(self.layers, self.projected)
+
+    def embeddings(self, mask: Tensor) -> Tensor:
+        last = max(at for at, layer in enumerate(self.layers) if layer.kind != "dense")
+        layers = self.layers[:last] or self.layers
+        return Propagation(self._adjacency, mask).run(layers, self.projected)
+
+    def on(self, nodes: np.ndarray, links: Links) -> "Network":
+        return Network(self.layers, self.projected[torch.as_tensor(nodes)], links)

@@ -1,0 +1,103 @@
+"""Training a built-in design on the training nodes, keeping its best epoch on validation nodes."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from auditor.data.graph import TRAIN, VALIDATION, Graph, KnownLabels
+from auditor.errors import InputError
+from auditor.models.adam import Adam
+from auditor.models.architectures import Design, Parameters
+from auditor.models.network import Network, Propagation
+from auditor.models.sparse import Adjacency, FeatureMatrix
+from auditor.results.record import Array
+
+LEARNING_RATE = 0.01
+WEIGHT_DECAY = 5e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """A state dict for the design's stock PyG class."""
+
+    design: Design
+    state: dict[str, Array]
+    epoch: int
+
+    def tensors(self, device: str = "cpu") -> Parameters:
+        return {name: torch.tensor(array, device=device) for name, array in self.state.items()}
+
+    def network(self, graph: Graph, device: str) -> Network:
+        layers = self.design.assemble(self.tensors(device))
+        return Network(layers, FeatureMatrix(graph.features, device) @ layers[0].weight, graph.links)
+
+
+class Trainer:
+    """One design on one graph, with seeded dropout."""
+
+    def __init__(self, graph: Graph, known: KnownLabels, design: Design, seed: int, device: str) -> None:
+        self.design, self.device = design, device
+        self._known, self._width = known, graph.features.shape[1]
+        self._generator = torch.Generator().manual_seed(seed)
+        self._features = FeatureMatrix(graph.features, device)
+        adjacency = Adjacency(graph.links, device)
+        self._propagation = Propagation(adjacency, adjacency.whole())
+        self._nodes = {
+            part: torch.as_tensor(known.nodes(part), device=device) for part in (TRAIN, VALIDATION)
+        }
+        self._labels = torch.as_tensor(known.labels, device=device)
+
+    def initial(self) -> Parameters:
+        drawn = self.design.initial(self._width, len(self._known.classes), self._generator)
+        return {name: tensor.to(self.device).requires_grad_() for name, tensor in drawn.items()}
+
+    def project(self, parameters: Parameters) -> Tensor:
+        return self._features @ self.design.assemble(parameters)[0].weight
+
+    def logits(self, parameters: Parameters, *, dropout: bool, projected: Tensor | None = None) -> Tensor:
+        projected = self.project(parameters) if projected is None else projected
+        layers = self.design.assemble(parameters)
+        return self._propagation.run(layers, projected, self._halve if dropout else None)
+
+    def loss(self, logits: Tensor, part: int) -> Tensor:
+        nodes = self._nodes[part]
+        return cross_entropy(logits.index_select(0, nodes), self._labels[nodes])
+
+    def snapshot(self, parameters: Parameters, epoch: int) -> Weights:
+        state = {name: tensor.detach().cpu().numpy().copy() for name, tensor in parameters.items()}
+        return Weights(self.design, state, epoch)
+
+    def _halve(self, hidden: Tensor) -> Tensor:
+        kept = torch.rand(hidden.shape, generator=self._generator) < 0.5
+        return hidden * (2.0 * kept).to(hidden.device)
+
+
+def why_untrainable(graph: Graph, known: KnownLabels) -> str | None:
+    if not graph.feature_names:
+        return "there are no usable feature columns"
+    if not len(known.nodes(TRAIN)) or not len(known.nodes(VALIDATION)):
+        return "the split has too few training and validation nodes"
+    return None
+
+
+def train(graph: Graph, known: KnownLabels, design: Design, seed: int, device: str) -> Weights:
+    if reason := why_untrainable(graph, known):
+        raise InputError(f"No model can be trained: {reason}.")
+    trainer = Trainer(graph, known, design, seed, device)
+    parameters = trainer.initial()
+    optimiser = Adam(parameters.values(), LEARNING_RATE, decay=WEIGHT_DECAY)
+    best, least = None, torch.inf
+    for epoch in range(design.epochs + 1):
+        projected = trainer.project(parameters)
+        with torch.no_grad():
+            logits = trainer.logits(parameters, dropout=False, projected=projected)
+            loss = float(trainer.loss(logits, VALIDATION))
+        if epoch and loss < least:
+            best, least = trainer.snapshot(parameters, epoch), loss
+        logits = trainer.logits(parameters, dropout=True, projected=projected)
+        optimiser.minimise(trainer.loss(logits, TRAIN))
+    if best is None:
+        raise InputError("Training gave no finite loss. Are some features extremely large?")
+    return best

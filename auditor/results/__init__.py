@@ -1,0 +1,1 @@
+"""What an audit found, as typed records. `results.json` is `Results`, serialised."""

@@ -1,0 +1,125 @@
+"""Representatives, paths and individual cases."""
+
+from typing import Literal
+
+from auditor.results.record import Record
+
+
+class Member(Record):
+    """A node as a diagram shows it, with the submitted model's decision."""
+
+    node: str
+    group: str | None
+    decision: str
+
+
+class Representative(Record):
+    node: str
+    label: str
+    group: str
+    before: float
+    after: float
+    decision_before: str
+    decision_after: str
+
+
+class CellShift(Record):
+    """One group within one class. `flow[i][j]` counts moves from bucket i to bucket j."""
+
+    label: str
+    group: str
+    size: int
+    chosen: int
+    mean_before: float
+    mean_after: float
+    flow: list[list[int]]
+    chosen_flow: list[list[int]]
+    emd: float
+    solver_status: str
+
+
+class Shift(Record):
+    share: float
+    cap: int | None
+    cells: list[CellShift]
+    gap_errors: dict[str, float | None]
+    gap_error: float | None
+    emd: float
+    representatives: list[Representative]
+
+
+class Path(Record):
+    """`nodes` runs from where the signal starts to the explained node."""
+
+    nodes: list[str]
+    steps: list[Literal["removed", "reweighted", "unchanged"]]
+    kind: Literal["removed", "reweighted", "bias"]
+    contribution: list[float]
+
+
+class PathExplanation(Record):
+    node: str
+    label: str | None = None
+    exact: bool
+    before: list[float]
+    after: list[float]
+    decision_after: str
+    altered: int
+    considered: int
+    residual: float
+    divergence: float
+    fidelity: float | None
+    fidelity_restored: float | None
+    reason: str | None = None
+    solver_status: str
+    paths: list[Path]
+    members: list[Member]
+
+
+class Subgraph(Record):
+    edges: list[tuple[str, str]]
+    probability: float
+    decision: str
+
+
+class Counterfactual(Record):
+    """Probabilities are those of the decision that the node was given."""
+
+    node: str
+    label: str | None = None
+    decision: str
+    probability: float
+    reason: str | None = None
+    explanation: Subgraph | None = None
+    counterfactual: Subgraph | None = None
+    simulatability: float | None = None
+    relevance: float | None = None
+    trees: int = 0
+    neighbour_cap: int | None = None
+    members: list[Member] = []
+
+
+class Neighbourhood(Record):
+    node: str
+    degree: int
+    capped: bool
+    edges: list[tuple[str, str]]
+    kept: list[bool]
+    members: list[Member]
+
+
+class MaskQuality(Record):
+    faithfulness_loss: float
+    conformity: float
+    violation: float
+
+
+class Comparator(Record):
+    node: str
+    reason: str | None = None
+    comparator: str | None = None
+    similarity: float | None = None
+    shown_similarity: float | None = None
+    sides: list[Neighbourhood] = []
+    snx: MaskQuality | None = None
+    snx_kl: MaskQuality | None = None

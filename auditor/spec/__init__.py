@@ -1,0 +1,1 @@
+"""What the auditor asks for, as typed records."""

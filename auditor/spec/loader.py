@@ -1,0 +1,175 @@
+"""From a YAML file or a mapping to a checked Spec."""
+
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from auditor.errors import InputError, suggestion
+from auditor.spec.schema import Spec
+
+MAX_BYTES = 256_000
+MAX_DEPTH = 16
+MAX_VALUES = 50_000
+
+Location = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A spec, with the folder that its paths are relative to."""
+
+    spec: Spec
+    folder: Path
+    file: Path | None = None
+
+    def path(self, written: str) -> Path:
+        return self.folder / Path(written).expanduser()
+
+    def inputs(self) -> dict[str, str]:
+        """The files that the spec names, as written, by their key."""
+        data, model = self.spec.data, self.spec.model
+        named = {
+            "data.nodes": data.nodes,
+            "data.edges": data.edges,
+            "data.file": data.file,
+            "model.factory": model.factory and model.factory.rpartition(":")[0],
+            "model.weights": model.weights,
+            "model.predictions": model.predictions,
+            "report.logo": self.spec.report.logo,
+        }
+        return {name: written for name, written in named.items() if written}
+
+
+def load(source: str | Path | Mapping[str, Any] | Spec, *, in_memory: bool = False) -> Request:
+    """Check a spec and that its files exist. `in_memory` says that the graph comes separately."""
+    if isinstance(source, str | Path):
+        file, reader = Path(source), _Reader(str(source))
+        values = reader.read(file)
+        request_folder, name = file.resolve().parent, str(source)
+    else:
+        file, reader = None, _Reader("spec")
+        values = source.model_dump(exclude_unset=True) if isinstance(source, Spec) else dict(source)
+        request_folder, name = Path.cwd(), "spec"
+    try:
+        spec = Spec.model_validate({"data": {}, **values} if in_memory else values)
+    except ValidationError as error:
+        raise InputError(_message(name, error, reader.lines)) from None
+    if not in_memory and not spec.data.given("nodes", "file", "dataset"):
+        raise InputError(f"{name}: data needs nodes and edges, or file, or dataset.")
+    request = Request(spec, request_folder, file and file.resolve())
+    for where, written in request.inputs().items():
+        if not request.path(written).is_file():
+            raise InputError(f"{name}: {where}: there is no file {request.path(written)}.")
+    if spec.report.templates and not request.path(spec.report.templates).is_dir():
+        raise InputError(f"{name}: report.templates: there is no folder {spec.report.templates}.")
+    return request
+
+
+@dataclass
+class _Reader:
+    """Reads scalars as text, so that the schema converts them and `NO` or `010` survive."""
+
+    name: str
+    lines: dict[Location, int] = field(default_factory=dict)
+    values: int = 0
+
+    def read(self, file: Path) -> dict[str, Any]:
+        try:
+            if file.stat().st_size > MAX_BYTES:
+                raise InputError(f"{self.name}: a spec may be at most {MAX_BYTES:,} bytes.")
+            text = file.read_text(encoding="utf-8-sig")
+            self._check_nesting(text)
+            root = yaml.compose(text, Loader=yaml.SafeLoader)
+        except OSError as error:
+            raise InputError(f"{self.name}: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"{self.name} is not UTF-8 text. Save it as UTF-8.") from None
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            where = f"{self.name}, line {mark.line + 1}" if mark else self.name
+            problem = getattr(error, "problem", None) or "it holds a control character"
+            raise InputError(
+                f"{where}: this is not valid YAML ({problem}). Indent with plain spaces, "
+                "and put quotes round a value that holds a colon."
+            ) from None
+        if not isinstance(root, yaml.MappingNode):
+            raise InputError(f"{self.name}: a spec is a set of keys, with at least `data:`.")
+        return self._value(root, ())
+
+    def _check_nesting(self, text: str) -> None:
+        depth = 0
+        for event in yaml.parse(text, Loader=yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise InputError(f"{self.name}: a spec may nest at most {MAX_DEPTH} levels deep.")
+
+    def _value(self, node: yaml.Node, at: Location) -> Any:
+        self.values += 1
+        if self.values > MAX_VALUES or len(at) > MAX_DEPTH:
+            raise InputError(
+                f"{self.name}: with its aliases written out, a spec may hold at most "
+                f"{MAX_VALUES:,} values, {MAX_DEPTH} levels deep."
+            )
+        self.lines.setdefault(at, node.start_mark.line + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, (*at, index)) for index, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, at)
+        kind = node.tag.rpartition(":")[2]
+        if at[:2] == ("model", "arguments") and kind in ("int", "float", "bool"):
+            return yaml.safe_load(node.value)  # no schema stands behind a factory's arguments
+        return None if kind == "null" else node.value.strip()
+
+    def _mapping(self, node: yaml.MappingNode, at: Location) -> dict[str, Any]:
+        entries: dict[str, Any] = {}
+        for name, value in node.value:
+            line = name.start_mark.line + 1
+            if not isinstance(name, yaml.ScalarNode):
+                raise InputError(f"{self.name}, line {line}: put quotes round text with braces.")
+            if name.value in entries:
+                raise InputError(f"{self.name}, line {line}: the key {name.value!r} is repeated.")
+            self.lines[(*at, name.value)] = line
+            entries[name.value] = self._value(value, (*at, name.value))
+        if at == ("report",) and entries.get("colour", "") is None:
+            raise InputError(f"{self.name}: report.colour needs quotes, as # starts a comment.")
+        if isinstance(entries.get("<<"), dict):
+            entries = entries.pop("<<") | entries
+        return {name: value for name, value in entries.items() if value is not None}
+
+
+def _message(name: str, error: ValidationError, lines: dict[Location, int]) -> str:
+    problems = error.errors()
+    problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+    at = tuple(part for part in problem["loc"] if "[" not in str(part))  # drop union branches
+    line = next((lines[at[:end]] for end in range(len(at), 0, -1) if at[:end] in lines), None)
+    where = f"{name}, line {line}" if line else name
+    dotted = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in at).lstrip(".")
+    match problem["type"]:
+        case "extra_forbidden":
+            return f"{where}: unknown key {dotted}. {suggestion(str(at[-1]), _keys(at[:-1]))}"
+        case "missing":
+            return f"{where}: {dotted} is required."
+        case "value_error":
+            return f"{where}: {dotted + ': ' if dotted else ''}{problem['ctx']['error']}."
+        case "model_type":
+            expected = f"expected keys such as {', '.join(_keys(at)[:3])}"
+        case "list_type":
+            expected = "expected a list, with a dash before each entry"
+        case _:
+            expected = problem["msg"].replace("Input should", "it should")
+    return f"{where}: {dotted} is {str(problem['input'])[:60]!r}, but {expected}."
+
+
+def _keys(at: Location) -> list[str]:
+    section: type[BaseModel] = Spec
+    for part in at:
+        if isinstance(part, str):
+            annotation: Any = section.model_fields[part].annotation
+            section = (typing.get_args(annotation) or (annotation,))[0]
+    return list(section.model_fields)
