@@ -140,4 +140,6 @@ class Column:
         if self.decimal == ",":
             stray = values.str.contains(r"\d\.\d") & ~grouped
             self.refuse(stray.to_numpy()[codes], "has a decimal point, among decimal commas.")
-        return values.where(~grouped, values.str.replace(thousands, "")).str.replace(self.decimal, ".")
+        return values.where(~grouped, values.str.replace(thousands, "")).str.replace(
+            self.decimal, "."
+        )

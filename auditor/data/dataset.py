@@ -1,7 +1,7 @@
 """A source made ready for one seed. This is the only record that holds test labels."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,7 @@ def read_source(request: Request, *, supplied: bool, data: Any = None) -> Source
 
     if data is None:
         return from_pyg(load_data(file), file.name, spec, supplied=supplied)
-    return from_pyg(data, "an in-memory graph", spec, supplied=supplied)
+    return replace(from_pyg(data, "an in-memory graph", spec, supplied=supplied), in_memory=True)
 
 
 def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
@@ -66,7 +66,9 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
     else:
         split, remarks = supplied_split(source.split, labels != NONE, seed)
         notes += remarks
-    groupings = [group_nodes(group, source.links.degree, source.attributes) for group in spec.groups]
+    groupings = [
+        group_nodes(group, source.links.degree, source.attributes) for group in spec.groups
+    ]
     encoded = _features(source, spec, np.flatnonzero(split == TRAIN))
     notes += encoded.notes + [note for grouping in groupings for note in grouping.notes]
     ids = pseudonyms(source.ids, source.links.edges) if spec.report.pseudonymise else source.ids
@@ -85,7 +87,9 @@ def _classes(source: Source, spec: Spec) -> tuple[np.ndarray, list[str]]:
     codes, names = source.labels.codes, source.labels.names
     if len(names) < 2:
         raise InputError(f"data.label: {source.label!r} needs at least two classes, not {names}.")
-    if markers := [name for name in names if identity(name) in ("n/a", "#n/a", "nan", "null", "na", "?")]:
+    if markers := [
+        name for name in names if identity(name) in ("n/a", "#n/a", "nan", "null", "na", "?")
+    ]:
         if not spec.model.classes:
             raise InputError(
                 f"data.label: {source.label!r} holds {markers[0]!r}. List it under data.unlabelled "

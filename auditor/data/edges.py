@@ -91,7 +91,9 @@ def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> Merged:
         else "Without data.id, nodes are row numbers from 0."
     )
     keys = ("data.source", "data.target")
-    ends = np.stack([resolve(table.column(*end), index, advice) for end in zip(names, keys, strict=True)])
+    ends = np.stack(
+        [resolve(table.column(*end), index, advice) for end in zip(names, keys, strict=True)]
+    )
     weights = table.column(spec.weight, "data.weight").numbers() if spec.weight else None
     merged = merge(
         len(ids),

@@ -44,7 +44,9 @@ def encode(columns: list[Column], train: np.ndarray, size: int, categorical: lis
         )
     notes = [note for part in parts for note in part.notes]
     if len(notes) > 12:
-        notes[10:] = [f"{len(notes) - 10} further columns were encoded, filled or dropped likewise."]
+        notes[10:] = [
+            f"{len(notes) - 10} further columns were encoded, filled or dropped likewise."
+        ]
     if idle := [column.name for column, part in zip(columns, parts, strict=True) if not part.names]:
         notes.append(
             "Dropped as blank, constant or different for nearly every training node: "

@@ -25,7 +25,9 @@ def from_npz(path: Path, spec: DataSpec, *, supplied: bool, binary: bool = False
             features = arrays["attr_matrix"] if "attr_matrix" in arrays else _matrix(arrays, "attr")
             labels = arrays["labels"]
     except KeyError as error:
-        raise InputError(f"{path.name} is not in the gnn-benchmark layout: {error.args[0]}.") from None
+        raise InputError(
+            f"{path.name} is not in the gnn-benchmark layout: {error.args[0]}."
+        ) from None
     except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
         raise InputError(f"{path.name} is damaged, or is not an .npz of plain arrays.") from None
     if not adjacency.shape[0] == adjacency.shape[1] == features.shape[0] == labels.size:
@@ -36,7 +38,9 @@ def from_npz(path: Path, spec: DataSpec, *, supplied: bool, binary: bool = False
     adjacency.eliminate_zeros()
     notes = [] if (adjacency.data == 1).all() else ["The adjacency's weights were ignored."]
     ends = np.stack(adjacency.tocoo().coords)
-    return from_arrays(path.name, ends, features > 0 if binary else features, labels, spec, supplied, notes)
+    return from_arrays(
+        path.name, ends, features > 0 if binary else features, labels, spec, supplied, notes
+    )
 
 
 def _matrix(arrays: np.lib.npyio.NpzFile, name: str) -> sparse.csr_array:

@@ -45,7 +45,9 @@ def from_pyg(data: Any, name: str, spec: DataSpec, *, supplied: bool) -> Source:
     if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind != "i":
         raise InputError(f"{name}: edge_index must be integers of shape (2, edges).")
     if (outside := (ends < 0) | (ends >= size)).any():
-        raise InputError(f"{name}: edge_index names node {ends[outside][0]}, but x has {size} rows.")
+        raise InputError(
+            f"{name}: edge_index names node {ends[outside][0]}, but x has {size} rows."
+        )
     weights = None if data.edge_weight is None else data.edge_weight.detach().cpu().numpy().ravel()
     if weights is not None and len(weights) != ends.shape[1]:
         raise InputError(f"{name}: edge_weight needs one value for each column of edge_index.")
@@ -75,7 +77,9 @@ def from_pyg(data: Any, name: str, spec: DataSpec, *, supplied: bool) -> Source:
         features=features,
         label=spec.label or "class",
         labels=read_labels(label, spec, negative_is_blank=not binary),
-        split=attributes.column(spec.split, "data.split") if spec.split else _masks(data, attributes),
+        split=attributes.column(spec.split, "data.split")
+        if spec.split
+        else _masks(data, attributes),
         notes=notes,
     )
 
@@ -121,7 +125,9 @@ def _masks(data: Data, attributes: Table) -> Column | None:
     parts = np.full(len(attributes.frame), "", dtype=object)
     for mask in present:
         if mask not in attributes.names:
-            raise InputError(f"{attributes.file}: {mask} must hold one true or false for each node.")
+            raise InputError(
+                f"{attributes.file}: {mask} must hold one true or false for each node."
+            )
         chosen = attributes.frame[mask].to_numpy(dtype=bool)
         if (parts[chosen] != "").any():
             raise InputError(f"{attributes.file}: {mask} overlaps another mask.")

@@ -97,7 +97,10 @@ def _attribute(column: Column, spec: GroupSpec) -> Categories:
         return _bands(known.numbers("Bands need numbers."), cuts)
     advice = "For a numeric column, give bands, such as bands: [25, 60]."
     # Among numbers, NA can only mean missing; among words it may be a region.
-    blank = [*spec.unknown, *(MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan"))]
+    blank = [
+        *spec.unknown,
+        *(MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan")),
+    ]
     return column.categories(blank=blank, limit=MAX_GROUPS, advice=advice)
 
 
@@ -112,7 +115,9 @@ def _intersect(parts: list[Categories], spec: GroupSpec) -> tuple[np.ndarray, li
     stacked = np.stack([part.codes for part in parts])
     known = (stacked != NONE).all(axis=0)
     shape = [max(len(part.names), 1) for part in parts]
-    present, inverse = np.unique(np.ravel_multi_index(tuple(stacked[:, known]), shape), return_inverse=True)
+    present, inverse = np.unique(
+        np.ravel_multi_index(tuple(stacked[:, known]), shape), return_inverse=True
+    )
     if len(present) > MAX_GROUPS:
         raise InputError(
             f"groups.by: {' and '.join(spec.by)} makes {len(present):,} groups, "

@@ -31,6 +31,7 @@ class Source:
     split: Column | None = None
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+    in_memory: bool = False
 
 
 def read_labels(column: Column, spec: DataSpec, *, negative_is_blank: bool = False) -> Categories:

@@ -32,7 +32,9 @@ def supplied_split(column: Column, labelled: np.ndarray, seed: int) -> tuple[np.
     column.refuse(split < 0, "is not train, validation, test or blank.")
     notes = []
     if dropped := int((~labelled & (split != UNUSED)).sum()):
-        notes.append(f"Nodes that the split names but that have no label were left out: {dropped:,}.")
+        notes.append(
+            f"Nodes that the split names but that have no label were left out: {dropped:,}."
+        )
     split[~labelled] = UNLABELLED
     if not (split == TEST).any():
         raise InputError(f"{column.file}: {column.name!r} marks no labelled node as test.")

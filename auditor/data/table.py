@@ -150,7 +150,9 @@ def _delimiter(head: list[str]) -> str:
     filled = [line for line in head if line.strip()]
 
     def rows_split(mark: str) -> tuple[bool, int]:
-        widths = [len(row) for row in csv.reader((line[:10_000] for line in filled), delimiter=mark)]
+        widths = [
+            len(row) for row in csv.reader((line[:10_000] for line in filled), delimiter=mark)
+        ]
         return bool(widths) and widths[0] > 1, sum(width > 1 for width in widths)
 
     best = max(DELIMITERS, key=rows_split)

@@ -50,7 +50,11 @@ def _best_cluster(
     rows: sparse.csr_array, clusters: np.ndarray, degree: np.ndarray, share: np.ndarray
 ) -> np.ndarray:
     size = len(clusters)
-    membership = (np.ones(size, np.float32), clusters.astype(np.int32), np.arange(size + 1, dtype=np.int32))
+    membership = (
+        np.ones(size, np.float32),
+        clusters.astype(np.int32),
+        np.arange(size + 1, dtype=np.int32),
+    )
     votes = rows @ sparse.csr_array(membership, shape=(size, len(share)))
     lengths = np.diff(votes.indptr)
     # Resolution 2 keeps clusters small enough to leave degrees of freedom.

@@ -67,11 +67,13 @@ def assess(
         if totals.any(axis=0).sum() > 1 and (counts.any() or not of_ratio)
     }
     if {rate.kind for rate in usable} != {rate.kind for rate in tallies}:
-        reason = unassessed[0] if unassessed else "nobody received the outcome, so there is no ratio"
+        reason = (
+            unassessed[0] if unassessed else "nobody received the outcome, so there is no ratio"
+        )
         finding = not_assessable(grouping, criterion, subject, reason)
         return finding.model_copy(update={"unassessed": unassessed})
     comparisons = sum(math.comb(int(totals.any(axis=0).sum()), 2) for _, totals in usable.values())
-    alpha = intervals.ALPHA / comparisons  # Bonferroni, so that all the intervals hold together
+    alpha = intervals.ALPHA / comparisons  # Bonferroni
     compared = [_compare(rate, *tally, alpha, of_ratio) for rate, tally in usable.items()]
     worst = max(compared, key=lambda pairs: pairs.gap.max())
     surest = max(compared, key=lambda pairs: pairs.least.max())
@@ -95,7 +97,9 @@ def assess(
         decisive=surest.comparison(sample, surest.least) if verdict == "exceeds" else None,
         comparisons=comparisons,
         unassessed=unassessed,
-        cases_needed=_needed(len(sample.labels), value, interval, criterion.limit) if undecided else None,
+        cases_needed=_needed(len(sample.labels), value, interval, criterion.limit)
+        if undecided
+        else None,
         below_four_fifths=value < FOUR_FIFTHS if of_ratio else None,
     )
 
@@ -123,16 +127,29 @@ def _compare(
     present = np.flatnonzero(totals)
     present = present[np.argsort(counts[present] / totals[present], kind="stable")]
     first, second = np.triu_indices(len(present), 1)
-    z = intervals.critical_values(by_cluster[:, present], sizes[:, present], alpha, of_ratio=of_ratio)
-    low, high, z = present[first], present[second], z[first, second]
+    low, high = present[first], present[second]
+    # Any one comparison could overstate the worst gap, so the least is corrected for all of them.
+    # To understate it, the truly worst comparison must itself miss, which needs no correction.
+    z = np.stack(
+        [
+            intervals.critical_values(
+                by_cluster[:, present], sizes[:, present], level, of_ratio=of_ratio
+            )[first, second]
+            for level in (alpha, intervals.ALPHA)
+        ]
+    )
     lower, higher = counts[low] / totals[low], counts[high] / totals[high]
     if of_ratio:
         floor, ceiling = intervals.koopman(counts[low], totals[low], counts[high], totals[high], z)
         gap = 1 - np.divide(lower, higher, out=np.ones(len(low)), where=higher > 0)
-        least, most = np.maximum(1 - ceiling, 0), 1 - np.minimum(floor, 1 / ceiling)
+        least, most = np.maximum(1 - ceiling[0], 0), 1 - np.minimum(floor[1], 1 / ceiling[1])
     else:
         floor, ceiling = intervals.newcombe(counts[high], totals[high], counts[low], totals[low], z)
-        gap, least, most = higher - lower, np.maximum(floor, 0), np.maximum(ceiling, -floor)
+        gap, least, most = (
+            higher - lower,
+            np.maximum(floor[0], 0),
+            np.maximum(ceiling[1], -floor[1]),
+        )
     return _Pairs(rate, counts, totals, low, high, gap, least, most)
 
 

@@ -102,11 +102,16 @@ def _mean(values: list[float | None]) -> float | None:
 
 def by_chance(sample: Sample, metric: str, seed: int) -> Gaps:
     """The mean gaps when groups are shuffled within each true class."""
-    drawn = [measure(shuffle, metric).model_dump() for shuffle in _shuffles(sample, seed, within_class=True)]
+    drawn = [
+        measure(shuffle, metric).model_dump()
+        for shuffle in _shuffles(sample, seed, within_class=True)
+    ]
     return Gaps.model_validate({key: _mean([gaps[key] for gaps in drawn]) for key in drawn[0]})
 
 
 def criterion_by_chance(sample: Sample, metric: str, seed: int) -> float | None:
     """A criterion that ignores the true class is shuffled across classes, or base rates remain."""
     within_class = sample.rates(metric)[0].kind in ("tpr", "fpr")
-    return _mean([criterion_value(s, metric) for s in _shuffles(sample, seed, within_class=within_class)])
+    return _mean(
+        [criterion_value(s, metric) for s in _shuffles(sample, seed, within_class=within_class)]
+    )

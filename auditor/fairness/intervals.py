@@ -27,7 +27,9 @@ def rate(count: int, total: int, reason: str = "there are no such cases") -> Rat
     return Rate(count=count, total=total, value=count / total, interval=(float(low), float(high)))
 
 
-def newcombe(k1: np.ndarray, n1: np.ndarray, k2: np.ndarray, n2: np.ndarray, z: ArrayLike) -> Bounds:
+def newcombe(
+    k1: np.ndarray, n1: np.ndarray, k2: np.ndarray, n2: np.ndarray, z: ArrayLike
+) -> Bounds:
     """For k1/n1 − k2/n2 (Newcombe 1998, method 10)."""
     p1, p2 = k1 / n1, k2 / n2
     (low1, high1), (low2, high2) = wilson(k1, n1, z), wilson(k2, n2, z)

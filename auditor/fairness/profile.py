@@ -20,7 +20,11 @@ def profile(dataset: Dataset, grouping: Grouping) -> GroupingProfile:
     def same_share(values: np.ndarray) -> list[float | None]:
         """Of each group's links, the share whose two ends agree, where both are known."""
         values = values.astype(np.int16)
-        own, other, group = np.repeat(values, degree), values[incoming.indices], np.repeat(codes.astype(np.int16), degree)
+        own, other, group = (
+            np.repeat(values, degree),
+            values[incoming.indices],
+            np.repeat(codes.astype(np.int16), degree),
+        )
         known = (own != NONE) & (other != NONE) & (group != NONE)
         totals = np.bincount(group[known], minlength=len(grouping.names))
         same = np.bincount(group[known & (own == other)], minlength=len(grouping.names))
@@ -29,7 +33,9 @@ def profile(dataset: Dataset, grouping: Grouping) -> GroupingProfile:
     groups = []
     for code, links in enumerate(zip(same_share(codes), same_share(labels), strict=True)):
         members = codes == code
-        counts = np.bincount(labels[members & (labels != NONE)], minlength=len(dataset.known.classes))
+        counts = np.bincount(
+            labels[members & (labels != NONE)], minlength=len(dataset.known.classes)
+        )
         groups.append(
             GroupProfile(
                 group=grouping.names[code],
@@ -54,7 +60,9 @@ def profile(dataset: Dataset, grouping: Grouping) -> GroupingProfile:
     )
 
 
-def revealing(graph: Graph, codes: np.ndarray, names: list[str], least: float) -> list[RevealingFeature]:
+def revealing(
+    graph: Graph, codes: np.ndarray, names: list[str], least: float
+) -> list[RevealingFeature]:
     """Features that alone tell one value from the rest with an AUC of at least `least`.
 
     For each value, the columns that correlate most with it are ranked; on narrow tables, all are.
@@ -77,7 +85,9 @@ def revealing(graph: Graph, codes: np.ndarray, names: list[str], least: float) -
         for column, values in zip(columns, dense(features[:, columns]).T, strict=True):
             auc = _auc(values, members)
             if auc >= (found[column].auc if column in found else least):
-                found[column] = RevealingFeature(feature=graph.feature_names[column], reveals=name, auc=auc)
+                found[column] = RevealingFeature(
+                    feature=graph.feature_names[column], reveals=name, auc=auc
+                )
     return sorted(found.values(), key=lambda feature: -feature.auc)
 
 

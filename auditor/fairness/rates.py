@@ -28,7 +28,10 @@ def group_rates(sample: Sample) -> list[GroupRates]:
                 size=size,
                 small=bool(size < max(SMALL_GROUP, SMALL_SHARE * sizes.sum())),
                 accuracy=rate(matrix.trace(), size, "the group has no test cases"),
-                classes=[_class_rates(matrix, at, label, highest[at]) for at, label in enumerate(sample.classes)],
+                classes=[
+                    _class_rates(matrix, at, label, highest[at])
+                    for at, label in enumerate(sample.classes)
+                ],
                 calibration=bins,
                 calibration_error=error,
                 ndcg=_ndcg(sample, sample.groups == code),
@@ -59,7 +62,9 @@ def _calibration(sample: Sample, members: np.ndarray) -> list[CalibrationBin]:
     scores, observed = sample.probabilities[nodes, scored], sample.labels[nodes] == scored
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     return [
-        CalibrationBin(score=scores[inside].mean(), observed=observed[inside].mean(), count=inside.sum())
+        CalibrationBin(
+            score=scores[inside].mean(), observed=observed[inside].mean(), count=inside.sum()
+        )
         for inside in (bins == value for value in np.unique(bins))
     ]
 
@@ -72,7 +77,9 @@ def _ndcg(sample: Sample, members: np.ndarray) -> float | None:
     relevant = sample.labels[members] == positive
     if not relevant.any():
         return None
-    _, tie, sizes = np.unique(-sample.probabilities[members, positive], return_inverse=True, return_counts=True)
+    _, tie, sizes = np.unique(
+        -sample.probabilities[members, positive], return_inverse=True, return_counts=True
+    )
     discounts = 1 / np.log2(np.arange(len(relevant)) + 2)
     gains = np.repeat(np.bincount(tie, relevant) / sizes, sizes)
     return float(gains @ discounts / discounts[: relevant.sum()].sum())

@@ -29,7 +29,10 @@ def rates_of(metric: str, classes: int, favourable: int | None) -> list[RateOf]:
     """For the favourable class if there is one, else for every class."""
     if metric == "accuracy_gap":
         return [RateOf("accuracy")]
-    kinds: dict[str, list[RateKind]] = {"equal_opportunity": ["tpr"], "equalized_odds": ["tpr", "fpr"]}
+    kinds: dict[str, list[RateKind]] = {
+        "equal_opportunity": ["tpr"],
+        "equalized_odds": ["tpr", "fpr"],
+    }
     labels = range(classes) if favourable is None else [favourable]
     return [RateOf(kind, label) for kind in kinds.get(metric, ["selection"]) for label in labels]
 

@@ -36,7 +36,9 @@ def over_cutoffs(
         return []
     variations = []
     for cutoff in sorted({used, *CUTOFFS}):
-        decisions = np.where(sample.probabilities[:, score_class] >= cutoff, score_class, 1 - score_class)
+        decisions = np.where(
+            sample.probabilities[:, score_class] >= cutoff, score_class, 1 - score_class
+        )
         finding = assess(replace(sample, decisions=decisions), grouping.key, criterion, "submitted")
         same = cutoff == used and bool((decisions == sample.decisions).all())
         variations.append(Variation(setting=cutoff, used=same, finding=finding))
@@ -59,9 +61,14 @@ def unknown_bounds(sample: Sample, grouping: Grouping, metric: str) -> UnknownBo
     best = worst = 0.0
     for rate in sample.rates(metric):
         counts, totals = (part.sum(axis=0) for part in sample.tally(rate))
-        hit = (sample.decisions == rate.counted(sample.labels))[unknown & rate.population(sample.labels)]
+        hit = (sample.decisions == rate.counted(sample.labels))[
+            unknown & rate.population(sample.labels)
+        ]
         with np.errstate(invalid="ignore"):
-            raised, lowered = (counts + hit.sum()) / (totals + hit.sum()), counts / (totals + (~hit).sum())
+            raised, lowered = (
+                (counts + hit.sum()) / (totals + hit.sum()),
+                counts / (totals + (~hit).sum()),
+            )
         worst = max(worst, gap(raised, lowered))
         best = max(best, gap(lowered[totals > 0], raised[totals > 0]) if totals.any() else 0)
     best, worst = (1 - best, 1 - worst) if of_ratio else (best, worst)

@@ -9,10 +9,16 @@ from torch.optim.adam import adam
 
 class Adam:
     def __init__(
-        self, parameters: Iterable[Tensor], rate: float, *, decay: float = 0, epsilon: float = 1e-8
+        self,
+        parameters: Iterable[Tensor],
+        rate: float,
+        *,
+        decay: float = 0,
+        epsilon: float = 1e-8,
+        warm_up: int = 1,
     ) -> None:
         self.parameters = list(parameters)
-        self._rate, self._decay, self._epsilon = rate, decay, epsilon
+        self._rate, self._decay, self._epsilon, self._warm_up = rate, decay, epsilon, warm_up
         self._means = [torch.zeros_like(parameter) for parameter in self.parameters]
         self._squares = [torch.zeros_like(parameter) for parameter in self.parameters]
         self._steps = [torch.zeros(()) for _ in self.parameters]
@@ -33,7 +39,7 @@ class Adam:
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,
-            lr=self._rate,
+            lr=self._rate * min(1, (float(self._steps[0]) + 1) / self._warm_up),
             weight_decay=self._decay,
             eps=self._epsilon,
             maximize=False,

@@ -84,7 +84,9 @@ class Design:
             ]
         if self.architecture == "gat":
             heads = torch.stack([own["att_src"].ravel(), own["att_dst"].ravel()], dim=1)
-            return [Layer("attention", own["lin.weight"].T, own["bias"], inner, inner, attention=heads)]
+            return [
+                Layer("attention", own["lin.weight"].T, own["bias"], inner, inner, attention=heads)
+            ]
         return [Layer("gcn", own["lin.weight"].T, own["bias"], inner, inner)]
 
 

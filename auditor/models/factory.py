@@ -22,12 +22,16 @@ def build_module(request: Request) -> torch.nn.Module:
         namespace = runpy.run_path(str(file), run_name=file.stem)
         if not callable(namespace.get(name)):
             offered = [key for key, value in namespace.items() if callable(value)]
-            raise InputError(f"model.factory: {file.name} has no {name!r}. {suggestion(name, offered)}")
+            raise InputError(
+                f"model.factory: {file.name} has no {name!r}. {suggestion(name, offered)}"
+            )
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(request.spec.seed)
             module = namespace[name](**spec.arguments)
     if not isinstance(module, torch.nn.Module):
-        raise InputError(f"model.factory: {name} returned {type(module).__name__}, not a torch module.")
+        raise InputError(
+            f"model.factory: {name} returned {type(module).__name__}, not a torch module."
+        )
     if spec.weights:
         state = _state(request.path(spec.weights))
         with their_code(f"model.weights: loading {spec.weights} into the module"):
@@ -62,7 +66,9 @@ def _state(file: Path) -> dict[str, torch.Tensor]:
         if file.suffix == ".safetensors":
             return load_file(file)
         state = torch.load(file, map_location="cpu", weights_only=True)
-        return next((state[key] for key in ("state_dict", "model_state_dict") if key in state), state)
+        return next(
+            (state[key] for key in ("state_dict", "model_state_dict") if key in state), state
+        )
     except Exception:  # each loader raises its own types for each kind of damage
         raise InputError(
             f"model.weights: {file.name} is not a state dict of plain tensors, and nothing else is "

@@ -47,7 +47,9 @@ class Propagation:
     @cached_property
     def _weighted(self) -> Aggregation:
         weights = self._adjacency.weights
-        return self._plain if weights is None else Aggregation(self._adjacency, self._mask * weights)
+        return (
+            self._plain if weights is None else Aggregation(self._adjacency, self._mask * weights)
+        )
 
     @cached_property
     def _normaliser(self) -> Tensor:
@@ -87,7 +89,9 @@ class Propagation:
         target = torch.repeat_interleave(indptr.diff().long())
         mask = self._mask.index_select(0, self._adjacency.edge_of_arc)
         own = leaky_relu(scores.sum(dim=1), 0.2)
-        sent = leaky_relu(scores[:, 0].index_select(0, source) + scores[:, 1].index_select(0, target), 0.2)
+        sent = leaky_relu(
+            scores[:, 0].index_select(0, source) + scores[:, 1].index_select(0, target), 0.2
+        )
         live = sent.detach().masked_fill(mask == 0, -torch.inf)
         largest = own.detach().scatter_reduce(0, target, live, "amax")
         own = (own - largest).exp()

@@ -60,7 +60,9 @@ def _decisions(column: Column, classes: list[str]) -> np.ndarray:
 def _scores(table: Table, classes: list[str], rule: DecisionRule) -> np.ndarray | None:
     by_identity = {identity(name): name for name in table.names}
     if all(identity(name) in by_identity for name in classes):
-        columns = [table.column(by_identity[identity(name)], "model.predictions") for name in classes]
+        columns = [
+            table.column(by_identity[identity(name)], "model.predictions") for name in classes
+        ]
         scores = np.stack([_probabilities(column) for column in columns], axis=1)
         columns[0].refuse(abs(scores.sum(axis=1) - 1) > 0.02, "is in a row that does not sum to 1.")
         return scores

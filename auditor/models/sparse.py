@@ -65,7 +65,9 @@ class Adjacency:
         self.edge_of_arc = _index(incoming.data, device)
         starts = np.searchsorted(links.edges[0], np.arange(links.size + 1))
         self.by_edge = _index(starts, device), _index(links.edges[1], device)
-        self.weights = None if links.weights is None else torch.as_tensor(links.weights, device=device)
+        self.weights = (
+            None if links.weights is None else torch.as_tensor(links.weights, device=device)
+        )
 
     def whole(self) -> Tensor:
         """The mask that keeps every edge."""
@@ -83,7 +85,13 @@ class Aggregation:
         self.by_edge = _csr(*adjacency.by_edge, values.detach(), self._shape)
 
     def __call__(self, messages: Tensor) -> Tensor:
-        return _Aggregate.apply(self.values, messages.contiguous(), self.matrix, self.by_edge, self.adjacency.links.directed)
+        return _Aggregate.apply(
+            self.values,
+            messages.contiguous(),
+            self.matrix,
+            self.by_edge,
+            self.adjacency.links.directed,
+        )
 
     @cached_property
     def degree(self) -> Tensor:

@@ -89,12 +89,16 @@ class Supplied:
     def on(self, nodes: np.ndarray, links: Links) -> "Supplied":
         arcs, looped = links.arcs(), self.arcs.edge == NONE
         loop_weight = np.full(self.links.size, np.nan, dtype=np.float32)
-        loop_weight[self.arcs.ends[0, looped]] = 1 if self.arcs.weights is None else self.arcs.weights[looped]
+        loop_weight[self.arcs.ends[0, looped]] = (
+            1 if self.arcs.weights is None else self.arcs.weights[looped]
+        )
         loops = np.flatnonzero(~np.isnan(loop_weight[nodes]))
         arcs = Arcs(
             np.hstack([arcs.ends, [loops, loops]]),
             np.concatenate([arcs.edge, np.full(len(loops), NONE)]),
-            None if arcs.weights is None else np.concatenate([arcs.weights, loop_weight[nodes[loops]]]),
+            None
+            if arcs.weights is None
+            else np.concatenate([arcs.weights, loop_weight[nodes[loops]]]),
         )
         return replace(self, x=self.x[self._tensor(nodes)], arcs=arcs, links=links)
 
@@ -113,8 +117,14 @@ class Supplied:
                 output = self.module(self.x, ends, edge_weight=weights)
             else:
                 output = self.module(self.x, ends, weights)
-        if not isinstance(output, Tensor) or output.dim() not in (1, 2) or len(output) != len(self.x):
-            raise InputError("The model's forward must return one tensor, with a row for each node.")
+        if (
+            not isinstance(output, Tensor)
+            or output.dim() not in (1, 2)
+            or len(output) != len(self.x)
+        ):
+            raise InputError(
+                "The model's forward must return one tensor, with a row for each node."
+            )
         return _as_logits(output.float().reshape(len(output), -1), self.output)
 
 
@@ -136,12 +146,20 @@ def _message_passing(module: torch.nn.Module) -> list[MessagePassing]:
 
 
 def adopt(
-    module: torch.nn.Module, graph: Graph, arcs: Arcs, *, output: str, classes: list[str], device: str
+    module: torch.nn.Module,
+    graph: Graph,
+    arcs: Arcs,
+    *,
+    output: str,
+    classes: list[str],
+    device: str,
 ) -> Supplied:
     """Refuses a module whose output would not answer to the edges that it is given."""
     with their_code("Copying the model"):
         module = copy.deepcopy(module).to(device).eval().requires_grad_(False)
-    if cached := [name for name, layer in module.named_modules() if getattr(layer, "cached", False)]:
+    if cached := [
+        name for name, layer in module.named_modules() if getattr(layer, "cached", False)
+    ]:
         raise InputError(
             f"The model's layer {cached[0] or type(module).__name__} has cached=True, so it would "
             "ignore every removed edge. Build it with cached=False; the weights stay the same."
@@ -178,21 +196,35 @@ def _check_outputs(model: Supplied, logits: np.ndarray, classes: list[str]) -> N
         raise InputError("The model's output holds NaN or infinity.")
     scores = logits[:, 1:] if not logits[:, 0].any() else logits
     bounded = scores.min() >= 0 and scores.max() <= 1
-    if model.output == "logits" and bounded and (scores is not logits or np.allclose(scores.sum(1), 1)):
-        raise InputError("The model's outputs look like probabilities. Set model.output: probabilities.")
+    if (
+        model.output == "logits"
+        and bounded
+        and (scores is not logits or np.allclose(scores.sum(1), 1))
+    ):
+        raise InputError(
+            "The model's outputs look like probabilities. Set model.output: probabilities."
+        )
     if not agree(logits, model.logits(), 1e-5):
-        raise InputError("The model gives different outputs on two calls. Is dropout on in eval mode?")
+        raise InputError(
+            "The model gives different outputs on two calls. Is dropout on in eval mode?"
+        )
 
 
 def _check_dependence(model: Supplied, logits: np.ndarray) -> None:
-    if model.links.count and np.allclose(logits, model.logits(np.zeros(model.links.count, bool)), 0, 1e-6):
+    if model.links.count and np.allclose(
+        logits, model.logits(np.zeros(model.links.count, bool)), 0, 1e-6
+    ):
         raise InputError(
             "The model's output does not change when every edge is removed, so it does not use "
             "the edges that it is given. To audit it as it is, use model.predictions alone."
         )
     if (weights := model.arcs.weights) is not None:
-        altered = weights * np.random.default_rng(0).uniform(0.2, 2, len(weights)).astype(np.float32)
-        if np.allclose(logits, replace(model, arcs=replace(model.arcs, weights=altered)).logits(), 0, 1e-6):
+        altered = weights * np.random.default_rng(0).uniform(0.2, 2, len(weights)).astype(
+            np.float32
+        )
+        if np.allclose(
+            logits, replace(model, arcs=replace(model.arcs, weights=altered)).logits(), 0, 1e-6
+        ):
             raise InputError(
                 "The edges have weights, but the model ignores them (PyG's stock GraphSAGE, GIN "
                 "and GAT do). Drop data.weight or edge_weight, or use a model that reads them."

@@ -109,7 +109,9 @@ def _layers(module: Any, given: Tensor) -> list[Layer]:
         if module.running_var is None or module.running_mean is None or not module.affine:
             return []
         scale = (module.weight.data / (module.running_var + module.eps).sqrt()).float()
-        return [Layer("dense", scale.diag(), (module.bias.data - module.running_mean * scale).float())]
+        return [
+            Layer("dense", scale.diag(), (module.bias.data - module.running_mean * scale).float())
+        ]
     if isinstance(module, AFFINE):
         return [Layer("dense", weight(module), bias(module, len(module.weight)))]
     return []

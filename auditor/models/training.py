@@ -16,6 +16,8 @@ from auditor.results.record import Array
 
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 5e-4
+# Full-size first steps on wide, unscaled features can switch off every hidden unit for good.
+WARM_UP = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +33,17 @@ class Weights:
 
     def network(self, graph: Graph, device: str) -> Network:
         layers = self.design.assemble(self.tensors(device))
-        return Network(layers, FeatureMatrix(graph.features, device) @ layers[0].weight, graph.links)
+        return Network(
+            layers, FeatureMatrix(graph.features, device) @ layers[0].weight, graph.links
+        )
 
 
 class Trainer:
     """One design on one graph, with seeded dropout."""
 
-    def __init__(self, graph: Graph, known: KnownLabels, design: Design, seed: int, device: str) -> None:
+    def __init__(
+        self, graph: Graph, known: KnownLabels, design: Design, seed: int, device: str
+    ) -> None:
         self.design, self.device = design, device
         self._known, self._width = known, graph.features.shape[1]
         self._generator = torch.Generator().manual_seed(seed)
@@ -56,7 +62,9 @@ class Trainer:
     def project(self, parameters: Parameters) -> Tensor:
         return self._features @ self.design.assemble(parameters)[0].weight
 
-    def logits(self, parameters: Parameters, *, dropout: bool, projected: Tensor | None = None) -> Tensor:
+    def logits(
+        self, parameters: Parameters, *, dropout: bool, projected: Tensor | None = None
+    ) -> Tensor:
         projected = self.project(parameters) if projected is None else projected
         layers = self.design.assemble(parameters)
         return self._propagation.run(layers, projected, self._halve if dropout else None)
@@ -87,7 +95,7 @@ def train(graph: Graph, known: KnownLabels, design: Design, seed: int, device: s
         raise InputError(f"No model can be trained: {reason}.")
     trainer = Trainer(graph, known, design, seed, device)
     parameters = trainer.initial()
-    optimiser = Adam(parameters.values(), LEARNING_RATE, decay=WEIGHT_DECAY)
+    optimiser = Adam(parameters.values(), LEARNING_RATE, decay=WEIGHT_DECAY, warm_up=WARM_UP)
     best, least = None, torch.inf
     for epoch in range(design.epochs + 1):
         projected = trainer.project(parameters)

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from auditor.errors import InputError
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
@@ -29,8 +29,8 @@ class Style(Record):
     """Carried in the results, so that `audit render` needs nothing else."""
 
     paper: Literal["A4", "Letter"]
-    colour: str
-    logo: str | None
+    colour: str = Field(pattern="^#[0-9a-fA-F]{6}$")
+    logo: str | None = Field(pattern="^data:image/")
     templates: dict[str, str]
     pseudonymised: bool
 
@@ -65,7 +65,7 @@ class Results(Record):
     paths: list[PathExplanation]
     counterfactuals: list[Counterfactual]
     comparators: list[Comparator]
-    remarks: dict[Literal["paths", "counterfactuals", "comparators"], str]
+    remarks: dict[str, str]  # why one of the three lists above is empty or cut short
     alternatives: Alternatives | Skipped
     style: Style
     provenance: Provenance
@@ -81,7 +81,7 @@ class Results(Record):
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     audit_id: str
-    spec_file: str | None
+    spec_file: str
     inputs: list[InputFile]
     outputs: dict[str, str]
     versions: dict[str, str]
@@ -89,6 +89,10 @@ class Manifest(Record):
     device: str
     threads: int
     timings: dict[str, float]
+
+
+class NewerFormat(InputError):
+    """A folder from a later release."""
 
 
 Stored = TypeVar("Stored", Results, Manifest)
@@ -99,7 +103,7 @@ def read(kind: type[Stored], file: Path) -> Stored:
     try:
         values = json.loads(file.read_bytes())
         if (version := values["format_version"]) > FORMAT_VERSION:
-            raise InputError(
+            raise NewerFormat(
                 f"{file} is in format {version}, and this release reads formats up to "
                 f"{FORMAT_VERSION}. Upgrade audit to open it."
             )

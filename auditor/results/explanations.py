@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from auditor.results.record import Record
+from auditor.results.record import Record, Skipped
 
 
 class Member(Record):
@@ -123,3 +123,14 @@ class Comparator(Record):
     sides: list[Neighbourhood] = []
     snx: MaskQuality | None = None
     snx_kl: MaskQuality | None = None
+
+
+class NodeExplanation(Record):
+    """What `audit explain` says about one node."""
+
+    node: str
+    group: str | None
+    decision: str | None
+    paths: PathExplanation | Skipped
+    counterfactual: Counterfactual | Skipped
+    comparator: Comparator | Skipped

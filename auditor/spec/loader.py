@@ -30,6 +30,10 @@ class Request:
     def path(self, written: str) -> Path:
         return self.folder / Path(written).expanduser()
 
+    @property
+    def default_out(self) -> Path | None:
+        return self.file and self.file.with_name(f"{self.file.stem}-audit")
+
     def inputs(self) -> dict[str, str]:
         """The files that the spec names, as written, by their key."""
         data, model = self.spec.data, self.spec.model
@@ -45,7 +49,12 @@ class Request:
         return {name: written for name, written in named.items() if written}
 
 
-def load(source: str | Path | Mapping[str, Any] | Spec, *, in_memory: bool = False) -> Request:
+def load(
+    source: str | Path | Mapping[str, Any] | Spec,
+    *,
+    in_memory: bool = False,
+    folder: Path | None = None,
+) -> Request:
     """Check a spec and that its files exist. `in_memory` says that the graph comes separately."""
     if isinstance(source, str | Path):
         file, reader = Path(source), _Reader(str(source))
@@ -54,7 +63,7 @@ def load(source: str | Path | Mapping[str, Any] | Spec, *, in_memory: bool = Fal
     else:
         file, reader = None, _Reader("spec")
         values = source.model_dump(exclude_unset=True) if isinstance(source, Spec) else dict(source)
-        request_folder, name = Path.cwd(), "spec"
+        request_folder, name = folder or Path.cwd(), "spec"
     try:
         spec = Spec.model_validate({"data": {}, **values} if in_memory else values)
     except ValidationError as error:
@@ -68,6 +77,14 @@ def load(source: str | Path | Mapping[str, Any] | Spec, *, in_memory: bool = Fal
     if spec.report.templates and not request.path(spec.report.templates).is_dir():
         raise InputError(f"{name}: report.templates: there is no folder {spec.report.templates}.")
     return request
+
+
+def require_trust(request: Request, trusted: bool) -> None:
+    if request.spec.model.factory and not trusted:
+        raise InputError(
+            f"model.factory runs the code in {request.inputs()['model.factory']}. "
+            "Read that file, then add --trust-code."
+        )
 
 
 @dataclass

@@ -136,7 +136,9 @@ class GroupSpec(Section):
         return self
 
     def bands_of(self, column: str) -> list[float]:
-        return sorted(set(self.bands.get(column, []) if isinstance(self.bands, dict) else self.bands))
+        return sorted(
+            set(self.bands.get(column, []) if isinstance(self.bands, dict) else self.bands)
+        )
 
 
 class ModelSpec(Section):
@@ -186,7 +188,7 @@ class MitigationSpec(Section):
         "held_out", "`paper` fits and scores the mask on all labels, and is not evidence."
     )
     candidates: int = key(3, "How many loss settings are fitted.", ge=1, le=6)
-    steps: int = key(60, "Gradient steps for each mask.", ge=1, le=5000)
+    steps: int = key(40, "Gradient steps for each mask.", ge=1, le=5000)
     class_weights: dict[Text, Annotated[float, Field(ge=0)]] = key(
         {}, "The weight of each class's gap in the loss. Default: 1 each."
     )

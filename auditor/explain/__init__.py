@@ -1,0 +1,1 @@
+"""Representatives, paths and individual cases."""

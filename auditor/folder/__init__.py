@@ -1,0 +1,1 @@
+"""The audit folder: writing it whole, and checking it later."""

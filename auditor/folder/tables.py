@@ -1,0 +1,33 @@
+"""Evidence CSV files, in which no text can run as a spreadsheet formula."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from auditor.data.column import NUMBER
+
+RISKY = r"[=+\-@\t\r']"
+
+
+def as_text(values: Any) -> Any:
+    """Puts an apostrophe before text that opens like a formula, or with an apostrophe."""
+    text = pd.Series(values, dtype="str")
+    return text.mask(text.str.match(RISKY) & ~text.str.fullmatch(NUMBER), "'" + text).to_numpy(
+        dtype=object
+    )
+
+
+def write_csv(file: Path, columns: Mapping[str, Any]) -> None:
+    pd.DataFrame(columns).to_csv(file, index=False, lineterminator="\n", encoding="utf-8")
+
+
+def read_csv(file: Path) -> pd.DataFrame:
+    """Every cell as the text that `as_text` was given."""
+    frame = pd.read_csv(file, dtype="str", keep_default_na=False, encoding="utf-8")
+    return frame.apply(lambda cells: cells.str.removeprefix("'")) if len(frame) else frame
+
+
+def group_column(grouping: str | list[str]) -> str:
+    return "group:" + (grouping if isinstance(grouping, str) else "+".join(grouping))

@@ -1,0 +1,1 @@
+"""Sentences, figures and documents, from the results alone."""

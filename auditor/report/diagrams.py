@@ -1,0 +1,242 @@
+"""Small networks round one case. Every node has a row and a column, so labels cannot collide."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from auditor.report import stories, words
+from auditor.report.canvas import BLUE, GREY, INK, MARKERS, ORANGE, Picture, picture
+from auditor.results.explanations import Comparator, Counterfactual, Member, PathExplanation
+from auditor.results.scope import Scope
+
+MAX_PATHS = 5
+ROW_HEIGHT = 0.5
+LINES: dict[str, dict[str, Any]] = {
+    "removed": {"color": ORANGE, "ls": "--", "lw": 1.6, "label": "Link removed"},
+    "reweighted": {"color": BLUE, "lw": 2.6, "label": "Link reweighted"},
+    "unchanged": {"color": GREY, "lw": 0.8, "label": "Link"},
+    "decisive": {"color": BLUE, "lw": 2.6, "label": "Link that best keeps the similarity"},
+}
+
+
+@dataclass
+class Branch:
+    node: str
+    link: str = "unchanged"
+    notes: list[str] = field(default_factory=list)
+    children: list["Branch"] = field(default_factory=list)
+
+    def child(self, node: str, link: str) -> "Branch":
+        if not (found := [each for each in self.children if each.node == node]):
+            self.children.append(Branch(node, link))
+        elif found[0].link == "unchanged":
+            found[0].link = link
+        return found[0] if found else self.children[-1]
+
+    @property
+    def rows(self) -> int:
+        return sum(child.rows for child in self.children) or 1
+
+    @property
+    def reach(self) -> int:
+        return max((1 + child.reach for child in self.children), default=0)
+
+    def sides(self) -> list[list["Branch"]]:
+        right: list[Branch] = []
+        left: list[Branch] = []
+        for child in sorted(self.children, key=lambda each: -each.rows):
+            min(right, left, key=lambda side: sum(each.rows for each in side)).append(child)
+        return [right, left]
+
+    @property
+    def height(self) -> int:
+        return max(1, *(sum(child.rows for child in side) for side in self.sides()))
+
+
+class _Sketch:
+    """Shape shows the group, and fill shows whether the model decided the outcome in focus."""
+
+    def __init__(self, members: list[Member], outcome: str, scope: Scope) -> None:
+        self._members, self._outcome, self._scope = {m.node: m for m in members}, outcome, scope
+        present = {member.group for member in members}
+        names = [*(group.group for group in scope.groupings[0].groups), None]
+        self._groups = names if len(names) <= 3 else [name for name in names if name in present]
+        self._present, self._links = present, dict[str, None]()
+
+    def tree(self, ax: Axes, root: Branch, rows: int, *, centred: bool, width: int) -> None:
+        """`width` is the room for a label, in characters."""
+        sides = root.sides() if centred else [root.children]
+        for direction, children in zip((1, -1), sides, strict=False):
+            self._branches(ax, children, (0, 0), direction, width)
+        self._node(ax, root, (0, 0), width, size=15)
+        reach = max(root.reach, 1)
+        ax.set(
+            xlim=(-reach - 0.45 if centred else -0.45, reach + 0.45),
+            ylim=(-rows / 2 - 0.2, rows / 2 + 0.1),
+        )
+        ax.set_axis_off()
+
+    def _branches(
+        self, ax: Axes, children: list[Branch], parent: tuple[float, float], way: int, width: int
+    ) -> None:
+        top = parent[1] + sum(child.rows for child in children) / 2
+        for child in children:
+            place = (parent[0] + way, top - child.rows / 2)
+            top -= child.rows
+            # Links leave level with their node, which keeps them off its label.
+            bend = [parent[0] + way * step for step in (0, 0.38, 0.62, 1)]
+            ax.plot(bend, [parent[1]] * 2 + [place[1]] * 2, zorder=1, **LINES[child.link])
+            self._links[child.link] = None
+            self._node(ax, child, place, width, size=9)
+            self._branches(ax, child.children, place, way, width)
+
+    def _node(
+        self, ax: Axes, branch: Branch, place: tuple[float, float], width: int, size: int
+    ) -> None:
+        member = self._members[branch.node]
+        marker = MARKERS[self._groups.index(member.group) % len(MARKERS)]
+        fill = INK if member.decision == self._outcome else "white"
+        ax.plot(*place, marker=marker, ms=size, mfc=fill, mec=INK, mew=1.1, zorder=2)
+        style: dict[str, Any] = {
+            "textcoords": "offset points",
+            "ha": "center",
+            "size": 7.5,
+            "in_layout": False,
+        }
+        weight = "bold" if size > 9 else "normal"
+        ax.annotate(
+            words.clipped(branch.node, width),
+            place,
+            (0, -size / 2 - 2),
+            va="top",
+            weight=weight,
+            **style,
+        )
+        if branch.notes:
+            ax.annotate(
+                ", ".join(branch.notes), place, (0, size / 2 + 2), va="bottom", color=GREY, **style
+            )
+
+    def legend(self, figure: Figure) -> None:
+        def key(label: str, marker: str, fill: str) -> Line2D:
+            return Line2D([], [], ls="", marker=marker, mfc=fill, mec=INK, ms=6, label=f" {label}")
+
+        handles = [
+            key(
+                words.clipped(words.group(name, self._scope.groupings[0]), 24),
+                MARKERS[at % len(MARKERS)],
+                "#B8BFC8",
+            )
+            for at, name in enumerate(self._groups)
+            if name in self._present
+        ]
+        handles += [
+            key(f"Decided {words.quoted(words.clipped(self._outcome, 16))}", "h", INK),
+            key("Decided otherwise", "h", "white"),
+        ]
+        handles += [Line2D([], [], **LINES[link]) for link in LINES if link in self._links]
+        figure.legend(
+            handles=handles, loc="outside lower center", ncols=min(4, -(-len(handles) // 2))
+        )
+
+
+def path_diagram(explanation: PathExplanation, scope: Scope) -> Picture:
+    root, at = Branch(explanation.node), stories.focus(explanation, scope)
+    for number, path in enumerate(explanation.paths[:MAX_PATHS], 1):
+        branch = root
+        for node, step in zip(path.nodes[-2::-1], path.steps[::-1], strict=True):
+            branch = branch if node == branch.node else branch.child(node, step)
+        label = (
+            f"path {number}: {words.decimal(stories.push(path, explanation, scope), signed=True)}"
+        )
+        branch.notes = (
+            [branch.notes[0].partition(":")[0], *branch.notes[1:], str(number)]
+            if branch.notes
+            else [label]
+        )
+
+    def draw(figure: Figure) -> None:
+        ax, sketch = figure.subplots(), _Sketch(explanation.members, scope.classes[at], scope)
+        sketch.tree(ax, root, root.height, centred=True, width=36 // max(root.reach, 2))
+        scores = (words.percent(side[at], 0) for side in (explanation.before, explanation.after))
+        ax.set_title(
+            "Score for {}: {} before, {} after".format(words.quoted(scope.classes[at]), *scores),
+            loc="center",
+        )
+        sketch.legend(figure)
+
+    return picture(0.95 + ROW_HEIGHT * root.height, stories.shift_story(explanation, scope), draw)
+
+
+def _grown(node: str, edges: list[tuple[str, str]], links: list[str]) -> Branch:
+    branches = {node: Branch(node)}
+    for _ in edges:
+        for ends, link in zip(edges, links, strict=True):
+            for near, far in (ends, ends[::-1]):
+                if near in branches and far not in branches:
+                    branches[far] = branches[near].child(far, link)
+    return branches[node]
+
+
+def _side_by_side(
+    panels: list[tuple[str, Branch]], sketch: _Sketch, alt: str, *, centred: bool
+) -> Picture:
+    rows = max(root.height if centred else root.rows for _, root in panels)
+    reach = max(1, *(root.reach for _, root in panels))
+
+    def draw(figure: Figure) -> None:
+        for ax, (title, root) in zip(figure.subplots(1, 2), panels, strict=True):
+            sketch.tree(
+                ax, root, rows, centred=centred, width=14 if centred else 24 // max(reach, 2)
+            )
+            ax.set_title(title, loc="center")
+            if not centred:
+                ax.set_xlim(-0.45, reach + 0.45)
+        sketch.legend(figure)
+
+    return picture(0.9 + 0.36 * rows, alt, draw)
+
+
+def counterfactual_diagram(case: Counterfactual, scope: Scope) -> Picture | None:
+    if case.explanation is None or case.counterfactual is None:
+        return None
+    panels = [
+        (
+            f"{title}: {words.percent(part.probability, 0)} for {words.quoted(words.clipped(case.decision, 16))}",
+            _grown(case.node, part.edges, ["unchanged"] * len(part.edges)),
+        )
+        for title, part in (
+            ("Explaining subgraph", case.explanation),
+            ("Counterfactual", case.counterfactual),
+        )
+    ]
+    return _side_by_side(
+        panels,
+        _Sketch(case.members, case.decision, scope),
+        stories.counterfactual_story(case),
+        centred=False,
+    )
+
+
+def comparator_diagram(case: Comparator, scope: Scope) -> Picture | None:
+    if not case.sides:
+        return None
+    panels = [
+        (
+            title,
+            _grown(
+                side.node, side.edges, ["decisive" if kept else "unchanged" for kept in side.kept]
+            ),
+        )
+        for title, side in zip(("The case", "Its comparator"), case.sides, strict=True)
+    ]
+    members = [member for side in case.sides for member in side.members]
+    return _side_by_side(
+        panels,
+        _Sketch(members, members[0].decision, scope),
+        stories.comparator_story(case, scope),
+        centred=True,
+    )

@@ -1,0 +1,91 @@
+"""Typesetting the HTML as a tagged PDF/A-3, without fetching anything."""
+
+import contextlib
+import datetime
+import io
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+
+from auditor.errors import InputError
+
+INSTALL_PANGO = {
+    "linux": "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or: sudo dnf install pango)",
+    "darwin": "brew install pango",
+    "win32": "install MSYS2, then: pacman -S mingw-w64-x86_64-pango",
+}
+
+
+class _Log(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
+@contextlib.contextmanager
+def _typesetting(created: datetime.datetime) -> Iterator[_Log]:
+    """Collects WeasyPrint's log, and fixes the date that fontTools stamps on font subsets."""
+    log, logger, earlier = (
+        _Log(),
+        logging.getLogger("weasyprint"),
+        os.environ.get("SOURCE_DATE_EPOCH"),
+    )
+    logger.addHandler(log)
+    os.environ["SOURCE_DATE_EPOCH"] = str(max(int(created.timestamp()), 0))
+    try:
+        yield log
+    finally:
+        logger.removeHandler(log)
+        del os.environ["SOURCE_DATE_EPOCH"]
+        os.environ.update({} if earlier is None else {"SOURCE_DATE_EPOCH": earlier})
+
+
+def typeset(html: str, attachments: dict[str, bytes], date: datetime.date) -> bytes | None:
+    """None, with a warning, where Pango is not installed."""
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):  # it prints its own advice before failing
+            import weasyprint
+            from weasyprint.urls import FatalURLFetchingError, URLFetcher
+    except (OSError, ImportError):
+        advice = INSTALL_PANGO.get(sys.platform, INSTALL_PANGO["linux"])
+        warnings.warn(
+            f"No PDF was written, because Pango is missing. The HTML report is complete. "
+            f"To get Pango: {advice}. Then use audit render.",
+            stacklevel=1,
+        )
+        return None
+    created = datetime.datetime.combine(date, datetime.time(), datetime.UTC)
+    files = [
+        weasyprint.Attachment(
+            file_obj=io.BytesIO(content),
+            name=name,
+            description=name,
+            created=created,
+            modified=created,
+            relationship="Source",
+        )
+        for name, content in attachments.items()
+    ]
+    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    try:
+        with _typesetting(created) as log:
+            document = weasyprint.HTML(string=html, url_fetcher=fetcher)
+            pdf: bytes = document.write_pdf(pdf_variant="pdf/a-3a", attachments=files)
+    except FatalURLFetchingError as error:
+        raise InputError(
+            f"A report fetches nothing, but a template or the logo tries to: {error}"
+        ) from None
+    if missing := [m.partition("fonts: ")[2] for m in log.messages if ".notdef" in m]:
+        warnings.warn(
+            f"No installed font has {', '.join(list(dict.fromkeys(missing))[:5])}, so the PDF shows boxes there "
+            "and is not valid PDF/A. Install a font that does, such as Noto, then use audit render.",
+            stacklevel=1,
+        )
+    if failed := [message for message in log.messages if "Failed to load image" in message]:
+        warnings.warn(f"An image is missing from the PDF: {failed[0][-120:]}", stacklevel=1)
+    return pdf

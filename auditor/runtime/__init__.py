@@ -1,0 +1,1 @@
+"""How stages are run: cached, in parallel, timed, and within memory."""

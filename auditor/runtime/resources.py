@@ -1,0 +1,49 @@
+"""Refusing early what this machine cannot run."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import psutil
+import torch
+
+from auditor.data.graph import Graph
+from auditor.errors import InputError
+from auditor.spec.schema import ModelSpec
+
+GIB = 2**30
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def check_device(device: str) -> None:
+    if not (match := re.fullmatch(r"cpu|cuda(?::(\d+))?", device)):
+        raise InputError(f"--device is {device!r}, but it should be cpu, cuda or cuda:N.")
+    if device != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
+        raise InputError(f"--device is {device}, but torch {torch.__version__} sees no such GPU.")
+
+
+def estimate(graph: Graph, classes: int, model: ModelSpec, *, supplied: bool) -> float:
+    """Peak bytes. The constants follow the measurements in docs/benchmarks.md."""
+    nodes, edges, features = graph.links.size, graph.links.count, graph.features
+    stored = features.nbytes if isinstance(features, np.ndarray) else 8 * features.nnz
+    total = (
+        GIB
+        + 3 * stored
+        + 250 * edges
+        + nodes * (400 + 30 * model.layers * model.hidden + 150 * classes)
+    )
+    if supplied or model.architecture == "gat":  # these hold a message for every edge
+        total += 24 * edges * model.layers * max(model.hidden, classes)
+    return total + (8 * nodes * features.shape[1] if supplied else 0)
+
+
+def check_memory(needed: float, limit_gib: float | None) -> None:
+    available = psutil.virtual_memory().available + psutil.Process().memory_info().rss
+    if CONTAINER_LIMIT.exists() and (limit := CONTAINER_LIMIT.read_text().strip()).isdigit():
+        available = min(available, int(limit))
+    allowed = available if limit_gib is None else limit_gib * GIB
+    if needed > allowed:
+        raise InputError(
+            f"This audit needs about {needed / GIB:.1f} GiB of memory, and {allowed / GIB:.1f} GiB "
+            "is available. Use a larger machine or a smaller model, or overrule this with --max-memory."
+        )

@@ -1,0 +1,65 @@
+"""Runs stages through the cache and the workers, and reports progress."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from auditor.runtime.cache import Cache, fingerprint
+from auditor.runtime.workers import RayWorkers
+
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]  # a stage's name, its parts done, and its parts in all
+
+
+@dataclass
+class Runner:
+    cache: Cache | None = None
+    workers: RayWorkers | None = None
+    progress: Progress | None = None
+    timings: dict[str, float] = field(default_factory=dict)
+    _stage: str = ""
+
+    @contextlib.contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        self._stage, started = name, time.perf_counter()
+        self._report(0, 1)
+        yield
+        self.timings[name] = round(self.timings.get(name, 0) + time.perf_counter() - started, 3)
+        self._report(1, 1)
+
+    def run(self, stage: Callable[..., Result], *arguments: Any) -> Result:
+        return self.map(stage, arguments[:-1], arguments[-1:], portable=False)[0]
+
+    def map(
+        self,
+        stage: Callable[..., Result],
+        shared: Sequence[Any],
+        items: Sequence[Any],
+        *,
+        portable: bool,
+        cached: bool = True,
+    ) -> list[Result]:
+        """`stage(*shared, item)` for each item. Work that is not `portable` stays in this process."""
+        cache, results, keys = self.cache if cached else None, {}, []
+        if cache:
+            common = fingerprint(shared)
+            keys = [cache.key(stage, common, fingerprint(item)) for item in items]
+            stored = enumerate(cache.get(stage, key) for key in keys)
+            results = {at: result for at, result in stored if result is not None}
+        wanted = {at: item for at, item in enumerate(items) if at not in results}
+        if self.workers and portable:
+            finished = self.workers.finished(stage, shared, wanted)
+        else:
+            finished = ((at, stage(*shared, item)) for at, item in wanted.items())
+        for at, result in finished:
+            results[at] = result
+            if cache:
+                cache.put(stage, keys[at], result)
+            self._report(len(results), len(items) + 1)
+        return [results[at] for at in range(len(items))]
+
+    def _report(self, done: int, total: int) -> None:
+        if self.progress:
+            self.progress(self._stage, done, total)

@@ -1,0 +1,1 @@
+"""Each stage of an audit: it hands the layers below what they may see, and measures the result."""
