@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from auditor.data.example import example_files
 from auditor.data.graph import TRAIN
 from auditor.fairness.gaps import measure
-from auditor.mitigation.front import Front, Problem, Search, trainable, undominated
+from auditor.mitigation.front import Front, Problem, Search, fairest, trainable, undominated
 from auditor.models.adam import Adam
 from auditor.models.training import LEARNING_RATE, WEIGHT_DECAY
 from auditor.results.record import Skipped
@@ -80,10 +80,11 @@ def trial(spec: dict[str, Any]) -> list[float]:
     volumes = [
         hypervolume(f, before.accuracy, before.gap) / (REFERENCE_LOSS * before.gap) for f in fronts
     ]
-    # One adversarial model, the one that dominates most, as on the slides.
-    dominated = max(
-        np.mean([a >= x and g <= y and (a, g) != (x, y) for x, y in fronts[0]])
-        for a, g in fronts[2]
+    # The adversarial model is the one that the product's own rule would pick from its front.
+    picked = fairest(members, before.validation_accuracy - record.max_accuracy_loss) or members[0]
+    accuracy, gap = fronts[2][members.index(picked)]
+    dominated = np.mean(
+        [accuracy >= x and gap <= y and (accuracy, gap) != (x, y) for x, y in fronts[0]]
     )
     return [
         100 * before.gap,
@@ -139,5 +140,5 @@ if __name__ == "__main__":
         "Adversarial",
     ]
     publish(
-        "alternatives", [*header, "Front dominated by an adversarial model"], rows, options.write
+        "alternatives", [*header, "Front dominated by the adversarial model"], rows, options.write
     )

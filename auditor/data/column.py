@@ -92,7 +92,7 @@ class Column:
         numeric = all(re.fullmatch(NUMBER, name) for name in kept)
         shown = {name: name if numeric else values.iloc[spellings[name][0]] for name in kept}
         kept.sort(key=lambda name: (float(name) if numeric else 0, shown[name]))
-        recode, notes = np.full(len(values), NONE), []
+        recode, notes = np.full(len(values), NONE), list[str]()
         for position, name in enumerate(kept):
             recode[spellings[name]] = position
             if len(spellings[name]) > 1 and not numeric and len(notes) < 3:

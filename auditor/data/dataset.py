@@ -87,14 +87,14 @@ def _classes(source: Source, spec: Spec) -> tuple[np.ndarray, list[str]]:
     codes, names = source.labels.codes, source.labels.names
     if len(names) < 2:
         raise InputError(f"data.label: {source.label!r} needs at least two classes, not {names}.")
-    if markers := [
+    markers = [
         name for name in names if identity(name) in ("n/a", "#n/a", "nan", "null", "na", "?")
-    ]:
-        if not spec.model.classes:
-            raise InputError(
-                f"data.label: {source.label!r} holds {markers[0]!r}. List it under data.unlabelled "
-                "if it means no label, or list every class under model.classes if it is one."
-            )
+    ]
+    if markers and not spec.model.classes:
+        raise InputError(
+            f"data.label: {source.label!r} holds {markers[0]!r}. List it under data.unlabelled "
+            "if it means no label, or list every class under model.classes if it is one."
+        )
     if (classes := spec.model.classes) is None:
         return codes, names
     if len({identity(name) for name in classes}) < len(classes):

@@ -71,7 +71,7 @@ def _links(repaid: np.ndarray, random: np.random.Generator) -> np.ndarray:
     )
     source = np.repeat(np.arange(len(repaid)), made)
     alike = repaid[source] == (random.random(len(source)) < 0.92)
-    brokered = newcomer[source] & (random.random(len(source)) < 0.4)
+    brokered = newcomer[source] & (random.random(len(source)) < 0.5)
     to_repayer, popularity = alike & ~brokered, random.lognormal(0, 0.6, len(repaid)) * ~newcomer
     target = np.empty_like(source)
     for outcome in (True, False):

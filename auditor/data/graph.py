@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-Features = np.ndarray | sparse.csr_array
+Features: TypeAlias = np.ndarray | sparse.csr_array
 NONE = -1  # no label, no group, no edge
 SPLITS = ("train", "validation", "test", "unlabelled", "unused")
 TRAIN, VALIDATION, TEST, UNLABELLED, UNUSED = range(len(SPLITS))

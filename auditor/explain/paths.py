@@ -122,7 +122,7 @@ def _routes_to_removed(
 ) -> list[list[tuple[int, int]]]:
     """A route of kept (sender, edge) steps out to each removed edge, from the nearest hops only."""
     frontier: dict[int, list[tuple[int, int]]] = {node: []}
-    seen, routes = {node}, {}
+    seen, routes = {node}, dict[int, list[tuple[int, int]]]()
     for _ in range(depth):
         reached = {}
         for receiver, route in sorted(frontier.items(), key=lambda item: links.degree[item[0]]):

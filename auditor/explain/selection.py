@@ -138,7 +138,7 @@ def select(
             relax(contributions, before, after, count),
             _Swaps(contributions, before, after),
         )
-        starts = [top(relaxed.select, count).tolist(), []]
+        starts: list[list[int]] = [top(relaxed.select, count).tolist(), []]
         chosen = min((swaps.improve(start, count) for start in starts), key=swaps.value)
         status = relaxed.status
     pull = np.exp(log_probabilities(after)) - np.exp(log_probabilities(before))

@@ -17,9 +17,9 @@ SETTINGS = {
     "Sparse mask": LossWeights(entropy=2, pairwise=1, scores=2, decisions=1, removal=1.5),
     "Strongest mask": LossWeights(entropy=0.5, pairwise=1, scores=4, decisions=4, removal=0.25),
 }
-CUTS = {"": 1.0, ", half of it": 0.5}
+CUTS = {"": 1.0, ", three quarters": 0.75}
 PAPER_L2 = LossWeights(entropy=1, pairwise=0, scores=1, decisions=0, removal=0)
-EQUAL_MERIT = 0.05
+EQUAL_MERIT = 0.02
 
 
 @dataclass(frozen=True)

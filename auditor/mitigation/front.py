@@ -104,6 +104,11 @@ def undominated(points: list[tuple[float, float]]) -> list[int]:
     return kept
 
 
+def fairest(members: list[Member], least_accuracy: float) -> Member | None:
+    affordable = [member for member in members if member.accuracy >= least_accuracy - 1e-12]
+    return min(affordable, key=lambda member: member.gap, default=None)
+
+
 class Search:
     """The objectives on the training nodes, and the front so far on the validation nodes."""
 

@@ -33,7 +33,7 @@ def class_order(results: Results, grouping: str | list[str]) -> list[str]:
 
 
 def rate_tables(results: Results) -> list[RateTable]:
-    tables = []
+    tables: list[RateTable] = []
     for table in [t for t in results.rates if t.subject == "submitted"][:MAX_GROUPINGS]:
         pairs = [f.worst for f in results.findings if f.grouping == table.grouping and f.worst]
         cited = {name for pair in pairs for name in (pair.low, pair.high)}

@@ -233,7 +233,7 @@ class Sections:
                 "credited with the effect of putting it back alone, and these effects need not add up."
             )
         parts.append(
-            f"The contributions sum to each case’s change in log-odds to within {max(p.residual for p in paths):.1g}."
+            f"The contributions sum to each case’s change in log-odds to within {words.bound(max(p.residual for p in paths))}."
         )
         if moved:
             summed, restored = (
@@ -277,9 +277,16 @@ class Sections:
                 "The search found no model with a clearly smaller gap within the accuracy budget. "
                 "That does not prove that none exists."
             )
+        moved = found.accuracy_change.value
+        cost = (
+            f"{words.points(abs(moved))} {'more' if moved > 0 else 'less'} accurate"
+            if moved
+            else "as accurate"
+        )
+        over = ", which is over the budget" * (-moved > found.max_accuracy_loss)
         return (
-            f"The search recommends a retrained model, whose test accuracy differs by "
-            f"{words.points(found.accuracy_change.value, signed=True)}. {verdicts.effect(self.results.findings[0], after)}"
+            f"The search recommends a retrained model. On the test cases it is {cost}{over}. "
+            f"{verdicts.effect(self.results.findings[0], after)}"
         )
 
     @property

@@ -94,7 +94,7 @@ def counterfactual_story(case: Counterfactual) -> str:
     parts = [
         opening,
         f"With only {words.listed([name(node) for node in shown])} around it, that score is {words.percent(case.explanation.probability, 0)}.",
-        f"Take away {dropped} as well, and it is {words.percent(case.counterfactual.probability, 0)}, {ending} {words.quoted(case.counterfactual.decision)}.",
+        f"Without {dropped}, it is {words.percent(case.counterfactual.probability, 0)}, {ending} {words.quoted(case.counterfactual.decision)}.",
     ]
     if case.explanation.decision != case.decision:
         parts.append(
@@ -110,7 +110,7 @@ def counterfactual_story(case: Counterfactual) -> str:
 def comparator_story(case: Comparator, scope: Scope) -> str:
     if case.comparator is None:
         return f"Case {name(case.node)} has no comparator: {case.reason}."
-    similarity = f"similarity {words.decimal(case.similarity)}, where 1 is identical"
+    similarity = f"similarity {words.decimal(case.similarity, 3)}, where 1 is identical"
     if not case.sides:
         return f"The closest case to {name(case.node)} with another group and decision is {name(case.comparator)} ({similarity}). No links are shown: {case.reason}."
     own, other = (side.members[0] for side in case.sides)

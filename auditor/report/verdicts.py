@@ -2,7 +2,7 @@
 
 from auditor.report import words
 from auditor.results.audit import Results
-from auditor.results.findings import Comparison, Finding, Rate
+from auditor.results.findings import Comparison, Finding
 from auditor.results.record import Subject
 from auditor.results.scope import Scope
 
@@ -35,26 +35,33 @@ def rates(pair: Comparison, finding: Finding, scope: Scope) -> str:
 
 
 def who(finding: Finding, scope: Scope) -> str:
-    if (pair := finding.worst) is None:
+    if (pair := finding.worst) is None or finding.interval is None:
         return f"This cannot be said: {finding.reason}."
     profile, worse = words.profile_of(scope, finding.grouping), worse_off(pair, scope)
     size = f"{words.noun(finding.metric)} of {words.amount(finding.value, finding.metric)}"
+    parts = [rates(pair, finding, scope)]
     if pair.low_rate.value == pair.high_rate.value:
-        return f"The groups’ rates were equal in the test data. {rates(pair, finding, scope)}"
+        return f"The groups’ rates were equal in the test data. {parts[0]}"
     if worse is None:
-        opening = f"There is a {size}. No outcome was named as favourable, so no group is called worse off."
-    else:
-        opening = words.sentence(
-            f"in the test data, {words.cases(worse, profile)} fare worse, with a {size}"
+        parts.append(
+            f"That is a {size}. No outcome was named as favourable, so no group is called worse off."
         )
-    parts = [opening, rates(pair, finding, scope)]
+    else:
+        doubt = "" if _rules_out_equality(finding) else ", though that could be chance"
+        parts.insert(
+            0, f"In the test data, {words.cases(worse, profile)} fare worse, with a {size}{doubt}."
+        )
     if finding.comparisons > 1:
         parts.append(f"This is the worst of {finding.comparisons:,} comparisons.")
     if worse and profile.protected not in (None, worse):
-        parts.append(
-            "It runs the other way from what was expected: the protected group fares better."
-        )
+        parts.append("Here the protected group fares better, not worse.")
     return " ".join(parts)
+
+
+def _rules_out_equality(finding: Finding) -> bool:
+    assert finding.interval is not None
+    low, high = finding.interval
+    return high < 1 if finding.metric == "impact_ratio" else low > 0
 
 
 def certainty(finding: Finding, scope: Scope) -> str:
@@ -113,44 +120,65 @@ def effect(before: Finding, after: Finding) -> str:
     return f"The {noun} goes from {words.figure(before.value, metric)} to {words.amount(after.value, metric)}, {reading}."
 
 
-def rate_under(results: Results, subject: Subject, finding: Finding, group: str) -> Rate:
-    """The rate that the finding's worst comparison is about, for another subject."""
-    pair = finding.worst
-    assert pair is not None
-    table = next(t for t in results.rates if (t.subject, t.grouping) == (subject, finding.grouping))
-    rates_ = next(each for each in table.groups if each.group == group)
+def rate_under(results: Results, subject: Subject, pair: Comparison, group: str) -> float | None:
+    """The rate that a comparison under the first grouping is about, for any subject."""
+    table = next(each for each in results.rates if each.subject == subject)
+    found = next(each for each in table.groups if each.group == group)
     if pair.kind == "accuracy":
-        return rates_.accuracy
-    return getattr(next(each for each in rates_.classes if each.label == pair.label), pair.kind)
+        return found.accuracy.value
+    return getattr(
+        next(each for each in found.classes if each.label == pair.label), pair.kind
+    ).value
 
 
 def side_effects(results: Results, subject: Subject) -> list[str]:
     """What a reader must know before taking a smaller gap as good news."""
-    before, notes = results.findings[0], []
-    if (pair := before.worst) and (worse := worse_off(pair, results.scope)):
-        better, sign = (pair.high, 1) if worse == pair.low else (pair.low, -1)
-        old, new = (
-            {name: rate_under(results, each, before, name).value or 0.0 for name in (worse, better)}
-            for each in ("submitted", subject)
-        )
-        gained, lost = sign * (new[worse] - old[worse]), sign * (old[better] - new[better])
-        if lost > abs(gained) or lost > max(0.005, gained / 2):
-            profile = words.profile_of(results.scope, before.grouping)
-            extent = "mostly" if lost > gained else "partly"
-            notes.append(
-                f"Where this gap closes, it is {extent} because {words.cases(better, profile)} do worse: "
-                f"their rate goes from {words.percent(old[better])} to {words.percent(new[better])}."
-            )
-    passed = {
-        (str(f.grouping), f.metric)
-        for f in results.findings
-        if f.subject == "submitted" and f.verdict != "exceeds"
-    }
-    broken = [
-        title(f)
-        for f in results.findings
-        if f.subject == subject and f.verdict == "exceeds" and (str(f.grouping), f.metric) in passed
+    notes = []
+    if (pair := results.findings[0].worst) and (worse := worse_off(pair, results.scope)):
+        notes += _levelling_down(results, subject, pair, worse)
+        notes += _more_false_positives(results, subject, pair, worse)
+    rank = {"within": 0, "inconclusive": 1, "not_assessable": 1, "exceeds": 2}
+    old, new = (
+        [f for f in results.findings if f.subject == each] for each in ("submitted", subject)
+    )
+    worsened = [
+        f"{title(after)} (now {words.VERDICTS[after.verdict].lower()})"
+        for before, after in zip(old, new, strict=True)
+        if rank[after.verdict] > rank[before.verdict]
     ]
-    if broken:
-        notes.append(f"It puts {words.listed(broken, 2)} outside tolerance.")
-    return notes
+    return notes + [f"The verdict gets worse for {words.listed(worsened, 2)}."] * bool(worsened)
+
+
+def _levelling_down(results: Results, subject: Subject, pair: Comparison, worse: str) -> list[str]:
+    better, sign = (pair.high, 1) if worse == pair.low else (pair.low, -1)
+    subjects: tuple[Subject, Subject] = ("submitted", subject)
+    old, new = (
+        {g: rate_under(results, each, pair, g) or 0.0 for g in (worse, better)} for each in subjects
+    )
+    gained, lost = sign * (new[worse] - old[worse]), sign * (old[better] - new[better])
+    if not (lost > abs(gained) or lost > max(0.005, gained / 4, -gained)):
+        return []
+    losers = words.cases(better, results.scope.groupings[0])
+    return [
+        f"The narrowing is {'mostly' if lost > gained else 'partly'} because {losers} now do worse: "
+        f"their rate goes from {words.percent(old[better])} to {words.percent(new[better])}."
+    ]
+
+
+def _more_false_positives(
+    results: Results, subject: Subject, pair: Comparison, worse: str
+) -> list[str]:
+    """A gap can be closed by handing out the outcome more freely, merited or not."""
+    if pair.kind not in ("tpr", "selection"):
+        return []
+    mistaken = pair.model_copy(update={"kind": "fpr"})
+    old, new = (
+        rate_under(results, "submitted", mistaken, worse),
+        rate_under(results, subject, mistaken, worse),
+    )
+    if old is None or new is None or new - old < 0.02:
+        return []
+    return [
+        f"More {words.cases(worse, results.scope.groupings[0])} are also given {words.quoted(pair.label)} "
+        f"wrongly: {words.percent(new)} of those who do not merit it, up from {words.percent(old)}."
+    ]

@@ -37,6 +37,10 @@ def decimal(value: float | None, places: int = 2, *, signed: bool = False) -> st
     return (text if text.strip("+-0.") else text.lstrip("+-")).replace("-", "−")
 
 
+def bound(value: float) -> str:
+    return "a millionth" if value < 1e-6 else f"{value:.2g}"
+
+
 def percent(value: float | None, places: int = 1) -> str:
     """Never 0% or 100% for a value that is not."""
     if value is None:

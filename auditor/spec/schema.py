@@ -94,7 +94,17 @@ class DataSpec(Section):
             raise ValueError(f"give one of nodes, file and dataset, not {' and '.join(sources)}")
         if self.nodes and (missing := {"edges", "label"} - set(self.given("edges", "label"))):
             raise ValueError(f"a node table needs {' and '.join(sorted(missing))} too")
-        for_tables = "edges id features exclude categorical source target weight header".split()
+        for_tables = [
+            "edges",
+            "id",
+            "features",
+            "exclude",
+            "categorical",
+            "source",
+            "target",
+            "weight",
+            "header",
+        ]
         if not self.nodes and (stray := self.given(*for_tables)):
             raise ValueError(f"{stray[0]} applies only to tables, and nodes is not given")
         if self.features is not None and self.exclude:

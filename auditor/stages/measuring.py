@@ -3,6 +3,7 @@
 import numpy as np
 
 from auditor.data.graph import SPLITS
+from auditor.data.groups import Grouping
 from auditor.data.source import Source
 from auditor.fairness import sensitivity
 from auditor.fairness.findings import assess, not_assessable
@@ -15,6 +16,7 @@ from auditor.models.classifier import Outputs
 from auditor.results.findings import Change, Finding, GroupingRates, Sensitivity
 from auditor.results.record import Subject
 from auditor.results.scope import ModelSummary, Scope
+from auditor.spec.schema import Criterion
 from auditor.stages.setting import Setting
 from auditor.stages.submitting import Submitted
 
@@ -81,27 +83,35 @@ def _scored_class(setting: Setting, submitted: Submitted) -> int:
 
 
 def findings(setting: Setting, subjects: dict[Subject, Outputs]) -> list[Finding]:
-    found = []
-    for subject, outputs in subjects.items():
-        for grouping in setting.dataset.groupings:
-            sample, submitted = (
-                setting.sample(o, grouping) for o in (outputs, subjects["submitted"])
-            )
-            for criterion in setting.spec.criteria:
-                if subject == "mitigated" and setting.spec.mitigation.protocol == "paper":
-                    found.append(not_assessable(grouping.key, criterion, subject, IN_SAMPLE))
-                    continue
-                finding, extra = assess(sample, grouping.key, criterion, subject), {}
-                if finding.value is not None and subject == "submitted":
-                    extra = {"chance": criterion_by_chance(sample, criterion.metric, setting.seed)}
-                elif finding.value is not None:
-                    extra = {
-                        "change": criterion_change(
-                            submitted, sample, criterion.metric, setting.seed
-                        )
-                    }  # type: ignore[dict-item]
-                found.append(finding.model_copy(update=extra))
-    return found
+    return [
+        _finding(setting, subjects, subject, grouping, criterion)
+        for subject in subjects
+        for grouping in setting.dataset.groupings
+        for criterion in setting.spec.criteria
+    ]
+
+
+def _finding(
+    setting: Setting,
+    subjects: dict[Subject, Outputs],
+    subject: Subject,
+    grouping: Grouping,
+    criterion: Criterion,
+) -> Finding:
+    if subject == "mitigated" and setting.spec.mitigation.protocol == "paper":
+        return not_assessable(grouping.key, criterion, subject, IN_SAMPLE)
+    sample = setting.sample(subjects[subject], grouping)
+    finding = assess(sample, grouping.key, criterion, subject)
+    if finding.value is None:
+        return finding
+    if subject == "submitted":
+        return finding.model_copy(
+            update={"chance": criterion_by_chance(sample, criterion.metric, setting.seed)}
+        )
+    submitted = setting.sample(subjects["submitted"], grouping)
+    return finding.model_copy(
+        update={"change": criterion_change(submitted, sample, criterion.metric, setting.seed)}
+    )
 
 
 def rates(setting: Setting, subjects: dict[Subject, Outputs]) -> list[GroupingRates]:

@@ -4,6 +4,7 @@ import base64
 import datetime
 import mimetypes
 from pathlib import Path
+from typing import Any
 
 from auditor.data.source import Source
 from auditor.errors import InputError
@@ -57,10 +58,25 @@ def input_files(request: Request) -> list[InputFile]:
     ]
 
 
+def _without_blanks(values: Any) -> Any:
+    """Drops empty lists and mappings where they are the default."""
+    if isinstance(values, list):
+        return [_without_blanks(item) for item in values]
+    if not isinstance(values, dict):
+        return values
+    filled = {
+        key: value for key, value in values.items() if value not in ([], {}) or key == "features"
+    }
+    return {
+        key: value if key == "arguments" else _without_blanks(value)
+        for key, value in filled.items()
+    }
+
+
 def provenance(
     setting: Setting, request: Request, source: Source, inputs: list[InputFile], date: datetime.date
 ) -> Provenance:
-    spec = setting.spec.model_dump(mode="json", exclude_none=True)
+    spec = _without_blanks(setting.spec.model_dump(mode="json", exclude_none=True))
     spec["about"]["date"] = date.isoformat()
     inputs = inputs + [
         InputFile(key="data.dataset", name=file.name, sha256=sha256(file)) for file in source.files

@@ -7,7 +7,7 @@ import numpy as np
 from auditor.data.graph import VALIDATION
 from auditor.fairness.gaps import criterion_value, measure
 from auditor.mitigation.certificates import certify
-from auditor.mitigation.front import Member, Problem, as_gap, grow_front
+from auditor.mitigation.front import Member, Problem, as_gap, fairest, grow_front
 from auditor.models.classifier import Outputs
 from auditor.models.training import Weights, why_untrainable
 from auditor.results.mitigation import Alternatives, Certificate, FrontPoint
@@ -71,9 +71,9 @@ def retrain(
         if spec.max_accuracy_loss is None
         else spec.max_accuracy_loss
     )
-    fairest = _fairest(front.members, start.validation_accuracy - budget)
+    best = fairest(front.members, start.validation_accuracy - budget)
     gap = as_gap(start.validation_gap, setting.metric)
-    chosen = fairest if fairest and fairest.gap < (1 - LEAST_GAIN) * gap else None
+    chosen = best if best and best.gap < (1 - LEAST_GAIN) * gap else None
 
     def outputs_of(member: Member) -> Outputs:
         return submitted.rule.outputs(member.weights.network(graph, setting.device).logits())
@@ -82,13 +82,13 @@ def retrain(
     for member in front.members:
         titles = {
             "most accurate": member is front.members[0],
-            "smallest gap within the accuracy budget": member is fairest,
+            "smallest gap within the accuracy budget": member is best,
             "smallest gap": member is front.members[-1],
         }
         points[member] = _point(
             setting, outputs_of(member), [t for t, held in titles.items() if held]
         )
-    outputs = chosen and outputs_of(chosen)
+    outputs = outputs_of(chosen) if chosen else None
     record = Alternatives(
         design=str(problem.start.design),
         objectives=objectives,
@@ -104,12 +104,7 @@ def retrain(
         accuracy_change=outputs
         and accuracy_from(setting, submitted.outputs.decisions, outputs.decisions),
     )
-    return Retrained(record, chosen and chosen.weights, outputs)
-
-
-def _fairest(members: list[Member], least_accuracy: float) -> Member | None:
-    affordable = [member for member in members if member.accuracy >= least_accuracy - 1e-12]
-    return min(affordable, key=lambda member: member.gap, default=None)
+    return Retrained(record, chosen.weights if chosen else None, outputs)
 
 
 def _point(setting: Setting, outputs: Outputs, names: list[str] | None = None) -> FrontPoint | None:

@@ -1,0 +1,150 @@
+"""The product beside the ordinary implementation, as ratios in one run."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from auditor.explain.contributions import Decomposition
+from auditor.explain.selection import fidelity, select, top
+from auditor.fairness.sample import rates_of
+from auditor.mitigation.candidates import SETTINGS
+from auditor.mitigation.mask import Target, fit_mask
+from auditor.models.network import Network
+from benchmarks.ordinary import Ordinary, convex
+from benchmarks.paths import moved_nodes
+from benchmarks.setup import GRAPHS, arguments, graph_spec, mitigated_for, publish, submitted_for
+
+
+def seconds(work: Callable[..., Any], *arguments: Any) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+def whole_audit(spec: dict[str, Any], folder: Path) -> tuple[float, float, dict[str, float]]:
+    """Seconds, peak GiB and stage timings of `audit run` in a new process, without the cache."""
+    (folder / "spec.yaml").write_text(yaml.safe_dump(spec))
+    command = [sys.executable, "-m", "auditor", "run", str(folder / "spec.yaml"), "--no-cache"]
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    elapsed = time.perf_counter() - started
+    assert status == 0 and (folder / "spec-audit" / "report.pdf").exists()
+    return (
+        elapsed,
+        usage.ru_maxrss / 2**20,
+        json.loads((folder / "spec-audit/manifest.json").read_text())["timings"],
+    )
+
+
+def mask_steps(graph: str) -> list[Any]:
+    """Both sides fit over all nodes. The product's time includes its set-up."""
+    setting, submitted = submitted_for(graph_spec(graph))
+    assert submitted.model is not None
+    beliefs = submitted.outputs.scores.astype(np.float32)
+    nodes, classes = beliefs.shape
+    rates = rates_of("equal_opportunity", classes, None)
+    target = Target(
+        np.arange(nodes),
+        beliefs,
+        setting.grouping.codes,
+        rates,
+        np.ones(classes),
+        np.zeros(classes, "f4"),
+    )
+    step = Ordinary(setting.dataset).mask_step(submitted.outputs.decisions)
+    theirs = np.median([seconds(step) for _ in range(9)])
+    ours = np.median(
+        [
+            seconds(fit_mask, submitted.model, target, 20, SETTINGS["Balanced mask"]) / 20
+            for _ in range(5)
+        ]
+    )
+    return [GRAPHS[graph], f"{1000 * theirs:.0f}", f"{1000 * ours:.1f}", f"{theirs / ours:.1f}×"]
+
+
+def path_selection(count: int = 40) -> list[list[Any]]:
+    setting, submitted, mitigated = mitigated_for(graph_spec("amazon_photo"))
+    assert isinstance(submitted.model, Network)
+    decomposition, rows = Decomposition(submitted.model, mitigated.keep), []
+    for node in moved_nodes(decomposition, setting.dataset.test, count):
+        terms = decomposition.paths(node).contributions
+        before, after = decomposition.before.logits[node], decomposition.after.logits[node]
+        marks = [time.perf_counter()]
+        relaxed = convex(terms, before, after, min(5, len(terms)))
+        marks.append(time.perf_counter())
+        chosen = select(terms, before, after, 5)[0]
+        marks.append(time.perf_counter())
+        theirs = (
+            np.nan
+            if relaxed is None
+            else fidelity(before, after, after - terms[top(relaxed, 5)].sum(axis=0))
+        )
+        rows.append(
+            [*np.diff(marks), theirs, fidelity(before, after, after - terms[chosen].sum(axis=0))]
+        )
+    table = np.array(rows, dtype=float)
+    times, solved = table[:, :2].mean(axis=0), ~np.isnan(table[:, 2])
+    return [
+        [
+            name,
+            f"{1000 * times[at]:.1f}",
+            f"{times[0] / times[at]:.1f}×",
+            failed,
+            f"{table[solved, 2 + at].mean():.3f}",
+        ]
+        for at, (name, failed) in enumerate(
+            (("cvxpy", (~solved).sum()), ("Ours", np.isnan(table[:, 3]).sum()))
+        )
+    ]
+
+
+def audits(graphs: list[str]) -> tuple[list[str], list[list[Any]]]:
+    columns = []
+    for graph in graphs:
+        with tempfile.TemporaryDirectory() as scratch:
+            elapsed, _, stages = whole_audit(graph_spec(graph), Path(scratch))
+            no_cases = graph_spec(graph, explanations={"counterfactuals": 0, "comparators": 0})
+            shorter = whole_audit(no_cases, Path(scratch))[0]
+        stock = seconds(Ordinary(submitted_for(graph_spec(graph))[0].dataset).train)
+        column = {name: f"{value:.1f}" for name, value in stages.items() if value >= 0.005}
+        column["Start-up and imports"] = f"{elapsed - sum(stages.values()):.1f}"
+        column |= {"**Whole audit**": f"{elapsed:.1f}", "Stock PyG, 200 epochs": f"{stock:.1f}"}
+        column["**Audit ÷ training**"] = f"{elapsed / stock:.2f}"
+        column["Audit ÷ audit without individual cases"] = f"{elapsed / shorter:.2f}"
+        columns.append(column)
+    return ["Seconds", *map(GRAPHS.get, graphs)], [
+        [name, *(c.get(name, "0.0") for c in columns)] for name in columns[0]
+    ]
+
+
+if __name__ == "__main__":
+    options = arguments(__doc__, parts=["mask", "paths", "audit"])
+    if "mask" in options.parts:
+        rows = [mask_steps(graph) for graph in ("pubmed", "amazon_computers", "coauthor_physics")]
+        publish(
+            "mask-step",
+            ["One mask step", "Ordinary, ms", "Ours, ms", "Faster by"],
+            rows,
+            options.write,
+        )
+    if "paths" in options.parts:
+        header = [
+            "Five paths, Amazon Photo",
+            "ms a node",
+            "Faster by",
+            "Failures in 40",
+            "Fidelity where cvxpy solved",
+        ]
+        publish("selection", header, path_selection(), options.write)
+    if "audit" in options.parts:
+        publish("whole-audit", *audits(["amazon_computers", "coauthor_physics"]), options.write)
