@@ -130,7 +130,8 @@ def init(folder: Path, example: bool, nodes: Path | None, edges: Path | None) ->
     for name, text in files.items():
         (folder / name).write_bytes(text.encode())
     click.echo(
-        f"Wrote {', '.join(files)}. Next: audit {'run' if example else 'check'} {folder / 'spec.yaml'}"
+        f"Wrote {', '.join(files)}. Next: audit {'run' if example else 'check'}"
+        f" {folder / 'spec.yaml'}"
     )
 
 

@@ -65,9 +65,14 @@ def print_understood(spec: Spec, scope: Scope, model: str) -> None:
     split = ", ".join(f"{count:,} {name}" for name, count in scope.split.items() if count)
     lines = [
         f"Data: {scope.source}",
-        f"Graph: {scope.nodes:,} nodes, {scope.edges:,} {direction}{', weighted' * scope.weighted} "
-        f"edges, {scope.features:,} features",
-        f"Label: {scope.label} ({', '.join(scope.classes)}); favourable: {scope.favourable or 'none'}",
+        (
+            f"Graph: {scope.nodes:,} nodes, {scope.edges:,}"
+            f" {direction}{', weighted' * scope.weighted} edges, {scope.features:,} features"
+        ),
+        (
+            f"Label: {scope.label} ({', '.join(scope.classes)}); favourable:"
+            f" {scope.favourable or 'none'}"
+        ),
         f"Split: {split} ({'supplied' if scope.split_supplied else 'random'})",
     ]
     for each in scope.groupings:

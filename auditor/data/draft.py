@@ -85,17 +85,23 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
         "data:",
         f"  nodes: {path(nodes_file)}  # {len(nodes.frame):,} rows",
         f"  edges: {path(edges_file)}",
-        f"  id: {_quoted(id_name)}"
-        if id_name
-        else "  # id:  no column matches the edges, so nodes are row numbers from 0",
-        f"  label: {_quoted(label.name)}  # a guess; its values: {_values(label)}"
-        if label
-        else "  label:  # the column of true outcomes",
+        (
+            f"  id: {_quoted(id_name)}"
+            if id_name
+            else "  # id:  no column matches the edges, so nodes are row numbers from 0"
+        ),
+        (
+            f"  label: {_quoted(label.name)}  # a guess; its values: {_values(label)}"
+            if label
+            else "  label:  # the column of true outcomes"
+        ),
         "  # favourable:  the label value that people want",
         "  # unlabelled: [-1]  # values that mean no label",
-        f"  split: {_quoted(split.name)}"
-        if split
-        else "  # split:  a column of train, validation, test",
+        (
+            f"  split: {_quoted(split.name)}"
+            if split
+            else "  # split:  a column of train, validation, test"
+        ),
         f"  exclude: [{', '.join(map(_quoted, wide))}]  # columns that are not features",
         *(
             f"  # weight: {_quoted(name)}  # otherwise this edge column is ignored"

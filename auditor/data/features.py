@@ -31,9 +31,11 @@ def as_written(columns: list[Column]) -> Encoded:
 
 def encode(columns: list[Column], train: np.ndarray, size: int, categorical: list[str]) -> Encoded:
     parts = [
-        _scaled(column, train)
-        if column.name not in categorical and column.looks_numeric()
-        else _one_hot(column, train, declared=column.name in categorical)
+        (
+            _scaled(column, train)
+            if column.name not in categorical and column.looks_numeric()
+            else _one_hot(column, train, declared=column.name in categorical)
+        )
         for column in columns
     ]
     names = [name for part in parts for name in part.names]

@@ -77,9 +77,9 @@ def from_pyg(data: Any, name: str, spec: DataSpec, *, supplied: bool) -> Source:
         features=features,
         label=spec.label or "class",
         labels=read_labels(label, spec, negative_is_blank=not binary),
-        split=attributes.column(spec.split, "data.split")
-        if spec.split
-        else _masks(data, attributes),
+        split=(
+            attributes.column(spec.split, "data.split") if spec.split else _masks(data, attributes)
+        ),
         notes=notes,
     )
 

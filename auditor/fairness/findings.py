@@ -97,9 +97,9 @@ def assess(
         decisive=surest.comparison(sample, surest.least) if verdict == "exceeds" else None,
         comparisons=comparisons,
         unassessed=unassessed,
-        cases_needed=_needed(len(sample.labels), value, interval, criterion.limit)
-        if undecided
-        else None,
+        cases_needed=(
+            _needed(len(sample.labels), value, interval, criterion.limit) if undecided else None
+        ),
         below_four_fifths=value < FOUR_FIFTHS if of_ratio else None,
     )
 

@@ -96,9 +96,11 @@ class Supplied:
         arcs = Arcs(
             np.hstack([arcs.ends, [loops, loops]]),
             np.concatenate([arcs.edge, np.full(len(loops), NONE)]),
-            None
-            if arcs.weights is None
-            else np.concatenate([arcs.weights, loop_weight[nodes[loops]]]),
+            (
+                None
+                if arcs.weights is None
+                else np.concatenate([arcs.weights, loop_weight[nodes[loops]]])
+            ),
         )
         return replace(self, x=self.x[self._tensor(nodes)], arcs=arcs, links=links)
 

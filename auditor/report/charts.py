@@ -37,7 +37,8 @@ def forest(results: Results) -> Picture | None:
     for finding in results.findings:
         if finding.interval:
             rows.setdefault(
-                f"{words.METRICS[finding.metric]}\nby {words.clipped(words.grouping(finding.grouping), 28)}",
+                f"{words.METRICS[finding.metric]}\nby"
+                f" {words.clipped(words.grouping(finding.grouping), 28)}",
                 [],
             ).append(finding)
     rows = dict(list(rows.items())[:MAX_FOREST_ROWS])
@@ -164,7 +165,10 @@ def trade_off(mitigation: Mitigation, metric: str) -> Picture:
         handles = [Line2D([], [], ls="", label=name, **style) for name, style in styles.items()]
         figure.legend(handles=handles, loc="outside upper right", ncols=4)
 
-    alt = f"Accuracy against the gap in {words.METRICS[metric].lower()}, for each row of the table above."
+    alt = (
+        f"Accuracy against the gap in {words.METRICS[metric].lower()}, for each row of the table"
+        " above."
+    )
     return picture(2.5, alt, draw)
 
 
@@ -211,7 +215,8 @@ def shift(label: str, cells: list[CellShift], profile: GroupingProfile) -> Pictu
         )
 
     moves = (
-        f"{words.group(c.group, profile)}: {words.percent(c.mean_before, 0)} to {words.percent(c.mean_after, 0)}"
+        f"{words.group(c.group, profile)}: {words.percent(c.mean_before, 0)} to"
+        f" {words.percent(c.mean_after, 0)}"
         for c in cells
     )
     return picture(

@@ -23,7 +23,10 @@ def _cell(finding: Finding | None) -> str:
     verdict = words.VERDICTS[finding.verdict].lower()
     if finding.value is None:
         return verdict
-    return f"{words.amount(finding.value, finding.metric)} ({words.interval(finding.interval, finding.metric)}), {verdict}"
+    return (
+        f"{words.amount(finding.value, finding.metric)}"
+        f" ({words.interval(finding.interval, finding.metric)}), {verdict}"
+    )
 
 
 def _change(old: Finding | None, new: Finding | None) -> str:
@@ -49,7 +52,8 @@ def _context(old: Results, new: Results) -> list[str]:
         for r in (old, new)
     ]
     lines = [
-        f"Accuracy: {words.share(old.model.accuracy)} before, {words.share(new.model.accuracy)} now."
+        f"Accuracy: {words.share(old.model.accuracy)} before, {words.share(new.model.accuracy)}"
+        " now."
     ]
     lines += [
         f"The {name} model is no better than always giving one answer."
@@ -72,7 +76,8 @@ def _context(old: Results, new: Results) -> list[str]:
     ]
     if None not in thresholds and thresholds[0] != thresholds[1]:
         lines.append(
-            f"The degree threshold moved from {thresholds[0]:g} to {thresholds[1]:g}, so those groups differ."
+            f"The degree threshold moved from {thresholds[0]:g} to {thresholds[1]:g}, so those"
+            " groups differ."
         )
     return lines
 
@@ -82,17 +87,23 @@ def comparison(old: Results, new: Results) -> str:
         {(f.subject, str(f.grouping), f.metric): f for f in r.findings} for r in (old, new)
     )
     rows = [
-        f"| {finding.subject} | {markdown(verdicts.title(finding))} | {_cell(before.get(key))} | {_cell(after.get(key))} "
-        f"| {_change(before.get(key), after.get(key))} |"
+        f"| {finding.subject} | {markdown(verdicts.title(finding))} | {_cell(before.get(key))} |"
+        f" {_cell(after.get(key))} | {_change(before.get(key), after.get(key))} |"
         for key, finding in (before | after).items()
     ]
     return "\n".join(
         [
-            f"# Audit {markdown(old.audit_id)} ({old.about.date}) to {markdown(new.audit_id)} ({new.about.date})\n",
+            (
+                f"# Audit {markdown(old.audit_id)} ({old.about.date}) to {markdown(new.audit_id)}"
+                f" ({new.about.date})\n"
+            ),
             *(f"- {markdown(line)}" for line in _context(old, new)),
             "\n| Model | Finding | Before (95% interval) | Now (95% interval) | Change |",
             "| --- | --- | --- | --- | --- |",
             *rows,
-            "\nThe changes are not tested for significance. Where intervals overlap, a change may be chance.",
+            (
+                "\nThe changes are not tested for significance. Where intervals overlap, a change may"
+                " be chance."
+            ),
         ]
     )

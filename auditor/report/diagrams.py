@@ -205,7 +205,10 @@ def counterfactual_diagram(case: Counterfactual, scope: Scope) -> Picture | None
         return None
     panels = [
         (
-            f"{title}: {words.percent(part.probability, 0)} for {words.quoted(words.clipped(case.decision, 16))}",
+            (
+                f"{title}: {words.percent(part.probability, 0)} for"
+                f" {words.quoted(words.clipped(case.decision, 16))}"
+            ),
             _grown(case.node, part.edges, ["unchanged"] * len(part.edges)),
         )
         for title, part in (

@@ -39,14 +39,16 @@ class FrontPage:
         model, finding, scope = self.results.model, self.primary, self.results.scope
         if model.no_better_than_commonest:
             return (
-                f"The model is no better than always answering {words.quoted(model.commonest_class)}, "
-                "so no result here counts as a pass."
+                "The model is no better than always answering"
+                f" {words.quoted(model.commonest_class)}, so no result here counts as a pass."
             )
         subject = f"{words.noun(finding.metric)} by {words.grouping(finding.grouping)}"
         text = {
             "exceeds": f"The {subject} is outside the tolerance",
             "within": f"The {subject} is within the tolerance",
-            "inconclusive": f"The test data cannot show whether the {subject} is within the tolerance",
+            "inconclusive": (
+                f"The test data cannot show whether the {subject} is within the tolerance"
+            ),
             "not_assessable": f"The {subject} could not be assessed",
         }[finding.verdict]
         if finding.decisive and (worse := verdicts.worse_off(finding.decisive, scope)):
@@ -65,8 +67,9 @@ class FrontPage:
             else "set in the spec"
         )
         return (
-            f"The primary criterion is {words.METRICS[finding.metric].lower()}: {words.MEANINGS[finding.metric]}. "
-            f"The tolerance, a {words.noun(finding.metric)} of {words.tolerance(finding)}, is {origin}."
+            f"The primary criterion is {words.METRICS[finding.metric].lower()}:"
+            f" {words.MEANINGS[finding.metric]}. The tolerance, a {words.noun(finding.metric)} of"
+            f" {words.tolerance(finding)}, is {origin}."
         )
 
     @property
@@ -110,8 +113,9 @@ class FrontPage:
     def warnings(self) -> list[str]:
         model, scope, notes = self.results.model, self.results.scope, []
         lead = (
-            f"is right for {words.percent(model.accuracy.value)} of test cases, and always answering "
-            f"{words.quoted(model.commonest_class)} is right for {words.percent(model.commonest.value)}"
+            f"is right for {words.percent(model.accuracy.value)} of test cases, and always"
+            f" answering {words.quoted(model.commonest_class)} is right for"
+            f" {words.percent(model.commonest.value)}"
         )
         if model.no_better_than_commonest:
             notes.append(
@@ -122,7 +126,8 @@ class FrontPage:
         if scope.leaks:
             leaks = words.listed([words.quoted(leak.feature) for leak in scope.leaks], 2)
             notes.append(
-                f"The outcome can be read almost exactly from {leaks}. Check that this is known at decision time."
+                f"The outcome can be read almost exactly from {leaks}. Check that this is known at"
+                " decision time."
             )
         if model.access != "trained" and not scope.split_supplied:
             notes.append(
@@ -144,7 +149,10 @@ class FrontPage:
         if not isinstance(mitigation, Mitigation):
             return f"Mitigation was not attempted: {mitigation.reason}."
         if self.in_sample:
-            return "This report cannot say. The mask saw the labels that it was scored on, so its figures are not evidence."
+            return (
+                "This report cannot say. The mask saw the labels that it was scored on, so its"
+                " figures are not evidence."
+            )
         if not mitigation.removed:
             return (
                 "Mitigation did not help. No set of links was found whose removal narrowed the gap "
@@ -156,8 +164,10 @@ class FrontPage:
         if -moved > mitigation.max_accuracy_loss:
             accuracy += ", which is over the budget"
         parts = [
-            f"Hiding {mitigation.removed:,} of the {results.scope.edges:,} links from the model "
-            f"{accuracy if moved else 'leaves accuracy unchanged'}.",
+            (
+                f"Hiding {mitigation.removed:,} of the {results.scope.edges:,} links from the model"
+                f" {accuracy if moved else 'leaves accuracy unchanged'}."
+            ),
             verdicts.effect(self.primary, after),
             *verdicts.side_effects(results, "mitigated"),
         ]
@@ -213,9 +223,18 @@ class FrontPage:
         if self.results.scope.synthetic:
             return "The data is synthetic, so nothing here describes real people or a real product."
         return {
-            "trained": "The audit trained this model itself, as a baseline. A model in production may differ.",
-            "recorded": "Only recorded outputs were supplied, so nothing here shows why a gap arises, or checks that they came from the model.",
-            "supplied": "The findings hold for this graph, and take the recorded outcomes as true. Bias in those outcomes would not show.",
+            "trained": (
+                "The audit trained this model itself, as a baseline. A model in production may"
+                " differ."
+            ),
+            "recorded": (
+                "Only recorded outputs were supplied, so nothing here shows why a gap arises, or"
+                " checks that they came from the model."
+            ),
+            "supplied": (
+                "The findings hold for this graph, and take the recorded outcomes as true. Bias in"
+                " those outcomes would not show."
+            ),
         }[self.results.model.access]
 
     @property
@@ -236,8 +255,17 @@ class FrontPage:
                 and min(verdicts.narrowing(f, end) for end in f.change.interval) > 0
             ]
             if helpful:
-                step += f" Consider {' or '.join(helpful)}, with legal advice: fitting used group membership."
+                step += (
+                    f" Consider {' or '.join(helpful)}, with legal advice: fitting used group"
+                    " membership."
+                )
             return step
         if self.primary.verdict != "within" or self._others("inconclusive", "not_assessable"):
-            return "Do not record this as a pass. Obtain more labelled test cases in the groups concerned, and audit again."
-        return "The owner and a reviewer can sign section 10. Audit again when the model or the graph changes."
+            return (
+                "Do not record this as a pass. Obtain more labelled test cases in the groups"
+                " concerned, and audit again."
+            )
+        return (
+            "The owner and a reviewer can sign section 10. Audit again when the model or the graph"
+            " changes."
+        )

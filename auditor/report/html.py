@@ -107,12 +107,12 @@ def report_html(results: Results) -> str:
     figures = {
         "forest": charts.forest(results),
         "calibration": charts.calibration(results),
-        "trade_off": charts.trade_off(mitigation, metric)
-        if isinstance(mitigation, Mitigation)
-        else None,
-        "front": charts.front(alternatives, metric)
-        if isinstance(alternatives, Alternatives)
-        else None,
+        "trade_off": (
+            charts.trade_off(mitigation, metric) if isinstance(mitigation, Mitigation) else None
+        ),
+        "front": (
+            charts.front(alternatives, metric) if isinstance(alternatives, Alternatives) else None
+        ),
         "shifts": {
             label: charts.shift(label, cells, results.scope.groupings[0])
             for label, cells in excerpts.shifted_classes(results).items()
@@ -151,8 +151,11 @@ def node_page(results: Results, explanation: NodeExplanation) -> str:
 def node_text(results: Results, explanation: NodeExplanation) -> str:
     scope, paths = results.scope, explanation.paths
     lines = [
-        f"Case {explanation.node} ({words.group(explanation.group, scope.groupings[0])}): "
-        f"the submitted model’s decision is {words.quoted(explanation.decision or 'not recorded')}.",
+        (
+            f"Case {explanation.node} ({words.group(explanation.group, scope.groupings[0])}): the"
+            " submitted model’s decision is"
+            f" {words.quoted(explanation.decision or 'not recorded')}."
+        ),
         "\nWhat the mask changed",
     ]
     if isinstance(paths, Skipped):
@@ -160,12 +163,14 @@ def node_text(results: Results, explanation: NodeExplanation) -> str:
     else:
         lines.append(stories.shift_story(paths, scope))
         lines += [
-            f"  {rank}. {words.decimal(stories.push(path, paths, scope), signed=True)}  {stories.route(path)} ({stories.alteration(path)})"
+            f"  {rank}. {words.decimal(stories.push(path, paths, scope), signed=True)} "
+            f" {stories.route(path)} ({stories.alteration(path)})"
             for rank, path in enumerate(paths.paths, 1)
         ]
         lines.append(
-            f"Shift left unexplained: {words.percent(paths.fidelity, 0)} by summed contributions, "
-            f"{words.percent(paths.fidelity_restored, 0)} with the links put back. Residual {paths.residual:.1g}."
+            f"Shift left unexplained: {words.percent(paths.fidelity, 0)} by summed contributions,"
+            f" {words.percent(paths.fidelity_restored, 0)} with the links put back. Residual"
+            f" {paths.residual:.1g}."
         )
     case, other = explanation.counterfactual, explanation.comparator
     lines += ["\nWhat the decision rests on"]
@@ -181,6 +186,7 @@ def node_text(results: Results, explanation: NodeExplanation) -> str:
         else stories.comparator_story(other, scope)
     ]
     lines += [
-        "\nThese describe the model’s arithmetic. They are not real-world causes or adverse-action reasons."
+        "\nThese describe the model’s arithmetic. They are not real-world causes or adverse-action"
+        " reasons."
     ]
     return "\n".join(lines)

@@ -12,7 +12,10 @@ from collections.abc import Iterator
 from auditor.errors import InputError
 
 INSTALL_PANGO = {
-    "linux": "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or: sudo dnf install pango)",
+    "linux": (
+        "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or: sudo dnf"
+        " install pango)"
+    ),
     "darwin": "brew install pango",
     "win32": "install MSYS2, then: pacman -S mingw-w64-x86_64-pango",
 }
@@ -54,7 +57,7 @@ def typeset(html: str, attachments: dict[str, bytes], date: datetime.date) -> by
     except (OSError, ImportError):
         advice = INSTALL_PANGO.get(sys.platform, INSTALL_PANGO["linux"])
         warnings.warn(
-            f"No PDF was written, because Pango is missing. The HTML report is complete. "
+            "No PDF was written, because Pango is missing. The HTML report is complete. "
             f"To get Pango: {advice}. Then use audit render.",
             stacklevel=1,
         )
@@ -82,8 +85,9 @@ def typeset(html: str, attachments: dict[str, bytes], date: datetime.date) -> by
         ) from None
     if missing := [m.partition("fonts: ")[2] for m in log.messages if ".notdef" in m]:
         warnings.warn(
-            f"No installed font has {', '.join(list(dict.fromkeys(missing))[:5])}, so the PDF shows boxes there "
-            "and is not valid PDF/A. Install a font that does, such as Noto, then use audit render.",
+            f"No installed font has {', '.join(list(dict.fromkeys(missing))[:5])}, so the PDF shows"
+            " boxes there and is not valid PDF/A. Install a font that does, such as Noto, then use"
+            " audit render.",
             stacklevel=1,
         )
     if failed := [message for message in log.messages if "Failed to load image" in message]:

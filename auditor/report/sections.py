@@ -46,8 +46,9 @@ def data_flags(scope: Scope) -> list[str]:
             s for s in each.stand_ins if s.feature.partition(" = ")[0] not in each.used_as_feature
         ]
         flags += [
-            f"{words.quoted(s.feature)} {'is all but a copy of' if s.auc > 0.99 else 'can stand in for'} "
-            f"{words.grouping(each.grouping)} (AUC {s.auc:.2f})."
+            f"{words.quoted(s.feature)}"
+            f" {'is all but a copy of' if s.auc > 0.99 else 'can stand in for'}"
+            f" {words.grouping(each.grouping)} (AUC {s.auc:.2f})."
             for s in stand_ins[:3]
         ]
     return flags
@@ -71,26 +72,33 @@ class Sections:
     def scope(self) -> str:
         scope = self.results.scope
         return (
-            f"The audit covers {words.count(scope.nodes, 'synthetic case' if scope.synthetic else 'case')} joined by "
-            f"{words.count(scope.edges, 'link')}, and measures its findings on {scope.split['test']:,} of them."
+            "The audit covers"
+            f" {words.count(scope.nodes, 'synthetic case' if scope.synthetic else 'case')} joined"
+            f" by {words.count(scope.edges, 'link')}, and measures its findings on"
+            f" {scope.split['test']:,} of them."
         )
 
     @property
     def data_checks(self) -> list[str]:
         if not self.results.scope.features:
             return [
-                "No features were given, so none was checked for standing in for a group or giving the outcome away."
+                "No features were given, so none was checked for standing in for a group or giving"
+                " the outcome away."
             ]
-        clean = "No single feature was found to stand in for a group or to give the outcome away. Combinations were not tested."
+        clean = (
+            "No single feature was found to stand in for a group or to give the outcome away."
+            " Combinations were not tested."
+        )
         return data_flags(self.results.scope)[:12] or [clean]
 
     @property
     def model(self) -> str:
         model = self.results.model
         text = (
-            f"The model is right for {words.percent(model.accuracy.value)} of test cases, "
-            f"{'which is no better than the' if model.no_better_than_commonest else 'against'} "
-            f"{words.percent(model.commonest.value)} for always answering {words.quoted(model.commonest_class)}"
+            f"The model is right for {words.percent(model.accuracy.value)} of test cases,"
+            f" {'which is no better than the' if model.no_better_than_commonest else 'against'}"
+            f" {words.percent(model.commonest.value)} for always answering"
+            f" {words.quoted(model.commonest_class)}"
         )
         return text + (
             f", and {words.percent(model.no_edges.value)} for a model without links."
@@ -102,12 +110,20 @@ class Sections:
     def access(self) -> str:
         model = self.results.model
         text = {
-            "trained": f"The audit trained a {model.design} on the training cases, and kept its best epoch on the validation cases.",
+            "trained": (
+                f"The audit trained a {model.design} on the training cases, and kept its best epoch"
+                " on the validation cases."
+            ),
             "supplied": f"The audit ran {model.design} unchanged.",
-            "recorded": f"The audit read {model.design}. Sections 5 to 8 need the model, and are empty.",
+            "recorded": (
+                f"The audit read {model.design}. Sections 5 to 8 need the model, and are empty."
+            ),
         }[model.access]
         if model.cutoff is not None:
-            return f"{text} It decides {words.quoted(model.score_class)} from a score of {model.cutoff:g} up."
+            return (
+                f"{text} It decides {words.quoted(model.score_class)} from a score of"
+                f" {model.cutoff:g} up."
+            )
         return (
             text
             if model.access == "recorded"
@@ -153,13 +169,20 @@ class Sections:
                 r.submitted.value for r in sensitivity.repeats if r.submitted.value is not None
             ]
         ):
-            return "The audit used one seed, so it does not show how much another split or training run would move the finding."
-        text = f"Across the seeds, the {words.noun(metric)} runs from {words.figure(min(values), metric)} to {words.amount(max(values), metric)}."
+            return (
+                "The audit used one seed, so it does not show how much another split or training"
+                " run would move the finding."
+            )
+        text = (
+            f"Across the seeds, the {words.noun(metric)} runs from"
+            f" {words.figure(min(values), metric)} to {words.amount(max(values), metric)}."
+        )
         if sensitivity.edge_agreement is None:
             return text
         return (
-            f"{text} Of the links that either of two seeds removed, both removed {words.percent(sensitivity.edge_agreement, 0)} "
-            f"on average; random removal would give {words.percent(sensitivity.edge_agreement_by_chance, 0)}."
+            f"{text} Of the links that either of two seeds removed, both removed"
+            f" {words.percent(sensitivity.edge_agreement, 0)} on average; random removal would give"
+            f" {words.percent(sensitivity.edge_agreement_by_chance, 0)}."
         )
 
     @property
@@ -168,7 +191,10 @@ class Sections:
         if not isinstance(mitigation, Mitigation):
             return f"Mitigation was not attempted: {mitigation.reason}."
         if not mitigation.removed:
-            return "No mask narrowed the gap within the accuracy budget, so the chosen candidate changes nothing."
+            return (
+                "No mask narrowed the gap within the accuracy budget, so the chosen candidate"
+                " changes nothing."
+            )
         text = (
             f"The chosen mask removes {words.count(mitigation.removed, 'link')} "
             f"({words.percent(mitigation.removed / results.scope.edges, 0)}) and changes "
@@ -207,11 +233,15 @@ class Sections:
             p.fidelity for p in results.paths if p.fidelity is not None and p.divergence > 0.01
         ]
         if not moved:
-            return f"None of the {words.count(len(results.paths), 'representative')} traced moved appreciably."
+            return (
+                f"None of the {words.count(len(results.paths), 'representative')} traced moved"
+                " appreciably."
+            )
         most = max(len(each.paths) for each in results.paths)
         return (
-            f"For the {words.count(len(moved), 'representative')} whose scores moved appreciably, at most "
-            f"{words.count(most, 'path')} each typically account for {words.percent(max(1 - statistics.median(moved), 0), 0)} of the shift."
+            f"For the {words.count(len(moved), 'representative')} whose scores moved appreciably,"
+            f" at most {words.count(most, 'path')} each typically account for"
+            f" {words.percent(max(1 - statistics.median(moved), 0), 0)} of the shift."
         )
 
     @property
@@ -229,11 +259,13 @@ class Sections:
         )
         if approximate:
             parts.append(
-                f"The attribution is approximate for {approximate:,} of {len(paths):,} cases: each nearby removed link is "
-                "credited with the effect of putting it back alone, and these effects need not add up."
+                f"The attribution is approximate for {approximate:,} of {len(paths):,} cases: each"
+                " nearby removed link is credited with the effect of putting it back alone, and"
+                " these effects need not add up."
             )
         parts.append(
-            f"The contributions sum to each case’s change in log-odds to within {words.bound(max(p.residual for p in paths))}."
+            "The contributions sum to each case’s change in log-odds to within"
+            f" {words.bound(max(p.residual for p in paths))}."
         )
         if moved:
             summed, restored = (
@@ -243,16 +275,19 @@ class Sections:
                 )
             )
             parts.append(
-                f"On average, {words.percent(summed, 0)} of the shift is left when the chosen paths’ contributions are taken off, "
-                f"and {words.percent(restored, 0)} when their removed links are really put back, which switches other paths on too."
+                f"On average, {words.percent(summed, 0)} of the shift is left when the chosen"
+                f" paths’ contributions are taken off, and {words.percent(restored, 0)} when their"
+                " removed links are really put back, which switches other paths on too."
             )
         if capped:
             parts.append(
-                f"For {words.count(capped, 'case')}, only the largest or nearest candidates were considered."
+                f"For {words.count(capped, 'case')}, only the largest or nearest candidates were"
+                " considered."
             )
         if loose := sum(p.solver_status == "optimal_inaccurate" for p in paths):
             parts.append(
-                f"For {words.count(loose, 'case')}, the search stopped without proof that its start was the best."
+                f"For {words.count(loose, 'case')}, the search stopped without proof that its start"
+                " was the best."
             )
         return " ".join(parts)
 
@@ -265,7 +300,10 @@ class Sections:
         ):
             return f"No individual case was explained: {results.remarks['counterfactuals']}."
         kind = "wrong" if results.scope.favourable is None else "adverse or wrong"
-        return f"This section looks into {words.count(len(nodes), kind + ' decision')} of the submitted model."
+        return (
+            f"This section looks into {words.count(len(nodes), kind + ' decision')} of the"
+            " submitted model."
+        )
 
     @property
     def alternatives(self) -> str:
@@ -305,7 +343,13 @@ class Sections:
     @property
     def actions(self) -> str:
         if self.results.model.no_better_than_commonest:
-            return "The model must do better than always giving one answer before any finding can be accepted."
+            return (
+                "The model must do better than always giving one answer before any finding can be"
+                " accepted."
+            )
         if not (count := len(self.unresolved)):
             return "No finding on the submitted model is open."
-        return f"{words.count(count, 'finding')} on the submitted model {'needs' if count == 1 else 'need'} an owner’s decision."
+        return (
+            f"{words.count(count, 'finding')} on the submitted model"
+            f" {'needs' if count == 1 else 'need'} an owner’s decision."
+        )

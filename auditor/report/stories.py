@@ -50,11 +50,17 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
     before, after = explanation.before[at], explanation.after[at]
     who = f"Case {name(explanation.node)} ({words.group(subject.group, scope.groupings[0])})"
     if explanation.fidelity is None or not explanation.paths:
-        return f"{who} has a score of {words.percent(after, 0)} for {words.quoted(scope.classes[at])}, and no path explains any move in it."
+        return (
+            f"{who} has a score of {words.percent(after, 0)} for {words.quoted(scope.classes[at])},"
+            " and no path explains any move in it."
+        )
     outcome = ("its true outcome, " if explanation.label else "") + words.quoted(scope.classes[at])
     decision = f"the decision stayed {words.quoted(subject.decision)}"
     if subject.decision != explanation.decision_after:
-        decision = f"the decision changed from {words.quoted(subject.decision)} to {words.quoted(explanation.decision_after)}"
+        decision = (
+            f"the decision changed from {words.quoted(subject.decision)} to"
+            f" {words.quoted(explanation.decision_after)}"
+        )
     top = explanation.paths[0]
     cause = (
         "no longer reaches it, because a link was removed"
@@ -62,10 +68,9 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
         else "now carries a different weight, because nearby links were removed"
     )
     return (
-        f"{who} went from {words.percent(before, 0)} to {words.percent(after, 0)} for {outcome}, and {decision}. "
-        f"The weightiest path shown is the signal from {route(top)}, which {cause}."
-        + " This attribution is approximate."
-        * (not explanation.exact)
+        f"{who} went from {words.percent(before, 0)} to {words.percent(after, 0)} for {outcome},"
+        f" and {decision}. The weightiest path shown is the signal from {route(top)}, which"
+        f" {cause}." + " This attribution is approximate." * (not explanation.exact)
     )
 
 
@@ -82,7 +87,10 @@ def fate(case: Representative) -> str:
 
 def counterfactual_story(case: Counterfactual) -> str:
     truth = f"; the true outcome is {words.quoted(case.label)}" if case.label else ""
-    opening = f"The model decided {words.quoted(case.decision)} for case {name(case.node)}, with a score of {words.percent(case.probability, 0)}{truth}."
+    opening = (
+        f"The model decided {words.quoted(case.decision)} for case {name(case.node)}, with a score"
+        f" of {words.percent(case.probability, 0)}{truth}."
+    )
     if case.explanation is None or case.counterfactual is None:
         return f"{opening} There is no subgraph to show: {case.reason}."
     kept = {case.node, *(node for edge in case.counterfactual.edges for node in edge)}
@@ -93,8 +101,14 @@ def counterfactual_story(case: Counterfactual) -> str:
         ending = "and the decision becomes"
     parts = [
         opening,
-        f"With only {words.listed([name(node) for node in shown])} around it, that score is {words.percent(case.explanation.probability, 0)}.",
-        f"Without {dropped}, it is {words.percent(case.counterfactual.probability, 0)}, {ending} {words.quoted(case.counterfactual.decision)}.",
+        (
+            f"With only {words.listed([name(node) for node in shown])} around it, that score is"
+            f" {words.percent(case.explanation.probability, 0)}."
+        ),
+        (
+            f"Without {dropped}, it is {words.percent(case.counterfactual.probability, 0)},"
+            f" {ending} {words.quoted(case.counterfactual.decision)}."
+        ),
     ]
     if case.explanation.decision != case.decision:
         parts.append(
@@ -112,12 +126,16 @@ def comparator_story(case: Comparator, scope: Scope) -> str:
         return f"Case {name(case.node)} has no comparator: {case.reason}."
     similarity = f"similarity {words.decimal(case.similarity, 3)}, where 1 is identical"
     if not case.sides:
-        return f"The closest case to {name(case.node)} with another group and decision is {name(case.comparator)} ({similarity}). No links are shown: {case.reason}."
+        return (
+            f"The closest case to {name(case.node)} with another group and decision is"
+            f" {name(case.comparator)} ({similarity}). No links are shown: {case.reason}."
+        )
     own, other = (side.members[0] for side in case.sides)
     text = (
-        f"Case {name(own.node)} ({words.group(own.group, scope.groupings[0])}) was given {words.quoted(own.decision)}. "
-        f"Among other groups’ cases with another decision, the model sees {name(other.node)} "
-        f"({words.group(other.group, scope.groupings[0])}, given {words.quoted(other.decision)}) as most like it: {similarity}."
+        f"Case {name(own.node)} ({words.group(own.group, scope.groupings[0])}) was given"
+        f" {words.quoted(own.decision)}. Among other groups’ cases with another decision, the model"
+        f" sees {name(other.node)} ({words.group(other.group, scope.groupings[0])}, given"
+        f" {words.quoted(other.decision)}) as most like it: {similarity}."
     )
     if capped := [side for side in case.sides if side.capped]:
         parts = [

@@ -29,8 +29,9 @@ def rates(pair: Comparison, finding: Finding, scope: Scope) -> str:
         "accuracy": "The model was right",
     }
     return (
-        f"{opening[pair.kind]} for {words.share(pair.low_rate)} of {words.cases(pair.low, profile)}, "
-        f"against {words.share(pair.high_rate)} of {words.cases(pair.high, profile)}."
+        f"{opening[pair.kind]} for {words.share(pair.low_rate)} of"
+        f" {words.cases(pair.low, profile)}, against {words.share(pair.high_rate)} of"
+        f" {words.cases(pair.high, profile)}."
     )
 
 
@@ -44,7 +45,8 @@ def who(finding: Finding, scope: Scope) -> str:
         return f"The groups’ rates were equal in the test data. {parts[0]}"
     if worse is None:
         parts.append(
-            f"That is a {size}. No outcome was named as favourable, so no group is called worse off."
+            f"That is a {size}. No outcome was named as favourable, so no group is called worse"
+            " off."
         )
     else:
         doubt = "" if _rules_out_equality(finding) else ", though that could be chance"
@@ -76,11 +78,13 @@ def certainty(finding: Finding, scope: Scope) -> str:
         parts.append("All of that range is outside the tolerance.")
         if finding.decisive and finding.decisive != finding.worst:
             parts.append(
-                f"The firmest evidence is another comparison. {rates(finding.decisive, finding, scope)}"
+                "The firmest evidence is another comparison."
+                f" {rates(finding.decisive, finding, scope)}"
             )
     elif finding.verdict == "within":
         parts.append(
-            "All of that range is inside the tolerance, which does not mean that the groups are equal."
+            "All of that range is inside the tolerance, which does not mean that the groups are"
+            " equal."
         )
     elif finding.unassessed:
         parts.append("Some comparisons could not be made, so no size of gap can be ruled out.")
@@ -89,11 +93,15 @@ def certainty(finding: Finding, scope: Scope) -> str:
         parts.append(
             f"Roughly {finding.cases_needed:,} test cases would decide it, if the estimate held."
             if finding.cases_needed
-            else "The estimate is so near the tolerance that no practical number of cases would decide it."
+            else (
+                "The estimate is so near the tolerance that no practical number of cases would"
+                " decide it."
+            )
         )
     if finding.verdict != "exceeds" and finding.chance is not None and finding.comparisons > 1:
         parts.append(
-            f"Chance alone would give a worst {noun} of about {words.amount(finding.chance, metric)}."
+            f"Chance alone would give a worst {noun} of about"
+            f" {words.amount(finding.chance, metric)}."
         )
     return " ".join(parts)
 
@@ -117,7 +125,10 @@ def effect(before: Finding, after: Finding) -> str:
         reading = "an improvement that could be chance"
     else:
         reading = "so it did not help" if most >= 0 else "so it made matters worse"
-    return f"The {noun} goes from {words.figure(before.value, metric)} to {words.amount(after.value, metric)}, {reading}."
+    return (
+        f"The {noun} goes from {words.figure(before.value, metric)} to"
+        f" {words.amount(after.value, metric)}, {reading}."
+    )
 
 
 def rate_under(results: Results, subject: Subject, pair: Comparison, group: str) -> float | None:
@@ -160,8 +171,8 @@ def _levelling_down(results: Results, subject: Subject, pair: Comparison, worse:
         return []
     losers = words.cases(better, results.scope.groupings[0])
     return [
-        f"The narrowing is {'mostly' if lost > gained else 'partly'} because {losers} now do worse: "
-        f"their rate goes from {words.percent(old[better])} to {words.percent(new[better])}."
+        f"The narrowing is {'mostly' if lost > gained else 'partly'} because {losers} now do worse:"
+        f" their rate goes from {words.percent(old[better])} to {words.percent(new[better])}."
     ]
 
 
@@ -179,6 +190,7 @@ def _more_false_positives(
     if old is None or new is None or new - old < 0.02:
         return []
     return [
-        f"More {words.cases(worse, results.scope.groupings[0])} are also given {words.quoted(pair.label)} "
-        f"wrongly: {words.percent(new)} of those who do not merit it, up from {words.percent(old)}."
+        f"More {words.cases(worse, results.scope.groupings[0])} are also given"
+        f" {words.quoted(pair.label)} wrongly: {words.percent(new)} of those who do not merit it,"
+        f" up from {words.percent(old)}."
     ]

@@ -78,12 +78,18 @@ def interval(bounds: Interval | None, metric: str, *, signed: bool = False) -> s
 def change(moved: Change | None, metric: str = "") -> str:
     if moved is None:
         return UNDEFINED
-    return f"{amount(moved.value, metric, signed=True)} (95% interval {interval(moved.interval, metric, signed=True)})"
+    return (
+        f"{amount(moved.value, metric, signed=True)} (95% interval"
+        f" {interval(moved.interval, metric, signed=True)})"
+    )
 
 
 def tolerance(finding: Finding) -> str:
     if finding.metric == "impact_ratio":
-        return f"at least {finding.tolerance:.{2 if round(finding.tolerance, 2) == finding.tolerance else 4}f}"
+        return (
+            "at least"
+            f" {finding.tolerance:.{2 if round(finding.tolerance, 2) == finding.tolerance else 4}f}"
+        )
     return f"at most {100 * finding.tolerance:g} points"
 
 

@@ -44,6 +44,7 @@ def check_memory(needed: float, limit_gib: float | None) -> None:
     allowed = available if limit_gib is None else limit_gib * GIB
     if needed > allowed:
         raise InputError(
-            f"This audit needs about {needed / GIB:.1f} GiB of memory, and {allowed / GIB:.1f} GiB "
-            "is available. Use a larger machine or a smaller model, or overrule this with --max-memory."
+            f"This audit needs about {needed / GIB:.1f} GiB of memory, and {allowed / GIB:.1f} GiB"
+            " is available. Use a larger machine or a smaller model, or overrule this with"
+            " --max-memory."
         )

@@ -87,7 +87,10 @@ def trace_paths(
         (submitted.outputs, mitigated.outputs),
     )
     nodes = affordable(model, chosen.nodes, *outputs)
-    capped = f"only the {len(nodes):,} of {len(chosen.nodes):,} representatives whose scores moved most were traced"
+    capped = (
+        f"only the {len(nodes):,} of {len(chosen.nodes):,} representatives whose scores moved most"
+        " were traced"
+    )
     return Paths(
         paths_of(setting, model, mitigated.keep, outputs, nodes),
         capped if len(nodes) < len(chosen.nodes) else None,

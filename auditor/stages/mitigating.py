@@ -82,11 +82,9 @@ def mitigate(
     trade_offs = [
         TradeOff(
             name=name,
-            role="unchanged"
-            if name == UNCHANGED
-            else "control"
-            if name in controls
-            else "candidate",
+            role=(
+                "unchanged" if name == UNCHANGED else "control" if name in controls else "candidate"
+            ),
             chosen=name == chosen,
             removed=each.removed,
             within_budget=each.affordable(unchanged, spec.max_accuracy_loss),
@@ -107,12 +105,14 @@ def mitigate(
         accuracy_change=accuracy_from(setting, before, after),
         trade_offs=trade_offs,
         effects=_effects(setting, before, after, keeps[chosen]),
-        notes=[]
-        if exact
-        else [
-            "While fitting, this model’s messages were scaled, which only approximates deleting "
-            "links. Every figure shown was measured with the links really deleted."
-        ],
+        notes=(
+            []
+            if exact
+            else [
+                "While fitting, this model’s messages were scaled, which only approximates deleting"
+                " links. Every figure shown was measured with the links really deleted."
+            ]
+        ),
     )
     return Mitigated(keeps[chosen], outputs[chosen], record)
 

@@ -1,0 +1,18 @@
+title: Credit limit model, as its owner trained it
+data:
+  nodes: people.csv
+  edges: links.csv
+  id: customer_id
+  label: outcome
+  favourable: repaid
+  features: [income, utilisation, missed_payments, years_with_bank]
+  split: fold
+  synthetic: true
+groups:
+  - by: degree
+  - by: sex
+    protected: female
+model:
+  factory: model.py:build
+  weights: model.pt
+  classes: [defaulted, repaid]
