@@ -53,7 +53,7 @@ def baseline(problem: Problem, budget: int, *, adversarial: bool) -> Front:
 
 
 def hypervolume(points: list[tuple[float, float]], accuracy: float, gap: float) -> float:
-    """The share of the box, REFERENCE_LOSS below `accuracy` and from `gap` to 0, that is dominated."""
+    """The area dominated, from REFERENCE_LOSS below `accuracy` up and from `gap` down."""
     area = 0.0
     for at in undominated(points):
         area += max(points[at][0] - accuracy + REFERENCE_LOSS, 0) * max(gap - points[at][1], 0)

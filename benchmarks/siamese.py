@@ -64,7 +64,7 @@ def molecules() -> tuple[Links, np.ndarray, torch.Tensor, np.ndarray]:
 
 
 def mutag(count: int) -> Iterator[Triple]:
-    """A Siamese GCN learns whether two of 150 molecules share a class; the other 38 are explained."""
+    """A Siamese GCN learns whether two of 150 molecules share a class; 38 others are explained."""
     (links, owner, x, labels), design = molecules(), Design("gcn", 3, 32, 300)
     train, held_out = np.split(np.random.default_rng(0).permutation(len(labels)), [150])
     parameters = {

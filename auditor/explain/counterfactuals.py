@@ -70,7 +70,7 @@ class StrongestNeighbours:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Every tree with every smaller subtree that holds the root. `pairs` is (pairs, 2) in `trees`."""
+    """Every tree with each of its rooted subtrees. `pairs` is (pairs, 2) in `trees`."""
 
     trees: list[Tree]
     logits: np.ndarray

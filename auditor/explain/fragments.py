@@ -20,7 +20,7 @@ class Fragment:
 
 
 def side_by_side(model: Classifier, fragments: Sequence[Fragment]) -> tuple[Classifier, np.ndarray]:
-    """The model on the fragments' disjoint union, edges in the order given, and where the roots are."""
+    """The model on the fragments' disjoint union, edges in the order given, and the roots."""
     links = model.links
     edges = np.array([edge for fragment in fragments for edge in fragment.edges], dtype=np.int64)
     offsets = np.arange(len(fragments)) * links.size

@@ -118,7 +118,7 @@ def snx_kl(pair: Pair, own: Tensor) -> Tensor:
 
 
 def quality(pair: Pair, mask: Tensor, own: Tensor) -> MaskQuality:
-    """Measured on the edges that are shown. Conformity is their Jaccard overlap with the self-mask's."""
+    """Measured on the edges shown. Conformity is their Jaccard overlap with the self-mask's."""
     kept, own_kept = pair.harden(mask), pair.harden(own)
     with torch.no_grad():
         return MaskQuality(

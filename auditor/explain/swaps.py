@@ -92,7 +92,7 @@ def _sweep(
     others: list[tuple[np.ndarray, np.ndarray]],
     weight: float,
 ) -> bool:
-    """Gives each slot in `chosen` its best node. `others` holds each other group's Eq. 8 and scores."""
+    """Gives each slot in `chosen` its best node. `others` has other groups' Eq. 8 and scores."""
     pulls = [
         np.stack([mean_distance(cell.scores[side], scores[side]) for side in (0, 1)]) / cell.quota
         for _, scores in others

@@ -163,7 +163,7 @@ def _verdict(interval: Interval, tolerance: float, of_ratio: bool) -> Verdict:
 
 
 def _needed(cases: int, value: float, interval: Interval, tolerance: float) -> int | None:
-    """The sample at which the interval, shrinking as 1/√n round this value, clears the tolerance."""
+    """The sample at which the interval, shrinking as 1/√n, clears the tolerance."""
     reach = interval[1] - value if value < tolerance else value - interval[0]
     if abs(value - tolerance) < reach / 30:
         return None

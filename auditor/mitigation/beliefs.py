@@ -1,4 +1,4 @@
-"""Soft pseudo-labels: what the known labels, the features and the links say of each node's class."""
+"""Soft pseudo-labels: what known labels, features and links say of each node's class."""
 
 import numpy as np
 from scipy import optimize, sparse

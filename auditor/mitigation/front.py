@@ -96,7 +96,7 @@ def as_gap(value: float, metric: str) -> float:
 
 
 def undominated(points: list[tuple[float, float]]) -> list[int]:
-    """Of (accuracy, gap) points, those that no other equals or beats on both, most accurate first."""
+    """The (accuracy, gap) points that no other equals or beats on both, most accurate first."""
     kept: list[int] = []
     for at in sorted(range(len(points)), key=lambda at: (-points[at][0], points[at][1])):
         if not kept or points[at][1] < points[kept[-1]][1]:
@@ -209,7 +209,7 @@ def trainable(parameters: Parameters) -> list[Tensor]:
 
 
 def grow_front(problem: Problem, budget: int) -> Front:
-    """Common descent never gives up accuracy, so each start is first pushed towards a smaller gap."""
+    """Common descent never gives up accuracy, so each start is first pushed to a smaller gap."""
     search, steps = Search(problem), budget // len(PUSHES)
     parameters = search.parameters()
     search.record(parameters, 0)

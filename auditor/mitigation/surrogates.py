@@ -11,7 +11,7 @@ SMOOTHING = 0.01
 
 
 def smooth_gap(means: Tensor, present: Tensor) -> Tensor:
-    """The mean absolute difference over pairs of groups, rounded off at 0. Both are (groups, ...)."""
+    """The mean absolute difference over pairs of groups, smooth at 0. Both are (groups, ...)."""
     pairs = present[:, None] & present[None]
     sizes = ((means[:, None] - means[None]) ** 2 + SMOOTHING**2).sqrt() - SMOOTHING
     count = present.sum(dim=0)

@@ -102,8 +102,8 @@ def comparison(old: Results, new: Results) -> str:
             "| --- | --- | --- | --- | --- |",
             *rows,
             (
-                "\nThe changes are not tested for significance. Where intervals overlap, a change may"
-                " be chance."
+                "\nThe changes are not tested for significance. Where intervals overlap, a change"
+                " may be chance."
             ),
         ]
     )

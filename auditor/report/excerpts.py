@@ -23,7 +23,7 @@ class RateTable:
 
 
 def class_order(results: Results, grouping: str | list[str]) -> list[str]:
-    """The favourable class, then those in which this grouping's findings are worst, then the rest."""
+    """The favourable class, then those where this grouping's findings are worst, then the rest."""
     findings = [f for f in results.findings if f.subject == "submitted" and f.grouping == grouping]
     named = [
         results.scope.favourable,
@@ -88,7 +88,7 @@ def representatives(results: Results) -> list[Representative]:
 
 
 def diagrams(results: Results) -> list[tuple[str, PathExplanation]]:
-    """The most helped and the most harmed, among those who merit the favourable outcome if any do."""
+    """The most helped and the most harmed, among those who merit the favourable outcome, if any."""
 
     def move(explanation: PathExplanation) -> float:
         at = stories.focus(explanation, results.scope)

@@ -41,7 +41,7 @@ class Runner:
         portable: bool,
         cached: bool = True,
     ) -> list[Result]:
-        """`stage(*shared, item)` for each item. Work that is not `portable` stays in this process."""
+        """`stage(*shared, item)` for each item. Only `portable` work leaves this process."""
         cache, results, keys = self.cache if cached else None, {}, []
         if cache:
             common = fingerprint(shared)

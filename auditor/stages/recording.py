@@ -76,8 +76,9 @@ def _without_blanks(values: Any) -> Any:
 def provenance(
     setting: Setting, request: Request, source: Source, inputs: list[InputFile], date: datetime.date
 ) -> Provenance:
-    spec = _without_blanks(setting.spec.model_dump(mode="json", exclude_none=True))
+    spec = setting.spec.model_dump(mode="json", exclude_none=True)
     spec["about"]["date"] = date.isoformat()
+    spec = _without_blanks(spec)
     inputs = inputs + [
         InputFile(key="data.dataset", name=file.name, sha256=sha256(file)) for file in source.files
     ]

@@ -1,4 +1,4 @@
-"""Could another model do as well with a smaller gap? Searched blind, then measured on test nodes."""
+"""Could another model do as well with a smaller gap? Searched blind, measured on test nodes."""
 
 from dataclasses import dataclass
 

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test check samples
+
+demo: .venv/installed
+	$(BIN)/audit init demo --example
+	$(BIN)/audit run demo/spec.yaml
+
+test: .venv/installed-dev
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadgroup
+
+check: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Cora is downloaded into the cache folder unless it is already there.
+samples: demo
+	$(BIN)/audit run sample_audits/cora.yaml
+	cp demo/spec-audit/report.pdf sample_audits/example.pdf
+	cp sample_audits/cora-audit/report.pdf sample_audits/cora.pdf
+	pdftoppm -png -r 80 -singlefile sample_audits/example.pdf docs/page-1
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) $$(grep '^torch==' constraints.txt)
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --editable '.[dev,ray]'
+	touch $@

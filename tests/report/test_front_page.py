@@ -1,0 +1,180 @@
+"""Page 1 must be true in every case."""
+
+import numpy as np
+import pytest
+
+from auditor.report import verdicts, words
+from auditor.report.clauses import clause_map
+from auditor.report.front_page import FrontPage
+from auditor.report.sections import data_flags
+from auditor.results.audit import Results, read
+from auditor.results.gate import tripped
+from tests.support import MEASURE_ONLY, Files
+
+
+@pytest.fixture
+def files(tmp_path):
+    return Files(tmp_path, 1200)
+
+
+def refusing(files, group, every):
+    """The true outcomes, but for every so many of this group."""
+    nodes = files.nodes
+    return nodes["outcome"].mask((nodes["sex"] == group) & (nodes.index % every == 0), "defaulted")
+
+
+def test_a_gap_names_who_is_disadvantaged_out_of_how_many(files):
+    decisions = refusing(files, "female", 2)
+    page = FrontPage(files.recorded(decisions))
+    deserving = (files.nodes["sex"] == "female") & (files.nodes["outcome"] == "repaid")
+    assert page.headline.startswith("The model disadvantages cases with sex “female”")
+    assert f"({(decisions[deserving] == 'repaid').sum()} of {deserving.sum()})" in page.who
+    assert "the tool’s default" in page.criterion
+    assert "resolve or justify" in page.next_step
+    assert "needs the model itself" in page.cost
+    assert f"{(files.nodes['sex'] == '').sum()} of unknown sex" in page.not_assessed
+
+
+def test_a_reversed_gap_follows_the_data_not_the_spec(files):
+    groups = [{"by": "sex", "protected": "female"}]
+    page = FrontPage(files.recorded(refusing(files, "male", 2), groups=groups))
+    assert "disadvantages cases with sex “male”" in page.headline
+    assert "the protected group fares better" in page.who
+
+
+def test_no_gap_is_not_called_equality(files):
+    results = files.recorded(files.nodes["outcome"])
+    page = FrontPage(results)
+    assert page.headline == "The gap by sex is within the tolerance."
+    assert "does not mean that the groups are equal" in page.certainty
+    assert not tripped(results, "inconclusive")
+
+
+def test_an_inconclusive_finding_is_no_pass(files):
+    results = files.recorded(refusing(files, "female", 8))
+    page = FrontPage(results)
+    assert "cannot show whether" in page.headline
+    assert "test cases would decide it" in page.certainty
+    assert page.next_step.startswith("Do not record this as a pass")
+    assert tripped(results, "inconclusive") and not tripped(results, "exceeds")
+
+
+def test_a_pass_on_the_primary_criterion_does_not_hide_another_breach(files):
+    nodes, criteria = files.nodes, [{"metric": "equal_opportunity"}, {"metric": "equalized_odds"}]
+    results = files.recorded(
+        nodes["outcome"].mask(nodes["sex"] == "male", "repaid"), criteria=criteria
+    )
+    assert FrontPage(results).headline.endswith("; equalized odds by sex is outside it.")
+    assert tripped(results, "exceeds") == ["equalized_odds by sex: exceeds"]
+
+
+def test_one_answer_for_everyone_is_never_a_pass(files):
+    results = files.recorded("repaid")
+    page = FrontPage(results)
+    assert "no better than always answering “repaid”" in page.headline
+    assert page.cards[0].verdict.startswith("Not a pass")
+    assert tripped(results, "exceeds") and tripped(results, "inconclusive")
+
+
+def test_a_finding_that_cannot_be_made_says_why(files):
+    files.nodes.loc[files.nodes["sex"] == "female", "outcome"] = "defaulted"
+    page = FrontPage(files.recorded(files.nodes["outcome"]))
+    assert "could not be assessed" in page.headline
+    assert "“female” has no test cases whose true outcome is “repaid”" in page.who
+
+
+def changed(record, **values):
+    return record.model_copy(update=values)
+
+
+def test_mitigation_that_did_not_help_says_so(finished):
+    results = read(Results, finished / "results.json")
+    idle = changed(results, mitigation=changed(results.mitigation, removed=0))
+    assert FrontPage(idle).cost.startswith("Mitigation did not help")
+    before, after = results.findings[0], results.primary("mitigated")
+    for interval, reading in (
+        ((-0.2, -0.1), "larger than chance would explain"),
+        ((-0.2, 0.1), "could be chance"),
+        ((-0.1, 0.2), "did not help"),
+        ((0.1, 0.2), "made matters worse"),
+    ):
+        change = changed(after.change, value=sum(interval) / 2, interval=interval)
+        assert reading in verdicts.effect(before, changed(after, change=change))
+
+
+def test_a_gap_closed_by_harming_the_favoured_group_says_so(files):
+    before = files.recorded(refusing(files, "female", 2))
+    after = files.recorded(files.nodes["outcome"].mask(files.nodes.index % 2 == 0, "defaulted"))
+    both = changed(
+        before,
+        findings=[*before.findings, changed(after.findings[0], subject="mitigated")],
+        rates=[*before.rates, changed(after.rates[0], subject="mitigated")],
+    )
+    assert (
+        "mostly because cases with sex “male” now do worse"
+        in verdicts.side_effects(both, "mitigated")[0]
+    )
+
+
+def test_scores_that_moved_without_decisions_are_called_out(finished):
+    results = read(Results, finished / "results.json")
+    rows = results.mitigation.trade_offs
+    stuck = [changed(r, test=changed(r.test, decision_gap=rows[0].test.decision_gap)) for r in rows]
+    same = changed(results, mitigation=changed(results.mitigation, trade_offs=stuck))
+    assert "their decisions did not" in FrontPage(same).cost
+    assert "their decisions did not" not in FrontPage(results).cost
+
+
+def test_features_that_copy_the_attribute_or_the_outcome_are_disclosed(files):
+    nodes = files.nodes
+    nodes["title"], nodes["paid"] = nodes["sex"] == "male", (nodes["outcome"] == "repaid") * 5
+    data = {"features": ["income", "sex", "title", "paid"]}
+    results = files.results(data, groups=[{"by": "sex"}], **MEASURE_ONLY)
+    flags = " ".join(data_flags(results.scope))
+    assert "“sex” is itself a feature" in flags
+    assert "is all but a copy of sex" in flags
+    assert "read almost exactly from “paid”" in FrontPage(results).warnings[0]
+    assert "income" not in flags
+
+
+@pytest.mark.parametrize("names", [("0", "2"), ("-1", "1"), ("no", "yes"), ("z", "a")])
+def test_how_the_labels_are_spelt_changes_no_finding(files, names):
+    decisions, criteria = refusing(files, "female", 3), [{"metric": "equalized_odds"}]
+    clean = files.recorded(decisions, criteria=criteria).findings[0]
+    spelling = dict(zip(("defaulted", "repaid"), names, strict=True))
+    files.nodes["outcome"] = files.nodes["outcome"].map(spelling)
+    found = files.recorded(
+        decisions.map(spelling), {"favourable": names[1]}, criteria=criteria
+    ).findings[0]
+    assert (found.value, found.interval, found.worst.label) == (
+        clean.value,
+        clean.interval,
+        names[1],
+    )
+
+
+def test_the_clause_map_claims_only_what_the_audit_holds(files, finished):
+    def covered(results):
+        return {
+            ask
+            for _, rows in clause_map(results).rows
+            for ask, status in rows
+            if "section" in status
+        }
+
+    whole = covered(read(Results, finished / "results.json"))
+    assert covered(files.recorded(files.nodes["outcome"])) < whole
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(0.0001, "<0.1%"), (0.9999, ">99.9%"), (0, "0.0%"), (None, "undefined")]
+)
+def test_rounding_never_turns_some_into_none_or_all(value, text):
+    assert words.percent(value) == text
+
+
+def test_a_rounded_zero_has_no_sign():
+    assert [words.points(v, signed=True) for v in np.array([-1e-5, -0.012])] == [
+        "0.0 points",
+        "−1.2 points",
+    ]
