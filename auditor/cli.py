@@ -1,5 +1,6 @@
 """The commands. Errors become messages and exit codes here, and heavy imports wait until needed."""
 
+import gc
 import json
 import os
 import signal
@@ -62,6 +63,7 @@ def main() -> None:
 
     Exit codes: 0 finished; 1 the run failed; 2 bad spec or data; 3 a gate or a check failed.
     """
+    gc.set_threshold(50_000)  # at the default, collecting takes a third of the time to typeset
 
 
 @main.command()

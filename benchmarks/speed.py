@@ -112,9 +112,9 @@ def audits(graphs: list[str]) -> tuple[list[str], list[list[Any]]]:
     columns = []
     for graph in graphs:
         with tempfile.TemporaryDirectory() as scratch:
-            elapsed, _, stages = whole_audit(graph_spec(graph), Path(scratch))
             no_cases = graph_spec(graph, explanations={"counterfactuals": 0, "comparators": 0})
-            shorter = whole_audit(no_cases, Path(scratch))[0]
+            runs = [whole_audit(spec, Path(scratch)) for spec in [graph_spec(graph), no_cases] * 3]
+        (elapsed, _, stages), (shorter, _, _) = (sorted(runs[at::2])[1] for at in (0, 1))  # medians
         stock = seconds(Ordinary(submitted_for(graph_spec(graph))[0].dataset).train)
         column = {name: f"{value:.1f}" for name, value in stages.items() if value >= 0.005}
         column["Start-up and imports"] = f"{elapsed - sum(stages.values()):.1f}"

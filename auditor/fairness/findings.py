@@ -94,7 +94,8 @@ def assess(
         default_tolerance=criterion.tolerance is None,
         verdict=verdict,
         worst=shown,
-        decisive=surest.comparison(sample, surest.least) if verdict == "exceeds" else None,
+        beyond_chance=bool(worst.least[worst.gap.argmax()] > 0),
+        decisive=surest.comparison(sample, surest.least) if least > 0 else None,
         comparisons=comparisons,
         unassessed=unassessed,
         cases_needed=(

@@ -19,7 +19,15 @@ from auditor.results.audit import Manifest, NewerFormat, Results, read
 from auditor.results.mitigation import Mitigation
 from auditor.spec.schema import Criterion
 
-RECOMPUTED = {"value", "interval", "verdict", "worst", "decisive", "below_four_fifths"}
+RECOMPUTED = {
+    "value",
+    "interval",
+    "verdict",
+    "worst",
+    "beyond_chance",
+    "decisive",
+    "below_four_fifths",
+}
 REQUIRED = (RESULTS, "report.html", "evidence/predictions.csv", "evidence/removed_edges.csv")
 
 

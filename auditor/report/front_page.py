@@ -51,7 +51,8 @@ class FrontPage:
             ),
             "not_assessable": f"The {subject} could not be assessed",
         }[finding.verdict]
-        if finding.decisive and (worse := verdicts.worse_off(finding.decisive, scope)):
+        breach = finding.decisive if finding.verdict == "exceeds" else None
+        if breach and (worse := verdicts.worse_off(breach, scope)):
             disadvantaged = words.cases(worse, words.profile_of(scope, finding.grouping))
             text = f"The model disadvantages {disadvantaged} by more than the tolerance allows"
         if finding.verdict != "exceeds" and (failed := self._others("exceeds")):

@@ -1,5 +1,7 @@
 """One explained case, in sentences."""
 
+import itertools
+
 from auditor.report import words
 from auditor.results.explanations import (
     Comparator,
@@ -38,7 +40,11 @@ def route(path: Path) -> str:
         text = f"the model’s fixed offset at {name(origin)}"
     else:
         text = "its own features" if origin == subject else f"the features of {name(origin)}"
-    return text + (f", by way of {' and '.join(map(name, via))}" if via else "")
+    text += f", by way of {' and '.join(map(name, via))}" if via else ""
+    if hops and len(hops) < len(path.steps) and path.kind != "bias":  # tells such paths apart
+        moves = [str(at) for at, (a, b) in enumerate(itertools.pairwise(path.nodes), 1) if a != b]
+        text += f", sent in round{'s' * (len(moves) > 1)} {words.listed(moves)}"
+    return text
 
 
 def alteration(path: Path) -> str:
@@ -114,6 +120,8 @@ def counterfactual_story(case: Counterfactual) -> str:
         parts.append(
             "This small subgraph does not reproduce the decision, so it explains only part of it."
         )
+    elif not case.counterfactual.edges and case.counterfactual.decision == case.decision:
+        parts.append("So its own features alone are enough for this decision.")
     if case.neighbour_cap:
         parts.append(
             f"Only the {case.neighbour_cap} most influential neighbours of each case were searched."

@@ -49,7 +49,7 @@ def who(finding: Finding, scope: Scope) -> str:
             " off."
         )
     else:
-        doubt = "" if _rules_out_equality(finding) else ", though that could be chance"
+        doubt = "" if finding.beyond_chance else ", though that could be chance"
         parts.insert(
             0, f"In the test data, {words.cases(worse, profile)} fare worse, with a {size}{doubt}."
         )
@@ -58,12 +58,6 @@ def who(finding: Finding, scope: Scope) -> str:
     if worse and profile.protected not in (None, worse):
         parts.append("Here the protected group fares better, not worse.")
     return " ".join(parts)
-
-
-def _rules_out_equality(finding: Finding) -> bool:
-    assert finding.interval is not None
-    low, high = finding.interval
-    return high < 1 if finding.metric == "impact_ratio" else low > 0
 
 
 def certainty(finding: Finding, scope: Scope) -> str:
@@ -76,11 +70,6 @@ def certainty(finding: Finding, scope: Scope) -> str:
     ]
     if finding.verdict == "exceeds":
         parts.append("All of that range is outside the tolerance.")
-        if finding.decisive and finding.decisive != finding.worst:
-            parts.append(
-                "The firmest evidence is another comparison."
-                f" {rates(finding.decisive, finding, scope)}"
-            )
     elif finding.verdict == "within":
         parts.append(
             "All of that range is inside the tolerance, which does not mean that the groups are"
@@ -97,6 +86,11 @@ def certainty(finding: Finding, scope: Scope) -> str:
                 "The estimate is so near the tolerance that no practical number of cases would"
                 " decide it."
             )
+        )
+    if finding.decisive and finding.decisive != finding.worst:
+        parts.append(
+            "The firmest evidence of a gap is another comparison."
+            f" {rates(finding.decisive, finding, scope)}"
         )
     if finding.verdict != "exceeds" and finding.chance is not None and finding.comparisons > 1:
         parts.append(

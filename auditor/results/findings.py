@@ -44,7 +44,8 @@ class Finding(Record):
     reason: str | None = None
     default_tolerance: bool = False
     worst: Comparison | None = None
-    decisive: Comparison | None = None
+    beyond_chance: bool | None = None  # whether `worst` by itself rules out equal rates
+    decisive: Comparison | None = None  # what sets the interval's near end, if that rules them out
     comparisons: int = 0
     unassessed: list[str] = []
     cases_needed: int | None = None

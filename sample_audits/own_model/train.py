@@ -1,6 +1,6 @@
 """An ordinary PyG training script, for the synthetic tables that `audit init --example` writes.
 
-Usage: python train.py FOLDER. It writes model.pt and people.csv, with its split, beside itself.
+Usage: python train.py FOLDER [EPOCHS]. It writes model.pt and the tables, with its split, here.
 """
 
 import sys
@@ -28,7 +28,7 @@ train = torch.tensor((people["fold"] == "train").to_numpy())
 torch.manual_seed(0)
 model = build()
 optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
-for _ in range(150):
+for _ in range(int(sys.argv[2]) if sys.argv[2:] else 150):
     optimiser.zero_grad()
     torch.nn.functional.cross_entropy(model(x, edge_index)[train], y[train]).backward()
     optimiser.step()

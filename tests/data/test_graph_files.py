@@ -113,7 +113,7 @@ def test_a_named_graph_is_downloaded_once(mirror, tmp_path):
 
 
 def test_a_failed_download_says_where_the_files_go(mirror, tmp_path):
-    with pytest.raises(AuditError, match="offline, fetch .* put them in .*Cora.raw"):
+    with pytest.raises(AuditError, match=r"offline, fetch .* put them in .*Cora.raw"):
         by_name("cora", tmp_path)
 
 

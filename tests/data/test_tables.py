@@ -85,7 +85,7 @@ def test_repeated_and_reversed_edges_and_self_loops_are_merged_and_counted(files
 
 def test_directed_edges_keep_their_direction(files):
     files.edges = pd.DataFrame(
-        {"a": ["C00002", "C00001", "C00003"], "b": ["C00001", "C00002"] + ["C00001"]}
+        {"a": ["C00002", "C00001", "C00003"], "b": ["C00001", "C00002", "C00001"]}
     )
     links = files.dataset({"directed": True}).graph.links
     assert links.edges.tolist() == [[0, 1, 2], [1, 0, 0]]

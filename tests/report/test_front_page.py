@@ -178,3 +178,14 @@ def test_a_rounded_zero_has_no_sign():
         "0.0 points",
         "−1.2 points",
     ]
+
+
+def test_a_wide_gap_in_a_small_class_is_not_vouched_for_by_another_class(files):
+    nodes = files.nodes
+    nodes["outcome"] = np.select([nodes.index < 12, nodes.index < 700], ["rare", "usual"], "other")
+    wrong = (nodes["outcome"] == "rare") & (nodes["sex"] == "female") & (nodes.index % 2 == 0)
+    wrong |= (nodes["outcome"] == "usual") & (nodes["sex"] == "male") & (nodes.index % 10 == 0)
+    page = FrontPage(files.recorded(nodes["outcome"].mask(wrong, "other"), {"favourable": None}))
+    assert "“female” fare worse" in page.who and "though that could be chance" in page.who
+    assert "another comparison. Where the true outcome is “usual”" in page.certainty
+    assert "disadvantages" not in page.headline

@@ -1,0 +1,75 @@
+"""The docs' commands and examples run, and the spec reference matches the schema."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from pydantic import BaseModel
+
+from auditor.spec.schema import Spec
+from tests.support import ROOT, python
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These need a package index or the public graphs. CI and test_install.py run the first two.
+RUN_ELSEWHERE = ("make ", "pip ", "python -m benchmarks.", "source ")
+
+
+def blocks(language):
+    text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    return re.findall(f"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def reference_rows(section=Spec, prefix=""):
+    for name, field in section.model_fields.items():
+        inner = getattr(field.annotation, "__args__", [field.annotation])[0]
+        if isinstance(inner, type) and issubclass(inner, BaseModel):
+            yield from reference_rows(inner, f"{prefix}{name}.")
+        else:
+            blank = field.is_required() or field.default in (None, [], {})
+            default = "required" * field.is_required() if blank else f"`{json.dumps(field.default)}`"
+            yield f"| `{prefix}{name}` | {default} | {field.description} |"
+
+
+def test_the_spec_reference_has_exactly_the_schemas_keys():
+    lines = (ROOT / "docs/spec.md").read_text(encoding="utf-8").splitlines()
+    assert [line for line in lines if line.startswith("| `")] == list(reference_rows())
+
+
+@pytest.mark.parametrize("block", blocks("yaml"), ids=lambda block: block[:20])
+def test_a_yaml_example_is_a_valid_spec(block):
+    values = {"data": {"dataset": "cora"}} | yaml.safe_load(block)
+    assert Spec.model_validate(values).model_fields_set == set(values)
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_commands_and_the_python_example_run_in_order(tmp_path):
+    shutil.copytree(ROOT / "sample_audits/own_model", tmp_path / "sample_audits/own_model")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    lines = [line for block in blocks("sh") for line in block.splitlines()]
+    commands = [line for line in dict.fromkeys(lines) if not line.startswith(RUN_ELSEWHERE)]
+    assert len(commands) > 10
+    for command in commands:
+        done = subprocess.run(command, shell=True, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True, check=False)
+        assert done.returncode == (3 if "# exits 3" in command else 0), f"{command}\n{done.stderr}"
+    for block in blocks("python"):
+        done = python("-c", block, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+    assert (tmp_path / "demo/spec-audit/report.pdf").exists()
+
+
+def test_every_benchmark_in_the_docs_starts():
+    named = set(re.findall(r"python -m (benchmarks\.\w+)", "".join(blocks("sh"))))
+    code = "".join(f"import {name}\n" for name in named)
+    assert len(named) >= 9
+    assert python("-c", code, cwd=ROOT).returncode == 0
