@@ -32,7 +32,9 @@ def reference_rows(section=Spec, prefix=""):
             yield from reference_rows(inner, f"{prefix}{name}.")
         else:
             blank = field.is_required() or field.default in (None, [], {})
-            default = "required" * field.is_required() if blank else f"`{json.dumps(field.default)}`"
+            default = (
+                "required" * field.is_required() if blank else f"`{json.dumps(field.default)}`"
+            )
             yield f"| `{prefix}{name}` | {default} | {field.description} |"
 
 
@@ -60,7 +62,15 @@ def test_the_commands_and_the_python_example_run_in_order(tmp_path):
     commands = [line for line in dict.fromkeys(lines) if not line.startswith(RUN_ELSEWHERE)]
     assert len(commands) > 10
     for command in commands:
-        done = subprocess.run(command, shell=True, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command,
+            shell=True,
+            cwd=tmp_path,
+            env=os.environ | {"PATH": path},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         assert done.returncode == (3 if "# exits 3" in command else 0), f"{command}\n{done.stderr}"
     for block in blocks("python"):
         done = python("-c", block, cwd=tmp_path)
