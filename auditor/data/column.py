@@ -1,6 +1,7 @@
 """One column of a user's table, read as text, categories or numbers."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -22,12 +23,13 @@ THOUSANDS_OR_DECIMAL = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 
 def identity(text: str) -> str:
-    """What two spellings of one value share: `Female` and `female`, or `1` and `1.0`."""
+    """What two spellings of one value share: `Female` and `female.`, or `1` and `1.0`."""
+    text = unicodedata.normalize("NFKC", text)
     if re.fullmatch(r"[+-]?\d+,0{1,2}", text):
         text = text.replace(",", ".")
     if re.fullmatch(NUMBER, text) and not re.match(r"0\d", text) and len(text) < 28:
         return format(Decimal(text).normalize() + 0, "f")
-    return " ".join(text.casefold().split())
+    return re.sub(r"(?<=\w)\.$", "", " ".join(text.casefold().split()))
 
 
 def find(value: str, names: list[str], key: str) -> int:

@@ -22,6 +22,8 @@ from auditor.errors import InputError
 from auditor.spec.loader import Request
 from auditor.spec.schema import Spec
 
+RARE = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -60,7 +62,7 @@ def read_source(request: Request, *, supplied: bool, data: Any = None) -> Source
 
 def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
     labels, classes = _classes(source, spec)
-    notes = source.notes + source.labels.notes
+    notes = source.notes + source.labels.notes + _rare_classes(labels, classes)
     if source.split is None:
         split = random_split(labels != NONE, seed)
     else:
@@ -101,6 +103,14 @@ def _classes(source: Source, spec: Spec) -> tuple[np.ndarray, list[str]]:
         raise InputError("model.classes lists a class twice.")
     order = np.array([find(name, classes, "model.classes") for name in names])
     return np.where(codes == NONE, NONE, order[codes]), classes
+
+
+def _rare_classes(labels: np.ndarray, classes: list[str]) -> list[str]:
+    counts = np.bincount(labels[labels != NONE], minlength=len(classes))
+    rare = [f"“{classes[at]}”" for at in np.flatnonzero((counts > 0) & (counts < RARE))]
+    if not rare:
+        return []
+    return [f"Outcomes with under {RARE} rows, which may be misspelt: {', '.join(rare[:8])}."]
 
 
 def _features(source: Source, spec: Spec, train: np.ndarray) -> features.Encoded:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from auditor.data.column import Column
-from auditor.data.edges import has_header
+from auditor.data.edges import end_columns, has_header
 from auditor.data.graph import NONE
 from auditor.data.ids import lookup, row_numbers
 from auditor.data.split import SPELLINGS
@@ -69,7 +69,8 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
     ids = pd.Index(
         nodes.column(id_name, "--nodes").distinct[1] if id_name else row_numbers(len(nodes.frame))
     )
-    extra = (edges.with_header() if has_header(edges, ids, DataSpec()) else edges).names[2:]
+    edges = edges.with_header() if has_header(edges, ids, DataSpec()) else edges
+    extra = [name for name in edges.names if name not in end_columns(edges)]
 
     def path(file: Path) -> str:
         return _quoted(Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix())

@@ -13,6 +13,8 @@ from auditor.data.table import Table
 from auditor.errors import InputError
 from auditor.spec.schema import DataSpec
 
+END_NAMES = (("source", "target"), ("src", "dst"), ("from", "to"))
+
 
 @dataclass(frozen=True, eq=False)
 class Merged:
@@ -45,7 +47,8 @@ def merge(
     """`ends` is (2, rows) of node positions, and `where` names a row for an error."""
     if weights is not None and (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
         row = int(np.argmax(wrong))
-        raise InputError(f"{where(row)}: the weight {weights[row]:g} is negative or missing.")
+        problem = f"{weights[row]:g} is negative" if weights[row] < 0 else "is missing or infinite"
+        raise InputError(f"{where(row)}: the weight {problem}.")
     rows = np.flatnonzero(ends[0] != ends[1])
     source, target = ends[:, rows].astype(np.int64)
     if not directed:
@@ -81,10 +84,10 @@ def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> Merged:
     if len(table.names) < 2:
         raise InputError(f"{table.file} has one column, and an edge needs two.")
     if has_header(table, index, spec):
-        table = table.with_header()
+        table = table.with_header().spelled_like([spec.source, spec.target, spec.weight])
     if len(table.names) < 2:
         raise InputError(f"{table.file}, row 1: if this is a title above the header, delete it.")
-    names = [spec.source or table.names[0], spec.target or table.names[1]]
+    names = [spec.source, spec.target] if spec.source and spec.target else end_columns(table)
     advice = (
         f"Ids must match column {spec.id!r} of the node table exactly."
         if spec.id
@@ -106,6 +109,13 @@ def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> Merged:
     if ignored := [name for name in table.names if name not in (*names, spec.weight)]:
         notes.append(f"Ignored in {table.file}: column {', '.join(ignored[:8])}.")
     return Merged(merged.links, merged.listed, notes)
+
+
+def end_columns(table: Table) -> list[str]:
+    """The columns whose names say which end they are, or else the first two."""
+    names = {name.casefold(): name for name in table.names}
+    pairs = (pair for pair in END_NAMES if set(pair) <= set(names))
+    return next(([names[start], names[end]] for start, end in pairs), table.names[:2])
 
 
 def has_header(table: Table, ids: pd.Index, spec: DataSpec) -> bool:

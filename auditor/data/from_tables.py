@@ -22,7 +22,7 @@ def from_tables(request: Request, *, supplied: bool) -> Source:
     def table(written: str | None) -> Table:
         return read_table(request.path(str(written)), encoding=spec.encoding, decimal=spec.decimal)
 
-    nodes = table(spec.nodes).with_header()
+    nodes = table(spec.nodes).with_header().spelled_like(_named_columns(request.spec))
     if nodes.frame.empty:
         raise InputError(f"{nodes.file} has a header but no rows.")
     ids = read_ids(nodes.column(spec.id, "data.id")) if spec.id else _unnamed_ids(nodes)
@@ -41,6 +41,13 @@ def from_tables(request: Request, *, supplied: bool) -> Source:
         split=nodes.column(spec.split, "data.split") if spec.split else None,
         notes=merged.notes + notes,
     )
+
+
+def _named_columns(spec: Spec) -> list[str | None]:
+    data = spec.data
+    grouping = [name for group in spec.groups for name in group.by if name != "degree"]
+    features = [*(data.features or []), *data.exclude, *data.categorical]
+    return [data.id, data.label, data.split, *features, *grouping]
 
 
 def id_like(nodes: Table) -> str | None:

@@ -4,7 +4,7 @@ import csv
 import gzip
 import itertools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +38,16 @@ class Table:
                 f"{key}: {self.file} has no column {name!r}. {suggestion(name, self.names)}"
             )
         return Column(self.file, name, self.frame[name], self._decimal)
+
+    def spelled_like(self, wanted: Iterable[str | None]) -> "Table":
+        """Gives a column the spec's name for it, where the two differ in letter case alone."""
+        renamed = {}
+        wanted = list(wanted)
+        for name in filter(None, wanted):
+            alike = [ours for ours in self.names if ours.casefold() == name.casefold()]
+            if len(alike) == 1 and alike[0] not in wanted:
+                renamed[alike[0]] = name
+        return replace(self, frame=self.frame.rename(columns=renamed))
 
     @cached_property
     def _decimal(self) -> str | None:

@@ -79,8 +79,12 @@ class DataSpec(Section):
     features: Texts | None = key(None, "The feature columns, in order, instead of `exclude`.")
     categorical: Texts = key([], "Feature columns to read as categories, even if numeric.")
     split: Text | None = key(None, "A column of train, validation, test. Default: 60:20:20.")
-    source: Text | None = key(None, "The edge table's from column. Default: the first.")
-    target: Text | None = key(None, "The edge table's to column. Default: the second.")
+    source: Text | None = key(
+        None, "The edge table's from column. Default: `source`, `src`, `from`, or the first."
+    )
+    target: Text | None = key(
+        None, "The edge table's to column. Default: `target`, `dst`, `to`, or the second."
+    )
     weight: Text | None = key(None, "The edge weight column: its name, or 3 without a header.")
     header: bool | None = key(None, "Whether the edge table has a header. Default: worked out.")
     directed: bool | None = key(None, "Whether messages flow only from source to target.")

@@ -38,6 +38,11 @@ SAVED = {
     "trailing commas": lambda t: text(t, lineterminator=",,\n"),
     "saved index": lambda t: t.to_csv(),
     "mixed case": lambda t: text(t).replace(",female", ",Female", 30),
+    "a full stop": lambda t: text(t).replace(",female", ",female.", 1),
+    "full-width letters": lambda t: text(t).replace(",female", ",\uff46emale", 1),
+    "named columns in capitals": lambda t: text(
+        t.rename(columns={"sex": "SEX", "source": "SOURCE"})
+    ),
 }
 
 
@@ -50,6 +55,17 @@ def test_a_resaved_table_gives_the_clean_result(files, way):
 def test_gzip_spaces_and_no_header_give_the_clean_result(files):
     raw = {"edges.txt.gz": gzip.compress(text(files.edges, sep=" ", header=False).encode())}
     assert_same(files.dataset({"edges": "edges.txt.gz"}, raw), files.dataset())
+
+
+def test_edge_columns_are_found_by_name_in_any_order(files):
+    turned = files.edges.set_axis(["source", "target"], axis=1).assign(kind="a").iloc[:, ::-1]
+    directed = {"directed": True}
+    assert_same(files.dataset(directed, {"edges.csv": text(turned)}), files.dataset(directed))
+
+
+def test_a_misspelt_outcome_is_pointed_out(files):
+    raw = {"nodes.csv": text(files.nodes).replace("repaid", "repiad", 1)}
+    assert any("misspelt: “repiad”" in note for note in files.dataset(raw=raw).notes)
 
 
 def test_parquet_gives_the_clean_result(files):
