@@ -97,14 +97,18 @@ def run(
     request = load(spec)
     require_trust(request, trust_code)
     from auditor import pipeline, terminal
+    from auditor.folder.publish import held_audit
     from auditor.results.gate import tripped
 
     out = out or request.default_out
     assert out is not None
+    earlier = held_audit(out)
     with terminal.progress_bars() as progress:
         options = pipeline.Options(not no_pdf, not no_cache, device, ray, max_memory, progress)
         results = pipeline.run(request, out, options)
     terminal.print_summary(results, out)
+    if earlier not in (None, results.audit_id):
+        click.echo(f"It replaced audit {earlier}. To keep an audit, give the next another --out.")
     if fail_on and (reasons := tripped(results, fail_on)):
         raise CheckFailed(f"--fail-on {fail_on}: {'; '.join(reasons)}.")
 
@@ -184,18 +188,22 @@ def render(folder: Path, out: Path, templates: Path | None, no_pdf: bool) -> Non
 def verify(folder: Path, rerun: bool, spec: Path | None, trust_code: bool) -> None:
     """Check the hashes, and recompute the findings from the evidence."""
     from auditor.folder import verify
+    from auditor.folder.manifest import unlisted_files
 
     results, manifest = verify.verify(folder)
-    click.echo(
-        f"Audit {results.audit_id} verified: {len(manifest.outputs)} files match their hashes, "
-        f"and the evidence gives the same {len(results.findings)} findings."
-    )
     if rerun:
         from auditor import revisit, terminal
 
         with terminal.progress_bars() as progress:
             revisit.rerun(results, manifest, spec, trust_code, progress)
+    click.echo(
+        f"Audit {results.audit_id} verified: {len(manifest.outputs)} files match their hashes, "
+        f"and the evidence gives the same {len(results.findings)} findings."
+    )
+    if rerun:
         click.echo("Repeating the audit from its inputs gave the same results.")
+    if extra := unlisted_files(folder, manifest):
+        click.echo(f"Not part of the audit, and not checked: {', '.join(extra[:10])}.")
 
 
 @main.command(context_settings={"ignore_unknown_options": True})

@@ -102,11 +102,17 @@ def audit(
         resources.check_memory(needed, options.max_memory)
     with runner.stage("Preparing the model"):
         submitted = submit(setting, request, source, module)
-    with runner.stage("Training a model without edges"):
+
+    def stage(name: str, runs: Any) -> contextlib.AbstractContextManager[Any]:
+        """A stage that only records why it was skipped gets no progress bar."""
+        return runner.stage(name) if runs else contextlib.nullcontext()
+
+    spec, runnable = request.spec, submitted.model is not None
+    with stage("Training a model without edges", dataset.graph.feature_names):
         no_edges = without_edges(setting)
-    with runner.stage("Learning the edge masks"):
+    with stage("Learning the edge masks", runnable and spec.mitigation.enabled):
         mitigated = mitigate(setting, submitted, no_edges)
-    with runner.stage("Searching for alternatives"):
+    with stage("Searching for alternatives", spec.alternatives.enabled):
         retrained = retrain(setting, submitted, mitigated)
     subjects: dict[Subject, Outputs] = {"submitted": submitted.outputs}
     if isinstance(mitigated, Mitigated):
@@ -123,11 +129,12 @@ def audit(
     if request.spec.seeds:
         with runner.stage("Repeating with other seeds"):
             sensitivity = with_repeats(sensitivity, setting, request, source, module)
-    with runner.stage("Choosing representatives"):
+    explained = runnable and spec.explanations.enabled
+    with stage("Choosing representatives", explained):
         chosen = explaining.represent(setting, submitted, mitigated)
-    with runner.stage("Tracing paths"):
+    with stage("Tracing paths", explained):
         paths = explaining.trace_paths(setting, submitted, mitigated, chosen)
-    with runner.stage("Explaining individual cases"):
+    with stage("Explaining individual cases", explained):
         cases = explaining.individual_cases(setting, submitted, findings[0])
     remarks = {"paths": paths.remark} if paths.remark else {}
     if isinstance(cases, Skipped):
@@ -175,7 +182,12 @@ def check(request: Request, trust_code: bool) -> tuple[Scope, str]:
         submitted = submit(
             setting, request, source, build_module(request) if spec.model.factory else None
         )
-        model = " ".join([f"{submitted.design}.", *submitted.notes])
+        summary = measuring.model_summary(setting, submitted, None)
+        accuracy = (
+            f"It is right for {summary.accuracy.value:.1%} of test nodes, against"
+            f" {summary.commonest.value:.1%} for always answering the commonest class."
+        )
+        model = " ".join([f"{submitted.design}.", accuracy, *submitted.notes])
     else:
         model = f"a {Design.of(spec.model)} will be trained"
     return measuring.scope(setting, source), model

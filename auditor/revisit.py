@@ -96,10 +96,13 @@ def explain_node(
         explaining.cases_of(setting, submitted, [node], [node]),
         submitted.outputs.decisions[node],
     )
+    scores, label = submitted.outputs.probabilities, setting.dataset.labels[node]
     return results, NodeExplanation(
         node=ids[node],
         group=setting.grouping.name_of(node),
         decision=results.scope.classes[decision] if decision >= 0 else None,
+        score=None if scores is None or decision < 0 else scores[node, decision],
+        label=results.scope.classes[label] if label >= 0 else None,
         paths=paths if isinstance(paths, Skipped) else traced,
         counterfactual=cases if isinstance(cases, Skipped) else cases.counterfactuals[0],
         comparator=cases if isinstance(cases, Skipped) else cases.comparators[0],

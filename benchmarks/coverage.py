@@ -1,7 +1,8 @@
 """How often the intervals hold the true gap, over simulated audits of synthetic graphs.
 
 In the clustered settings, each planted community shifts each group's rate by its own random
-amount. The audit is not told the communities: it finds clusters from the edges, as it always does.
+amount. In the segregated ones, each community also belongs wholly to one group. The audit is not
+told the communities: it finds clusters from the edges, as it always does.
 """
 
 import itertools
@@ -20,6 +21,7 @@ RATES = np.array([0.7, 0.795])  # a gap just inside the tolerance, in every clas
 CRITERION = Criterion(metric="equal_opportunity", tolerance=0.1)
 CORRELATION = 0.15
 GRAPH_DRAWS = 10
+KINDS = ("independent", "clustered", "segregated")
 
 
 def planted_graph(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +37,7 @@ def planted_graph(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return community, cluster(links, int(random.integers(2**31)))
 
 
-def simulate(clustered: bool, share: float, classes: int, audits: int) -> list[float]:
+def simulate(kind: str, share: float, classes: int, audits: int) -> list[float]:
     """Coverage, false "exceeds", and the coverage if the nodes were taken as independent."""
     random = np.random.default_rng(0)
     graphs, outcomes = [planted_graph(random) for _ in range(GRAPH_DRAWS)], []
@@ -47,7 +49,9 @@ def simulate(clustered: bool, share: float, classes: int, audits: int) -> list[f
             random.integers(classes, size=TEST_NODES),
         )
         rates = np.broadcast_to(RATES, (COMMUNITIES, 2))
-        if clustered:
+        if kind == "segregated":
+            groups = (random.permutation(COMMUNITIES)[community] >= share * COMMUNITIES).astype(int)
+        if kind != "independent":
             rates = random.beta(rates * (1 / CORRELATION - 1), (1 - rates) * (1 / CORRELATION - 1))
             labels = np.where(random.random(TEST_NODES) < 0.7, community % classes, labels)
         right = random.random(TEST_NODES) < rates[community, groups]
@@ -73,12 +77,12 @@ if __name__ == "__main__":
     options = arguments(__doc__, audits=2000)
     rows = [
         [
-            "clustered" if clustered else "independent",
+            kind,
             f"{share * TEST_NODES:.0f} and {(1 - share) * TEST_NODES:,.0f}",
             classes,
-            *(f"{value:.1%}" for value in simulate(clustered, share, classes, options.audits)),
+            *(f"{value:.1%}" for value in simulate(kind, share, classes, options.audits)),
         ]
-        for clustered, share, classes in itertools.product((False, True), (0.5, 0.04), (2, 7))
+        for kind, share, classes in itertools.product(KINDS, (0.5, 0.04), (2, 7))
     ]
     header = [
         "Nodes",

@@ -7,14 +7,19 @@ about:
 data:
   nodes: data/bail/bail.csv
   edges: data/bail/bail_edges.txt.gz
-  label: RECID
-  favourable: 0
+  rename: {RECID: outcome, WHITE: race, MALE: sex}
+  recode:
+    outcome: {0: stays out, 1: returns}
+    race: {0: not white, 1: white}
+    sex: {0: female, 1: male}
+  label: outcome
+  favourable: stays out
   exclude: [TIME]  # recorded after the outcome, and gives it away
 groups:
-  - by: WHITE
-    protected: 0
-  - by: MALE
-  - by: [WHITE, MALE]
+  - by: race
+    protected: not white
+  - by: sex
+  - by: [race, sex]
 criteria:
   - {metric: statistical_parity, tolerance: 0.05}
   - {metric: equal_opportunity, tolerance: 0.05}

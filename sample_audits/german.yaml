@@ -7,8 +7,10 @@ about:
 data:
   nodes: data/german/german.csv
   edges: data/german/german_edges.txt
+  recode:
+    GoodCustomer: {1: good risk, -1: bad risk}
   label: GoodCustomer
-  favourable: 1
+  favourable: good risk
 groups:
   - by: Gender
     protected: Female

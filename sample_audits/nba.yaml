@@ -8,8 +8,10 @@ data:
   nodes: data/nba/nba.csv
   edges: data/nba/nba_relationship.txt
   id: user_id
+  recode:
+    SALARY: {0: lower salary, 1: higher salary}
   label: SALARY
-  favourable: 1
+  favourable: higher salary
   unlabelled: [-1]
 groups:
   - by: country

@@ -96,7 +96,7 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
             if label
             else "  label:  # the column of true outcomes"
         ),
-        "  # favourable:  the label value that people want",
+        "  # favourable:  the label value that people want; it decides who is worse off",
         "  # unlabelled: [-1]  # values that mean no label",
         (
             f"  split: {_quoted(split.name)}"
@@ -109,6 +109,8 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
             for name in extra[:1]
         ),
         "  # directed: true",
+        "  # recode: {column: {0: a name, 1: another}}  # readable values for the report",
+        "  # synthetic: true  # if no row describes a real person",
         "groups:  # mitigation targets the first",
         *(
             f"  - by: {_quoted(c.name)}  # {_values(c)}; add `protected:` to name one"

@@ -7,6 +7,7 @@ import numpy as np
 from auditor.data.column import Column
 from auditor.data.edges import read_edges
 from auditor.data.ids import read_ids, row_numbers
+from auditor.data.renaming import renamed
 from auditor.data.source import Source, read_labels
 from auditor.data.table import Table, read_table
 from auditor.errors import InputError
@@ -22,9 +23,11 @@ def from_tables(request: Request, *, supplied: bool) -> Source:
     def table(written: str | None) -> Table:
         return read_table(request.path(str(written)), encoding=spec.encoding, decimal=spec.decimal)
 
-    nodes = table(spec.nodes).with_header().spelled_like(_named_columns(request.spec))
+    nodes = table(spec.nodes).with_header()
     if nodes.frame.empty:
         raise InputError(f"{nodes.file} has a header but no rows.")
+    nodes, renamings = renamed(nodes, request.spec, supplied=supplied)
+    nodes = nodes.spelled_like(_named_columns(request.spec))
     ids = read_ids(nodes.column(spec.id, "data.id")) if spec.id else _unnamed_ids(nodes)
     labels = read_labels(nodes.column(str(spec.label), "data.label"), spec)
     features, notes = _feature_columns(nodes, request.spec)
@@ -39,7 +42,7 @@ def from_tables(request: Request, *, supplied: bool) -> Source:
         label=str(spec.label),
         labels=labels,
         split=nodes.column(spec.split, "data.split") if spec.split else None,
-        notes=merged.notes + notes,
+        notes=merged.notes + renamings + notes,
     )
 
 

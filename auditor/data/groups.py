@@ -1,7 +1,7 @@
 """Groups of nodes: by degree, by an attribute, by bands, or by an intersection."""
 
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from auditor.errors import InputError
 from auditor.spec.schema import GroupSpec
 
 MAX_GROUPS = 100
+MANY_NUMBERS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class Grouping:
     protected: int | None = None
     threshold: float | None = None
     notes: list[str] = field(default_factory=list)
+    unpooled: "Grouping | None" = None  # every value on its own, where `protected` merged some
 
     @property
     def key(self) -> str | list[str]:
@@ -65,8 +67,12 @@ def group_nodes(spec: GroupSpec, degree: np.ndarray, attributes: Table) -> Group
     if not others:
         raise InputError("groups.protected lists every value, which leaves nobody to compare with.")
     pair = [" or ".join(names[c] for c in chosen), others[0] if len(others) == 1 else "all others"]
+    unpooled = Grouping(spec.by, codes, names) if len(names) > 2 else None
+    if unpooled and len(others) > 1:
+        listed = ", ".join(f"“{name}”" for name in others[:12]) + ", …" * (len(others) > 12)
+        notes.append(f"For {' and '.join(spec.by)}, “all others” pools {listed}.")
     codes = np.where(codes == NONE, NONE, ~np.isin(codes, chosen))
-    return Grouping(spec.by, codes, pair, 0, threshold, notes)
+    return Grouping(spec.by, codes, pair, 0, threshold, notes, unpooled)
 
 
 def _threshold(spec: GroupSpec, degree: np.ndarray) -> tuple[float, list[str]]:
@@ -101,7 +107,16 @@ def _attribute(column: Column, spec: GroupSpec) -> Categories:
         *spec.unknown,
         *(MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan")),
     ]
-    return column.categories(blank=blank, limit=MAX_GROUPS, advice=advice)
+    found = column.categories(blank=blank, limit=MAX_GROUPS, advice=advice)
+    notes = [
+        f"In {column.name}, “{name}” was read as a group. If it means unknown, list it under"
+        " groups.unknown."
+        for name in found.names
+        if identity(name) in (*MISSING, "unknown")
+    ]
+    if column.looks_numeric() and len(found.names) > MANY_NUMBERS:
+        notes.append(f"Each of the {len(found.names)} values of {column.name} is a group. {advice}")
+    return replace(found, notes=found.notes + notes)
 
 
 def _bands(numbers: np.ndarray, cuts: list[float]) -> Categories:

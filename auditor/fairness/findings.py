@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from auditor.results.record import Interval, Subject, Verdict
 from auditor.spec.schema import Criterion
 
 FOUR_FIFTHS = 0.8
+MOST_GROWTH = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,22 @@ class _Pairs:
     low: np.ndarray
     high: np.ndarray
     gap: np.ndarray
-    least: np.ndarray
-    most: np.ndarray
+    z: np.ndarray
+    of_ratio: bool
+
+    def bounds(self, times: float = 1) -> intervals.Bounds:
+        """The least and the most that each gap could be, in a sample `times` as large."""
+        counts, totals = times * self.counts, times * self.totals
+        lower, higher = ((counts[side], totals[side]) for side in (self.low, self.high))
+        if self.of_ratio:
+            floor, ceiling = intervals.koopman(*lower, *higher, self.z)
+            return np.maximum(1 - ceiling[0], 0), 1 - np.minimum(floor[1], 1 / ceiling[1])
+        floor, ceiling = intervals.newcombe(*higher, *lower, self.z)
+        return np.maximum(floor[0], 0), np.maximum(ceiling[1], -floor[1])
+
+    @cached_property
+    def least(self) -> np.ndarray:
+        return self.bounds()[0]
 
     def comparison(self, sample: Sample, by: np.ndarray) -> Comparison:
         low, high = self.low[by.argmax()], self.high[by.argmax()]
@@ -73,15 +89,17 @@ def assess(
         finding = not_assessable(grouping, criterion, subject, reason)
         return finding.model_copy(update={"unassessed": unassessed})
     comparisons = sum(math.comb(int(totals.any(axis=0).sum()), 2) for _, totals in usable.values())
+    mirrored = criterion.metric in ("statistical_parity", "equalized_odds")
+    if mirrored and sample.favourable is None and len(sample.classes) == 2:
+        comparisons //= 2  # one class's gaps are the other's
     alpha = intervals.ALPHA / comparisons  # Bonferroni
     compared = [_compare(rate, *tally, alpha, of_ratio) for rate, tally in usable.items()]
     worst = max(compared, key=lambda pairs: pairs.gap.max())
     surest = max(compared, key=lambda pairs: pairs.least.max())
-    gap, least = float(worst.gap.max()), float(surest.least.max())
-    # A comparison that could not be made might hide any gap.
-    most = 1.0 if unassessed else float(max(pairs.most.max() for pairs in compared))
     shown = worst.comparison(sample, worst.gap)
-    value, interval = (_ratio(shown), (1 - most, 1 - least)) if of_ratio else (gap, (least, most))
+    value, interval = _ratio(shown) if of_ratio else float(worst.gap.max()), _interval(compared)
+    if unassessed:  # a comparison that could not be made might hide any gap
+        interval = (0.0, interval[1]) if of_ratio else (interval[0], 1.0)
     verdict = _verdict(interval, criterion.limit, of_ratio)
     undecided = verdict == "inconclusive" and not unassessed
     return Finding(
@@ -95,11 +113,11 @@ def assess(
         verdict=verdict,
         worst=shown,
         beyond_chance=bool(worst.least[worst.gap.argmax()] > 0),
-        decisive=surest.comparison(sample, surest.least) if least > 0 else None,
+        decisive=surest.comparison(sample, surest.least) if surest.least.any() else None,
         comparisons=comparisons,
         unassessed=unassessed,
         cases_needed=(
-            _needed(len(sample.labels), value, interval, criterion.limit) if undecided else None
+            _needed(len(sample.labels), compared, criterion.limit) if undecided else None
         ),
         below_four_fifths=value < FOUR_FIFTHS if of_ratio else None,
     )
@@ -140,18 +158,15 @@ def _compare(
         ]
     )
     lower, higher = counts[low] / totals[low], counts[high] / totals[high]
+    gap = higher - lower
     if of_ratio:
-        floor, ceiling = intervals.koopman(counts[low], totals[low], counts[high], totals[high], z)
         gap = 1 - np.divide(lower, higher, out=np.ones(len(low)), where=higher > 0)
-        least, most = np.maximum(1 - ceiling[0], 0), 1 - np.minimum(floor[1], 1 / ceiling[1])
-    else:
-        floor, ceiling = intervals.newcombe(counts[high], totals[high], counts[low], totals[low], z)
-        gap, least, most = (
-            higher - lower,
-            np.maximum(floor[0], 0),
-            np.maximum(ceiling[1], -floor[1]),
-        )
-    return _Pairs(rate, counts, totals, low, high, gap, least, most)
+    return _Pairs(rate, counts, totals, low, high, gap, z, of_ratio)
+
+
+def _interval(compared: list[_Pairs], times: float = 1) -> Interval:
+    least, most = np.hstack([pairs.bounds(times) for pairs in compared]).max(axis=1).tolist()
+    return (1 - most, 1 - least) if compared[0].of_ratio else (least, most)
 
 
 def _verdict(interval: Interval, tolerance: float, of_ratio: bool) -> Verdict:
@@ -163,11 +178,19 @@ def _verdict(interval: Interval, tolerance: float, of_ratio: bool) -> Verdict:
     return "inconclusive"
 
 
-def _needed(cases: int, value: float, interval: Interval, tolerance: float) -> int | None:
-    """The sample at which the interval, shrinking as 1/√n, clears the tolerance."""
-    reach = interval[1] - value if value < tolerance else value - interval[0]
-    if abs(value - tolerance) < reach / 30:
+def _needed(cases: int, compared: list[_Pairs], tolerance: float) -> int | None:
+    """The sample at which the same rates would give a verdict, by bisection."""
+
+    def decided(times: float) -> bool:
+        interval = _interval(compared, times)
+        return _verdict(interval, tolerance, compared[0].of_ratio) != "inconclusive"
+
+    few, enough = 1.0, float(MOST_GROWTH)
+    if not decided(enough):
         return None
-    needed = max(cases + 1, cases * (reach / (value - tolerance)) ** 2)
+    for _ in range(10):
+        middle = math.sqrt(few * enough)
+        few, enough = (few, middle) if decided(middle) else (middle, enough)
+    needed = cases * enough
     step = 10 ** max(0, int(math.log10(needed)) - 1)
     return int(math.ceil(needed / step) * step)

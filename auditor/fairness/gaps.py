@@ -100,18 +100,26 @@ def _mean(values: list[float | None]) -> float | None:
     return float(np.mean(defined)) if defined else None
 
 
+def _conditional(sample: Sample, metric: str) -> bool:
+    """A criterion that ignores the true class is shuffled across classes, or base rates remain."""
+    return sample.rates(metric)[0].kind in ("tpr", "fpr")
+
+
 def by_chance(sample: Sample, metric: str, seed: int) -> Gaps:
-    """The mean gaps when groups are shuffled within each true class."""
-    drawn = [
-        measure(shuffle, metric).model_dump()
-        for shuffle in _shuffles(sample, seed, within_class=True)
-    ]
-    return Gaps.model_validate({key: _mean([gaps[key] for gaps in drawn]) for key in drawn[0]})
+    """The mean gaps when groups are shuffled."""
+
+    def means(*, within_class: bool) -> dict[str, float | None]:
+        shuffles = _shuffles(sample, seed, within_class=within_class)
+        drawn = [measure(shuffle, metric).model_dump() for shuffle in shuffles]
+        return {key: _mean([gaps[key] for gaps in drawn]) for key in drawn[0]}
+
+    gaps = means(within_class=True)
+    if not _conditional(sample, metric):
+        across = means(within_class=False)
+        gaps |= {key: across[key] for key in ("primary", "decision_gap", "score_gap")}
+    return Gaps.model_validate(gaps)
 
 
 def criterion_by_chance(sample: Sample, metric: str, seed: int) -> float | None:
-    """A criterion that ignores the true class is shuffled across classes, or base rates remain."""
-    within_class = sample.rates(metric)[0].kind in ("tpr", "fpr")
-    return _mean(
-        [criterion_value(s, metric) for s in _shuffles(sample, seed, within_class=within_class)]
-    )
+    shuffles = _shuffles(sample, seed, within_class=_conditional(sample, metric))
+    return _mean([criterion_value(shuffle, metric) for shuffle in shuffles])

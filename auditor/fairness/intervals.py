@@ -69,9 +69,7 @@ def critical_values(
     sizes = totals.sum(axis=0)
     rates = counts.sum(axis=0) / sizes
     scale = 1 / np.maximum(rates, 1e-12) if of_ratio else 1
-    residuals = (counts - rates * totals) / sizes * scale
-    products = residuals.T @ residuals
-    clustered = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+    clustered = _squared_distances((counts - rates * totals) / sizes * scale)
     variances = rates * (1 - rates) / sizes * scale**2
     independent = np.maximum(np.add.outer(variances, variances), 1e-300)
     # Satterthwaite: a rate that rests on a few large clusters has few degrees of freedom.
@@ -80,4 +78,26 @@ def critical_values(
     spread = np.add.outer(overlap.diagonal(), overlap.diagonal()) + 2 * overlap
     freedom = np.maximum(np.add.outer(mass, mass) ** 2 / spread - 1, LEAST_DEGREES_OF_FREEDOM)
     effect = np.maximum(clustered, 0) / independent * (freedom + 1) / freedom
-    return np.maximum(ndtri(1 - alpha / 2), stdtrit(freedom, 1 - alpha / 2) * np.sqrt(effect))
+    # A group that sits in one or two clusters cannot show how clusters vary, but the others can.
+    exposure = totals / sizes * np.sqrt(rates * (1 - rates)) * scale
+    correlation = _correlation(counts - rates * totals, totals, rates)
+    borrowed = 1 + correlation * (_squared_distances(exposure) / independent - 1)
+    return np.maximum(
+        ndtri(1 - alpha / 2) * np.sqrt(np.maximum(borrowed, 1)),
+        stdtrit(freedom, 1 - alpha / 2) * np.sqrt(effect),
+    )
+
+
+def _squared_distances(columns: np.ndarray) -> np.ndarray:
+    products = columns.T @ columns
+    return np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+
+
+def _correlation(residuals: np.ndarray, totals: np.ndarray, rates: np.ndarray) -> float:
+    """Between two nodes of one cluster, by the method of moments over all groups."""
+    filled = totals.any(axis=1)
+    residuals, totals, variances = residuals[filled], totals[filled], rates * (1 - rates)
+    sizes, alone = totals.sum(axis=1), totals @ variances
+    possible = (((totals @ np.sqrt(variances)) ** 2 - alone) / sizes).sum()
+    excess = ((residuals.sum(axis=1) ** 2 - alone) / sizes).sum()
+    return float(np.clip(excess / possible, 0, 1)) if possible > 1e-12 else 0.0

@@ -27,6 +27,11 @@ def with_audit_id(results: Results) -> Results:
     return results.model_copy(update={"audit_id": audit_id(json.loads(results.to_json()))})
 
 
+def unlisted_files(folder: Path, manifest: Manifest) -> list[str]:
+    names = {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
+    return sorted(names - {MANIFEST, PSEUDONYM_KEY, *manifest.outputs})
+
+
 def altered_files(folder: Path, manifest: Manifest) -> list[str]:
     problems = []
     for name, digest in manifest.outputs.items():

@@ -56,24 +56,29 @@ def _locked(file: Path, out: Path) -> Iterator[None]:
                 file.unlink()
 
 
-def _written_by_audit(out: Path) -> set[str]:
+def _contents(out: Path) -> tuple[str | None, set[str]]:
     try:
         manifest = json.loads((out / MANIFEST).read_bytes())
-        return {MANIFEST, PSEUDONYM_KEY, *manifest["outputs"]} if manifest["audit_id"] else set()
+        return manifest["audit_id"], {MANIFEST, PSEUDONYM_KEY, *manifest["outputs"]}
     except (OSError, ValueError, KeyError, TypeError):
-        return set()
+        return None, set()
+
+
+def held_audit(out: Path) -> str | None:
+    """The id of the audit in a folder."""
+    return _contents(out)[0]
 
 
 def _check_replaceable(out: Path) -> None:
     if Path.cwd().is_relative_to(out):
         raise InputError(f"{out} is replaced as a whole, so it cannot hold the current folder.")
-    if out.exists() and not _written_by_audit(out) and (not out.is_dir() or any(out.iterdir())):
+    if out.exists() and not held_audit(out) and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not an audit folder. Give another --out.")
 
 
 def _carry_over(out: Path, staging: Path) -> None:
     """Files that people added to the earlier audit, such as a signed copy, are kept."""
-    ours = _written_by_audit(out)
+    _, ours = _contents(out)
     for file in out.rglob("*"):
         name = file.relative_to(out).as_posix()
         if (

@@ -16,7 +16,7 @@ from auditor.fairness.sample import Sample
 from auditor.folder.manifest import MANIFEST, RESULTS, altered_files, audit_id
 from auditor.folder.tables import group_column, read_csv
 from auditor.results.audit import Manifest, NewerFormat, Results, read
-from auditor.results.mitigation import Mitigation
+from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.spec.schema import Criterion
 
 RECOMPUTED = {
@@ -26,6 +26,8 @@ RECOMPUTED = {
     "worst",
     "beyond_chance",
     "decisive",
+    "comparisons",
+    "cases_needed",
     "below_four_fifths",
 }
 REQUIRED = (RESULTS, "report.html", "evidence/predictions.csv", "evidence/removed_edges.csv")
@@ -124,9 +126,22 @@ def _recomputed(folder: Path, results: Results) -> Iterator[str]:
         yield from differences(
             [g.model_dump() for g in rates.groups], [g.model_dump() for g in groups], f"rates[{at}]"
         )
+    yield from _accuracies(rows, results)
     if isinstance(mitigation, Mitigation):
         removed = len(read_csv(folder / "evidence/removed_edges.csv"))
         yield from differences(mitigation.removed, removed, "mitigation.removed")
+
+
+def _accuracies(rows: pd.DataFrame, results: Results) -> Iterator[str]:
+    """Those that page 1 gives for the candidates."""
+    mitigation, alternatives, stated = results.mitigation, results.alternatives, {}
+    if isinstance(mitigation, Mitigation) and mitigation.protocol == "held_out":
+        stated["mitigated"] = next(r.test.accuracy for r in mitigation.trade_offs if r.chosen)
+    if isinstance(alternatives, Alternatives) and alternatives.recommended:
+        stated["alternative"] = alternatives.recommended.accuracy
+    for subject, accuracy in stated.items():
+        fresh = float((rows["label"] == rows[subject]).mean())
+        yield from differences(accuracy, fresh, f"the {subject} model’s accuracy")
 
 
 def _sample(

@@ -21,8 +21,9 @@ def _evidence(results: Results) -> dict[str, str]:
     """The section that holds each kind of evidence that this audit has."""
     assessed = [f for f in results.findings if f.subject == "submitted" and f.value is not None]
     mitigation, sensitivity = results.mitigation, results.sensitivity
+    apart = ["degree", *(f.grouping for f in sensitivity.unpooled)]  # the law asks for each value
     by_people = [
-        f for f in assessed if f.grouping != "degree" and results.scope.favourable is not None
+        f for f in assessed if f.grouping not in apart and results.scope.favourable is not None
     ]
     sex, race = (
         {

@@ -12,7 +12,7 @@ clauses:
   - clause: EU AI Act Art. 15(3), (4)
     items:
       Declared accuracy: model
-      Robustness to thresholds and seeds: sensitivity
+      Robustness of the finding to other settings: sensitivity
       Feedback loops and security: outside
   - clause: EU AI Act Annex IV 2(b), (d), (g), 3, 4
     items:

@@ -13,11 +13,24 @@ def _flat(values: Any, at: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(values, dict):
         for key, value in values.items():
             yield from _flat(value, f"{at}.{key}".lstrip("."))
+    elif isinstance(values, list) and values and isinstance(values[0], dict):
+        for number, value in enumerate(values, 1):
+            yield from _flat(value, f"{at}.{number}")
+    elif isinstance(values, list):
+        yield at, ", ".join(map(str, values)) or "empty"
     else:
         yield at, values
 
 
-def _cell(finding: Finding | None) -> str:
+def _worse_off(finding: Finding | None, results: Results) -> str | None:
+    pair = finding and verdicts.leading(finding)
+    name = pair and verdicts.worse_off(pair, results.scope)
+    if not finding or not name:
+        return None
+    return words.group(name, words.profile_of(results.scope, finding.grouping))
+
+
+def _cell(finding: Finding | None, worse: str | None) -> str:
     if finding is None:
         return "not audited"
     verdict = words.VERDICTS[finding.verdict].lower()
@@ -26,7 +39,7 @@ def _cell(finding: Finding | None) -> str:
     return (
         f"{words.amount(finding.value, finding.metric)}"
         f" ({words.interval(finding.interval, finding.metric)}), {verdict}"
-    )
+    ) + f"; worse off: {markdown(worse)}" * bool(worse)
 
 
 def _change(old: Finding | None, new: Finding | None) -> str:
@@ -62,8 +75,8 @@ def _context(old: Results, new: Results) -> list[str]:
     ]
     lines += [
         f"The content of {key[0]} changed."
-        for key in inputs[0] | inputs[1]
-        if inputs[0].get(key) != inputs[1].get(key)
+        for key in inputs[0]
+        if inputs[0][key] != inputs[1].get(key, inputs[0][key])
     ]
     lines += [
         f"{key}: {specs[0].get(key, 'not set')} became {specs[1].get(key, 'not set')}."
@@ -86,11 +99,15 @@ def comparison(old: Results, new: Results) -> str:
     before, after = (
         {(f.subject, str(f.grouping), f.metric): f for f in r.findings} for r in (old, new)
     )
-    rows = [
-        f"| {finding.subject} | {markdown(verdicts.title(finding))} | {_cell(before.get(key))} |"
-        f" {_cell(after.get(key))} | {_change(before.get(key), after.get(key))} |"
-        for key, finding in (before | after).items()
-    ]
+    rows = []
+    for key, finding in (before | after).items():
+        was, now = before.get(key), after.get(key)
+        worse = _worse_off(was, old), _worse_off(now, new)
+        turned = "; **another group is worse off**" * (all(worse) and worse[0] != worse[1])
+        rows.append(
+            f"| {finding.subject} | {markdown(verdicts.title(finding))} | {_cell(was, worse[0])} |"
+            f" {_cell(now, worse[1])} | {_change(was, now)}{turned} |"
+        )
     return "\n".join(
         [
             (

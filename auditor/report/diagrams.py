@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from auditor.report import stories, words
 from auditor.report.canvas import BLUE, GREY, INK, MARKERS, ORANGE, Picture, picture
@@ -60,7 +62,8 @@ class _Sketch:
     """Shape shows the group, and fill shows whether the model decided the outcome in focus."""
 
     def __init__(self, members: list[Member], outcome: str, scope: Scope) -> None:
-        self._members, self._outcome, self._scope = {m.node: m for m in members}, outcome, scope
+        self._members, self._scope = {member.node: member for member in members}, scope
+        self._outcome = scope.favourable or outcome  # one meaning throughout, where possible
         present = {member.group for member in members}
         names = [*(group.group for group in scope.groupings[0].groups), None]
         self._groups = names if len(names) <= 3 else [name for name in names if name in present]
@@ -124,7 +127,8 @@ class _Sketch:
         def key(label: str, marker: str, fill: str) -> Line2D:
             return Line2D([], [], ls="", marker=marker, mfc=fill, mec=INK, ms=6, label=f" {label}")
 
-        handles = [
+        outcome = words.quoted(words.clipped(self._outcome, 16))
+        handles: list[Artist] = [
             key(
                 words.clipped(words.group(name, self._scope.groupings[0]), 24),
                 MARKERS[at % len(MARKERS)],
@@ -134,8 +138,8 @@ class _Sketch:
             if name in self._present
         ]
         handles += [
-            key(f"Decided {words.quoted(words.clipped(self._outcome, 16))}", "h", INK),
-            key("Decided otherwise", "h", "white"),
+            Patch(fc=INK, ec=INK, label=f"Filled: decided {outcome}"),
+            Patch(fc="white", ec=INK, label="Hollow: decided otherwise"),
         ]
         handles += [Line2D([], [], **LINES[link]) for link in LINES if link in self._links]
         figure.legend(

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
-from auditor.report import verdicts, words
+from auditor.report import effects, verdicts, words
+from auditor.report.caveats import caveats
+from auditor.report.sections import Sections
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
 from auditor.results.mitigation import Alternatives, Mitigation
+from auditor.results.record import Skipped, Subject
 
 
 @dataclass(frozen=True)
@@ -63,14 +66,14 @@ class FrontPage:
     def criterion(self) -> str:
         finding = self.primary
         origin = (
-            "the tool’s default, not the owner’s choice"
+            "is the tool’s default, not the owner’s choice"
             if finding.default_tolerance
-            else "set in the spec"
+            else "was set for this audit"
         )
         return (
             f"The primary criterion is {words.METRICS[finding.metric].lower()}:"
             f" {words.MEANINGS[finding.metric]}. The tolerance, a {words.noun(finding.metric)} of"
-            f" {words.tolerance(finding)}, is {origin}."
+            f" {words.tolerance(finding)}, {origin}."
         )
 
     @property
@@ -112,29 +115,7 @@ class FrontPage:
 
     @property
     def warnings(self) -> list[str]:
-        model, scope, notes = self.results.model, self.results.scope, []
-        lead = (
-            f"is right for {words.percent(model.accuracy.value)} of test cases, and always"
-            f" answering {words.quoted(model.commonest_class)} is right for"
-            f" {words.percent(model.commonest.value)}"
-        )
-        if model.no_better_than_commonest:
-            notes.append(
-                f"The model {lead}. A model that tells cases apart poorly can show small gaps."
-            )
-        elif model.lead.interval[0] <= 0:
-            notes.append(f"The model {lead}. Its lead could be chance.")
-        if scope.leaks:
-            leaks = words.listed([words.quoted(leak.feature) for leak in scope.leaks], 2)
-            notes.append(
-                f"The outcome can be read almost exactly from {leaks}. Check that this is known at"
-                " decision time."
-            )
-        if model.access != "trained" and not scope.split_supplied:
-            notes.append(
-                "No split was supplied, so the model may have been trained on the test cases."
-            )
-        return notes
+        return caveats(self.results)
 
     @property
     def who(self) -> str:
@@ -142,7 +123,14 @@ class FrontPage:
 
     @property
     def certainty(self) -> str:
-        return verdicts.certainty(self.primary, self.results.scope)
+        text = verdicts.certainty(self.primary, self.results.scope)
+        tried = Sections(self.results).variations
+        if other := sum(finding.verdict != self.primary.verdict for finding in tried):
+            text += (
+                f" The verdict differs under {other} of"
+                f" {words.count(len(tried), 'other setting')} tried (section 4)."
+            )
+        return text
 
     @property
     def cost(self) -> str:
@@ -156,22 +144,29 @@ class FrontPage:
             )
         if not mitigation.removed:
             return (
-                "Mitigation did not help. No set of links was found whose removal narrowed the gap "
-                "within the accuracy budget, so the candidate is to change nothing."
+                "Mitigation did not help. On the validation cases, no way of hiding links that was"
+                " tried did better overall than changing nothing, within the accuracy budget."
             )
         after, moved = results.primary("mitigated"), mitigation.accuracy_change.value
         assert after is not None
         accuracy = f"{'raises' if moved > 0 else 'lowers'} accuracy by {words.points(abs(moved))}"
         if -moved > mitigation.max_accuracy_loss:
-            accuracy += ", which is over the budget"
+            accuracy += f", more than the {words.points(mitigation.max_accuracy_loss)} allowed"
         parts = [
             (
                 f"Hiding {mitigation.removed:,} of the {results.scope.edges:,} links from the model"
                 f" {accuracy if moved else 'leaves accuracy unchanged'}."
             ),
-            verdicts.effect(self.primary, after),
-            *verdicts.side_effects(results, "mitigated"),
+            effects.effect(self.primary, after),
         ]
+        return " ".join(parts)
+
+    @property
+    def drawbacks(self) -> list[str]:
+        mitigation = self.results.mitigation
+        if not isinstance(mitigation, Mitigation) or self.in_sample or not mitigation.removed:
+            return []
+        notes = effects.side_effects(self.results, "mitigated")
         old, new = (
             next(r.test for r in mitigation.trade_offs if r.chosen is c) for c in (False, True)
         )
@@ -179,16 +174,33 @@ class FrontPage:
             old.score_gap and new.score_gap is not None and new.score_gap < 0.9 * old.score_gap
         )
         if scores_moved and (new.decision_gap or 0) >= 0.95 * (old.decision_gap or 0):
-            parts.append("The groups’ scores moved closer together, but their decisions did not.")
-        return " ".join(parts)
+            notes.append("The groups’ scores moved closer together, but their decisions did not.")
+        return notes
+
+    @property
+    def retraining(self) -> str | None:
+        if (after := self.results.primary("alternative")) is None:
+            return None
+        drawbacks = len(effects.side_effects(self.results, "alternative"))
+        text = f"Retraining is the other route. {effects.effect(self.primary, after)}"
+        return text + " It has side effects, which section 9 gives." * bool(drawbacks)
 
     @property
     def other_findings(self) -> str | None:
+        shown = {"exceeds": 4, "inconclusive": 3, "not_assessable": 2, "within": 2}
         parts = [
-            f"{words.VERDICTS[verdict]}: {words.listed(titles, 2)}."
-            for verdict in ("exceeds", "inconclusive", "not_assessable", "within")
+            f"{words.VERDICTS[verdict]}: {words.listed(titles, limit)}."
+            for verdict, limit in shown.items()
             if (titles := self._others(verdict))
         ]
+        if flagged := [
+            f"{words.grouping(f.grouping)} ({words.figure(f.value, f.metric)})"
+            for f in self.results.findings
+            if f.subject == "submitted" and f.below_four_fifths
+        ]:
+            parts.append(
+                f"The estimated impact ratio is below four-fifths by {words.listed(flagged, 2)}."
+            )
         return " ".join(parts) or None
 
     @property
@@ -214,6 +226,8 @@ class FrontPage:
             if g.small
         ]:
             parts.append(f"Too small for firm conclusions: {words.listed(small, 2)}.")
+        if pooled := {words.grouping(f.grouping): 0 for f in results.sensitivity.unpooled}:
+            parts.append(f"Values of {words.listed(list(pooled), 2)} were pooled; see section 4.")
         covered = words.listed(
             [words.grouping(each.grouping) for each in results.scope.groupings], 4
         )
@@ -221,22 +235,41 @@ class FrontPage:
 
     @property
     def limitation(self) -> str:
-        if self.results.scope.synthetic:
-            return "The data is synthetic, so nothing here describes real people or a real product."
-        return {
-            "trained": (
-                "The audit trained this model itself, as a baseline. A model in production may"
-                " differ."
-            ),
-            "recorded": (
-                "Only recorded outputs were supplied, so nothing here shows why a gap arises, or"
-                " checks that they came from the model."
-            ),
-            "supplied": (
-                "The findings hold for this graph, and take the recorded outcomes as true. Bias in"
-                " those outcomes would not show."
-            ),
-        }[self.results.model.access]
+        synthetic = "The data is synthetic, so nothing here describes real people. "
+        return (
+            synthetic * self.results.scope.synthetic
+            + {
+                "trained": (
+                    "The audit trained this model itself, as a baseline. A model in production may"
+                    " differ."
+                ),
+                "recorded": (
+                    "Only recorded outputs were supplied, so nothing here shows why a gap arises,"
+                    " or checks that they came from the model."
+                ),
+                "supplied": (
+                    "The findings hold for this graph, and take the recorded outcomes as true."
+                    " Bias in those outcomes would not show."
+                ),
+            }[self.results.model.access]
+        )
+
+    def _remedies(self) -> list[str]:
+        """The candidates worth a look: useful, within their budgets, and better where it counts."""
+        results, floor = self.results, self.results.model.commonest.value or 0
+        candidates: dict[Subject, tuple[str, Mitigation | Alternatives | Skipped]] = {
+            "mitigated": ("the mitigated candidate", results.mitigation),
+            "alternative": ("the retrained alternative", results.alternatives),
+        }
+        return [
+            name
+            for subject, (name, record) in candidates.items()
+            if not isinstance(record, Skipped)
+            and record.accuracy_change
+            and -record.accuracy_change.value <= record.max_accuracy_loss
+            and (results.model.accuracy.value or 0) + record.accuracy_change.value > floor + 1e-9
+            and effects.remedies(results, subject)
+        ]
 
     @property
     def next_step(self) -> str:
@@ -244,28 +277,19 @@ class FrontPage:
             return "Do not rely on this model. Improve it, then audit it again."
         if self.primary.verdict == "exceeds" or self._others("exceeds"):
             step = "The owner should resolve or justify what exceeds tolerance before sign-off."
-            helpful = [
-                name
-                for subject, name in (
-                    ("mitigated", "the mitigated candidate"),
-                    ("alternative", "the retrained alternative"),
-                )
-                for f in [next((f for f in self.results.findings if f.subject == subject), None)]
-                if f
-                and f.change
-                and min(verdicts.narrowing(f, end) for end in f.change.interval) > 0
-            ]
-            if helpful:
+            if remedies := self._remedies():
                 step += (
-                    f" Consider {' or '.join(helpful)}, with legal advice: fitting used group"
-                    " membership."
+                    f" Consider {' or '.join(remedies)}, with legal advice, because each case’s"
+                    " group was used to build it."
                 )
             return step
         if self.primary.verdict != "within" or self._others("inconclusive", "not_assessable"):
             return (
-                "Do not record this as a pass. Obtain more labelled test cases in the groups"
-                " concerned, and audit again."
+                "Do not record this as a pass. Obtain more labelled test cases and audit again, or"
+                " have the owner accept the uncertainty in writing."
             )
+        if self.warnings:
+            return "Resolve the warning above before anyone signs section 10."
         return (
             "The owner and a reviewer can sign section 10. Audit again when the model or the graph"
             " changes."

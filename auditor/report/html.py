@@ -10,7 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel
 
 from auditor.errors import InputError, suggestion
-from auditor.report import excerpts, sections, stories, verdicts, words
+from auditor.report import effects, excerpts, sections, stories, verdicts, words
 from auditor.report.clauses import clause_map
 from auditor.report.front_page import FrontPage
 from auditor.results.audit import Results
@@ -75,7 +75,7 @@ def _render(name: str, results: Results, **context: Any) -> str:
         autoescape=jinja2.select_autoescape(["html"]),
         undefined=jinja2.StrictUndefined,
         finalize=_printable,
-        trim_blocks=True,
+        trim_blocks=not name.endswith(".html"),  # in HTML it would join two sentences
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
@@ -85,7 +85,7 @@ def _render(name: str, results: Results, **context: Any) -> str:
         "scope": results.scope,
         "page": FrontPage(results),
         "say": sections.Sections(results),
-        "words": _functions(words, verdicts, stories, sections),
+        "words": _functions(words, verdicts, effects, stories, sections),
         "excerpts": _functions(excerpts),
     }
     try:
@@ -150,16 +150,24 @@ def node_page(results: Results, explanation: NodeExplanation) -> str:
 
 def node_text(results: Results, explanation: NodeExplanation) -> str:
     scope, paths = results.scope, explanation.paths
+    score = f", with a score of {words.percent(explanation.score)}" * (
+        explanation.score is not None
+    )
+    truth = f" The true outcome is {words.quoted(explanation.label)}." * bool(explanation.label)
     lines = [
         (
             f"Case {explanation.node} ({words.group(explanation.group, scope.groupings[0])}): the"
             " submitted model’s decision is"
-            f" {words.quoted(explanation.decision or 'not recorded')}."
-        ),
-        "\nWhat the mask changed",
+            f" {words.quoted(explanation.decision or 'not recorded')}{score}.{truth}"
+        )
     ]
+    if results.model.access == "recorded" and isinstance(paths, Skipped):
+        return f"{lines[0]} No more can be said: {paths.reason}."
+    lines.append("\nWhat the mask changed")
     if isinstance(paths, Skipped):
         lines.append(words.sentence(paths.reason))
+    elif max(abs(a - b) for a, b in zip(paths.before, paths.after, strict=True)) < 0.005:
+        lines.append("No score moved by as much as half a point.")
     else:
         lines.append(stories.shift_story(paths, scope))
         lines += [
@@ -169,8 +177,9 @@ def node_text(results: Results, explanation: NodeExplanation) -> str:
         ]
         lines.append(
             f"Shift left unexplained: {words.percent(paths.fidelity, 0)} by summed contributions,"
-            f" {words.percent(paths.fidelity_restored, 0)} with the links put back. Residual"
-            f" {paths.residual:.1g}."
+            f" {words.percent(paths.fidelity_restored, 0)} with the links put back."
+            + f" Approximate, with a residual of {paths.residual:.2f}."
+            * (not paths.exact)
         )
     case, other = explanation.counterfactual, explanation.comparator
     lines += ["\nWhat the decision rests on"]

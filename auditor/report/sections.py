@@ -4,7 +4,7 @@ import statistics
 from collections import Counter
 from dataclasses import dataclass
 
-from auditor.report import verdicts, words
+from auditor.report import effects, words
 from auditor.results.audit import Results
 from auditor.results.explanations import Shift
 from auditor.results.findings import Finding
@@ -146,13 +146,22 @@ class Sections:
         return f"Of {counts.total()} findings on the submitted model, {words.listed(parts, 4)}."
 
     @property
-    def sensitivity(self) -> str:
-        sensitivity, primary = self.results.sensitivity, self.results.findings[0]
-        by_degree = sensitivity.degree if primary.grouping == "degree" else []
+    def _fixed(self) -> bool:
+        """Whether the model and its test cases are the same under any seed."""
+        return self.results.model.access != "trained" and self.results.scope.split_supplied
+
+    @property
+    def variations(self) -> list[Finding]:
+        """The primary finding under each other setting that could have changed it."""
+        sensitivity, seed = self.results.sensitivity, self.results.provenance.seed
+        by_degree = sensitivity.degree if self.results.findings[0].grouping == "degree" else []
         tried = [v.finding for v in (*by_degree, *sensitivity.cutoff) if not v.used]
-        tried += [
-            r.submitted for r in sensitivity.repeats if r.seed != self.results.provenance.seed
-        ]
+        repeats = [] if self._fixed else sensitivity.repeats
+        return tried + [repeat.submitted for repeat in repeats if repeat.seed != seed]
+
+    @property
+    def sensitivity(self) -> str:
+        tried, primary = self.variations, self.results.findings[0]
         if not tried:
             return "No other threshold, cut-off or seed was tried for the primary finding."
         same = sum(finding.verdict == primary.verdict for finding in tried)
@@ -177,6 +186,8 @@ class Sections:
             f"Across the seeds, the {words.noun(metric)} runs from"
             f" {words.figure(min(values), metric)} to {words.amount(max(values), metric)}."
         )
+        if self._fixed:
+            text = "The model and its test cases were given, so no seed can move its findings."
         if sensitivity.edge_agreement is None:
             return text
         return (
@@ -192,8 +203,8 @@ class Sections:
             return f"Mitigation was not attempted: {mitigation.reason}."
         if not mitigation.removed:
             return (
-                "No mask narrowed the gap within the accuracy budget, so the chosen candidate"
-                " changes nothing."
+                "On the validation cases, no mask within the accuracy budget clearly beat changing"
+                " nothing, so nothing is changed."
             )
         text = (
             f"The chosen mask removes {words.count(mitigation.removed, 'link')} "
@@ -205,7 +216,7 @@ class Sections:
             return (
                 f"{text} It saw the labels that it is scored on, so this section is not evidence."
             )
-        return f"{text} {verdicts.effect(results.findings[0], after)}"
+        return f"{text} {effects.effect(results.findings[0], after)}"
 
     @property
     def shift(self) -> str:
@@ -240,14 +251,18 @@ class Sections:
         most = max(len(each.paths) for each in results.paths)
         return (
             f"For the {words.count(len(moved), 'representative')} whose scores moved appreciably,"
-            f" at most {words.count(most, 'path')} each typically account for"
-            f" {words.percent(max(1 - statistics.median(moved), 0), 0)} of the shift."
+            f" at most {words.count(most, 'path')} each account for"
+            f" {words.percent(max(1 - statistics.mean(moved), 0), 0)} of the shift on average."
         )
 
     @property
     def fidelity(self) -> str:
         paths = self.results.paths
-        moved = [p for p in paths if p.divergence > 0.01]
+        moved = [
+            (p.fidelity, p.fidelity_restored)
+            for p in paths
+            if p.divergence > 0.01 and p.fidelity is not None and p.fidelity_restored is not None
+        ]
         approximate, capped = (
             sum(not p.exact for p in paths),
             sum(p.considered < p.altered for p in paths),
@@ -268,12 +283,7 @@ class Sections:
             f" {words.bound(max(p.residual for p in paths))}."
         )
         if moved:
-            summed, restored = (
-                statistics.mean(values)
-                for values in zip(
-                    *((p.fidelity or 0, p.fidelity_restored or 0) for p in moved), strict=True
-                )
-            )
+            summed, restored = map(statistics.mean, zip(*moved, strict=True))
             parts.append(
                 f"On average, {words.percent(summed, 0)} of the shift is left when the chosen"
                 f" paths’ contributions are taken off, and {words.percent(restored, 0)} when their"
@@ -324,14 +334,14 @@ class Sections:
         over = ", which is over the budget" * (-moved > found.max_accuracy_loss)
         return (
             f"The search recommends a retrained model. On the test cases it is {cost}{over}. "
-            f"{verdicts.effect(self.results.findings[0], after)}"
+            f"{effects.effect(self.results.findings[0], after)}"
         )
 
     @property
     def unresolved(self) -> list[tuple[Finding, str]]:
         steps = {
             "exceeds": "Reduce the gap, or record why it is justified.",
-            "inconclusive": "Obtain more labelled test cases.",
+            "inconclusive": "Obtain more test cases, or accept the uncertainty in writing.",
             "not_assessable": "Supply the missing cases.",
         }
         return [

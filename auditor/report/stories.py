@@ -83,7 +83,7 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
 def fate(case: Representative) -> str:
     was, now = case.decision_before == case.label, case.decision_after == case.label
     if was != now:
-        return "Helped: now right" if now else "Harmed: now wrong"
+        return "Now right" if now else "Now wrong"
     if case.decision_before != case.decision_after:
         return "Changed, still wrong"
     if abs(case.after - case.before) < NOTICEABLE:
@@ -122,6 +122,8 @@ def counterfactual_story(case: Counterfactual) -> str:
         )
     elif not case.counterfactual.edges and case.counterfactual.decision == case.decision:
         parts.append("So its own features alone are enough for this decision.")
+    elif case.counterfactual.probability > case.explanation.probability + NOTICEABLE:
+        parts.append("So what was taken away pulls against the decision.")
     if case.neighbour_cap:
         parts.append(
             f"Only the {case.neighbour_cap} most influential neighbours of each case were searched."

@@ -1,9 +1,7 @@
 """What a finding means, in sentences."""
 
 from auditor.report import words
-from auditor.results.audit import Results
 from auditor.results.findings import Comparison, Finding
-from auditor.results.record import Subject
 from auditor.results.scope import Scope
 
 
@@ -15,9 +13,29 @@ def worse_off(pair: Comparison, scope: Scope) -> str | None:
     """Taken from the data. None for equal rates, or an outcome not known to be wanted."""
     if pair.low_rate.value == pair.high_rate.value:
         return None
-    if scope.favourable is not None or pair.kind in ("tpr", "accuracy"):
+    if scope.favourable is not None or pair.kind == "accuracy":
+        return pair.low
+    if len(scope.classes) == 2:  # being caught more often is no advantage
+        return None
+    if pair.kind == "tpr":
         return pair.low
     return pair.high if pair.kind == "fpr" else None
+
+
+def leading(finding: Finding) -> Comparison | None:
+    """The comparison to tell first: the one that proves a breach, or else the widest gap."""
+    return finding.decisive if finding.verdict == "exceeds" else finding.worst
+
+
+def size(pair: Comparison, metric: str) -> float:
+    low, high = (rate.count / rate.total for rate in (pair.low_rate, pair.high_rate))
+    return (low / high if high else 1.0) if metric == "impact_ratio" else high - low
+
+
+def beyond(value: float, finding: Finding) -> bool:
+    """Whether a value is outside the finding's tolerance."""
+    of_ratio = finding.metric == "impact_ratio"
+    return value < finding.tolerance if of_ratio else value > finding.tolerance
 
 
 def rates(pair: Comparison, finding: Finding, scope: Scope) -> str:
@@ -36,27 +54,39 @@ def rates(pair: Comparison, finding: Finding, scope: Scope) -> str:
 
 
 def who(finding: Finding, scope: Scope) -> str:
-    if (pair := finding.worst) is None or finding.interval is None:
+    if (pair := leading(finding)) is None or finding.worst is None:
         return f"This cannot be said: {finding.reason}."
     profile, worse = words.profile_of(scope, finding.grouping), worse_off(pair, scope)
-    size = f"{words.noun(finding.metric)} of {words.amount(finding.value, finding.metric)}"
+    metric, noun = finding.metric, words.noun(finding.metric)
+    amount = f"{noun} of {words.amount(size(pair, metric), metric)}"
     parts = [rates(pair, finding, scope)]
     if pair.low_rate.value == pair.high_rate.value:
         return f"The groups’ rates were equal in the test data. {parts[0]}"
     if worse is None:
         parts.append(
-            f"That is a {size}. No outcome was named as favourable, so no group is called worse"
+            f"That is a {amount}. No outcome was named as favourable, so no group is called worse"
             " off."
         )
     else:
-        doubt = "" if finding.beyond_chance else ", though that could be chance"
+        sure = finding.beyond_chance or pair == finding.decisive
         parts.insert(
-            0, f"In the test data, {words.cases(worse, profile)} fare worse, with a {size}{doubt}."
+            0,
+            f"In the test data, {words.cases(worse, profile)} fare worse, with a {amount}"
+            f"{'' if sure else ', though that could be chance'}.",
         )
-    if finding.comparisons > 1:
+    if (
+        worse
+        and profile.protected not in (None, worse)
+        and profile.protected in (pair.low, pair.high)
+    ):
+        parts.append("In this comparison, the protected group fares better, not worse.")
+    if pair != finding.worst:
+        parts.append(
+            f"This is the surest of {finding.comparisons:,} comparisons. The worst, a {noun} of"
+            f" {words.amount(finding.value, metric)}, is less certain."
+        )
+    elif finding.comparisons > 1:
         parts.append(f"This is the worst of {finding.comparisons:,} comparisons.")
-    if worse and profile.protected not in (None, worse):
-        parts.append("Here the protected group fares better, not worse.")
     return " ".join(parts)
 
 
@@ -65,9 +95,7 @@ def certainty(finding: Finding, scope: Scope) -> str:
         return "There is no estimate, and that is not evidence that the groups are treated alike."
     metric, noun, test = finding.metric, words.noun(finding.metric), scope.split["test"]
     span = words.interval(finding.interval, metric) + " points" * (noun == "gap")
-    parts = [
-        f"On {words.count(test, 'test case')}, the true {noun} is plausibly {span} (95% interval)."
-    ]
+    parts = [f"The true {noun} is plausibly {span} (95% interval)."]
     if finding.verdict == "exceeds":
         parts.append("All of that range is outside the tolerance.")
     elif finding.verdict == "within":
@@ -78,16 +106,18 @@ def certainty(finding: Finding, scope: Scope) -> str:
     elif finding.unassessed:
         parts.append("Some comparisons could not be made, so no size of gap can be ruled out.")
     else:
-        parts.append("That range lies on both sides of the tolerance.")
+        real = "The groups do differ, but that" if finding.decisive else "That"
+        parts.append(f"{real} range lies on both sides of the tolerance.")
         parts.append(
-            f"Roughly {finding.cases_needed:,} test cases would decide it, if the estimate held."
+            f"At the same rates, roughly {finding.cases_needed:,} test cases would decide it; there"
+            f" are {test:,}."
             if finding.cases_needed
             else (
                 "The estimate is so near the tolerance that no practical number of cases would"
                 " decide it."
             )
         )
-    if finding.decisive and finding.decisive != finding.worst:
+    if finding.decisive and finding.decisive != leading(finding):
         parts.append(
             "The firmest evidence of a gap is another comparison."
             f" {rates(finding.decisive, finding, scope)}"
@@ -98,93 +128,3 @@ def certainty(finding: Finding, scope: Scope) -> str:
             f" {words.amount(finding.chance, metric)}."
         )
     return " ".join(parts)
-
-
-def narrowing(finding: Finding, value: float) -> float:
-    """A change in a criterion, signed so that positive is towards equality."""
-    return value if finding.metric == "impact_ratio" else -value
-
-
-def effect(before: Finding, after: Finding) -> str:
-    """What a change to the model did to one finding."""
-    if after.change is None or before.value is None:
-        return "Its effect on the primary criterion could not be measured."
-    metric, noun = after.metric, words.noun(after.metric)
-    if after.change.value == 0:
-        return f"The {noun} stays at {words.amount(after.value, metric)}, so it did not help."
-    least, most = sorted(narrowing(after, end) for end in after.change.interval)
-    if least > 0:
-        reading = "an improvement larger than chance would explain"
-    elif narrowing(after, after.change.value) > 0:
-        reading = "an improvement that could be chance"
-    else:
-        reading = "so it did not help" if most >= 0 else "so it made matters worse"
-    return (
-        f"The {noun} goes from {words.figure(before.value, metric)} to"
-        f" {words.amount(after.value, metric)}, {reading}."
-    )
-
-
-def rate_under(results: Results, subject: Subject, pair: Comparison, group: str) -> float | None:
-    """The rate that a comparison under the first grouping is about, for any subject."""
-    table = next(each for each in results.rates if each.subject == subject)
-    found = next(each for each in table.groups if each.group == group)
-    if pair.kind == "accuracy":
-        return found.accuracy.value
-    return getattr(
-        next(each for each in found.classes if each.label == pair.label), pair.kind
-    ).value
-
-
-def side_effects(results: Results, subject: Subject) -> list[str]:
-    """What a reader must know before taking a smaller gap as good news."""
-    notes = []
-    if (pair := results.findings[0].worst) and (worse := worse_off(pair, results.scope)):
-        notes += _levelling_down(results, subject, pair, worse)
-        notes += _more_false_positives(results, subject, pair, worse)
-    rank = {"within": 0, "inconclusive": 1, "not_assessable": 1, "exceeds": 2}
-    old, new = (
-        [f for f in results.findings if f.subject == each] for each in ("submitted", subject)
-    )
-    worsened = [
-        f"{title(after)} (now {words.VERDICTS[after.verdict].lower()})"
-        for before, after in zip(old, new, strict=True)
-        if rank[after.verdict] > rank[before.verdict]
-    ]
-    return notes + [f"The verdict gets worse for {words.listed(worsened, 2)}."] * bool(worsened)
-
-
-def _levelling_down(results: Results, subject: Subject, pair: Comparison, worse: str) -> list[str]:
-    better, sign = (pair.high, 1) if worse == pair.low else (pair.low, -1)
-    subjects: tuple[Subject, Subject] = ("submitted", subject)
-    old, new = (
-        {g: rate_under(results, each, pair, g) or 0.0 for g in (worse, better)} for each in subjects
-    )
-    gained, lost = sign * (new[worse] - old[worse]), sign * (old[better] - new[better])
-    if not (lost > abs(gained) or lost > max(0.005, gained / 4, -gained)):
-        return []
-    losers = words.cases(better, results.scope.groupings[0])
-    return [
-        f"The narrowing is {'mostly' if lost > gained else 'partly'} because {losers} now do worse:"
-        f" their rate goes from {words.percent(old[better])} to {words.percent(new[better])}."
-    ]
-
-
-def _more_false_positives(
-    results: Results, subject: Subject, pair: Comparison, worse: str
-) -> list[str]:
-    """A gap can be closed by handing out the outcome more freely, merited or not."""
-    if pair.kind not in ("tpr", "selection"):
-        return []
-    mistaken = pair.model_copy(update={"kind": "fpr"})
-    old, new = (
-        rate_under(results, "submitted", mistaken, worse),
-        rate_under(results, subject, mistaken, worse),
-    )
-    if old is None or new is None or new - old < 0.02:
-        return []
-    return [
-        f"More {words.cases(worse, results.scope.groupings[0])} are also given"
-        f" {words.quoted(pair.label)} wrongly: {words.percent(new)} of those who do not merit it,"
-        f" up from {words.percent(old)}."
-    ]

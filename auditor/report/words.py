@@ -106,6 +106,7 @@ def count(number: int, thing: str, plural: str | None = None) -> str:
 
 
 def listed(items: Sequence[str], limit: int = 3) -> str:
+    limit += limit > 1 and len(items) == limit + 1  # "and 1 more" would save nothing
     shown = [*items[:limit], *([f"{len(items) - limit:,} more"] if len(items) > limit else [])]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
@@ -125,7 +126,7 @@ def sentence(text: str) -> str:
 
 def grouping(by: str | list[str]) -> str:
     names = [by] if isinstance(by, str) else by
-    return " and ".join("number of links" if name == "degree" else clipped(name) for name in names)
+    return " × ".join("number of links" if name == "degree" else clipped(name) for name in names)
 
 
 def profile_of(scope: Scope, by: str | list[str]) -> GroupingProfile:

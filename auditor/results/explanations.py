@@ -131,6 +131,8 @@ class NodeExplanation(Record):
     node: str
     group: str | None
     decision: str | None
+    score: float | None
+    label: str | None
     paths: PathExplanation | Skipped
     counterfactual: Counterfactual | Skipped
     comparator: Comparator | Skipped

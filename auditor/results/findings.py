@@ -126,6 +126,7 @@ class Sensitivity(Record):
     degree: list[Variation]
     cutoff: list[Variation]
     unknown: list[UnknownBounds]
+    unpooled: list[Finding]  # with every value on its own, where the spec pooled some
     repeats: list[Repeat] = []
     edge_agreement: float | None = None
     edge_agreement_by_chance: float | None = None

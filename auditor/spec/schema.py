@@ -1,9 +1,10 @@
 """The spec's keys. Their descriptions feed the JSON Schema and docs/spec.md."""
 
 import datetime
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 Metric = Literal[
     "equal_opportunity", "equalized_odds", "statistical_parity", "impact_ratio", "accuracy_gap"
@@ -53,7 +54,7 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     def given(self, *names: str) -> list[str]:
-        return [name for name in names if getattr(self, name) not in (None, [])]
+        return [name for name in names if getattr(self, name) not in (None, [], {})]
 
 
 class About(Section):
@@ -71,6 +72,10 @@ class DataSpec(Section):
         None, "A public graph, downloaded on first use."
     )
     root: Text | None = key(None, "Where `dataset` is kept. Default: the cache folder.")
+    rename: dict[Text, Text] = key({}, "Readable names for node columns, as `{WHITE: race}`.")
+    recode: dict[Text, dict[Text, Text]] = key(
+        {}, "Readable values, as `{race: {1: white}}`. Other keys use the new names and values."
+    )
     id: Text | None = key(None, "The column of node ids. Default: row numbers from 0.")
     label: Text | None = key(None, "The column of true outcomes. In a `Data`, `y` by default.")
     favourable: Text | None = key(None, "The outcome that people want.")
@@ -100,6 +105,8 @@ class DataSpec(Section):
             raise ValueError(f"a node table needs {' and '.join(sorted(missing))} too")
         for_tables = [
             "edges",
+            "rename",
+            "recode",
             "id",
             "features",
             "exclude",
@@ -189,6 +196,16 @@ class Criterion(Section):
     tolerance: float | None = key(
         None, "The largest gap allowed (default 0.10), or the least ratio (0.80).", gt=0, lt=1
     )
+
+    @field_validator("tolerance", mode="before")
+    @classmethod
+    def _not_in_points(cls, value: Any) -> Any:
+        if re.fullmatch(r"[1-9]\d?(\.\d+)? ?%?", str(value)):
+            share = float(str(value).rstrip("%")) / 100
+            raise ValueError(
+                f"the tolerance is {value!r}, but must be a share below 1: write {share:g}"
+            )
+        return value
 
     @property
     def limit(self) -> float:

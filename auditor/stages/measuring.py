@@ -144,4 +144,10 @@ def variations(setting: Setting, submitted: Submitted) -> Sensitivity:
         degree=by_degree,
         cutoff=sensitivity.over_cutoffs(sample, setting.grouping, scored, cutoff, criterion),
         unknown=[bound for bound in bounds if bound],
+        unpooled=[
+            assess(setting.sample(outputs, grouping.unpooled), grouping.key, each, "submitted")
+            for grouping in dataset.groupings
+            if grouping.unpooled
+            for each in setting.spec.criteria
+        ],
     )

@@ -218,3 +218,37 @@ def test_init_never_overwrites_a_spec(files, tmp_path):
     written = files.spec().read_text()
     assert audit("init", tmp_path, "--example").exit_code == 2
     assert (tmp_path / "spec.yaml").read_text() == written
+
+
+def test_renamed_columns_and_values_give_the_clean_result(files):
+    clean = files.dataset(**BY_SEX)
+    files.nodes["sex"] = files.nodes["sex"].replace({"female": "0", "male": "1.0"})
+    files.nodes = files.nodes.rename(columns={"sex": "MALE"})
+    names = {"rename": {"MALE": "sex"}, "recode": {"sex": {0: "female", 1: "male"}}}
+    found = files.dataset(names, **BY_SEX)
+    assert_same(found, clean)
+    assert found.groupings[0].names == ["female", "male"]
+    assert "Column MALE is called sex here." in found.notes
+
+
+@pytest.mark.parametrize(
+    ("data", "keys", "cause"),
+    [
+        ({"rename": {"sex": "region"}}, {}, "two columns would be named 'region'"),
+        ({"recode": {"sex": {"femal": "f"}}}, {}, "Did you mean 'female'"),
+        (
+            {"recode": {"outcome": {"defaulted": "z"}}},
+            {"model": {"predictions": "nodes.csv"}},
+            "model.classes",
+        ),
+        ({}, {"criteria": [{"metric": "equal_opportunity", "tolerance": "5%"}]}, "write 0.05"),
+    ],
+)
+def test_a_slip_in_the_spec_is_named(files, data, keys, cause):
+    assert cause in files.refusal(data, **keys)
+
+
+def test_doubtful_groups_are_pointed_out(files):
+    files.nodes.loc[:20, "region"], files.nodes["age"] = "NA", 20 + files.nodes.index % 40
+    notes = " ".join(files.dataset(groups=[{"by": "region"}, {"by": "age"}]).notes)
+    assert "“NA” was read as a group" in notes and "Each of the 40 values of age" in notes

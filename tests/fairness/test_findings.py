@@ -155,3 +155,31 @@ def test_ndcg_equals_scikit_learns_with_ties():
     labels, score = random.integers(2, size=50), random.random(50).round(1)
     sample = sample_of(labels, labels, 0 * labels, probabilities=np.stack([1 - score, score], 1))
     assert group_rates(sample)[0].ndcg == pytest.approx(ndcg_score([labels], [score]))
+
+
+@pytest.mark.parametrize("metric", ["equal_opportunity", "impact_ratio"])
+def test_the_cases_needed_hold_when_the_interval_reaches_equality(metric):
+    found = finding(positives(12, 17, of=20), metric)
+    assert not found.beyond_chance
+    times = -(-found.cases_needed // 40)
+    assert finding(positives(12 * times, 17 * times, of=20 * times), metric).verdict == "exceeds"
+
+
+def test_two_classes_give_the_same_parity_interval_with_or_without_a_favourable_one():
+    named = positives(334, 415, of=500)
+    both = [finding(s, "statistical_parity") for s in (named, replace(named, favourable=None))]
+    assert both[0].interval == pytest.approx(both[1].interval)
+
+
+def test_base_rates_are_not_counted_as_a_chance_gap_in_parity():
+    sample = counted((0, 1, 1, 100), (0, 0, 0, 400), (1, 1, 1, 400), (1, 0, 0, 100))
+    chance = by_chance(sample, "statistical_parity", 0)
+    assert chance.decision_gap == pytest.approx(chance.primary) and chance.primary < 0.04
+
+
+def test_a_group_in_one_cluster_borrows_how_clusters_vary():
+    """Sixty clusters have rates of 60% or 90% in turn. One at 60% is no sign of a gap."""
+    clusters = np.arange(6000) // 100
+    decisions = (np.arange(6000) % 100 < np.where(clusters % 2, 90, 60)).astype(int)
+    sample = sample_of(np.ones(6000, int), decisions, np.minimum(clusters, 1), clusters=clusters)
+    assert finding(sample.unclustered()).beyond_chance and not finding(sample).beyond_chance

@@ -58,3 +58,10 @@ def test_the_change_in_a_gap_is_after_less_before():
     change = criterion_change(before, after, "equal_opportunity", 0)
     assert change.value == pytest.approx(-0.3)
     assert -0.42 < change.interval[0] < -0.3 < change.interval[1] < -0.18
+
+
+@pytest.mark.parametrize(("changed", "sure"), [(4, False), (8, True)])
+def test_a_few_changed_decisions_are_not_beyond_chance(changed, sure):
+    """The exact sign test gives 0.125 for four, and 0.008 for eight."""
+    nodes = np.arange(200)
+    assert (accuracy_change(nodes < 100, nodes < 100 + changed, nodes, 0).interval[0] > 0) == sure

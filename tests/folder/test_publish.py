@@ -1,6 +1,7 @@
 """A folder appears whole or not at all, and a failed run leaves the earlier audit alone."""
 
 import errno
+import json
 import signal
 from pathlib import Path
 
@@ -121,3 +122,9 @@ def test_the_gate_sets_the_exit_code_and_the_folder_is_written_either_way(files,
     outcome = audit("run", spec, "--no-pdf", "--fail-on", "inconclusive")
     assert outcome.exit_code == code
     assert "Measuring the gaps" in outcome.stderr and "report.html" in outcome.stdout
+
+
+def test_replacing_another_audit_is_announced(files, earlier):
+    old = json.loads((files.out / "results.json").read_bytes())["audit_id"]
+    assert f"It replaced audit {old}" in audit("run", earlier[0], "--no-pdf").stdout
+    assert "It replaced" not in audit("run", earlier[0], "--no-pdf").stdout

@@ -128,3 +128,9 @@ def test_a_format_1_folder_opens_whole(finished, tmp_path):
     assert audit("render", old, "--out", tmp_path, "--no-pdf").exit_code == 0
     assert stored(old)["audit_id"] in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "| alternative | impact ratio by sex |" in audit("compare", old, finished).stdout
+
+
+def test_a_file_added_later_is_said_to_be_unchecked(folder):
+    (folder / "signed.pdf").write_bytes(b"%PDF")
+    outcome = audit("verify", folder)
+    assert outcome.exit_code == 0 and "not checked: signed.pdf" in outcome.stdout

@@ -32,7 +32,7 @@ def sample(name, public):
     ("name", "nodes", "edges", "unlabelled", "group", "size"),
     [
         ("german", 1000, 21742, 0, "Female", 310),
-        ("bail", 18876, 311870, 0, "1", 9559),
+        ("bail", 18876, 311870, 0, "white", 9559),
         ("nba", 403, 10621, 90, "1", 107),
     ],
 )

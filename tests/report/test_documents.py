@@ -177,3 +177,36 @@ def test_without_pango_the_html_is_written_and_the_message_says_what_to_install(
     assert done.returncode == 0
     assert "Pango is missing" in done.stderr and "install" in done.stderr
     assert [file.name for file in files.out.glob("report.*")] == ["report.html"]
+
+
+def test_no_two_sentences_run_together(finished):
+    body = (finished / "report.html").read_text(encoding="utf-8").partition("<body")[2]
+    assert not re.findall(r"[a-z”]\.[A-Z][a-z]+ ", re.sub(r"<img[^>]*>", "", body))
+
+
+def test_a_crowded_page_one_is_still_one_page(tmp_path):
+    files, long = Files(tmp_path, 1500), "a long name that goes on and on " * 9
+    nodes = files.nodes
+    nodes["paid"] = (nodes["outcome"] == "repaid") * 9
+    nodes["outcome"] = long[:30] + nodes["outcome"]
+    nodes[long[:36]] = (long[:30] + nodes["region"]).mask(nodes.index % 3 == 0, "")
+    metrics = ("equalized_odds", "statistical_parity", "impact_ratio", "accuracy_gap")
+    files.run(
+        {"favourable": long[:30] + "repaid"},
+        pdf=True,
+        title=long,
+        about={"model": long, "owner": long, "purpose": long},
+        groups=[
+            {"by": long[:36], "protected": long[:30] + "east"},
+            {"by": "degree"},
+            {"by": "sex"},
+        ],
+        criteria=[
+            {"metric": metric, "tolerance": 0.9 if "ratio" in metric else 0.02}
+            for metric in metrics
+        ],
+        report={"paper": "Letter"},
+        alternatives={"budget": 40, "max_accuracy_loss": 0.2},
+        explanations=False,
+    )
+    assert "Points are" in pages(files.out)[0]

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from auditor.report import verdicts, words
+from auditor.report import effects, words
 from auditor.report.clauses import clause_map
 from auditor.report.front_page import FrontPage
-from auditor.report.sections import data_flags
+from auditor.report.sections import Sections, data_flags
 from auditor.results.audit import Results, read
 from auditor.results.gate import tripped
 from tests.support import MEASURE_ONLY, Files
@@ -99,21 +99,7 @@ def test_mitigation_that_did_not_help_says_so(finished):
         ((0.1, 0.2), "made matters worse"),
     ):
         change = changed(after.change, value=sum(interval) / 2, interval=interval)
-        assert reading in verdicts.effect(before, changed(after, change=change))
-
-
-def test_a_gap_closed_by_harming_the_favoured_group_says_so(files):
-    before = files.recorded(refusing(files, "female", 2))
-    after = files.recorded(files.nodes["outcome"].mask(files.nodes.index % 2 == 0, "defaulted"))
-    both = changed(
-        before,
-        findings=[*before.findings, changed(after.findings[0], subject="mitigated")],
-        rates=[*before.rates, changed(after.rates[0], subject="mitigated")],
-    )
-    assert (
-        "mostly because cases with sex “male” now do worse"
-        in verdicts.side_effects(both, "mitigated")[0]
-    )
+        assert reading in effects.effect(before, changed(after, change=change))
 
 
 def test_scores_that_moved_without_decisions_are_called_out(finished):
@@ -121,8 +107,8 @@ def test_scores_that_moved_without_decisions_are_called_out(finished):
     rows = results.mitigation.trade_offs
     stuck = [changed(r, test=changed(r.test, decision_gap=rows[0].test.decision_gap)) for r in rows]
     same = changed(results, mitigation=changed(results.mitigation, trade_offs=stuck))
-    assert "their decisions did not" in FrontPage(same).cost
-    assert "their decisions did not" not in FrontPage(results).cost
+    assert "their decisions did not" in FrontPage(same).drawbacks[-1]
+    assert "their decisions did not" not in " ".join(FrontPage(results).drawbacks)
 
 
 def test_features_that_copy_the_attribute_or_the_outcome_are_disclosed(files):
@@ -189,3 +175,45 @@ def test_a_wide_gap_in_a_small_class_is_not_vouched_for_by_another_class(files):
     assert "“female” fare worse" in page.who and "though that could be chance" in page.who
     assert "another comparison. Where the true outcome is “usual”" in page.certainty
     assert "disadvantages" not in page.headline
+
+
+def test_the_group_named_is_the_one_that_the_breach_is_about(files):
+    nodes = files.nodes
+    nodes["outcome"] = np.select([nodes.index < 12, nodes.index < 900], ["rare", "usual"], "other")
+    wrong = (nodes["outcome"] == "rare") & (nodes["sex"] == "female")
+    wrong |= (nodes["outcome"] == "usual") & (nodes["sex"] == "male") & (nodes.index % 2 == 0)
+    page = FrontPage(files.recorded(nodes["outcome"].mask(wrong, "other"), {"favourable": None}))
+    assert page.primary.worst.low == "female"
+    assert "disadvantages cases with sex “male”" in page.headline
+    assert "“male” fare worse" in page.who and "100.0 points, is less certain" in page.who
+
+
+def test_without_a_favourable_outcome_being_caught_less_is_no_disadvantage(files):
+    missed = files.nodes["outcome"].mask(files.nodes["sex"] == "male", "repaid")
+    page = FrontPage(files.recorded(missed, {"favourable": None}))
+    assert page.headline == "The gap by sex is outside the tolerance."
+    assert "no group is called worse off" in page.who and "data.favourable" in page.warnings[0]
+
+
+def test_pooling_the_other_groups_cannot_hide_a_breach(files):
+    nodes = files.nodes
+    nodes["race"] = np.select([nodes.index < 60, nodes.index < 600], ["c", "a"], "b")
+    decisions = nodes["outcome"].mask(nodes["race"] == "c", "defaulted")
+    criteria = [{"metric": "equal_opportunity", "tolerance": 0.2}]
+    groups = [{"by": "race", "protected": "a"}]
+    page = FrontPage(files.recorded(decisions, groups=groups, criteria=criteria))
+    assert page.primary.verdict == "within"
+    assert "With no values pooled" in page.warnings[0] and "race “c”" in page.warnings[0]
+    assert page.next_step.startswith("Resolve the warning")
+
+
+def test_many_unknown_cases_qualify_a_pass(files):
+    nodes = files.nodes
+    nodes["sex"] = nodes["sex"].mask(nodes.index % 2 == 0, "")
+    page = FrontPage(files.recorded(nodes["outcome"].mask(nodes.index % 4 == 0, "defaulted")))
+    assert page.primary.verdict == "within" and "could be as bad as" in page.warnings[0]
+
+
+def test_seeds_that_can_change_nothing_are_not_counted_as_robustness(files):
+    sections = Sections(files.recorded(files.nodes["outcome"], seeds=3))
+    assert not sections.variations and "no seed can move" in sections.spread
