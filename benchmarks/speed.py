@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from auditor.data.example import example_files
 from auditor.explain.contributions import Decomposition
 from auditor.explain.selection import fidelity, select, top
 from auditor.fairness.sample import rates_of
@@ -127,8 +128,20 @@ def audits(graphs: list[str]) -> tuple[list[str], list[list[Any]]]:
     ]
 
 
+def example() -> list[str]:
+    """Median seconds for the built-in example, with its search for alternatives and without."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, files = Path(scratch), example_files()
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        spec = yaml.safe_load(files["spec.yaml"])
+        runs = [whole_audit(spec | {"alternatives": on}, folder)[0] for on in [True, False] * 3]
+    longer, shorter = np.median(runs[::2]), np.median(runs[1::2])
+    return ["Seconds", f"{longer:.1f}", f"{shorter:.1f}", f"{longer / shorter:.2f}"]
+
+
 if __name__ == "__main__":
-    options = arguments(__doc__, parts=["mask", "paths", "audit"])
+    options = arguments(__doc__, parts=["mask", "paths", "audit", "example"])
     if "mask" in options.parts:
         rows = [mask_steps(graph) for graph in ("pubmed", "amazon_computers", "coauthor_physics")]
         publish(
@@ -148,3 +161,6 @@ if __name__ == "__main__":
         publish("selection", header, path_selection(), options.write)
     if "audit" in options.parts:
         publish("whole-audit", *audits(["amazon_computers", "coauthor_physics"]), options.write)
+    if "example" in options.parts:
+        header = ["Synthetic example", "With alternatives", "Without", "Ratio"]
+        publish("example-time", header, [example()], options.write)

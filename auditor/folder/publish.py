@@ -48,6 +48,8 @@ def _locked(file: Path, out: Path) -> Iterator[None]:
         raise AuditError(
             f"Another audit is writing to {out}. Wait for it, or use another --out."
         ) from None
+    except PermissionError:
+        raise AuditError(f"{out.parent} cannot be written to. Give another --out.") from None
     with held:
         try:
             yield

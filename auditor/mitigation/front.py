@@ -27,7 +27,6 @@ OBJECTIVES = {
 }
 PUSHES = (0.25, 0.5, 1.0, 2.0, 4.0)
 PUSH_SHARE = 0.5
-DESCENT_RATE = 0.003
 TEMPERATURE = 0.5
 RECORD_EVERY = 4
 RANKED_PAIRS = 2_000
@@ -215,7 +214,7 @@ def grow_front(problem: Problem, budget: int) -> Front:
     search.record(parameters, 0)
     for push in PUSHES:
         pusher = Adam(trainable(parameters), LEARNING_RATE, decay=WEIGHT_DECAY, warm_up=5)
-        descender = Adam(trainable(parameters), DESCENT_RATE, warm_up=5)
+        descender = Adam(trainable(parameters), LEARNING_RATE, warm_up=5)
         for step in range(1, steps + 1):
             pushing = step <= PUSH_SHARE * steps
             entropy, *gaps = search.losses(search.trainer.logits(parameters, dropout=pushing))

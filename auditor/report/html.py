@@ -134,7 +134,7 @@ def spec_yaml(results: Results) -> str:
         sort_keys=False,
         allow_unicode=True,
         default_flow_style=None,
-        width=100,
+        width=80,
     )
 
 

@@ -332,10 +332,20 @@ class Sections:
             else "as accurate"
         )
         over = ", which is over the budget" * (-moved > found.max_accuracy_loss)
+        mask, mitigated = found.mitigated, self.results.primary("mitigated")
+        beaten = (
+            mask
+            and found.recommended
+            and mask.accuracy > found.recommended.accuracy
+            and mitigated
+            and mitigated.value is not None
+            and after.value is not None
+            and effects.narrowing(after, mitigated.value - after.value) > 0
+        )
         return (
             f"The search recommends a retrained model. On the test cases it is {cost}{over}. "
             f"{effects.effect(self.results.findings[0], after)}"
-        )
+        ) + " The mask does better on both counts." * bool(beaten)
 
     @property
     def unresolved(self) -> list[tuple[Finding, str]]:
