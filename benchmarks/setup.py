@@ -69,7 +69,7 @@ def publish(name: str, header: Sequence[str], rows: Iterable[Sequence[Any]], wri
     print(f"\n{name}\n{table}", flush=True)
     if write:
         page = ROOT / "docs" / "benchmarks.md"
-        marked = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        text, found = marked.subn(lambda _: table + "\n", page.read_text(encoding="utf-8"))
+        marked = re.compile(f"(<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+        text, found = marked.subn(lambda m: f"{m[1]}{table}\n", page.read_text(encoding="utf-8"))
         assert found == 1, f"{page} has no marker for {name}"
         page.write_text(text, encoding="utf-8")

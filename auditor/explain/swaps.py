@@ -7,7 +7,7 @@ import numpy as np
 from auditor.explain.strata import Cell
 
 # First spread the nodes over the distribution, then match the gap at little cost to that.
-GAP_WEIGHTS = (0.0, 0.4, 0.7)
+GAP_WEIGHTS = (0.0, 0.4, 0.7, 1.2)
 SWEEPS = 5
 
 

@@ -25,7 +25,7 @@ OBJECTIVES = {
     "equalized_odds": ["false-negative rate", "false-positive rate", "ranking"],
     "accuracy_gap": ["false-negative rate", "false-positive rate"],
 }
-PUSHES = (0.25, 0.5, 1.0, 2.0, 4.0)
+PUSHES = (0.5, 1.0, 2.0, 4.0, 8.0)
 PUSH_SHARE = 0.5
 TEMPERATURE = 0.5
 RECORD_EVERY = 4
