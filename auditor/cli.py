@@ -104,7 +104,9 @@ def run(
     assert out is not None
     earlier = held_audit(out)
     with terminal.progress_bars() as progress:
-        options = pipeline.Options(not no_pdf, not no_cache, device, ray, max_memory, progress)
+        options = pipeline.Options(
+            not no_pdf, not no_cache, device, ray, max_memory, progress, own_process=True
+        )
         results = pipeline.run(request, out, options)
     terminal.print_summary(results, out)
     if earlier not in (None, results.audit_id):

@@ -43,6 +43,7 @@ class Options:
     ray: str | None = None
     max_memory: float | None = None
     progress: Progress | None = field(default=None, compare=False)
+    own_process: bool = False  # allows settings that outlast the audit
 
 
 def run(
@@ -100,6 +101,8 @@ def audit(
             supplied=module is not None,
         )
         resources.check_memory(needed, options.max_memory)
+        if options.own_process:
+            resources.reuse_large_blocks(dataset.graph, request.spec.model)
     with runner.stage("Preparing the model"):
         submitted = submit(setting, request, source, module)
 

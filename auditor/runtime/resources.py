@@ -1,5 +1,7 @@
-"""Refusing early what this machine cannot run."""
+"""Fitting an audit to this machine, or refusing it early."""
 
+import ctypes
+import platform
 import re
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from auditor.errors import InputError
 from auditor.spec.schema import ModelSpec
 
 GIB = 2**30
+LARGEST_REUSED_BLOCK = 2**25
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -23,7 +27,7 @@ def check_device(device: str) -> None:
 
 
 def estimate(graph: Graph, classes: int, model: ModelSpec, *, supplied: bool) -> float:
-    """Peak bytes. The constants follow the measurements in docs/benchmarks.md."""
+    """Peak bytes, erring high: nearly twice what the scale benchmark measures."""
     nodes, edges, features = graph.links.size, graph.links.count, graph.features
     stored = features.nbytes if isinstance(features, np.ndarray) else 8 * features.nnz
     total = (
@@ -48,3 +52,12 @@ def check_memory(needed: float, limit_gib: float | None) -> None:
             " is available. Use a larger machine or a smaller model, or overrule this with"
             " --max-memory."
         )
+
+
+def reuse_large_blocks(graph: Graph, model: ModelSpec) -> None:
+    """glibc maps each block over 32 MiB afresh, which doubles a large graph's training time."""
+    large = 4 * graph.links.size * model.hidden > LARGEST_REUSED_BLOCK
+    if large and platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
