@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from auditor.report import verdicts, words
 from auditor.report.canvas import BLUE, GREEN, GREY, INK, MARKERS, ORANGE, PALE, Picture, picture
+from auditor.report.point_labels import number_points
 from auditor.results.audit import Results
 from auditor.results.explanations import CellShift
 from auditor.results.findings import Finding
@@ -148,6 +149,7 @@ def trade_off(mitigation: Mitigation, metric: str) -> Picture:
 
     def draw(figure: Figure) -> None:
         measures = {"decision_gap": "Decision gap, points", "score_gap": "Score gap, points"}
+        numbered = {}
         for ax, (measure, label) in zip(
             figure.subplots(1, 2, sharey=True), measures.items(), strict=True
         ):
@@ -160,33 +162,19 @@ def trade_off(mitigation: Mitigation, metric: str) -> Picture:
                 ax.plot(x, y, ms=5.5, **styles[kind])
             ax.margins(0.14)
             ax.set_xlabel(label)
-            _number_points(ax, [(n, x, y) for n, _, x, y in placed])
+            numbered[ax] = [(n, x, y) for n, _, x, y in placed]
         figure.axes[0].set_ylabel("Accuracy (%)")
         handles = [Line2D([], [], ls="", label=name, **style) for name, style in styles.items()]
         figure.legend(handles=handles, loc="outside upper right", ncols=4)
+        figure.draw_without_rendering()
+        for ax, points in numbered.items():
+            number_points(ax, points)
 
     alt = (
         f"Accuracy against the gap in {words.METRICS[metric].lower()}, for each row of the table"
         " above."
     )
     return picture(2.5, alt, draw)
-
-
-def _number_points(ax: Axes, points: list[tuple[int, float, float]]) -> None:
-    """Points that lie close together share one label, so that no labels overlap."""
-    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
-    labels: dict[tuple[float, float], list[int]] = {}
-    for number, x, y in points:
-        near = (
-            at
-            for at in labels
-            if abs(at[0] - x) < 0.11 * (right - left) and abs(at[1] - y) < 0.08 * (top - bottom)
-        )
-        labels.setdefault(next(near, (x, y)), []).append(number)
-    for at, numbers in labels.items():
-        ax.annotate(
-            ",".join(map(str, numbers)), at, (0, 6), textcoords="offset points", ha="center", size=7
-        )
 
 
 def shift(label: str, cells: list[CellShift], profile: GroupingProfile) -> Picture:
