@@ -191,6 +191,7 @@ def verify(folder: Path, rerun: bool, spec: Path | None, trust_code: bool) -> No
     """Check the hashes, and recompute the findings from the evidence."""
     from auditor.folder import verify
     from auditor.folder.manifest import unlisted_files
+    from auditor.report.words import count
 
     results, manifest = verify.verify(folder)
     if rerun:
@@ -200,7 +201,7 @@ def verify(folder: Path, rerun: bool, spec: Path | None, trust_code: bool) -> No
             revisit.rerun(results, manifest, spec, trust_code, progress)
     click.echo(
         f"Audit {results.audit_id} verified: {len(manifest.outputs)} files match their hashes, "
-        f"and the evidence gives the same {len(results.findings)} findings."
+        f"and the evidence gives the same {count(len(results.findings), 'finding')}."
     )
     if rerun:
         click.echo("Repeating the audit from its inputs gave the same results.")

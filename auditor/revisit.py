@@ -64,7 +64,11 @@ def rerun(
         problems.insert(0, "the downloaded dataset is not the one that was audited")
     if problems and fresh.provenance.versions != results.provenance.versions:
         problems.insert(0, "library versions differ from the manifest's, which can change training")
-    fail_on(problems, "Repeating the audit gave other results")
+    fail_on(
+        problems,
+        "Repeating the audit gave other results. Another kind of processor can cause that, so"
+        " repeat it where it first ran before you doubt the report. What differs",
+    )
 
 
 def explain_node(

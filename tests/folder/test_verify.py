@@ -79,6 +79,14 @@ def test_a_newer_format_gets_a_clear_message(folder, tmp_path):
         assert "is in format 99" in outcome.stderr
 
 
+def test_a_repeat_that_trains_another_model_fails_and_names_a_likely_cause(files, monkeypatch):
+    files.run(**MEASURE_ONLY)
+    assert "the same 1 finding." in audit("verify", files.out, "--rerun").stdout
+    monkeypatch.setattr("auditor.models.training.LEARNING_RATE", 0.001)
+    message = refusal(files.out, "--rerun")
+    assert "kind of processor" in message and "comes out as" in message
+
+
 def test_inputs_are_found_through_spec_and_their_hashes_are_checked(files, tmp_path):
     files.run(**MEASURE_ONLY)
     (moved := tmp_path / "moved").mkdir()
