@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import yaml
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from auditor.data.example import example_files
@@ -105,7 +106,9 @@ def specs(folder: Path) -> dict[str, dict[str, Any]]:
         "label": "RECID",
         "favourable": 0,
     }
-    parity = {"groups": [{"by": "WHITE"}], "criteria": [{"metric": "statistical_parity"}]}
+    budget = {"alternatives": {"max_accuracy_loss": 0.04}}
+    parity = budget | {"groups": [{"by": "WHITE"}], "criteria": [{"metric": "statistical_parity"}]}
+    shipped = yaml.safe_load((folder / "spec.yaml").read_text(encoding="utf-8"))
     example = {
         "nodes": folder / "customers.csv",
         "edges": folder / "links.csv",
@@ -114,9 +117,11 @@ def specs(folder: Path) -> dict[str, dict[str, Any]]:
     return {
         "Bail, with TIME": {"data": tables, **parity},
         "Bail, without TIME": {"data": tables | {"exclude": ["TIME"]}, **parity},
-        "Synthetic example": {
-            "data": example | {"label": "outcome", "favourable": "repaid", "exclude": ["sex"]}
+        "Synthetic example, one criterion": {
+            "data": example | {"label": "outcome", "favourable": "repaid", "exclude": ["sex"]},
+            **budget,
         },
+        "Synthetic example, as shipped": shipped | {"data": shipped["data"] | example},
     }
 
 
@@ -125,10 +130,7 @@ if __name__ == "__main__":
     forms = ("{:.1f}", "{:.1f}", "{:+.1f}", "{:.3f}", "{:.3f}", "{:.3f}", "{:.0f}%")
     with tempfile.TemporaryDirectory() as scratch:
         for name, spec in specs(Path(scratch)).items():
-            trials = [
-                trial(spec | {"seed": s, "alternatives": {"max_accuracy_loss": 0.04}})
-                for s in options.seeds
-            ]
+            trials = [trial(spec | {"seed": seed}) for seed in options.seeds]
             rows.append([name, *map(str.format, forms, np.mean(trials, axis=0))])
     header = [
         "Data",
