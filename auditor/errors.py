@@ -1,6 +1,7 @@
 """The failures that a user is told about, each with its exit code."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 
 
@@ -16,10 +17,22 @@ class InputError(AuditError):
     exit_code = 2
 
 
+class ModelError(InputError):
+    """The team's own code raised an error, or returned something that cannot be used."""
+
+
 class CheckFailed(AuditError):
     """A gate tripped, or a folder did not verify."""
 
     exit_code = 3
+
+
+def described(error: BaseException) -> str:
+    """Another library's error in one line. One with no message is named by the line that raised."""
+    detail = " ".join(str(error).split())[:500]
+    if not detail and (frames := traceback.extract_tb(error.__traceback__)):
+        detail = f"`{frames[-1].line}` in {frames[-1].name}"
+    return f"{type(error).__name__}: {detail}"
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

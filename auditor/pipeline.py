@@ -1,23 +1,22 @@
 """The order of the stages."""
 
 import contextlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from auditor.data.dataset import cache_folder, prepare, read_source
-from auditor.data.source import Source
-from auditor.explain.cases import Cases
-from auditor.fairness.gaps import by_chance, measure
+from auditor.explanations.cases import Cases
 from auditor.folder.evidence import Evidence
 from auditor.folder.manifest import with_audit_id
 from auditor.folder.publish import publishing
 from auditor.folder.writing import write_folder, write_manifest
+from auditor.graph.dataset import cache_folder, prepare, read_source
+from auditor.graph.source import Source
 from auditor.models.architectures import Design
-from auditor.models.classifier import Outputs
-from auditor.models.factory import build_module
+from auditor.models.kinds import kind_of
+from auditor.models.model import Outputs
 from auditor.results.audit import Results
 from auditor.results.record import Skipped, Subject
 from auditor.results.scope import Scope
@@ -31,6 +30,7 @@ from auditor.stages.repeating import with_repeats
 from auditor.stages.retraining import Retrained, retrain
 from auditor.stages.setting import Setting
 from auditor.stages.submitting import submit, without_edges
+from auditor.statistics.gaps import by_chance, measure
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ def run(
 ) -> Results:
     """The caller has checked that any code named in the spec is trusted."""
     resources.check_device(options.device)
+    request = replace(request, max_memory=options.max_memory)
     with contextlib.ExitStack() as stack:
         staging = stack.enter_context(publishing(out)) if out else None
         runner = Runner(
@@ -70,17 +71,11 @@ def run(
 
 def read(
     request: Request, runner: Runner, device: str, data: Any = None, module: Any = None
-) -> tuple[Setting, Source, torch.nn.Module | None]:
+) -> tuple[Setting, Source, Any]:
     spec = request.spec
-    source = read_source(
-        request, supplied=bool(spec.model.factory) or module is not None, data=data
-    )
-    setting = Setting(spec, prepare(source, spec, spec.seed), spec.seed, device, runner)
-    return (
-        setting,
-        source,
-        build_module(request) if module is None and spec.model.factory else module,
-    )
+    kind = kind_of(request, module)
+    source = kind.oriented(read_source(request, supplied=kind.reads_data_as_written, data=data))
+    return Setting(spec, prepare(source, spec, spec.seed), spec.seed, device, runner), source, kind
 
 
 def audit(
@@ -98,7 +93,7 @@ def audit(
             dataset.graph,
             len(dataset.known.classes),
             request.spec.model,
-            supplied=module is not None,
+            supplied=module.reads_data_as_written,
         )
         resources.check_memory(needed, options.max_memory)
         if options.own_process:
@@ -182,9 +177,7 @@ def check(request: Request, trust_code: bool) -> tuple[Scope, str]:
     if spec.model.factory and not trust_code:
         model = f"{spec.model.factory}, not run; add --trust-code to check it too"
     elif spec.model.factory or spec.model.predictions:
-        submitted = submit(
-            setting, request, source, build_module(request) if spec.model.factory else None
-        )
+        submitted = submit(setting, request, source, None)
         summary = measuring.model_summary(setting, submitted, None)
         accuracy = (
             f"It is right for {summary.accuracy.value:.1%} of test nodes, against"

@@ -91,7 +91,7 @@ def explain_node(
     if not isinstance(paths, Skipped):
         assert submitted.model is not None
         keep = _kept(setting, folder)
-        after = submitted.rule.outputs(submitted.model.logits(keep))
+        after = submitted.rule.outputs(submitted.differentiable.logits(keep))
         model = explaining.explained_model(submitted, keep, after)
         (traced,) = explaining.paths_of(
             setting, model, keep, (submitted.outputs, after), matches[:1]

@@ -9,14 +9,14 @@ import torch
 import yaml
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from auditor.data.example import example_files
-from auditor.data.graph import TRAIN
-from auditor.fairness.gaps import measure
-from auditor.mitigation.front import Front, Problem, Search, fairest, trainable, undominated
+from auditor.graph.example import example_files
+from auditor.graph.graph import TRAIN
 from auditor.models.adam import Adam
 from auditor.models.training import LEARNING_RATE, WEIGHT_DECAY
+from auditor.remedies.front import Front, Problem, Search, fairest, trainable, undominated
 from auditor.results.record import Skipped
 from auditor.stages.retraining import Retrained, problem_of, retrain
+from auditor.statistics.gaps import measure
 from benchmarks.setup import arguments, data_folder, publish, submitted_for
 
 WEIGHTS = (0.25, 0.5, 1.0, 2.0, 4.0)

@@ -8,8 +8,8 @@ from torch_geometric.explain import Explainer, GNNExplainer
 from torch_geometric.nn import GCN
 from torch_geometric.utils import k_hop_subgraph
 
-from auditor.data.graph import dense
-from auditor.explain.counterfactuals import Candidates, StrongestNeighbours, Tree, candidates
+from auditor.explanations.counterfactuals import Candidates, StrongestNeighbours, Tree, candidates
+from auditor.graph.graph import dense
 from auditor.models.network import Network
 from benchmarks.setup import GRAPHS, arguments, graph_spec, publish, submitted_for
 

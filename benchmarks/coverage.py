@@ -9,11 +9,11 @@ import itertools
 
 import numpy as np
 
-from auditor.data.edges import merge
-from auditor.fairness.clusters import cluster
-from auditor.fairness.findings import assess
-from auditor.fairness.sample import Sample
+from auditor.graph.edges import merge
 from auditor.spec.schema import Criterion
+from auditor.statistics.clusters import cluster
+from auditor.statistics.findings import assess
+from auditor.statistics.sample import Sample
 from benchmarks.setup import arguments, publish
 
 NODES, TEST_NODES, COMMUNITIES = 6_000, 1_200, 60

@@ -2,8 +2,8 @@
 
 import torch
 
-from auditor.fairness.findings import assess
 from auditor.report import words
+from auditor.statistics.findings import assess
 from benchmarks.ordinary import Ordinary
 from benchmarks.setup import arguments, graph_spec, publish, submitted_for
 

@@ -10,8 +10,8 @@ from scipy.special import softmax
 from torch.nn.functional import cross_entropy
 from torch_geometric.nn import GCN
 
-from auditor.data.dataset import Dataset
-from auditor.data.graph import TRAIN, VALIDATION, dense
+from auditor.graph.dataset import Dataset
+from auditor.graph.graph import TRAIN, VALIDATION, dense
 
 
 class Ordinary:

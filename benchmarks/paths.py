@@ -9,11 +9,11 @@ import torch
 from matplotlib.figure import Figure
 from scipy.special import softmax
 
-from auditor.data.graph import NONE
-from auditor.explain.contributions import Altered, Decomposition
-from auditor.explain.paths import removed_on
-from auditor.explain.pruned import Pruned
-from auditor.explain.selection import divergence, fidelity, relax, select, top
+from auditor.explanations.contributions import Altered, Decomposition
+from auditor.explanations.paths import removed_on
+from auditor.explanations.pruned import Pruned
+from auditor.explanations.selection import divergence, fidelity, relax, select, top
+from auditor.graph.graph import NONE
 from auditor.models.network import Network
 from benchmarks.setup import GRAPHS, ROOT, arguments, graph_spec, mitigated_for, publish
 

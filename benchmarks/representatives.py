@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from auditor.explain.representatives import cells_of
-from auditor.explain.strata import Cell, relax, round_selection
-from auditor.explain.swaps import Distances, gap_error, refine
+from auditor.explanations.representatives import cells_of
+from auditor.explanations.strata import Cell, relax, round_selection
+from auditor.explanations.swaps import Distances, gap_error, refine
 from benchmarks.setup import GRAPHS, arguments, graph_spec, mitigated_for, publish
 
 METHODS = ("Random", "Stratified", "Mean", "Stratified-Mean", "Ours")

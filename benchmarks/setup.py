@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from auditor.data.dataset import cache_folder, prepare, read_source
+from auditor.graph.dataset import cache_folder, prepare, read_source
 from auditor.runtime.cache import Cache
 from auditor.runtime.runner import Runner
 from auditor.spec.loader import load

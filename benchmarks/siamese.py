@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from auditor.data.edges import merge
-from auditor.data.graph import Links
-from auditor.explain import siamese
-from auditor.explain.cases import pick_cases
-from auditor.explain.comparators import closest, neighbourhood, pair_of, unit_embeddings
-from auditor.explain.fragments import Fragment, side_by_side
-from auditor.explain.siamese import Pair
+from auditor.explanations import siamese
+from auditor.explanations.cases import pick_cases
+from auditor.explanations.comparators import closest, neighbourhood, pair_of, unit_embeddings
+from auditor.explanations.fragments import Fragment, side_by_side
+from auditor.explanations.siamese import Pair
+from auditor.graph.edges import merge
+from auditor.graph.graph import Links
 from auditor.models.architectures import Design
 from auditor.models.network import Network
 from benchmarks.setup import arguments, data_folder, graph_spec, publish, submitted_for

@@ -15,13 +15,13 @@ from click.testing import CliRunner
 
 import auditor
 from auditor.cli import main
-from auditor.data.dataset import prepare, read_source
-from auditor.data.edges import merge
-from auditor.data.example import example_files
-from auditor.fairness.sample import Sample
+from auditor.graph.dataset import prepare, read_source
+from auditor.graph.edges import merge
+from auditor.graph.example import example_files
 from auditor.models.architectures import Design
 from auditor.models.network import Network
 from auditor.spec.loader import load
+from auditor.statistics.sample import Sample
 
 ROOT = Path(__file__).parents[1]
 FEATURES = ["income", "utilisation", "missed_payments", "years_with_bank"]

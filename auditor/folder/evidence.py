@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from auditor.data.dataset import Dataset
-from auditor.data.graph import SPLITS
 from auditor.folder.manifest import PSEUDONYM_KEY
 from auditor.folder.tables import as_text, group_column, write_csv
-from auditor.models.classifier import Outputs
+from auditor.graph.dataset import Dataset
+from auditor.graph.graph import SPLITS
+from auditor.models.model import Outputs
 from auditor.models.training import Weights
 from auditor.results.audit import Results
 from auditor.results.record import Skipped, Subject

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from auditor.data.column import NUMBER
+from auditor.graph.column import NUMBER
 
 RISKY = r"[=+\-@\t\r']"
 

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import CheckFailed, InputError
-from auditor.fairness.findings import assess
-from auditor.fairness.rates import group_rates
-from auditor.fairness.sample import Sample
 from auditor.folder.manifest import MANIFEST, RESULTS, altered_files, audit_id
 from auditor.folder.tables import group_column, read_csv
 from auditor.results.audit import Manifest, NewerFormat, Results, read
 from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.spec.schema import Criterion
+from auditor.statistics.findings import assess
+from auditor.statistics.rates import group_rates
+from auditor.statistics.sample import Sample
 
 RECOMPUTED = {
     "value",

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from auditor.models.network import Layer
-from auditor.spec.schema import Architecture, ModelSpec
+from auditor.spec.model import Architecture, ModelSpec
 
 Parameters = dict[str, Tensor]
 NAMES = {"gcn": "GCN", "sage": "GraphSAGE", "gin": "GIN", "gat": "GAT", "sgc": "SGC"}

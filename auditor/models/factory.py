@@ -1,24 +1,32 @@
 """Building a team's own module from their code and weights."""
 
-import contextlib
 import runpy
-import sys
-from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import torch
-from safetensors.torch import load_file
 
 from auditor.errors import InputError, suggestion
+from auditor.graph.memory import MemoryLimit
+from auditor.models.checkpoint import load_weights
+from auditor.models.code import Imports, their_code
 from auditor.spec.loader import Request
 
 
-def build_module(request: Request) -> torch.nn.Module:
+@dataclass(frozen=True, eq=False)
+class Built:
+    """A team's module, and the Python modules of theirs that it runs with."""
+
+    module: torch.nn.Module
+    imports: Imports = field(default_factory=Imports)
+
+
+def build_module(request: Request) -> Built:
     """Runs the team's code: the caller has checked `--trust-code`."""
     spec = request.spec.model
     written, _, name = str(spec.factory).rpartition(":")
-    file = request.path(written)
-    with _importing_from(file.parent), their_code(f"model.factory: {file.name}"):
+    file = request.path(written).resolve()
+    imports = Imports(list(dict.fromkeys([file.parent, request.folder.resolve()])))
+    with imports.active(), their_code(f"model.factory: {file.name}"):
         namespace = runpy.run_path(str(file), run_name=file.stem)
         if not callable(namespace.get(name)):
             offered = [key for key, value in namespace.items() if callable(value)]
@@ -33,44 +41,5 @@ def build_module(request: Request) -> torch.nn.Module:
             f"model.factory: {name} returned {type(module).__name__}, not a torch module."
         )
     if spec.weights:
-        state = _state(request.path(spec.weights))
-        with their_code(f"model.weights: loading {spec.weights} into the module"):
-            module.load_state_dict(state)
-    return module
-
-
-@contextlib.contextmanager
-def their_code(what: str) -> Iterator[None]:
-    """Turns whatever the team's code raises into a message."""
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    except (InputError, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        detail = " ".join(str(error).split())[:500]
-        raise InputError(f"{what} raised {type(error).__name__}: {detail}") from None
-
-
-@contextlib.contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    sys.path.insert(0, str(folder))
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-
-
-def _state(file: Path) -> dict[str, torch.Tensor]:
-    try:
-        if file.suffix == ".safetensors":
-            return load_file(file)
-        state = torch.load(file, map_location="cpu", weights_only=True)
-        return next(
-            (state[key] for key in ("state_dict", "model_state_dict") if key in state), state
-        )
-    except Exception:  # each loader raises its own types for each kind of damage
-        raise InputError(
-            f"model.weights: {file.name} is not a state dict of plain tensors, and nothing else is "
-            "unpickled. Write it with torch.save(model.state_dict(), path), or as safetensors."
-        ) from None
+        load_weights(module, request.path(spec.weights), MemoryLimit.of(request.max_memory))
+    return Built(module, imports)

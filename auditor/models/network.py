@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu
 
-from auditor.data.graph import Links
+from auditor.graph.graph import Links
 from auditor.models.sparse import Adjacency, Aggregation
 
 
@@ -103,7 +103,7 @@ class Propagation:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A Classifier. The weights are frozen, so the first layer's product is computed once."""
+    """A Differentiable. The weights are frozen, so the first layer's product is computed once."""
 
     layers: list[Layer]
     projected: Tensor

@@ -1,25 +1,65 @@
 """Decisions or scores that a model's owner recorded in a table."""
 
+from typing import Any, Self
+
 import numpy as np
 import pandas as pd
 
-from auditor.data.column import Column, find, identity
-from auditor.data.graph import NONE
-from auditor.data.ids import resolve
-from auditor.data.source import MAX_CLASSES
-from auditor.data.table import Table, read_table
 from auditor.errors import InputError
-from auditor.models.classifier import DecisionRule, Outputs
+from auditor.graph.column import Column, find, identity
+from auditor.graph.graph import NONE, TEST, Graph, KnownLabels
+from auditor.graph.ids import resolve
+from auditor.graph.source import MAX_CLASSES, Source
+from auditor.graph.table import Table, table_of
+from auditor.models.model import DecisionRule, Outputs
+from auditor.models.submitted import ModelKind, Submitted
 from auditor.spec.loader import Request
+from auditor.work import Work
+
+REPRODUCED_WITHIN = 1e-3
+
+
+class Recorded(ModelKind):
+    """Outputs alone, without the model that gave them."""
+
+    @classmethod
+    def of(cls, request: Request, in_memory: Any) -> Self | None:
+        return cls(request) if request.spec.model.predictions else None
+
+    def submit(
+        self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
+    ) -> Submitted:
+        rule = self.rule(known.classes)
+        outputs = read_recorded(self.request, source.ids, known, rule)
+        kind = "decisions" if outputs.probabilities is None else "scores"
+        return Submitted("recorded", f"recorded {kind}, without the model", rule, outputs)
+
+
+def check_reproduced(ours: Outputs, theirs: Outputs, ids: np.ndarray) -> str:
+    """A note that the model gives its owner's recorded outputs. Refuses it if it does not."""
+    nodes = np.flatnonzero(theirs.decisions != NONE)
+    if theirs.probabilities is None:
+        errors = (ours.decisions != theirs.decisions)[nodes].astype(float)
+    else:
+        errors = np.abs(ours.scores - theirs.probabilities)[nodes].max(axis=1)
+    if (wrong := errors > REPRODUCED_WITHIN).any():
+        raise InputError(
+            f"The model does not reproduce model.predictions: {wrong.sum():,} of {len(nodes):,} "
+            f"nodes differ, node {ids[nodes[errors.argmax()]]!r} by {errors.max():.3g}. Check the "
+            "weights, the order and scaling of data.features, model.classes and data.directed."
+        )
+    return f"The model reproduced the owner’s {len(nodes):,} recorded outputs to within 0.001."
 
 
 def read_recorded(
-    request: Request, ids: np.ndarray, needed: np.ndarray, classes: list[str], rule: DecisionRule
+    request: Request, ids: np.ndarray, known: KnownLabels, rule: DecisionRule
 ) -> Outputs:
-    """Nodes without a row get decision NONE and NaN scores. Every `needed` node must have one."""
-    data, key = request.spec.data, "model.predictions"
-    path = request.path(str(request.spec.model.predictions))
-    table = read_table(path, encoding=data.encoding, decimal=data.decimal).with_header()
+    """Nodes without a row get decision NONE and NaN scores. Every test node must have one."""
+    data = request.spec.data
+    key = "model.predictions"
+    classes = known.classes
+    needed = np.flatnonzero(known.split == TEST)
+    table = table_of(request, str(request.spec.model.predictions)).with_header()
     id_name = "node" if "node" in table.names and data.id not in table.names else data.id or "node"
     id_column = table.column(id_name, key)
     nodes = resolve(id_column, pd.Index(ids, dtype="str"), "Ids must match the graph's.")

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from auditor.data.graph import Features, Links
+from auditor.graph.graph import Features, Links
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
@@ -66,7 +66,9 @@ class Adjacency:
         starts = np.searchsorted(links.edges[0], np.arange(links.size + 1))
         self.by_edge = _index(starts, device), _index(links.edges[1], device)
         self.weights = (
-            None if links.weights is None else torch.as_tensor(links.weights, device=device)
+            None
+            if links.weights is None
+            else torch.as_tensor(links.weights, dtype=torch.float32, device=device)
         )
 
     def whole(self) -> Tensor:

@@ -1,4 +1,4 @@
-"""A team's own module as a Classifier, and the checks that it can be audited at all."""
+"""A team's own module as a Differentiable, and the checks that it can be audited at all."""
 
 import copy
 import inspect
@@ -13,9 +13,9 @@ from torch_geometric.data import Data
 from torch_geometric.explain.algorithm.utils import clear_masks, set_masks
 from torch_geometric.nn import MessagePassing
 
-from auditor.data.graph import NONE, Arcs, Graph, Links, dense
 from auditor.errors import InputError
-from auditor.models.factory import their_code
+from auditor.graph.graph import NONE, Arcs, Graph, Links, dense
+from auditor.models.code import their_code
 
 AGREEMENT = 1e-4
 
@@ -51,6 +51,12 @@ class Supplied:
         """Stands for the module's code in cache keys."""
         state = [tensor.cpu().float().numpy() for tensor in self.module.state_dict().values()]
         return [*state, self.logits(), self.logits(probe(self.links))]
+
+    def predict(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
+        x = self._tensor(dense(graph.features).astype(float))
+        arcs = graph.arcs or graph.links.arcs()
+        logits = replace(self, x=x, arcs=arcs, links=graph.links).logits()
+        return logits if nodes is None else logits[nodes]
 
     def logits(self, keep: np.ndarray | None = None) -> np.ndarray:
         arcs = self.arcs

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from auditor.data.graph import TRAIN, VALIDATION, Graph, KnownLabels
 from auditor.errors import InputError
+from auditor.graph.graph import TRAIN, VALIDATION, Graph, KnownLabels
 from auditor.models.adam import Adam
 from auditor.models.architectures import Design, Parameters
 from auditor.models.network import Network, Propagation
@@ -22,7 +23,7 @@ WARM_UP = 20
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """A state dict for the design's stock PyG class."""
+    """A built-in Model: a state dict for the design's stock PyG class."""
 
     design: Design
     state: dict[str, Array]
@@ -30,6 +31,10 @@ class Weights:
 
     def tensors(self, device: str = "cpu") -> Parameters:
         return {name: torch.tensor(array, device=device) for name, array in self.state.items()}
+
+    def predict(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
+        logits = self.network(graph, "cpu").logits()
+        return logits if nodes is None else logits[nodes]
 
     def network(self, graph: Graph, device: str) -> Network:
         layers = self.design.assemble(self.tensors(device))

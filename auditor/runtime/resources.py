@@ -9,9 +9,9 @@ import numpy as np
 import psutil
 import torch
 
-from auditor.data.graph import Graph
 from auditor.errors import InputError
-from auditor.spec.schema import ModelSpec
+from auditor.graph.graph import Graph
+from auditor.spec.model import ModelSpec
 
 GIB = 2**30
 LARGEST_REUSED_BLOCK = 2**25

@@ -8,13 +8,16 @@ from typing import Any, TypeVar
 
 from auditor.runtime.cache import Cache, fingerprint
 from auditor.runtime.workers import RayWorkers
+from auditor.work import Work
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # a stage's name, its parts done, and its parts in all
 
 
 @dataclass
-class Runner:
+class Runner(Work):
+    """Work that is cached, shared over Ray where it can be, timed and reported."""
+
     cache: Cache | None = None
     workers: RayWorkers | None = None
     progress: Progress | None = None
@@ -29,8 +32,9 @@ class Runner:
         self.timings[name] = round(self.timings.get(name, 0) + time.perf_counter() - started, 3)
         self._report(1, 1)
 
-    def run(self, stage: Callable[..., Result], *arguments: Any) -> Result:
-        return self.map(stage, arguments[:-1], arguments[-1:], portable=False)[0]
+    @property
+    def shared(self) -> bool:
+        return self.workers is not None
 
     def map(
         self,

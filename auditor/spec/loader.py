@@ -15,6 +15,7 @@ from auditor.spec.schema import Spec
 MAX_BYTES = 256_000
 MAX_DEPTH = 16
 MAX_VALUES = 50_000
+TABLES = ("data.nodes", "data.edges", "model.predictions")  # these may be partitioned folders
 
 Location = tuple[str | int, ...]
 
@@ -26,6 +27,7 @@ class Request:
     spec: Spec
     folder: Path
     file: Path | None = None
+    max_memory: float | None = None  # in GiB; reading any of its files stops here
 
     def path(self, written: str) -> Path:
         return self.folder / Path(written).expanduser()
@@ -47,6 +49,14 @@ class Request:
             "report.logo": self.spec.report.logo,
         }
         return {name: written for name, written in named.items() if written}
+
+
+def sheet_of(path: Path) -> tuple[Path, str | None]:
+    """The file and the sheet that `book.xlsx#name` means. Any other path names no sheet."""
+    file, mark, sheet = path.name.rpartition("#")
+    if mark and not path.exists() and Path(file).suffix:
+        return path.with_name(file), sheet
+    return path, None
 
 
 def load(
@@ -72,7 +82,8 @@ def load(
         raise InputError(f"{name}: data needs nodes and edges, or file, or dataset.")
     request = Request(spec, request_folder, file and file.resolve())
     for where, written in request.inputs().items():
-        if not request.path(written).is_file():
+        path = sheet_of(request.path(written))[0]
+        if not (path.is_file() or (path.is_dir() and where in TABLES)):
             raise InputError(f"{name}: {where}: there is no file {request.path(written)}.")
     if spec.report.templates and not request.path(spec.report.templates).is_dir():
         raise InputError(f"{name}: report.templates: there is no folder {spec.report.templates}.")

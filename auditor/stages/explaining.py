@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from auditor.explain.cases import Cases, explain_cases, pick_cases, runs_on_subgraphs
-from auditor.explain.paths import affordable, explain_paths
-from auditor.explain.representatives import Representatives, choose_representatives
-from auditor.models.classifier import Classifier, Outputs
+from auditor.explanations.cases import Cases, explain_cases, pick_cases, runs_on_subgraphs
+from auditor.explanations.paths import affordable, explain_paths
+from auditor.explanations.representatives import Representatives, choose_representatives
+from auditor.models.model import Differentiable, Outputs
 from auditor.models.network import Network
 from auditor.results.explanations import PathExplanation
 from auditor.results.findings import Finding
@@ -46,18 +46,18 @@ def represent(
     )
 
 
-def explained_model(submitted: Submitted, keep: np.ndarray, after: Outputs) -> Classifier:
+def explained_model(submitted: Submitted, keep: np.ndarray, after: Outputs) -> Differentiable:
     """The recognised network, if it matches the real model on this very mask too."""
-    assert submitted.model is not None and submitted.fast is not None
+    assert submitted.model is not None and submitted.differentiable is not None
     same = np.allclose(
-        softmax(submitted.fast.logits(keep), axis=1), after.scores, rtol=0, atol=1e-4
+        softmax(submitted.differentiable.logits(keep), axis=1), after.scores, rtol=0, atol=1e-4
     )
-    return submitted.fast if same else submitted.model
+    return submitted.differentiable if same else submitted.model
 
 
 def paths_of(
     setting: Setting,
-    model: Classifier,
+    model: Differentiable,
     keep: np.ndarray,
     outputs: tuple[Outputs, Outputs],
     nodes: np.ndarray,
@@ -103,9 +103,11 @@ def cases_of(
     for_counterfactuals: list[int],
     for_comparators: list[int],
 ) -> Cases | Skipped:
-    if submitted.model is None or submitted.fast is None:
+    if submitted.model is None or submitted.differentiable is None:
         return Skipped(reason=NEEDS_MODEL)
-    if not isinstance(submitted.fast, Network) and not runs_on_subgraphs(submitted.model):
+    if not isinstance(submitted.differentiable, Network) and not runs_on_subgraphs(
+        submitted.differentiable
+    ):
         return Skipped(
             reason="the model is tied to the whole graph, and cannot be run on part of it"
         )
@@ -113,7 +115,7 @@ def cases_of(
         return Skipped(
             reason="no test node in the protected group had an adverse or wrong decision"
         )
-    shared = (submitted.fast, submitted.rule, setting.population, submitted.outputs)
+    shared = (submitted.differentiable, submitted.rule, setting.population, submitted.outputs)
     return setting.runner.run(explain_cases, *shared, for_counterfactuals, for_comparators)
 
 
@@ -128,6 +130,6 @@ def individual_cases(setting: Setting, submitted: Submitted, primary: Finding) -
     if protected is None:
         protected = grouping.names.index(primary.worst.low) if primary.worst else 0
     nodes = pick_cases(
-        setting.population, submitted.outputs, submitted.model.links.degree, protected
+        setting.population, submitted.outputs, submitted.differentiable.links.degree, protected
     ).tolist()
     return cases_of(setting, submitted, nodes[: spec.counterfactuals], nodes[: spec.comparators])

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from auditor.data.graph import SPLITS
-from auditor.data.groups import Grouping
-from auditor.data.source import Source
-from auditor.fairness import sensitivity
-from auditor.fairness.findings import assess, not_assessable
-from auditor.fairness.gaps import criterion_by_chance
-from auditor.fairness.intervals import rate
-from auditor.fairness.paired import accuracy_change, criterion_change
-from auditor.fairness.profile import LEAK_AUC, profile, revealing
-from auditor.fairness.rates import group_rates
-from auditor.models.classifier import Outputs
+from auditor.graph.graph import SPLITS
+from auditor.graph.groups import Grouping
+from auditor.graph.source import Source
+from auditor.models.model import Outputs
 from auditor.results.findings import Change, Finding, GroupingRates, Sensitivity
 from auditor.results.record import Subject
 from auditor.results.scope import ModelSummary, Scope
 from auditor.spec.schema import Criterion
 from auditor.stages.setting import Setting
 from auditor.stages.submitting import Submitted
+from auditor.statistics import sensitivity
+from auditor.statistics.findings import assess, not_assessable
+from auditor.statistics.gaps import criterion_by_chance
+from auditor.statistics.intervals import rate
+from auditor.statistics.paired import accuracy_change, criterion_change
+from auditor.statistics.profile import LEAK_AUC, profile, revealing
+from auditor.statistics.rates import group_rates
 
 IN_SAMPLE = "under the paper’s protocol the mask saw the test labels, so no verdict is issued"
 

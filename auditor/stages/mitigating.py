@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.data.column import find
-from auditor.data.graph import NONE, TEST, TRAIN, VALIDATION
-from auditor.fairness.gaps import measure
-from auditor.fairness.sample import rates_of
-from auditor.mitigation import candidates
-from auditor.mitigation.beliefs import believed_classes
-from auditor.mitigation.candidates import Trial
-from auditor.mitigation.mask import Target, fit_mask, has_gradient
-from auditor.models.classifier import Classifier, Outputs
+from auditor.graph.column import find
+from auditor.graph.graph import NONE, TEST, TRAIN, VALIDATION
+from auditor.models.model import Differentiable, Outputs
 from auditor.models.network import Network
+from auditor.remedies import candidates
+from auditor.remedies.beliefs import believed_classes
+from auditor.remedies.candidates import Trial
+from auditor.remedies.mask import Target, fit_mask, has_gradient
 from auditor.results.mitigation import GroupEffect, Mitigation, TradeOff
 from auditor.results.record import Skipped
 from auditor.stages.measuring import accuracy_from
 from auditor.stages.setting import Setting
 from auditor.stages.submitting import Submitted
+from auditor.statistics.gaps import measure
+from auditor.statistics.sample import rates_of
 
 UNCHANGED = "Change nothing"
 NEEDS_MODEL = "this needs the model itself, and only its recorded outputs were supplied"
@@ -34,7 +34,7 @@ class Mitigated:
 def mitigate(
     setting: Setting, submitted: Submitted, no_edges: np.ndarray | None
 ) -> Mitigated | Skipped:
-    spec, model, fast = setting.spec.mitigation, submitted.model, submitted.fast
+    spec, model, fast = setting.spec.mitigation, submitted.differentiable, submitted.differentiable
     if not spec.enabled:
         return Skipped(reason="the spec turns mitigation off")
     if model is None or fast is None:
@@ -118,7 +118,7 @@ def mitigate(
 
 
 def _target(
-    setting: Setting, submitted: Submitted, model: Classifier, no_edges: np.ndarray | None
+    setting: Setting, submitted: Submitted, model: Differentiable, no_edges: np.ndarray | None
 ) -> Target | None:
     spec, known = setting.spec.mitigation, setting.dataset.known
     rates = rates_of(setting.metric, len(known.classes), known.favourable)
@@ -140,7 +140,7 @@ def _target(
 
 
 def _fit(
-    setting: Setting, model: Classifier, target: Target
+    setting: Setting, model: Differentiable, target: Target
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The edges that each candidate keeps, and those that the paper's comparison mask keeps."""
     spec = setting.spec.mitigation

@@ -6,9 +6,9 @@ import mimetypes
 from pathlib import Path
 from typing import Any
 
-from auditor.data.source import Source
 from auditor.errors import InputError
 from auditor.folder.manifest import sha256
+from auditor.graph.source import Source
 from auditor.report.html import read_templates
 from auditor.results.audit import About, InputFile, Provenance, Style
 from auditor.runtime.cache import fingerprint, versions

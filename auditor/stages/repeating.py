@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from auditor.data.dataset import prepare
-from auditor.data.source import Source
-from auditor.fairness.findings import assess
-from auditor.models.classifier import Outputs
+from auditor.graph.dataset import prepare
+from auditor.graph.source import Source
+from auditor.models.model import Outputs
 from auditor.results.findings import Finding, Repeat, Sensitivity
 from auditor.results.record import Subject
 from auditor.runtime.cache import Cache
@@ -18,6 +17,7 @@ from auditor.spec.loader import Request
 from auditor.stages.mitigating import Mitigated, mitigate
 from auditor.stages.setting import Setting
 from auditor.stages.submitting import submit, without_edges
+from auditor.statistics.findings import assess
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ def with_repeats(
     module: torch.nn.Module | None,
 ) -> Sensitivity:
     runner = setting.runner
-    portable = module is None and not setting.spec.model.predictions  # these need the team's files
+    portable = module.portable  # these need the team's files
     shared = (request, source, module, runner.cache, setting.device)
     repeats = runner.map(
         _repeat, shared, setting.spec.repeat_seeds, portable=portable, cached=False

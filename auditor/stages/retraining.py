@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.data.graph import VALIDATION
-from auditor.fairness.gaps import criterion_value, measure
-from auditor.mitigation.certificates import certify
-from auditor.mitigation.front import Member, Problem, as_gap, fairest, grow_front
-from auditor.models.classifier import Outputs
+from auditor.graph.graph import VALIDATION
+from auditor.models.baseline import trained
+from auditor.models.model import Outputs
 from auditor.models.training import Weights, why_untrainable
+from auditor.remedies.certificates import certify
+from auditor.remedies.front import Member, Problem, as_gap, fairest, grow_front
 from auditor.results.mitigation import Alternatives, Certificate, FrontPoint
 from auditor.results.record import Skipped
 from auditor.stages.measuring import accuracy_from
 from auditor.stages.mitigating import Mitigated
 from auditor.stages.setting import Setting
-from auditor.stages.submitting import Submitted, baseline
+from auditor.stages.submitting import Submitted
+from auditor.statistics.gaps import criterion_value, measure
 
 LEAST_GAIN = 0.1  # of the submitted model's gap, for an alternative to be worth recommending
 
@@ -32,7 +33,9 @@ def problem_of(setting: Setting, submitted: Submitted) -> Problem:
         setting.dataset.graph,
         [criterion.metric for criterion in setting.spec.criteria],
     )
-    start = submitted.weights or baseline(setting, graph)
+    start = submitted.weights or trained(
+        setting.spec.model, graph, setting.dataset.known, setting.seed, setting.runner
+    )
     return Problem(
         graph,
         setting.dataset.known,

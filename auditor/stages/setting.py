@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.data.dataset import Dataset
-from auditor.data.groups import Grouping
-from auditor.explain.representatives import Population
-from auditor.fairness.clusters import cluster
-from auditor.fairness.sample import Sample
-from auditor.models.classifier import Outputs
+from auditor.explanations.representatives import Population
+from auditor.graph.dataset import Dataset
+from auditor.graph.groups import Grouping
+from auditor.models.model import Outputs
 from auditor.runtime.runner import Runner
 from auditor.spec.schema import Spec
+from auditor.statistics.clusters import cluster
+from auditor.statistics.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)

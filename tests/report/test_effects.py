@@ -2,16 +2,16 @@
 
 import pytest
 
-from auditor.fairness.findings import assess
-from auditor.fairness.intervals import rate
-from auditor.fairness.paired import accuracy_change, criterion_change
-from auditor.fairness.rates import group_rates
 from auditor.report.comparison import comparison
 from auditor.report.front_page import FrontPage
 from auditor.results.audit import Results, read
 from auditor.results.findings import GroupingRates
 from auditor.results.record import Skipped
 from auditor.spec.schema import Criterion
+from auditor.statistics.findings import assess
+from auditor.statistics.intervals import rate
+from auditor.statistics.paired import accuracy_change, criterion_change
+from auditor.statistics.rates import group_rates
 from tests.support import counted
 
 

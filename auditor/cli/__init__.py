@@ -1,0 +1,229 @@
+"""The commands. Errors become messages and exit codes here, and heavy imports wait until needed."""
+
+import gc
+import json
+import os
+import signal
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+
+from auditor.cli.init import init
+from auditor.errors import AuditError, CheckFailed, InputError
+
+PATH = click.Path(path_type=Path)
+trust_code = click.option(
+    "--trust-code", is_flag=True, help="Run the model code that the spec names."
+)
+spec_option = click.option("--spec", type=PATH, help="Where the spec and its inputs are now.")
+no_pdf = click.option("--no-pdf", is_flag=True, help="Write the HTML report only.")
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: click.echo(
+                    f"Warning: {message}", err=True
+                )
+                return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except (Exception, KeyboardInterrupt) as error:
+            if os.environ.get("AUDIT_DEBUG"):
+                raise
+            click.echo(f"Error: {_message(error)}", err=True)
+            sys.exit(error.exit_code if isinstance(error, AuditError) else 1)
+        finally:
+            signal.signal(signal.SIGTERM, terminate)
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, AuditError):
+        return str(error)
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted. Any earlier audit is as it was; run the command again to resume."
+    if isinstance(error, OSError):
+        where = f": {error.filename}" if error.filename else ""
+        return f"{error.strerror or error}{where}. Any earlier audit is as it was."
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. Any earlier audit is as it was."
+    return (
+        f"The run failed on {type(error).__name__}: {error}. Set AUDIT_DEBUG=1 for the traceback."
+    )
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="gnn-audit")
+def main() -> None:
+    """Fairness audit reports for graph neural networks.
+
+    Exit codes: 0 finished; 1 the run failed; 2 bad spec or data; 3 a gate or a check failed.
+    """
+    gc.set_threshold(50_000)  # at the default, collecting takes a third of the time to typeset
+
+
+@main.command()
+@click.argument("spec", type=PATH)
+@click.option("--out", type=PATH, help="The audit folder. Default: NAME-audit beside NAME.yaml.")
+@no_pdf
+@trust_code
+@click.option(
+    "--fail-on", type=click.Choice(["exceeds", "inconclusive"]), help="Exit 3 on such a finding."
+)
+@click.option("--device", default="cpu", show_default=True, help="cpu, cuda or cuda:N.")
+@click.option("--ray", metavar="ADDRESS", help="Share work over a Ray cluster; `local` starts one.")
+@click.option("--no-cache", is_flag=True, help="Neither read nor write the stage cache.")
+@click.option(
+    "--max-memory", type=float, metavar="GIB", help="Refuse an audit estimated to need more."
+)
+def run(
+    spec: Path,
+    out: Path | None,
+    no_pdf: bool,
+    trust_code: bool,
+    fail_on: str | None,
+    device: str,
+    ray: str | None,
+    no_cache: bool,
+    max_memory: float | None,
+) -> None:
+    """Run the whole audit."""
+    from auditor.spec.loader import load, require_trust
+
+    request = load(spec)
+    require_trust(request, trust_code)
+    from auditor import pipeline
+    from auditor.cli import terminal
+    from auditor.folder.publish import held_audit
+    from auditor.results.gate import tripped
+
+    out = out or request.default_out
+    assert out is not None
+    earlier = held_audit(out)
+    with terminal.progress_bars() as progress:
+        options = pipeline.Options(
+            not no_pdf, not no_cache, device, ray, max_memory, progress, own_process=True
+        )
+        results = pipeline.run(request, out, options)
+    terminal.print_summary(results, out)
+    if earlier not in (None, results.audit_id):
+        click.echo(f"It replaced audit {earlier}. To keep an audit, give the next another --out.")
+    if fail_on and (reasons := tripped(results, fail_on)):
+        raise CheckFailed(f"--fail-on {fail_on}: {'; '.join(reasons)}.")
+
+
+@main.command()
+@click.argument("spec", type=PATH)
+@trust_code
+def check(spec: Path, trust_code: bool) -> None:
+    """Read the spec and its data, and print what was understood. Trains nothing."""
+    from auditor.spec.loader import load
+
+    request = load(spec)
+    from auditor import pipeline
+    from auditor.cli import terminal
+
+    terminal.print_understood(request.spec, *pipeline.check(request, trust_code))
+
+
+@main.command()
+@click.argument("folder", type=PATH)
+@click.option("--out", type=PATH, required=True, help="Where the new copies go.")
+@click.option(
+    "--templates", type=PATH, help="A folder of templates that replace the built-in ones."
+)
+@no_pdf
+def render(folder: Path, out: Path, templates: Path | None, no_pdf: bool) -> None:
+    """Write the report again from FOLDER/results.json."""
+    from auditor.report.documents import documents
+    from auditor.report.html import read_templates
+    from auditor.results.audit import Results, read
+
+    if out.resolve().is_relative_to(folder.resolve()) or (out / "manifest.json").exists():
+        raise InputError(f"--out {out} is inside an audit folder, which would no longer verify.")
+    results = read(Results, folder / "results.json")
+    if templates:
+        style = results.style.model_copy(update={"templates": read_templates(templates)})
+        results = results.model_copy(update={"style": style})
+    files = documents(results, (folder / "results.json").read_bytes(), pdf=not no_pdf)
+    out.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (partial := out / f".{name}.partial").write_bytes(content)
+        click.echo(partial.replace(out / name))
+
+
+@main.command()
+@click.argument("folder", type=PATH)
+@click.option("--rerun", is_flag=True, help="Also repeat the audit from its inputs.")
+@spec_option
+@trust_code
+def verify(folder: Path, rerun: bool, spec: Path | None, trust_code: bool) -> None:
+    """Check the hashes, and recompute the findings from the evidence."""
+    from auditor.folder import verify
+    from auditor.folder.manifest import unlisted_files
+    from auditor.report.words import count
+
+    results, manifest = verify.verify(folder)
+    if rerun:
+        from auditor import revisit
+        from auditor.cli import terminal
+
+        with terminal.progress_bars() as progress:
+            revisit.rerun(results, manifest, spec, trust_code, progress)
+    click.echo(
+        f"Audit {results.audit_id} verified: {len(manifest.outputs)} files match their hashes, "
+        f"and the evidence gives the same {count(len(results.findings), 'finding')}."
+    )
+    if rerun:
+        click.echo("Repeating the audit from its inputs gave the same results.")
+    if extra := unlisted_files(folder, manifest):
+        click.echo(f"Not part of the audit, and not checked: {', '.join(extra[:10])}.")
+
+
+@main.command(context_settings={"ignore_unknown_options": True})
+@click.argument("folder", type=PATH)
+@click.argument("node")
+@click.option("--json", "as_json", is_flag=True, help="Print the records instead of sentences.")
+@click.option("--html", type=PATH, help="Also write a page with the diagrams.")
+@spec_option
+@trust_code
+def explain(
+    folder: Path, node: str, as_json: bool, html: Path | None, spec: Path | None, trust_code: bool
+) -> None:
+    """Explain one node of a finished audit."""
+    from auditor import revisit
+    from auditor.report.html import node_page, node_text
+
+    results, explanation = revisit.explain_node(folder, node, spec, trust_code)
+    click.echo(
+        explanation.model_dump_json(indent=1) if as_json else node_text(results, explanation)
+    )
+    if html:
+        html.write_text(node_page(results, explanation), encoding="utf-8")
+
+
+@main.command()
+@click.argument("old", type=PATH)
+@click.argument("new", type=PATH)
+def compare(old: Path, new: Path) -> None:
+    """Print what changed between two audits, as Markdown."""
+    from auditor.report.comparison import comparison
+    from auditor.results.audit import Results, read
+
+    click.echo(comparison(read(Results, old / "results.json"), read(Results, new / "results.json")))
+
+
+@main.command()
+def schema() -> None:
+    """Print the spec's JSON Schema, for editors."""
+    from auditor.spec.schema import Spec
+
+    click.echo(json.dumps(Spec.model_json_schema(), indent=2))
+
+
+main.add_command(init)

@@ -1,0 +1,132 @@
+"""A commented first spec for a user's own tables."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from auditor.graph.column import Column
+from auditor.graph.edges import end_columns, has_header
+from auditor.graph.graph import NONE
+from auditor.graph.ids import lookup, row_numbers
+from auditor.graph.split import SPELLINGS
+from auditor.graph.table import Table, read_table
+from auditor.spec.data import DataSpec
+
+LABEL_NAME = r"(?i)label|target|class|outcome|repaid|default|approved|churn|fraud|recid|good|^y$"
+ATTRIBUTE_NAME = (
+    r"(?i)sex|gender|race|ethnic|religio|national|country|disab|marital|^(fe)?male$|^white$"
+)
+FEW_VALUES = 20
+
+
+def _quoted(text: str) -> str:
+    return (
+        text
+        if re.fullmatch(r"[A-Za-z_.][\w./-]*", text) and text.lower() != "null"
+        else json.dumps(text, ensure_ascii=False)
+    )
+
+
+def _values(column: Column) -> str:
+    return ", ".join(_quoted(value) for value in sorted(column.distinct[1])[:8] if value)
+
+
+def _id_column(columns: list[Column], edges: Table) -> str | None:
+    """The column without repeats that matches the most edge ends, if it beats row numbers."""
+    ends = pd.concat([edges.column(name, "--edges").distinct[1][:1000] for name in edges.names[:2]])
+
+    def matched(ids: object) -> int:
+        return int((lookup(ends, pd.Index(ids, dtype="str")) != NONE).sum())
+
+    unique = {c.name: matched(c.distinct[1]) for c in columns if len(c.distinct[1]) == len(c.cells)}
+    best = max(unique, key=unique.__getitem__, default=None)
+    return (
+        best
+        if best and unique[best] >= max(1, matched(row_numbers(len(columns[0].cells))))
+        else None
+    )
+
+
+def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
+    nodes, edges = read_table(nodes_file).with_header(), read_table(edges_file)
+    columns = [nodes.column(name, "--nodes") for name in nodes.names]
+    columns = [column for column in columns if not column.holds_lists]
+    id_name = _id_column(columns, edges)
+    few = [c for c in columns if 2 <= len(c.distinct[1]) <= FEW_VALUES and c.name != id_name]
+    split = next((c for c in few if set(c.distinct[1].str.casefold()) <= set(SPELLINGS)), None)
+    attributes = [c for c in few if re.search(ATTRIBUTE_NAME, c.name)]
+    others = [c for c in few if c is not split and c not in attributes]
+    label = next(
+        (c for c in others if re.search(LABEL_NAME, c.name)), others[-1] if others else None
+    )
+    wide = [
+        c.name
+        for c in columns
+        if c.name != id_name and len(c.distinct[1]) > 100 and not c.looks_numeric()
+    ]
+    ids = pd.Index(
+        nodes.column(id_name, "--nodes").distinct[1] if id_name else row_numbers(len(nodes.frame))
+    )
+    edges = edges.with_header() if has_header(edges, ids, DataSpec()) else edges
+    extra = [name for name in edges.names if name not in end_columns(edges)]
+
+    def path(file: Path) -> str:
+        return _quoted(Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix())
+
+    lines = [
+        "# A draft. Check each guess, then run: audit check spec.yaml",
+        "version: 1",
+        "title: Fairness audit",
+        "about:",
+        "  model:    # its name and version",
+        "  owner:    # who answers for it",
+        "  purpose:  # what it decides",
+        "data:",
+        f"  nodes: {path(nodes_file)}  # {len(nodes.frame):,} rows",
+        f"  edges: {path(edges_file)}",
+        (
+            f"  id: {_quoted(id_name)}"
+            if id_name
+            else "  # id:  no column matches the edges, so nodes are row numbers from 0"
+        ),
+        (
+            f"  label: {_quoted(label.name)}  # a guess; its values: {_values(label)}"
+            if label
+            else "  label:  # the column of true outcomes"
+        ),
+        "  # favourable:  the label value that people want; it decides who is worse off",
+        "  # unlabelled: [-1]  # values that mean no label",
+        (
+            f"  split: {_quoted(split.name)}"
+            if split
+            else "  # split:  a column of train, validation, test"
+        ),
+        f"  exclude: [{', '.join(map(_quoted, wide))}]  # columns that are not features",
+        *(
+            f"  # weight: {_quoted(name)}  # otherwise this edge column is ignored"
+            for name in extra[:1]
+        ),
+        "  # directed: true",
+        "  # recode: {column: {0: a name, 1: another}}  # readable values for the report",
+        "  # synthetic: true  # if no row describes a real person",
+        "groups:  # mitigation targets the first",
+        *(
+            f"  - by: {_quoted(c.name)}  # {_values(c)}; add `protected:` to name one"
+            for c in attributes[:4]
+        ),
+        "  - by: degree",
+        "model:  # as it stands, this trains a baseline",
+        "  architecture: gcn",
+        "  # To audit your own model, list data.features in place of data.exclude, and give:",
+        "  # factory: my_model.py:build",
+        "  # weights: model.pt",
+        "  # To audit recorded outputs:",
+        "  # predictions: scores.csv",
+        "criteria:  # agree the tolerance before you look at the results",
+        "  - metric: equal_opportunity",
+        "    # tolerance: 0.10",
+    ]
+    return "\n".join(lines) + "\n"

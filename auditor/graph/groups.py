@@ -1,0 +1,149 @@
+"""Groups of nodes: by degree, by an attribute, by bands, or by an intersection."""
+
+import itertools
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.graph.column import MISSING, Categories, Column, find, identity
+from auditor.graph.graph import NONE
+from auditor.graph.table import Table
+from auditor.spec.data import GroupSpec
+
+MAX_GROUPS = 100
+MANY_NUMBERS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """`codes` gives each node's position in `names`, or NONE where its attribute is unknown."""
+
+    by: list[str]
+    codes: np.ndarray
+    names: list[str]
+    protected: int | None = None
+    threshold: float | None = None
+    notes: list[str] = field(default_factory=list)
+    unpooled: "Grouping | None" = None  # every value on its own, where `protected` merged some
+    banded: bool = False  # whether the names are the spec's own bands, and hold no cell's value
+
+    @property
+    def key(self) -> str | list[str]:
+        return self.by[0] if len(self.by) == 1 else self.by
+
+    def name_of(self, node: int) -> str | None:
+        return None if self.codes[node] == NONE else self.names[self.codes[node]]
+
+
+def by_degree(degree: np.ndarray, threshold: float) -> Grouping:
+    return Grouping(["degree"], (degree > threshold).astype(int), ["low", "high"], 0, threshold)
+
+
+def group_nodes(spec: GroupSpec, degree: np.ndarray, attributes: Table) -> Grouping:
+    threshold, notes, parts = None, [], []
+    for name in spec.by:
+        if name == "degree" and not spec.bands_of(name):
+            threshold, remarks = _threshold(spec, degree)
+            parts.append(Categories(by_degree(degree, threshold).codes, ["low", "high"], remarks))
+        elif name == "degree":
+            parts.append(_bands(degree.astype(float), spec.bands_of(name)))
+        else:
+            parts.append(_attribute(attributes.column(name, "groups.by"), spec))
+        notes += parts[-1].notes
+    if "degree" in spec.by and "degree" in attributes.names:
+        notes.append("Degree was counted from the edges, not read from the column of that name.")
+    codes, names = _intersect(parts, spec)
+    if len(names) < 2:
+        raise InputError(f"groups.by: {' and '.join(spec.by)} has fewer than two known values.")
+    banded = all(spec.bands_of(name) for name in spec.by)
+    if not spec.protected:
+        protected = 0 if spec.by == ["degree"] else None
+        return Grouping(spec.by, codes, names, protected, threshold, notes, banded=banded)
+    wanted = spec.protected
+    if len(parts) > 1:
+        values = zip(wanted, parts, strict=True)
+        wanted = [" & ".join(p.names[find(v, p.names, "groups.protected")] for v, p in values)]
+    chosen = sorted({find(value, names, "groups.protected") for value in wanted})
+    others = [name for code, name in enumerate(names) if code not in chosen]
+    if not others:
+        raise InputError("groups.protected lists every value, which leaves nobody to compare with.")
+    pair = [" or ".join(names[c] for c in chosen), others[0] if len(others) == 1 else "all others"]
+    unpooled = Grouping(spec.by, codes, names, banded=banded) if len(names) > 2 else None
+    if unpooled and len(others) > 1:
+        listed = ", ".join(f"“{name}”" for name in others[:12]) + ", …" * (len(others) > 12)
+        notes.append(f"For {' and '.join(spec.by)}, “all others” pools {listed}.")
+    codes = np.where(codes == NONE, NONE, ~np.isin(codes, chosen))
+    return Grouping(spec.by, codes, pair, 0, threshold, notes, unpooled, banded)
+
+
+def _threshold(spec: GroupSpec, degree: np.ndarray) -> tuple[float, list[str]]:
+    if degree.min() == degree.max():
+        raise InputError(
+            f"Every node has degree {degree[0]}, so no degree split exists. "
+            "Group by an attribute instead."
+        )
+    if spec.threshold is not None:
+        if not degree.min() <= spec.threshold < degree.max():
+            raise InputError(
+                f"groups.threshold: {spec.threshold:g} leaves a group empty, as degrees run from "
+                f"{degree.min()} to {degree.max()}."
+            )
+        return spec.threshold, []
+    threshold = float(np.quantile(degree, spec.quantile or 0.5, method="lower"))
+    if threshold < degree.max():
+        return threshold, []
+    lower = float(degree[degree < threshold].max())
+    return lower, [f"No degree is above {threshold:g}, so the threshold was lowered to {lower:g}."]
+
+
+def _attribute(column: Column, spec: GroupSpec) -> Categories:
+    if cuts := spec.bands_of(column.name):
+        codes, values = column.distinct
+        unknown = values.map(identity).isin([identity(v) for v in spec.unknown]).to_numpy()[codes]
+        known = Column(column.file, column.name, column.cells.mask(unknown), column.decimal)
+        return _bands(known.decimals("Bands need numbers."), cuts)
+    advice = "For a numeric column, give bands, such as bands: [25, 60]."
+    # Among numbers, NA can only mean missing; among words it may be a region.
+    blank = [
+        *spec.unknown,
+        *(MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan")),
+    ]
+    found = column.categories(blank=blank, limit=MAX_GROUPS, advice=advice)
+    notes = [
+        f"In {column.name}, “{name}” was read as a group. If it means unknown, list it under"
+        " groups.unknown."
+        for name in found.names
+        if identity(name) in (*MISSING, "unknown")
+    ]
+    if column.looks_numeric() and len(found.names) > MANY_NUMBERS:
+        notes.append(f"Each of the {len(found.names)} values of {column.name} is a group. {advice}")
+    return replace(found, notes=found.notes + notes)
+
+
+def _bands(numbers: np.ndarray, cuts: list[float]) -> Categories:
+    between = [f"{low:g} to under {high:g}" for low, high in itertools.pairwise(cuts)]
+    names = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} and over"]
+    return Categories(np.where(np.isnan(numbers), NONE, np.digitize(numbers, cuts)), names, [])
+
+
+def _intersect(parts: list[Categories], spec: GroupSpec) -> tuple[np.ndarray, list[str]]:
+    """The combinations that occur. A node unknown in any part is unknown in the whole."""
+    stacked = np.stack([part.codes for part in parts])
+    known = (stacked != NONE).all(axis=0)
+    shape = [max(len(part.names), 1) for part in parts]
+    present, inverse = np.unique(
+        np.ravel_multi_index(tuple(stacked[:, known]), shape), return_inverse=True
+    )
+    if len(present) > MAX_GROUPS:
+        raise InputError(
+            f"groups.by: {' and '.join(spec.by)} makes {len(present):,} groups, "
+            f"and the limit is {MAX_GROUPS}."
+        )
+    codes = np.full(len(known), NONE)
+    codes[known] = inverse
+    names = [
+        " & ".join(part.names[code] for part, code in zip(parts, combination, strict=True))
+        for combination in zip(*np.unravel_index(present, shape), strict=True)
+    ]
+    return codes, names

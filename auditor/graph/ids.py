@@ -1,0 +1,54 @@
+"""Node ids: kept as written, and matched to the ids in other tables."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from auditor.graph.column import NUMBER, Column
+from auditor.graph.graph import NONE
+
+LARGEST_EXACT_FLOAT = 2**53
+
+
+def row_numbers(size: int) -> np.ndarray:
+    return np.arange(size).astype(str).astype(object)
+
+
+def read_ids(column: Column) -> np.ndarray:
+    ids = column.text
+    column.refuse(ids == "", "is blank, and every node needs an id.")
+    column.refuse(pd.Index(ids).duplicated(), "is the id of an earlier row too.")
+    if len(ids) and ids[-1].casefold() in ("total", "totals", "sum", "grand total"):
+        raise column.error(len(ids) - 1, "looks like a totals row. Delete it.")
+    return ids
+
+
+def lookup(texts: pd.Series, ids: pd.Index) -> np.ndarray:
+    """Each text's node, or NONE. `8.38e+02` means 838, but `7` never means `007`."""
+    nodes = ids.get_indexer(texts)
+    unmatched = np.flatnonzero(nodes == NONE)
+    wanted = [_whole(text) for text in texts.iloc[unmatched]]
+    nodes[unmatched] = ids.get_indexer(wanted)
+    if (nodes == NONE).any():  # the node table may be the one that wrote 12 as 12.0
+        plain = ids.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+        if plain.is_unique:
+            nodes[unmatched] = plain.get_indexer(wanted)
+    return nodes
+
+
+def _whole(text: str) -> str:
+    if re.fullmatch(NUMBER, text) and re.search("[.eE]", text):
+        number = float(text)
+        # A spreadsheet's 1.23457E+11 has lost digits, and could name the wrong node.
+        digits = len(re.sub(r"\D", "", re.split("[eE]", text)[0]))
+        if number.is_integer() and abs(number) < min(LARGEST_EXACT_FLOAT, 10**digits):
+            return str(int(number))
+    return text
+
+
+def resolve(column: Column, ids: pd.Index, advice: str) -> np.ndarray:
+    codes, texts = column.distinct
+    nodes = lookup(texts, ids)[codes]
+    column.refuse(nodes == NONE, f"is not a node. {advice}")
+    return nodes

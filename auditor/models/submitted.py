@@ -1,0 +1,79 @@
+"""The model under audit, and the interface that each way of supplying one implements."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from auditor.errors import InputError
+from auditor.graph.column import find
+from auditor.graph.graph import Graph, KnownLabels
+from auditor.graph.source import Source
+from auditor.models.model import DecisionRule, Differentiable, Model, Outputs
+from auditor.spec.loader import Request
+from auditor.work import Work
+
+if TYPE_CHECKING:
+    from auditor.models.training import Weights
+
+NEEDS_MODEL = "this needs the model itself, and only its recorded outputs were supplied"
+
+
+@dataclass(frozen=True, eq=False)
+class Submitted:
+    """Every reported number comes from `model`.
+
+    `differentiable` is its equal on the audited graph, for fitting masks and tracing paths. Where
+    that or the model itself is None, `limitation` says why.
+    """
+
+    access: str
+    design: str
+    rule: DecisionRule
+    outputs: Outputs
+    model: Model | None = None
+    differentiable: Differentiable | None = None
+    weights: "Weights | None" = None
+    notes: list[str] = field(default_factory=list)
+    limitation: str = NEEDS_MODEL
+
+
+@dataclass(eq=False)
+class ModelKind:
+    """One way in which a model reaches the audit. Each is listed in `kinds.KINDS`."""
+
+    request: Request
+
+    # Whether the model gets the user's own columns and edges, and not the audit's encoding.
+    reads_data_as_written = False
+    # Whether `submit` can run in another process.
+    portable = False
+
+    @classmethod
+    def of(cls, request: Request, in_memory: Any) -> Self | None:
+        """This kind, if it is what the spec or the object passed from Python asks for."""
+        raise NotImplementedError
+
+    def oriented(self, source: Source) -> Source:
+        """The source, with its links running the way that the model uses them."""
+        return source
+
+    def submit(
+        self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
+    ) -> Submitted:
+        """Trains, loads or reads the model, and scores the graph with it."""
+        raise NotImplementedError
+
+    def code_files(self) -> list[Path]:
+        """The team's files that were run, beyond those that the spec names."""
+        return []
+
+    def rule(self, classes: list[str]) -> DecisionRule:
+        """How the spec says that scores become decisions."""
+        spec = self.request.spec.model
+        if spec.score_class is None:
+            return DecisionRule()
+        if len(classes) != 2:
+            raise InputError(
+                f"model.score_class needs two classes, and the labels have {len(classes)}."
+            )
+        return DecisionRule(find(spec.score_class, classes, "model.score_class"), spec.cutoff)

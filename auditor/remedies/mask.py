@@ -1,0 +1,116 @@
+"""Learning one value for each edge, with the model frozen (Liu et al. 2022, Eq. 8 to 10)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from auditor.models.adam import Adam
+from auditor.models.model import Differentiable
+from auditor.remedies.surrogates import group_gaps
+from auditor.results.record import Array
+from auditor.statistics.gaps import pairwise_slopes
+from auditor.statistics.sample import RateOf
+
+START = 2.0
+RATE = 0.4
+FINAL_TEMPERATURE = 0.3  # the sigmoid sharpens as it goes, so that the cut at 0 changes little
+DECISION_TEMPERATURE = 0.25
+
+
+@dataclass(frozen=True)
+class LossWeights:
+    entropy: float
+    pairwise: float
+    scores: float
+    decisions: float
+    removal: float
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """What a mask is fitted to. `beliefs` and `groups` have a row for each of `nodes`.
+
+    `class_weights` is λ in Eq. 9, and `offsets` moves the logits to the decision cut-off.
+    """
+
+    nodes: np.ndarray
+    beliefs: np.ndarray
+    groups: np.ndarray
+    rates: list[RateOf]
+    class_weights: np.ndarray
+    offsets: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """An edge whose logit is at most 0 is removed."""
+
+    logits: Array
+
+    def keep(self, share: float = 1.0) -> np.ndarray:
+        """Removes only this share of the edges that the mask would, the lowest logits first."""
+        cut = np.flatnonzero(self.logits <= 0)
+        keep = np.ones(len(self.logits), dtype=bool)
+        keep[cut[np.argsort(self.logits[cut], kind="stable")[: round(share * len(cut))]]] = False
+        return keep
+
+
+class Objective:
+    """Gaps are expectations under the beliefs: a node counts towards each class it may be in."""
+
+    def __init__(self, target: Target, weights: LossWeights, device: str) -> None:
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.as_tensor(array, device=device)
+
+        self._target, self._weights = target, weights
+        self._nodes, self._beliefs = tensor(target.nodes), tensor(target.beliefs)
+        self._offsets = tensor(target.offsets)
+        self._likeliest = self._beliefs.argmax(dim=1, keepdim=True)
+        self._gaps = group_gaps(target.rates, self._beliefs, tensor(target.groups))
+        by_rate = [
+            1 if r.kind == "accuracy" else target.class_weights[r.label] for r in target.rates
+        ]
+        self._rate_weights = tensor(np.array(by_rate, dtype=np.float32))
+        likeliest = np.where(target.groups >= 0, target.beliefs.argmax(axis=1), -1)
+        labels = [rate.label for rate in target.rates if rate.kind == "tpr"]
+        self._members = {label: np.flatnonzero(likeliest == label) for label in labels}
+
+    def __call__(self, logits: Tensor, mask: Tensor) -> Tensor:
+        weights, logits = self._weights, logits.index_select(0, self._nodes)
+        logs = logits.log_softmax(dim=1)
+        probabilities = logs.exp()
+        decisions = ((logits + self._offsets) / DECISION_TEMPERATURE).softmax(dim=1)
+        gaps = weights.scores * self._gaps(probabilities) + weights.decisions * self._gaps(
+            decisions
+        )
+        loss = gaps @ self._rate_weights + weights.removal * (1 - mask.mean())
+        if weights.pairwise:
+            loss = loss + weights.pairwise * self.pairwise(probabilities)
+        return loss - weights.entropy * (self._beliefs * logs).sum(dim=1).mean()
+
+    def pairwise(self, probabilities: Tensor) -> Tensor:
+        """Eq. 9, with each node in its likeliest class."""
+        own = probabilities.gather(1, self._likeliest)[:, 0]
+        scores, slopes = own.detach().cpu().numpy(), np.zeros(len(own), dtype=np.float32)
+        for label, nodes in self._members.items():
+            if (found := pairwise_slopes(scores[nodes], self._target.groups[nodes])) is not None:
+                slopes[nodes] = self._target.class_weights[label] * found
+        return own @ torch.as_tensor(slopes, device=own.device)
+
+
+def has_gradient(model: Differentiable) -> bool:
+    mask = torch.ones(model.links.count, device=model.device, requires_grad=True)
+    return model.soft_logits(mask).requires_grad
+
+
+def fit_mask(model: Differentiable, target: Target, steps: int, weights: LossWeights) -> Mask:
+    objective, count = Objective(target, weights, model.device), model.links.count
+    logits = torch.full((count,), START, device=model.device, requires_grad=True)
+    # An edge's gradient shrinks as the graph grows, so Adam's epsilon must too.
+    optimiser = Adam([logits], RATE, epsilon=1e-4 / count)
+    for step in range(steps):
+        mask = (logits / FINAL_TEMPERATURE ** (step / steps)).sigmoid()
+        optimiser.minimise(objective(model.soft_logits(mask), mask))
+    return Mask(logits.detach().cpu().numpy())

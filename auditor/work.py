@@ -1,0 +1,35 @@
+"""Where a step's heavy work is done. This runs it here and now; `runtime` caches and shares it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+@dataclass(kw_only=True)
+class Work:
+    """Runs functions whose results depend on their arguments alone."""
+
+    device: str = "cpu"
+
+    @property
+    def shared(self) -> bool:
+        """Whether portable work goes to other processes, and so is worth cutting into tasks."""
+        return False
+
+    def run(self, step: Callable[..., Result], *arguments: Any) -> Result:
+        """`step(*arguments)`."""
+        return self.map(step, arguments[:-1], arguments[-1:], portable=False)[0]
+
+    def map(
+        self,
+        step: Callable[..., Result],
+        shared: Sequence[Any],
+        items: Sequence[Any],
+        *,
+        portable: bool,
+        cached: bool = True,
+    ) -> list[Result]:
+        """`step(*shared, item)` for each item. Only `portable` work may leave this process."""
+        return [step(*shared, item) for item in items]
