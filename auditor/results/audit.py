@@ -5,6 +5,11 @@ import json
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from auditor.results.causes import Causes, Flips, Proxies, Slice
+from auditor.results.findings import Curve, MeasureWords
+from auditor.results.periods import Trend
+from auditor.results.remedies import Recommendation
+
 from pydantic import Field, ValidationError
 
 from auditor.errors import InputError
@@ -69,6 +74,17 @@ class Results(Record):
     alternatives: Alternatives | Skipped
     style: Style
     provenance: Provenance
+    measures: dict[str, MeasureWords] = {}
+    rate_kinds: dict[str, str] = {}  # each rate as a clause, in which {label} stands for the class
+    leading: int = 0  # the position in `findings` of the one that leads page 1
+    recommendation: Recommendation = Recommendation(remedy="none", reason="No remedy was tried.")
+    trend: Trend | None = None
+    curves: list[Curve] = []
+    causes: Causes | Skipped = Skipped(reason="this audit did not look for them")
+    proxies: list[Proxies] = []
+    slices: list[Slice] = []
+    flips: Flips | Skipped = Skipped(reason="this audit did not look for them")
+    files: dict[str, str] = {}  # digests of the folder's other files, so that the id covers them
 
     def primary(self, subject: Subject) -> Finding | None:
         """The first criterion on the first grouping."""

@@ -4,10 +4,20 @@ from typing import Literal
 
 from auditor.results.record import Interval, Record, Subject, Verdict
 
-RateKind = Literal["tpr", "fpr", "selection", "accuracy"]
+RateKind = str  # a key of `Results.rate_kinds`, such as "tpr"
+
+
+class MeasureWords(Record):
+    """What the report needs to know about a criterion."""
+
+    title: str
+    meaning: str
+    is_ratio: bool
 
 
 class Rate(Record):
+    """`count` and `total` are rows. With sampling weights, `value` is the weighted rate."""
+
     count: int
     total: int
     value: float | None
@@ -16,7 +26,11 @@ class Rate(Record):
 
 
 class Comparison(Record):
-    """One rate in two groups. `low` is the group with the lower rate."""
+    """One rate in two groups. `low` is the group with the lower rate.
+
+    Where the groups are compared within strata, `adjusted` holds their two rates over one common
+    mix of the strata, and those decide which is `low`.
+    """
 
     kind: RateKind
     label: str | None
@@ -24,6 +38,7 @@ class Comparison(Record):
     high: str
     low_rate: Rate
     high_rate: Rate
+    adjusted: tuple[float, float] | None = None
 
 
 class Change(Record):
@@ -33,7 +48,16 @@ class Change(Record):
     interval: Interval
 
 
+class Estimate(Record):
+    """A value with its 95% interval."""
+
+    value: float
+    interval: Interval
+
+
 class Finding(Record):
+    """One criterion under one grouping, for one model, over one period or the whole."""
+
     grouping: str | list[str]
     metric: str
     subject: Subject
@@ -52,6 +76,14 @@ class Finding(Record):
     below_four_fifths: bool | None = None
     chance: float | None = None
     change: Change | None = None
+    period: str | None = None
+    given: list[str] = []  # the columns within whose values the groups were compared
+    unadjusted: Estimate | None = None  # the same criterion without `given`
+    lead: Comparison | None = None  # the best-supported comparison, which is told first
+    worse_off: str | None = None  # the group that `lead` shows at a disadvantage
+    cases_needed_range: tuple[int, int] | None = None  # None also where no number would be of use
+    bounds: Interval | None = None  # the value, whatever the missing outcomes are
+    cancelling: bool = False  # the classes together show a breach, though no one class does
 
 
 class ClassRates(Record):
@@ -78,6 +110,8 @@ class GroupRates(Record):
     calibration: list[CalibrationBin]
     calibration_error: float | None
     ndcg: float | None
+    auc: float | None = None
+    average_precision: float | None = None
 
 
 class GroupingRates(Record):
@@ -89,7 +123,7 @@ class GroupingRates(Record):
 class Gaps(Record):
     """Accuracy, and gaps summed over the classes that two groups share."""
 
-    accuracy: float
+    accuracy: float | None
     l1: float | None
     l2: float | None
     tpr_gap: float | None
@@ -115,11 +149,32 @@ class UnknownBounds(Record):
 
 class Repeat(Record):
     seed: int
-    accuracy: float
+    accuracy: float | None
     submitted: Finding
     mitigated: Finding | None
     mitigated_accuracy: float | None
     removed: int | None
+
+
+class Scenario(Record):
+    """The leading finding and the model's usefulness, with the test cases reweighted."""
+
+    change: Literal["group_share", "base_rate"]
+    of: str  # the group or the outcome whose share is changed
+    share_now: float
+    share: float
+    finding: Finding
+    accuracy: float | None
+    usefulness: float | None
+
+
+class Curve(Record):
+    """One group's test cases in 100 bands of score for `ModelSummary.score_class`, from 0 up."""
+
+    group: str
+    truly: list[int]  # whose true outcome is that class
+    other: list[int]
+    unknown: list[int]
 
 
 class Sensitivity(Record):
@@ -130,3 +185,4 @@ class Sensitivity(Record):
     repeats: list[Repeat] = []
     edge_agreement: float | None = None
     edge_agreement_by_chance: float | None = None
+    scenarios: list[Scenario] = []

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 Interval = tuple[float, float]
 Verdict = Literal["within", "exceeds", "inconclusive", "not_assessable"]
-Subject = Literal["submitted", "mitigated", "alternative"]
+Subject = Literal["submitted", "mitigated", "alternative", "recommended"]
 
 
 class Record(BaseModel):

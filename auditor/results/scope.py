@@ -3,7 +3,7 @@
 from typing import Literal
 
 from auditor.results.findings import Change, Rate
-from auditor.results.record import Record
+from auditor.results.record import Interval, Record
 
 
 class GroupProfile(Record):
@@ -35,6 +35,14 @@ class GroupingProfile(Record):
     stand_ins: list[RevealingFeature]
 
 
+class MissingOutcomes(Record):
+    """Test cases whose true outcome is unknown. `by_decision` is their share of each decision."""
+
+    missing: Rate
+    by_decision: dict[str, Rate]
+    follow_decision: bool
+
+
 class Scope(Record):
     source: str
     synthetic: bool
@@ -52,10 +60,31 @@ class Scope(Record):
     notes: list[str]
     groupings: list[GroupingProfile]
     leaks: list[RevealingFeature]
+    missing_outcomes: MissingOutcomes | None = None
+    left_out: int = 0  # cases with no outcome that no finding counts
+    has_labels: bool = True
+    independent: bool = False  # with neither links nor clusters, rows were taken as independent
+    row_weight: str | None = None
+    periods: list[str] = []
+    folds: int | None = None
+    remedy_cases: int | None = None  # the test cases that remedies are measured on, if not all
+
+
+class Usefulness(Record):
+    """Whether the model tells outcomes apart. `required` is the owner's level, if one was set."""
+
+    measure: Literal["auc", "balanced_accuracy"]
+    value: float
+    interval: Interval
+    chance: float
+    required: float | None
+    useful: bool
 
 
 class ModelSummary(Record):
-    access: Literal["trained", "supplied", "recorded"]
+    """The submitted model. Without true outcomes, its rates are of no cases, and undefined."""
+
+    access: str  # trained, supplied, recorded, or another kind's own word
     design: str
     has_scores: bool
     score_class: str | None
@@ -63,7 +92,12 @@ class ModelSummary(Record):
     accuracy: Rate
     commonest_class: str
     commonest: Rate
-    lead: Change
+    lead: Change | None
     no_better_than_commonest: bool
     no_edges: Rate | None
     notes: list[str]
+    usefulness: Usefulness | None = None
+    useless: bool = False  # shown not to be useful, so that no finding counts as a pass
+    one_answer: bool = False  # every test case got the same decision
+    cutoff_chosen: bool = False  # by the audit, on validation cases, for a rare outcome
+    scale_cutoff: float | None = None  # the cut-off in the user's units, if not probabilities

@@ -1,0 +1,97 @@
+"""Why the submitted model has its gap, whom else it hits, and what would change a decision."""
+
+from typing import Literal
+
+from auditor.results.findings import Rate
+from auditor.results.record import Interval, Record
+
+
+class Part(Record):
+    """One source's signed share of the gap, in the gap's own units."""
+
+    source: str
+    value: float
+    interval: Interval
+
+
+class Causes(Record):
+    """`parts` add up to `gap`, the better-served group's rate less the worse-served one's.
+
+    `features` breaks down the part `own_features`, and `neighbours` the part of that name.
+    """
+
+    gap: float
+    parts: list[Part]
+    better: str
+    worse: str
+    kind: str
+    label: str | None
+    features: list[Part]
+    neighbours: list[Part]
+    cases: int
+    notes: list[str]
+
+
+class Proxies(Record):
+    """How well one grouping can be told from each source, as an AUC on held-out cases.
+
+    `flipped` counts the decisions that change with the attribute alone, where it is a feature.
+    """
+
+    grouping: str | list[str]
+    features: float | None
+    neighbours: float | None
+    score: float | None
+    flipped: Rate | None
+
+
+class Slice(Record):
+    """Cases that meet every condition: found on development cases, measured on held-out ones.
+
+    `gap` is everyone else's rate less theirs. Its interval allows for all the slices measured.
+    """
+
+    conditions: list[str]
+    kind: str
+    label: str | None
+    rate: Rate
+    others: Rate
+    gap: float
+    interval: Interval
+    confirmed: bool
+
+
+class Edit(Record):
+    """One change to a case: the link to `other` is removed, or `feature` is set to `value`."""
+
+    kind: Literal["remove_link", "set_feature"]
+    other: str | None = None
+    feature: str | None = None
+    was: float | None = None
+    value: float | None = None
+
+
+class Flip(Record):
+    """The fewest changes found that get one case the wanted outcome, checked on the real model."""
+
+    node: str
+    group: str
+    wanted: str
+    score_before: float
+    score_after: float | None
+    edits: list[Edit]  # empty if none was found
+
+
+class WaysOut(Record):
+    """Of one group's refused cases that were tried, how many have a flip, and its mean length."""
+
+    group: str
+    found: Rate
+    mean_length: float | None
+
+
+class Flips(Record):
+    cases: list[Flip]
+    groups: list[WaysOut]
+    most_edits: int
+    notes: list[str]
