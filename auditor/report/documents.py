@@ -5,11 +5,20 @@ from auditor.report.pdf import typeset
 from auditor.results.audit import Results
 
 
+def pdf_of(html: str, results: Results, stored: bytes) -> bytes | None:
+    """Returns the PDF of `html`, or None without Pango.
+
+    It carries `stored`, which is `results.json` as it is on disk, byte for byte. Its keywords are
+    `html-sha256:` and the hash of `html`.
+    """
+    attachments = {"results.json": stored, "spec.yaml": spec_yaml(results).encode()}
+    return typeset(html, attachments, results.about.date)
+
+
 def documents(results: Results, stored: bytes, *, pdf: bool) -> dict[str, bytes]:
-    """`stored` is `results.json` as it is on disk, which the PDF carries byte for byte."""
+    """Returns the HTML report, the summary and, if asked for and possible, the PDF."""
     html = report_html(results)
     files = {"report.html": html.encode(), "summary.md": summary_markdown(results).encode()}
-    attachments = {"results.json": stored, "spec.yaml": spec_yaml(results).encode()}
-    if pdf and (typeset_pdf := typeset(html, attachments, results.about.date)):
+    if pdf and (typeset_pdf := pdf_of(html, results, stored)):
         files["report.pdf"] = typeset_pdf
     return files

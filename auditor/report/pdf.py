@@ -1,13 +1,16 @@
-"""Typesetting the HTML as a tagged PDF/A-3, without fetching anything."""
+"""Typesetting the HTML as PDF/A-3a and PDF/UA-1, without fetching anything."""
 
 import contextlib
 import datetime
+import hashlib
 import io
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Iterator
+from importlib import resources
+from typing import Any
 
 from auditor.errors import InputError
 
@@ -33,11 +36,9 @@ class _Log(logging.Handler):
 @contextlib.contextmanager
 def _typesetting(created: datetime.datetime) -> Iterator[_Log]:
     """Collects WeasyPrint's log, and fixes the date that fontTools stamps on font subsets."""
-    log, logger, earlier = (
-        _Log(),
-        logging.getLogger("weasyprint"),
-        os.environ.get("SOURCE_DATE_EPOCH"),
-    )
+    log = _Log()
+    logger = logging.getLogger("weasyprint")
+    earlier = os.environ.get("SOURCE_DATE_EPOCH")
     logger.addHandler(log)
     os.environ["SOURCE_DATE_EPOCH"] = str(max(int(created.timestamp()), 0))
     try:
@@ -48,8 +49,15 @@ def _typesetting(created: datetime.datetime) -> Iterator[_Log]:
         os.environ.update({} if earlier is None else {"SOURCE_DATE_EPOCH": earlier})
 
 
+def _declare_accessible(_: Any, pdf: Any) -> None:
+    """Adds PDF/UA's identifier to the metadata, with the schema that PDF/A asks for beside it."""
+    declaration = resources.files(__package__).joinpath("pdfua.xml").read_bytes()
+    metadata = pdf.objects[int(pdf.catalog["Metadata"].split()[0])]
+    metadata.stream = [metadata.stream[0].replace(b"</rdf:RDF>", declaration + b"</rdf:RDF>", 1)]
+
+
 def typeset(html: str, attachments: dict[str, bytes], date: datetime.date) -> bytes | None:
-    """None, with a warning, where Pango is not installed."""
+    """Returns the PDF, or None with a warning where Pango is not installed."""
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # it prints its own advice before failing
             import weasyprint
@@ -77,8 +85,11 @@ def typeset(html: str, attachments: dict[str, bytes], date: datetime.date) -> by
     fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
         with _typesetting(created) as log:
-            document = weasyprint.HTML(string=html, url_fetcher=fetcher)
-            pdf: bytes = document.write_pdf(pdf_variant="pdf/a-3a", attachments=files)
+            options = {"pdf_variant": "pdf/a-3a", "attachments": files}
+            document = weasyprint.HTML(string=html, url_fetcher=fetcher).render(**options)
+            digest = hashlib.sha256(html.encode()).hexdigest()
+            document.metadata.keywords = [f"html-sha256:{digest}"]
+            pdf: bytes = document.write_pdf(finisher=_declare_accessible, **options)
     except FatalURLFetchingError as error:
         raise InputError(
             f"A report fetches nothing, but a template or the logo tries to: {error}"

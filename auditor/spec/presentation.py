@@ -1,18 +1,62 @@
 """The spec's keys for what the report states, and how it looks."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from auditor.spec.keys import Date, Section, Text, key
+from pydantic import BeforeValidator
+
+from auditor.spec.keys import Date, Section, Text, Texts, key
+
+
+def _lower_case_list(value: Any) -> list[Any]:
+    items = value if isinstance(value, list | tuple) else [value]
+    return [item.lower() if isinstance(item, str) else item for item in items]
+
+
+Jurisdiction = Literal["eu", "us", "nyc", "other"]
+Jurisdictions = Annotated[
+    list[Jurisdiction],
+    BeforeValidator(_lower_case_list, json_schema_input_type=list[Jurisdiction] | Jurisdiction),
+]
+
+
+class Action(Section):
+    """Who resolves a finding, and by when."""
+
+    metric: Text | None = key(None, "The criterion that this is for. Default: every criterion.")
+    by: Texts | None = key(None, "The grouping that this is for. Default: every grouping.")
+    severity: Literal["high", "medium", "low"] | None = key(
+        None, "The owner's rating, printed beside the one that the verdict gives."
+    )
+    owner: Text | None = key(None, "Who resolves the finding. Default: `about.owner`.")
+    due: Date | None = key(None, "The date by which it is to be resolved.")
 
 
 class About(Section):
+    """The owner's statements. Those left out are listed as open items at the sign-off."""
+
     model: Text | None = key(None, "The model's name and version.")
     owner: Text | None = key(None, "Who answers for the model.")
     purpose: Text | None = key(None, "What the model decides.")
     date: Date | None = key(None, "The report's date, as 2026-12-01. Default: today.")
+    link: Text | None = key(None, "What a link is, as `Two customers share an account`.")
+    period: Text | None = key(None, "The period that the data covers.")
+    tolerance_set_by: Text | None = key(None, "Who set the tolerances.")
+    tolerance_set_on: Date | None = key(None, "When they were set.")
+    expires: Date | None = key(None, "The date by which the model must be audited again.")
+    jurisdiction: Jurisdictions | None = key(
+        None, "Whose clauses the clause map lists: `eu`, `us`, `nyc` or `other`. Default: all."
+    )
+    use: Literal["credit", "employment", "other"] | None = key(
+        None, "What the model is used for, which narrows the clause map. Default: any use."
+    )
+    actions: list[Action] | None = key(
+        None, "Owners and due dates. A finding takes the first entry that matches it."
+    )
 
 
 class ReportSpec(Section):
+    """How the report looks."""
+
     paper: Literal["A4", "Letter"] = key("A4", "The PDF's page size.")
     colour: str = key("#1F3A5F", "The accent colour, in quotes.", pattern="^#[0-9a-fA-F]{6}$")
     logo: Text | None = key(None, "A PNG, JPEG or SVG for page 1.")

@@ -1,0 +1,258 @@
+"""Signing an audit's PDF, and checking the signatures. Nothing here uses the network.
+
+Each signature's reason holds the SHA-256 of `manifest.json`, which holds that of every other file.
+So a signature covers the whole folder, and not only the pages.
+"""
+
+import contextlib
+import hashlib
+import io
+import logging
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from auditor.errors import AuditError, CheckFailed, InputError, described
+
+SIGNED = "report.signed.pdf"
+DECISIONS = {"approve": "Approved", "conditions": "Approved with conditions", "reject": "Rejected"}
+REASON = re.compile(r"(?P<statement>.*)\. Covers manifest\.json with SHA-256 (?P<hash>\w{64})\.")
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """A key with its certificate, or one PKCS#12 file. `passphrase` is asked only if needed."""
+
+    key: Path | None
+    certificate: Path | None
+    pkcs12: Path | None
+    passphrase: Callable[[], str]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What a signer says. `decision` is a key of `DECISIONS`."""
+
+    name: str
+    role: str
+    decision: str
+    conditions: str | None = None
+
+
+@dataclass(frozen=True)
+class Signature:
+    """One signature as it was found. `fault` says why it does not cover this folder, if so."""
+
+    name: str
+    holder: str
+    statement: str
+    date: str
+    trusted: bool
+    fault: str | None
+
+    def __str__(self) -> str:
+        if self.fault:
+            return f"The signature of {self.name} does not hold: {self.fault}."
+        if not self.trusted:
+            return f"A signature in the name of {self.name} is not from a trusted certificate."
+        return f"Signed by {self.name} on {self.date} ({self.holder}): {self.statement}."
+
+
+def sign(folder: Path, credentials: Credentials, statement: Statement) -> Path:
+    """Adds a signature to the folder's signed PDF, which the first signer creates."""
+    with _pyhanko():
+        signer = _signer(credentials)
+        with _turn(folder):
+            earlier = _signatures(folder, []) if (folder / SIGNED).exists() else []
+            if faulty := [each for each in earlier if each.fault]:
+                raise CheckFailed(f"{faulty[0]} Move {SIGNED} away to start again.")
+            source = folder / (SIGNED if earlier else "report.pdf")
+            if not source.is_file():
+                raise InputError(f"{folder} has no report.pdf. Run the audit without --no-pdf.")
+            signed = _with_signature(source, signer, statement, len(earlier) + 1)
+            partial = folder / f".{SIGNED}.partial"
+            partial.write_bytes(signed)
+            partial.chmod(source.stat().st_mode)
+            return partial.replace(folder / SIGNED)
+
+
+def trusted_signatures(folder: Path, trust: list[Path]) -> list[Signature]:
+    """Returns every signature, or fails unless one that chains to `trust` covers this manifest.
+
+    The caller checks that the files match the manifest.
+    """
+    with _pyhanko():
+        roots = [each for file in trust for each in _certificates(file, "--trust")]
+        if not (folder / SIGNED).is_file():
+            raise CheckFailed(f"{folder} is not signed: it has no {SIGNED}.")
+        found = _signatures(folder, roots)
+    if not any(each.trusted and not each.fault for each in found):
+        opening = "No signature from a trusted certificate that is valid today covers this folder."
+        raise CheckFailed("\n".join([opening, *map(str, found)]))
+    return found
+
+
+@contextlib.contextmanager
+def _pyhanko() -> Iterator[None]:
+    """Says how to get pyHanko, and keeps the tracebacks that it logs off the terminal."""
+    try:
+        import pyhanko.sign  # noqa: F401
+    except ImportError:
+        raise AuditError("Signatures need pyHanko: pip install 'gnn-audit[sign]'") from None
+    silence = logging.NullHandler()
+    loggers = [logging.getLogger(name) for name in ("pyhanko", "pyhanko_certvalidator")]
+    for logger in loggers:
+        logger.addHandler(silence)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(silence)
+
+
+@contextlib.contextmanager
+def _turn(folder: Path) -> Iterator[None]:
+    """Makes signers take turns, so that none overwrites another's signature."""
+    lock = folder / f".{SIGNED}.lock"
+    with FileLock(lock):
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                lock.unlink()
+
+
+def _manifest_hash(folder: Path) -> str:
+    return hashlib.sha256((folder / "manifest.json").read_bytes()).hexdigest()
+
+
+def _read(file: Path, option: str) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(f"{option} {file}: {error.strerror}.") from None
+
+
+def _certificates(file: Path, option: str) -> list[Any]:
+    from pyhanko.keys import load_certs_from_pemder_data
+
+    try:
+        found = [each for each in load_certs_from_pemder_data(_read(file, option)) if each.native]
+    except (ValueError, TypeError):
+        found = []
+    if not found:
+        raise InputError(f"{option} {file} holds no certificate in PEM or DER form.")
+    return found
+
+
+def _unlocked(
+    load: Callable[[bytes, bytes | None], Any], file: Path, option: str, ask: Callable[[], str]
+) -> Any:
+    """Returns what `load` makes of a file, asking for a passphrase only if it may need one."""
+    content = _read(file, option)
+    with contextlib.suppress(ValueError, TypeError):
+        return load(content, None)
+    if option == "--key" and content.lstrip()[:1] != b"\x30" and b"ENCRYPTED" not in content:
+        raise InputError(f"{option} {file} holds no private key in PEM or DER form.")
+    try:
+        return load(content, ask().encode())
+    except (ValueError, TypeError):
+        raise InputError(f"{option} {file}: the passphrase is wrong, or it is no key.") from None
+
+
+def _signer(credentials: Credentials) -> Any:
+    from cryptography.hazmat.primitives import serialization
+    from pyhanko.keys import load_private_key_from_pemder_data
+    from pyhanko.sign.signers import SimpleSigner
+    from pyhanko_certvalidator.registry import SimpleCertificateStore
+
+    if credentials.pkcs12:
+        return _unlocked(
+            lambda content, secret: SimpleSigner.load_pkcs12_data(content, [], secret),
+            credentials.pkcs12,
+            "--pkcs12",
+            credentials.passphrase,
+        )
+    assert credentials.key and credentials.certificate
+    chain = _certificates(credentials.certificate, "--cert")
+    key = _unlocked(
+        load_private_key_from_pemder_data, credentials.key, "--key", credentials.passphrase
+    )
+    public = serialization.load_der_private_key(key.dump(), None).public_key()
+    for certificate in chain:
+        if serialization.load_der_public_key(certificate.public_key.dump()) == public:
+            return SimpleSigner(certificate, key, SimpleCertificateStore.from_certs(chain))
+    raise InputError(f"--cert {credentials.certificate} is not the certificate of this key.")
+
+
+def _one_line(text: object) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
+
+
+def _with_signature(source: Path, signer: Any, statement: Statement, number: int) -> bytes:
+    """Returns the PDF with an invisible signature appended, which keeps it valid PDF/A."""
+    from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
+    from pyhanko.sign import fields, signers
+
+    said = f"{DECISIONS[statement.decision]}, as {statement.role}"
+    if statement.conditions:
+        said += f". Conditions: {statement.conditions.rstrip('.')}"
+    digest = _manifest_hash(source.parent)
+    field = f"Signature{number}"
+    details = signers.PdfSignatureMetadata(
+        field_name=field,
+        name=_one_line(statement.name),
+        reason=f"{_one_line(said)}. Covers manifest.json with SHA-256 {digest}.",
+        subfilter=fields.SigSeedSubFilter.PADES,
+    )
+    place = fields.SigFieldSpec(field, readable_field_name=f"Signature of {details.name}")
+    writer = IncrementalPdfFileWriter(io.BytesIO(source.read_bytes()))
+    return signers.PdfSigner(details, signer, new_field_spec=place).sign_pdf(writer).getvalue()
+
+
+def _signatures(folder: Path, roots: list[Any]) -> list[Signature]:
+    from pyhanko.pdf_utils.reader import PdfFileReader
+
+    content = (folder / SIGNED).read_bytes()
+    report = folder / "report.pdf"
+    if not report.is_file() or not content.startswith(report.read_bytes()):
+        raise CheckFailed(f"{SIGNED} is not a signed copy of this folder's report.pdf.")
+    digest = _manifest_hash(folder)
+    try:
+        embedded = PdfFileReader(io.BytesIO(content)).embedded_regular_signatures
+        # A visible field could be drawn over a verdict, and `audit sign` adds none.
+        overlaid = any(any(each.sig_field.get("/Rect", [1])) for each in embedded)
+        found = [_checked(each, roots, digest) for each in embedded]
+        complete = any(sum(each.byte_range[-2:]) == len(content) for each in embedded)
+    except Exception as error:  # a damaged PDF can raise anything in its parser
+        raise CheckFailed(f"{SIGNED} is damaged ({described(error)}).") from None
+    if overlaid or not complete:
+        raise CheckFailed(f"{SIGNED} holds something that audit sign did not put there.")
+    return found
+
+
+def _checked(embedded: Any, roots: list[Any], digest: str) -> Signature:
+    from pyhanko.sign.validation import KeyUsageConstraints, validate_pdf_signature
+    from pyhanko_certvalidator import ValidationContext
+
+    context = ValidationContext(trust_roots=roots, allow_fetching=False)
+    any_usage = KeyUsageConstraints(key_usage=set())
+    status = validate_pdf_signature(embedded, context, key_usage_settings=any_usage)
+    reason = REASON.fullmatch(_one_line(embedded.sig_object.get("/Reason", "")))
+    fault = None
+    if not (status.intact and status.valid and status.docmdp_ok):
+        fault = "the PDF was changed after it was signed"
+    elif reason is None or reason["hash"] != digest:
+        fault = "it was made for another manifest.json"
+    return Signature(
+        name=_one_line(embedded.sig_object.get("/Name", "an unnamed signer")),
+        holder=_one_line(status.signing_cert.subject.human_friendly),
+        statement=reason["statement"] if reason else "",
+        date=str(status.signer_reported_dt)[:10],
+        trusted=status.trusted,
+        fault=fault,
+    )
