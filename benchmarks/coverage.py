@@ -9,7 +9,7 @@ import itertools
 
 import numpy as np
 
-from auditor.graph.edges import merge
+from auditor.graph.merging import merge
 from auditor.spec.schema import Criterion
 from auditor.statistics.clusters import cluster
 from auditor.statistics.findings import assess

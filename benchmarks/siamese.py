@@ -12,8 +12,8 @@ from auditor.explanations.cases import pick_cases
 from auditor.explanations.comparators import closest, neighbourhood, pair_of, unit_embeddings
 from auditor.explanations.fragments import Fragment, side_by_side
 from auditor.explanations.siamese import Pair
-from auditor.graph.edges import merge
 from auditor.graph.graph import Links
+from auditor.graph.merging import merge
 from auditor.models.architectures import Design
 from auditor.models.network import Network
 from benchmarks.setup import arguments, data_folder, graph_spec, publish, submitted_for

@@ -16,8 +16,8 @@ from click.testing import CliRunner
 import auditor
 from auditor.cli import main
 from auditor.graph.dataset import prepare, read_source
-from auditor.graph.edges import merge
 from auditor.graph.example import example_files
+from auditor.graph.merging import merge
 from auditor.models.architectures import Design
 from auditor.models.network import Network
 from auditor.spec.loader import load

@@ -3,6 +3,7 @@
 A cell that was stored as a number or a truth value stays one. Only text is ever parsed.
 """
 
+import contextlib
 import datetime
 import numbers
 import re
@@ -113,8 +114,9 @@ class Column:
     @cached_property
     def holds_lists(self) -> bool:
         """Whether the cells are vectors, such as embeddings, or other nested values."""
-        filled = self.cells.dropna() if self.cells.dtype == object else []
-        return bool(len(filled)) and isinstance(filled.iloc[0], list | np.ndarray | dict)
+        if self.cells.dtype != object:
+            return False
+        return isinstance(next(iter(self.cells.dropna()), None), list | np.ndarray | dict)
 
     def spread(self) -> list["Column"]:
         """A column for each position of a column of vectors; otherwise, this column alone."""
@@ -152,7 +154,8 @@ class Column:
         numeric = all(re.fullmatch(NUMBER, name) for name in kept)
         shown = {name: name if numeric else values.iloc[spellings[name][0]] for name in kept}
         kept.sort(key=lambda name: (float(name) if numeric else 0, shown[name]))
-        recode, notes = np.full(len(values), NONE), list[str]()
+        recode = np.full(len(values), NONE)
+        notes: list[str] = []
         for position, name in enumerate(kept):
             recode[spellings[name]] = position
             if len(spellings[name]) > 1 and not numeric and len(notes) < 3:
@@ -166,12 +169,11 @@ class Column:
 
     def looks_numeric(self) -> bool:
         """Whether most filled cells are numbers, perhaps dressed with units or separators."""
-        if self.stored_as_numbers:
-            return True
+        if self.stored_as_numbers:  # truth values are categories, as they are when typed
+            return not pd.api.types.is_bool_dtype(self.cells)
         codes, values = self.distinct
         filled = ~values.str.casefold().isin(MISSING).to_numpy()[codes]
         numeric = values.str.fullmatch(DRESSED_NUMBER) & ~values.str.fullmatch(DATE)
-        numeric |= self.cells.dtype == object and self._stored_numbers().any()
         return bool((numeric.to_numpy()[codes] & filled).sum() >= 0.5 * filled.sum())
 
     def numbers(self, advice: str = "") -> np.ndarray:
@@ -197,6 +199,22 @@ class Column:
         if self.cells.dtype in (np.float32, np.float16):
             return self.cells.to_numpy().astype(str).astype(np.float64)
         return values
+
+    def typed(self, *, parse: bool) -> pd.Series:
+        """The cells as pandas would hold them: text is parsed if all of it is numbers."""
+        cells = self.cells.reset_index(drop=True)
+        if isinstance(cells.dtype, pd.ArrowDtype):
+            return pyarrow.array(cells).to_pandas()
+        if self.holds_lists or not (cells.dtype == object or pd.api.types.is_string_dtype(cells)):
+            return cells
+        if parse and not self.distinct[1].str.match(r"0\d").any():
+            with contextlib.suppress(InputError):
+                values = self.numbers()
+                if self.distinct[1].str.casefold().isin(TRUTH_VALUES).all():
+                    return pd.Series(values.astype(bool))
+                whole = self.distinct[1].str.fullmatch(r"-?\d{1,15}").all()
+                return pd.Series(values.astype(np.int64) if whole else values)
+        return pd.Series(self.text).where(self.text != "")
 
     def _stored_numbers(self) -> np.ndarray:
         return np.array([_is_number(cell) for cell in self.cells], dtype=bool)
@@ -228,3 +246,13 @@ class Column:
         return values.where(~grouped, values.str.replace(thousands, "")).str.replace(
             self.decimal, "."
         )
+
+
+def as_written(columns: list[Column]) -> tuple[np.ndarray, list[str]]:
+    """The numbers unscaled and in order, as a supplied model expects them, and their names."""
+    advice = "A supplied model gets the columns unchanged, so encode and fill them first."
+    columns = [part for column in columns for part in column.spread()]
+    values = [column.numbers(advice) for column in columns]
+    for column, numbers_ in zip(columns, values, strict=True):
+        column.refuse(np.isnan(numbers_), f"is missing. {advice}")
+    return np.stack(values, axis=1), [column.name for column in columns]

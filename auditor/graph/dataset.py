@@ -1,41 +1,48 @@
 """A source made ready for one seed. This is the only record that holds test labels."""
 
-import os
-import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
+from scipy import sparse
 
-from auditor.errors import InputError
-from auditor.graph import features
-from auditor.graph.column import NUMBER, find, identity
-from auditor.graph.from_arrays import from_npz
-from auditor.graph.from_tables import from_tables
-from auditor.graph.graph import NONE, TEST, TRAIN, UNUSED, Graph, KnownLabels
-from auditor.graph.groups import Grouping, group_nodes
-from auditor.graph.memory import MemoryLimit
-from auditor.graph.named import from_name
+from auditor.graph import features, sampling
+from auditor.graph.classes import classes_of, rare_classes
+from auditor.graph.column import Categories, find
+from auditor.graph.encoder import Encoder
+from auditor.graph.graph import NONE, TEST, TRAIN, UNUSED, Graph, KnownLabels, compact
+from auditor.graph.groups import Grouping, grouping_of
+from auditor.graph.periods import read_periods
 from auditor.graph.pseudonyms import Pseudonyms
+from auditor.graph.reading import cache_folder, read_source
 from auditor.graph.source import Source
 from auditor.graph.split import random_split, supplied_split
 from auditor.spec.loader import Request
 from auditor.spec.schema import Spec
 
-RARE = 5
-FEW_LEVELS = 5
+__all__ = ["Dataset", "cache_folder", "prepare", "read_source", "read_unlabelled"]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Every array has a row for each node.
+
+    `graph` is what the submitted model reads. `training_graph` is the same graph for the models
+    that the audit trains, with its features as `encoder` makes them, if there is one.
+    """
+
     graph: Graph
+    training_graph: Graph
     labels: np.ndarray
     known: KnownLabels
     groupings: list[Grouping]
     notes: list[str]
     pseudonyms: Pseudonyms | None = None
+    encoder: Encoder | None = None
+    clusters: np.ndarray | None = None
+    periods: Categories | None = None
+    row_weights: np.ndarray | None = None
 
     @property
     def test(self) -> np.ndarray:
@@ -47,118 +54,131 @@ class Dataset:
         return self.test[self.labels[self.test] != NONE]
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("AUDIT_CACHE") or platformdirs.user_cache_dir("gnn-audit"))
-
-
-def read_source(request: Request, *, supplied: bool, data: Any = None) -> Source:
-    """`supplied` says that the team's own module will be run on this graph."""
-    spec = request.spec.data
-    memory = MemoryLimit.of(request.max_memory)
-    if data is None:
-        if spec.nodes:
-            return from_tables(request, supplied=supplied)
-        if spec.dataset:
-            root = request.path(spec.root) if spec.root else cache_folder() / "datasets"
-            return from_name(spec, root, memory, supplied=supplied)
-        if (file := request.path(str(spec.file))).suffix.lower() == ".npz":
-            return from_npz(file, spec, memory, supplied=supplied)
-    from auditor.graph.from_pyg import fields_of, from_pyg, load_data  # these import torch
-
-    if data is None:
-        return from_pyg(load_data(file, memory), file.name, spec, supplied=supplied)
-    source = from_pyg(fields_of(data), "an in-memory graph", spec, supplied=supplied)
-    return replace(source, in_memory=True)
-
-
 def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
-    labels, classes = _classes(source, spec)
-    notes = source.notes + source.labels.notes + _rare_classes(labels, classes)
-    if source.split is None:
-        split = random_split(labels != NONE, seed)
-    else:
-        split, remarks = supplied_split(source.split, labels != NONE, seed)
-        notes += remarks
-    groupings = [
-        group_nodes(group, source.links.degree, source.attributes) for group in spec.groups
+    """Draws the split, forms the groups and encodes the features."""
+    labels, classes = classes_of(source, spec)
+    declared = sampling.declared_clusters(source, spec.data.cluster)
+    split, split_notes = _split(source, labels != NONE, declared, seed)
+    groupings = [grouping_of(source, group) for group in spec.groups]
+    graph, training, feature_notes = _graphs(source, np.flatnonzero(split == TRAIN))
+    clusters, cluster_notes = sampling.clusters_of(source, spec, declared)
+    periods = _periods(source, spec.data.period)
+    notes = [
+        *source.notes,
+        *source.labels.notes,
+        *rare_classes(labels, classes),
+        *split_notes,
+        *feature_notes,
+        *(note for grouping in groupings for note in grouping.notes),
+        *cluster_notes,
+        *(periods.notes if periods else []),
     ]
-    encoded = _features(source, spec, np.flatnonzero(split == TRAIN))
-    notes += encoded.notes + [note for grouping in groupings for note in grouping.notes]
+    dataset = Dataset(
+        graph,
+        training,
+        source.padded(labels),
+        _known(source, spec, labels, split, classes),
+        groupings,
+        list(dict.fromkeys(notes)),
+        encoder=training.encoder,
+        clusters=clusters,
+        periods=periods,
+        row_weights=sampling.row_weights(source, spec.data.row_weight),
+    )
+    return _pseudonymised(dataset, Pseudonyms(source)) if spec.report.pseudonymise else dataset
+
+
+def read_unlabelled(
+    request: Request,
+    oriented: Callable[[Source], Source],
+    *,
+    supplied: bool,
+    classes: list[str],
+    encoder: Encoder | None = None,
+    data: Any = None,
+) -> tuple[Source, Graph, KnownLabels]:
+    """New data for an audited model to score. Every scored node is a test node with no label.
+
+    `oriented` is the model kind's. With a saved `encoder`, the graph is for a model that the audit
+    trained. Without one, it is as the submitted model reads it.
+    """
+    source = read_source(request, supplied=supplied, data=data, labelled=False)
+    size = source.scored.size
+    labels = np.full(size, NONE)
+    unlabelled = Categories(labels, classes, [])
+    source = oriented(replace(source, label="", labels=unlabelled, split=None))
+    if encoder is None:
+        graph = _graphs(source, np.arange(size))[0]
+    else:
+        graph, notes = features.encoded_graph(source, encoder)
+        source = replace(source, notes=source.notes + notes)
+    return source, graph, _known(source, request.spec, labels, np.full(size, TEST), classes)
+
+
+def _known(
+    source: Source, spec: Spec, labels: np.ndarray, split: np.ndarray, classes: list[str]
+) -> KnownLabels:
     favourable = spec.data.favourable
-    known = KnownLabels(
-        labels=np.where(np.isin(split, (TEST, UNUSED)), NONE, labels),
-        split=split,
+    return KnownLabels(
+        labels=source.padded(np.where(np.isin(split, (TEST, UNUSED)), NONE, labels)),
+        split=source.padded(split, UNUSED),
         classes=classes,
         favourable=None if favourable is None else find(favourable, classes, "data.favourable"),
     )
-    graph = Graph(source.ids, source.links, encoded.matrix, encoded.names, source.declared)
-    dataset = Dataset(graph, labels, known, groupings, list(dict.fromkeys(notes)))
-    return _pseudonymised(dataset) if spec.report.pseudonymise else dataset
 
 
-def _pseudonymised(dataset: Dataset) -> Dataset:
-    graph = dataset.graph
-    hidden = Pseudonyms(graph.ids, graph.links.edges)
+def _split(
+    source: Source, labelled: np.ndarray, clusters: np.ndarray | None, seed: int
+) -> tuple[np.ndarray, list[str]]:
+    if source.split is not None:
+        return supplied_split(source.split, labelled, seed)
+    if not source.linked or not source.label:
+        return np.full(len(labelled), TEST), []
+    return random_split(labelled, seed, clusters), []
 
+
+def _graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]:
+    """The graph for the submitted model and the one for training, with notes on the first."""
+    ready = not isinstance(source.scored.features, list)
+    as_written = source.declared is not None and not source.awaits_preprocessing
+    if not ready and not as_written:
+        encoder, notes = features.fit_encoder(source, train)
+        graph, remarks = features.encoded_graph(source, encoder)
+        return graph, graph, remarks + notes
+    graph = features.written_graph(source)
+    plain = replace(graph, features=compact(graph.features), arcs=None)
+    if not as_written:
+        return plain, plain, []
+    if ready and any(sparse.issparse(nodes.features) for nodes in source.nodes):
+        return graph, plain, []  # scaling would fill a sparse matrix
+    return graph, features.encoded_graph(source, features.fit_encoder(source, train)[0])[0], []
+
+
+def _periods(source: Source, name: str | None) -> Categories | None:
+    if not name:
+        return None
+    periods = read_periods(source.attributes.column(name, "data.period"))
+    return replace(periods, codes=source.padded(periods.codes))
+
+
+def _pseudonymised(dataset: Dataset, hidden: Pseudonyms) -> Dataset:
     def renamed(grouping: Grouping) -> Grouping:
         if grouping.banded:
             return grouping
         unpooled = grouping.unpooled and renamed(grouping.unpooled)
         return replace(grouping, names=hidden.groups(grouping.names), unpooled=unpooled)
 
+    def disguised(graph: Graph) -> Graph:
+        return replace(graph, ids=hidden.ids, feature_names=hidden.features(graph.feature_names))
+
+    graph = disguised(dataset.graph)
+    shared = dataset.training_graph is dataset.graph
     return replace(
         dataset,
-        graph=replace(graph, ids=hidden.ids, feature_names=hidden.features(graph.feature_names)),
+        graph=graph,
+        training_graph=graph if shared else disguised(dataset.training_graph),
         groupings=[renamed(grouping) for grouping in dataset.groupings],
         notes=[hidden.note(note) for note in dataset.notes],
         pseudonyms=hidden,
+        encoder=dataset.encoder and hidden.encoder(dataset.encoder),
     )
-
-
-def _classes(source: Source, spec: Spec) -> tuple[np.ndarray, list[str]]:
-    codes, names = source.labels.codes, source.labels.names
-    if len(names) < 2:
-        raise InputError(f"data.label: {source.label!r} needs at least two classes, not {names}.")
-    markers = [
-        name for name in names if identity(name) in ("n/a", "#n/a", "nan", "null", "na", "?")
-    ]
-    if markers and not spec.model.classes:
-        raise InputError(
-            f"data.label: {source.label!r} holds {markers[0]!r}. List it under data.unlabelled "
-            "if it means no label, or list every class under model.classes if it is one."
-        )
-    if (classes := spec.model.classes) is None:
-        _refuse_amounts(source)
-        return codes, names
-    if len({identity(name) for name in classes}) < len(classes):
-        raise InputError("model.classes lists a class twice.")
-    order = np.array([find(name, classes, "model.classes") for name in names])
-    return np.where(codes == NONE, NONE, order[codes]), classes
-
-
-def _refuse_amounts(source: Source) -> None:
-    names = source.labels.names
-    numeric = all(re.fullmatch(NUMBER, name) for name in names)
-    if numeric and len(names) > FEW_LEVELS and any("." in name for name in names):
-        raise InputError(
-            f"data.label: {source.label!r} holds {len(names)} amounts from {names[0]} to"
-            f" {names[-1]}, so it looks like a continuous target, and an audit is of classes. Cut"
-            " it into outcomes or, if each value is a class, list them under model.classes."
-        )
-
-
-def _rare_classes(labels: np.ndarray, classes: list[str]) -> list[str]:
-    counts = np.bincount(labels[labels != NONE], minlength=len(classes))
-    rare = [f"“{classes[at]}”" for at in np.flatnonzero((counts > 0) & (counts < RARE))]
-    if not rare:
-        return []
-    return [f"Outcomes with under {RARE} rows, which may be misspelt: {', '.join(rare[:8])}."]
-
-
-def _features(source: Source, spec: Spec, train: np.ndarray) -> features.Encoded:
-    if not isinstance(source.features, list):
-        names = [f"feature {column}" for column in range(source.features.shape[1])]
-        return features.Encoded(source.features, names, [])
-    if source.declared is not None:
-        return features.as_written(source.features)
-    return features.encode(source.features, train, len(source.ids), spec.data.categorical)

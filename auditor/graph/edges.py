@@ -1,15 +1,15 @@
-"""From listed edges to distinct ones, with an account of what was merged."""
+"""The links in a user's edge table."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.graph.column import NUMBER, Column
-from auditor.graph.graph import NONE, Arcs, Links
+from auditor.graph.column import NUMBER, Column, as_written
+from auditor.graph.graph import NONE
 from auditor.graph.ids import lookup, resolve
+from auditor.graph.merging import Merged, merge
 from auditor.graph.table import Table
 from auditor.spec.data import DataSpec
 
@@ -17,70 +17,30 @@ END_NAMES = (("source", "target"), ("src", "dst"), ("from", "to"))
 
 
 @dataclass(frozen=True, eq=False)
-class Merged:
-    """`listed` maps each row as given to its edge."""
+class LinkTable:
+    """One type's links as the user listed them. `ends` is (2, rows) of nodes.
 
-    links: Links
-    listed: Arcs
-    notes: list[str]
+    `columns` names the source and target columns, and `features` those of the links' features.
+    """
 
-    def arcs_with_loops(self) -> Arcs:
-        """Each edge once in each direction that it runs, and each listed self-loop once.
+    table: Table
+    columns: list[str]
+    ends: np.ndarray
+    features: list[str]
+    weight: str | None = None
 
-        They are sorted by receiver, which some of PyG's aggregations require.
-        """
-        arcs, listed = self.links.arcs(), self.listed
-        loops = np.flatnonzero(listed.edge == NONE)
-        loops = loops[np.unique(listed.ends[0, loops], return_index=True)[1]]
-        weights = None
-        if arcs.weights is not None and listed.weights is not None:
-            weights = np.concatenate([arcs.weights, listed.weights[loops]])
-        ends = np.hstack([arcs.ends, listed.ends[:, loops]])
-        order = np.lexsort(ends)
-        edge = np.concatenate([arcs.edge, listed.edge[loops]])
-        return Arcs(ends[:, order], edge[order], None if weights is None else weights[order])
-
-
-def merge(
-    size: int,
-    ends: np.ndarray,
-    weights: np.ndarray | None,
-    *,
-    directed: bool,
-    where: Callable[[int], str],
-) -> Merged:
-    """`ends` is (2, rows) of node positions, and `where` names a row for an error."""
-    if weights is not None and (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
-        row = int(np.argmax(wrong))
-        problem = f"{weights[row]:g} is negative" if weights[row] < 0 else "is missing or infinite"
-        raise InputError(f"{where(row)}: the weight {problem}.")
-    rows = np.flatnonzero(ends[0] != ends[1])
-    source, target = ends[:, rows].astype(np.int64)
-    if not directed:
-        source, target = np.minimum(source, target), np.maximum(source, target)
-    keys, first, inverse = np.unique(source * size + target, return_index=True, return_inverse=True)
-    edge = np.full(ends.shape[1], NONE)
-    edge[rows] = inverse
-    kept = None
-    if weights is not None:
-        kept = weights[rows[first]]
-        if (differs := ~np.isclose(kept[inverse], weights[rows], rtol=1e-6, atol=0)).any():
-            clash = int(np.argmax(differs))
-            raise InputError(
-                f"{where(rows[clash])}: this edge has weight {weights[rows[clash]]:g} here and "
-                f"{kept[inverse[clash]]:g} earlier. Keep one row for each edge"
-                + ("." if directed else ", or set data.directed: true.")
-            )
-    links = Links(size, np.stack(np.divmod(keys, size)), kept, directed)
-    notes = []
-    if len(keys) < ends.shape[1]:
-        notes.append(
-            f"The {ends.shape[1]:,} edge rows gave {len(keys):,} "
-            f"{'directed' if directed else 'undirected'} links. Rows merged as repeats"
-            f"{'' if directed else ' or reverses'}: {len(rows) - len(keys):,}. "
-            f"Self-links, which count towards no degree: {ends.shape[1] - len(rows):,}."
+    def merged(self, size: int, *, directed: bool) -> Merged:
+        table = self.table
+        weights = table.column(self.weight, "data.weight").numbers() if self.weight else None
+        features = [table.column(name, "data.edge_features") for name in self.features]
+        return merge(
+            size,
+            self.ends,
+            weights,
+            directed=directed,
+            where=lambda row: f"{table.file}, row {table.frame.index[row]}",
+            features=as_written(features)[0] if features else None,
         )
-    return Merged(links, Arcs(ends, edge, weights), notes)
 
 
 def edge_ends(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[Table, list[Column]]:
@@ -89,7 +49,9 @@ def edge_ends(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[Table, lis
     if len(table.names) < 2:
         raise InputError(f"{table.file} has one column, and an edge needs two.")
     if has_header(table, index, spec):
-        table = table.with_header().spelled_like([spec.source, spec.target, spec.weight])
+        table = table.with_header().spelled_like(
+            [spec.source, spec.target, spec.weight, *spec.edge_features]
+        )
     if len(table.names) < 2:
         raise InputError(f"{table.file}, row 1: if this is a title above the header, delete it.")
     names = [spec.source, spec.target] if spec.source and spec.target else end_columns(table)
@@ -97,7 +59,8 @@ def edge_ends(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[Table, lis
     return table, [table.column(*end) for end in zip(names, keys, strict=True)]
 
 
-def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> Merged:
+def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[LinkTable, Merged]:
+    """A plain graph's links, as listed and as merged."""
     table, columns = edge_ends(table, ids, spec)
     names = [column.name for column in columns]
     advice = (
@@ -107,18 +70,13 @@ def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> Merged:
     )
     index = pd.Index(ids, dtype="str")
     ends = np.stack([resolve(column, index, advice) for column in columns])
-    weights = table.column(spec.weight, "data.weight").numbers() if spec.weight else None
-    merged = merge(
-        len(ids),
-        ends,
-        weights,
-        directed=bool(spec.directed),
-        where=lambda row: f"{table.file}, row {table.frame.index[row]}",
-    )
+    features = table.matching(spec.edge_features, "data.edge_features", never=names)
+    listed = LinkTable(table, names, ends, features, spec.weight)
+    merged = listed.merged(len(ids), directed=bool(spec.directed))
     notes = table.notes + merged.notes
-    if ignored := [name for name in table.names if name not in (*names, spec.weight)]:
+    if ignored := [name for name in table.names if name not in (*names, spec.weight, *features)]:
         notes.append(f"Ignored in {table.file}: column {', '.join(ignored[:8])}.")
-    return Merged(merged.links, merged.listed, notes)
+    return listed, replace(merged, notes=notes)
 
 
 def end_columns(table: Table) -> list[str]:

@@ -1,96 +1,110 @@
-"""From table columns to a feature matrix, with every statistic taken from training nodes."""
+"""A source's graph, with its features as the user wrote them or as an encoder makes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from auditor.errors import InputError
-from auditor.graph.column import Column
-from auditor.graph.graph import NONE, Features, compact
+from auditor.graph import encoder as encoding
+from auditor.graph.column import Column, as_written
+from auditor.graph.encoder import Encoder
+from auditor.graph.graph import Features, Graph, compact, dense
+from auditor.graph.source import NodeTable, Source
 
-MAX_CATEGORIES = 1_000
-MAX_ONE_HOT_WIDTH = 20_000
+MAX_NOTES = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
+class Block:
+    """The features of one type of node."""
+
     matrix: Features
     names: list[str]
-    notes: list[str]
 
 
-def as_written(columns: list[Column]) -> Encoded:
-    """The numbers unscaled and in order, as a supplied model expects them."""
-    advice = "A supplied model gets the columns unchanged, so encode and fill them first."
-    columns = [part for column in columns for part in column.spread()]
-    values = [column.numbers(advice) for column in columns]
-    for column, numbers in zip(columns, values, strict=True):
-        column.refuse(np.isnan(numbers), f"is missing. {advice}")
-    return Encoded(np.stack(values, axis=1), [column.name for column in columns], [])
-
-
-def encode(columns: list[Column], train: np.ndarray, size: int, categorical: list[str]) -> Encoded:
-    columns = [part for column in columns for part in column.spread()]
-    parts = [
-        (
-            _scaled(column, train)
-            if column.name not in categorical and column.looks_numeric()
-            else _one_hot(column, train, declared=column.name in categorical)
-        )
-        for column in columns
-    ]
-    names = [name for part in parts for name in part.names]
-    if len(names) - len(columns) > MAX_ONE_HOT_WIDTH:
-        raise InputError(
-            f"The text columns would make {len(names):,} features, and the limit is "
-            f"{MAX_ONE_HOT_WIDTH:,}. List the widest under data.exclude."
-        )
-    notes = [note for part in parts for note in part.notes]
-    if len(notes) > 12:
-        notes[10:] = [
-            f"{len(notes) - 10} further columns were encoded, filled or dropped likewise."
-        ]
-    if idle := [column.name for column, part in zip(columns, parts, strict=True) if not part.names]:
-        notes.append(
-            "Dropped as blank, constant or different for nearly every training node: "
-            f"{', '.join(idle[:20])}{' and others' if len(idle) > 20 else ''}."
-        )
-    blocks = [sparse.csc_array(part.matrix, dtype=np.float32) for part in parts if part.names]
-    matrix = sparse.csr_array(sparse.hstack(blocks)) if blocks else np.empty((size, 0))
-    return Encoded(compact(matrix), names, notes)
-
-
-def _scaled(column: Column, train: np.ndarray) -> Encoded:
-    numbers = column.numbers("Correct it, or list the column under data.categorical.")
-    missing = np.isnan(numbers)
-    seen = numbers[train][~missing[train]]
-    values, names, notes = [], [], []
-    if len(seen) and seen.min() < seen.max():
-        values.append(np.where(missing, 0, (numbers - seen.mean()) / seen.std()))
-        names.append(column.name)
-    if len(seen) and missing[train].any():
-        values.append(missing.astype(float))
-        names.append(f"{column.name} is missing")
-    if names and missing.any():
-        notes.append(f"Missing values of {column.name} ({missing.sum():,}) took the training mean.")
-    return Encoded(np.array(values).T, names, notes)
-
-
-def _one_hot(column: Column, train: np.ndarray, *, declared: bool) -> Encoded:
-    advice = "If it is a name or a reference, list it under data.exclude."
-    categories = column.categories(limit=MAX_CATEGORIES, advice=advice)
-    in_training = np.unique(categories.codes[train])
-    seen = in_training[in_training != NONE]
-    if len(in_training) < 2 or (not declared and len(seen) > max(20, 0.9 * len(train))):
-        return Encoded(np.empty((0, 0)), [], [])
-    rows = np.flatnonzero(np.isin(categories.codes, seen))
-    cells = (np.ones(len(rows)), (rows, np.searchsorted(seen, categories.codes[rows])))
-    note = f"{column.name} was encoded as {len(seen)} categories"
-    if unseen := len(categories.codes) - len(rows):
-        note += f"; blank values and those not seen in training ({unseen:,}) match none"
-    return Encoded(
-        sparse.csr_array(cells, shape=(len(categories.codes), len(seen))),
-        [f"{column.name} = {categories.names[code]}" for code in seen],
-        [*categories.notes, note + "."],
+def written_graph(source: Source) -> Graph:
+    """The graph with its features unchanged, as a supplied model expects them."""
+    return replace(
+        _graph(source, [_written(nodes) for nodes in source.nodes]), arcs=source.declared
     )
+
+
+def fit_encoder(source: Source, train: np.ndarray) -> tuple[Encoder, list[str]]:
+    """Every statistic of the scored type comes from the training nodes."""
+    columns = []
+    notes = []
+    for nodes in source.nodes:
+        rows = train if nodes is source.scored else np.arange(nodes.size)
+        fitted, remarks = encoding.fit(_columns(nodes), rows, nodes.categorical, nodes.type)
+        columns += fitted
+        notes += remarks
+    return Encoder(columns=columns), notes
+
+
+def encoded_graph(source: Source, encoder: Encoder) -> tuple[Graph, list[str]]:
+    """The graph with its features encoded, and notes on what was filled or unmatched."""
+    blocks = []
+    notes = []
+    for nodes in source.nodes:
+        columns = {column.name: column for column in _columns(nodes)}
+        parts = [sparse.csc_array((nodes.size, 0), dtype=np.float32)]
+        names = []
+        for each in encoder.of_type(nodes.type):
+            matrix, remarks = each.encode(columns.get(each.name) or _unlisted(nodes, each.name))
+            parts.append(sparse.csc_array(matrix, dtype=np.float32))
+            names += each.feature_names
+            notes += remarks
+        blocks.append(Block(sparse.csr_array(sparse.hstack(parts)), names))
+    if len(notes) > MAX_NOTES:
+        notes[10:] = [f"{len(notes) - 10} further columns were encoded or filled likewise."]
+    graph = _graph(source, blocks)
+    return replace(graph, features=compact(graph.features), encoder=encoder), notes
+
+
+def _written(nodes: NodeTable) -> Block:
+    if not isinstance(nodes.features, list):
+        return Block(nodes.features, [f"feature {at}" for at in range(nodes.features.shape[1])])
+    if not nodes.features:
+        return Block(np.empty((nodes.size, 0)), [])
+    return Block(*as_written(nodes.features))
+
+
+def _columns(nodes: NodeTable) -> list[Column]:
+    if isinstance(nodes.features, list):
+        return [part for column in nodes.features for part in column.spread()]
+    matrix = dense(nodes.features).astype(float)
+    return [
+        Column(nodes.table.file, f"feature {at}", pd.Series(v)) for at, v in enumerate(matrix.T)
+    ]
+
+
+def _unlisted(nodes: NodeTable, name: str) -> Column:
+    """A column that a saved encoder reads, and that this spec does not count as a feature."""
+    table = nodes.table.spelled_like([name])
+    if name not in table.names:
+        raise InputError(f"{table.file} has no column {name!r}, which the audited model reads.")
+    return table.column(name, "data")
+
+
+def _graph(source: Source, blocks: list[Block]) -> Graph:
+    if not source.links.schema.typed:
+        return Graph(source.ids, source.links, blocks[0].matrix, blocks[0].names)
+    names = []
+    placed = []
+    for nodes, block in zip(source.nodes, blocks, strict=True):
+        if not block.names:
+            block = Block(np.ones((nodes.size, 1)), ["constant"])
+        cells = sparse.coo_array(
+            block.matrix if sparse.issparse(block.matrix) else block.matrix.astype(float)
+        )
+        shape = (len(source.ids), len(block.names))
+        placed.append(sparse.csc_array((cells.data, (cells.row + nodes.start, cells.col)), shape))
+        own = "" if nodes is source.scored else f"{nodes.type}."
+        names += [own + name for name in block.names]
+    types = np.repeat(np.arange(len(placed)), [block.shape[1] for block in placed])
+    features = sparse.csr_array(sparse.hstack(placed), dtype=float)
+    if features.nnz > 0.05 * np.prod(features.shape):
+        features = features.toarray()
+    return Graph(source.ids, source.links, features, names, feature_types=types)

@@ -9,11 +9,11 @@ import pandas as pd
 from scipy import sparse
 
 from auditor.errors import InputError
-from auditor.graph.edges import merge
 from auditor.graph.graph import Features, compact
 from auditor.graph.ids import row_numbers
 from auditor.graph.memory import MemoryLimit
-from auditor.graph.source import Source, read_labels
+from auditor.graph.merging import merge
+from auditor.graph.source import NodeTable, Source, read_labels
 from auditor.graph.table import Table
 from auditor.spec.data import DataSpec
 
@@ -83,15 +83,14 @@ def from_arrays(
     size = len(labels)
     attributes = Table(name, pd.DataFrame({"labels": labels.ravel()}), named=True)
     merged = merge(size, ends, None, directed=bool(spec.directed), where=lambda _: name)
+    ids = row_numbers(size)
+    features = features if supplied and features.dtype == float else compact(features)
     return Source(
         description=name,
-        ids=row_numbers(size),
+        ids=ids,
         links=merged.links,
         declared=merged.arcs_with_loops() if supplied else None,
-        attributes=attributes,
-        features=finite(
-            features if supplied and features.dtype == float else compact(features), name
-        ),
+        nodes=[NodeTable(attributes, ids, finite(features, name))],
         label="class",
         labels=read_labels(
             attributes.column(spec.label or "labels", "data.label"), spec, negative_is_blank=True

@@ -1,59 +1,63 @@
-"""A graph from a node table and an edge table."""
+"""A graph from node and edge tables, or a log from one table."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.graph.column import Column
 from auditor.graph.edges import edge_ends, read_edges
-from auditor.graph.graph import NONE
+from auditor.graph.graph import NONE, Links
 from auditor.graph.ids import lookup, read_ids, row_numbers
+from auditor.graph.node_tables import feature_columns, named_columns, with_outcomes
 from auditor.graph.renaming import renamed
-from auditor.graph.source import Source, read_labels
+from auditor.graph.source import NodeTable, Source, no_labels
 from auditor.graph.table import Table, table_of
 from auditor.spec.loader import Request
-from auditor.spec.schema import Spec
 
 ID_NAME = r"(?i)(.*[_ .])?(id|node)"
 
 
-def from_tables(request: Request, *, supplied: bool) -> Source:
+def from_tables(request: Request, *, supplied: bool, labelled: bool) -> Source:
+    """A plain graph. Without `labelled`, its label and split are not looked for."""
     spec = request.spec.data
-    nodes = table_of(request, str(spec.nodes)).with_header()
-    edges = table_of(request, str(spec.edges))
-    if nodes.frame.empty:
-        raise InputError(f"{nodes.file} has a header but no rows.")
-    nodes, renamings = renamed(nodes, request.spec, supplied=supplied)
-    nodes = nodes.spelled_like(_named_columns(request.spec))
-    ids = (
-        read_ids(nodes.column(spec.id, "data.id"))
-        if spec.id
-        else _unnamed_ids(nodes, edges, request)
-    )
-    labels = read_labels(nodes.column(str(spec.label), "data.label"), spec)
-    features, notes = _feature_columns(nodes, request.spec)
-    merged = read_edges(edges, ids, spec)
-    return Source(
-        description=f"{nodes.file} and {request.path(str(spec.edges)).name}",
+    (own,) = spec.node_types.values()
+    table = table_of(request, own.file).with_header()
+    if table.frame.empty:
+        raise InputError(f"{table.file} has a header but no rows.")
+    table, renamings = renamed(table, request.spec, supplied=supplied)
+    table = table.spelled_like(named_columns(request.spec, own))
+    edges = table_of(request, str(spec.edges)) if spec.edges else None
+    if spec.id:
+        ids = read_ids(table.column(spec.id, "data.id"), may_repeat=edges is None)
+    else:
+        ids = _unnamed_ids(table, edges, request) if edges else row_numbers(len(table.frame))
+    features, notes = feature_columns(table, request.spec, own, "data")
+    source = Source(
+        description=table.file,
         ids=ids,
+        links=Links(len(ids), np.empty((2, 0), dtype=np.int64)),
+        declared=None,
+        nodes=[NodeTable(table, ids, features, id_column=spec.id, categorical=own.categorical)],
+        label="",
+        labels=no_labels(len(ids)),
+        notes=table.notes + renamings + notes,
+        linked=edges is not None,
+    )
+    if labelled:
+        source = with_outcomes(source, spec)
+    if edges is None:
+        return source
+    listed, merged = read_edges(edges, ids, spec)
+    return replace(
+        source,
+        description=f"{table.file} and {edges.file}",
         links=merged.links,
         declared=merged.arcs_with_loops() if supplied else None,
-        attributes=nodes,
-        features=features,
-        label=str(spec.label),
-        labels=labels,
-        split=nodes.column(spec.split, "data.split") if spec.split else None,
-        notes=nodes.notes + merged.notes + renamings + notes,
+        listed=[listed],
+        notes=table.notes + merged.notes + renamings + notes,
     )
-
-
-def _named_columns(spec: Spec) -> list[str | None]:
-    data = spec.data
-    grouping = [name for group in spec.groups for name in group.by if name != "degree"]
-    features = [*(data.features or []), *data.exclude, *data.categorical]
-    return [data.id, data.label, data.split, *features, *grouping]
 
 
 def _unnamed_ids(nodes: Table, edges: Table, request: Request) -> np.ndarray:
@@ -79,19 +83,3 @@ def _unnamed_ids(nodes: Table, edges: Table, request: Request) -> np.ndarray:
                 f" data.id: {name}, or save the table without it."
             )
     return rows
-
-
-def _feature_columns(nodes: Table, spec: Spec) -> tuple[list[Column], list[str]]:
-    data = spec.data
-    for key, names in (("data.exclude", data.exclude), ("data.categorical", data.categorical)):
-        for name in names:
-            nodes.column(name, key)
-    if data.features is not None:
-        return [nodes.column(name, "data.features") for name in data.features], []
-    if spec.model.predictions:
-        return [], []
-    grouping = [name for group in spec.groups for name in group.by]
-    withheld = [name for name in nodes.names if name in (*data.exclude, *grouping)]
-    taken = (data.id, data.label, data.split, *withheld)
-    notes = [f"Left out of the features: {', '.join(withheld[:20])}."] if withheld else []
-    return [nodes.column(name, "data") for name in nodes.names if name not in taken], notes

@@ -1,11 +1,16 @@
 """The graph, and the labels that training and mitigation may see."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
+
+from auditor.graph.schema import Schema
+
+if TYPE_CHECKING:
+    from auditor.graph.encoder import Encoder
 
 Features: TypeAlias = np.ndarray | sparse.csr_array
 Flow = Literal["forwards", "backwards", "both"]  # how a model sends messages along listed edges
@@ -14,27 +19,57 @@ SPLITS = ("train", "validation", "test", "unlabelled", "unused")
 TRAIN, VALIDATION, TEST, UNLABELLED, UNUSED = range(len(SPLITS))
 
 
+def _taken(values: np.ndarray | None, rows: Any) -> np.ndarray | None:
+    return None if values is None else values[rows]
+
+
 @dataclass(frozen=True, eq=False)
 class Arcs:
-    """One-way messages. `ends` is (2, arcs); `edge` is each arc's edge, or NONE for a self-loop."""
+    """One-way messages. `ends` is (2, arcs); `edge` is each arc's edge, or NONE for a self-loop.
+
+    `features` is (arcs, columns), and `relation` each arc's position in a typed graph's relations.
+    """
 
     ends: np.ndarray
     edge: np.ndarray
     weights: np.ndarray | None
+    features: np.ndarray | None = None
+    relation: np.ndarray | None = None
+
+    def taking(self, rows: np.ndarray) -> "Arcs":
+        """These arcs, in this order."""
+        values = (_taken(each, rows) for each in (self.weights, self.features, self.relation))
+        return Arcs(self.ends[:, rows], self.edge[rows], *values)
 
     def keeping(self, keep: np.ndarray) -> "Arcs":
         """The arcs of the kept edges, which are numbered afresh, and every self-loop."""
-        kept = np.append(keep, True)[self.edge]
-        edge = np.append(np.cumsum(keep) - 1, NONE)[self.edge[kept]]
-        return Arcs(self.ends[:, kept], edge, None if self.weights is None else self.weights[kept])
+        kept = self.taking(np.append(keep, True)[self.edge])
+        return replace(kept, edge=np.append(np.cumsum(keep) - 1, NONE)[kept.edge])
+
+    def by_receiver(self) -> "Arcs":
+        """The arcs sorted by receiver, which some of PyG's aggregations require."""
+        return self.taking(np.lexsort(self.ends))
+
+    @staticmethod
+    def joined(parts: "list[Arcs]") -> "Arcs":
+        def stacked(name: str) -> Any:
+            values = [getattr(part, name) for part in parts]
+            return None if values[0] is None else np.concatenate(values)
+
+        ends = np.hstack([part.ends for part in parts])
+        return Arcs(ends, *map(stacked, ("edge", "weights", "features", "relation")))
 
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """Distinct edges without self-loops, as (2, edges), sorted. Undirected ones run low to high.
+    """Edges without self-loops, as (2, edges), sorted by their first end.
 
-    Directed ones run from sender to receiver. `listed_backwards` says that the user's own list,
-    and the model, have them the other way round.
+    Two edges join the same nodes only if they differ in type, or have features. Directed ones run
+    from sender to receiver. `listed_backwards` says that the user's own list, and the model, have
+    them the other way round. Undirected ones run as their type does, or else from low to high.
+
+    `rows` is each edge's identity: where the user first listed it, counting through the tables.
+    `features` is (edges, columns). The type codes are None in a plain graph.
     """
 
     size: int
@@ -42,10 +77,30 @@ class Links:
     weights: np.ndarray | None = None
     directed: bool = False
     listed_backwards: bool = False
+    features: np.ndarray | None = None
+    rows: np.ndarray | None = None
+    schema: Schema = field(default_factory=Schema)
+    node_codes: np.ndarray | None = None
+    link_codes: np.ndarray | None = None
 
     @property
     def count(self) -> int:
         return self.edges.shape[1]
+
+    @cached_property
+    def node_type(self) -> np.ndarray:
+        """Each node's position in the schema's node types."""
+        return np.zeros(self.size, np.int8) if self.node_codes is None else self.node_codes
+
+    @cached_property
+    def link_type(self) -> np.ndarray:
+        """Each edge's position in the schema's link types."""
+        return np.zeros(self.count, np.int8) if self.link_codes is None else self.link_codes
+
+    @property
+    def removable(self) -> np.ndarray:
+        """For each edge, whether the spec lets a remedy remove it."""
+        return np.array([link.removable for link in self.schema.link_types])[self.link_type]
 
     @cached_property
     def degree(self) -> np.ndarray:
@@ -55,38 +110,68 @@ class Links:
 
     @cached_property
     def incoming(self) -> sparse.csr_array:
-        """Row v lists the nodes that send to v; the values are the edges' positions."""
+        """Row v lists the nodes that send to v, once an edge; values are the edges' positions."""
         source, target = self.edges.astype(np.int32)
         position = np.arange(self.count, dtype=np.int32)
         if not self.directed:
             source, target = np.concatenate([source, target]), np.concatenate([target, source])
             position = np.tile(position, 2)
-        return sparse.csr_array((position, (target, source)), shape=(self.size, self.size))
+        shape = (self.size, self.size)
+        if self.features is None and self.link_codes is None:
+            matrix = sparse.csr_array((position, (target, source)), shape=shape)
+            if matrix.nnz == len(position):  # scipy has merged no parallel edges
+                return matrix
+        order = np.lexsort((source, target))
+        starts = np.append(0, np.cumsum(self.degree)).astype(np.int32)
+        return sparse.csr_array((position[order], source[order], starts), shape=shape)
 
     def senders(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """The nodes that send to `node`, and the edges that they send along."""
         row = slice(*self.incoming.indptr[node : node + 2])
         return self.incoming.indices[row], self.incoming.data[row]
 
+    def relation_into(self, receivers: np.ndarray | int, edges: np.ndarray) -> np.ndarray:
+        """The relation by which each edge reaches that one of its ends."""
+        both = np.array([(link.backwards, link.forwards) for link in self.schema.link_types])
+        return both[self.link_type[edges], (self.edges[1, edges] == receivers).astype(int)]
+
+    def as_listed(self) -> np.ndarray:
+        """(2, edges): source and target as the user's own list means them."""
+        return self.edges[::-1] if self.listed_backwards else self.edges
+
     def arcs(self) -> Arcs:
-        edge = np.arange(self.count)
-        if self.directed:
-            return Arcs(
-                self.edges[::-1] if self.listed_backwards else self.edges, edge, self.weights
-            )
-        weights = None if self.weights is None else np.tile(self.weights, 2)
-        return Arcs(np.hstack([self.edges, self.edges[::-1]]), np.tile(edge, 2), weights)
+        """Each edge once in each direction that it runs."""
+        ends = self.as_listed() if self.directed else np.hstack([self.edges, self.edges[::-1]])
+        edge = np.tile(np.arange(self.count), 1 if self.directed else 2)
+        relation = self.relation_into(ends[1], edge) if self.schema.typed else None
+        return Arcs(ends, edge, _taken(self.weights, edge), _taken(self.features, edge), relation)
 
     def keeping(self, keep: np.ndarray) -> "Links":
-        weights = None if self.weights is None else self.weights[keep]
-        return replace(self, edges=self.edges[:, keep], weights=weights)
+        """The edges that `keep` selects, as flags or as positions."""
+        return replace(
+            self,
+            edges=self.edges[:, keep],
+            weights=_taken(self.weights, keep),
+            features=_taken(self.features, keep),
+            rows=_taken(self.rows, keep),
+            link_codes=_taken(self.link_codes, keep),
+        )
+
+    def copied(self, nodes: np.ndarray, edges: np.ndarray, ends: np.ndarray) -> "Links":
+        """Links on copies of `nodes`. Link j is a copy of `edges[j]`, and joins `ends[:, j]`."""
+        codes = _taken(self.node_codes, nodes)
+        return replace(self.keeping(edges), size=len(nodes), edges=ends, node_codes=codes)
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Everything about the nodes except their labels. `features` is (nodes, columns).
 
+    Nodes of every type share one numbering, with the scored type's first. Each type has its own
+    columns, which are zero for other nodes; `feature_types` gives each column's type.
+
     `arcs` are the messages as a team's own model is given them: in their order, with self-loops.
+    `encoder` made the features from the user's columns, unless they are as written.
     """
 
     ids: np.ndarray
@@ -94,11 +179,53 @@ class Graph:
     features: Features
     feature_names: list[str]
     arcs: Arcs | None = None
+    feature_types: np.ndarray | None = None
+    encoder: "Encoder | None" = field(default=None, compare=False)
+
+    @property
+    def scored(self) -> int:
+        """How many nodes are of the type that the model scores."""
+        return int((self.links.node_type == self.links.schema.scored).sum())
+
+    def columns_of(self, node_type: int) -> np.ndarray:
+        """The feature columns of one type of node."""
+        if self.feature_types is None:
+            return np.arange(self.features.shape[1])
+        return np.flatnonzero(self.feature_types == node_type)
 
     def keeping(self, keep: np.ndarray) -> "Graph":
         """The graph without the edges for which `keep` is false."""
         arcs = self.arcs and self.arcs.keeping(keep)
         return replace(self, links=self.links.keeping(keep), arcs=arcs)
+
+    def copied(self, nodes: np.ndarray, links: Links) -> "Graph":
+        """Another graph, whose node i is a copy of `nodes[i]`, joined by `Links.copied`."""
+        arcs = self.arcs and self._copied_arcs(self.arcs, nodes, links)
+        features = self.features[nodes]
+        return replace(self, ids=self.ids[nodes], links=links, features=features, arcs=arcs)
+
+    def _copied_arcs(self, arcs: Arcs, nodes: np.ndarray, links: Links) -> Arcs:
+        """Each copied link's arcs as they were listed, and each copied node's self-loops."""
+        loops = arcs.taking(arcs.edge == NONE)
+        node, rows = _matches(nodes, loops.ends[0])
+        loops = replace(loops.taking(rows), ends=np.stack([node, node]))
+        if links.rows is None or self.links.rows is None:
+            return Arcs.joined([links.arcs(), loops]).by_receiver()
+        edge, rows = _matches(links.rows, np.append(self.links.rows, NONE)[arcs.edge])
+        taken = arcs.taking(rows)
+        along = taken.ends[0] == self.links.edges[0, taken.edge]
+        ends = np.where(along, links.edges[:, edge], links.edges[::-1, edge])
+        return Arcs.joined([replace(taken, ends=ends, edge=edge), loops]).by_receiver()
+
+
+def _matches(wanted: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every pair of positions at which `wanted` and `values` are equal."""
+    near = np.flatnonzero(np.isin(values, wanted))
+    order = near[np.argsort(values[near], kind="stable")]
+    first = np.searchsorted(values[order], wanted)
+    counts = np.searchsorted(values[order], wanted, side="right") - first
+    left = np.repeat(np.arange(len(wanted)), counts)
+    return left, order[np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(len(left))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,14 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.graph.column import MISSING, Categories, Column, find, identity
 from auditor.graph.graph import NONE
+from auditor.graph.owners import Owners, owners_of
+from auditor.graph.source import Source
 from auditor.graph.table import Table
 from auditor.spec.data import GroupSpec
 
 MAX_GROUPS = 100
 MANY_NUMBERS = 12
+MAX_STRATA = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class Grouping:
     notes: list[str] = field(default_factory=list)
     unpooled: "Grouping | None" = None  # every value on its own, where `protected` merged some
     banded: bool = False  # whether the names are the spec's own bands, and hold no cell's value
+    degree: np.ndarray | None = None  # as it was counted, if the groups depend on it
 
     @property
     def key(self) -> str | list[str]:
@@ -40,20 +44,72 @@ def by_degree(degree: np.ndarray, threshold: float) -> Grouping:
     return Grouping(["degree"], (degree > threshold).astype(int), ["low", "high"], 0, threshold)
 
 
-def group_nodes(spec: GroupSpec, degree: np.ndarray, attributes: Table) -> Grouping:
-    threshold, notes, parts = None, [], []
+def grouping_of(source: Source, spec: GroupSpec) -> Grouping:
+    """The groups that the spec asks for. Nodes that are not scored are in none."""
+    links = source.links
+    if "degree" in spec.by and not source.linked:
+        raise InputError(
+            "groups: the data has no links, so there is no degree to group by, which is the"
+            " default. Name a column of groups, as in groups: [{by: sex}]."
+        )
+    if spec.links:
+        counted = [links.schema.link_type(name, "groups.links") for name in spec.links]
+        links = links.keeping(np.isin(links.link_type, counted))
+    owners = owners_of(source, spec.through) if spec.through else None
+    for name in spec.by if owners is None else ():
+        holders = [nodes.type for nodes in source.nodes if name in nodes.table.names]
+        if holders and name != "degree" and source.scored.type not in holders:
+            raise InputError(
+                f"groups.by: {name!r} is a column of {holders[0]}, and {source.scored.type} is"
+                " scored. List the link types that lead there, as through: [first, second]."
+            )
+    found = group_nodes(spec, links.degree[: source.scored.size], source.attributes, owners)
+    unpooled = found.unpooled and replace(found.unpooled, codes=source.padded(found.unpooled.codes))
+    notes = list(found.notes)
+    if spec.links:
+        notes.append(f"Degree counts only these links: {', '.join(spec.links)}.")
+    if owners:
+        route = ", then ".join(spec.through)
+        notes.append(f"{' and '.join(spec.by)} is that of the {owners.nodes.type}, by {route}.")
+    degree = links.degree if "degree" in spec.by else None
+    codes = source.padded(found.codes)
+    return replace(found, codes=codes, unpooled=unpooled, degree=degree, notes=notes)
+
+
+def strata_of(source: Source, names: list[str], key: str = "criteria.given") -> Categories:
+    """Each node's combination of these columns' values, or NONE where any is unknown."""
+    table = source.attributes.spelled_like(names)
+    advice = "Give a column of bands, with few values."
+    parts = []
+    for name in names:
+        column = table.column(name, key)
+        parts.append(column.categories(blank=_blanks(column), limit=MAX_STRATA, advice=advice))
+    codes, combined = _intersect(parts, f"{key}: {' and '.join(names)}", MAX_STRATA)
+    return Categories(source.padded(codes), combined, [n for part in parts for n in part.notes])
+
+
+def group_nodes(
+    spec: GroupSpec, degree: np.ndarray, attributes: Table, owners: Owners | None = None
+) -> Grouping:
+    """The groups of a table's rows. A column is looked for first among any owners'."""
+    threshold = None
+    notes = []
+    parts = []
     for name in spec.by:
         if name == "degree" and not spec.bands_of(name):
             threshold, remarks = _threshold(spec, degree)
             parts.append(Categories(by_degree(degree, threshold).codes, ["low", "high"], remarks))
         elif name == "degree":
             parts.append(_bands(degree.astype(float), spec.bands_of(name)))
+        elif owners and (name in owners.nodes.table.names or name not in attributes.names):
+            column = owners.nodes.table.column(name, "groups.by")
+            parts.append(owners.carried(_attribute(column, spec)))
         else:
             parts.append(_attribute(attributes.column(name, "groups.by"), spec))
         notes += parts[-1].notes
     if "degree" in spec.by and "degree" in attributes.names:
         notes.append("Degree was counted from the edges, not read from the column of that name.")
-    codes, names = _intersect(parts, spec)
+    codes, names = _intersect(parts, f"groups.by: {' and '.join(spec.by)}", MAX_GROUPS)
     if len(names) < 2:
         raise InputError(f"groups.by: {' and '.join(spec.by)} has fewer than two known values.")
     banded = all(spec.bands_of(name) for name in spec.by)
@@ -71,7 +127,8 @@ def group_nodes(spec: GroupSpec, degree: np.ndarray, attributes: Table) -> Group
     pair = [" or ".join(names[c] for c in chosen), others[0] if len(others) == 1 else "all others"]
     unpooled = Grouping(spec.by, codes, names, banded=banded) if len(names) > 2 else None
     if unpooled and len(others) > 1:
-        listed = ", ".join(f"“{name}”" for name in others[:12]) + ", …" * (len(others) > 12)
+        listed = ", ".join(f"“{name}”" for name in others[:12])
+        listed += ", …" if len(others) > 12 else ""
         notes.append(f"For {' and '.join(spec.by)}, “all others” pools {listed}.")
     codes = np.where(codes == NONE, NONE, ~np.isin(codes, chosen))
     return Grouping(spec.by, codes, pair, 0, threshold, notes, unpooled, banded)
@@ -104,11 +161,7 @@ def _attribute(column: Column, spec: GroupSpec) -> Categories:
         known = Column(column.file, column.name, column.cells.mask(unknown), column.decimal)
         return _bands(known.decimals("Bands need numbers."), cuts)
     advice = "For a numeric column, give bands, such as bands: [25, 60]."
-    # Among numbers, NA can only mean missing; among words it may be a region.
-    blank = [
-        *spec.unknown,
-        *(MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan")),
-    ]
+    blank = [*spec.unknown, *_blanks(column)]
     found = column.categories(blank=blank, limit=MAX_GROUPS, advice=advice)
     notes = [
         f"In {column.name}, “{name}” was read as a group. If it means unknown, list it under"
@@ -121,13 +174,18 @@ def _attribute(column: Column, spec: GroupSpec) -> Categories:
     return replace(found, notes=found.notes + notes)
 
 
+def _blanks(column: Column) -> tuple[str, ...]:
+    """Among numbers, NA can only mean missing; among words it may be a region."""
+    return MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan")
+
+
 def _bands(numbers: np.ndarray, cuts: list[float]) -> Categories:
     between = [f"{low:g} to under {high:g}" for low, high in itertools.pairwise(cuts)]
     names = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} and over"]
     return Categories(np.where(np.isnan(numbers), NONE, np.digitize(numbers, cuts)), names, [])
 
 
-def _intersect(parts: list[Categories], spec: GroupSpec) -> tuple[np.ndarray, list[str]]:
+def _intersect(parts: list[Categories], what: str, limit: int) -> tuple[np.ndarray, list[str]]:
     """The combinations that occur. A node unknown in any part is unknown in the whole."""
     stacked = np.stack([part.codes for part in parts])
     known = (stacked != NONE).all(axis=0)
@@ -135,11 +193,8 @@ def _intersect(parts: list[Categories], spec: GroupSpec) -> tuple[np.ndarray, li
     present, inverse = np.unique(
         np.ravel_multi_index(tuple(stacked[:, known]), shape), return_inverse=True
     )
-    if len(present) > MAX_GROUPS:
-        raise InputError(
-            f"groups.by: {' and '.join(spec.by)} makes {len(present):,} groups, "
-            f"and the limit is {MAX_GROUPS}."
-        )
+    if len(present) > limit:
+        raise InputError(f"{what} makes {len(present):,} groups, and the limit is {limit:,}.")
     codes = np.full(len(known), NONE)
     codes[known] = inverse
     names = [

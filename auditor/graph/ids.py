@@ -12,13 +12,14 @@ LARGEST_EXACT_FLOAT = 2**53
 
 
 def row_numbers(size: int) -> np.ndarray:
-    return np.arange(size).astype(str).astype(object)
+    return np.fromiter(map(str, range(size)), dtype=object, count=size)
 
 
-def read_ids(column: Column) -> np.ndarray:
+def read_ids(column: Column, *, may_repeat: bool = False) -> np.ndarray:
     ids = column.text
     column.refuse(ids == "", "is blank, and every node needs an id.")
-    column.refuse(pd.Index(ids).duplicated(), "is the id of an earlier row too.")
+    if not may_repeat:
+        column.refuse(pd.Index(ids).duplicated(), "is the id of an earlier row too.")
     if len(ids) and ids[-1].casefold() in ("total", "totals", "sum", "grand total"):
         raise column.error(len(ids) - 1, "looks like a totals row. Delete it.")
     return ids

@@ -6,8 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditor.graph.column import identity
+from auditor.graph.encoder import Categorical, Encoder
+from auditor.graph.source import Source
 
 WORD = r"[^\s,;:=&()“”'\"]+"
 # Codes such as 0 and 1 for sex coincide with row numbers, and name nobody.
@@ -17,11 +20,17 @@ LARGEST_CODE = 20
 class Pseudonyms:
     """Stable stand-ins for the ids, in an order that only a holder of the data can rebuild."""
 
-    def __init__(self, ids: np.ndarray, edges: np.ndarray) -> None:
-        secret = hashlib.sha256("\0".join(ids).encode() + edges.tobytes()).digest()
-        order = np.random.default_rng(int.from_bytes(secret)).permutation(len(ids)) + 1
-        self.ids = np.array([f"P{rank:0{len(str(len(ids)))}d}" for rank in order], dtype=object)
-        self._real = {name.casefold() for name in ids}
+    def __init__(self, source: Source) -> None:
+        secret = hashlib.sha256("\0".join(source.ids).encode() + source.links.edges.tobytes())
+        people, distinct = pd.factorize(source.ids)
+        order = np.random.default_rng(int.from_bytes(secret.digest())).permutation(len(distinct))
+        digits = len(str(len(distinct)))
+        self.ids = np.array([f"P{rank + 1:0{digits}d}" for rank in order], dtype=object)[people]
+        for nodes in source.nodes:
+            if nodes is not source.scored:
+                rows = slice(nodes.start, nodes.start + nodes.size)
+                self.ids[rows] = f"{nodes.type} " + self.ids[rows]
+        self._real = {name.casefold() for nodes in source.nodes for name in nodes.ids}
         self._withheld: dict[str, str] = {}
 
     def value(self, text: str) -> str:
@@ -44,6 +53,16 @@ class Pseudonyms:
         """Feature names, in which a category stands after ` = `."""
         parts = (name.partition(" = ") for name in names)
         return [column + mark + self.value(value) for column, mark, value in parts]
+
+    def encoder(self, encoder: Encoder) -> Encoder:
+        """An encoder that may be saved: one whose categories hold no id."""
+        columns = []
+        for column in encoder.columns:
+            if isinstance(column, Categorical) and self.groups(column.values) != column.values:
+                hidden = {"values": self.groups(column.values), "withheld": True}
+                column = column.model_copy(update=hidden)
+            columns.append(column)
+        return Encoder(columns=columns)
 
     def note(self, text: str) -> str:
         """A note, in which values stand in quotation marks."""

@@ -10,10 +10,11 @@ from auditor.spec.schema import Spec
 
 def renamed(nodes: Table, spec: Spec, *, supplied: bool) -> tuple[Table, list[str]]:
     """The table as though it had been written with these names, and notes that say so."""
-    data, notes = spec.data, []
+    data = spec.data
+    notes = []
     if (
         data.label in data.recode
-        and (supplied or spec.model.predictions)
+        and (supplied or spec.model.predictions or spec.model.command)
         and not spec.model.classes
     ):
         raise InputError(
@@ -38,3 +39,29 @@ def renamed(nodes: Table, spec: Spec, *, supplied: bool) -> tuple[Table, list[st
         pairs = ", ".join(f"“{old}” is “{new}”" for old, new in values.items())
         notes.append(f"In {name}, {pairs}.")
     return replace(nodes, frame=frame), notes
+
+
+def shared_out(tables: list[Table], spec: Spec) -> list[Spec]:
+    """For each node table, the spec with only the renamings that concern it.
+
+    A column that no table has is left with the first, where it is reported.
+    """
+    data = spec.data
+    own = [{name.casefold() for name in table.names} for table in tables]
+
+    def concerns(name: str, at: int) -> bool:
+        holders = [name.casefold() in names for names in own]
+        return holders[at] or (at == 0 and not any(holders))
+
+    renames = [
+        {old: new for old, new in data.rename.items() if concerns(old, at)}
+        for at in range(len(tables))
+    ]
+    for names, rename in zip(own, renames, strict=True):
+        names.update(new.casefold() for new in rename.values())
+    specs = []
+    for at, rename in enumerate(renames):
+        recode = {name: values for name, values in data.recode.items() if concerns(name, at)}
+        kept = data.model_copy(update={"rename": rename, "recode": recode})
+        specs.append(spec.model_copy(update={"data": kept}))
+    return specs

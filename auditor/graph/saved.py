@@ -4,10 +4,12 @@ torch's restricted loader builds tensors and plain containers. Each further type
 is built as an inert stand-in of our own, so neither NumPy nor PyG ever sees a user's pickle.
 """
 
+import contextlib
 import pickle
 import re
 import warnings
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -72,10 +74,7 @@ def load_saved(path: Path, memory: MemoryLimit, advice: str) -> Any:
             " return torch.jit.load(path), and leave model.weights out."
         )
     try:
-        with (
-            torch.serialization.safe_globals(list(ALLOWED)),
-            warnings.catch_warnings(action="ignore"),
-        ):
+        with _only_stand_ins(), warnings.catch_warnings(action="ignore"):
             return torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # torch raises a different type for each kind of damage
         found = re.search(r"GLOBAL (\S+)", str(error))
@@ -88,6 +87,19 @@ def load_saved(path: Path, memory: MemoryLimit, advice: str) -> Any:
         raise InputError(
             f"{path.name} {problem}, and nothing else is unpickled. {advice}"
         ) from None
+
+
+@contextlib.contextmanager
+def _only_stand_ins() -> Iterator[None]:
+    """torch's list of allowed types is global, and importing PyG puts its real classes on it."""
+    others = torch.serialization.get_safe_globals()
+    torch.serialization.clear_safe_globals()
+    torch.serialization.add_safe_globals(list(ALLOWED))
+    try:
+        yield
+    finally:
+        torch.serialization.clear_safe_globals()
+        torch.serialization.add_safe_globals(others)
 
 
 def _is_torchscript(path: Path) -> bool:

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from auditor.graph.column import Categories, Column
-from auditor.graph.edges import merge
-from auditor.graph.graph import Arcs, Features, Flow, Links
+from auditor.graph.edges import LinkTable
+from auditor.graph.graph import NONE, Arcs, Features, Flow, Links
+from auditor.graph.merging import merge
 from auditor.graph.table import Table
 from auditor.spec.data import DataSpec
 
@@ -15,30 +16,82 @@ MAX_CLASSES = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """`features` is a ready matrix, or the columns to encode once the training nodes are known.
+class NodeTable:
+    """The nodes of one type, which are numbered from `start`. `ids` are as written.
 
-    `declared` holds the messages that a supplied model is to get, self-loops and all.
+    `features` is a ready matrix, or the columns to encode once the training nodes are known.
+    """
+
+    table: Table
+    ids: np.ndarray
+    features: Features | list[Column]
+    type: str = ""
+    start: int = 0
+    id_column: str | None = None
+    categorical: list[str] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`nodes` follows the schema's node types, and `listed` its link types, if read from tables.
+
+    `declared` holds the messages that a supplied model is to get, self-loops and all. `labels` and
+    `split` have a row for each scored node, and `label` is empty where no outcome is known.
+    `recorded` is the table of the model's recorded outputs.
     """
 
     description: str
     ids: np.ndarray
     links: Links
     declared: Arcs | None
-    attributes: Table
-    features: Features | list[Column]
+    nodes: list[NodeTable]
     label: str
     labels: Categories
     split: Column | None = None
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     in_memory: bool = False
+    linked: bool = True
+    listed: list[LinkTable] = field(default_factory=list)
+    recorded: Table | None = None
+    awaits_preprocessing: bool = False
+
+    @property
+    def scored(self) -> NodeTable:
+        return self.nodes[self.links.schema.scored]
+
+    @property
+    def attributes(self) -> Table:
+        """The scored nodes' table."""
+        return self.scored.table
+
+    def padded(self, values: np.ndarray, other: float = NONE) -> np.ndarray:
+        """A value for every node, from one for each scored node."""
+        return np.append(values, np.full(len(self.ids) - len(values), other, dtype=values.dtype))
+
+
+def numbered(nodes: list[NodeTable], scored: int) -> tuple[list[NodeTable], np.ndarray, np.ndarray]:
+    """The tables in one numbering, the scored type first, then every node's id and type."""
+    order = [scored, *(code for code in range(len(nodes)) if code != scored)]
+    sizes = [nodes[code].size for code in order]
+    starts = dict(zip(order, np.cumsum([0, *sizes]).tolist(), strict=False))
+    ids = [nodes[scored].ids, *(f"{nodes[code].type} " + nodes[code].ids for code in order[1:])]
+    placed = [replace(each, start=starts[code]) for code, each in enumerate(nodes)]
+    return placed, np.concatenate(ids), np.repeat(np.array(order, dtype=np.int16), sizes)
 
 
 def read_labels(column: Column, spec: DataSpec, *, negative_is_blank: bool = False) -> Categories:
     blank = [*spec.unlabelled, *(["-1"] if negative_is_blank else [])]
     advice = "A label names a class: is data.label the right column?"
     return column.categories(blank=blank, limit=MAX_CLASSES, advice=advice)
+
+
+def no_labels(size: int) -> Categories:
+    return Categories(np.full(size, NONE), [], [])
 
 
 def redirected(source: Source, flow: Flow) -> Source:
@@ -48,12 +101,15 @@ def redirected(source: Source, flow: Flow) -> Source:
         return source
     directed = flow == "backwards"
     weights = arcs.weights if directed else None  # two directions may differ in weight
-    merged = merge(len(source.ids), arcs.ends[::-1], weights, directed=directed, where=str)
+    size = len(source.ids)
+    merged = merge(
+        size, arcs.ends[::-1], weights, directed=directed, where=str, features=arcs.features
+    )
     way = "from each link’s target to its source" if directed else "both ways along each link"
     note = f"The model sends messages {way}, so each case’s links were counted that way."
     return replace(
         source,
         links=replace(merged.links, listed_backwards=directed),
-        declared=Arcs(arcs.ends, merged.listed.edge, arcs.weights),
+        declared=replace(arcs, edge=merged.listed.edge),
         notes=[*source.notes, note],
     )

@@ -1,6 +1,7 @@
 """A user's table, whichever kind of file it came in."""
 
 import csv
+import fnmatch
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -47,6 +48,29 @@ class Table:
             return Column(self.file, name, self.saved_index)
         raise InputError(
             f"{key}: {self.file} has no column {name!r}. {suggestion(name, self.names)}"
+        )
+
+    def matching(self, wanted: list[str], key: str, never: Iterable[str | None] = ()) -> list[str]:
+        """The columns that a list names. A wildcard takes the table's order, and skips `never`."""
+        skipped = set(never)
+        found = []
+        for name in wanted:
+            if name in self.frame.columns or not set(name) & set("*?"):
+                found.append(self.column(name, key).name)
+                continue
+            matches = [ours for ours in self.names if fnmatch.fnmatchcase(ours, name)]
+            if not matches:
+                raise InputError(f"{key}: no column of {self.file} matches {name!r}.")
+            found += [ours for ours in matches if ours not in skipped and ours not in found]
+        return found
+
+    def typed(self, text: Iterable[str | None] = ()) -> pd.DataFrame:
+        """The rows for a team's own code, with numbers as numbers, except in the `text` columns."""
+        columns = {name: self.column(name, "data") for name in self.names}
+        kept = set(text)
+        return pd.DataFrame(
+            {name: column.typed(parse=name not in kept) for name, column in columns.items()},
+            index=range(len(self.frame)),
         )
 
     def spelled_like(self, wanted: Iterable[str | None]) -> "Table":

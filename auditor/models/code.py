@@ -15,7 +15,7 @@ from types import ModuleType
 from auditor.errors import InputError, ModelError, described
 
 INSTALLED = [
-    Path(folder).resolve()
+    Path(str(folder)).resolve()
     for folder in (
         sysconfig.get_path("stdlib"),
         *site.getsitepackages(),

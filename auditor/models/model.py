@@ -1,7 +1,7 @@
 """What the audit needs from a model, and how scores become decisions."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
 
 import numpy as np
 from scipy.special import softmax
@@ -19,14 +19,11 @@ class Model(Protocol):
         """Logits of shape (nodes, classes), for these nodes or else for all."""
 
 
-class Differentiable(Protocol):
-    """A frozen model bound to one graph, with a gradient for a mask of a value for each edge."""
+class Bound(Protocol):
+    """A frozen model bound to one graph, whose links can be removed."""
 
     @property
     def links(self) -> Links: ...
-
-    @property
-    def device(self) -> str: ...
 
     @property
     def depth(self) -> int:
@@ -35,14 +32,22 @@ class Differentiable(Protocol):
     def logits(self, keep: np.ndarray | None = None) -> np.ndarray:
         """(nodes, classes), with the edges outside `keep` really deleted."""
 
+    def on(self, nodes: np.ndarray, links: Links) -> Self:
+        """The same model on another graph, whose node i is a copy of `nodes[i]`."""
+
+
+@runtime_checkable
+class Differentiable(Bound, Protocol):
+    """A bound model with a gradient for a mask, which has a value for each edge."""
+
+    @property
+    def device(self) -> str: ...
+
     def soft_logits(self, mask: "Tensor") -> "Tensor":
         """(nodes, classes), differentiable in the mask."""
 
     def embeddings(self, mask: "Tensor") -> "Tensor":
         """What enters the last round of message passing; with one round, the logits."""
-
-    def on(self, nodes: np.ndarray, links: Links) -> "Differentiable":
-        """The same model on another graph, whose node i is a copy of `nodes[i]`."""
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class OwnModule(ModelKind):
     in_memory: Any = None
 
     reads_data_as_written = True
+    runs_code = True
 
     @classmethod
     def of(cls, request: Request, in_memory: Any) -> Self | None:
@@ -43,6 +44,7 @@ class OwnModule(ModelKind):
     ) -> Submitted:
         from auditor.models.supplied import adopt  # importing PyG takes seconds
         from auditor.models.tracing import trace
+        from auditor.models.trainable import Trainable
 
         assert graph.arcs is not None
         spec = self.request.spec.model
@@ -54,7 +56,7 @@ class OwnModule(ModelKind):
         outputs = rule.outputs(model.logits())
         notes = []
         if spec.predictions:
-            recorded = read_recorded(self.request, source.ids, known, rule)
+            recorded = read_recorded(spec, source, known, rule).outputs
             notes.append(check_reproduced(outputs, recorded, source.ids))
         if spec.factory and not spec.weights:
             notes.append(
@@ -62,5 +64,12 @@ class OwnModule(ModelKind):
             )
         design = f"the owner’s {type(module).__name__} module"
         return Submitted(
-            "supplied", design, rule, outputs, model, trace(model) or model, notes=notes
+            "supplied",
+            design,
+            rule,
+            outputs,
+            model,
+            trace(model) or model,
+            notes=notes,
+            trainable=lambda: Trainable(model),
         )

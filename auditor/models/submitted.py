@@ -1,5 +1,6 @@
 """The model under audit, and the interface that each way of supplying one implements."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -9,10 +10,12 @@ from auditor.graph.column import find
 from auditor.graph.graph import Graph, KnownLabels
 from auditor.graph.source import Source
 from auditor.models.model import DecisionRule, Differentiable, Model, Outputs
+from auditor.models.scale import Scale
 from auditor.spec.loader import Request
 from auditor.work import Work
 
 if TYPE_CHECKING:
+    from auditor.models.trainable import Trainable
     from auditor.models.training import Weights
 
 NEEDS_MODEL = "this needs the model itself, and only its recorded outputs were supplied"
@@ -24,6 +27,10 @@ class Submitted:
 
     `differentiable` is its equal on the audited graph, for fitting masks and tracing paths. Where
     that or the model itself is None, `limitation` says why.
+
+    `scale` maps the user's scores to those in `outputs`. `call_budget` caps the calls to `model`.
+    `repeats` holds the outputs of further calls, if the model is random. `trainable` makes a copy
+    of a team's module that can be trained further.
     """
 
     access: str
@@ -35,6 +42,10 @@ class Submitted:
     weights: "Weights | None" = None
     notes: list[str] = field(default_factory=list)
     limitation: str = NEEDS_MODEL
+    scale: Scale = field(default_factory=Scale)
+    call_budget: int | None = None
+    repeats: list[Outputs] = field(default_factory=list)
+    trainable: "Callable[[], Trainable] | None" = None
 
 
 @dataclass(eq=False)
@@ -47,6 +58,8 @@ class ModelKind:
     reads_data_as_written = False
     # Whether `submit` can run in another process.
     portable = False
+    # Whether `oriented` and `submit` run the team's code.
+    runs_code = False
 
     @classmethod
     def of(cls, request: Request, in_memory: Any) -> Self | None:
@@ -66,6 +79,9 @@ class ModelKind:
     def code_files(self) -> list[Path]:
         """The team's files that were run, beyond those that the spec names."""
         return []
+
+    def close(self) -> None:
+        """Stops whatever `submit` started."""
 
     def rule(self, classes: list[str]) -> DecisionRule:
         """How the spec says that scores become decisions."""

@@ -65,6 +65,10 @@ class Supplied:
         with torch.no_grad():
             return self._call(self._tensor(arcs.ends[:, kept]), weights).cpu().numpy()
 
+    def forward(self) -> Tensor:
+        weights = None if self.arcs.weights is None else self._tensor(self.arcs.weights)
+        return self._call(self._tensor(self.arcs.ends), weights)
+
     def soft_logits(self, mask: Tensor) -> Tensor:
         """Where a zero weight is not deletion, this scales messages, which only approximates it."""
         ends = self._tensor(self.arcs.ends)

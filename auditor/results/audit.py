@@ -5,18 +5,16 @@ import json
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from auditor.results.causes import Causes, Flips, Proxies, Slice
-from auditor.results.findings import Curve, MeasureWords
-from auditor.results.periods import Trend
-from auditor.results.remedies import Recommendation
-
 from pydantic import Field, ValidationError
 
 from auditor.errors import InputError
+from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
-from auditor.results.findings import Finding, Gaps, GroupingRates, Sensitivity
+from auditor.results.findings import Curve, Finding, Gaps, GroupingRates, MeasureWords, Sensitivity
 from auditor.results.mitigation import Alternatives, Mitigation
+from auditor.results.periods import Trend
 from auditor.results.record import Record, Skipped, Subject
+from auditor.results.remedies import Recommendation
 from auditor.results.scope import ModelSummary, Scope
 
 FORMAT_VERSION = 1

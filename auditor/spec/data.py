@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from auditor.spec.keys import Section, Text, Texts, key
 
@@ -21,10 +21,54 @@ def _dataset_name(value: Any) -> Any:
     return value.lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else value
 
 
+class NodeTypeSpec(Section):
+    """One type of node in a typed graph."""
+
+    file: Text = Field(description="Its table.")
+    id: Text | None = key(None, "Its column of ids. Default: row numbers from 0.")
+    features: Texts | None = key(None, "Its feature columns; `[]` is one constant feature.")
+    exclude: Texts = key([], "Columns that are not features.")
+    categorical: Texts = key([], "Feature columns to read as categories, even if numeric.")
+
+
+class LinkTypeSpec(Section):
+    """One type of link in a typed graph."""
+
+    file: Text = Field(description="Its table, with a header.")
+    source: Text = Field(description="`TYPE.COLUMN`: the nodes at one end, and their column here.")
+    target: Text = Field(description="`TYPE.COLUMN` for the other end.")
+    features: Texts = key([], "Numeric columns that the model gets with each link.")
+
+
+def _form(value: Any) -> str:
+    return "[types]" if isinstance(value, dict) else "[file]"
+
+
+File = Annotated[Text, Tag("[file]")]
+Nodes = Annotated[File | Annotated[dict[Text, NodeTypeSpec], Tag("[types]")], Discriminator(_form)]
+Edges = Annotated[File | Annotated[dict[Text, LinkTypeSpec], Tag("[types]")], Discriminator(_form)]
+FOR_NODE_TABLE = ("id", "features", "exclude", "categorical")
+FOR_EDGE_TABLE = ("source", "target", "weight", "header", "edge_features")
+
+
 class DataSpec(Section):
-    nodes: Text | None = key(None, "The node table: delimited text, gzip, Parquet or a workbook.")
-    edges: Text | None = key(None, "The edge table, with or without a header.")
-    file: Text | None = key(None, "A gnn-benchmark `.npz`, or a PyG `Data` saved by `torch.save`.")
+    """Where the graph is, and what its columns mean."""
+
+    nodes: Nodes | None = key(
+        None,
+        "The node table: delimited text, gzip, Parquet or a workbook. For a typed graph, each"
+        " type's `file`, `id`, and `features` or `exclude`, and `categorical`.",
+    )
+    edges: Edges | None = key(
+        None,
+        "The edge table, with or without a header; recorded outputs need none. For a typed graph,"
+        " each type's `file`, `source` and `target` as `TYPE.COLUMN`, and `features`.",
+    )
+    scored: Text | None = key(None, "In a typed graph, the type of node that the model scores.")
+    keep_links: Texts = key([], "In a typed graph, the link types that no remedy may remove.")
+    file: Text | None = key(
+        None, "A gnn-benchmark `.npz`, or a PyG `Data` or `HeteroData` saved by `torch.save`."
+    )
     dataset: Annotated[DatasetName, BeforeValidator(_dataset_name)] | None = key(
         None, "A public graph, downloaded on first use."
     )
@@ -38,9 +82,14 @@ class DataSpec(Section):
     favourable: Text | None = key(None, "The outcome that people want.")
     unlabelled: Texts = key([], "Label values that mean no label. Blank always does.")
     exclude: Texts = key([], "Columns that are not features.")
-    features: Texts | None = key(None, "The feature columns, in order, instead of `exclude`.")
+    features: Texts | None = key(
+        None, "The feature columns, in order, instead of `exclude`. `emb_*` is a wildcard."
+    )
     categorical: Texts = key([], "Feature columns to read as categories, even if numeric.")
     split: Text | None = key(None, "A column of train, validation, test. Default: 60:20:20.")
+    cluster: Text | None = key(None, "A column whose equal values mark one person or household.")
+    period: Text | None = key(None, "A column of periods, or of dates to be grouped by month.")
+    row_weight: Text | None = key(None, "A column of sampling weights: how many a row stands for.")
     source: Text | None = key(
         None, "The edge table's from column. Default: `source`, `src`, `from`, or the first."
     )
@@ -48,6 +97,7 @@ class DataSpec(Section):
         None, "The edge table's to column. Default: `target`, `dst`, `to`, or the second."
     )
     weight: Text | None = key(None, "The edge weight column: its name, or 3 without a header.")
+    edge_features: Texts = key([], "Numeric edge columns that the model gets as `edge_attr`.")
     header: bool | None = key(None, "Whether the edge table has a header. Default: worked out.")
     directed: bool | None = key(None, "Whether messages flow only from source to target.")
     decimal: Literal[".", ","] | None = key(None, "The decimal mark, where a table is ambiguous.")
@@ -58,23 +108,11 @@ class DataSpec(Section):
     def _one_source(self) -> Self:
         if len(sources := self.given("nodes", "file", "dataset")) > 1:
             raise ValueError(f"give one of nodes, file and dataset, not {' and '.join(sources)}")
-        if self.nodes and (missing := {"edges", "label"} - set(self.given("edges", "label"))):
-            raise ValueError(f"a node table needs {' and '.join(sorted(missing))} too")
-        for_tables = [
-            "edges",
-            "rename",
-            "recode",
-            "id",
-            "features",
-            "exclude",
-            "categorical",
-            "source",
-            "target",
-            "weight",
-            "header",
-        ]
+        for_tables = ("edges", "rename", "recode", *FOR_NODE_TABLE, *FOR_EDGE_TABLE)
         if not self.nodes and (stray := self.given(*for_tables)):
             raise ValueError(f"{stray[0]} applies only to tables, and nodes is not given")
+        if not self.edges and (stray := self.given(*FOR_EDGE_TABLE)):
+            raise ValueError(f"{stray[0]} applies to an edge table, and edges is not given")
         if self.features is not None and self.exclude:
             raise ValueError("give features or exclude, not both")
         if self.features and self.label in self.features:
@@ -83,8 +121,44 @@ class DataSpec(Section):
             raise ValueError("give source and target together")
         return self
 
+    @model_validator(mode="after")
+    def _types_fit(self) -> Self:
+        if not isinstance(self.nodes, dict):
+            if isinstance(self.edges, dict) or (self.nodes and self.given("scored", "keep_links")):
+                raise ValueError("a typed graph lists its types under nodes, each with a file")
+            return self
+        if not isinstance(self.edges, dict) or not self.edges:
+            raise ValueError("a typed graph lists its link types under edges, each with a file")
+        if stray := self.given(*FOR_NODE_TABLE, *FOR_EDGE_TABLE):
+            raise ValueError(f"in a typed graph, {stray[0]} is not a key of data: see each type")
+        if self.scored not in self.nodes:
+            raise ValueError(f"scored must name one of the node types ({', '.join(self.nodes)})")
+        if self.label in (self.nodes[self.scored].features or []):
+            raise ValueError(f"the label {self.label!r} cannot be a feature")
+        for name, link in self.edges.items():
+            if link.file == self.nodes[self.scored].file and self.label in link.features:
+                raise ValueError(f"the label {self.label!r} cannot be a feature of {name}")
+            for end in (link.source, link.target):
+                node_type, _, column = end.partition(".")
+                if node_type not in self.nodes or not column:
+                    raise ValueError(
+                        f"edges.{name}: write {end!r} as TYPE.COLUMN, where TYPE is one of"
+                        f" {', '.join(self.nodes)}"
+                    )
+        return self
+
+    @property
+    def node_types(self) -> dict[str, NodeTypeSpec]:
+        """The node tables by type. A plain graph's one table is under no name."""
+        if not isinstance(self.nodes, str):
+            return self.nodes or {}
+        keys = {name: getattr(self, name) for name in FOR_NODE_TABLE}
+        return {"": NodeTypeSpec(file=self.nodes, **keys)}
+
 
 class GroupSpec(Section):
+    """One way of dividing people into groups."""
+
     by: Texts = Field(
         min_length=1, max_length=4, description="`degree`, a column, or a list to intersect."
     )
@@ -97,6 +171,8 @@ class GroupSpec(Section):
         [], "Where each numeric band starts, as `[25, 60]`; in an intersection, `{age: [25, 60]}`."
     )
     unknown: Texts = key([], "Values that mean unknown. Blank always does.")
+    through: Texts = key([], "The link types that lead from a scored node to the column's owner.")
+    links: Texts = key([], "The link types that count towards degree. Default: all.")
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
@@ -105,6 +181,10 @@ class GroupSpec(Section):
             raise ValueError("give threshold or quantile, not both")
         if cuts and "degree" not in self.by:
             raise ValueError(f"{cuts[0]} applies to degree; split a numeric column with bands")
+        if self.links and "degree" not in self.by:
+            raise ValueError("links applies to degree; reach a column's owner with through")
+        if self.through and self.by == ["degree"]:
+            raise ValueError("through applies to a column; choose degree's link types with links")
         if isinstance(self.bands, dict) and not set(self.bands) <= set(self.by):
             raise ValueError("bands names a column that is not in by")
         if len(self.by) > 1 and isinstance(self.bands, list) and self.bands:

@@ -10,6 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from auditor.errors import InputError, suggestion
+from auditor.spec.data import DataSpec
 from auditor.spec.schema import Spec
 
 MAX_BYTES = 256_000
@@ -39,16 +40,28 @@ class Request:
     def inputs(self) -> dict[str, str]:
         """The files that the spec names, as written, by their key."""
         data, model = self.spec.data, self.spec.model
-        named = {
-            "data.nodes": data.nodes,
-            "data.edges": data.edges,
+        named: dict[str, str | None] = {}
+        for key, tables in (("data.nodes", data.nodes), ("data.edges", data.edges)):
+            if isinstance(tables, dict):
+                named |= {f"{key}.{name}": table.file for name, table in tables.items()}
+            else:
+                named[key] = tables
+        named |= {
             "data.file": data.file,
-            "model.factory": model.factory and model.factory.rpartition(":")[0],
+            "model.factory": self._code_file(model.factory),
+            "model.preprocess": self._code_file(model.preprocess),
             "model.weights": model.weights,
             "model.predictions": model.predictions,
+            **{f"model.files[{at}]": written for at, written in enumerate(model.files)},
             "report.logo": self.spec.report.logo,
         }
         return {name: written for name, written in named.items() if written}
+
+    def _code_file(self, function: str | None) -> str | None:
+        """The file in `file.py:function`. A dotted module is found when it is imported."""
+        place = (function or "").rpartition(":")[0]
+        dotted = all(part.isidentifier() for part in place.split(".")) and not place.endswith(".py")
+        return None if dotted and not self.path(place).is_file() else place
 
 
 def sheet_of(path: Path) -> tuple[Path, str | None]:
@@ -80,21 +93,51 @@ def load(
         raise InputError(_message(name, error, reader.lines)) from None
     if not in_memory and not spec.data.given("nodes", "file", "dataset"):
         raise InputError(f"{name}: data needs nodes and edges, or file, or dataset.")
+    _check_sections(spec, name)
+    if spec.data.scored and "architecture" not in spec.model.model_fields_set:
+        typed = spec.model.model_copy(update={"architecture": "rgcn"})
+        spec = spec.model_copy(update={"model": typed})
     request = Request(spec, request_folder, file and file.resolve())
     for where, written in request.inputs().items():
         path = sheet_of(request.path(written))[0]
-        if not (path.is_file() or (path.is_dir() and where in TABLES)):
+        if not (path.is_file() or (path.is_dir() and where.startswith(TABLES))):
             raise InputError(f"{name}: {where}: there is no file {request.path(written)}.")
     if spec.report.templates and not request.path(spec.report.templates).is_dir():
         raise InputError(f"{name}: report.templates: there is no folder {spec.report.templates}.")
     return request
 
 
-def require_trust(request: Request, trusted: bool) -> None:
-    if request.spec.model.factory and not trusted:
+def _check_sections(spec: Spec, name: str) -> None:
+    """Refuses data that the spec's kind of model cannot be audited on."""
+    data = spec.data
+    model = spec.model
+    if data.nodes and not data.edges and not model.outputs_only:
         raise InputError(
-            f"model.factory runs the code in {request.inputs()['model.factory']}. "
+            f"{name}: data: a node table needs edges too, unless model.predictions gives recorded"
+            " outputs."
+        )
+    if model.factory and isinstance(data.nodes, str) and not (data.features or model.preprocess):
+        raise InputError(
+            f"{name}: data.features must list the columns that the factory's model takes."
+        )
+    if not data.nodes and (stray := model.given("command", "preprocess")):
+        raise InputError(f"{name}: model.{stray[0]} is given tables, so it needs data.nodes.")
+
+
+def require_trust(request: Request, trusted: bool) -> None:
+    """Refuses a spec that names code, unless the user has said that it may run."""
+    model = request.spec.model
+    if trusted:
+        return
+    if model.factory:
+        raise InputError(
+            f"model.factory runs the code in {model.factory.rpartition(':')[0]}. "
             "Read that file, then add --trust-code."
+        )
+    if model.command:
+        raise InputError(
+            f"model.command runs {' '.join(model.command)!r}. "
+            "Read what it does, then add --trust-code."
         )
 
 
@@ -195,9 +238,18 @@ def _message(name: str, error: ValidationError, lines: dict[Location, int]) -> s
 
 
 def _keys(at: Location) -> list[str]:
+    """The keys of the section at this place in a spec."""
     section: type[BaseModel] = Spec
-    for part in at:
-        if isinstance(part, str):
-            annotation: Any = section.model_fields[part].annotation
-            section = (typing.get_args(annotation) or (annotation,))[0]
+    parts = iter(part for part in at if isinstance(part, str))
+    for part in parts:
+        if section is DataSpec and part in ("nodes", "edges"):
+            next(parts, None)  # the type's name
+        section = _section_in(section.model_fields[part].annotation) or section
     return list(section.model_fields)
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    if inner := typing.get_args(annotation):
+        return next(filter(None, map(_section_in, inner)), None)
+    is_section = isinstance(annotation, type) and issubclass(annotation, BaseModel)
+    return annotation if is_section else None

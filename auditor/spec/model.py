@@ -6,33 +6,67 @@ from pydantic import model_validator
 
 from auditor.spec.keys import Section, Text, Texts, key
 
-Architecture = Literal["gcn", "sage", "gin", "gat", "sgc"]
+Architecture = Literal["gcn", "sage", "gin", "gat", "sgc", "rgcn"]
 
 
 class ModelSpec(Section):
-    architecture: Architecture = key("gcn", "The design of a trained baseline or alternative.")
+    """The model under audit: a design to train, a module, a command or recorded outputs."""
+
+    architecture: Architecture = key(
+        "gcn", "The design of a trained baseline or alternative. For a typed graph, `rgcn`."
+    )
     layers: int = key(2, "Rounds of message passing.", ge=1, le=3)
     hidden: int = key(16, "Hidden width.", ge=1, le=1024)
     epochs: int = key(200, "Training epochs; the best on validation nodes is kept.", ge=1, le=20000)
-    factory: Text | None = key(None, "`file.py:function` that builds the team's own module.")
+    factory: Text | None = key(
+        None, "`file.py:function` or `package.module:function` that builds the team's own module."
+    )
+    preprocess: Text | None = key(
+        None, "`file.py:function` that turns the node table into the module's features."
+    )
+    command: Texts = key([], "A program and its arguments, which scores graphs on request.")
+    calls: int = key(200, "How many graphs the command may be asked to score.", ge=10, le=100000)
+    timeout: float = key(600, "The seconds that the command may take over one graph.", gt=0)
+    files: Texts = key([], "Further files that the model reads, to be hashed with the inputs.")
     arguments: dict[str, Any] = key({}, "Keyword arguments for the factory.")
     weights: Text | None = key(None, "The module's state dict, or a safetensors file.")
     output: Literal["logits", "log_probabilities", "probabilities"] = key(
         "logits", "What the module returns."
     )
+    output_key: Text | None = key(
+        None, "Which key or position holds the outputs, if the module returns several things."
+    )
     classes: Texts | None = key(None, "The order of the outputs. Default: the labels, sorted.")
     predictions: Text | None = key(
         None, "Recorded predictions or scores. Beside `factory`, scores that it must reproduce."
     )
+    score: Text | None = key(None, "The recorded column of scores. Default: `score`.")
+    decision: Text | None = key(None, "The recorded column of decisions. Default: `prediction`.")
+    score_scale: Literal["probability", "percent", "points"] | None = key(
+        None, "What recorded scores are. Default: probabilities if from 0 to 1, or else points."
+    )
     score_class: Text | None = key(None, "The class that a single score or output is for.")
-    cutoff: float | None = key(None, "Decide `score_class` from this score up.", gt=0, lt=1)
+    cutoff: float | None = key(None, "Decide `score_class` from this score up, on its own scale.")
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
-        if self.weights and not self.factory:
-            raise ValueError("weights needs a factory that builds the module")
-        if self.factory and ":" not in self.factory:
-            raise ValueError("factory is written as file.py:function")
+        if self.factory and self.command:
+            raise ValueError("give factory or command, not both")
+        if not self.factory and (stray := self.given("weights", "preprocess")):
+            raise ValueError(f"{stray[0]} needs a factory that builds the module")
+        for name in self.given("factory", "preprocess"):
+            if ":" not in getattr(self, name):
+                raise ValueError(f"{name} is written as file.py:function")
+        recorded = self.predictions or self.command
+        if not recorded and (stray := self.given("score", "decision", "score_scale")):
+            raise ValueError(f"{stray[0]} describes recorded outputs, and predictions is not given")
         if self.cutoff is not None and self.score_class is None:
             raise ValueError("cutoff needs score_class, the class whose score is cut")
+        if self.cutoff is not None and not 0 < self.cutoff < 1 and (self.factory or not recorded):
+            raise ValueError("cutoff is a probability here, so it must be between 0 and 1")
         return self
+
+    @property
+    def outputs_only(self) -> bool:
+        """Whether recorded outputs are all that there is of the model."""
+        return bool(self.predictions) and not self.factory and not self.command

@@ -83,8 +83,10 @@ def test_another_encoding_is_refused_until_it_is_named(files):
 
 
 @pytest.mark.parametrize("title", ["Customers 2026\n", "Customers 2026,,,,,,,\n"])
-def test_a_title_above_the_header_is_named(files, title):
-    assert "title" in files.refusal(raw={"nodes.csv": title + text(files.nodes)})
+def test_a_title_above_the_header_is_skipped_and_named(files, title):
+    titled = files.dataset(raw={"nodes.csv": title + text(files.nodes)})
+    assert_same(titled, files.dataset())
+    assert "In nodes.csv, “Customers 2026” was read as a title and skipped." in titled.notes
 
 
 def test_repeated_and_reversed_edges_and_self_loops_are_merged_and_counted(files):
@@ -181,9 +183,9 @@ def test_scaling_uses_training_nodes_only(files):
 def test_test_labels_are_withheld_from_training(files):
     files.nodes.loc[:49, "outcome"] = ["", "-1"] * 25
     dataset = files.dataset({"unlabelled": [-1]})
-    assert np.bincount(dataset.known.split).tolist() == [210, 70, 70, 50]
+    assert np.bincount(dataset.known.split).tolist() == [210, 70 + 10, 70 + 10, 30]
     assert (dataset.known.labels[dataset.test] == NONE).all()
-    assert (dataset.labels[dataset.test] != NONE).all()
+    assert len(dataset.labelled_test) == 70
 
 
 def test_a_supplied_split_is_used_and_a_stray_value_is_named(files):

@@ -31,7 +31,7 @@ def test_outputs_equal_the_stock_class_with_edges_deleted_or_masked(
     network, x, state = random_network(random, links, architecture, layers)
     keep = random.random(links.count) < 0.6
     arcs = links.keeping(keep).arcs()
-    weights = [torch.tensor(arcs.weights)] if weighted else []
+    weights = [torch.tensor(arcs.weights).float()] if weighted else []
     expected = stock(architecture, layers, state)(x, torch.tensor(arcs.ends), *weights).detach()
     np.testing.assert_allclose(network.logits(keep), expected, atol=1e-4)
     np.testing.assert_allclose(network.soft_logits(torch.tensor(keep).float()), expected, atol=1e-4)

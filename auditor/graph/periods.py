@@ -1,0 +1,92 @@
+"""A column of dates or period names, as periods in date order."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError
+from auditor.graph.column import MISSING, Categories, Column
+from auditor.graph.graph import NONE
+
+MAX_PERIODS = 240
+TIME_OF_DAY = r"[ T]\d{1,2}:\d\d.*$"
+# Each is tried on the text with its separators turned into spaces.
+YEAR_FIRST = ("%Y %m %d", "%Y %m", "%Y %b", "%Y %B")
+DAY_FIRST = ("%d %m %Y", "%d %m %y", "%d %b %Y", "%d %B %Y", "%d %b %y")
+MONTH_FIRST = ("%m %d %Y", "%m %d %y")
+OTHERS = ("%m %Y", "%b %Y", "%B %Y", "%b %y", "%b %d %Y", "%B %d %Y")
+
+
+def read_periods(column: Column) -> Categories:
+    """Dates are grouped by month. Other names are kept, with any year deciding their order."""
+    if pd.api.types.is_datetime64_any_dtype(column.cells):
+        return _by_month(
+            column, (12 * column.cells.dt.year + column.cells.dt.month - 1).to_numpy(float)
+        )
+    codes, texts = column.distinct
+    days, texts = pd.factorize(texts.str.replace(TIME_OF_DAY, "", regex=True))
+    texts = pd.Series(texts)
+    months = _months(column, texts.mask(texts.str.casefold().isin(MISSING)), days[codes])
+    if months is not None:
+        return _by_month(column, months[days[codes]])
+    advice = "Give dates, such as 2026-01-31, or fewer periods."
+    found = column.categories(blank=MISSING, limit=MAX_PERIODS, advice=advice)
+    order = sorted(range(len(found.names)), key=lambda at: _order_of(found.names[at]))
+    names = [found.names[at] for at in order]
+    notes = found.notes
+    if not all(re.fullmatch(r"[\d.]+", name) for name in names):
+        notes = [*notes, f"The periods were ordered by name, from “{names[0]}” to “{names[-1]}”."]
+    return Categories(np.append(np.argsort(order), NONE)[found.codes], names, notes)
+
+
+def _months(column: Column, texts: pd.Series, codes: np.ndarray) -> np.ndarray | None:
+    """Months since year 0 for each text, or None if they are not dates."""
+    filled = texts.notna().to_numpy()
+    spaced = texts.str.replace(r"^((?:19|20)\d\d)([01]\d)([0-3]\d)?$", r"\1 \2 \3", regex=True)
+    spaced = spaced.str.replace(r"[-/., ]+", " ", regex=True).str.strip()
+    dotted = texts.str.contains(".", regex=False).any()  # then the day always comes first
+    readings = []
+    most = np.zeros(len(texts), dtype=bool)
+    for form in (*YEAR_FIRST, *DAY_FIRST, *(() if dotted else MONTH_FIRST), *OTHERS):
+        dates = pd.to_datetime(spaced, format=form, errors="coerce")
+        months = (12 * dates.dt.year + dates.dt.month - 1).to_numpy(float)
+        read = months > 12 * 1800
+        most = max(most, read, key=np.sum)
+        if filled.any() and (read == filled).all():
+            readings.append(months)
+    if not readings:
+        if most.sum() > filled.sum() / 2:
+            column.refuse((filled & ~most)[codes], "is not a date written like the others.")
+        return None
+    for other in readings[1:]:
+        column.refuse(
+            ((other != readings[0]) & filled)[codes],
+            "could have its day or its month first. Write the dates as 2026-01-31.",
+        )
+    return readings[0]
+
+
+def _by_month(column: Column, months: np.ndarray) -> Categories:
+    codes, present = pd.factorize(months, sort=True)
+    if len(present) > MAX_PERIODS:
+        raise InputError(
+            f"data.period: {column.name!r} spans {len(present):,} months, and the limit is"
+            f" {MAX_PERIODS}. Give a column of years or quarters."
+        )
+    return Categories(codes, [f"{int(at) // 12}-{int(at) % 12 + 1:02d}" for at in present], [])
+
+
+def _order_of(name: str) -> tuple[list[str], int, list[tuple[float, str]]]:
+    """`Q4 2025` comes before `Q1 2026`, `March` before `April`, and `week 9` before `week 10`."""
+    months = [
+        *("jan", "feb", "mar", "apr", "may", "jun"),
+        *("jul", "aug", "sep", "oct", "nov", "dec"),
+    ]
+    opening = name.casefold()[:3]
+    parts = re.findall(r"(\d+(?:\.\d+)?)|(\D+)", name.casefold())
+    return (
+        [] if name.isdigit() else re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", name),
+        months.index(opening) if opening in months else -1,
+        [(float(number or 0), word) for number, word in parts],
+    )

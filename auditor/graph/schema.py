@@ -1,0 +1,69 @@
+"""The types of a graph's nodes and links. A plain graph has one of each."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from auditor.errors import InputError, suggestion
+
+
+class Relation(NamedTuple):
+    """One direction of one link type. It equals PyG's key for it."""
+
+    source: str
+    name: str
+    target: str
+
+    def reversed(self) -> "Relation":
+        return Relation(self.target, f"rev_{self.name}", self.source)
+
+
+@dataclass(frozen=True)
+class LinkType:
+    """`forwards` and `backwards` are positions in the schema's relations.
+
+    They are equal where a link has no reverse, or where both directions are one relation.
+    `columns` are this type's columns in the links' features.
+    """
+
+    name: str
+    forwards: int = 0
+    backwards: int = 0
+    columns: tuple[int, ...] = ()
+    removable: bool = True
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Node types and relations are in the user's order. `scored` is a node type's position."""
+
+    node_types: tuple[str, ...] = ("",)
+    scored: int = 0
+    relations: tuple[Relation, ...] = (Relation("", "", ""),)
+    link_types: tuple[LinkType, ...] = (LinkType(""),)
+
+    @property
+    def typed(self) -> bool:
+        return self.node_types != ("",)
+
+    def link_type(self, name: str, key: str) -> int:
+        """The position of the link type that the spec's `key` names."""
+        names = [link.name for link in self.link_types]
+        if not self.typed:
+            raise InputError(f"{key} names link types, and this graph has none.")
+        if name not in names:
+            raise InputError(f"{key}: there is no link type {name!r}. {suggestion(name, names)}")
+        return names.index(name)
+
+    def ends_of(self, link_type: int) -> tuple[int, int]:
+        """The node types at a link type's source and target."""
+        relation = self.relations[self.link_types[link_type].forwards]
+        return self.node_types.index(relation.source), self.node_types.index(relation.target)
+
+    def link_type_of(self, relation: int) -> LinkType:
+        return next(link for link in self.link_types if relation in (link.forwards, link.backwards))
+
+    def keeping_links(self, names: list[str]) -> "Schema":
+        """The schema with these link types protected from removal."""
+        kept = {self.link_type(name, "data.keep_links") for name in names}
+        types = (replace(link, removable=at not in kept) for at, link in enumerate(self.link_types))
+        return replace(self, link_types=tuple(types))
