@@ -6,11 +6,15 @@ from auditor.results.record import Record, Skipped
 
 
 class Member(Record):
-    """A node as a diagram shows it, with the submitted model's decision."""
+    """A node as a diagram shows it, with the submitted model's decision.
+
+    In a typed graph it has a `type`, and its decision is empty unless that type is scored.
+    """
 
     node: str
     group: str | None
     decision: str
+    type: str | None = None
 
 
 class Representative(Record):
@@ -49,11 +53,23 @@ class Shift(Record):
 
 
 class Path(Record):
-    """`nodes` runs from where the signal starts to the explained node."""
+    """`nodes` runs from where the signal starts to the explained node.
+
+    In a typed graph, `links` names each step's relation, and is empty for a stay on one node.
+    """
 
     nodes: list[str]
     steps: list[Literal["removed", "reweighted", "unchanged"]]
     kind: Literal["removed", "reweighted", "bias"]
+    contribution: list[float]
+    links: list[str] = []
+
+
+class Bundle(Record):
+    """The paths that meet one condition. No path is in two of a node's bundles."""
+
+    description: str
+    paths: int
     contribution: list[float]
 
 
@@ -74,12 +90,17 @@ class PathExplanation(Record):
     solver_status: str
     paths: list[Path]
     members: list[Member]
+    bundles: list[Bundle] = []
+    fidelity_bundled: float | None = None
 
 
 class Subgraph(Record):
+    """In a typed graph, `links` names each edge's type, read from its first end to its second."""
+
     edges: list[tuple[str, str]]
     probability: float
     decision: str
+    links: list[str] = []
 
 
 class Counterfactual(Record):
@@ -100,12 +121,29 @@ class Counterfactual(Record):
 
 
 class Neighbourhood(Record):
+    """One side of a comparison. `score` is for the decision that the explained case was given.
+
+    `neighbour_decisions` counts all its scored neighbours, and not only those shown.
+    """
+
     node: str
     degree: int
     capped: bool
     edges: list[tuple[str, str]]
     kept: list[bool]
     members: list[Member]
+    links: list[str] = []
+    score: float | None = None
+    neighbour_decisions: dict[str, int] = {}
+
+
+class FeaturePair(Record):
+    """One feature of a case and its comparator, with their distance in standard deviations."""
+
+    feature: str
+    own: str
+    other: str
+    distance: float
 
 
 class MaskQuality(Record):
@@ -123,6 +161,9 @@ class Comparator(Record):
     sides: list[Neighbourhood] = []
     snx: MaskQuality | None = None
     snx_kl: MaskQuality | None = None
+    features: list[FeaturePair] = []
+    features_compared: int = 0
+    features_differing: int = 0
 
 
 class NodeExplanation(Record):
