@@ -3,72 +3,99 @@
 import re
 from dataclasses import dataclass
 from importlib import resources
+from typing import Any
 
 import yaml
 
-from auditor.report.sections import TITLES
+from auditor.report import lookup
+from auditor.report.sections import number_of
 from auditor.results.audit import Results
-from auditor.results.mitigation import Mitigation
+from auditor.results.causes import Causes
+from auditor.results.findings import Finding
+from auditor.results.presentation import About
 
 
 @dataclass(frozen=True)
 class ClauseMap:
+    """Each clause that applies, with what it asks for and the status of each."""
+
     checked: str
     rows: list[tuple[str, list[tuple[str, str]]]]
+    notes: list[str]
+
+
+def _of_people(results: Results) -> list[Finding]:
+    """Returns the findings on a wanted outcome by an attribute, with no values pooled."""
+    if results.scope.favourable is None:
+        return []
+    apart = ["degree", *(finding.grouping for finding in results.sensitivity.unpooled)]
+    return [f for f in lookup.findings(results) if f.value is not None and f.grouping not in apart]
+
+
+def _sex_and_race_are_crossed(findings: list[Finding]) -> bool:
+    single = {f.grouping for f in findings if isinstance(f.grouping, str)}
+    sex = {name for name in single if re.search("sex|gender", name, re.I)}
+    race = {name for name in single if re.search("race|ethnic", name, re.I)}
+    crossed = [set(f.grouping) for f in findings if isinstance(f.grouping, list)]
+    return any(names & sex and names & race for names in crossed)
 
 
 def _evidence(results: Results) -> dict[str, str]:
-    """The section that holds each kind of evidence that this audit has."""
-    assessed = [f for f in results.findings if f.subject == "submitted" and f.value is not None]
-    mitigation, sensitivity = results.mitigation, results.sensitivity
-    apart = ["degree", *(f.grouping for f in sensitivity.unpooled)]  # the law asks for each value
-    by_people = [
-        f for f in assessed if f.grouping not in apart and results.scope.favourable is not None
-    ]
-    sex, race = (
-        {
-            f.grouping
-            for f in by_people
-            if isinstance(f.grouping, str) and re.search(word, f.grouping, re.I)
-        }
-        for word in ("sex|gender", "race|ethnic")
-    )
-    crossed = any(
-        set(f.grouping) & sex and set(f.grouping) & race
-        for f in by_people
-        if isinstance(f.grouping, list)
-    )
+    """Returns the section that holds each kind of evidence that this audit has."""
+    sensitivity = results.sensitivity
+    of_people = _of_people(results)
+    assessed = any(finding.value is not None for finding in lookup.findings(results))
+    varied = sensitivity.degree or sensitivity.cutoff or sensitivity.repeats
+    masked = lookup.mask(results) is not None and not lookup.in_sample(results)
+    tried = bool(results.recommendation.tried)
+    causes = isinstance(results.causes, Causes)
     held = {
         "scope": ("scope", True),
-        "model": ("model", True),
-        "findings": ("findings", assessed),
-        "sensitivity": (
-            "sensitivity",
-            sensitivity.degree or sensitivity.cutoff or sensitivity.repeats,
+        "accuracy": ("model", results.model.accuracy.value is not None),
+        "group_accuracy": ("findings", assessed and results.scope.has_labels),
+        "findings": ("affected", assessed),
+        "sensitivity": ("sensitivity", varied or sensitivity.scenarios),
+        "remedies": ("remedies" if tried else "mitigation", tried or masked),
+        "explained": (
+            "causes" if causes else "cases",
+            causes or any(case.explanation for case in results.counterfactuals),
         ),
-        "mitigation": (
-            "mitigation",
-            isinstance(mitigation, Mitigation) and mitigation.protocol == "held_out",
-        ),
-        "cases": ("cases", any(case.explanation for case in results.counterfactuals)),
-        "demographics": ("findings", crossed),
-        "four_fifths": ("findings", any(f.metric == "impact_ratio" for f in by_people)),
+        "proxies": ("scope", results.scope.features),
+        "periods": ("periods", results.trend),
+        "demographics": ("findings", _sex_and_race_are_crossed(of_people)),
+        "four_fifths": ("findings", any(f.below_four_fifths is not None for f in of_people)),
     }
     return {need: section for need, (section, present) in held.items() if present}
 
 
+def _applies(entry: dict[str, Any], about: About) -> bool:
+    """What the owner did not state rules nothing out."""
+    here = (
+        not about.jurisdiction or "where" not in entry or {*entry["where"]} & {*about.jurisdiction}
+    )
+    return bool(here) and (about.use is None or entry.get("use", about.use) == about.use)
+
+
 def clause_map(results: Results) -> ClauseMap:
+    """Returns the clauses for the stated jurisdiction and use."""
     data = yaml.safe_load(resources.files(__package__).joinpath("clauses.yaml").read_bytes())
     statuses = {
-        need: f"Evidence in section {list(TITLES).index(section) + 1}"
+        need: f"Evidence in section {number_of(section)}"
         for need, section in _evidence(results).items()
     }
     statuses["owner"] = "Owner must supply"
+    statuses["tolerance"] = statuses["owner"]
+    about = results.about
+    chosen = not any(finding.default_tolerance for finding in results.findings)
+    if chosen and about.tolerance_set_on and about.tolerance_set_on <= about.date:
+        statuses["tolerance"] = f"Stated in section {number_of('actions')}"
+    entries = [entry for entry in data["clauses"] if _applies(entry, about)]
     rows = [
         (
             entry["clause"],
             [(ask, statuses.get(need, "Not covered")) for ask, need in entry["items"].items()],
         )
-        for entry in data["clauses"]
+        for entry in entries
     ]
-    return ClauseMap(data["checked"], rows)
+    notes = dict.fromkeys(entry["note"] for entry in entries if "note" in entry)
+    return ClauseMap(data["checked"], rows, list(notes))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from auditor.report import verdicts, words
+from auditor.report import lookup, words
+from auditor.report.findings import FindingText
 from auditor.report.html import markdown
 from auditor.results.audit import Results
-from auditor.results.findings import Finding
 
 
 def _flat(values: Any, at: str = "") -> Iterator[tuple[str, Any]]:
@@ -22,39 +22,37 @@ def _flat(values: Any, at: str = "") -> Iterator[tuple[str, Any]]:
         yield at, values
 
 
-def _worse_off(finding: Finding | None, results: Results) -> str | None:
-    pair = finding and verdicts.leading(finding)
-    name = pair and verdicts.worse_off(pair, results.scope)
-    if not finding or not name:
+def _worse_off(text: FindingText | None) -> str | None:
+    if text is None or text.finding.worse_off is None:
         return None
-    return words.group(name, words.profile_of(results.scope, finding.grouping))
+    return words.group(text.finding.worse_off, text.profile)
 
 
-def _cell(finding: Finding | None, worse: str | None) -> str:
-    if finding is None:
+def _cell(text: FindingText | None) -> str:
+    if text is None:
         return "not audited"
-    verdict = words.VERDICTS[finding.verdict].lower()
-    if finding.value is None:
-        return verdict
-    return (
-        f"{words.amount(finding.value, finding.metric)}"
-        f" ({words.interval(finding.interval, finding.metric)}), {verdict}"
-    ) + f"; worse off: {markdown(worse)}" * bool(worse)
+    if text.finding.value is None:
+        return text.verdict.lower()
+    cell = f"{text.amount} ({text.span}), {text.verdict.lower()}"
+    worse = _worse_off(text)
+    return f"{cell}; worse off: {markdown(worse)}" if worse else cell
 
 
-def _change(old: Finding | None, new: Finding | None) -> str:
-    if old is None or new is None:
-        return "added" if new else "**dropped**"
+def _change(was: FindingText | None, now: FindingText | None) -> str:
+    if was is None or now is None:
+        return "added" if now else "**dropped**"
+    old, new = was.finding, now.finding
     parts = []
     if old.value is not None and new.value is not None:
         same = old.value == new.value
-        parts.append(
-            "none" if same else words.amount(new.value - old.value, new.metric, signed=True)
-        )
+        parts.append("none" if same else now.scale.amount(new.value - old.value, signed=True))
     if old.verdict != new.verdict:
         parts.append("**verdict changed**")
     if old.tolerance != new.tolerance:
         parts.append(f"**tolerance changed** from {old.tolerance:g} to {new.tolerance:g}")
+    worse = {_worse_off(was), _worse_off(now)}
+    if len(worse - {None}) == 2:
+        parts.append("**another group is worse off**")
     return "; ".join(parts) or "none"
 
 
@@ -69,9 +67,9 @@ def _context(old: Results, new: Results) -> list[str]:
         " now."
     ]
     lines += [
-        f"The {name} model is no better than always giving one answer."
+        f"The {name} model is not useful, so none of its findings counts as a pass."
         for name, r in (("old", old), ("new", new))
-        if r.model.no_better_than_commonest
+        if r.model.useless or r.model.one_answer
     ]
     lines += [
         f"The content of {key[0]} changed."
@@ -83,6 +81,9 @@ def _context(old: Results, new: Results) -> list[str]:
         for key in specs[0] | specs[1]
         if specs[0].get(key) != specs[1].get(key)
     ]
+    remedies = [each.recommendation.remedy for each in (old, new)]
+    if remedies[0] != remedies[1]:
+        lines.append(f"The recommended remedy was {remedies[0]}, and is now {remedies[1]}.")
     thresholds = [
         next((g.threshold for g in r.scope.groupings if g.threshold is not None), None)
         for r in (old, new)
@@ -95,19 +96,24 @@ def _context(old: Results, new: Results) -> list[str]:
     return lines
 
 
+def _by_key(results: Results) -> dict[tuple[str, ...], FindingText]:
+    """Returns the findings on the whole data. With no remedy, `recommended` repeats `submitted`."""
+    hidden = () if lookup.recommended(results) else ("recommended",)
+    return {
+        (f.subject, str(f.grouping), f.metric, *f.given): FindingText(f, results)
+        for f in results.findings
+        if f.period is None and f.subject not in hidden
+    }
+
+
 def comparison(old: Results, new: Results) -> str:
-    before, after = (
-        {(f.subject, str(f.grouping), f.metric): f for f in r.findings} for r in (old, new)
-    )
+    """Returns what changed in the inputs, the spec and each finding."""
+    before, after = _by_key(old), _by_key(new)
     rows = []
-    for key, finding in (before | after).items():
+    for key, text in (before | after).items():
         was, now = before.get(key), after.get(key)
-        worse = _worse_off(was, old), _worse_off(now, new)
-        turned = "; **another group is worse off**" * (all(worse) and worse[0] != worse[1])
-        rows.append(
-            f"| {finding.subject} | {markdown(verdicts.title(finding))} | {_cell(was, worse[0])} |"
-            f" {_cell(now, worse[1])} | {_change(was, now)}{turned} |"
-        )
+        cells = [key[0], markdown(text.title), _cell(was), _cell(now), _change(was, now)]
+        rows.append(f"| {' | '.join(cells)} |")
     return "\n".join(
         [
             (

@@ -1,7 +1,8 @@
 """The documents of one audit, by file name."""
 
-from auditor.report.html import report_html, spec_yaml, summary_markdown
+from auditor.report.html import report_html, summary_markdown
 from auditor.report.pdf import typeset
+from auditor.report.sections.appendix import spec_yaml
 from auditor.results.audit import Results
 
 

@@ -1,172 +1,160 @@
-"""What a candidate does to the findings, in sentences, with what a smaller gap can hide."""
+"""What a change to the model does to the findings, with what a smaller gap can hide."""
 
-import itertools
-
-from auditor.report import verdicts, words
+from auditor.report import lookup, words
+from auditor.report.findings import FindingText
 from auditor.results.audit import Results
-from auditor.results.findings import Comparison, Finding, GroupRates, Rate, RateKind
+from auditor.results.findings import Change, Finding, GroupRates, Rate
 from auditor.results.record import Subject
 
 RANK = {"within": 0, "inconclusive": 1, "not_assessable": 1, "exceeds": 2}
+NOTICEABLE_LOSS = 0.005
+NOTICEABLE_RISE = 0.02
 
 
-def narrowing(finding: Finding, value: float) -> float:
-    """A change in a criterion, signed so that positive is towards equality."""
-    return value if finding.metric == "impact_ratio" else -value
-
-
-def effect(before: Finding, after: Finding) -> str:
-    """What a change to the model did to one finding."""
+def effect(results: Results, before: Finding, after: Finding) -> str:
+    """Returns what a change did to one finding. Only a change beyond noise is called a gain."""
     if after.change is None or before.value is None:
-        return "Its effect on the primary criterion could not be measured."
-    metric, noun = after.metric, words.noun(after.metric)
+        return "Its effect on the criterion could not be measured."
+    scale = lookup.scale(results, after.metric)
     if after.change.value == 0:
-        return f"The {noun} stays at {words.amount(after.value, metric)}, so it did not help."
-    least, most = sorted(narrowing(after, end) for end in after.change.interval)
+        return f"The {scale.noun} stays at {scale.amount(after.value)}, so it did not help."
+    least, most = sorted(map(scale.narrowing, after.change.interval))
     if least > 0:
         reading = "an improvement larger than chance would explain"
-    elif narrowing(after, after.change.value) > 0:
-        reading = "an improvement that could be chance"
+    elif scale.narrowing(after.change.value) > 0:
+        reading = "a change that could be chance"
     else:
         reading = "so it did not help" if most >= 0 else "so it made matters worse"
     return (
-        f"The {noun} goes from {words.figure(before.value, metric)} to"
-        f" {words.amount(after.value, metric)}, {reading}."
+        f"The {scale.noun} goes from {scale.figure(before.value)} to {scale.amount(after.value)},"
+        f" {reading}."
     )
 
 
-def _paired(results: Results, subject: Subject) -> list[tuple[Finding, Finding]]:
-    old, new = (
-        [f for f in results.findings if f.subject == each] for each in ("submitted", subject)
-    )
-    return list(zip(old, new, strict=True))
-
-
-def _worsens(before: Finding, after: Finding) -> bool:
-    widens = after.change is not None and narrowing(after, after.change.value) < 0
-    return RANK[after.verdict] > RANK[before.verdict] or (after.verdict == "exceeds" and widens)
-
-
-def remedies(results: Results, subject: Subject) -> bool:
-    """Whether a candidate surely narrows some breach, and neither makes nor widens one."""
-    pairs = _paired(results, subject)
-    narrowed = (
-        min(narrowing(after, end) for end in after.change.interval) > 0
-        for before, after in pairs
-        if before.verdict == "exceeds" and after.change
-    )
-    return any(narrowed) and not any(b.verdict == "exceeds" and _worsens(a, b) for a, b in pairs)
+def accuracy_effect(moved: Change | None) -> str:
+    """Returns what a change did to accuracy. Only a change beyond noise is called a gain."""
+    if moved is None:
+        return "Its effect on accuracy could not be measured."
+    low, high = moved.interval
+    span = words.POINTS.span(moved.interval, signed=True)
+    if low == high == 0:
+        return "Accuracy is unchanged."
+    if low <= 0 <= high:
+        return f"Accuracy shows no clear change (plausibly {span} points)."
+    way = "rises" if moved.value > 0 else "falls"
+    return f"Accuracy {way} by {words.points(abs(moved.value))} (plausibly {span})."
 
 
 def side_effects(results: Results, subject: Subject) -> list[str]:
-    """What a reader must know before taking a smaller gap as good news."""
-    pairs = _paired(results, subject)
-    notes = [
-        *_reversal(results, *pairs[0]),
-        *_levelling_down(results, subject),
+    """Returns what a reader must know before taking a smaller gap as good news."""
+    return [
+        *losers(results, subject),
         *_more_false_positives(results, subject),
+        *_worsened(results, subject),
     ]
-    worsened = [
-        f"{verdicts.title(after)} ({words.figure(before.value, after.metric)} to"
-        f" {words.amount(after.value, after.metric)}, {words.VERDICTS[after.verdict].lower()})"
-        for before, after in pairs
-        if _worsens(before, after)
-    ]
-    return notes + [f"It worsens {words.listed(worsened, 2)}."] * bool(worsened)
+
+
+def losers(results: Results, subject: Subject) -> list[str]:
+    """Returns whether the groups changed places, and whether the better-served one lost ground."""
+    return [*_reversal(results, subject), *_levelling_down(results, subject)]
+
+
+def _paired(results: Results, subject: Subject) -> list[tuple[Finding, Finding]]:
+    return list(zip(lookup.findings(results), lookup.findings(results, subject), strict=False))
+
+
+def _worsened(results: Results, subject: Subject) -> list[str]:
+    found = []
+    for before, after in _paired(results, subject):
+        text = FindingText(after, results)
+        widens = after.change is not None and text.scale.narrowing(after.change.value) < 0
+        if RANK[after.verdict] > RANK[before.verdict] or (after.verdict == "exceeds" and widens):
+            was = text.scale.figure(before.value)
+            found.append(f"{text.title} ({was} to {text.amount}, {text.verdict.lower()})")
+    return [f"It worsens {words.listed(found, 2)}."] if found else []
 
 
 def _groups(results: Results, subject: Subject) -> dict[str, GroupRates]:
-    """Under the first grouping."""
-    table = next(each for each in results.rates if each.subject == subject)
-    return {each.group: each for each in table.groups}
+    table = lookup.rates(results, lookup.leading(results).grouping, subject)
+    return {each.group: each for each in table.groups} if table else {}
 
 
-def _rate(group: GroupRates, kind: RateKind, label: str | None) -> Rate:
-    if kind == "accuracy":
-        return group.accuracy
-    return getattr(next(each for each in group.classes if each.label == label), kind)
+def _rate(group: GroupRates | None, kind: str, label: str | None) -> float | None:
+    """Returns None too for a kind of rate that the tables do not hold."""
+    if group is None:
+        return None
+    holder = next((each for each in group.classes if each.label == label), group)
+    rate = getattr(holder, kind, None)
+    return rate.value if isinstance(rate, Rate) else None
 
 
-def _reversal(results: Results, before: Finding, after: Finding) -> list[str]:
-    old, new = (
-        pair and verdicts.worse_off(pair, results.scope)
-        for pair in map(verdicts.leading, (before, after))
-    )
-    if not old or not new or old == new or after.verdict == "within":
+def _reversal(results: Results, subject: Subject) -> list[str]:
+    for before, after in _paired(results, subject)[results.leading :][:1]:
+        turned = before.worse_off not in (None, after.worse_off)
+        if turned and after.worse_off and after.verdict != "within":
+            worse = words.cases(after.worse_off, FindingText(after, results).profile)
+            return [f"It is then {worse} that fare worse."]
+    return []
+
+
+def _wide_gaps(results: Results) -> list[tuple[str, str | None, str, str]]:
+    """Returns the kind, class, worse and better group of the lead and of other gaps as wide."""
+    finding = lookup.leading(results)
+    if (pair := finding.lead) is None:
         return []
-    return [f"It is then {words.cases(new, results.scope.groupings[0])} that fare worse."]
-
-
-def _wide_gaps(results: Results) -> list[Comparison]:
-    """The worst comparison, and each other rate's widest if it is beyond the tolerance."""
-    primary, scope, groups = results.findings[0], results.scope, _groups(results, "submitted")
-    if primary.worst is None:
-        return []
-    kinds: list[RateKind] = [primary.worst.kind]
-    kinds = ["tpr", "fpr"] if primary.metric == "equalized_odds" else kinds
-    labels = scope.classes if scope.favourable is None else [scope.favourable]
-    pairs = [primary.worst]
-    for kind, label in itertools.product(kinds, labels):
-        rates = {name: _rate(group, kind, label) for name, group in groups.items()}
-        order = sorted((rate.value, name) for name, rate in rates.items() if rate.value is not None)
-        if len(order) > 1:
-            low, high = order[0][1], order[-1][1]
-            pair = Comparison(
-                kind=kind,
-                label=label,
-                low=low,
-                high=high,
-                low_rate=rates[low],
-                high_rate=rates[high],
-            )
-            pairs += [pair] * verdicts.beyond(verdicts.size(pair, primary.metric), primary)
-    return pairs
+    gaps = []
+    if finding.worse_off:
+        better = pair.high if finding.worse_off == pair.low else pair.low
+        gaps.append((pair.kind, pair.label, finding.worse_off, better))
+    if pair.kind != "tpr" or results.scope.favourable is not None:
+        return gaps
+    groups = _groups(results, "submitted")
+    for label in results.scope.classes:
+        rates = {name: _rate(group, "tpr", label) for name, group in groups.items()}
+        order = sorted((rate, name) for name, rate in rates.items() if rate is not None)
+        if order and order[-1][0] - order[0][0] > finding.tolerance:
+            gaps.append(("tpr", label, order[0][1], order[-1][1]))
+    return gaps
 
 
 def _levelling_down(results: Results, subject: Subject) -> list[str]:
-    """Of the gaps where the better-served group lost ground, the one where most cases did."""
-    groups, found = _groups(results, subject), []
-    for pair in _wide_gaps(results):
-        worse = verdicts.worse_off(pair, results.scope)
-        old = {pair.low: pair.low_rate, pair.high: pair.high_rate}
-        new = {name: _rate(groups[name], pair.kind, pair.label) for name in old}
-        if worse is None and pair.kind != "tpr":
+    """Of the gaps where the better-served group lost ground, tells the one where it lost most."""
+    old, new = (_groups(results, each) for each in ("submitted", subject))
+    profile = FindingText(lookup.leading(results), results).profile
+    found = []
+    for kind, label, worse, better in _wide_gaps(results):
+        rates = [_rate(t.get(name), kind, label) for name in (worse, better) for t in (old, new)]
+        known = [rate for rate in rates if rate is not None]
+        if len(known) < len(rates):
             continue
-        worse, better, sign = (
-            (pair.high, pair.low, -1) if worse == pair.high else (pair.low, pair.high, 1)
-        )
-        gained, lost = (
-            way * (new[name].count - old[name].count) / old[name].total
-            for name, way in ((worse, sign), (better, -sign))
-        )
-        if not (lost > abs(gained) or lost > max(0.005, gained / 4, -gained)):
+        worse_was, worse_now, better_was, better_now = known
+        sign = 1 if better_was > worse_was else -1
+        gained = sign * (worse_now - worse_was)
+        lost = sign * (better_was - better_now)
+        if lost <= abs(gained) and lost <= max(NOTICEABLE_LOSS, gained / 4, -gained):
             continue
-        losers = words.cases(better, results.scope.groupings[0])
-        opening = words.sentence(losers)[:-1]
-        if lost + gained < 2 * verdicts.size(pair, ""):
-            opening = f"The narrowing is {'mostly' if lost > gained else 'partly'} because {losers}"
-        rate = "rate" if pair.label is None else f"rate for {words.quoted(pair.label)}"
-        text = (
-            f"{opening} now do worse: their {rate} goes from {words.percent(old[better].value)} to"
-            f" {words.percent(new[better].value)}."
-        )
-        found.append((lost * old[better].total, text))
+        opening = words.capital(words.cases(better, profile))
+        if lost + gained < 2 * abs(better_was - worse_was):
+            extent = "mostly" if lost > gained else "partly"
+            opening = f"The narrowing is {extent} because {words.cases(better, profile)}"
+        rate = "rate" if label is None else f"rate for {words.quoted(label)}"
+        moved = f"from {words.percent(better_was)} to {words.percent(better_now)}"
+        found.append((lost, f"{opening} now do worse: their {rate} goes {moved}."))
     return [max(found)[1]] if found else []
 
 
 def _more_false_positives(results: Results, subject: Subject) -> list[str]:
     """A gap can be closed by handing out the outcome more freely, merited or not."""
-    pair = verdicts.leading(results.findings[0])
+    text = FindingText(lookup.leading(results), results)
+    pair = text.finding.lead
     if pair is None or pair.kind not in ("tpr", "selection"):
         return []
-    subjects: tuple[Subject, Subject] = ("submitted", subject)
-    old, new = (
-        _rate(_groups(results, each)[pair.low], "fpr", pair.label).value for each in subjects
-    )
-    if old is None or new is None or new - old < 0.02:
+    old = _rate(_groups(results, "submitted").get(pair.low), "fpr", pair.label)
+    new = _rate(_groups(results, subject).get(pair.low), "fpr", pair.label)
+    if old is None or new is None or new - old < NOTICEABLE_RISE:
         return []
     return [
-        f"More {words.cases(pair.low, results.scope.groupings[0])} are also given"
-        f" {words.quoted(pair.label)} wrongly: {words.percent(new)} of those who do not merit it,"
-        f" up from {words.percent(old)}."
+        f"More {words.cases(pair.low, text.profile)} are also given {words.quoted(pair.label)}"
+        f" wrongly: {words.percent(new)} of those who do not merit it, up from"
+        f" {words.percent(old)}."
     ]

@@ -2,116 +2,132 @@
 
 from dataclasses import dataclass
 
-from auditor.report import effects, verdicts, words
-from auditor.report.caveats import caveats
-from auditor.report.sections import Sections
+from auditor.report import effects, lookup, words
+from auditor.report.caveats import calibration_gap, caveats
+from auditor.report.findings import FindingText, compared
+from auditor.report.headline import headline, status
+from auditor.report.sections import number_of
+from auditor.report.sections.affected import Affected
+from auditor.report.sections.causes import Why
+from auditor.report.sections.periods import Periods
+from auditor.report.sections.remedies import SEVERITY_STATUS, conditions, drawbacks, helped
+from auditor.report.sections.sensitivity import Robustness
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
-from auditor.results.mitigation import Alternatives, Mitigation
-from auditor.results.record import Skipped, Subject
+
+MAX_DRAWBACKS = 4
+LIMITATIONS = {
+    "trained": "The audit trained this model itself, as a baseline. A model in use may differ.",
+    "recorded": (
+        "Only recorded outputs were supplied, so nothing here checks that they came from the model."
+    ),
+}
+USUAL_LIMITATION = (
+    "The findings hold for this graph, and take the recorded outcomes as true. Bias in those"
+    " outcomes would not show."
+)
 
 
 @dataclass(frozen=True)
 class Card:
+    """One model's box. `status` is the verdict whose colour it has, and `verdict` its words."""
+
     heading: str
     finding: Finding | None
     accuracy: float | None
     status: str
     verdict: str
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One group's rate. `width` is in percent."""
+
+    name: str
+    width: str
+    value: str
 
 
 @dataclass(frozen=True)
 class FrontPage:
+    """The answers that a reader with no background needs, in their order on the page."""
+
     results: Results
 
     @property
     def primary(self) -> Finding:
-        return self.results.findings[0]
+        """The finding that leads."""
+        return lookup.leading(self.results)
+
+    @property
+    def _text(self) -> FindingText:
+        return FindingText(self.primary, self.results)
 
     @property
     def in_sample(self) -> bool:
-        mitigation = self.results.mitigation
-        return isinstance(mitigation, Mitigation) and mitigation.protocol == "paper"
+        return lookup.in_sample(self.results)
 
-    def _others(self, *among: str) -> list[str]:
-        submitted = [f for f in self.results.findings[1:] if f.subject == "submitted"]
-        return [verdicts.title(finding) for finding in submitted if finding.verdict in among]
+    @property
+    def status(self) -> str:
+        """The verdict whose colour the page has: the worst of all."""
+        return status(self.results)
 
     @property
     def headline(self) -> str:
-        model, finding, scope = self.results.model, self.primary, self.results.scope
-        if model.no_better_than_commonest:
-            return (
-                "The model is no better than always answering"
-                f" {words.quoted(model.commonest_class)}, so no result here counts as a pass."
-            )
-        subject = f"{words.noun(finding.metric)} by {words.grouping(finding.grouping)}"
-        text = {
-            "exceeds": f"The {subject} is outside the tolerance",
-            "within": f"The {subject} is within the tolerance",
-            "inconclusive": (
-                f"The test data cannot show whether the {subject} is within the tolerance"
-            ),
-            "not_assessable": f"The {subject} could not be assessed",
-        }[finding.verdict]
-        breach = finding.decisive if finding.verdict == "exceeds" else None
-        if breach and (worse := verdicts.worse_off(breach, scope)):
-            disadvantaged = words.cases(worse, words.profile_of(scope, finding.grouping))
-            text = f"The model disadvantages {disadvantaged} by more than the tolerance allows"
-        if finding.verdict != "exceeds" and (failed := self._others("exceeds")):
-            text += f"; {words.listed(failed, 1)} {'is' if len(failed) == 1 else 'are'} outside it"
-        return text + "."
+        return headline(self.results)
 
     @property
     def criterion(self) -> str:
-        finding = self.primary
-        origin = (
-            "is the tool’s default, not the owner’s choice"
-            if finding.default_tolerance
-            else "was set for this audit"
-        )
+        text = self._text
+        origin = "was set for this audit"
+        if self.primary.default_tolerance:
+            origin = "is the tool’s default, not the owner’s choice"
         return (
-            f"The primary criterion is {words.METRICS[finding.metric].lower()}:"
-            f" {words.MEANINGS[finding.metric]}. The tolerance, a {words.noun(finding.metric)} of"
-            f" {words.tolerance(finding)}, {origin}."
+            f"The leading criterion is {words.small(text.criterion)}:"
+            f" {self.results.measures[self.primary.metric].meaning}. The tolerance, a"
+            f" {text.scale.noun} of {text.tolerance}, {origin}."
         )
 
     @property
     def cards(self) -> list[Card]:
-        results, mitigation, alternatives = (
-            self.results,
-            self.results.mitigation,
-            self.results.alternatives,
-        )
-
-        def card(heading: str, finding: Finding | None, accuracy: float | None) -> Card:
-            assert finding is not None
-            useless = (accuracy or 0) <= (results.model.commonest.value or 0)
-            if useless and finding.verdict == "within":
-                return Card(
-                    heading,
-                    finding,
-                    accuracy,
-                    "inconclusive",
-                    "Not a pass: no better than guessing",
-                )
-            return Card(
-                heading, finding, accuracy, finding.verdict, words.VERDICTS[finding.verdict]
-            )
-
-        cards = [card("Submitted model", self.primary, results.model.accuracy.value)]
-        if isinstance(mitigation, Mitigation) and not self.in_sample:
-            chosen = next(row for row in mitigation.trade_offs if row.chosen)
-            cards.append(
-                card("Mitigated candidate", results.primary("mitigated"), chosen.test.accuracy)
-            )
-        else:
-            status = "No verdict: in-sample" if self.in_sample else "Not attempted"
-            cards.append(Card("Mitigated candidate", None, None, "not_assessable", status))
-        if isinstance(alternatives, Alternatives) and alternatives.recommended:
-            accuracy = alternatives.recommended.accuracy
-            cards.append(card("Retrained alternative", results.primary("alternative"), accuracy))
+        """The submitted model, and the same with the recommended remedy if there is one."""
+        results = self.results
+        verdict = words.VERDICTS[self.status]
+        if results.model.useless or results.model.one_answer:
+            verdict = "Not a pass: the model is not useful"
+        accuracy = results.model.accuracy.value
+        lines = self._card_lines(self.primary, accuracy)
+        cards = [Card("Submitted model", self.primary, accuracy, self.status, verdict, lines)]
+        if remedy := lookup.recommended(results):
+            after = [remedy.after, *lookup.findings(results, "recommended")]
+            worst = lookup.worst(finding.verdict for finding in after)
+            verdict = words.VERDICTS[worst]
+            marks = [worst, SEVERITY_STATUS[remedy.severity]]
+            if results.recommendation.contradiction:
+                marks.append("exceeds")
+                verdict = "Not confirmed by the test"
+            elif remedy.severity != "none":
+                kind = "a serious side effect" if remedy.severity == "serious" else "side effects"
+                verdict += f", with {kind}"
+            heading = "With the recommended remedy"
+            lines = self._card_lines(remedy.after, remedy.accuracy)
+            colour = lookup.worst(marks)
+            cards.append(Card(heading, remedy.after, remedy.accuracy, colour, verdict, lines))
         return cards
+
+    def _card_lines(self, finding: Finding, accuracy: float | None) -> list[str]:
+        text = FindingText(finding, self.results)
+        lines = []
+        if finding.interval:
+            noun = text.scale.noun.capitalize()
+            lines.append(f"{noun} by {text.grouping}: {text.amount} ({text.span})")
+        own = lookup.findings(self.results, finding.subject)
+        facts = [] if accuracy is None else [f"Accuracy {words.percent(accuracy)}"]
+        if len(own) > 1:
+            within = sum(each.verdict == "within" for each in own)
+            facts.append(f"{within} of {len(own)} findings within tolerance")
+        return [*lines, "; ".join(facts)] if facts else lines
 
     @property
     def warnings(self) -> list[str]:
@@ -119,178 +135,162 @@ class FrontPage:
 
     @property
     def who(self) -> str:
-        return verdicts.who(self.primary, self.results.scope)
+        return self._text.who
+
+    @property
+    def bars(self) -> list[Bar]:
+        """The two rates that the leading finding compares."""
+        if (pair := self.primary.lead) is None:
+            return []
+        return [
+            Bar(
+                name=words.clipped(words.group(name, self._text.profile), 26),
+                width=f"{100 * min(max(rate, 0), 1):.1f}",
+                value=words.percent(rate),
+            )
+            for name, rate in zip((pair.low, pair.high), compared(pair), strict=True)
+        ]
+
+    @property
+    def breach(self) -> str | None:
+        """Who the first breach is about, where the leading finding is not one."""
+        found = [*lookup.findings(self.results), *lookup.by_period(self.results)]
+        breaches = [FindingText(f, self.results) for f in found if f.verdict == "exceeds"]
+        if self.primary.verdict == "exceeds" or not breaches:
+            return None
+        first = breaches[0]
+        return words.joined(f"{first.heading} exceeds its tolerance.", first.gist, first.people)
 
     @property
     def certainty(self) -> str:
-        text = verdicts.certainty(self.primary, self.results.scope)
-        tried = Sections(self.results).variations
-        if other := sum(finding.verdict != self.primary.verdict for finding in tried):
-            text += (
-                f" The verdict differs under {other} of"
-                f" {words.count(len(tried), 'other setting')} tried (section 4)."
+        parts = [self._text.certainty]
+        tried = Robustness(self.results).variations
+        if other := sum(f.verdict != self.results.findings[0].verdict for f in tried):
+            verdict = "The verdict"
+            if self.results.leading:
+                verdict += f" on {FindingText(self.results.findings[0], self.results).title}"
+            parts.append(
+                f"{verdict} differs under {other} of {words.count(len(tried), 'other setting')}"
+                f" tried (section {number_of('sensitivity')})."
             )
-        return text
+        if self.results.scope.independent:
+            parts.append(
+                "Rows were taken as independent: if a person has several, the range is too narrow."
+            )
+        return words.joined(*parts)
 
     @property
-    def cost(self) -> str:
-        results, mitigation = self.results, self.results.mitigation
-        if not isinstance(mitigation, Mitigation):
-            return f"Mitigation was not attempted: {mitigation.reason}."
-        if self.in_sample:
+    def why(self) -> str:
+        return Why(self.results).lead
+
+    @property
+    def next_step(self) -> str:
+        """The one piece of advice: the audit's recommendation, or what to do without one."""
+        model = self.results.model
+        remedy = lookup.recommended(self.results)
+        if model.useless or model.one_answer:
+            return "Do not rely on this model. Improve it, then audit it again."
+        if remedy and self.results.recommendation.contradiction:
+            return f"Do not adopt this without a further test: {words.small(remedy.description)}"
+        if remedy:
+            return remedy.description
+        if self.status == "exceeds":
+            return "The owner should resolve or justify what exceeds tolerance before sign-off."
+        if self.status != "within":
             return (
-                "This report cannot say. The mask saw the labels that it was scored on, so its"
-                " figures are not evidence."
+                "Do not record this as a pass. Obtain more test cases and audit again, or have the"
+                " owner accept the uncertainty in writing."
             )
-        if not mitigation.removed:
-            return (
-                "Mitigation did not help. On the validation cases, no way of hiding links that was"
-                " tried did better overall than changing nothing, within the accuracy budget."
-            )
-        after, moved = results.primary("mitigated"), mitigation.accuracy_change.value
-        assert after is not None
-        accuracy = f"{'raises' if moved > 0 else 'lowers'} accuracy by {words.points(abs(moved))}"
-        if -moved > mitigation.max_accuracy_loss:
-            accuracy += f", more than the {words.points(mitigation.max_accuracy_loss)} allowed"
-        parts = [
-            (
-                f"Hiding {mitigation.removed:,} of the {results.scope.edges:,} links from the model"
-                f" {accuracy if moved else 'leaves accuracy unchanged'}."
-            ),
-            effects.effect(self.primary, after),
-        ]
-        return " ".join(parts)
+        section = number_of("actions")
+        if self.warnings:
+            return f"Resolve the warning above before anyone signs section {section}."
+        return (
+            f"The owner and a reviewer can sign section {section}. Audit again when the model or"
+            " the data changes."
+        )
+
+    @property
+    def reason(self) -> str:
+        """What goes with the advice: a remedy's conditions, or why there is no remedy."""
+        advice = self.results.recommendation
+        if remedy := lookup.recommended(self.results):
+            return words.joined(advice.contradiction, conditions(remedy))
+        return words.joined("No remedy is recommended.", advice.reason, advice.contradiction)
+
+    @property
+    def cost(self) -> str | None:
+        """What the recommended remedy gains and costs on the test cases."""
+        if (remedy := lookup.recommended(self.results)) is None:
+            return None
+        return words.joined(
+            effects.effect(self.results, remedy.before, remedy.after),
+            effects.accuracy_effect(remedy.accuracy_change),
+            helped(remedy),
+        )
 
     @property
     def drawbacks(self) -> list[str]:
-        mitigation = self.results.mitigation
-        if not isinstance(mitigation, Mitigation) or self.in_sample or not mitigation.removed:
-            return []
-        notes = effects.side_effects(self.results, "mitigated")
-        old, new = (
-            next(r.test for r in mitigation.trade_offs if r.chosen is c) for c in (False, True)
-        )
-        scores_moved = (
-            old.score_gap and new.score_gap is not None and new.score_gap < 0.9 * old.score_gap
-        )
-        if scores_moved and (new.decision_gap or 0) >= 0.95 * (old.decision_gap or 0):
-            notes.append("The groups’ scores moved closer together, but their decisions did not.")
-        return notes
-
-    @property
-    def retraining(self) -> str | None:
-        if (after := self.results.primary("alternative")) is None:
-            return None
-        drawbacks = len(effects.side_effects(self.results, "alternative"))
-        text = f"Retraining is the other route. {effects.effect(self.primary, after)}"
-        return text + " It has side effects, which section 9 gives." * bool(drawbacks)
+        """The recommended remedy's side effects, the worst first."""
+        notes = drawbacks(self.results)
+        if len(notes) <= MAX_DRAWBACKS:
+            return notes
+        rest = len(notes) - MAX_DRAWBACKS + 1
+        return [*notes[: MAX_DRAWBACKS - 1], f"Section {number_of('remedies')} gives {rest} more."]
 
     @property
     def other_findings(self) -> str | None:
-        shown = {"exceeds": 4, "inconclusive": 3, "not_assessable": 2, "within": 2}
-        parts = [
-            f"{words.VERDICTS[verdict]}: {words.listed(titles, limit)}."
-            for verdict, limit in shown.items()
-            if (titles := self._others(verdict))
-        ]
-        if flagged := [
-            f"{words.grouping(f.grouping)} ({words.figure(f.value, f.metric)})"
-            for f in self.results.findings
-            if f.subject == "submitted" and f.below_four_fifths
-        ]:
-            parts.append(
-                f"The estimated impact ratio is below four-fifths by {words.listed(flagged, 2)}."
-            )
-        return " ".join(parts) or None
+        results = self.results
+        others = [f for f in lookup.findings(results) if f is not self.primary]
+        parts: list[str | None] = []
+        for verdict, limit in zip(lookup.WORST_FIRST, (4, 3, 2, 2), strict=True):
+            if titles := [FindingText(f, results).title for f in others if f.verdict == verdict]:
+                parts.append(f"{words.VERDICTS[verdict]}: {words.listed(titles, limit)}.")
+        flagged = [FindingText(f, results) for f in lookup.findings(results) if f.below_four_fifths]
+        if flagged:
+            ratios = words.listed([f"{text.grouping} ({text.amount})" for text in flagged], 2)
+            parts.append(f"The estimated ratio is below four-fifths by {ratios}.")
+        parts += [Periods(results).news, Affected(results).worst_slice, calibration_gap(results)]
+        return words.joined(*parts) or None
 
     @property
     def not_assessed(self) -> str:
         results = self.results
-        missing = list(
-            dict.fromkeys(
-                r for f in results.findings if f.subject == "submitted" for r in f.unassessed
-            )
-        )
-        parts = [words.sentence(words.listed(missing, 1))] if missing else []
+        groupings = results.scope.groupings
+        parts = []
+        if missing := [*dict.fromkeys(r for f in lookup.findings(results) for r in f.unassessed)]:
+            parts.append(words.sentence(words.listed(missing, 1)))
         if unknown := [
-            f"{p.unknown_test:,} of unknown {words.grouping(p.grouping)}"
-            for p in results.scope.groupings
-            if p.unknown_test
+            f"{each.unknown_test:,} of unknown {words.grouping(each.grouping)}"
+            for each in groupings
+            if each.unknown_test
         ]:
             parts.append(f"Test cases outside the comparison: {words.listed(unknown, 2)}.")
-        if small := [
-            words.quoted(g.group)
-            for t in results.rates
-            if t.subject == "submitted"
-            for g in t.groups
-            if g.small
-        ]:
+        tables = [table for table in results.rates if table.subject == "submitted"]
+        if small := [words.quoted(g.group) for table in tables for g in table.groups if g.small]:
             parts.append(f"Too small for firm conclusions: {words.listed(small, 2)}.")
-        if pooled := {words.grouping(f.grouping): 0 for f in results.sensitivity.unpooled}:
-            parts.append(f"Values of {words.listed(list(pooled), 2)} were pooled; see section 4.")
-        covered = words.listed(
-            [words.grouping(each.grouping) for each in results.scope.groupings], 4
-        )
-        return " ".join([*parts, f"No grouping other than {covered} was examined."])
+        if pooled := [*{words.grouping(f.grouping): 0 for f in results.sensitivity.unpooled}]:
+            section = number_of("sensitivity")
+            parts.append(f"Values of {words.listed(pooled, 2)} were pooled; see section {section}.")
+        covered = words.listed([words.grouping(each.grouping) for each in groupings], 4)
+        return words.joined(*parts, f"No grouping other than {covered} was assessed.")
 
     @property
     def limitation(self) -> str:
-        synthetic = "The data is synthetic, so nothing here describes real people. "
-        return (
-            synthetic * self.results.scope.synthetic
-            + {
-                "trained": (
-                    "The audit trained this model itself, as a baseline. A model in production may"
-                    " differ."
-                ),
-                "recorded": (
-                    "Only recorded outputs were supplied, so nothing here shows why a gap arises,"
-                    " or checks that they came from the model."
-                ),
-                "supplied": (
-                    "The findings hold for this graph, and take the recorded outcomes as true."
-                    " Bias in those outcomes would not show."
-                ),
-            }[self.results.model.access]
-        )
-
-    def _remedies(self) -> list[str]:
-        """The candidates worth a look: useful, within their budgets, and better where it counts."""
-        results, floor = self.results, self.results.model.commonest.value or 0
-        candidates: dict[Subject, tuple[str, Mitigation | Alternatives | Skipped]] = {
-            "mitigated": ("the mitigated candidate", results.mitigation),
-            "alternative": ("the retrained alternative", results.alternatives),
-        }
-        return [
-            name
-            for subject, (name, record) in candidates.items()
-            if not isinstance(record, Skipped)
-            and record.accuracy_change
-            and -record.accuracy_change.value <= record.max_accuracy_loss
-            and (results.model.accuracy.value or 0) + record.accuracy_change.value > floor + 1e-9
-            and effects.remedies(results, subject)
-        ]
+        scope = self.results.scope
+        parts = [LIMITATIONS.get(self.results.model.access, USUAL_LIMITATION)]
+        if not scope.has_labels:
+            parts.insert(0, "No true outcomes were supplied, so errors could not be compared.")
+        if scope.synthetic:
+            parts.insert(0, "The data is synthetic, so nothing here describes real people.")
+        return words.joined(*parts)
 
     @property
-    def next_step(self) -> str:
-        if self.results.model.no_better_than_commonest:
-            return "Do not rely on this model. Improve it, then audit it again."
-        if self.primary.verdict == "exceeds" or self._others("exceeds"):
-            step = "The owner should resolve or justify what exceeds tolerance before sign-off."
-            if remedies := self._remedies():
-                step += (
-                    f" Consider {' or '.join(remedies)}, with legal advice, because each case’s"
-                    " group was used to build it."
-                )
-            return step
-        if self.primary.verdict != "within" or self._others("inconclusive", "not_assessable"):
-            return (
-                "Do not record this as a pass. Obtain more labelled test cases and audit again, or"
-                " have the owner accept the uncertainty in writing."
-            )
-        if self.warnings:
-            return "Resolve the warning above before anyone signs section 10."
-        return (
-            "The owner and a reviewer can sign section 10. Audit again when the model or the graph"
-            " changes."
-        )
+    def density(self) -> str:
+        """The style that lets this much text fit on one page."""
+        about = self.results.about
+        texts = [self.headline, self.criterion, self.who, self.breach, self.certainty, self.why]
+        texts += [self.next_step, self.reason, self.cost, self.other_findings, self.not_assessed]
+        texts += [self.limitation, *self.warnings, *self.drawbacks]
+        texts += [self.headline, words.clipped(about.title, 110) * 3, words.stated(about.purpose)]
+        length = sum(len(text) + 50 for text in texts if text)
+        return "tightest" if length > 4700 else "tight" if length > 3500 else ""

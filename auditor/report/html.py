@@ -1,22 +1,25 @@
 """Filling the templates."""
 
+import base64
+import hashlib
 import re
+from collections.abc import Callable, Sequence
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import yaml
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup
 from pydantic import BaseModel
 
 from auditor.errors import InputError, suggestion
-from auditor.report import effects, excerpts, sections, stories, verdicts, words
-from auditor.report.clauses import clause_map
-from auditor.report.front_page import FrontPage
+from auditor.report import compatibility, lookup
+from auditor.report.blocks import Cell, Marked
+from auditor.report.context import context
+from auditor.report.findings import FindingText
 from auditor.results.audit import Results
-from auditor.results.explanations import NodeExplanation
-from auditor.results.mitigation import Alternatives, Mitigation
-from auditor.results.record import Skipped
+from auditor.results.findings import Finding, Rate
 
 BUILT_IN = jinja2.PackageLoader("auditor.templates", ".")
 SUFFIXES = (".html", ".css", ".md")
@@ -32,13 +35,13 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 def read_templates(folder: Path) -> dict[str, str]:
+    """Returns a team's templates by name, having checked their names and their syntax."""
     known = [name for name in BUILT_IN.list_templates() if name.endswith(SUFFIXES)]
     templates = {}
     for file in sorted(file for file in folder.iterdir() if file.suffix in SUFFIXES):
         if file.name not in known:
-            raise InputError(
-                f"{file} replaces no built-in template. {suggestion(file.name, known)}"
-            )
+            advice = suggestion(file.name, known)
+            raise InputError(f"{file} replaces no built-in template. {advice}")
         try:
             templates[file.name] = file.read_text(encoding="utf-8-sig")
             _Sandbox().parse(templates[file.name])
@@ -48,154 +51,65 @@ def read_templates(folder: Path) -> dict[str, str]:
 
 
 def markdown(text: Any) -> str:
+    """Returns a text on one line, with nothing in it that Markdown would act on."""
     return re.sub(r"([\\`*_\[\]<>|#~$&@])", r"\\\1", " ".join(str(text).split()))
 
 
-def _printable(value: Any) -> Any:
-    """Control characters have no glyph, and PDF/A forbids them."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", " ", value) if type(value) is str else value
+def _laid_out(cells: Sequence[Cell], verdict: Callable, rate: Callable) -> list[Any]:
+    """Returns a row's cells, with findings and rates set by the macros given."""
+
+    def lay_out(cell: Cell) -> Any:
+        if isinstance(cell, Marked):
+            return Markup('<span class="marked {}">{}</span>').format(cell.status, cell.text)
+        if isinstance(cell, Finding):
+            return verdict(cell)
+        return rate(cell) if isinstance(cell, Rate) else cell
+
+    return [lay_out(cell) for cell in cells]
 
 
-def _functions(*modules: Any) -> dict[str, Any]:
-    """The modules' own functions and constants, without what they import."""
-    return {
-        name: value
-        for module in modules
-        for name, value in vars(module).items()
-        if name.isupper() or getattr(value, "__module__", None) == module.__name__
-    }
+def _script() -> dict[str, Any]:
+    """Returns the one script, and the hash by which the page's policy lets it and no other run."""
+    source = resources.files("auditor.templates").joinpath("report.js").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+    return {"source": Markup(source), "hash": f"sha256-{digest}"}
 
 
-def _render(name: str, results: Results, **context: Any) -> str:
-    overrides = jinja2.DictLoader(results.style.templates)
+def render(name: str, results: Results, **extra: Any) -> str:
+    """Returns one template, or a team's override of it, filled from the results."""
+    overrides = jinja2.DictLoader(compatibility.overrides(results.style.templates))
+    prefixed = jinja2.PrefixLoader({"built-in": BUILT_IN})
     environment = _Sandbox(
-        loader=jinja2.ChoiceLoader(
-            [overrides, BUILT_IN, jinja2.PrefixLoader({"built-in": BUILT_IN})]
-        ),
+        loader=jinja2.ChoiceLoader([overrides, BUILT_IN, prefixed]),
         autoescape=jinja2.select_autoescape(["html"]),
         undefined=jinja2.StrictUndefined,
-        finalize=_printable,
         trim_blocks=not name.endswith(".html"),  # in HTML it would join two sentences
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["markdown"] = markdown
-    environment.globals |= {
-        "results": results,
-        "scope": results.scope,
-        "page": FrontPage(results),
-        "say": sections.Sections(results),
-        "words": _functions(words, verdicts, effects, stories, sections),
-        "excerpts": _functions(excerpts),
-    }
+    environment.filters |= {"markdown": markdown, "laid_out": _laid_out}
+    names = context(results) | {"script": _script()}
+    if results.style.templates:
+        names |= compatibility.released_names(results, names)
+    environment.globals |= names
     try:
-        return environment.get_template(name).render(context)
-    except jinja2.TemplateError as error:
+        text = environment.get_template(name).render(extra)
+    except (jinja2.TemplateError, TypeError, ValueError, LookupError, ArithmeticError) as error:
         if not results.style.templates:
             raise
         raise InputError(f"A template in report.templates failed: {error}") from None
+    # Control characters have no glyph, and PDF/A forbids them.
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", " ", text)
 
 
 def report_html(results: Results) -> str:
-    from auditor.report import charts, diagrams  # matplotlib takes a second to import
-
-    metric, mitigation, alternatives = (
-        results.findings[0].metric,
-        results.mitigation,
-        results.alternatives,
-    )
-    figures = {
-        "forest": charts.forest(results),
-        "calibration": charts.calibration(results),
-        "trade_off": (
-            charts.trade_off(mitigation, metric) if isinstance(mitigation, Mitigation) else None
-        ),
-        "front": (
-            charts.front(alternatives, metric) if isinstance(alternatives, Alternatives) else None
-        ),
-        "shifts": {
-            label: charts.shift(label, cells, results.scope.groupings[0])
-            for label, cells in excerpts.shifted_classes(results).items()
-        },
-    }
-    return _render(
-        "report.html",
-        results,
-        figures=figures,
-        draw=_functions(diagrams),
-        clauses=clause_map(results),
-        spec=spec_yaml(results),
-    )
-
-
-def spec_yaml(results: Results) -> str:
-    return yaml.safe_dump(
-        results.provenance.spec,
-        sort_keys=False,
-        allow_unicode=True,
-        default_flow_style=None,
-        width=80,
-    )
+    """Returns the whole report as one page of HTML that needs no other file."""
+    return render("report.html", results)
 
 
 def summary_markdown(results: Results) -> str:
-    return _render("summary.md", results)
-
-
-def node_page(results: Results, explanation: NodeExplanation) -> str:
-    from auditor.report import diagrams
-
-    return _render("node.html", results, explanation=explanation, draw=_functions(diagrams))
-
-
-def node_text(results: Results, explanation: NodeExplanation) -> str:
-    scope, paths = results.scope, explanation.paths
-    score = f", with a score of {words.percent(explanation.score)}" * (
-        explanation.score is not None
-    )
-    truth = f" The true outcome is {words.quoted(explanation.label)}." * bool(explanation.label)
-    lines = [
-        (
-            f"Case {explanation.node} ({words.group(explanation.group, scope.groupings[0])}): the"
-            " submitted model’s decision is"
-            f" {words.quoted(explanation.decision or 'not recorded')}{score}.{truth}"
-        )
-    ]
-    if results.model.access == "recorded" and isinstance(paths, Skipped):
-        return f"{lines[0]} No more can be said: {paths.reason}."
-    lines.append("\nWhat the mask changed")
-    if isinstance(paths, Skipped):
-        lines.append(words.sentence(paths.reason))
-    elif max(abs(a - b) for a, b in zip(paths.before, paths.after, strict=True)) < 0.005:
-        lines.append("No score moved by as much as half a point.")
-    else:
-        lines.append(stories.shift_story(paths, scope))
-        lines += [
-            f"  {rank}. {words.decimal(stories.push(path, paths, scope), signed=True)} "
-            f" {stories.route(path)} ({stories.alteration(path)})"
-            for rank, path in enumerate(paths.paths, 1)
-        ]
-        lines.append(
-            f"Shift left unexplained: {words.percent(paths.fidelity, 0)} by summed contributions,"
-            f" {words.percent(paths.fidelity_restored, 0)} with the links put back."
-            + f" Approximate, with a residual of {paths.residual:.2f}."
-            * (not paths.exact)
-        )
-    case, other = explanation.counterfactual, explanation.comparator
-    lines += ["\nWhat the decision rests on"]
-    lines += [
-        words.sentence(case.reason)
-        if isinstance(case, Skipped)
-        else stories.counterfactual_story(case)
-    ]
-    lines += ["\nA similar case"]
-    lines += [
-        words.sentence(other.reason)
-        if isinstance(other, Skipped)
-        else stories.comparator_story(other, scope)
-    ]
-    lines += [
-        "\nThese describe the model’s arithmetic. They are not real-world causes or adverse-action"
-        " reasons."
-    ]
-    return "\n".join(lines)
+    """Returns page 1 and the findings as Markdown."""
+    found = [finding for finding in results.findings if finding.period is None]
+    if lookup.recommended(results) is None:
+        found = [finding for finding in found if finding.subject != "recommended"]
+    return render("summary.md", results, findings=[FindingText(f, results) for f in found])

@@ -6,6 +6,7 @@ import hashlib
 import io
 import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from typing import Any
 
 from auditor.errors import InputError
 
+# WeasyPrint styles even what is not displayed, so what is only for the screen is cut out first.
+SCREEN_ONLY = re.compile("<!--screen-->.*?<!--/screen-->", re.DOTALL)
 INSTALL_PANGO = {
     "linux": (
         "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or: sudo dnf"
@@ -86,7 +89,8 @@ def typeset(html: str, attachments: dict[str, bytes], date: datetime.date) -> by
     try:
         with _typesetting(created) as log:
             options = {"pdf_variant": "pdf/a-3a", "attachments": files}
-            document = weasyprint.HTML(string=html, url_fetcher=fetcher).render(**options)
+            printed = SCREEN_ONLY.sub("", html)
+            document = weasyprint.HTML(string=printed, url_fetcher=fetcher).render(**options)
             digest = hashlib.sha256(html.encode()).hexdigest()
             document.metadata.keywords = [f"html-sha256:{digest}"]
             pdf: bytes = document.write_pdf(finisher=_declare_accessible, **options)

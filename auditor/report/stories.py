@@ -1,8 +1,11 @@
 """One explained case, in sentences."""
 
 import itertools
+import math
+from dataclasses import dataclass
 
 from auditor.report import words
+from auditor.report.blocks import Row, Table
 from auditor.results.explanations import (
     Comparator,
     Counterfactual,
@@ -13,26 +16,36 @@ from auditor.results.explanations import (
 from auditor.results.scope import Scope
 
 NOTICEABLE = 0.005
+MAX_PATHS = 5
 
 
 def name(node: str) -> str:
+    """Returns a case's id, short enough for a sentence."""
     return words.clipped(node, 24)
 
 
 def focus(explanation: PathExplanation, scope: Scope) -> int:
-    """The class that the story is about: the true one if it is known."""
+    """Returns the class that the story is about: the true one if it is known."""
     return scope.classes.index(explanation.label or explanation.members[0].decision)
 
 
-def push(path: Path, explanation: PathExplanation, scope: Scope) -> float:
-    """The path's contribution to the log-odds of the focus class against its closest rival."""
+def _rival(explanation: PathExplanation, scope: Scope) -> int:
     own = focus(explanation, scope)
     rivals = (at for at in range(len(scope.classes)) if at != own)
-    rival = max(rivals, key=lambda at: explanation.before[at] + explanation.after[at])
-    return path.contribution[own] - path.contribution[rival]
+    return max(rivals, key=lambda at: explanation.before[at] + explanation.after[at])
+
+
+def _towards_focus(contribution: list[float], explanation: PathExplanation, scope: Scope) -> float:
+    return contribution[focus(explanation, scope)] - contribution[_rival(explanation, scope)]
+
+
+def push(path: Path, explanation: PathExplanation, scope: Scope) -> float:
+    """Returns the path's part in the log-odds of the focus class against its closest rival."""
+    return _towards_focus(path.contribution, explanation, scope)
 
 
 def route(path: Path) -> str:
+    """Returns where a path's signal starts, and the way that it takes."""
     subject = path.nodes[-1]
     hops = [node for at, node in enumerate(path.nodes[:-1]) if node != path.nodes[at + 1]]
     origin, via = (hops[0], hops[1:]) if hops else (subject, [])
@@ -43,16 +56,19 @@ def route(path: Path) -> str:
     text += f", by way of {' and '.join(map(name, via))}" if via else ""
     if hops and len(hops) < len(path.steps) and path.kind != "bias":  # tells such paths apart
         moves = [str(at) for at, (a, b) in enumerate(itertools.pairwise(path.nodes), 1) if a != b]
-        text += f", sent in round{'s' * (len(moves) > 1)} {words.listed(moves)}"
+        text += f", sent in {'rounds' if len(moves) > 1 else 'round'} {words.listed(moves)}"
     return text
 
 
 def alteration(path: Path) -> str:
+    """Returns what the mask did to a path."""
     return "link removed" if "removed" in path.steps else "weight changed"
 
 
 def shift_story(explanation: PathExplanation, scope: Scope) -> str:
-    at, subject = focus(explanation, scope), explanation.members[0]
+    """Returns how a case's score moved, and its weightiest path."""
+    at = focus(explanation, scope)
+    subject = explanation.members[0]
     before, after = explanation.before[at], explanation.after[at]
     who = f"Case {name(explanation.node)} ({words.group(subject.group, scope.groupings[0])})"
     if explanation.fidelity is None or not explanation.paths:
@@ -73,14 +89,84 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
         if "removed" in top.steps
         else "now carries a different weight, because nearby links were removed"
     )
-    return (
+    text = (
         f"{who} went from {words.percent(before, 0)} to {words.percent(after, 0)} for {outcome},"
         f" and {decision}. The weightiest path shown is the signal from {route(top)}, which"
-        f" {cause}." + " This attribution is approximate." * (not explanation.exact)
+        f" {cause}."
     )
+    return text if explanation.exact else f"{text} This attribution is approximate."
+
+
+@dataclass(frozen=True)
+class PathStory:
+    """One case's paths, on a scale that adds up: the log-odds against the closest rival class."""
+
+    case: PathExplanation
+    scope: Scope
+
+    @property
+    def name(self) -> str:
+        return name(self.case.node)
+
+    @property
+    def text(self) -> str:
+        return shift_story(self.case, self.scope)
+
+    @property
+    def summary(self) -> str:
+        """The case and its move, in a few words."""
+        at = focus(self.case, self.scope)
+        before, after = (words.percent(side[at], 0) for side in (self.case.before, self.case.after))
+        group = words.group(self.case.members[0].group, self.scope.groupings[0])
+        outcome = words.quoted(self.scope.classes[at])
+        return f"{self.name} ({group}): {before} to {after} for {outcome}"
+
+    @property
+    def whole(self) -> float | None:
+        """The whole shift. It is unknown where a score is too near zero to have been stored."""
+        own, rival = focus(self.case, self.scope), _rival(self.case, self.scope)
+        sides = (self.case.before, self.case.after)
+        if not all(side[at] > 0 for side in sides for at in (own, rival)):
+            return None
+        before, after = (math.log(side[own]) - math.log(side[rival]) for side in sides)
+        return after - before
+
+    @property
+    def share(self) -> float | None:
+        """The share of the whole shift that the chosen paths carry."""
+        if not self.whole:
+            return None
+        return sum(push(path, self.case, self.scope) for path in self.case.paths) / self.whole
+
+    def _row(self, signal: str, change: str, value: float, style: str = "") -> Row:
+        share = words.percent(value / self.whole, 0) if self.whole else words.UNDEFINED
+        return Row([signal, change, words.decimal(value, signed=True), share], style)
+
+    @property
+    def table(self) -> Table:
+        case = self.case
+        shown = case.paths[:MAX_PATHS]
+        pushes = [push(path, case, self.scope) for path in shown]
+        rows = [
+            self._row(f"{number}. {words.capital(route(path))}", alteration(path), value)
+            for number, (path, value) in enumerate(zip(shown, pushes, strict=True), 1)
+        ]
+        if rows and self.whole is not None:
+            rows.append(self._row("All that these leave out", "", self.whole - sum(pushes)))
+            rows.append(self._row("The whole shift", "", self.whole, "chosen"))
+        towards, against = (
+            words.quoted(self.scope.classes[at])
+            for at in (focus(case, self.scope), _rival(case, self.scope))
+        )
+        note = f"A positive push is towards {towards} and away from {against}, in log-odds."
+        if not case.exact:
+            note += f" Approximate, with a residual of {words.decimal(case.residual)}."
+        caption = f"Paths into case {self.name}, out of {case.altered:,} altered"
+        return Table(caption, ["Signal", "Change", "Push", "Share of the shift"], rows, 2, note)
 
 
 def fate(case: Representative) -> str:
+    """Returns what the mask did for a representative."""
     was, now = case.decision_before == case.label, case.decision_after == case.label
     if was != now:
         return "Now right" if now else "Now wrong"
@@ -92,6 +178,7 @@ def fate(case: Representative) -> str:
 
 
 def counterfactual_story(case: Counterfactual) -> str:
+    """Returns which neighbours a decision rests on."""
     truth = f"; the true outcome is {words.quoted(case.label)}" if case.label else ""
     opening = (
         f"The model decided {words.quoted(case.decision)} for case {name(case.node)}, with a score"
@@ -132,6 +219,7 @@ def counterfactual_story(case: Counterfactual) -> str:
 
 
 def comparator_story(case: Comparator, scope: Scope) -> str:
+    """Returns which case of another group is most like this one, though decided otherwise."""
     if case.comparator is None:
         return f"Case {name(case.node)} has no comparator: {case.reason}."
     similarity = f"similarity {words.decimal(case.similarity, 3)}, where 1 is identical"
@@ -154,3 +242,29 @@ def comparator_story(case: Comparator, scope: Scope) -> str:
         ]
         text += f" Only the most influential {' and '.join(parts)} were used."
     return text
+
+
+@dataclass(frozen=True)
+class ComparatorStory:
+    """A case beside the most similar one of another group that was decided otherwise."""
+
+    case: Comparator
+    scope: Scope
+
+    @property
+    def text(self) -> str:
+        return comparator_story(self.case, self.scope)
+
+    @property
+    def caption(self) -> str:
+        case = self.case
+        text = f"The links of case {name(case.node)} and of its comparator."
+        if case.snx is None:
+            return text
+        return (
+            f"{text} Similarity on these links alone is {words.decimal(case.shown_similarity, 3)},"
+            " and keeping only the thick ones moves it by"
+            f" {words.decimal(case.snx.faithfulness_loss, 3)} (faithfulness loss). Conformity is"
+            f" {words.percent(case.snx.conformity, 0)}, and the largest constraint violation left"
+            f" is {words.decimal(case.snx.violation, 3)}."
+        )

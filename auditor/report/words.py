@@ -1,48 +1,48 @@
 """How numbers, groups and verdicts are written, everywhere."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from auditor.results.findings import Change, Finding, Rate
+from auditor.results.findings import Change, Rate
 from auditor.results.record import Interval
 from auditor.results.scope import GroupingProfile, Scope
 
 UNDEFINED = "undefined"
-METRICS = {
-    "equal_opportunity": "Equal opportunity",
-    "equalized_odds": "Equalized odds",
-    "statistical_parity": "Statistical parity",
-    "impact_ratio": "Impact ratio",
-    "accuracy_gap": "Accuracy gap",
-}
-MEANINGS = {
-    "equal_opportunity": "whether cases that merit an outcome get it equally often in each group",
-    "equalized_odds": "whether each kind of error is equally common in each group",
-    "statistical_parity": "whether each group gets an outcome equally often, merited or not",
-    "impact_ratio": "how often one group gets an outcome, as a share of how often the highest does",
-    "accuracy_gap": "whether the model is right equally often in each group",
-}
+NOT_PROVIDED = "Not provided"
 VERDICTS = {
     "within": "Within tolerance",
     "exceeds": "Exceeds tolerance",
     "inconclusive": "Inconclusive",
     "not_assessable": "Not assessable",
 }
-SUBJECTS = {"submitted": "Submitted", "mitigated": "Mitigated", "alternative": "Alternative"}
+SUBJECTS = {
+    "submitted": "Submitted",
+    "mitigated": "Mitigated",
+    "alternative": "Alternative",
+    "recommended": "Recommended",
+}
 
 
 def decimal(value: float | None, places: int = 2, *, signed: bool = False) -> str:
+    """Returns a number with a true minus sign, and with no sign if it rounds to zero."""
     if value is None:
         return UNDEFINED
     text = f"{value:{'+' if signed else ''},.{places}f}"
     return (text if text.strip("+-0.") else text.lstrip("+-")).replace("-", "−")
 
 
+def whole(number: int) -> str:
+    """Returns a count with its thousands marked."""
+    return f"{number:,}"
+
+
 def bound(value: float) -> str:
+    """Returns a small error, as it follows the word "within"."""
     return "a millionth" if value < 1e-6 else f"{value:.2g}"
 
 
 def percent(value: float | None, places: int = 1) -> str:
-    """Never 0% or 100% for a value that is not."""
+    """Returns a share as a percentage, and never 0% or 100% for one that is not."""
     if value is None:
         return UNDEFINED
     least = 10**-places
@@ -53,88 +53,143 @@ def percent(value: float | None, places: int = 1) -> str:
     return f"{decimal(100 * value, places)}%"
 
 
+@dataclass(frozen=True)
+class Scale:
+    """How a criterion's values are written: as a ratio, or as a gap in percentage points."""
+
+    is_ratio: bool
+
+    @property
+    def noun(self) -> str:
+        return "ratio" if self.is_ratio else "gap"
+
+    @property
+    def factor(self) -> int:
+        return 1 if self.is_ratio else 100
+
+    @property
+    def unit(self) -> str:
+        return "" if self.is_ratio else " points"
+
+    def figure(self, value: float | None, *, signed: bool = False) -> str:
+        """Returns a value without its unit."""
+        if value is None:
+            return UNDEFINED
+        return decimal(self.factor * value, 3 if self.is_ratio else 1, signed=signed)
+
+    def amount(self, value: float | None, *, signed: bool = False) -> str:
+        """Returns a value with its unit."""
+        return UNDEFINED if value is None else self.figure(value, signed=signed) + self.unit
+
+    def span(self, ends: Interval | None, *, signed: bool = False) -> str:
+        """Returns an interval without its unit."""
+        return " to ".join(self.figure(end, signed=signed) for end in ends) if ends else UNDEFINED
+
+    def change(self, moved: Change | None) -> str:
+        """Returns a change with its interval."""
+        if moved is None:
+            return UNDEFINED
+        span = self.span(moved.interval, signed=True)
+        return f"{self.amount(moved.value, signed=True)} (95% interval {span})"
+
+    def limit(self, tolerance: float) -> str:
+        """Returns a tolerance without its unit."""
+        if not self.is_ratio:
+            return f"at most {100 * tolerance:g}"
+        return f"at least {decimal(tolerance, 2 if round(tolerance, 2) == tolerance else 4)}"
+
+    def beyond(self, value: float, tolerance: float) -> bool:
+        """Returns whether a value is outside a tolerance."""
+        return value < tolerance if self.is_ratio else value > tolerance
+
+    def narrowing(self, change: float) -> float:
+        """Returns a change, signed so that positive is towards equality."""
+        return change if self.is_ratio else -change
+
+
+POINTS = Scale(is_ratio=False)
+
+
 def points(value: float | None, *, signed: bool = False) -> str:
-    return UNDEFINED if value is None else f"{decimal(100 * value, 1, signed=signed)} points"
+    """Returns a difference of shares in percentage points."""
+    return POINTS.amount(value, signed=signed)
 
 
-def figure(value: float | None, metric: str, *, signed: bool = False) -> str:
-    """A criterion's value without its unit."""
-    if value is None or metric == "impact_ratio":
-        return decimal(value, 3, signed=signed)
-    return decimal(100 * value, 1, signed=signed)
-
-
-def amount(value: float | None, metric: str, *, signed: bool = False) -> str:
-    unit = "" if value is None or metric == "impact_ratio" else " points"
-    return figure(value, metric, signed=signed) + unit
-
-
-def interval(bounds: Interval | None, metric: str, *, signed: bool = False) -> str:
-    return (
-        " to ".join(figure(end, metric, signed=signed) for end in bounds) if bounds else UNDEFINED
-    )
-
-
-def change(moved: Change | None, metric: str = "") -> str:
-    if moved is None:
-        return UNDEFINED
-    return (
-        f"{amount(moved.value, metric, signed=True)} (95% interval"
-        f" {interval(moved.interval, metric, signed=True)})"
-    )
-
-
-def tolerance(finding: Finding) -> str:
-    if finding.metric == "impact_ratio":
-        return (
-            "at least"
-            f" {finding.tolerance:.{2 if round(finding.tolerance, 2) == finding.tolerance else 4}f}"
-        )
-    return f"at most {100 * finding.tolerance:g} points"
-
-
-def noun(metric: str) -> str:
-    return "ratio" if metric == "impact_ratio" else "gap"
+def is_weighted(rate: Rate) -> bool:
+    """Returns whether a rate is something other than its count over its total."""
+    return rate.value is not None and abs(rate.value * rate.total - rate.count) > 1e-6 * rate.total
 
 
 def share(rate: Rate) -> str:
-    return f"{percent(rate.value)} ({rate.count:,} of {rate.total:,})"
+    """Returns a rate with the counts behind it."""
+    unweighted = " before weighting" if is_weighted(rate) else ""
+    return f"{percent(rate.value)} ({rate.count:,} of {rate.total:,}{unweighted})"
 
 
 def count(number: int, thing: str, plural: str | None = None) -> str:
+    """Returns a number with its noun."""
     return f"{number:,} {thing if number == 1 else plural or thing + 's'}"
 
 
 def listed(items: Sequence[str], limit: int = 3) -> str:
-    limit += limit > 1 and len(items) == limit + 1  # "and 1 more" would save nothing
-    shown = [*items[:limit], *([f"{len(items) - limit:,} more"] if len(items) > limit else [])]
+    """Returns "a, b and c", or the first `limit` items and how many more there are."""
+    if limit > 1 and len(items) == limit + 1:  # "and 1 more" would save nothing
+        limit += 1
+    shown = list(items[:limit])
+    if len(items) > limit:
+        shown.append(f"{len(items) - limit:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def joined(*sentences: str | None) -> str:
+    """Returns the sentences that are there, as a paragraph."""
+    return " ".join(filter(None, sentences))
+
+
 def clipped(text: str, limit: int = 40) -> str:
+    """Returns a text on one line, with its middle left out if it is longer than `limit`."""
     text = " ".join(text.split())
     return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
 
 
+def stated(text: object, limit: int = 80) -> str:
+    """Returns one of the owner's statements, or says that there is none."""
+    return clipped(str(text), limit) if text else NOT_PROVIDED
+
+
 def quoted(name: str | None) -> str:
+    """Returns a user's name for something, in quotation marks."""
     return f"“{clipped(name or '')}”"
 
 
+def capital(text: str) -> str:
+    """Returns a text with a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def small(title: str) -> str:
+    """Returns a title as it stands inside a sentence. One that opens with initials keeps them."""
+    return title if title[1:2].isupper() else title[:1].lower() + title[1:]
+
+
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:].rstrip(".") + "."
+    """Returns a clause as a sentence."""
+    return capital(text).rstrip(".") + "."
 
 
 def grouping(by: str | list[str]) -> str:
+    """Returns a grouping's name."""
     names = [by] if isinstance(by, str) else by
     return " × ".join("number of links" if name == "degree" else clipped(name) for name in names)
 
 
 def profile_of(scope: Scope, by: str | list[str]) -> GroupingProfile:
+    """Returns the profile of one grouping."""
     return next(each for each in scope.groupings if each.grouping == by)
 
 
 def group(name: str | None, profile: GroupingProfile) -> str:
-    """A group as a table or a legend names it."""
+    """Returns a group as a table or a legend names it."""
     if name is None:
         return "unknown"
     if profile.grouping == "degree" and profile.threshold is not None:
@@ -145,7 +200,7 @@ def group(name: str | None, profile: GroupingProfile) -> str:
 
 
 def cases(name: str, profile: GroupingProfile) -> str:
-    """A group as a sentence names it."""
+    """Returns a group as a sentence names it."""
     if profile.grouping == "degree" and profile.threshold is not None:
         return f"cases with {group(name, profile)}"
     if name == "all others":

@@ -1,11 +1,10 @@
 """The whole of `results.json`, and reading it back."""
 
-import datetime
 import json
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from auditor.errors import InputError
 from auditor.results.causes import Causes, Flips, Proxies, Slice
@@ -13,29 +12,12 @@ from auditor.results.explanations import Comparator, Counterfactual, PathExplana
 from auditor.results.findings import Curve, Finding, Gaps, GroupingRates, MeasureWords, Sensitivity
 from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.results.periods import Trend
+from auditor.results.presentation import About, Style
 from auditor.results.record import Record, Skipped, Subject
 from auditor.results.remedies import Recommendation
 from auditor.results.scope import ModelSummary, Scope
 
 FORMAT_VERSION = 1
-
-
-class About(Record):
-    title: str
-    model: str | None
-    owner: str | None
-    purpose: str | None
-    date: datetime.date
-
-
-class Style(Record):
-    """Carried in the results, so that `audit render` needs nothing else."""
-
-    paper: Literal["A4", "Letter"]
-    colour: str = Field(pattern="^#[0-9a-fA-F]{6}$")
-    logo: str | None = Field(pattern="^data:image/")
-    templates: dict[str, str]
-    pseudonymised: bool
 
 
 class InputFile(Record):

@@ -4,7 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from auditor.report.point_labels import number_points
+from auditor.report.figures.point_labels import number_points
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from auditor.report import stories, words
-from auditor.report.canvas import BLUE, GREY, INK, MARKERS, ORANGE, Picture, picture
+from auditor.report.blocks import Picture
+from auditor.report.figures.canvas import BLUE, GREY, INK, MARKERS, ORANGE, Margins, picture
 from auditor.results.explanations import Comparator, Counterfactual, Member, PathExplanation
 from auditor.results.scope import Scope
 
-MAX_PATHS = 5
-ROW_HEIGHT = 0.5
+ROW_HEIGHT = 0.46
+MARGINS = Margins(left=0.1, right=0.1, top=0.22, bottom=0.42)
 LINES: dict[str, dict[str, Any]] = {
     "removed": {"color": ORANGE, "ls": "--", "lw": 1.6, "label": "Link removed"},
     "reweighted": {"color": BLUE, "lw": 2.6, "label": "Link reweighted"},
@@ -26,6 +27,8 @@ LINES: dict[str, dict[str, Any]] = {
 
 @dataclass
 class Branch:
+    """A node of a diagram, the kind of link that leads to it, and the nodes beyond it."""
+
     node: str
     link: str = "unchanged"
     notes: list[str] = field(default_factory=list)
@@ -62,12 +65,14 @@ class _Sketch:
     """Shape shows the group, and fill shows whether the model decided the outcome in focus."""
 
     def __init__(self, members: list[Member], outcome: str, scope: Scope) -> None:
-        self._members, self._scope = {member.node: member for member in members}, scope
+        self._members = {member.node: member for member in members}
+        self._scope = scope
         self._outcome = scope.favourable or outcome  # one meaning throughout, where possible
         present = {member.group for member in members}
         names = [*(group.group for group in scope.groupings[0].groups), None]
         self._groups = names if len(names) <= 3 else [name for name in names if name in present]
-        self._present, self._links = present, dict[str, None]()
+        self._present = present
+        self._links: set[str] = set()
 
     def tree(self, ax: Axes, root: Branch, rows: int, *, centred: bool, width: int) -> None:
         """`width` is the room for a label, in characters."""
@@ -92,7 +97,7 @@ class _Sketch:
             # Links leave level with their node, which keeps them off its label.
             bend = [parent[0] + way * step for step in (0, 0.38, 0.62, 1)]
             ax.plot(bend, [parent[1]] * 2 + [place[1]] * 2, zorder=1, **LINES[child.link])
-            self._links[child.link] = None
+            self._links.add(child.link)
             self._node(ax, child, place, width, size=9)
             self._branches(ax, child.children, place, way, width)
 
@@ -142,14 +147,15 @@ class _Sketch:
             Patch(fc="white", ec=INK, label="Hollow: decided otherwise"),
         ]
         handles += [Line2D([], [], **LINES[link]) for link in LINES if link in self._links]
-        figure.legend(
-            handles=handles, loc="outside lower center", ncols=min(4, -(-len(handles) // 2))
-        )
+        columns = -(-len(handles) // 2)
+        figure.legend(handles=handles, loc="lower center", ncols=columns, borderaxespad=0)
 
 
 def path_diagram(explanation: PathExplanation, scope: Scope) -> Picture:
-    root, at = Branch(explanation.node), stories.focus(explanation, scope)
-    for number, path in enumerate(explanation.paths[:MAX_PATHS], 1):
+    """Draws a case with the paths that best explain its shift."""
+    root = Branch(explanation.node)
+    at = stories.focus(explanation, scope)
+    for number, path in enumerate(explanation.paths[: stories.MAX_PATHS], 1):
         branch = root
         for node, step in zip(path.nodes[-2::-1], path.steps[::-1], strict=True):
             branch = branch if node == branch.node else branch.child(node, step)
@@ -163,7 +169,8 @@ def path_diagram(explanation: PathExplanation, scope: Scope) -> Picture:
         )
 
     def draw(figure: Figure) -> None:
-        ax, sketch = figure.subplots(), _Sketch(explanation.members, scope.classes[at], scope)
+        ax = figure.subplots()
+        sketch = _Sketch(explanation.members, scope.classes[at], scope)
         sketch.tree(ax, root, root.height, centred=True, width=36 // max(root.reach, 2))
         scores = (words.percent(side[at], 0) for side in (explanation.before, explanation.after))
         ax.set_title(
@@ -172,7 +179,8 @@ def path_diagram(explanation: PathExplanation, scope: Scope) -> Picture:
         )
         sketch.legend(figure)
 
-    return picture(0.95 + ROW_HEIGHT * root.height, stories.shift_story(explanation, scope), draw)
+    alt = stories.shift_story(explanation, scope)
+    return picture(0.85 + ROW_HEIGHT * root.height, MARGINS, alt, draw)
 
 
 def _grown(node: str, edges: list[tuple[str, str]], links: list[str]) -> Branch:
@@ -192,7 +200,8 @@ def _side_by_side(
     reach = max(1, *(root.reach for _, root in panels))
 
     def draw(figure: Figure) -> None:
-        for ax, (title, root) in zip(figure.subplots(1, 2), panels, strict=True):
+        axes = figure.subplots(1, 2, gridspec_kw={"wspace": 0.05})
+        for ax, (title, root) in zip(axes, panels, strict=True):
             sketch.tree(
                 ax, root, rows, centred=centred, width=14 if centred else 24 // max(reach, 2)
             )
@@ -201,10 +210,11 @@ def _side_by_side(
                 ax.set_xlim(-0.45, reach + 0.45)
         sketch.legend(figure)
 
-    return picture(0.9 + 0.36 * rows, alt, draw)
+    return picture(0.85 + 0.36 * rows, MARGINS, alt, draw)
 
 
 def counterfactual_diagram(case: Counterfactual, scope: Scope) -> Picture | None:
+    """Draws the subgraph that explains a decision, beside what is left of it after a removal."""
     if case.explanation is None or case.counterfactual is None:
         return None
     panels = [
@@ -216,8 +226,8 @@ def counterfactual_diagram(case: Counterfactual, scope: Scope) -> Picture | None
             _grown(case.node, part.edges, ["unchanged"] * len(part.edges)),
         )
         for title, part in (
-            ("Explaining subgraph", case.explanation),
-            ("Counterfactual", case.counterfactual),
+            ("With these links", case.explanation),
+            ("With fewer", case.counterfactual),
         )
     ]
     return _side_by_side(
@@ -229,6 +239,7 @@ def counterfactual_diagram(case: Counterfactual, scope: Scope) -> Picture | None
 
 
 def comparator_diagram(case: Comparator, scope: Scope) -> Picture | None:
+    """Draws a case's links beside its comparator's."""
     if not case.sides:
         return None
     panels = [

@@ -1,0 +1,94 @@
+"""The figures' shared style, and turning a drawing into a repeatable SVG."""
+
+import base64
+import io
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from auditor.report.blocks import Picture
+from auditor.report.words import Scale
+
+WIDTH = 6.8
+INK = "#1B2430"
+GREY = "#6B7480"
+PALE = "#DDE2E8"
+# Okabe and Ito's colours. Shape or dash always repeats the colour's meaning, for greyscale.
+BLUE = "#0072B2"
+ORANGE = "#D55E00"
+GREEN = "#009E73"
+MARKERS = "os^DvPX"
+FONT = "'Liberation Sans', Arial, Helvetica, sans-serif"
+STYLE: Any = {
+    "svg.hashsalt": "audit",
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.family": "DejaVu Sans",
+    "font.size": 8,
+    "text.color": INK,
+    "axes.titlesize": 8.5,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # or else each title is placed by measuring every tick's label
+    "axes.titlepad": 4,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+    "legend.fontsize": 7.5,
+    "lines.linewidth": 1.2,
+}
+
+
+class Margins(NamedTuple):
+    """Inches round the axes. They are fixed, as finding them would draw each figure twice."""
+
+    left: float = 0.6
+    right: float = 0.15
+    top: float = 0.3
+    bottom: float = 0.42
+
+
+def picture(height: float, margins: Margins, alt: str, draw: Callable[[Figure], None]) -> Picture:
+    """Returns what `draw` puts on a figure of the page's width and `height` inches."""
+    svg = io.StringIO()
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()  # a user's own matplotlibrc must not change the report
+        matplotlib.rcParams.update(STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text
+        figure = Figure((WIDTH, height))
+        figure.subplots_adjust(
+            left=margins.left / WIDTH,
+            right=1 - margins.right / WIDTH,
+            top=1 - margins.top / height,
+            bottom=margins.bottom / height,
+        )
+        draw(figure)
+        undated = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        figure.savefig(svg, format="svg", metadata=undated)
+    text = svg.getvalue()
+    text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text[text.index("<svg") :])
+    text = text.replace("'DejaVu Sans'", FONT)
+    return Picture("data:image/svg+xml;base64," + base64.b64encode(text.encode()).decode(), alt)
+
+
+def key(figure: Figure, handles: list[Artist]) -> None:
+    """Puts a legend on one line, at the top right."""
+    figure.legend(handles=handles, loc="upper right", ncols=len(handles), borderaxespad=0)
+
+
+def axis_label(scale: Scale) -> str:
+    """Returns the label of an axis that shows a criterion."""
+    if scale.is_ratio:
+        return "Ratio (higher is closer to equal)"
+    return "Gap in points (lower is closer to equal)"

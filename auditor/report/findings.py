@@ -1,0 +1,245 @@
+"""One finding, in words."""
+
+from dataclasses import dataclass
+
+from auditor.report import lookup, words
+from auditor.results.audit import Results
+from auditor.results.findings import Comparison, Finding
+from auditor.results.scope import GroupingProfile
+
+
+def compared(pair: Comparison) -> tuple[float, float]:
+    """Returns the lower and the higher rate, as they were compared."""
+    return pair.adjusted or (pair.low_rate.value or 0.0, pair.high_rate.value or 0.0)
+
+
+def rate_clause(results: Results, kind: str, label: str | None) -> str:
+    """Returns the opening of a sentence that goes on "for 62% of ..."."""
+    return results.rate_kinds[kind].replace("{label}", words.quoted(label))
+
+
+@dataclass(frozen=True)
+class FindingText:
+    """A finding's name, its figures, and what they mean."""
+
+    finding: Finding
+    results: Results
+
+    @property
+    def scale(self) -> words.Scale:
+        return lookup.scale(self.results, self.finding.metric)
+
+    @property
+    def profile(self) -> GroupingProfile:
+        return words.profile_of(self.results.scope, self.finding.grouping)
+
+    @property
+    def criterion(self) -> str:
+        return self.results.measures[self.finding.metric].title
+
+    @property
+    def grouping(self) -> str:
+        return words.grouping(self.finding.grouping)
+
+    @property
+    def title(self) -> str:
+        """As it stands inside a sentence: "equal opportunity by sex"."""
+        title = f"{words.small(self.criterion)} by {self.grouping}"
+        if self.finding.given:
+            title += f" given {self._strata}"
+        if self.finding.period is not None:
+            title += f" in {words.clipped(self.finding.period, 24)}"
+        return title
+
+    @property
+    def heading(self) -> str:
+        return words.capital(self.title)
+
+    @property
+    def amount(self) -> str:
+        return self.scale.amount(self.finding.value)
+
+    @property
+    def span(self) -> str:
+        return self.scale.span(self.finding.interval)
+
+    @property
+    def tolerance(self) -> str:
+        return self.scale.limit(self.finding.tolerance) + self.scale.unit
+
+    @property
+    def verdict(self) -> str:
+        return words.VERDICTS[self.finding.verdict]
+
+    @property
+    def sure(self) -> bool:
+        """Whether the comparison that is told first rules out equal rates."""
+        finding = self.finding
+        if finding.lead is None:
+            return False
+        alone = finding.lead == finding.worst and bool(finding.beyond_chance)
+        return alone or finding.lead == finding.decisive
+
+    @property
+    def _strata(self) -> str:
+        return words.listed([words.clipped(name, 24) for name in self.finding.given], 2)
+
+    def size(self, pair: Comparison) -> float:
+        """Returns the criterion's value for one comparison."""
+        low, high = compared(pair)
+        if self.scale.is_ratio:
+            return low / high if high else 1.0
+        return high - low
+
+    def rates(self, pair: Comparison) -> str:
+        """Returns the two groups' rates, with their counts."""
+        text = (
+            f"{rate_clause(self.results, pair.kind, pair.label)} for {words.share(pair.low_rate)}"
+            f" of {words.cases(pair.low, self.profile)}, against {words.share(pair.high_rate)} of"
+            f" {words.cases(pair.high, self.profile)}."
+        )
+        if pair.adjusted:
+            low, high = map(words.percent, pair.adjusted)
+            mix = self._strata if self.finding.given else "true outcomes"
+            text += f" Over the same mix of {mix}, those rates are {low} and {high}."
+        return text
+
+    @property
+    def people(self) -> str | None:
+        """How many of the worse-off group lose out, and how many more than at the other's rate."""
+        pair = self.finding.lead
+        if pair is None or self.finding.worse_off is None:
+            return None
+        is_low = self.finding.worse_off == pair.low
+        own = pair.low_rate if is_low else pair.high_rate
+        low, high = compared(pair)
+        excess = round((high - low) * own.total)
+        if words.is_weighted(own) or not excess:
+            return None
+        label = words.quoted(pair.label)
+        lost = own.total - own.count if is_low else own.count
+        who, fate = {
+            ("tpr", True): (f" whose true outcome is {label}", "did not get that decision"),
+            ("selection", True): ("", f"did not get the decision {label}"),
+            ("accuracy", True): ("", "got a wrong decision"),
+            ("fpr", False): (f" whose true outcome is not {label}", "still got that decision"),
+        }.get((pair.kind, is_low), ("", ""))
+        if not fate or excess > lost:
+            return f"That difference amounts to {excess:,} of those {own.total:,} cases."
+        members = words.cases(self.finding.worse_off, self.profile).removeprefix("all ")
+        like = ", like for like" if pair.adjusted else ""
+        return (
+            f"Of {own.total:,} {members}{who}, {lost:,} {fate}: {excess:,} more than at the other"
+            f" group’s rate{like}."
+        )
+
+    @property
+    def gist(self) -> str:
+        """Who fares worse and by how much, in one sentence."""
+        finding = self.finding
+        if finding.lead is None:
+            return f"This cannot be said: {finding.reason}."
+        low, high = compared(finding.lead)
+        if low == high:
+            return "The groups’ rates were equal in the test data."
+        amount = f"{self.scale.noun} of {self.scale.amount(self.size(finding.lead))}"
+        doubt = "" if self.sure else ", though that could be chance"
+        if finding.worse_off is not None:
+            worse = words.cases(finding.worse_off, self.profile)
+            return f"In the test data, {worse} fare worse, with a {amount}{doubt}."
+        if self.results.scope.favourable is None:
+            why = "No outcome was named as favourable, so no group is called worse off."
+        else:
+            why = "This measure does not say which group is worse off."
+        return f"The test data shows a {amount}{doubt}. {why}"
+
+    @property
+    def qualifications(self) -> str:
+        """What else a reader needs in order to place the comparison that is told first."""
+        finding = self.finding
+        if (pair := finding.lead) is None:
+            return ""
+        parts = []
+        protected = self.profile.protected
+        if finding.worse_off not in (None, protected) and protected in (pair.low, pair.high):
+            parts.append("In this comparison, the protected group fares better, not worse.")
+        if finding.cancelling:
+            parts.append("No one outcome shows the breach alone, but their gaps together do.")
+        if pair != finding.worst:
+            parts.append(
+                f"This is the best supported of {finding.comparisons:,} comparisons. The worst, a"
+                f" {self.scale.noun} of {self.amount}, is less certain."
+            )
+        elif finding.comparisons > 1:
+            parts.append(f"This is the worst of {finding.comparisons:,} comparisons.")
+        if raw := finding.unadjusted:
+            parts.append(
+                f"Without allowing for {self._strata}, the {self.scale.noun} is"
+                f" {self.scale.amount(raw.value)} ({self.scale.span(raw.interval)})."
+            )
+        return words.joined(*parts)
+
+    @property
+    def who(self) -> str:
+        """Who fares worse, by how much, and out of how many."""
+        pair = self.finding.lead
+        rates = self.rates(pair) if pair else None
+        return words.joined(self.gist, rates, self.people, self.qualifications)
+
+    @property
+    def bounds(self) -> str | None:
+        """What the missing outcomes leave open."""
+        if self.finding.bounds is None:
+            return None
+        return (
+            f"Depending on the missing outcomes, the {self.scale.noun} could be anything from"
+            f" {self.scale.span(self.finding.bounds)}{self.scale.unit}."
+        )
+
+    @property
+    def cases_needed(self) -> str | None:
+        """Roughly how many test cases would give a verdict."""
+        if self.finding.cases_needed_range is None:
+            return None
+        least, most = self.finding.cases_needed_range
+        return (
+            f"At the same rates, roughly {least:,} to {most:,} test cases would decide it; there"
+            f" are {self.results.scope.split['test']:,}."
+        )
+
+    @property
+    def certainty(self) -> str:
+        """The interval, and how the verdict follows from it."""
+        finding, scale = self.finding, self.scale
+        if finding.interval is None:
+            return (
+                "There is no estimate, and that is not evidence that the groups are treated alike."
+            )
+        parts = [
+            f"The true {scale.noun} is plausibly {self.span}{scale.unit} (95% interval).",
+            self._against_tolerance,
+            self.bounds,
+            self.cases_needed,
+        ]
+        if finding.decisive and finding.decisive != finding.lead:
+            firmest = self.rates(finding.decisive)
+            parts.append(f"The firmest evidence of a gap is another comparison. {firmest}")
+        if finding.verdict != "exceeds" and finding.chance is not None and finding.comparisons > 1:
+            chance = scale.amount(finding.chance)
+            parts.append(f"Chance alone would give a worst {scale.noun} of about {chance}.")
+        return words.joined(*parts)
+
+    @property
+    def _against_tolerance(self) -> str:
+        finding = self.finding
+        if finding.verdict == "exceeds":
+            return "All of that range is outside the tolerance."
+        if finding.verdict == "within":
+            return (
+                "All of that range is inside the tolerance, which does not mean that the groups"
+                " are equal."
+            )
+        if finding.unassessed:
+            return "Some comparisons could not be made, so no size of gap can be ruled out."
+        opening = "The groups do differ, but that" if finding.decisive else "That"
+        return f"{opening} range lies on both sides of the tolerance."

@@ -1,0 +1,74 @@
+"""What `audit explain` says about one node, as text and as a page."""
+
+from auditor.report import stories, words
+from auditor.report.html import render
+from auditor.results.audit import Results
+from auditor.results.explanations import NodeExplanation, PathExplanation
+from auditor.results.record import Skipped
+from auditor.results.scope import Scope
+
+DISCLAIMER = (
+    "These describe the model’s arithmetic. They are not real-world causes or adverse-action"
+    " reasons."
+)
+
+
+def node_page(results: Results, explanation: NodeExplanation) -> str:
+    """Returns the explanation with its diagrams, as HTML."""
+    return render("node.html", results, explanation=explanation)
+
+
+def node_text(results: Results, explanation: NodeExplanation) -> str:
+    """Returns the explanation in sentences."""
+    scope = results.scope
+    opening = _opening(explanation, scope)
+    paths, case, other = explanation.paths, explanation.counterfactual, explanation.comparator
+    if results.model.access == "recorded" and isinstance(paths, Skipped):
+        return f"{opening} No more can be said: {paths.reason}."
+    parts = {
+        "What the mask changed": (
+            words.sentence(paths.reason) if isinstance(paths, Skipped) else _paths(paths, scope)
+        ),
+        "What the decision rests on": (
+            words.sentence(case.reason)
+            if isinstance(case, Skipped)
+            else stories.counterfactual_story(case)
+        ),
+        "A similar case": (
+            words.sentence(other.reason)
+            if isinstance(other, Skipped)
+            else stories.comparator_story(other, scope)
+        ),
+    }
+    return "\n\n".join(
+        [opening, *(f"{title}\n{text}" for title, text in parts.items()), DISCLAIMER]
+    )
+
+
+def _opening(explanation: NodeExplanation, scope: Scope) -> str:
+    group = words.group(explanation.group, scope.groupings[0])
+    decision = words.quoted(explanation.decision or "not recorded")
+    text = f"Case {explanation.node} ({group}): the submitted model’s decision is {decision}"
+    if explanation.score is not None:
+        text += f", with a score of {words.percent(explanation.score)}"
+    if explanation.label:
+        text += f". The true outcome is {words.quoted(explanation.label)}"
+    return f"{text}."
+
+
+def _paths(case: PathExplanation, scope: Scope) -> str:
+    if max(abs(a - b) for a, b in zip(case.before, case.after, strict=True)) < stories.NOTICEABLE:
+        return "No score moved by as much as half a point."
+    story = stories.PathStory(case, scope)
+    lines = [story.text]
+    for rank, path in enumerate(case.paths, 1):
+        push = words.decimal(stories.push(path, case, scope), signed=True)
+        lines.append(f"  {rank}. {push}  {stories.route(path)} ({stories.alteration(path)})")
+    if case.paths and story.share is not None:
+        lines.append(
+            f"These paths carry {words.percent(story.share, 0)} of the whole shift of"
+            f" {words.decimal(story.whole, signed=True)} in log-odds."
+        )
+    if not case.exact:
+        lines.append(f"Approximate, with a residual of {case.residual:.2f}.")
+    return "\n".join(lines)

@@ -1,0 +1,153 @@
+"""What is left to do, who does it and by when, and the place to sign."""
+
+from auditor.report import lookup, words
+from auditor.report.blocks import Marked, Row, Section, Table
+from auditor.report.findings import FindingText
+from auditor.report.sections import number_of
+from auditor.report.sections.model import Model
+from auditor.results.findings import Finding
+from auditor.results.presentation import Action
+
+MAX_ACTIONS = 8
+SEVERITY = {"exceeds": "High", "inconclusive": "Medium", "not_assessable": "Medium"}
+STEPS = {
+    "exceeds": "Reduce the gap, or record why it is justified.",
+    "inconclusive": "Obtain more test cases, or accept the uncertainty in writing.",
+    "not_assessable": "Supply the missing cases.",
+}
+HEADINGS = ["Finding", "Severity", "Action", "Owner", "Due"]
+SOURCES = {"model.weights": "weights", "model.factory": "code", "model.predictions": "outputs"}
+
+
+class Actions(Section):
+    id = "actions"
+    title = "Actions and sign-off"
+
+    @property
+    def _failed(self) -> bool:
+        return self.results.model.useless or self.results.model.one_answer
+
+    @property
+    def unresolved(self) -> list[Finding]:
+        """The findings that are not within tolerance, and each one's first breach in a period."""
+        found = []
+        for finding in lookup.findings(self.results):
+            alike = lookup.alike(self.results, finding)
+            breaches = [f for f in alike if f.period is not None and f.verdict == "exceeds"]
+            if finding.verdict != "exceeds" and breaches:
+                found.append(breaches[0])
+            elif finding.verdict != "within":
+                found.append(finding)
+        return lookup.worst_first(found)
+
+    @property
+    def lead(self) -> str:
+        if self._failed:
+            return "The model must be shown to be useful before any finding can be accepted."
+        if not (count := len(self.unresolved)):
+            return "No finding on the submitted model is open."
+        verb = "needs" if count == 1 else "need"
+        return f"{words.count(count, 'finding')} on the submitted model {verb} an owner’s decision."
+
+    def _assigned(self, finding: Finding | None) -> Action:
+        """Returns the first of the owner's entries that matches. None is the model as a whole."""
+        by = finding and (
+            finding.grouping if isinstance(finding.grouping, list) else [finding.grouping]
+        )
+        metric = finding and finding.metric
+        entries = self.results.about.actions or []
+        matches = (e for e in entries if e.metric in (None, metric) and e.by in (None, by))
+        return next(matches, Action())
+
+    def _row(self, finding: Finding | None) -> Row:
+        entry = self._assigned(finding)
+        verdict = finding.verdict if finding else "exceeds"
+        severity = SEVERITY[verdict]
+        if entry.severity not in (None, severity.lower()):
+            severity += f" (owner: {entry.severity})"
+        heading = "The model is not useful"
+        step = "Improve it, then audit it again."
+        if finding:
+            text = FindingText(finding, self.results)
+            heading = f"{text.heading}: {text.verdict.lower()}"
+            step = STEPS[verdict]
+        if finding is lookup.leading(self.results) and lookup.recommended(self.results):
+            step = f"Adopt the remedy in section {number_of('remedies')}, or record why not."
+        owner = words.clipped(entry.owner or self.results.about.owner or "Open", 60)
+        return Row([heading, Marked(severity, verdict), step, owner, str(entry.due or "Open")])
+
+    @property
+    def _items(self) -> list[Finding | None]:
+        return [None, *self.unresolved] if self._failed else [*self.unresolved]
+
+    @property
+    def table(self) -> Table:
+        note = "Severity is high for a breach, and medium where the test could not decide."
+        if rest := len(self._items[MAX_ACTIONS:]):
+            note += f" Section {number_of('findings')} lists {rest:,} more."
+        rows = [self._row(item) for item in self._items[:MAX_ACTIONS]]
+        return Table("Findings to resolve", HEADINGS, rows, 5, note)
+
+    @property
+    def overflow(self) -> Table:
+        """The actions that the body has no room for."""
+        rows = [self._row(item) for item in self._items[MAX_ACTIONS:]]
+        return Table("Further findings to resolve", HEADINGS, rows, 5)
+
+    @property
+    def hashes(self) -> list[tuple[str, str]]:
+        """The files that make the model what it is, each with its SHA-256."""
+        inputs = self.results.provenance.inputs
+        own = [each for each in inputs if each.key.startswith("model.")]
+        own.sort(key=lambda each: each.key not in SOURCES)
+        return [(words.clipped(each.name, 50), each.sha256) for each in own[:3]]
+
+    @property
+    def unhashed(self) -> str:
+        """What stands in place of the hashes, if the model came in no file."""
+        if self.results.model.access == "trained":
+            return "Trained by this audit. The hash of evidence/model.pt is in manifest.json."
+        return "The model was given in memory, so no file of it could be hashed."
+
+    @property
+    def record(self) -> list[tuple[str, str]]:
+        """What the signature refers to, as far as the owner stated it."""
+        about = self.results.about
+        setter = [
+            f"by {words.clipped(about.tolerance_set_by, 80)}" if about.tolerance_set_by else None,
+            f"on {about.tolerance_set_on}" if about.tolerance_set_on else None,
+        ]
+        tolerance = [f"Set {words.joined(*setter)}." if any(setter) else None]
+        if any(finding.default_tolerance for finding in lookup.findings(self.results)):
+            tolerance.append("At least one is the tool’s default.")
+        if about.tolerance_set_on and about.tolerance_set_on > about.date:
+            tolerance.append("That is after the date of this report.")
+        facts = {
+            "Period of the data": Model(self.results).period,
+            "Tolerances": words.joined(*tolerance) or words.NOT_PROVIDED,
+            "This audit expires": words.stated(about.expires),
+        }
+        return [(name, fact) for name, fact in facts.items() if fact != words.NOT_PROVIDED]
+
+    @property
+    def open_items(self) -> str | None:
+        """All that the owner did not supply."""
+        about, scope = self.results.about, self.results.scope
+        entries = [self._assigned(item) for item in self._items]
+        supplied = {
+            "the model’s name": about.model,
+            "its owner": about.owner,
+            "its purpose": about.purpose,
+            "what a link is": about.link or not scope.edges,
+            "the period of the data": about.period or scope.periods,
+            "who set the tolerances": about.tolerance_set_by,
+            "when they were set": about.tolerance_set_on,
+            "when this audit expires": about.expires,
+            "the jurisdiction": about.jurisdiction,
+            "the kind of use": about.use,
+            "a due date for each finding": all(entry.due for entry in entries),
+        }
+        missing = [item for item, value in supplied.items() if not value]
+        if not missing:
+            return None
+        return f"The owner has not stated {words.listed(missing, len(missing))}."

@@ -1,0 +1,138 @@
+"""Who is affected: every finding against its tolerance, in numbers of people."""
+
+import json
+from collections import Counter
+from functools import cached_property
+
+from auditor.report import lookup, words
+from auditor.report.blocks import Figure, Row, Section, Table, more
+from auditor.report.findings import FindingText, rate_clause
+from auditor.report.sections import number_of
+from auditor.report.sections.periods import Periods
+from auditor.results.causes import Slice
+
+MAX_DRAWN = 8
+MAX_TOLD = 3
+MAX_SLICES = 3
+TALLY = {
+    "exceeds": ("exceeds tolerance", "exceed tolerance"),
+    "inconclusive": ("is inconclusive", "are inconclusive"),
+    "not_assessable": ("is not assessable", "are not assessable"),
+    "within": ("is within tolerance", "are within tolerance"),
+}
+
+
+def _conditions(found: Slice) -> str:
+    return " and ".join(words.clipped(condition, 50) for condition in found.conditions)
+
+
+class Affected(Section):
+    id = "affected"
+    title = "Who is affected"
+
+    @property
+    def lead(self) -> str:
+        counts = Counter[str](finding.verdict for finding in lookup.findings(self.results))
+        if counts.total() == 1:
+            return f"The one finding on the submitted model {TALLY[next(iter(counts))][0]}."
+        parts = [f"{counts[v]} {forms[counts[v] > 1]}" for v, forms in TALLY.items() if counts[v]]
+        return f"Of {counts.total()} findings on the submitted model, {words.listed(parts, 4)}."
+
+    @cached_property
+    def forest(self) -> Figure | None:
+        from auditor.report.figures.findings import forest
+
+        estimated = [f for f in lookup.worst_first(lookup.findings(self.results)) if f.interval]
+        if not estimated:
+            return None
+        caption = (
+            "Each mark is an estimate, and its line the range of plausible values. A finding is"
+            " within tolerance if its whole line is on the grey band, and exceeds it if none is."
+        )
+        if len(estimated) > MAX_DRAWN:
+            section = number_of("findings")
+            caption += f" The worst {MAX_DRAWN} are drawn, and section {section} has them all."
+        return Figure(forest(self.results, estimated[:MAX_DRAWN]), caption)
+
+    @property
+    def told(self) -> list[tuple[str, str]]:
+        """The worst findings, each with its heading and what it means in people."""
+        found = lookup.worst_first(lookup.findings(self.results))
+        texts = [FindingText(finding, self.results) for finding in found[:MAX_TOLD]]
+        return [
+            (
+                f"{text.heading}: {text.verdict.lower()}.",
+                words.joined(text.gist, text.people, text.qualifications, text.bounds),
+            )
+            for text in texts
+        ]
+
+    @property
+    def over_time(self) -> str | None:
+        periods = Periods(self.results)
+        return periods.lead if periods.applies else None
+
+    @cached_property
+    def trend(self) -> Figure | None:
+        return Periods(self.results).plot()
+
+    @property
+    def worst_slice(self) -> str | None:
+        """The confirmed slice with the widest gap."""
+        confirmed = [each for each in self.results.slices if each.confirmed]
+        if not confirmed:
+            return None
+        worst = max(confirmed, key=lambda each: abs(each.gap))
+        return (
+            f"A group that nobody named also fares worse, by {words.points(abs(worst.gap))}: cases"
+            f" where {_conditions(worst)}."
+        )
+
+    @property
+    def search(self) -> str | None:
+        """What the search for unnamed groups came to."""
+        remark = self.results.remarks.get("slices")
+        if not self.results.slices:
+            return remark and f"No unnamed group is reported: {remark.rstrip('.')}."
+        unconfirmed = "A search for badly served groups that nobody named confirmed none."
+        return words.joined(self.worst_slice or unconfirmed, remark and words.sentence(remark))
+
+    @property
+    def slices(self) -> Table:
+        confirmed = [each for each in self.results.slices if each.confirmed]
+        rows = [
+            Row(
+                [
+                    _conditions(each),
+                    each.rate,
+                    words.percent(each.others.value),
+                    f"{words.POINTS.figure(each.gap)} ({words.POINTS.span(each.interval)})",
+                ]
+            )
+            for each in confirmed[:MAX_SLICES]
+        ]
+        note = ""
+        if confirmed:
+            clause = rate_clause(self.results, confirmed[0].kind, confirmed[0].label)
+            note = words.joined(
+                f"{clause} for these shares. The groups were found on other cases, and the ranges"
+                " allow for the search.",
+                more(len(confirmed), MAX_SLICES, "groups"),
+            )
+        headings = ["Cases where", "Their rate", "All others", "Gap in points (95% interval)"]
+        return Table("Unnamed groups, confirmed on the test cases", headings, rows, 1, note)
+
+    @property
+    def explorer(self) -> str | None:
+        """What the script needs in order to move the cut-off, as JSON."""
+        results = self.results
+        if not results.curves or results.model.score_class is None:
+            return None
+        profile = FindingText(lookup.leading(results), results).profile
+        groups = [
+            curve.model_dump() | {"group": words.group(curve.group, profile)}
+            for curve in results.curves
+        ]
+        cutoff = 0.5 if results.model.cutoff is None else results.model.cutoff
+        outcome = words.quoted(results.model.score_class)
+        return json.dumps({"outcome": outcome, "cutoff": cutoff, "groups": groups})

@@ -1,0 +1,126 @@
+"""Why the submitted model has its gap, what gives a group away, and one case's way out."""
+
+from functools import cached_property
+
+from auditor.report import lookup, words
+from auditor.report.blocks import Figure, Row, Section, Table
+from auditor.report.findings import FindingText
+from auditor.report.sections.cases import Cases
+from auditor.results.causes import Causes, Part, Proxies
+
+SOURCES = {
+    "own_features": "their own features",
+    "neighbours": "who they are linked to",
+    "degree": "how many links they have",
+    "unexplained": "what the split leaves unexplained",
+}
+MAX_DETAILS = 3
+MAX_PROXIES = 2
+TELLING_AUC = 0.7
+
+
+def _clear(part: Part) -> bool:
+    return part.interval[0] > 0 or part.interval[1] < 0
+
+
+def _source(part: Part) -> str:
+    return SOURCES.get(part.source, part.source)
+
+
+class Why(Section):
+    id = "causes"
+    title = "Why"
+
+    @property
+    def _causes(self) -> Causes | None:
+        return self.results.causes if isinstance(self.results.causes, Causes) else None
+
+    @property
+    def applies(self) -> bool:
+        return bool(self._causes or self.proxies or self.way_out)
+
+    @property
+    def lead(self) -> str:
+        causes = self.results.causes
+        if not isinstance(causes, Causes):
+            return f"The gap was not split into causes: {causes.reason.rstrip('.')}."
+        figure = words.POINTS.figure
+        clear = sorted(filter(_clear, causes.parts), key=lambda part: -abs(part.value))
+        adding = [part for part in clear if part.value > 0]
+        gap = words.points(causes.gap)
+        worse = words.cases(
+            causes.worse, FindingText(lookup.leading(self.results), self.results).profile
+        )
+        if not adding:
+            return f"No one source of the gap of {gap} stands out from chance."
+        shares = [f"{figure(part.value)} from {_source(part)}" for part in adding]
+        shares[0] = shares[0].replace(" from ", " come from ", 1)
+        text = f"Of the {gap} against {worse}, {words.listed(shares)}."
+        if offsets := [f"{figure(-p.value)} by {_source(p)}" for p in clear if p.value < 0]:
+            text += f" That is offset: {words.listed(offsets)}."
+        elif sum(part.value for part in adding) > causes.gap + 0.001:
+            text += " Other sources work the other way."
+        return text
+
+    @cached_property
+    def waterfall(self) -> Figure | None:
+        if (causes := self._causes) is None:
+            return None
+        from auditor.report.figures.causes import waterfall
+
+        parts = {words.capital(_source(part)): part for part in causes.parts}
+        caption = (
+            "The parts add up to the gap. A thin line is a part’s range of plausible values. This"
+            " describes the model, not causes in the world."
+        )
+        return Figure(waterfall(parts, causes.gap), caption)
+
+    @property
+    def details(self) -> Table:
+        causes = self._causes
+        kinds = {"Feature": causes.features, "Neighbours": causes.neighbours} if causes else {}
+        rows = [
+            Row(
+                [
+                    kind,
+                    words.clipped(part.source, 50),
+                    words.POINTS.figure(part.value, signed=True),
+                    words.POINTS.span(part.interval, signed=True),
+                ]
+            )
+            for kind, parts in kinds.items()
+            for part in sorted(parts, key=lambda each: -abs(each.value))[:MAX_DETAILS]
+        ]
+        headings = ["Source", "Which", "Points of the gap", "95% interval"]
+        note = words.joined(*map(words.sentence, causes.notes[:3])) if causes else ""
+        return Table("The largest parts, in more detail", headings, rows, 2, note)
+
+    @property
+    def proxies(self) -> list[str]:
+        """For each attribute, how well it can be told from other things."""
+        found = [_proxy(each) for each in self.results.proxies]
+        return [text for text in found if text][:MAX_PROXIES]
+
+    @property
+    def way_out(self) -> str | None:
+        """One case's way to another decision, and how many in each group have one."""
+        return Cases(self.results).way_out
+
+
+def _proxy(found: Proxies) -> str | None:
+    sources = {
+        "the features together": found.features,
+        "the neighbours alone": found.neighbours,
+        "the model’s score": found.score,
+    }
+    measured = {name: auc for name, auc in sources.items() if auc is not None}
+    name = words.grouping(found.grouping)
+    parts = []
+    if measured:
+        best = max(measured, key=measured.__getitem__)
+        figures = words.listed([f"{auc:.2f} from {each}" for each, auc in measured.items()])
+        verdict = f"can be told from {best}" if measured[best] >= TELLING_AUC else "is hard to tell"
+        parts.append(f"A case’s {name} {verdict}. Where 0.5 is guessing and 1 certain: {figures}.")
+    if found.flipped:
+        parts.append(f"Changing {name} alone changes {words.share(found.flipped)} of decisions.")
+    return words.joined(*parts) or None

@@ -1,0 +1,183 @@
+"""Every finding for every model, and each group's rates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from auditor.report import lookup, words
+from auditor.report.blocks import Cell, Figure, Row, Section, Table, more
+from auditor.report.findings import FindingText
+from auditor.report.sections.affected import MAX_TOLD
+from auditor.results.audit import Results
+from auditor.results.findings import ClassRates, Finding, GroupRates
+from auditor.results.scope import GroupingProfile
+
+MAX_GROUPINGS = 6
+MAX_ROWS = 30
+MAX_FINDINGS = 40
+MAX_FURTHER_TOLD = 6
+
+
+@dataclass(frozen=True)
+class RateExcerpt:
+    """The groups and classes of one grouping that the report has room for."""
+
+    profile: GroupingProfile
+    groups: list[GroupRates]
+    rows: list[tuple[GroupRates, ClassRates]]
+    omitted: int
+
+
+def rate_excerpts(results: Results) -> list[RateExcerpt]:
+    """Returns the submitted model's rates, keeping the groups and classes that findings name."""
+    scope = results.scope
+    classes = len(scope.classes) if scope.favourable is None else 1
+    excerpts: list[RateExcerpt] = []
+    for table in [t for t in results.rates if t.subject == "submitted"][:MAX_GROUPINGS]:
+        room = MAX_ROWS // 3 if excerpts else MAX_ROWS
+        own = [f for f in lookup.findings(results) if f.grouping == table.grouping]
+        cited = {name for f in own for p in (f.lead, f.worst) if p for name in (p.low, p.high)}
+        shown = sorted(table.groups, key=lambda g: (g.group not in cited, -g.size))[:room]
+        groups = [group for group in table.groups if group in shown]
+        labels = lookup.class_order(results, table.grouping)
+        labels = labels[: min(max(1, room // max(len(groups), 1)), classes)]
+        rows = [
+            (group, group.classes[at])
+            for at, label in enumerate(scope.classes)
+            if label in labels
+            for group in groups
+        ]
+        omitted = len(table.groups) * classes - len(rows)
+        excerpts.append(RateExcerpt(words.profile_of(scope, table.grouping), groups, rows, omitted))
+    return excerpts
+
+
+def _name(group: GroupRates, profile: GroupingProfile) -> str:
+    name = words.group(group.group, profile)
+    return f"{name} (small)" if group.small else name
+
+
+class Findings(Section):
+    id = "findings"
+    title = "Every finding and rate"
+
+    @property
+    def lead(self) -> str:
+        criteria = words.count(len(lookup.findings(self.results)), "finding")
+        return f"These are the figures behind the {criteria} on the submitted model."
+
+    def _row(self, finding: Finding) -> Row:
+        text = FindingText(finding, self.results)
+        value = text.scale.figure(finding.value) + (" †" if finding.below_four_fifths else "")
+        tolerance = text.scale.limit(finding.tolerance)
+        if finding.default_tolerance:
+            tolerance += " (default)"
+        submitted = finding.subject == "submitted"
+        chance = text.scale.figure(finding.chance) if submitted else ""
+        cells: list[Cell] = [text.heading, words.SUBJECTS[finding.subject], finding]
+        cells += [value, text.span, tolerance, chance]
+        return Row(cells, "first" if submitted else "further")
+
+    @property
+    def table(self) -> Table:
+        results = self.results
+        submitted = lookup.findings(results)
+        found = [f for each in submitted for f in lookup.alike(results, each) if f.period is None]
+        if lookup.recommended(results) is None:
+            found = [finding for finding in found if finding.subject != "recommended"]
+        shown = found
+        if len(found) > MAX_FINDINGS:
+            shown = lookup.worst_first(submitted)[:MAX_FINDINGS]
+        subjects = {finding.subject for finding in shown}
+        notes = {
+            "Gaps are in points. A verdict comes from the whole interval, never from the value"
+            " alone. “By chance” is the average value with cases shuffled between groups.": True,
+            "“Mitigated” is the model with the mask.": "mitigated" in subjects,
+            "“Alternative” is a retrained model.": "alternative" in subjects,
+            "† The unrounded estimate is below four-fifths.": any(
+                finding.below_four_fifths for finding in shown
+            ),
+            more(len(found), len(shown), "findings"): True,
+        }
+        note = words.joined(*(text for text, needed in notes.items() if needed))
+        headings = ["Criterion", "Model", "Verdict", "Value", "95% interval", "Tolerance"]
+        rows = [self._row(finding) for finding in shown]
+        return Table("Every finding, on the test cases", [*headings, "By chance"], rows, 3, note)
+
+    @property
+    def told(self) -> list[tuple[str, str]]:
+        """The findings that the body leaves untold, and what could not be compared in any."""
+        told = []
+        for at, finding in enumerate(lookup.worst_first(lookup.findings(self.results))):
+            text = FindingText(finding, self.results)
+            parts = [text.who, text.bounds] if at >= MAX_TOLD else []
+            parts.append(text.cases_needed)
+            if finding.unassessed and finding.worst:
+                parts.append(f"Not compared: {words.listed(finding.unassessed, 2)}.")
+            if any(parts):
+                told.append((f"{text.heading}.", words.joined(*parts)))
+        return told[:MAX_FURTHER_TOLD]
+
+    @property
+    def rates(self) -> Table:
+        labelled = self.results.scope.has_labels
+        excerpts = rate_excerpts(self.results)
+        rows = []
+        for excerpt in excerpts:
+            for group, rates in excerpt.rows:
+                cells: list[Cell] = [words.grouping(excerpt.profile.grouping)]
+                cells += [_name(group, excerpt.profile), words.clipped(rates.label, 24)]
+                cells += [rates.selection, words.decimal(rates.impact_ratio, 3)]
+                if labelled:
+                    cells += [rates.tpr, rates.fpr, rates.precision]
+                rows.append(Row(cells, "first" if group is excerpt.groups[0] else ""))
+        headings = ["Grouping", "Group", "Outcome", "Selection rate", "Impact ratio"]
+        if labelled:
+            headings += ["True-positive rate", "False-positive rate", "Precision"]
+        note = words.joined(
+            "A rate is undefined where nobody in the group is eligible for it (0/0). A group is"
+            " small below 30 test cases, or 2% of them. The glossary defines each rate.",
+            more(len(rows) + sum(each.omitted for each in excerpts), len(rows), "rows"),
+            more(len(self.results.scope.groupings), MAX_GROUPINGS, "groupings"),
+        )
+        return Table("The submitted model’s rates", headings, rows, 3, note)
+
+    @property
+    def quality(self) -> Table:
+        groups = [(e.profile, g) for e in rate_excerpts(self.results) for g in e.groups]
+        if not self.results.scope.has_labels:
+            groups = []
+        titles = {"auc": "AUC", "average_precision": "Average precision", "ndcg": "NDCG"}
+        held = [name for name in titles if any(getattr(g, name) is not None for _, g in groups)]
+        rows = [
+            Row(
+                [
+                    words.grouping(profile.grouping),
+                    _name(group, profile),
+                    group.accuracy,
+                    words.POINTS.span(group.accuracy.interval),
+                    words.points(group.calibration_error),
+                    *(words.decimal(getattr(group, name), 3) for name in held),
+                ]
+            )
+            for profile, group in groups
+        ]
+        headings = ["Grouping", "Group", "Accuracy", "95% interval", "Calibration error"]
+        headings += [titles[name] for name in held]
+        note = "" if self.results.model.has_scores else "No scores were recorded."
+        return Table("Accuracy and score quality in each group", headings, rows, 2, note)
+
+    @cached_property
+    def calibration(self) -> Figure | None:
+        from auditor.report.figures.findings import calibration
+
+        profile = FindingText(lookup.leading(self.results), self.results).profile
+        table = lookup.rates(self.results, profile.grouping)
+        groups = [group for group in table.groups if group.calibration] if table else []
+        if not groups:
+            return None
+        largest = sorted(groups, key=lambda group: -group.size)[:4]
+        caption = (
+            f"Calibration by {words.grouping(profile.grouping)}, for up to four groups. Above the"
+            " dotted line, the scores are too low. Bands of fewer than five cases are not drawn."
+        )
+        return Figure(calibration(largest, profile, self.results.scope.favourable), caption)

@@ -1,0 +1,57 @@
+"""Which links matter: one histogram of the mask's shift, its representatives, and one's paths."""
+
+from functools import cached_property
+
+from auditor.report import lookup, words
+from auditor.report.blocks import Figure, Section, Table
+from auditor.report.sections import number_of
+from auditor.report.sections.paths import Paths
+from auditor.report.sections.shift import Shifted
+from auditor.results.explanations import PathExplanation
+
+REPRESENTATIVES = 4
+
+
+class Links(Section):
+    id = "links"
+    title = "Which links matter"
+
+    @property
+    def applies(self) -> bool:
+        mask = lookup.mask(self.results)
+        return bool(mask and mask.removed and Shifted(self.results).applies)
+
+    @property
+    def lead(self) -> str:
+        mask = self.results.mitigation
+        if not (learnt := lookup.mask(self.results)):
+            return (
+                f"No links were hidden from the model to find out: {getattr(mask, 'reason', '')}."
+            )
+        if not learnt.removed:
+            return "No way of hiding links that was tried clearly beat changing nothing."
+        return (
+            f"Hiding {learnt.removed:,} of the {self.results.scope.edges:,} links from the model"
+            f" changes {words.count(learnt.decisions_changed, 'test decision')}."
+        )
+
+    @property
+    def introduction(self) -> str:
+        return (
+            "The links to hide, called the mask, were chosen to narrow the gap. They show what the"
+            f" gap leans on, whichever remedy is recommended. {Shifted(self.results).lead} Sections"
+            f" {number_of('mitigation')} to {number_of('paths')} have the rest."
+        )
+
+    @cached_property
+    def histogram(self) -> Figure | None:
+        shifted = Shifted(self.results)
+        return next(map(shifted.histogram, shifted.classes), None)
+
+    @property
+    def representatives(self) -> Table:
+        return Shifted(self.results).extremes(REPRESENTATIVES)
+
+    @property
+    def traced(self) -> list[tuple[str, PathExplanation]]:
+        return Paths(self.results).extremes[:1]

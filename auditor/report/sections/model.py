@@ -1,0 +1,96 @@
+"""What the model decides, what a link is, and whether the model is of any use."""
+
+from auditor.report import words
+from auditor.report.blocks import Row, Section, Table
+
+USEFULNESS = {"auc": "AUC", "balanced_accuracy": "balanced accuracy"}
+
+
+class Model(Section):
+    id = "model"
+    title = "The model"
+
+    @property
+    def lead(self) -> str:
+        model = self.results.model
+        if model.accuracy.value is None:
+            return "No true outcomes were supplied, so the model’s usefulness was not measured."
+        right = f"The model is right for {words.percent(model.accuracy.value)} of test cases"
+        if (useful := model.usefulness) is None:
+            return (
+                f"{right}, and always answering {words.quoted(model.commonest_class)} is right for"
+                f" {words.percent(model.commonest.value)}."
+            )
+        required = "" if useful.required is None else f" and {useful.required:g} was required"
+        return (
+            f"{right}. Its {USEFULNESS[useful.measure]}, which says how well it tells outcomes"
+            f" apart, is {words.decimal(useful.value)}, where guessing gives"
+            f" {words.decimal(useful.chance)}{required}."
+        )
+
+    @property
+    def access(self) -> str:
+        """How the audit came by the model's outputs, and how they become decisions."""
+        model = self.results.model
+        if model.access == "trained":
+            text = f"The audit trained a {model.design} as a baseline."
+        elif model.access == "recorded":
+            text = f"The audit read {model.design}."
+        else:
+            text = f"The audit ran {model.design} unchanged."
+        if model.cutoff is not None:
+            cutoff = model.cutoff if model.scale_cutoff is None else model.scale_cutoff
+            text += f" It decides {words.quoted(model.score_class)} from a score of {cutoff:g} up."
+        elif model.has_scores and model.access != "recorded":
+            text += " The decision is the outcome with the highest score."
+        if model.cutoff_chosen:
+            text += " The audit chose that cut-off on the validation cases, as one outcome is rare."
+        return text
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        about, scope = self.results.about, self.results.scope
+        outcomes = f"{words.listed([words.quoted(name) for name in scope.classes], 4)}."
+        if scope.favourable is not None:
+            outcomes += f" People want {words.quoted(scope.favourable)}."
+        size = words.count(scope.nodes, "synthetic case" if scope.synthetic else "case")
+        data = f"{size} and {words.count(scope.edges, 'link')}"
+        link = words.stated(about.link, 300) if scope.edges else "The data has no links"
+        return [
+            ("What it decides", words.stated(about.purpose, 400)),
+            ("Outcomes", outcomes),
+            ("What a link is", link),
+            ("Data", f"{data}. Findings are measured on {scope.split['test']:,} test cases."),
+            ("Period of the data", self.period),
+            ("How it was run", words.clipped(self.access, 400)),
+        ]
+
+    @property
+    def period(self) -> str:
+        """As the owner states it, or else as the data's periods show it."""
+        periods = self.results.scope.periods
+        ends = " to ".join(dict.fromkeys(periods[:1] + periods[-1:]))
+        return words.stated(self.results.about.period or ends)
+
+    @property
+    def accuracy(self) -> Table:
+        model = self.results.model
+        rivals = {
+            "Submitted model": model.accuracy,
+            f"Always answering {words.quoted(model.commonest_class)}": model.commonest,
+            "A baseline trained without links": model.no_edges,
+        }
+        rows = [
+            Row([name, rate, words.POINTS.span(rate.interval)])
+            for name, rate in rivals.items()
+            if rate and rate.value is not None
+        ]
+        note = ""
+        if useful := model.usefulness:
+            ends = " to ".join(words.decimal(end) for end in useful.interval)
+            note = f"The {USEFULNESS[useful.measure]} is plausibly {ends} (95% interval)."
+            if model.no_better_than_commonest and not model.useless:
+                note += " Where one outcome is rare, accuracy says little about a model’s use."
+        return Table(
+            "How often the decision is right", ["Model", "Right", "95% interval"], rows, 1, note
+        )

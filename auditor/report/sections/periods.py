@@ -1,0 +1,111 @@
+"""How the leading finding, the scores and the mix of groups move over time."""
+
+from auditor.report import lookup, words
+from auditor.report.blocks import Cell, Figure, Row, Section, Table, more
+from auditor.report.findings import FindingText
+from auditor.results.findings import Finding
+from auditor.results.periods import PeriodProfile, Trend
+
+MAX_PERIODS = 24
+TREND_CAPTION = (
+    "The leading finding over time. Each line is a range of plausible values, and the grey band is"
+    " inside the tolerance. A diamond exceeds it."
+)
+
+
+def change_over_time(trend: Trend, unit: str = "period") -> str:
+    """Returns whether the gap changes, and when."""
+    if trend.p_value is None:
+        return f"Too few {unit}s could be measured to test whether the gap changes."
+    if not trend.changed:
+        return f"The gap differs between {unit}s by no more than chance would explain."
+    if trend.onset is None:
+        return f"The gap differs between {unit}s by more than chance would explain."
+    way = "widens" if trend.widens else "changes"
+    ending = "and stays so" if trend.lasting else "but not for good"
+    return f"The gap {way} in {words.clipped(trend.onset, 24)}, {ending}."
+
+
+def _names(periods: list[str]) -> str:
+    return words.listed([words.clipped(name, 24) for name in dict.fromkeys(periods)])
+
+
+class Periods(Section):
+    id = "periods"
+    title = "Periods"
+
+    @property
+    def applies(self) -> bool:
+        return self.results.trend is not None
+
+    @property
+    def _leading(self) -> list[Finding]:
+        alike = lookup.alike(self.results, lookup.leading(self.results))
+        return [finding for finding in alike if finding.period is not None]
+
+    @property
+    def _breaches(self) -> str | None:
+        found = lookup.by_period(self.results)
+        periods = [f.period for f in found if f.period and f.verdict == "exceeds"]
+        return f"A tolerance is exceeded in {_names(periods)}." if periods else None
+
+    @property
+    def news(self) -> str | None:
+        """What page 1 must say about time."""
+        trend = self.results.trend
+        changed = change_over_time(trend) if trend and trend.changed else None
+        return words.joined(changed, self._breaches) or None
+
+    @property
+    def lead(self) -> str:
+        if (trend := self.results.trend) is None:
+            return "The data was not divided into periods."
+        drifted = [each.period for each in trend.periods if each.drifted]
+        drift = f"The scores or the mix of groups drift in {_names(drifted)}." if drifted else None
+        return words.joined(change_over_time(trend), self._breaches, drift)
+
+    def plot(self) -> Figure | None:
+        """Draws the leading finding in each period."""
+        if not any(finding.interval for finding in self._leading):
+            return None
+        from auditor.report.figures.findings import trend
+
+        return Figure(trend(self.results, self._leading), TREND_CAPTION)
+
+    def _row(self, profile: PeriodProfile) -> Row:
+        finding = next((f for f in self._leading if f.period == profile.period), None)
+        measured: list[Cell] = ["not measured", "", ""]
+        if finding:
+            text = FindingText(finding, self.results)
+            measured = [finding, text.scale.figure(finding.value), text.span]
+        drifts = [words.decimal(each) for each in (profile.score_drift, profile.group_drift)]
+        cells = [words.clipped(profile.period, 24), *measured, words.whole(profile.cases), *drifts]
+        return Row(cells, "chosen" if finding and finding.verdict == "exceeds" else "")
+
+    @property
+    def table(self) -> Table:
+        trend = self.results.trend
+        profiles = trend.periods if trend else []
+        text = FindingText(lookup.leading(self.results), self.results)
+        noun = text.scale.noun.capitalize()
+        headings = ["Period", "Verdict", noun, "Interval", "Cases", "Score drift", "Group drift"]
+        tested = None
+        if trend and trend.p_value is not None:
+            tested = f"The test for change gives p = {trend.p_value:.2g}."
+        note = words.joined(
+            "The verdicts allow for the number of periods. A drift is the population stability"
+            " index against all other periods: 0 is none, and 0.25 is usually taken as large.",
+            tested,
+            more(len(profiles), MAX_PERIODS, "periods"),
+        )
+        rows = [self._row(profile) for profile in profiles[-MAX_PERIODS:]]
+        return Table(f"{text.heading}, in each period", headings, rows, 2, note)
+
+    @property
+    def other_breaches(self) -> Table:
+        found = [f for f in lookup.by_period(self.results) if f.verdict == "exceeds"]
+        texts = [FindingText(f, self.results) for f in found if f not in self._leading]
+        rows = [Row([text.heading, text.amount, text.span]) for text in texts[:MAX_PERIODS]]
+        note = more(len(texts), MAX_PERIODS, "findings")
+        caption = "Other findings that exceed their tolerance in one period"
+        return Table(caption, ["Finding", "Value", "Interval"], rows, 1, note)

@@ -1,0 +1,198 @@
+"""The remedies that were tried, each beside its controls and what it makes worse."""
+
+from auditor.report import effects, lookup, words
+from auditor.report.blocks import Cell, Marked, Row, Section, Table
+from auditor.report.findings import FindingText
+from auditor.results.audit import Results
+from auditor.results.findings import Change
+from auditor.results.remedies import RemedyOutcome, SideEffect
+
+SEVERITY_STATUS = {"none": "within", "caution": "inconclusive", "serious": "exceeds"}
+SEVERITY_WORDS = {"none": "None found", "caution": "Caution", "serious": "Serious"}
+MAX_REMEDIES = 6
+
+
+def helped(remedy: RemedyOutcome) -> str | None:
+    """Returns how many test decisions a remedy puts right, and how many it makes wrong."""
+    if remedy.accuracy is None or not remedy.groups:
+        return None
+    right = words.count(sum(group.helped for group in remedy.groups), "test decision")
+    wrong = sum(group.harmed for group in remedy.groups)
+    return f"It puts {right} right, and makes {wrong:,} wrong."
+
+
+def conditions(remedy: RemedyOutcome) -> str:
+    """Returns what must be settled before a remedy is used."""
+    if remedy.reads_attribute:
+        legal = "It reads each case’s group when it decides, so ask counsel whether that is lawful."
+    else:
+        legal = "Groups were used to choose it, so tell counsel."
+    scope = None if remedy.holds_for_new_cases else "It holds for this graph only."
+    return words.joined(legal, scope)
+
+
+def drawbacks(results: Results) -> list[str]:
+    """Returns all that counts against the recommended remedy, the worst first."""
+    if (remedy := lookup.recommended(results)) is None:
+        return []
+    graded = {
+        severity: [each.text for each in remedy.side_effects if each.severity == severity]
+        for severity in ("serious", "caution")
+    }
+    notes = graded["serious"]
+    for verdict, opening in (("exceeds", "Outside the tolerance"), ("inconclusive", "Undecided")):
+        left = [f for f in lookup.findings(results, "recommended") if f.verdict == verdict]
+        if titles := [FindingText(finding, results).title for finding in left]:
+            notes.append(f"{opening} with this remedy: {words.listed(titles, 2)}.")
+    notes += graded["caution"]
+    if results.scope.remedy_cases is None:  # or else the two models' rates are of other cases
+        notes += effects.losers(results, "recommended")
+    return [note for note in notes if note]
+
+
+def _value(effect: SideEffect, value: float | None) -> str:
+    if value is None:
+        return words.UNDEFINED
+    if effect.unit == "percent":
+        return words.percent(value)
+    if effect.unit == "cases":
+        return words.whole(round(value))
+    return words.Scale(effect.unit == "ratio").figure(value)
+
+
+def _side_effect(effect: SideEffect | None) -> Cell:
+    if effect is None:
+        return "not measured"
+    value = _value(effect, effect.after)
+    if effect.severity == "none":
+        return value
+    return Marked(f"{value} ({effect.severity})", SEVERITY_STATUS[effect.severity])
+
+
+def _change(moved: Change | None, scale: words.Scale) -> str:
+    return scale.span(moved.interval, signed=True) if moved else words.UNDEFINED
+
+
+class Remedies(Section):
+    id = "remedies"
+    title = "What can be done"
+
+    @property
+    def applies(self) -> bool:
+        return bool(self.results.recommendation.tried)
+
+    @property
+    def lead(self) -> str:
+        if remedy := lookup.recommended(self.results):
+            return f"The audit recommends one remedy. {remedy.description}"
+        if self.applies:
+            return "No remedy is recommended."
+        return f"No remedy is recommended. {self.results.recommendation.reason}"
+
+    @property
+    def reason(self) -> str:
+        advice = self.results.recommendation
+        return words.joined(advice.reason, advice.contradiction)
+
+    @property
+    def _shown(self) -> dict[str, RemedyOutcome]:
+        """The remedies by the letter that the tables give them, the recommended one first."""
+        advice = self.results.recommendation
+        tried = sorted(advice.tried, key=lambda each: each.remedy != advice.remedy)
+        return dict(zip("ABCDEF", tried[:MAX_REMEDIES], strict=False))
+
+    def _standing(self, remedy: RemedyOutcome) -> str:
+        if remedy.remedy == self.results.recommendation.remedy:
+            return "recommended"
+        if not remedy.eligible:
+            return "for comparison"
+        return "ruled out" if remedy.objection else "not chosen"
+
+    def _row(self, letter: str, remedy: RemedyOutcome, scale: words.Scale) -> Row:
+        standing = self._standing(remedy)
+        cells: list[Cell] = [
+            f"{letter}. {words.clipped(remedy.title, 50)} ({standing})",
+            Marked(SEVERITY_WORDS[remedy.severity], SEVERITY_STATUS[remedy.severity]),
+            scale.figure(remedy.after.value),
+            _change(remedy.after.change, scale),
+            words.percent(remedy.accuracy),
+            _change(remedy.accuracy_change, words.POINTS),
+        ]
+        return Row(cells, "chosen" if standing == "recommended" else "")
+
+    def _controls(self, scale: words.Scale) -> list[Row]:
+        before = self.results.recommendation.tried[0].before
+        rows = []
+        mask = lookup.mask(self.results)
+        if mask and mask.removed and not self.results.leading and mask.protocol == "held_out":
+            for each in [row for row in mask.trade_offs if row.role == "control"][:1]:
+                name = f"Control: {words.small(each.name)} of {words.count(each.removed, 'link')}"
+                accuracy = words.percent(each.test.accuracy)
+                rows.append([name, "", scale.figure(each.test.primary), "", accuracy, ""])
+        chance = lookup.leading(self.results).chance if before.chance is None else before.chance
+        if chance is not None:
+            name = f"Control: the {scale.noun} that chance alone gives"
+            rows.append([name, "", scale.figure(chance), "", "", ""])
+        return [Row(cells, "" if at else "first") for at, cells in enumerate(rows)]
+
+    @property
+    def trade_offs(self) -> Table:
+        first = self.results.recommendation.tried[0]
+        text = FindingText(first.before, self.results)
+        scale = text.scale
+        accuracy = self.results.model.accuracy.value
+        if first.accuracy is not None and first.accuracy_change:
+            accuracy = first.accuracy - first.accuracy_change.value
+        unchanged = ["Change nothing", "", scale.figure(first.before.value), ""]
+        rows = [Row([*unchanged, words.percent(accuracy), ""])]
+        rows += [self._row(letter, remedy, scale) for letter, remedy in self._shown.items()]
+        headings = ["Remedy", "Side effects", scale.noun.capitalize(), "Its change"]
+        cases = self.results.scope.remedy_cases
+        note = words.joined(
+            "Gaps and changes are in points. A change is given as its 95% interval: if that holds"
+            " zero, the change could be chance. The choice was made beforehand, on other cases.",
+            f"The remedies are measured on {cases:,} of the test cases." if cases else None,
+        )
+        caption = f"What each remedy does to {text.title}, on the test cases"
+        rows += self._controls(scale)
+        return Table(caption, [*headings, "Accuracy", "Its change"], rows, 2, note)
+
+    @property
+    def side_effects(self) -> Table:
+        shown = self._shown
+        effects_of = [{each.name: each for each in r.side_effects} for r in shown.values()]
+        kinds = {name: each for found in effects_of[::-1] for name, each in found.items()}
+        rows = []
+        for name, effect in kinds.items():
+            title = words.clipped(effect.title, 60) + (
+                ", points" if effect.unit == "points" else ""
+            )
+            after = [_side_effect(found.get(name)) for found in effects_of]
+            rows.append(Row([title, _value(effect, effect.before), *after]))
+        if any(remedy.accuracy is not None and remedy.groups for remedy in shown.values()):
+            for title, field in (("Decisions put right", "helped"), ("Made wrong", "harmed")):
+                counts = [sum(getattr(g, field) for g in r.groups) for r in shown.values()]
+                rows.append(Row([title, "", *map(words.whole, counts)]))
+        reads = ["Yes" if remedy.reads_attribute else "No" for remedy in shown.values()]
+        holds = ["Yes" if remedy.holds_for_new_cases else "No" for remedy in shown.values()]
+        rows.append(Row(["Reads a case’s group", "", *reads], "first"))
+        rows.append(Row(["Holds for new cases", "", *holds]))
+        return Table("What else each remedy moves", ["Measure", "Now", *shown], rows)
+
+    @property
+    def drawbacks(self) -> list[str]:
+        return drawbacks(self.results)[:8]
+
+    @property
+    def others(self) -> list[tuple[str, str]]:
+        """Each remedy that is not recommended, with what it is and what ruled it out."""
+        advice = self.results.recommendation
+        found = [
+            (f"{letter}.", words.clipped(words.joined(each.description, each.objection), 500))
+            for letter, each in self._shown.items()
+            if each.remedy != advice.remedy
+        ]
+        return found + [
+            (f"{title}.", f"Not tried: {words.small(reason).rstrip('.')}.")
+            for title, reason in advice.skipped.items()
+        ]
