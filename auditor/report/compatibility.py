@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from auditor.report import effects, lookup, stories, words
+from auditor.report import decisions, effects, lookup, stories, words
 from auditor.report.blocks import Picture
 from auditor.report.clauses import clause_map
 from auditor.report.context import Draw
@@ -18,7 +18,9 @@ from auditor.report.sections.actions import STEPS
 from auditor.report.sections.appendix import spec_yaml
 from auditor.report.sections.scope import data_flags
 from auditor.results.audit import Results
+from auditor.results.explanations import Comparator
 from auditor.results.findings import Comparison, Finding
+from auditor.results.scope import Scope
 
 UNCHANGED_WORDS = (
     "UNDEFINED",
@@ -30,8 +32,7 @@ UNCHANGED_WORDS = (
     "group",
     "cases",
 )
-STORIES = ("NOTICEABLE", "name", "focus", "push", "route", "alteration", "fate")
-STORIES_IN_FULL = ("shift_story", "counterfactual_story", "comparator_story")
+STORIES = ("NOTICEABLE", "name", "focus", "push", "route", "alteration", "fate", "shift_story")
 
 
 def overrides(templates: dict[str, str]) -> dict[str, str]:
@@ -75,7 +76,9 @@ def _words(results: Results, sections: dict[str, Any]) -> dict[str, Any]:
 
     return {
         **{name: getattr(words, name) for name in UNCHANGED_WORDS},
-        **{name: getattr(stories, name) for name in (*STORIES, *STORIES_IN_FULL)},
+        **{name: getattr(stories, name) for name in STORIES},
+        "counterfactual_story": decisions.counterfactual_story,
+        "comparator_story": lambda case, scope: decisions.ComparatorStory(case, scope).text,
         "TITLES": {name: sections[name].title for name in (*BODY, *ANNEX)},
         "METRICS": {name: measure.title for name, measure in results.measures.items()},
         "MEANINGS": {name: measure.meaning for name, measure in results.measures.items()},
@@ -112,6 +115,10 @@ def _by_metric(results: Results) -> dict[str, Any]:
 
 class _Draw(Draw):
     MAX_PATHS = stories.MAX_PATHS
+
+    def comparator_diagram(self, case: Comparator, scope: Scope) -> Picture | None:
+        """The released caption gives figures that only a model with gradients has."""
+        return super().comparator_diagram(case, scope) if case.snx else None
 
 
 class _Page(FrontPage):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from auditor.report import stories, words
+from auditor.report import decisions, stories, words
 from auditor.report.blocks import Picture, Section
 from auditor.report.front_page import FrontPage
 from auditor.report.sections import ANNEX, BODY, number_of
@@ -76,10 +76,10 @@ class Tell:
         return stories.PathStory(case, self.scope)
 
     def subgraph(self, case: Counterfactual) -> str:
-        return stories.counterfactual_story(case)
+        return decisions.counterfactual_story(case)
 
-    def comparator(self, case: Comparator) -> stories.ComparatorStory:
-        return stories.ComparatorStory(case, self.scope)
+    def comparator(self, case: Comparator) -> decisions.ComparatorStory:
+        return decisions.ComparatorStory(case, self.scope)
 
 
 def context(results: Results) -> dict[str, Any]:

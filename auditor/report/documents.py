@@ -1,11 +1,28 @@
 """The documents of one audit, by file name."""
 
+import contextlib
+import gc
+from collections.abc import Iterator
+
 from auditor.report.html import report_html, summary_markdown
 from auditor.report.pdf import typeset
 from auditor.report.sections.appendix import spec_yaml
 from auditor.results.audit import Results
 
 
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Typesetting keeps nearly all that it makes, so looking for garbage only slows it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
 def pdf_of(html: str, results: Results, stored: bytes) -> bytes | None:
     """Returns the PDF of `html`, or None without Pango.
 
@@ -16,6 +33,7 @@ def pdf_of(html: str, results: Results, stored: bytes) -> bytes | None:
     return typeset(html, attachments, results.about.date)
 
 
+@_without_collection()
 def documents(results: Results, stored: bytes, *, pdf: bool) -> dict[str, bytes]:
     """Returns the HTML report, the summary and, if asked for and possible, the PDF."""
     html = report_html(results)

@@ -91,11 +91,12 @@ class FindingText:
             return low / high if high else 1.0
         return high - low
 
-    def rates(self, pair: Comparison) -> str:
-        """Returns the two groups' rates, with their counts."""
+    def rates(self, pair: Comparison, them: str | None = None) -> str:
+        """Returns the two groups' rates, with their counts. `them` is a group just named."""
+        lower = "them" if pair.low == them else words.cases(pair.low, self.profile)
         text = (
             f"{rate_clause(self.results, pair.kind, pair.label)} for {words.share(pair.low_rate)}"
-            f" of {words.cases(pair.low, self.profile)}, against {words.share(pair.high_rate)} of"
+            f" of {lower}, against {words.share(pair.high_rate)} of"
             f" {words.cases(pair.high, self.profile)}."
         )
         if pair.adjusted:
@@ -104,9 +105,8 @@ class FindingText:
             text += f" Over the same mix of {mix}, those rates are {low} and {high}."
         return text
 
-    @property
-    def people(self) -> str | None:
-        """How many of the worse-off group lose out, and how many more than at the other's rate."""
+    def people(self, *, after_rates: bool = False) -> str | None:
+        """Returns how many of the worse-off group lose out, and how many of those are the gap."""
         pair = self.finding.lead
         if pair is None or self.finding.worse_off is None:
             return None
@@ -114,7 +114,7 @@ class FindingText:
         own = pair.low_rate if is_low else pair.high_rate
         low, high = compared(pair)
         excess = round((high - low) * own.total)
-        if words.is_weighted(own) or not excess:
+        if words.is_weighted(own) or not excess or own.total == 1:
             return None
         label = words.quoted(pair.label)
         lost = own.total - own.count if is_low else own.count
@@ -124,14 +124,15 @@ class FindingText:
             ("accuracy", True): ("", "got a wrong decision"),
             ("fpr", False): (f" whose true outcome is not {label}", "still got that decision"),
         }.get((pair.kind, is_low), ("", ""))
-        if not fate or excess > lost:
-            return f"That difference amounts to {excess:,} of those {own.total:,} cases."
         members = words.cases(self.finding.worse_off, self.profile).removeprefix("all ")
+        if not fate or excess > lost:
+            whom = f"those {own.total:,}" if after_rates else f"{own.total:,} {members}"
+            return f"That difference amounts to {excess:,} of {whom}."
         like = ", like for like" if pair.adjusted else ""
-        return (
-            f"Of {own.total:,} {members}{who}, {lost:,} {fate}: {excess:,} more than at the other"
-            f" group’s rate{like}."
-        )
+        more = f"{excess:,} more than at the other group’s rate{like}"
+        if after_rates:
+            return f"So {lost:,} of those {own.total:,} {fate}: {more}."
+        return f"Of {own.total:,} {members}{who}, {lost:,} {fate}: {more}."
 
     @property
     def gist(self) -> str:
@@ -146,7 +147,11 @@ class FindingText:
         doubt = "" if self.sure else ", though that could be chance"
         if finding.worse_off is not None:
             worse = words.cases(finding.worse_off, self.profile)
-            return f"In the test data, {worse} fare worse, with a {amount}{doubt}."
+            extent = f", with a {amount}"
+            if self.scale.is_ratio and finding.worse_off == finding.lead.low:
+                times = self.scale.figure(self.size(finding.lead))
+                extent = f": their rate is {times} times the other group’s"
+            return f"In the test data, {worse} fare worse{extent}{doubt}."
         if self.results.scope.favourable is None:
             why = "No outcome was named as favourable, so no group is called worse off."
         else:
@@ -164,8 +169,11 @@ class FindingText:
         if finding.worse_off not in (None, protected) and protected in (pair.low, pair.high):
             parts.append("In this comparison, the protected group fares better, not worse.")
         if finding.cancelling:
-            parts.append("No one outcome shows the breach alone, but their gaps together do.")
-        if pair != finding.worst:
+            parts.append(
+                "No one outcome’s gap is sure to exceed the tolerance, but together they are too"
+                " wide to be all within it."
+            )
+        if finding.worst and abs(self.size(pair) - self.size(finding.worst)) > 1e-9:
             parts.append(
                 f"This is the best supported of {finding.comparisons:,} comparisons. The worst, a"
                 f" {self.scale.noun} of {self.amount}, is less certain."
@@ -183,8 +191,8 @@ class FindingText:
     def who(self) -> str:
         """Who fares worse, by how much, and out of how many."""
         pair = self.finding.lead
-        rates = self.rates(pair) if pair else None
-        return words.joined(self.gist, rates, self.people, self.qualifications)
+        rates = self.rates(pair, self.finding.worse_off) if pair else None
+        return words.joined(self.gist, rates, self.people(after_rates=True), self.qualifications)
 
     @property
     def bounds(self) -> str | None:

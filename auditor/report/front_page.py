@@ -1,5 +1,6 @@
 """Page 1, in plain words. Each sentence must be true whatever the audit found."""
 
+import math
 from dataclasses import dataclass
 
 from auditor.report import effects, lookup, words
@@ -16,6 +17,7 @@ from auditor.results.audit import Results
 from auditor.results.findings import Finding
 
 MAX_DRAWBACKS = 4
+DENSITIES = {"roomy": 2700, "usual": 3700, "tight": 4900, "tightest": math.inf}  # in characters
 LIMITATIONS = {
     "trained": "The audit trained this model itself, as a baseline. A model in use may differ.",
     "recorded": (
@@ -67,6 +69,13 @@ class FrontPage:
     @property
     def in_sample(self) -> bool:
         return lookup.in_sample(self.results)
+
+    @property
+    def statements(self) -> list[tuple[str, str]]:
+        """What the owner stated about the model. The rest is among the open items."""
+        about = self.results.about
+        stated = {"Model": about.model, "Purpose": about.purpose, "Owner": about.owner}
+        return [(name, words.clipped(text, 150)) for name, text in stated.items() if text]
 
     @property
     def status(self) -> str:
@@ -121,7 +130,7 @@ class FrontPage:
         lines = []
         if finding.interval:
             noun = text.scale.noun.capitalize()
-            lines.append(f"{noun} by {text.grouping}: {text.amount} ({text.span})")
+            lines.append(f"{noun} by {text.grouping}: {text.amount} (plausibly {text.span})")
         own = lookup.findings(self.results, finding.subject)
         facts = [] if accuracy is None else [f"Accuracy {words.percent(accuracy)}"]
         if len(own) > 1:
@@ -159,7 +168,7 @@ class FrontPage:
         if self.primary.verdict == "exceeds" or not breaches:
             return None
         first = breaches[0]
-        return words.joined(f"{first.heading} exceeds its tolerance.", first.gist, first.people)
+        return words.joined(f"{first.heading} exceeds its tolerance.", first.gist, first.people())
 
     @property
     def certainty(self) -> str:
@@ -285,12 +294,25 @@ class FrontPage:
         return words.joined(*parts)
 
     @property
+    def terms(self) -> str:
+        """The few words that the page cannot do without."""
+        about = self.results.about
+        link = None
+        if self.results.scope.edges:
+            link = "A link is a connection in the data, which the model also looks at."
+            if about.link:
+                link = f"What a link is: {words.sentence(words.clipped(about.link, 150))}"
+        case = "A case is one thing that the model decides on, such as a customer."
+        return words.joined(case, link, "Points are percentage points.")
+
+    @property
     def density(self) -> str:
         """The style that lets this much text fit on one page."""
         about = self.results.about
         texts = [self.headline, self.criterion, self.who, self.breach, self.certainty, self.why]
         texts += [self.next_step, self.reason, self.cost, self.other_findings, self.not_assessed]
-        texts += [self.limitation, *self.warnings, *self.drawbacks]
-        texts += [self.headline, words.clipped(about.title, 110) * 3, words.stated(about.purpose)]
+        texts += [self.limitation, self.terms, *self.warnings, *self.drawbacks]
+        texts += [self.headline, words.clipped(about.title, 110) * 3]
+        texts += [text for _, text in self.statements]
         length = sum(len(text) + 50 for text in texts if text)
-        return "tightest" if length > 4700 else "tight" if length > 3500 else ""
+        return next(style for style, most in DENSITIES.items() if length <= most)

@@ -41,7 +41,9 @@ def _failure(results: Results) -> str | None:
 def _leading(results: Results) -> str:
     finding = lookup.leading(results)
     text = FindingText(finding, results)
-    if finding.verdict == "exceeds" and finding.worse_off and not finding.cancelling:
+    if finding.cancelling:
+        return f"The outcomes’ gaps by {text.grouping} are too wide to be all within the tolerance"
+    if finding.verdict == "exceeds" and finding.worse_off:
         worse = words.cases(finding.worse_off, text.profile)
         return f"The model disadvantages {worse} by more than the tolerance allows"
     subject = f"{text.scale.noun} by {text.grouping}"

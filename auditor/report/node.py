@@ -1,6 +1,6 @@
 """What `audit explain` says about one node, as text and as a page."""
 
-from auditor.report import stories, words
+from auditor.report import decisions, stories, words
 from auditor.report.html import render
 from auditor.results.audit import Results
 from auditor.results.explanations import NodeExplanation, PathExplanation
@@ -32,12 +32,12 @@ def node_text(results: Results, explanation: NodeExplanation) -> str:
         "What the decision rests on": (
             words.sentence(case.reason)
             if isinstance(case, Skipped)
-            else stories.counterfactual_story(case)
+            else decisions.counterfactual_story(case)
         ),
         "A similar case": (
             words.sentence(other.reason)
             if isinstance(other, Skipped)
-            else stories.comparator_story(other, scope)
+            else decisions.ComparatorStory(other, scope).text
         ),
     }
     return "\n\n".join(
@@ -61,14 +61,20 @@ def _paths(case: PathExplanation, scope: Scope) -> str:
         return "No score moved by as much as half a point."
     story = stories.PathStory(case, scope)
     lines = [story.text]
-    for rank, path in enumerate(case.paths, 1):
-        push = words.decimal(stories.push(path, case, scope), signed=True)
-        lines.append(f"  {rank}. {push}  {stories.route(path)} ({stories.alteration(path)})")
+    for rank, (path, push) in enumerate(zip(case.paths, story.pushes, strict=True), 1):
+        route = stories.route(path, case.members)
+        change = stories.alteration(path)
+        lines.append(f"  {rank}. {words.decimal(push, signed=True)}  {route} ({change})")
     if case.paths and story.share is not None:
         lines.append(
             f"These paths carry {words.percent(story.share, 0)} of the whole shift of"
             f" {words.decimal(story.whole, signed=True)} in log-odds."
         )
+    if story.bundles.rows:
+        carried = words.percent(story.bundled_share, 0)
+        lines.append(f"With like paths taken together, these bundles carry {carried}:")
+        for bundle, push in zip(case.bundles, story.bundle_pushes, strict=True):
+            lines.append(f"  {words.decimal(push, signed=True)}  {bundle.description}")
     if not case.exact:
         lines.append(f"Approximate, with a residual of {case.residual:.2f}.")
     return "\n".join(lines)

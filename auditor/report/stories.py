@@ -1,27 +1,35 @@
-"""One explained case, in sentences."""
+"""How the mask moved one case's score, in sentences and tables."""
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from auditor.report import words
 from auditor.report.blocks import Row, Table
-from auditor.results.explanations import (
-    Comparator,
-    Counterfactual,
-    Path,
-    PathExplanation,
-    Representative,
-)
+from auditor.results.explanations import Member, Path, PathExplanation, Representative
 from auditor.results.scope import Scope
 
 NOTICEABLE = 0.005
 MAX_PATHS = 5
+WORTH_A_TABLE = 0.1  # of the shift
 
 
 def name(node: str) -> str:
     """Returns a case's id, short enough for a sentence."""
     return words.clipped(node, 24)
+
+
+def typed_name(member: Member) -> str:
+    """Returns a node's id, with its type where the graph has several."""
+    if member.type is None or not member.decision:  # one that is not scored has it in its id
+        return member.node
+    return f"{member.type} {member.node}"
+
+
+def relation(link: str) -> str:
+    """Returns a link type's own name, whichever way a signal crosses it."""
+    return link.removeprefix("rev_")
 
 
 def focus(explanation: PathExplanation, scope: Scope) -> int:
@@ -44,7 +52,20 @@ def push(path: Path, explanation: PathExplanation, scope: Scope) -> float:
     return _towards_focus(path.contribution, explanation, scope)
 
 
-def route(path: Path) -> str:
+def _statements(path: Path, members: Sequence[Member]) -> list[str]:
+    """Returns a typed path's links, each as "account 1787 funds loan 5314"."""
+    names = {member.node: typed_name(member) for member in members}
+    statements = []
+    for ends, link in zip(itertools.pairwise(path.nodes), path.links, strict=False):
+        if link:
+            first, second = (name(names.get(end, end)) for end in ends)
+            if link != relation(link):
+                first, second = second, first
+            statements.append(f"{first} {words.clipped(relation(link), 24)} {second}")
+    return list(dict.fromkeys(statements))
+
+
+def route(path: Path, members: Sequence[Member] = ()) -> str:
     """Returns where a path's signal starts, and the way that it takes."""
     subject = path.nodes[-1]
     hops = [node for at, node in enumerate(path.nodes[:-1]) if node != path.nodes[at + 1]]
@@ -53,7 +74,10 @@ def route(path: Path) -> str:
         text = f"the model’s fixed offset at {name(origin)}"
     else:
         text = "its own features" if origin == subject else f"the features of {name(origin)}"
-    text += f", by way of {' and '.join(map(name, via))}" if via else ""
+    if statements := _statements(path, members):
+        text += f" ({'; '.join(statements)})"
+    elif via:
+        text += f", by way of {' and '.join(map(name, via))}"
     if hops and len(hops) < len(path.steps) and path.kind != "bias":  # tells such paths apart
         moves = [str(at) for at, (a, b) in enumerate(itertools.pairwise(path.nodes), 1) if a != b]
         text += f", sent in {'rounds' if len(moves) > 1 else 'round'} {words.listed(moves)}"
@@ -71,7 +95,7 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
     subject = explanation.members[0]
     before, after = explanation.before[at], explanation.after[at]
     who = f"Case {name(explanation.node)} ({words.group(subject.group, scope.groupings[0])})"
-    if explanation.fidelity is None or not explanation.paths:
+    if not explanation.paths and abs(after - before) < NOTICEABLE:
         return (
             f"{who} has a score of {words.percent(after, 0)} for {words.quoted(scope.classes[at])},"
             " and no path explains any move in it."
@@ -83,17 +107,20 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
             f"the decision changed from {words.quoted(subject.decision)} to"
             f" {words.quoted(explanation.decision_after)}"
         )
+    text = (
+        f"{who} went from {words.percent(before, 0)} to {words.percent(after, 0)} for {outcome},"
+        f" and {decision}."
+    )
+    if not explanation.paths:
+        return f"{text} No few paths explain that move."
     top = explanation.paths[0]
     cause = (
         "no longer reaches it, because a link was removed"
         if "removed" in top.steps
         else "now carries a different weight, because nearby links were removed"
     )
-    text = (
-        f"{who} went from {words.percent(before, 0)} to {words.percent(after, 0)} for {outcome},"
-        f" and {decision}. The weightiest path shown is the signal from {route(top)}, which"
-        f" {cause}."
-    )
+    signal = route(top, explanation.members)
+    text += f" The weightiest path shown is the signal from {signal}, which {cause}."
     return text if explanation.exact else f"{text} This attribution is approximate."
 
 
@@ -132,37 +159,79 @@ class PathStory:
         return after - before
 
     @property
+    def pushes(self) -> list[float]:
+        return [push(path, self.case, self.scope) for path in self.case.paths]
+
+    @property
+    def bundle_pushes(self) -> list[float]:
+        bundles = self.case.bundles
+        return [_towards_focus(each.contribution, self.case, self.scope) for each in bundles]
+
+    @property
     def share(self) -> float | None:
         """The share of the whole shift that the chosen paths carry."""
-        if not self.whole:
-            return None
-        return sum(push(path, self.case, self.scope) for path in self.case.paths) / self.whole
+        return sum(self.pushes) / self.whole if self.whole else None
 
-    def _row(self, signal: str, change: str, value: float, style: str = "") -> Row:
-        share = words.percent(value / self.whole, 0) if self.whole else words.UNDEFINED
-        return Row([signal, change, words.decimal(value, signed=True), share], style)
+    @property
+    def bundled_share(self) -> float | None:
+        """The same for the bundles."""
+        return sum(self.bundle_pushes) / self.whole if self.whole and self.case.bundles else None
+
+    def share_of(self, value: float) -> str:
+        """Returns a push as a share of the whole shift."""
+        return words.percent(value / self.whole, 0) if self.whole else words.UNDEFINED
+
+    def _rows(self, named: list[tuple[str, str]], pushes: list[float]) -> list[Row]:
+        """Returns a row for each push, then what is left, so that each column adds up."""
+        entries = [(*names, value, "") for names, value in zip(named, pushes, strict=True)]
+        if entries and self.whole is not None:
+            entries.append(("All that these leave out", "", self.whole - sum(pushes), ""))
+            entries.append(("The whole shift", "", self.whole, "chosen"))
+        return [
+            Row([first, second, words.decimal(value, signed=True), self.share_of(value)], style)
+            for first, second, value, style in entries
+        ]
 
     @property
     def table(self) -> Table:
         case = self.case
-        shown = case.paths[:MAX_PATHS]
-        pushes = [push(path, case, self.scope) for path in shown]
-        rows = [
-            self._row(f"{number}. {words.capital(route(path))}", alteration(path), value)
-            for number, (path, value) in enumerate(zip(shown, pushes, strict=True), 1)
+        named = [
+            (f"{number}. {words.capital(route(path, case.members))}", alteration(path))
+            for number, path in enumerate(case.paths[:MAX_PATHS], 1)
         ]
-        if rows and self.whole is not None:
-            rows.append(self._row("All that these leave out", "", self.whole - sum(pushes)))
-            rows.append(self._row("The whole shift", "", self.whole, "chosen"))
+        rows = self._rows(named, self.pushes[:MAX_PATHS])
+        caption = f"Paths into case {self.name}, out of {case.altered:,} that the mask altered"
+        headings = ["Signal", "Change", "Push", "Share of the shift"]
+        return Table(caption, headings, rows, 2, self._note)
+
+    @property
+    def bundles(self) -> Table:
+        """The bundles, where they account for more of the shift than the single paths do."""
+        case = self.case
+        left = [abs(1 - (share or 0)) for share in (self.bundled_share, self.share)]
+        shown = case.bundles[:MAX_PATHS] if left[0] < left[1] - WORTH_A_TABLE else []
+        named = [
+            (words.capital(words.clipped(each.description, 90)), words.count(each.paths, "path"))
+            for each in shown
+        ]
+        rows = self._rows(named, self.bundle_pushes[: len(shown)])
+        caption = f"The shift of case {self.name}, with like paths taken together"
+        headings = ["Paths through", "How many", "Push", "Share of the shift"]
+        return Table(caption, headings, rows, 2, "" if case.paths else self._note)
+
+    @property
+    def _note(self) -> str:
         towards, against = (
             words.quoted(self.scope.classes[at])
-            for at in (focus(case, self.scope), _rival(case, self.scope))
+            for at in (focus(self.case, self.scope), _rival(self.case, self.scope))
         )
-        note = f"A positive push is towards {towards} and away from {against}, in log-odds."
-        if not case.exact:
-            note += f" Approximate, with a residual of {words.decimal(case.residual)}."
-        caption = f"Paths into case {self.name}, out of {case.altered:,} altered"
-        return Table(caption, ["Signal", "Change", "Push", "Share of the shift"], rows, 2, note)
+        note = (
+            f"A positive push is towards {towards} and away from {against}, on the scale on which"
+            " the model adds up evidence (log-odds)."
+        )
+        if not self.case.exact:
+            note += f" Approximate, with a residual of {words.decimal(self.case.residual)}."
+        return note
 
 
 def fate(case: Representative) -> str:
@@ -175,96 +244,3 @@ def fate(case: Representative) -> str:
     if abs(case.after - case.before) < NOTICEABLE:
         return "No change"
     return "Score helped" if case.after > case.before else "Score harmed"
-
-
-def counterfactual_story(case: Counterfactual) -> str:
-    """Returns which neighbours a decision rests on."""
-    truth = f"; the true outcome is {words.quoted(case.label)}" if case.label else ""
-    opening = (
-        f"The model decided {words.quoted(case.decision)} for case {name(case.node)}, with a score"
-        f" of {words.percent(case.probability, 0)}{truth}."
-    )
-    if case.explanation is None or case.counterfactual is None:
-        return f"{opening} There is no subgraph to show: {case.reason}."
-    kept = {case.node, *(node for edge in case.counterfactual.edges for node in edge)}
-    shown = [member.node for member in case.members[1:]]
-    dropped = words.listed([name(node) for node in shown if node not in kept])
-    ending = "and the decision stays"
-    if case.counterfactual.decision != case.explanation.decision:
-        ending = "and the decision becomes"
-    parts = [
-        opening,
-        (
-            f"With only {words.listed([name(node) for node in shown])} around it, that score is"
-            f" {words.percent(case.explanation.probability, 0)}."
-        ),
-        (
-            f"Without {dropped}, it is {words.percent(case.counterfactual.probability, 0)},"
-            f" {ending} {words.quoted(case.counterfactual.decision)}."
-        ),
-    ]
-    if case.explanation.decision != case.decision:
-        parts.append(
-            "This small subgraph does not reproduce the decision, so it explains only part of it."
-        )
-    elif not case.counterfactual.edges and case.counterfactual.decision == case.decision:
-        parts.append("So its own features alone are enough for this decision.")
-    elif case.counterfactual.probability > case.explanation.probability + NOTICEABLE:
-        parts.append("So what was taken away pulls against the decision.")
-    if case.neighbour_cap:
-        parts.append(
-            f"Only the {case.neighbour_cap} most influential neighbours of each case were searched."
-        )
-    return " ".join(parts)
-
-
-def comparator_story(case: Comparator, scope: Scope) -> str:
-    """Returns which case of another group is most like this one, though decided otherwise."""
-    if case.comparator is None:
-        return f"Case {name(case.node)} has no comparator: {case.reason}."
-    similarity = f"similarity {words.decimal(case.similarity, 3)}, where 1 is identical"
-    if not case.sides:
-        return (
-            f"The closest case to {name(case.node)} with another group and decision is"
-            f" {name(case.comparator)} ({similarity}). No links are shown: {case.reason}."
-        )
-    own, other = (side.members[0] for side in case.sides)
-    text = (
-        f"Case {name(own.node)} ({words.group(own.group, scope.groupings[0])}) was given"
-        f" {words.quoted(own.decision)}. Among other groups’ cases with another decision, the model"
-        f" sees {name(other.node)} ({words.group(other.group, scope.groupings[0])}, given"
-        f" {words.quoted(other.decision)}) as most like it: {similarity}."
-    )
-    if capped := [side for side in case.sides if side.capped]:
-        parts = [
-            f"{len(side.edges)} of the {side.degree:,} links of {name(side.node)}"
-            for side in capped
-        ]
-        text += f" Only the most influential {' and '.join(parts)} were used."
-    return text
-
-
-@dataclass(frozen=True)
-class ComparatorStory:
-    """A case beside the most similar one of another group that was decided otherwise."""
-
-    case: Comparator
-    scope: Scope
-
-    @property
-    def text(self) -> str:
-        return comparator_story(self.case, self.scope)
-
-    @property
-    def caption(self) -> str:
-        case = self.case
-        text = f"The links of case {name(case.node)} and of its comparator."
-        if case.snx is None:
-            return text
-        return (
-            f"{text} Similarity on these links alone is {words.decimal(case.shown_similarity, 3)},"
-            " and keeping only the thick ones moves it by"
-            f" {words.decimal(case.snx.faithfulness_loss, 3)} (faithfulness loss). Conformity is"
-            f" {words.percent(case.snx.conformity, 0)}, and the largest constraint violation left"
-            f" is {words.decimal(case.snx.violation, 3)}."
-        )

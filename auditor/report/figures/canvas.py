@@ -2,7 +2,6 @@
 
 import base64
 import io
-import re
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from auditor.report.blocks import Picture
+from auditor.report.figures.svg import simplified
 from auditor.report.words import Scale
 
 WIDTH = 6.8
@@ -23,7 +23,6 @@ BLUE = "#0072B2"
 ORANGE = "#D55E00"
 GREEN = "#009E73"
 MARKERS = "os^DvPX"
-FONT = "'Liberation Sans', Arial, Helvetica, sans-serif"
 STYLE: Any = {
     "svg.hashsalt": "audit",
     "svg.fonttype": "none",
@@ -31,6 +30,7 @@ STYLE: Any = {
     "font.family": "DejaVu Sans",
     "font.size": 8,
     "text.color": INK,
+    "savefig.transparent": True,
     "axes.titlesize": 8.5,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # or else each title is placed by measuring every tick's label
@@ -61,6 +61,11 @@ class Margins(NamedTuple):
 
 def picture(height: float, margins: Margins, alt: str, draw: Callable[[Figure], None]) -> Picture:
     """Returns what `draw` puts on a figure of the page's width and `height` inches."""
+    svg = _svg(height, margins, draw)
+    return Picture("data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(), alt)
+
+
+def _svg(height: float, margins: Margins, draw: Callable[[Figure], None]) -> str:
     svg = io.StringIO()
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()  # a user's own matplotlibrc must not change the report
@@ -76,10 +81,7 @@ def picture(height: float, margins: Margins, alt: str, draw: Callable[[Figure], 
         draw(figure)
         undated = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         figure.savefig(svg, format="svg", metadata=undated)
-    text = svg.getvalue()
-    text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text[text.index("<svg") :])
-    text = text.replace("'DejaVu Sans'", FONT)
-    return Picture("data:image/svg+xml;base64," + base64.b64encode(text.encode()).decode(), alt)
+    return simplified(svg.getvalue())
 
 
 def key(figure: Figure, handles: list[Artist]) -> None:

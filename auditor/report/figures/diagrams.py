@@ -9,13 +9,21 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from auditor.report import stories, words
+from auditor.report import decisions, stories, words
 from auditor.report.blocks import Picture
 from auditor.report.figures.canvas import BLUE, GREY, INK, MARKERS, ORANGE, Margins, picture
-from auditor.results.explanations import Comparator, Counterfactual, Member, PathExplanation
+from auditor.results.explanations import (
+    Comparator,
+    Counterfactual,
+    Member,
+    Neighbourhood,
+    PathExplanation,
+    Subgraph,
+)
 from auditor.results.scope import Scope
 
 ROW_HEIGHT = 0.46
+NOT_SCORED = ("h", "#B8BFC8")  # the marker and the fill
 MARGINS = Margins(left=0.1, right=0.1, top=0.22, bottom=0.42)
 LINES: dict[str, dict[str, Any]] = {
     "removed": {"color": ORANGE, "ls": "--", "lw": 1.6, "label": "Link removed"},
@@ -31,12 +39,14 @@ class Branch:
 
     node: str
     link: str = "unchanged"
+    relation: str = ""
     notes: list[str] = field(default_factory=list)
     children: list["Branch"] = field(default_factory=list)
 
-    def child(self, node: str, link: str) -> "Branch":
+    def child(self, node: str, link: str, relation: str) -> "Branch":
+        """Returns the branch to a node, which is added if it is new."""
         if not (found := [each for each in self.children if each.node == node]):
-            self.children.append(Branch(node, link))
+            self.children.append(Branch(node, link, stories.relation(relation)))
         elif found[0].link == "unchanged":
             found[0].link = link
         return found[0] if found else self.children[-1]
@@ -68,7 +78,7 @@ class _Sketch:
         self._members = {member.node: member for member in members}
         self._scope = scope
         self._outcome = scope.favourable or outcome  # one meaning throughout, where possible
-        present = {member.group for member in members}
+        present = {member.group for member in members if member.decision}
         names = [*(group.group for group in scope.groupings[0].groups), None]
         self._groups = names if len(names) <= 3 else [name for name in names if name in present]
         self._present = present
@@ -98,6 +108,11 @@ class _Sketch:
             bend = [parent[0] + way * step for step in (0, 0.38, 0.62, 1)]
             ax.plot(bend, [parent[1]] * 2 + [place[1]] * 2, zorder=1, **LINES[child.link])
             self._links.add(child.link)
+            if child.relation:
+                name = words.clipped(child.relation, 12)
+                middle = (parent[0] + way / 2, (parent[1] + place[1]) / 2)
+                box = {"fc": "white", "ec": "none", "pad": 0.8}
+                ax.text(*middle, name, ha="center", va="center", size=6.5, color=GREY, bbox=box)
             self._node(ax, child, place, width, size=9)
             self._branches(ax, child.children, place, way, width)
 
@@ -105,8 +120,10 @@ class _Sketch:
         self, ax: Axes, branch: Branch, place: tuple[float, float], width: int, size: int
     ) -> None:
         member = self._members[branch.node]
-        marker = MARKERS[self._groups.index(member.group) % len(MARKERS)]
-        fill = INK if member.decision == self._outcome else "white"
+        marker, fill = NOT_SCORED
+        if member.decision:
+            marker = MARKERS[self._groups.index(member.group) % len(MARKERS)]
+            fill = INK if member.decision == self._outcome else "white"
         ax.plot(*place, marker=marker, ms=size, mfc=fill, mec=INK, mew=1.1, zorder=2)
         style: dict[str, Any] = {
             "textcoords": "offset points",
@@ -116,7 +133,7 @@ class _Sketch:
         }
         weight = "bold" if size > 9 else "normal"
         ax.annotate(
-            words.clipped(branch.node, width),
+            words.clipped(stories.typed_name(member), width),
             place,
             (0, -size / 2 - 2),
             va="top",
@@ -124,9 +141,8 @@ class _Sketch:
             **style,
         )
         if branch.notes:
-            ax.annotate(
-                ", ".join(branch.notes), place, (0, size / 2 + 2), va="bottom", color=GREY, **style
-            )
+            paths = f"{'paths' if branch.notes[1:] else 'path'} {', '.join(branch.notes)}"
+            ax.annotate(paths, place, (0, size / 2 + 2), va="bottom", color=GREY, **style)
 
     def legend(self, figure: Figure) -> None:
         def key(label: str, marker: str, fill: str) -> Line2D:
@@ -142,6 +158,8 @@ class _Sketch:
             for at, name in enumerate(self._groups)
             if name in self._present
         ]
+        if not all(member.decision for member in self._members.values()):
+            handles.append(key("Not decided on", *NOT_SCORED))
         handles += [
             Patch(fc=INK, ec=INK, label=f"Filled: decided {outcome}"),
             Patch(fc="white", ec=INK, label="Hollow: decided otherwise"),
@@ -155,18 +173,13 @@ def path_diagram(explanation: PathExplanation, scope: Scope) -> Picture:
     """Draws a case with the paths that best explain its shift."""
     root = Branch(explanation.node)
     at = stories.focus(explanation, scope)
+    story = stories.PathStory(explanation, scope)
     for number, path in enumerate(explanation.paths[: stories.MAX_PATHS], 1):
         branch = root
-        for node, step in zip(path.nodes[-2::-1], path.steps[::-1], strict=True):
-            branch = branch if node == branch.node else branch.child(node, step)
-        label = (
-            f"path {number}: {words.decimal(stories.push(path, explanation, scope), signed=True)}"
-        )
-        branch.notes = (
-            [branch.notes[0].partition(":")[0], *branch.notes[1:], str(number)]
-            if branch.notes
-            else [label]
-        )
+        steps = zip(path.nodes, path.steps, path.links or [""] * len(path.steps), strict=False)
+        for node, step, relation in reversed(list(steps)):
+            branch = branch if node == branch.node else branch.child(node, step, relation)
+        branch.notes.append(str(number))
 
     def draw(figure: Figure) -> None:
         ax = figure.subplots()
@@ -179,17 +192,18 @@ def path_diagram(explanation: PathExplanation, scope: Scope) -> Picture:
         )
         sketch.legend(figure)
 
-    alt = stories.shift_story(explanation, scope)
-    return picture(0.85 + ROW_HEIGHT * root.height, MARGINS, alt, draw)
+    return picture(0.85 + ROW_HEIGHT * root.height, MARGINS, story.text, draw)
 
 
-def _grown(node: str, edges: list[tuple[str, str]], links: list[str]) -> Branch:
+def _grown(node: str, part: Subgraph | Neighbourhood, styles: list[str]) -> Branch:
+    """Returns the tree that reaches every node of `part` from `node`."""
     branches = {node: Branch(node)}
-    for _ in edges:
-        for ends, link in zip(edges, links, strict=True):
+    relations = part.links or [""] * len(part.edges)
+    for _ in part.edges:
+        for ends, style, relation in zip(part.edges, styles, relations, strict=True):
             for near, far in (ends, ends[::-1]):
                 if near in branches and far not in branches:
-                    branches[far] = branches[near].child(far, link)
+                    branches[far] = branches[near].child(far, style, relation)
     return branches[node]
 
 
@@ -223,7 +237,7 @@ def counterfactual_diagram(case: Counterfactual, scope: Scope) -> Picture | None
                 f"{title}: {words.percent(part.probability, 0)} for"
                 f" {words.quoted(words.clipped(case.decision, 16))}"
             ),
-            _grown(case.node, part.edges, ["unchanged"] * len(part.edges)),
+            _grown(case.node, part, ["unchanged"] * len(part.edges)),
         )
         for title, part in (
             ("With these links", case.explanation),
@@ -233,7 +247,7 @@ def counterfactual_diagram(case: Counterfactual, scope: Scope) -> Picture | None
     return _side_by_side(
         panels,
         _Sketch(case.members, case.decision, scope),
-        stories.counterfactual_story(case),
+        decisions.counterfactual_story(case),
         centred=False,
     )
 
@@ -246,7 +260,9 @@ def comparator_diagram(case: Comparator, scope: Scope) -> Picture | None:
         (
             title,
             _grown(
-                side.node, side.edges, ["decisive" if kept else "unchanged" for kept in side.kept]
+                side.node,
+                side,
+                ["decisive" if kept and case.snx else "unchanged" for kept in side.kept],
             ),
         )
         for title, side in zip(("The case", "Its comparator"), case.sides, strict=True)
@@ -255,6 +271,6 @@ def comparator_diagram(case: Comparator, scope: Scope) -> Picture | None:
     return _side_by_side(
         panels,
         _Sketch(members, members[0].decision, scope),
-        stories.comparator_story(case, scope),
+        decisions.ComparatorStory(case, scope).text,
         centred=True,
     )

@@ -16,7 +16,8 @@ STEPS = {
     "not_assessable": "Supply the missing cases.",
 }
 HEADINGS = ["Finding", "Severity", "Action", "Owner", "Due"]
-SOURCES = {"model.weights": "weights", "model.factory": "code", "model.predictions": "outputs"}
+SOURCES = ("model.weights", "model.factory", "model.predictions")
+BASELINE = "evidence/model.pt"
 
 
 class Actions(Section):
@@ -100,13 +101,16 @@ class Actions(Section):
         inputs = self.results.provenance.inputs
         own = [each for each in inputs if each.key.startswith("model.")]
         own.sort(key=lambda each: each.key not in SOURCES)
-        return [(words.clipped(each.name, 50), each.sha256) for each in own[:3]]
+        found = [(words.clipped(each.name, 50), each.sha256) for each in own[:3]]
+        if self.results.model.access == "trained" and BASELINE in self.results.files:
+            found.insert(0, (BASELINE, self.results.files[BASELINE]))
+        return found
 
     @property
     def unhashed(self) -> str:
         """What stands in place of the hashes, if the model came in no file."""
         if self.results.model.access == "trained":
-            return "Trained by this audit. The hash of evidence/model.pt is in manifest.json."
+            return f"Trained by this audit. The hash of {BASELINE} is in manifest.json."
         return "The model was given in memory, so no file of it could be hashed."
 
     @property
@@ -118,16 +122,17 @@ class Actions(Section):
             f"on {about.tolerance_set_on}" if about.tolerance_set_on else None,
         ]
         tolerance = [f"Set {words.joined(*setter)}." if any(setter) else None]
-        if any(finding.default_tolerance for finding in lookup.findings(self.results)):
-            tolerance.append("At least one is the tool’s default.")
+        defaults = [finding.default_tolerance for finding in lookup.findings(self.results)]
+        if any(defaults):
+            tolerance.append(f"{'They' if all(defaults) else 'Some'} are the tool’s defaults.")
         if about.tolerance_set_on and about.tolerance_set_on > about.date:
             tolerance.append("That is after the date of this report.")
         facts = {
             "Period of the data": Model(self.results).period,
-            "Tolerances": words.joined(*tolerance) or words.NOT_PROVIDED,
-            "This audit expires": words.stated(about.expires),
+            "Tolerances": words.joined(*tolerance),
+            "This audit expires": str(about.expires or ""),
         }
-        return [(name, fact) for name, fact in facts.items() if fact != words.NOT_PROVIDED]
+        return [(name, fact) for name, fact in facts.items() if fact]
 
     @property
     def open_items(self) -> str | None:

@@ -62,7 +62,7 @@ class Affected(Section):
         return [
             (
                 f"{text.heading}: {text.verdict.lower()}.",
-                words.joined(text.gist, text.people, text.qualifications, text.bounds),
+                words.joined(text.gist, text.people(), text.qualifications, text.bounds),
             )
             for text in texts
         ]
@@ -126,7 +126,7 @@ class Affected(Section):
     def explorer(self) -> str | None:
         """What the script needs in order to move the cut-off, as JSON."""
         results = self.results
-        if not results.curves or results.model.score_class is None:
+        if not results.curves or results.model.score_class is None or results.model.scale_cutoff:
             return None
         profile = FindingText(lookup.leading(results), results).profile
         groups = [

@@ -40,13 +40,12 @@ class Appendix(Section):
     def clauses(self) -> Table:
         found = clause_map(self.results)
         rows = [
-            Row([clause, ask, status], "further" if at else "first")
+            Row([clause, " ".join(f"{ask}: {words.small(status)}." for ask, status in items)])
             for clause, items in found.rows
-            for at, (ask, status) in enumerate(items)
         ]
-        caption = "What each clause asks for, and what this audit holds"
         note = words.joined(f"Checked against public copies in {found.checked}.", *found.notes)
-        return Table(caption, ["Clause", "Asks for", "Status"], rows, 3, note)
+        headings = ["Clause", "What it asks for, and what this audit holds"]
+        return Table("The clauses that may apply", headings, rows, 2, note)
 
     @property
     def sums(self) -> Table:

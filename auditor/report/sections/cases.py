@@ -6,7 +6,7 @@ from auditor.results.causes import Edit, Flip, Flips
 from auditor.results.explanations import Comparator, Counterfactual
 from auditor.results.scope import GroupingProfile
 
-MAX_DRAWN = 2
+MAX_DRAWN = 1
 MAX_FLIPS = 10
 
 
@@ -127,8 +127,9 @@ class Cases(Section):
 
     @property
     def subgraphs(self) -> list[Counterfactual]:
-        return self.results.counterfactuals[:MAX_DRAWN]
+        found = sorted(self.results.counterfactuals, key=lambda case: case.explanation is None)
+        return found[:MAX_DRAWN]
 
     @property
     def comparators(self) -> list[Comparator]:
-        return self.results.comparators[:MAX_DRAWN]
+        return sorted(self.results.comparators, key=lambda case: not case.sides)[:MAX_DRAWN]

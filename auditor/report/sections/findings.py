@@ -62,8 +62,9 @@ class Findings(Section):
 
     @property
     def lead(self) -> str:
-        criteria = words.count(len(lookup.findings(self.results)), "finding")
-        return f"These are the figures behind the {criteria} on the submitted model."
+        count = len(lookup.findings(self.results))
+        findings = "finding" if count == 1 else f"{count} findings"
+        return f"These are the figures behind the {findings} on the submitted model."
 
     def _row(self, finding: Finding) -> Row:
         text = FindingText(finding, self.results)
@@ -72,7 +73,7 @@ class Findings(Section):
         if finding.default_tolerance:
             tolerance += " (default)"
         submitted = finding.subject == "submitted"
-        chance = text.scale.figure(finding.chance) if submitted else ""
+        chance = "" if finding.chance is None else text.scale.figure(finding.chance)
         cells: list[Cell] = [text.heading, words.SUBJECTS[finding.subject], finding]
         cells += [value, text.span, tolerance, chance]
         return Row(cells, "first" if submitted else "further")

@@ -8,6 +8,7 @@ from auditor.report.sections import number_of
 from auditor.report.sections.paths import Paths
 from auditor.report.sections.shift import Shifted
 from auditor.results.explanations import PathExplanation
+from auditor.results.record import Skipped
 
 REPRESENTATIVES = 4
 
@@ -23,11 +24,11 @@ class Links(Section):
 
     @property
     def lead(self) -> str:
-        mask = self.results.mitigation
-        if not (learnt := lookup.mask(self.results)):
-            return (
-                f"No links were hidden from the model to find out: {getattr(mask, 'reason', '')}."
-            )
+        if not self.results.scope.edges:
+            return "The data has no links."
+        learnt = self.results.mitigation
+        if isinstance(learnt, Skipped):
+            return f"No links were hidden from the model to find out: {learnt.reason}."
         if not learnt.removed:
             return "No way of hiding links that was tried clearly beat changing nothing."
         return (

@@ -54,23 +54,25 @@ class Model(Section):
         if scope.favourable is not None:
             outcomes += f" People want {words.quoted(scope.favourable)}."
         size = words.count(scope.nodes, "synthetic case" if scope.synthetic else "case")
-        data = f"{size} and {words.count(scope.edges, 'link')}"
-        link = words.stated(about.link, 300) if scope.edges else "The data has no links"
-        return [
-            ("What it decides", words.stated(about.purpose, 400)),
-            ("Outcomes", outcomes),
-            ("What a link is", link),
-            ("Data", f"{data}. Findings are measured on {scope.split['test']:,} test cases."),
-            ("Period of the data", self.period),
-            ("How it was run", words.clipped(self.access, 400)),
-        ]
+        links = words.count(scope.edges, "link") if scope.edges else "no links"
+        test = scope.split["test"]
+        measured = "all of them" if test == scope.nodes else f"{test:,} test cases"
+        facts = {
+            "What it decides": words.clipped(about.purpose or "", 400),
+            "Outcomes": outcomes,
+            "What a link is": words.clipped(about.link or "", 300) if scope.edges else "",
+            "Data": f"{size} and {links}. Findings are measured on {measured}.",
+            "Period of the data": self.period,
+            "How it was run": words.clipped(self.access, 400),
+        }
+        return [(name, fact) for name, fact in facts.items() if fact]
 
     @property
     def period(self) -> str:
-        """As the owner states it, or else as the data's periods show it."""
+        """As the owner states it, or else as the data's periods show it, or else empty."""
         periods = self.results.scope.periods
         ends = " to ".join(dict.fromkeys(periods[:1] + periods[-1:]))
-        return words.stated(self.results.about.period or ends)
+        return words.clipped(self.results.about.period or ends, 80)
 
     @property
     def accuracy(self) -> Table:

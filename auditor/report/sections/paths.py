@@ -29,17 +29,23 @@ class Paths(Section):
         results = self.results
         if not results.paths:
             return f"No paths were traced: {results.remarks.get('paths', 'none was asked for')}."
-        shares = [PathStory(each, results.scope).share for each in self._moved]
-        if not (known := [share for share in shares if share is not None]):
+        told = [PathStory(each, results.scope) for each in self._moved]
+        if not (known := [story.share for story in told if story.share is not None]):
             traced = words.count(len(results.paths), "representative")
             return f"Of the {traced} traced, none moved appreciably."
         most = max(len(each.paths) for each in results.paths)
-        return (
+        text = (
             f"For the {words.count(len(known), 'representative')} whose score moved appreciably,"
-            f" the median share of the shift that the chosen paths carry is"
-            f" {words.percent(statistics.median(known), 0)}, with at most"
-            f" {words.count(most, 'path')} each."
+            f" up to {words.count(most, 'path')} each carry a median of"
+            f" {words.percent(statistics.median(known), 0)} of the shift."
         )
+        if bundled := [story.bundled_share for story in told if story.bundled_share is not None]:
+            most = max(len(each.bundles) for each in results.paths)
+            text += (
+                f" Up to {words.count(most, 'bundle')} of like paths carry"
+                f" {words.percent(statistics.median(bundled), 0)}."
+            )
+        return text
 
     @property
     def fidelity(self) -> str:
@@ -64,6 +70,8 @@ class Paths(Section):
                 f" 1, averages {summed:.2f} with the chosen paths’ contributions taken off, and"
                 f" {restored:.2f} with their removed links really put back."
             )
+        if bundled := [p.fidelity_bundled for p in self._moved if p.fidelity_bundled is not None]:
+            parts.append(f"For the bundles, it averages {statistics.mean(bundled):.2f}.")
         if capped := sum(each.considered < each.altered for each in paths):
             cases = words.count(capped, "case")
             parts.append(f"For {cases}, only the largest or nearest candidates were considered.")
@@ -83,9 +91,8 @@ class Paths(Section):
 
         shown = []
         for title, sign in (("helped", 1), ("harmed", -1)):
-            moved = [
-                p for p in self.results.paths if p.paths and sign * move(p) > stories.NOTICEABLE
-            ]
+            explained = [p for p in self.results.paths if p.paths or p.bundles]
+            moved = [p for p in explained if sign * move(p) > stories.NOTICEABLE]
             deserving = [p for p in moved if p.label == scope.favourable]
             title = f"The most {title} representative"
             if deserving:

@@ -26,7 +26,7 @@ def conditions(remedy: RemedyOutcome) -> str:
     if remedy.reads_attribute:
         legal = "It reads each case’s group when it decides, so ask counsel whether that is lawful."
     else:
-        legal = "Groups were used to choose it, so tell counsel."
+        legal = "It reads no protected attribute, but was chosen with the groups in view."
     scope = None if remedy.holds_for_new_cases else "It holds for this graph only."
     return words.joined(legal, scope)
 

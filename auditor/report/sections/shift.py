@@ -9,7 +9,7 @@ from auditor.results.explanations import CellShift, Representative, Shift
 
 MAX_CLASSES = 3
 MAX_GROUPS = 3
-MAX_REPRESENTATIVES = 14
+MAX_REPRESENTATIVES = 10
 
 
 class Shifted(Section):

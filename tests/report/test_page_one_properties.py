@@ -1,0 +1,141 @@
+"""Whatever an audit finds, page 1 is grammatical and agrees with it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from auditor.measures import MEASURES
+from auditor.report.context import context
+from auditor.report.front_page import FrontPage
+from auditor.spec.schema import Criterion
+from tests.report.builders import ADVICE, audit_of, changed
+from tests.support import sample_of
+
+FAULTS = re.compile(
+    r"\b(None|nan|inf|undefined)\b|  |\.\.| [,.;:]|[{}]|\ba [aeio]"
+    r"|(?<![\d,.])1 (other |test )?(cases|findings|settings|decisions|comparisons)"
+    r"|(?<![\d,.])([02-9]|\d\d+) (other |test )?(case|finding|setting|decision|comparison)\b"
+    r"|findings is\b|[,;] but 1 other finding are|\. [a-z]"
+)
+SIZES = st.sampled_from([0, 1, 6, 60, 400, 400, 1500, 1500])
+SHARES = st.sampled_from([0.0, 0.5, 0.7, 0.85, 0.88, 0.9, 0.9, 0.9, 1.0])
+
+
+@st.composite
+def audits(draw):
+    classes = draw(st.integers(2, 3))
+    groups = draw(st.integers(2, 3))
+    cells = [(group, label) for group in range(groups) for label in range(classes)]
+    usual_size = draw(SIZES.filter(bool))
+    sizes = [draw(st.just(usual_size) | st.just(usual_size) | SIZES) for _ in cells[1:]]
+    sizes = [*sizes, usual_size]  # so that the last group and class exist
+    members, labels = np.repeat(cells, sizes, axis=0).T
+    ranks = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
+    favourable = draw(st.sampled_from([1, 1, None]))
+    hidden = draw(st.sampled_from(["none"] * 4 + ["refused", "all"]))
+
+    def decided():
+        usual = draw(SHARES)
+        right = np.repeat([draw(st.just(usual) | SHARES) for _ in cells], sizes) > ranks
+        return np.where(right, labels, (labels + 1) % classes)
+
+    cases = sample_of(labels, decided(), members, favourable)
+    missing = {"none": False, "refused": (cases.decisions == 0) & (ranks < 0.8), "all": True}
+    cases = replace(cases, labels=np.where(missing[hidden], -1, labels))
+    criteria = [
+        Criterion(metric=name, tolerance=0.8 if MEASURES[name].is_ratio else draw(st.sampled_from([None, 0.03, 0.2])))
+        for name in draw(st.lists(st.sampled_from(list(MEASURES)), min_size=1, max_size=3, unique=True))
+    ]
+    periods = {name: replace(cases, decisions=decided()) for name in ["May", "June"][: draw(st.sampled_from([0, 0, 2]))]}
+    results = audit_of(
+        cases,
+        *criteria,
+        after=replace(cases, decisions=decided()) if draw(st.booleans()) else None,
+        severity=draw(st.sampled_from(["none", "caution", "serious"])),
+        periods=periods,
+        leading=draw(st.integers(0, len(criteria) - 1)),
+    )
+    if results.recommendation.tried and draw(st.booleans()):
+        advice = changed(results.recommendation, contradiction="The test cases show no gain.")
+        results = changed(results, recommendation=advice)
+    return results
+
+
+def sentences(results):
+    """Page 1's paragraphs, and the opening of each section."""
+    page = FrontPage(results)
+    texts = [page.headline, page.criterion, page.who, page.breach, page.certainty, page.why]
+    texts += [page.next_step, page.reason, page.cost, page.other_findings, page.not_assessed]
+    texts += [page.limitation, *page.warnings, *page.drawbacks]
+    texts += [section.lead for section in context(results)["sections"].values()]
+    return [text for text in texts if text is not None]
+
+
+def check_the_headline(page, results):
+    own = [f for f in results.findings if f.subject == "submitted"]
+    whole = {f.verdict for f in own if f.period is None}
+    breach = any(f.verdict == "exceeds" for f in own)
+    failed = results.model.useless or results.model.one_answer
+    assert (page.status == "exceeds") == (breach or failed)
+    assert (page.status == "within") == (whole == {"within"} and not breach and not failed)
+    assert page.cards[0].status == page.status
+    assert bool(re.search("outside|more than the tolerance", page.headline)) == breach
+    assert ("counts as a pass" in page.headline) == failed
+    clean = re.fullmatch(r"The (gap|ratio) by sex is within the tolerance\.", page.headline)
+    assert bool(clean) == (page.status == "within")
+    assert page.status == "within" or "can sign" not in page.next_step
+
+
+def check_who_is_named(page, results):
+    finding = results.findings[results.leading]
+    named = re.findall("disadvantages cases with sex “(.)”", page.headline)
+    assert named in ([], [finding.worse_off])
+    assert not named or finding.verdict == "exceeds"
+    assert re.findall("sex “(.)” fare worse", page.who) == [*filter(None, [finding.worse_off])]
+    if pair := finding.lead:
+        for each in (pair.low_rate, pair.high_rate):
+            assert f"({each.count:,} of {each.total:,})" in page.who
+        low, high = pair.adjusted or (pair.low_rate.value, pair.high_rate.value)
+        assert finding.decisive or low == high or "could be chance" in page.who
+        for total, lost, excess in re.findall(r"Of ([\d,]+) .*?, ([\d,]+) .*: ([\d,]+) more", page.who):
+            total, lost, excess = (int(text.replace(",", "")) for text in (total, lost, excess))
+            assert excess == round((high - low) * total) <= lost <= total
+
+
+def check_the_advice(page, results):
+    advice = results.recommendation
+    if not advice.tried:
+        assert len(page.cards) == 1 and page.cost is None
+        assert "No remedy is recommended" in page.reason
+        return
+    remedy = advice.tried[0]
+    usable = not (results.model.useless or results.model.one_answer or advice.contradiction)
+    assert (page.next_step == ADVICE) == usable
+    ends = remedy.after.change.interval if remedy.after.change else (0, 0)
+    gain = ends[0] > 0 if MEASURES[remedy.after.metric].is_ratio else ends[1] < 0
+    assert ("an improvement" in page.cost) == gain
+    accuracy = remedy.accuracy_change
+    assert ("Accuracy rises" in page.cost) == (accuracy is not None and accuracy.interval[0] > 0)
+    after = {f.verdict for f in results.findings if f.subject == "recommended"}
+    spotless = after == {"within"} and remedy.severity == "none" and not advice.contradiction
+    assert (page.cards[1].status == "within") == spotless
+    assert remedy.severity == "none" or remedy.side_effects[0].text in page.drawbacks
+    assert remedy.severity != "serious" or page.cards[1].status == "exceeds"
+
+
+@settings(max_examples=120)
+@given(audits())
+def test_page_one_is_grammatical_and_agrees_with_the_results(results):
+    for text in sentences(results):
+        assert re.match("[A-Z0-9]", text) and text.endswith("."), text
+        assert not FAULTS.search(text), text
+    page = FrontPage(results)
+    check_the_headline(page, results)
+    check_who_is_named(page, results)
+    check_the_advice(page, results)
+    outcomes = results.scope.missing_outcomes
+    follows = outcomes is not None and outcomes.follow_decision
+    assert ("Missing outcomes follow the decision" in " ".join(page.warnings)) == follows

@@ -1,0 +1,209 @@
+"""A signature covers one folder, for one certificate, and needs no network."""
+
+import datetime
+import hashlib
+import json
+import shutil
+import socket
+import subprocess
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import pkcs12
+
+import auditor
+from auditor.errors import CheckFailed
+from auditor.folder.signing import SIGNED, trusted_signatures
+from tests.support import MEASURE_ONLY, Files, audit
+
+pytestmark = pytest.mark.xdist_group("signing")
+PEM = serialization.Encoding.PEM
+
+
+class Holder:
+    """A key and its certificate, in files. With no issuer, it is its own."""
+
+    def __init__(self, folder, name, issuer=None, days=30, revocation_list=None):
+        self.private = ec.generate_private_key(ec.SECP256R1())
+        self.subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
+        now = datetime.datetime.now(datetime.UTC)
+        draft = x509.CertificateBuilder(
+            issuer_name=(issuer or self).subject,
+            subject_name=self.subject,
+            public_key=self.private.public_key(),
+            serial_number=x509.random_serial_number(),
+            not_valid_before=now - datetime.timedelta(days=10),
+            not_valid_after=now + datetime.timedelta(days=days),
+        ).add_extension(x509.BasicConstraints(ca=issuer is None, path_length=None), critical=True)
+        if revocation_list:
+            point = x509.DistributionPoint([x509.UniformResourceIdentifier(revocation_list)], None, None, None)
+            draft = draft.add_extension(x509.CRLDistributionPoints([point]), critical=False)
+        self.certificate = draft.sign((issuer or self).private, hashes.SHA256())
+        self.cert = folder / f"{name}.crt"
+        self.cert.write_bytes(self.certificate.public_bytes(PEM))
+        self.key = folder / f"{name}.key"
+        self.lock(serialization.NoEncryption())
+
+    def lock(self, encryption):
+        self.key.write_bytes(self.private.private_bytes(PEM, serialization.PrivateFormat.PKCS8, encryption))
+
+    def sign(self, folder, role="Compliance", decision="approve", *more):
+        said = ["--name", self.cert.stem, "--role", role, "--decision", decision]
+        return audit("sign", folder, "--key", self.key, "--cert", self.cert, *said, *more)
+
+
+@pytest.fixture(scope="module")
+def unsigned(tmp_path_factory):
+    files = Files(tmp_path_factory.mktemp("unsigned"))
+    files.run(pdf=True, model={"epochs": 20}, **MEASURE_ONLY)
+    return files.out
+
+
+@pytest.fixture
+def folder(unsigned, tmp_path):
+    return shutil.copytree(unsigned, tmp_path / "audit")
+
+
+@pytest.fixture
+def signer(tmp_path):
+    return Holder(tmp_path, "First signer")
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def trusting(folder, holder):
+    return audit("verify", folder, "--trust", holder.cert)
+
+
+def test_signing_adds_one_file_and_the_folder_then_verifies(folder, signer):
+    before = contents(folder)
+    assert trusting(folder, signer).exit_code == 3
+    assert signer.sign(folder).exit_code == 0
+    after = contents(folder)
+    assert [str(name) for name in after if after[name] != before.get(name)] == [SIGNED]
+    checked = trusting(folder, signer)
+    assert checked.exit_code == 0
+    assert "Signed by First signer" in checked.output and "Approved, as Compliance" in checked.output
+    plain = audit("verify", folder)
+    assert plain.exit_code == 0 and "were not checked" in plain.output
+
+
+def test_several_people_sign_in_turn_and_a_rejection_is_shown(folder, tmp_path, program):
+    root = Holder(tmp_path, "Authority")
+    first, second = (Holder(tmp_path, name, root) for name in ("First signer", "Second signer"))
+    outsider = Holder(tmp_path, "Outsider")
+    first.sign(folder, "Model owner", "conditions", "--conditions", "Retest in June")
+    second.sign(folder, "Compliance", "reject")
+    outsider.sign(folder)
+    checked = trusting(folder, root)
+    assert checked.exit_code == 0
+    assert "Approved with conditions, as Model owner. Conditions: Retest in June" in checked.output
+    assert "Rejected, as Compliance" in checked.output
+    assert "in the name of Outsider is not from a trusted certificate" in checked.output
+    for flavour in ("3a", "ua1"):
+        command = [program("verapdf"), "--flavour", flavour, "--format", "text", folder / SIGNED]
+        assert subprocess.run(command, capture_output=True, text=True, check=False).stdout.startswith("PASS")
+
+
+def test_another_certificate_fails_even_under_the_same_name(folder, signer, tmp_path):
+    signer.sign(folder)
+    (tmp_path / "other").mkdir()
+    checked = trusting(folder, Holder(tmp_path / "other", "First signer"))
+    assert checked.exit_code == 3 and "not from a trusted certificate" in checked.stderr
+
+
+def test_an_expired_certificate_fails(folder, tmp_path):
+    root = Holder(tmp_path, "Authority")
+    Holder(tmp_path, "First signer", root, days=-1).sign(folder)
+    assert trusting(folder, root).exit_code == 3
+
+
+def test_any_changed_file_fails_though_the_hashes_are_rewritten(folder, signer):
+    signer.sign(folder)
+    manifest = folder / "manifest.json"
+    genuine = manifest.read_text()
+    outputs = json.loads(genuine)["outputs"]
+    assert {"report.pdf", "results.json", "evidence/predictions.csv"} <= set(outputs)
+    for name, digest in outputs.items():
+        content = (folder / name).read_bytes()
+        (folder / name).write_bytes(content + b"\n")
+        manifest.write_text(genuine.replace(digest, hashlib.sha256(content + b"\n").hexdigest()))
+        assert trusting(folder, signer).exit_code == 3, name
+        with pytest.raises(CheckFailed):  # the signature by itself would have caught it
+            trusted_signatures(folder, [signer.cert])
+        (folder / name).write_bytes(content)
+    manifest.write_text(genuine)
+    assert trusting(folder, signer).exit_code == 0
+
+
+def test_a_rebuilt_folder_verifies_by_itself_but_not_under_the_old_signature(unsigned, folder, signer, tmp_path):
+    signer.sign(folder)
+    rebuilt = tmp_path / "rebuilt"
+    auditor.run(unsigned.parent / "spec.yaml", out=rebuilt)
+    shutil.copy(folder / SIGNED, rebuilt)
+    assert audit("verify", rebuilt).exit_code == 0
+    checked = trusting(rebuilt, signer)
+    assert checked.exit_code == 3 and "made for another manifest.json" in checked.stderr
+    assert signer.sign(rebuilt).exit_code == 3
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda pdf: pdf.replace(b"Rejected", b"Approved"),
+        lambda pdf: pdf + b"\n% added later\n",
+        lambda pdf: pdf[:-300],
+    ],
+)
+def test_a_changed_signed_pdf_fails(folder, signer, change):
+    signer.sign(folder, "Compliance", "reject")
+    genuine = (folder / SIGNED).read_bytes()
+    assert change(genuine) != genuine
+    (folder / SIGNED).write_bytes(change(genuine))
+    assert trusting(folder, signer).exit_code == 3
+
+
+def test_a_folder_that_does_not_verify_is_not_signed(folder, signer):
+    (folder / "summary.md").write_text("Within tolerance")
+    assert signer.sign(folder).exit_code == 3
+    assert not (folder / SIGNED).exists()
+
+
+def test_no_connection_is_made_though_the_certificate_names_a_server(folder, tmp_path, monkeypatch):
+    attempts = []
+    for owner, name in ((socket.socket, "connect"), (socket.socket, "connect_ex"), (socket, "getaddrinfo")):
+        monkeypatch.setattr(owner, name, lambda *arguments, **_: attempts.append(arguments))
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        root = Holder(tmp_path, "Authority")
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/revoked.crl"
+        assert Holder(tmp_path, "First signer", root, revocation_list=address).sign(folder).exit_code == 0
+        assert trusting(folder, root).exit_code == 0
+    assert attempts == []
+
+
+def test_a_passphrase_comes_from_the_environment(folder, signer, tmp_path, monkeypatch):
+    encryption = serialization.BestAvailableEncryption(b"open sesame")
+    signer.lock(encryption)
+    bundle = tmp_path / "signer.p12"
+    bundle.write_bytes(pkcs12.serialize_key_and_certificates(b"", signer.private, signer.certificate, None, encryption))
+    monkeypatch.setenv("AUDIT_KEY_PASSWORD", "wrong")
+    refused = signer.sign(folder)
+    assert refused.exit_code == 2 and "the passphrase is wrong" in refused.stderr
+    monkeypatch.setenv("AUDIT_KEY_PASSWORD", "open sesame")
+    assert signer.sign(folder).exit_code == 0
+    said = ["--name", "First signer", "--role", "Auditor", "--decision", "approve"]
+    assert audit("sign", folder, "--pkcs12", bundle, *said).exit_code == 0
+    assert trusting(folder, signer).output.count("Signed by") == 2
+
+
+def test_the_wrong_files_are_named(folder, signer, tmp_path):
+    other = Holder(tmp_path, "Other")
+    signer.cert, other.key = other.cert, other.cert
+    assert "is not the certificate of this key" in signer.sign(folder).stderr
+    assert "holds no private key" in other.sign(folder).stderr
+    assert "holds no certificate" in audit("verify", folder, "--trust", signer.key).stderr
