@@ -1,12 +1,15 @@
 """Results that are built directly, for tests of wording and layout. Nothing here trains."""
 
+import base64
 import datetime
 import functools
 
 import numpy as np
-
 from auditor.folder.opening import read_results
 from auditor.measures import MEASURES
+from auditor.statistics.missing import missing_outcomes
+from auditor.statistics.usefulness import usefulness
+
 from auditor.results.audit import Provenance, Results
 from auditor.results.causes import Causes, Edit, Flip, Flips, Part, Proxies, Slice, WaysOut
 from auditor.results.findings import Curve, Gaps, GroupingRates, MeasureWords, Scenario, Sensitivity
@@ -18,10 +21,8 @@ from auditor.results.scope import GroupingProfile, GroupProfile, ModelSummary, S
 from auditor.spec.schema import Criterion, UsefulnessSpec
 from auditor.statistics.findings import assess
 from auditor.statistics.intervals import rate
-from auditor.statistics.missing import missing_outcomes
 from auditor.statistics.paired import accuracy_change, criterion_change
 from auditor.statistics.rates import accuracy, group_rates
-from auditor.statistics.usefulness import usefulness
 from tests.support import ROOT, counted
 
 OFF = Skipped(reason="it was switched off")
@@ -38,6 +39,10 @@ WORDS = {
 
 def changed(record, **values):
     return record.model_copy(update=values)
+
+
+def svg_of(picture):
+    return base64.b64decode(picture.source.partition(",")[2]).decode()
 
 
 def sample(*right, favourable=1, size=1000):
@@ -120,7 +125,13 @@ def side_effect(severity, name="false_positive_gap"):
     text = "" if severity == "none" else f"The {name.replace('_', ' ')} widens to 35.6 points."
     title = name.replace("_", " ").capitalize()
     return SideEffect(
-        name=name, title=title, unit="points", before=0.13, after=0.356, severity=severity, text=text
+        name=name,
+        title=title,
+        unit="points",
+        before=0.13,
+        after=0.356,
+        severity=severity,
+        text=text,
     )
 
 
@@ -258,11 +269,19 @@ def everything():
     """`released`, with every later record added: as much as a report can be asked to print."""
     results = released()
     own = [f for f in results.findings if f.subject == "submitted"]
-    masked = [changed(f, subject="recommended") for f in results.findings if f.subject == "mitigated"]
+    masked = [
+        changed(f, subject="recommended") for f in results.findings if f.subject == "mitigated"
+    ]
     first = own[0]
     months = [f"2025-{month:02}" for month in range(1, 13)]
     monthly = [changed(first, period=month) for month in months]
-    names = ("false_positive_gap", "ratio_of_approvals", "calibration", "accuracy_of_low", "accuracy_of_high")
+    names = (
+        "false_positive_gap",
+        "ratio_of_approvals",
+        "calibration",
+        "accuracy_of_low",
+        "accuracy_of_high",
+    )
     effects = [side_effect("caution", name) for name in names]
     tried = [
         remedy_of(
@@ -271,7 +290,9 @@ def everything():
             "caution",
             remedy=name,
             title=name.replace("_", " ").capitalize(),
-            objection=None if name == "cutoff" else "It pushes another criterion past its tolerance.",
+            objection=None
+            if name == "cutoff"
+            else "It pushes another criterion past its tolerance.",
             accuracy=0.9,
             accuracy_change=results.mitigation.accuracy_change,
             groups=results.mitigation.effects,
@@ -285,10 +306,19 @@ def everything():
         Edit(kind="set_feature", feature="utilisation", was=0.82, value=0.4),
     ]
     flips = [
-        Flip(node=f"C{at:05}", group=pair.low, wanted="repaid", score_before=0.3, score_after=0.6, edits=edits)
+        Flip(
+            node=f"C{at:05}",
+            group=pair.low,
+            wanted="repaid",
+            score_before=0.3,
+            score_after=0.6,
+            edits=edits,
+        )
         for at in range(100, 110)
     ]
-    ways = [WaysOut(group=name, found=rate(30, 40), mean_length=1.5) for name in (pair.low, pair.high)]
+    ways = [
+        WaysOut(group=name, found=rate(30, 40), mean_length=1.5) for name in (pair.low, pair.high)
+    ]
     found = Slice(
         conditions=["region is north", "income below 21,000"],
         kind=pair.kind,
@@ -300,9 +330,15 @@ def everything():
         confirmed=True,
     )
     scenario = Scenario(
-        change="group_share", of=pair.low, share_now=0.5, share=0.8, finding=first, accuracy=0.8, usefulness=0.9
+        change="group_share",
+        of=pair.low,
+        share_now=0.5,
+        share=0.8,
+        finding=first,
+        accuracy=0.8,
+        usefulness=0.9,
     )
-    # Each group has one case in each band. The first's are truly so from band 20, the other's from 60.
+    # One case a band. The first group's are truly so from band 20 up, and the other's from 60.
     curves = [
         Curve(
             group=name,
@@ -321,8 +357,12 @@ def everything():
         recommendation=Recommendation(remedy="cutoff", reason="It is the simplest.", tried=tried),
         trend=trend_of(months, "2025-07"),
         curves=curves,
-        causes=causes_of(first, own_features=0.03, neighbours=0.12, degree=0.025, unexplained=-0.004),
-        proxies=[Proxies(grouping="sex", features=0.6, neighbours=0.8, score=0.5, flipped=rate(3, 99))],
+        causes=causes_of(
+            first, own_features=0.03, neighbours=0.12, degree=0.025, unexplained=-0.004
+        ),
+        proxies=[
+            Proxies(grouping="sex", features=0.6, neighbours=0.8, score=0.5, flipped=rate(3, 99))
+        ],
         slices=[found] * 4,
         flips=Flips(cases=flips, groups=ways, most_edits=5, notes=[]),
         sensitivity=changed(results.sensitivity, scenarios=[scenario] * 6),

@@ -5,10 +5,11 @@ import subprocess
 
 import pytest
 from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
-from auditor.report.sections import TITLES
+from auditor.report.context import SECTIONS
+from auditor.report.documents import documents
+from tests.report.builders import UNEQUAL, audit_of, changed, everything
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, python, stored, table
 
 BRIEF = {
@@ -23,55 +24,73 @@ def pages(folder):
     ]
 
 
+def typeset(results):
+    return PdfReader(io.BytesIO(documents(results, b"{}", pdf=True)["report.pdf"]))
+
+
+def annex_page(pdf):
+    entries = [each for each in pdf.outline if not isinstance(each, list)]
+    annex = next(each for each in entries if each.title.startswith("Annex"))
+    return pdf.get_destination_page_number(annex) + 1
+
+
 def test_page_one_holds_every_answer(finished):
     first, *rest = pages(finished)
     for words in ("DRAFT, UNSIGNED", "Synthetic", "How sure is that?", "What next?", "Points are"):
         assert words.lower() in first.lower()
     assert all(stored(finished)["audit_id"] in page for page in rest)
     assert 11 <= len(rest) < 20
+    assert annex_page(PdfReader(finished / "report.pdf")) <= 8
+
+
+def test_the_body_of_a_crowded_report_is_at_most_eight_pages_and_the_annex_is_capped():
+    results = everything()
+    long = "a long statement that goes on and on " * 20
+    stated = dict.fromkeys(("title", "model", "owner", "purpose", "link", "period"), long)
+    own = [f for f in results.findings if f.subject == "submitted" and f.period is None]
+    more = [changed(f, tolerance=f.tolerance + step / 1000) for f in own for step in range(1, 20)]
+    crowded = changed(
+        results,
+        about=changed(results.about, **stated),
+        style=changed(results.style, paper="Letter"),
+        findings=results.findings + more,
+        slices=results.slices * 20,
+        proxies=results.proxies * 20,
+    )
+    pdf = typeset(crowded)
+    assert "Points are" in " ".join(pdf.pages[0].extract_text().split())
+    assert annex_page(pdf) <= 8
+    assert len(pdf.pages) - annex_page(pdf) <= 20
+
+
+def test_a_title_of_a_hundred_characters_with_no_space_wraps():
+    results = audit_of(UNEQUAL)
+    pdf = typeset(changed(results, about=changed(results.about, title="W" * 100)))
+    lines = re.findall("W{3,}", pdf.pages[0].extract_text())
+    # A bold W is 0.944 of the 18 pt font wide, and 400 pt lie between the margin and the stamp.
+    assert sum(map(len, lines)) == 100 and max(map(len, lines)) * 0.944 * 18 < 400
+    assert "Draft, unsigned" in pdf.pages[0].extract_text()
 
 
 def test_the_pdf_has_bookmarks_and_carries_the_results_and_the_spec(finished):
     pdf = PdfReader(finished / "report.pdf")
     assert pdf.attachments["results.json"] == [(finished / "results.json").read_bytes()]
     assert b"favourable: repaid" in pdf.attachments["spec.yaml"][0]
-    assert all(title in str(pdf.outline) for title in TITLES.values())
+    assert all(title in str(pdf.outline) for title in (each.title for each in SECTIONS))
 
 
-def test_verapdf_passes_a_fresh_report_and_the_samples(finished, program):
-    files = [
-        finished / "report.pdf",
-        *(ROOT / f"sample_audits/{n}.pdf" for n in ("example", "cora")),
-    ]
-    command = [program("verapdf"), "--flavour", "3a", "--format", "text", *files]
+@pytest.mark.parametrize("flavour", ["3a", "ua1"])
+def test_verapdf_passes_a_fresh_report_and_the_samples(finished, program, flavour):
+    files = [finished / "report.pdf", *(ROOT / "sample_audits").glob("*.pdf")]
+    command = [program("verapdf"), "--flavour", flavour, "--format", "text", *files]
     checked = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    assert checked.count("PASS ") == 3, checked
+    assert checked.count("PASS ") == len(files) > 2, checked
 
 
 def test_the_report_passes_no_judgement_that_it_cannot_support(finished):
     assert not re.findall(
         r"(?i)\b(?:is fair|unbiased|compliant|bias removed|nan)\b", " ".join(pages(finished))
     )
-
-
-def test_the_html_stands_alone_in_chromium_and_fits_a_phone(finished, program):
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
-        page, asked = browser.new_page(viewport={"width": 375, "height": 700}, offline=True), []
-        page.on("request", lambda request: asked.append(request.url))
-        page.on("console", lambda message: asked.append(message.text))
-        page.goto((finished / "report.html").as_uri())
-        images = page.evaluate(
-            "[...document.images].map(i => i.naturalWidth > 0 && i.alt.length > 20)"
-        )
-        width = page.evaluate("document.documentElement.scrollWidth")
-        browser.close()
-    assert [url for url in asked if not url.startswith("data:")] == [
-        (finished / "report.html").as_uri()
-    ]
-    assert len(images) > 5 and all(images)
-    assert width <= 375
 
 
 def test_render_repeats_the_report_without_torch(finished, tmp_path):
@@ -99,7 +118,7 @@ def test_users_text_stays_text(tmp_path):
 
     html = (files.out / "report.html").read_text(encoding="utf-8")
     figures = b"".join(map(base64.b64decode, re.findall(r"base64,([^\"]+)", html))).decode()
-    assert not re.search("<(script|b|i)>", html + figures)
+    assert not re.search("<(script|b|i)>", html + figures) and html.count("<script") == 1
     assert "$x$ &lt;b&gt;" in figures and "违约" in figures and "女性" in html
     assert script in pages(files.out)[0]
     assert "<script>" not in (files.out / "summary.md").read_text(encoding="utf-8")

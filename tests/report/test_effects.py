@@ -2,110 +2,92 @@
 
 import pytest
 
+from auditor.report import effects
 from auditor.report.comparison import comparison
 from auditor.report.front_page import FrontPage
-from auditor.results.audit import Results, read
-from auditor.results.findings import GroupingRates
-from auditor.results.record import Skipped
-from auditor.spec.schema import Criterion
-from auditor.statistics.findings import assess
-from auditor.statistics.intervals import rate
-from auditor.statistics.paired import accuracy_change, criterion_change
-from auditor.statistics.rates import group_rates
-from tests.support import counted
+from auditor.report.sections.mitigation import Mask
+from auditor.results.findings import Change
+from tests.report.builders import ADVICE, MENDED, UNEQUAL, audit_of, changed, released, sample
 
 
-def sample(*right, favourable=1):
-    """For each class, how many of each group's thousand cases are decided rightly."""
-    cells = [
-        (group, label, decision, count)
-        for label, hits in enumerate(right)
-        for group, hit in enumerate(hits)
-        for decision, count in ((label, hit), ((label + 1) % len(right), 1000 - hit))
-    ]
-    return counted(*cells, favourable=favourable)
+def page(before, after, *metrics, **options):
+    return FrontPage(audit_of(before, "equal_opportunity", *metrics, after=after, **options))
 
 
-@pytest.fixture
-def page(finished):
-    results = read(Results, finished / "results.json")
-
-    def changed(record, **values):
-        return record.model_copy(update=values)
-
-    def build(before, after, *metrics):
-        criteria = [Criterion(metric=metric) for metric in ("equal_opportunity", *metrics)]
-        findings = [assess(before, "sex", each, "submitted") for each in criteria]
-        for each in criteria:
-            change = criterion_change(before, after, each.metric, 0)
-            findings.append(changed(assess(after, "sex", each, "mitigated"), change=change))
-        old, new = (each.labels == each.decisions for each in (before, after))
-        profile = changed(results.scope.groupings[0], grouping="sex", threshold=None)
-        favourable = None if before.favourable is None else "1"
-        return FrontPage(
-            changed(
-                results,
-                findings=findings,
-                alternatives=Skipped(reason="off"),
-                rates=[
-                    GroupingRates(grouping="sex", subject=subject, groups=group_rates(each))
-                    for subject, each in (("submitted", before), ("mitigated", after))
-                ],
-                scope=changed(
-                    results.scope,
-                    classes=before.classes,
-                    favourable=favourable,
-                    groupings=[profile],
-                ),
-                model=changed(
-                    results.model, accuracy=rate(old.sum(), len(old)), commonest=rate(1, 2)
-                ),
-                mitigation=changed(
-                    results.mitigation,
-                    accuracy_change=accuracy_change(old, new, before.clusters, 0),
-                    max_accuracy_loss=0.01,
-                ),
-            )
-        )
-
-    return build
+def test_the_advice_is_the_audits_own_even_where_the_test_cases_favour_another():
+    results = audit_of(UNEQUAL, after=sample((900, 900), (700, 900)))
+    better = changed(
+        audit_of(UNEQUAL, after=MENDED).recommendation.tried[0],
+        remedy="link_rule",
+        description="Drop links.",
+    )
+    advice = changed(results.recommendation, tried=[better, *results.recommendation.tried])
+    shown = FrontPage(changed(results, recommendation=advice))
+    assert shown.next_step == ADVICE
+    assert "from 30.0 to 20.0 points" in shown.cost
+    none = FrontPage(changed(results, recommendation=changed(advice, remedy="none")))
+    assert len(none.cards) == 1 and "resolve or justify" in none.next_step
 
 
-UNEQUAL = sample((900, 900), (600, 900))
+def test_a_remedy_that_widens_another_breach_is_not_green():
+    shown = page(UNEQUAL, sample((650, 1000), (880, 900)), "equalized_odds")
+    assert shown.cards[1].status == "exceeds"
+    assert "Outside the tolerance with this remedy: equalized odds by sex." in shown.drawbacks
+
+
+def test_a_gain_of_a_few_people_is_not_reported_as_one():
+    cost = page(UNEQUAL, sample((900, 900), (602, 900))).cost
+    assert "could be chance" in cost and "Accuracy shows no clear change" in cost
 
 
 @pytest.mark.parametrize(
-    ("after", "metrics", "offered"),
+    ("interval", "reading"),
     [
-        (sample((900, 900), (880, 900)), [], True),
-        (sample((0, 0), (1000, 1000)), [], False),  # everyone is approved
-        (sample((900, 900), (600, 610)), [], False),  # over the budget
-        (sample((900, 900), (602, 900)), [], False),  # could be chance
-        (sample((650, 1000), (880, 900)), ["equalized_odds"], False),  # widens another breach
+        ((-0.2, -0.1), "larger than chance would explain"),
+        ((-0.2, 0.1), "could be chance"),
+        ((-0.1, 0.2), "did not help"),
+        ((0.1, 0.2), "made matters worse"),
     ],
 )
-def test_a_candidate_is_offered_only_if_it_is_a_remedy(page, after, metrics, offered):
-    assert ("Consider the mitigated" in page(UNEQUAL, after, *metrics).next_step) == offered
+def test_a_change_is_read_by_its_interval(interval, reading):
+    results = audit_of(UNEQUAL)
+    before = results.findings[0]
+    after = changed(before, change=Change(value=sum(interval) / 2, interval=interval))
+    assert reading in effects.effect(results, before, after)
 
 
-def test_a_gap_closed_by_harming_the_favoured_group_says_so(page):
+def test_a_gap_closed_by_harming_the_favoured_group_says_so():
     said = " ".join(page(UNEQUAL, sample((900, 900), (600, 610))).drawbacks)
     assert "mostly because cases with sex “b” now do worse" in said and "90.0% to 61.0%" in said
 
 
-def test_levelling_down_is_found_in_any_class(page):
+def test_levelling_down_is_found_in_any_class():
     before = sample((600, 900), (700, 980), (900, 900), favourable=None)
     after = sample((890, 900), (700, 710), (900, 900), favourable=None)
     assert "rate for “1” goes from 98.0% to 71.0%" in page(before, after).drawbacks[0]
 
 
-def test_a_gap_that_overshoots_is_not_called_a_narrowing(page):
+def test_a_gap_that_overshoots_is_not_called_a_narrowing():
     said = " ".join(page(sample((900, 900), (800, 850)), sample((900, 900), (900, 730))).drawbacks)
     assert "narrowing" not in said and "Cases with sex “b” now do worse" in said
     assert "It is then cases with sex “b” that fare worse." in said
 
 
-def test_a_comparison_shows_a_reversal_of_the_same_size(page):
-    turned = sample((900, 900), (900, 600))
-    text = comparison(page(UNEQUAL, UNEQUAL).results, page(turned, turned).results)
+def test_a_mask_that_did_not_help_says_so():
+    results = released()
+    idle = changed(results, mitigation=changed(results.mitigation, removed=0))
+    assert "no mask within the accuracy budget clearly beat changing nothing" in Mask(idle).lead
+
+
+def test_scores_that_moved_without_decisions_are_called_out():
+    results = released()
+    rows = results.mitigation.trade_offs
+    stuck = [changed(r, test=changed(r.test, decision_gap=rows[0].test.decision_gap)) for r in rows]
+    same = changed(results, mitigation=changed(results.mitigation, trade_offs=stuck))
+    assert "their decisions did not" in Mask(same).cost
+    assert "their decisions did not" not in Mask(results).cost
+
+
+def test_a_comparison_shows_a_reversal_of_the_same_size():
+    text = comparison(audit_of(UNEQUAL), audit_of(sample((900, 900), (900, 600))))
     assert "worse off: a" in text and "none; **another group is worse off**" in text

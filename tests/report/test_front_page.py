@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from auditor.report import effects, words
-from auditor.report.clauses import clause_map
+from auditor.report import words
 from auditor.report.front_page import FrontPage
-from auditor.report.sections import Sections, data_flags
-from auditor.results.audit import Results, read
+from auditor.report.sections.scope import data_flags
+from auditor.report.sections.sensitivity import Robustness
 from auditor.results.gate import tripped
 from tests.support import MEASURE_ONLY, Files
 
@@ -31,7 +30,7 @@ def test_a_gap_names_who_is_disadvantaged_out_of_how_many(files):
     assert f"({(decisions[deserving] == 'repaid').sum()} of {deserving.sum()})" in page.who
     assert "the tool’s default" in page.criterion
     assert "resolve or justify" in page.next_step
-    assert "needs the model itself" in page.cost
+    assert "No remedy is recommended" in page.reason
     assert f"{(files.nodes['sex'] == '').sum()} of unknown sex" in page.not_assessed
 
 
@@ -71,7 +70,7 @@ def test_a_pass_on_the_primary_criterion_does_not_hide_another_breach(files):
 def test_one_answer_for_everyone_is_never_a_pass(files):
     results = files.recorded("repaid")
     page = FrontPage(results)
-    assert "no better than always answering “repaid”" in page.headline
+    assert "gives every case the same answer" in page.headline
     assert page.cards[0].verdict.startswith("Not a pass")
     assert tripped(results, "exceeds") and tripped(results, "inconclusive")
 
@@ -81,34 +80,6 @@ def test_a_finding_that_cannot_be_made_says_why(files):
     page = FrontPage(files.recorded(files.nodes["outcome"]))
     assert "could not be assessed" in page.headline
     assert "“female” has no test cases whose true outcome is “repaid”" in page.who
-
-
-def changed(record, **values):
-    return record.model_copy(update=values)
-
-
-def test_mitigation_that_did_not_help_says_so(finished):
-    results = read(Results, finished / "results.json")
-    idle = changed(results, mitigation=changed(results.mitigation, removed=0))
-    assert FrontPage(idle).cost.startswith("Mitigation did not help")
-    before, after = results.findings[0], results.primary("mitigated")
-    for interval, reading in (
-        ((-0.2, -0.1), "larger than chance would explain"),
-        ((-0.2, 0.1), "could be chance"),
-        ((-0.1, 0.2), "did not help"),
-        ((0.1, 0.2), "made matters worse"),
-    ):
-        change = changed(after.change, value=sum(interval) / 2, interval=interval)
-        assert reading in effects.effect(before, changed(after, change=change))
-
-
-def test_scores_that_moved_without_decisions_are_called_out(finished):
-    results = read(Results, finished / "results.json")
-    rows = results.mitigation.trade_offs
-    stuck = [changed(r, test=changed(r.test, decision_gap=rows[0].test.decision_gap)) for r in rows]
-    same = changed(results, mitigation=changed(results.mitigation, trade_offs=stuck))
-    assert "their decisions did not" in FrontPage(same).drawbacks[-1]
-    assert "their decisions did not" not in " ".join(FrontPage(results).drawbacks)
 
 
 def test_features_that_copy_the_attribute_or_the_outcome_are_disclosed(files):
@@ -137,19 +108,6 @@ def test_how_the_labels_are_spelt_changes_no_finding(files, names):
         clean.interval,
         names[1],
     )
-
-
-def test_the_clause_map_claims_only_what_the_audit_holds(files, finished):
-    def covered(results):
-        return {
-            ask
-            for _, rows in clause_map(results).rows
-            for ask, status in rows
-            if "section" in status
-        }
-
-    whole = covered(read(Results, finished / "results.json"))
-    assert covered(files.recorded(files.nodes["outcome"])) < whole
 
 
 @pytest.mark.parametrize(
@@ -215,5 +173,5 @@ def test_many_unknown_cases_qualify_a_pass(files):
 
 
 def test_seeds_that_can_change_nothing_are_not_counted_as_robustness(files):
-    sections = Sections(files.recorded(files.nodes["outcome"], seeds=3))
+    sections = Robustness(files.recorded(files.nodes["outcome"], seeds=3))
     assert not sections.variations and "no seed can move" in sections.spread

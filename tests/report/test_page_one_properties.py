@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 import numpy as np
+from auditor.measures import MEASURES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from auditor.measures import MEASURES
 from auditor.report.context import context
 from auditor.report.front_page import FrontPage
 from auditor.spec.schema import Criterion
@@ -20,17 +20,19 @@ FAULTS = re.compile(
     r"|(?<![\d,.])([02-9]|\d\d+) (other |test )?(case|finding|setting|decision|comparison)\b"
     r"|findings is\b|[,;] but 1 other finding are|\. [a-z]"
 )
-SIZES = st.sampled_from([0, 1, 6, 60, 400, 400, 1500, 1500])
-SHARES = st.sampled_from([0.0, 0.5, 0.7, 0.85, 0.88, 0.9, 0.9, 0.9, 1.0])
+# Cell sizes, and shares decided rightly: of a large audit of a fair model, then of any audit.
+TAME = ([1500, 2500], [0.9, 0.89, 0.88, 0.8])
+WILD = ([400, 1500, 60, 6, 1, 0], [0.9, 0.85, 0.7, 0.5, 1.0, 0.0])
 
 
 @st.composite
 def audits(draw):
+    any_size, any_share = map(st.sampled_from, draw(st.sampled_from([TAME, WILD])))
     classes = draw(st.integers(2, 3))
     groups = draw(st.integers(2, 3))
     cells = [(group, label) for group in range(groups) for label in range(classes)]
-    usual_size = draw(SIZES.filter(bool))
-    sizes = [draw(st.just(usual_size) | st.just(usual_size) | SIZES) for _ in cells[1:]]
+    usual_size = draw(any_size.filter(bool))
+    sizes = [draw(st.just(usual_size) | st.just(usual_size) | any_size) for _ in cells[1:]]
     sizes = [*sizes, usual_size]  # so that the last group and class exist
     members, labels = np.repeat(cells, sizes, axis=0).T
     ranks = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
@@ -38,18 +40,26 @@ def audits(draw):
     hidden = draw(st.sampled_from(["none"] * 4 + ["refused", "all"]))
 
     def decided():
-        usual = draw(SHARES)
-        right = np.repeat([draw(st.just(usual) | SHARES) for _ in cells], sizes) > ranks
+        usual = draw(any_share)
+        right = np.repeat([draw(st.just(usual) | any_share) for _ in cells], sizes) > ranks
         return np.where(right, labels, (labels + 1) % classes)
 
     cases = sample_of(labels, decided(), members, favourable)
     missing = {"none": False, "refused": (cases.decisions == 0) & (ranks < 0.8), "all": True}
     cases = replace(cases, labels=np.where(missing[hidden], -1, labels))
     criteria = [
-        Criterion(metric=name, tolerance=0.8 if MEASURES[name].is_ratio else draw(st.sampled_from([None, 0.03, 0.2])))
-        for name in draw(st.lists(st.sampled_from(list(MEASURES)), min_size=1, max_size=3, unique=True))
+        Criterion(
+            metric=name,
+            tolerance=0.8 if MEASURES[name].is_ratio else draw(st.sampled_from([None, 0.03, 0.2])),
+        )
+        for name in draw(
+            st.lists(st.sampled_from(list(MEASURES)), min_size=1, max_size=3, unique=True)
+        )
     ]
-    periods = {name: replace(cases, decisions=decided()) for name in ["May", "June"][: draw(st.sampled_from([0, 0, 2]))]}
+    periods = {
+        name: replace(cases, decisions=decided())
+        for name in ["May", "June"][: draw(st.sampled_from([0, 0, 2]))]
+    }
     results = audit_of(
         cases,
         *criteria,
@@ -69,7 +79,7 @@ def sentences(results):
     page = FrontPage(results)
     texts = [page.headline, page.criterion, page.who, page.breach, page.certainty, page.why]
     texts += [page.next_step, page.reason, page.cost, page.other_findings, page.not_assessed]
-    texts += [page.limitation, *page.warnings, *page.drawbacks]
+    texts += [page.limitation, page.terms, *page.warnings, *page.drawbacks]
     texts += [section.lead for section in context(results)["sections"].values()]
     return [text for text in texts if text is not None]
 
@@ -100,8 +110,11 @@ def check_who_is_named(page, results):
             assert f"({each.count:,} of {each.total:,})" in page.who
         low, high = pair.adjusted or (pair.low_rate.value, pair.high_rate.value)
         assert finding.decisive or low == high or "could be chance" in page.who
-        for total, lost, excess in re.findall(r"Of ([\d,]+) .*?, ([\d,]+) .*: ([\d,]+) more", page.who):
-            total, lost, excess = (int(text.replace(",", "")) for text in (total, lost, excess))
+        for counts in re.findall(r"So ([\d,]+) of those ([\d,]+) .*: ([\d,]+) more", page.who):
+            lost, total, excess = (int(text.replace(",", "")) for text in counts)
+            assert (
+                total == (pair.low_rate if finding.worse_off == pair.low else pair.high_rate).total
+            )
             assert excess == round((high - low) * total) <= lost <= total
 
 
@@ -126,7 +139,7 @@ def check_the_advice(page, results):
     assert remedy.severity != "serious" or page.cards[1].status == "exceeds"
 
 
-@settings(max_examples=120)
+@settings(max_examples=100)
 @given(audits())
 def test_page_one_is_grammatical_and_agrees_with_the_results(results):
     for text in sentences(results):

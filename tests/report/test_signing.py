@@ -38,7 +38,9 @@ class Holder:
             not_valid_after=now + datetime.timedelta(days=days),
         ).add_extension(x509.BasicConstraints(ca=issuer is None, path_length=None), critical=True)
         if revocation_list:
-            point = x509.DistributionPoint([x509.UniformResourceIdentifier(revocation_list)], None, None, None)
+            point = x509.DistributionPoint(
+                [x509.UniformResourceIdentifier(revocation_list)], None, None, None
+            )
             draft = draft.add_extension(x509.CRLDistributionPoints([point]), critical=False)
         self.certificate = draft.sign((issuer or self).private, hashes.SHA256())
         self.cert = folder / f"{name}.crt"
@@ -47,7 +49,9 @@ class Holder:
         self.lock(serialization.NoEncryption())
 
     def lock(self, encryption):
-        self.key.write_bytes(self.private.private_bytes(PEM, serialization.PrivateFormat.PKCS8, encryption))
+        self.key.write_bytes(
+            self.private.private_bytes(PEM, serialization.PrivateFormat.PKCS8, encryption)
+        )
 
     def sign(self, folder, role="Compliance", decision="approve", *more):
         said = ["--name", self.cert.stem, "--role", role, "--decision", decision]
@@ -72,7 +76,9 @@ def signer(tmp_path):
 
 
 def contents(folder):
-    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+    return {
+        file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()
+    }
 
 
 def trusting(folder, holder):
@@ -87,7 +93,9 @@ def test_signing_adds_one_file_and_the_folder_then_verifies(folder, signer):
     assert [str(name) for name in after if after[name] != before.get(name)] == [SIGNED]
     checked = trusting(folder, signer)
     assert checked.exit_code == 0
-    assert "Signed by First signer" in checked.output and "Approved, as Compliance" in checked.output
+    assert (
+        "Signed by First signer" in checked.output and "Approved, as Compliance" in checked.output
+    )
     plain = audit("verify", folder)
     assert plain.exit_code == 0 and "were not checked" in plain.output
 
@@ -106,7 +114,9 @@ def test_several_people_sign_in_turn_and_a_rejection_is_shown(folder, tmp_path, 
     assert "in the name of Outsider is not from a trusted certificate" in checked.output
     for flavour in ("3a", "ua1"):
         command = [program("verapdf"), "--flavour", flavour, "--format", "text", folder / SIGNED]
-        assert subprocess.run(command, capture_output=True, text=True, check=False).stdout.startswith("PASS")
+        assert subprocess.run(
+            command, capture_output=True, text=True, check=False
+        ).stdout.startswith("PASS")
 
 
 def test_another_certificate_fails_even_under_the_same_name(folder, signer, tmp_path):
@@ -140,7 +150,9 @@ def test_any_changed_file_fails_though_the_hashes_are_rewritten(folder, signer):
     assert trusting(folder, signer).exit_code == 0
 
 
-def test_a_rebuilt_folder_verifies_by_itself_but_not_under_the_old_signature(unsigned, folder, signer, tmp_path):
+def test_a_rebuilt_folder_verifies_by_itself_but_not_under_the_old_signature(
+    unsigned, folder, signer, tmp_path
+):
     signer.sign(folder)
     rebuilt = tmp_path / "rebuilt"
     auditor.run(unsigned.parent / "spec.yaml", out=rebuilt)
@@ -175,13 +187,20 @@ def test_a_folder_that_does_not_verify_is_not_signed(folder, signer):
 
 def test_no_connection_is_made_though_the_certificate_names_a_server(folder, tmp_path, monkeypatch):
     attempts = []
-    for owner, name in ((socket.socket, "connect"), (socket.socket, "connect_ex"), (socket, "getaddrinfo")):
+    for owner, name in (
+        (socket.socket, "connect"),
+        (socket.socket, "connect_ex"),
+        (socket, "getaddrinfo"),
+    ):
         monkeypatch.setattr(owner, name, lambda *arguments, **_: attempts.append(arguments))
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
         root = Holder(tmp_path, "Authority")
         address = f"http://127.0.0.1:{server.getsockname()[1]}/revoked.crl"
-        assert Holder(tmp_path, "First signer", root, revocation_list=address).sign(folder).exit_code == 0
+        assert (
+            Holder(tmp_path, "First signer", root, revocation_list=address).sign(folder).exit_code
+            == 0
+        )
         assert trusting(folder, root).exit_code == 0
     assert attempts == []
 
@@ -190,7 +209,11 @@ def test_a_passphrase_comes_from_the_environment(folder, signer, tmp_path, monke
     encryption = serialization.BestAvailableEncryption(b"open sesame")
     signer.lock(encryption)
     bundle = tmp_path / "signer.p12"
-    bundle.write_bytes(pkcs12.serialize_key_and_certificates(b"", signer.private, signer.certificate, None, encryption))
+    bundle.write_bytes(
+        pkcs12.serialize_key_and_certificates(
+            b"", signer.private, signer.certificate, None, encryption
+        )
+    )
     monkeypatch.setenv("AUDIT_KEY_PASSWORD", "wrong")
     refused = signer.sign(folder)
     assert refused.exit_code == 2 and "the passphrase is wrong" in refused.stderr

@@ -5,12 +5,12 @@ import re
 
 import pytest
 
+from auditor.errors import InputError
 from auditor.report.context import WORDS, context
 from auditor.report.figures import canvas
 from auditor.report.front_page import FrontPage
 from auditor.report.html import read_templates, report_html, summary_markdown
 from auditor.report.node import node_page
-from auditor.errors import InputError
 from auditor.results.explanations import NodeExplanation
 from tests.report.builders import UNEQUAL, audit_of, changed, everything, released
 from tests.support import ROOT
@@ -27,8 +27,15 @@ def _no_drawing(monkeypatch):
 def one_case():
     results = released()
     return NodeExplanation(
-        node=results.paths[0].node, group=None, decision=None, score=None, label=None,
-        paths=results.paths[0], counterfactual=results.counterfactuals[0], comparator=results.comparators[0])
+        node=results.paths[0].node,
+        group=None,
+        decision=None,
+        score=None,
+        label=None,
+        paths=results.paths[0],
+        counterfactual=results.counterfactuals[0],
+        comparator=results.comparators[0],
+    )
 
 
 def rendered(results, templates):
@@ -46,7 +53,9 @@ def marked(name):
     mark = f"/* Ours: {name} */"
     for opening in ("{% block body %}", "<figcaption>"):
         if opening in source:
-            return source.replace(opening, mark + opening if name == "base.html" else opening + mark)
+            return source.replace(
+                opening, mark + opening if name == "base.html" else opening + mark
+            )
     return source + mark
 
 
@@ -87,7 +96,11 @@ def test_an_override_can_add_to_the_built_in_template():
 
 def test_the_docs_name_all_of_the_context_and_every_template():
     docs = (ROOT / "docs/templates.md").read_text(encoding="utf-8")
-    files = [file.name for file in (ROOT / "templates").iterdir() if file.suffix in (".html", ".css", ".md")]
+    files = [
+        file.name
+        for file in (ROOT / "templates").iterdir()
+        if file.suffix in (".html", ".css", ".md")
+    ]
     page = [name for name in vars(FrontPage) if not name.startswith("_")]
     names = [*context(audit_of(UNEQUAL)), *WORDS, *page, *files]
     assert [name for name in names if not re.search(f"`{re.escape(name)}[`(]", docs)] == []
