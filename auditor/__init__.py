@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 from auditor.errors import AuditError, InputError
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from auditor.results.audit import Results
     from auditor.spec.schema import Spec
 
-__all__ = ["AuditError", "InputError", "run"]
+__all__ = ["AuditError", "InputError", "apply", "run"]
 
 
 def run(
@@ -36,7 +38,31 @@ def run(
 
     request = load({} if spec is None else spec, in_memory=data is not None)
     require_trust(request, trust_code or model is not None)
-    from auditor import pipeline  # torch is imported only once the spec is known to be sound
+    from auditor.commands import run as command  # slow, so only once the spec is sound
 
-    options = pipeline.Options(pdf, cache, device, ray, max_memory)
-    return pipeline.run(request, Path(out) if out else request.default_out, options, data, model)
+    options = command.Options(pdf, cache, device, ray, max_memory)
+    return command.run(request, Path(out) if out else request.default_out, options, data, model)
+
+
+def apply(
+    folder: str | Path,
+    spec: "str | Path | Mapping[str, Any] | Spec | None" = None,
+    *,
+    out: str | Path | None = None,
+    remedy: str | None = None,
+    data: Any = None,
+    model: Any = None,
+    trust_code: bool = False,
+) -> "DataFrame":
+    """Runs an audit's recommended remedy, or the one named, on new data, as `audit apply` does.
+
+    The data needs no labels. The model is the spec's, or `model`, or else the baseline saved in
+    `folder`. Returns a row for each node, and writes them to `out` as CSV if that is given.
+    """
+    from auditor.spec.loader import load, require_trust
+
+    request = load({} if spec is None else spec, in_memory=data is not None)
+    require_trust(request, trust_code or model is not None)
+    from auditor.commands import apply as command
+
+    return command.apply(Path(folder), request, remedy, Path(out) if out else None, data, model)

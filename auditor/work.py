@@ -1,6 +1,7 @@
 """Where a step's heavy work is done. This runs it here and now; `runtime` caches and shares it."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,6 +18,11 @@ class Work:
     def shared(self) -> bool:
         """Whether portable work goes to other processes, and so is worth cutting into tasks."""
         return False
+
+    @contextlib.contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Names the work in a block, for progress and timings."""
+        yield
 
     def run(self, step: Callable[..., Result], *arguments: Any) -> Result:
         """`step(*arguments)`."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 import yaml
+from auditor.stages.retraining import Retrained, problem_of, retrain
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from auditor.graph.example import example_files
@@ -15,7 +16,6 @@ from auditor.models.adam import Adam
 from auditor.models.training import LEARNING_RATE, WEIGHT_DECAY
 from auditor.remedies.front import Front, Problem, Search, fairest, trainable, undominated
 from auditor.results.record import Skipped
-from auditor.stages.retraining import Retrained, problem_of, retrain
 from auditor.statistics.gaps import measure
 from benchmarks.setup import arguments, data_folder, publish, submitted_for
 

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from auditor.stages.mitigating import Mitigated, mitigate
+from auditor.stages.setting import Setting
+from auditor.stages.submitting import Submitted, submit, without_edges
+
 from auditor.graph.dataset import cache_folder, prepare, read_source
 from auditor.runtime.cache import Cache
 from auditor.runtime.runner import Runner
 from auditor.spec.loader import load
-from auditor.stages.mitigating import Mitigated, mitigate
-from auditor.stages.setting import Setting
-from auditor.stages.submitting import Submitted, submit, without_edges
 
 ROOT = Path(__file__).parents[1]
 GRAPHS = {

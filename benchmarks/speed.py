@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 import yaml
+from auditor.remedies.candidates import SETTINGS
+from auditor.remedies.mask import Target, fit_mask
 
 from auditor.explanations.contributions import Decomposition
 from auditor.explanations.selection import fidelity, select, top
 from auditor.graph.example import example_files
 from auditor.models.network import Network
-from auditor.remedies.candidates import SETTINGS
-from auditor.remedies.mask import Target, fit_mask
 from auditor.statistics.sample import rates_of
 from benchmarks.ordinary import Ordinary, convex
 from benchmarks.paths import moved_nodes

@@ -81,10 +81,9 @@ class Files:
 
     def results(self, data=None, raw=None, **keys):
         """The audit's results, without writing a folder."""
-        from auditor import pipeline
+        from auditor.commands.run import Options, run
 
-        request = load(self.spec(data, raw, **keys))
-        return pipeline.run(request, None, pipeline.Options())
+        return run(load(self.spec(data, raw, **keys)), None, Options())
 
     def run(self, data=None, raw=None, pdf=False, **keys):
         return auditor.run(self.spec(data, raw, **keys), pdf=pdf, trust_code=True)

@@ -12,6 +12,8 @@ from typing import Any
 import click
 
 from auditor.cli.init import init
+from auditor.cli.output import echo
+from auditor.cli.signing import check_trust, sign, trust_option
 from auditor.errors import AuditError, CheckFailed, InputError
 
 PATH = click.Path(path_type=Path)
@@ -27,7 +29,7 @@ class _Commands(click.Group):
         terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: click.echo(
+                warnings.showwarning = lambda message, *_, **__: echo(
                     f"Warning: {message}", err=True
                 )
                 return super().invoke(ctx)
@@ -36,7 +38,7 @@ class _Commands(click.Group):
         except (Exception, KeyboardInterrupt) as error:
             if os.environ.get("AUDIT_DEBUG"):
                 raise
-            click.echo(f"Error: {_message(error)}", err=True)
+            echo(f"Error: {_message(error)}", err=True)
             sys.exit(error.exit_code if isinstance(error, AuditError) else 1)
         finally:
             signal.signal(signal.SIGTERM, terminate)
@@ -97,22 +99,25 @@ def run(
 
     request = load(spec)
     require_trust(request, trust_code)
-    from auditor import pipeline
     from auditor.cli import terminal
-    from auditor.folder.publish import held_audit
+    from auditor.commands import run as command
+    from auditor.folder.earlier import held_audit
     from auditor.results.gate import tripped
 
     out = out or request.default_out
     assert out is not None
     earlier = held_audit(out)
+    notices: list[str] = []
     with terminal.progress_bars() as progress:
-        options = pipeline.Options(
-            not no_pdf, not no_cache, device, ray, max_memory, progress, own_process=True
+        options = command.Options(
+            not no_pdf, not no_cache, device, ray, max_memory, progress, True, notices.append
         )
-        results = pipeline.run(request, out, options)
+        results = command.run(request, out, options)
     terminal.print_summary(results, out)
+    for notice in notices:
+        echo(notice)
     if earlier not in (None, results.audit_id):
-        click.echo(f"It replaced audit {earlier}. To keep an audit, give the next another --out.")
+        echo(f"It replaced audit {earlier}. To keep an audit, give the next another --out.")
     if fail_on and (reasons := tripped(results, fail_on)):
         raise CheckFailed(f"--fail-on {fail_on}: {'; '.join(reasons)}.")
 
@@ -125,10 +130,27 @@ def check(spec: Path, trust_code: bool) -> None:
     from auditor.spec.loader import load
 
     request = load(spec)
-    from auditor import pipeline
     from auditor.cli import terminal
+    from auditor.commands.check import check
 
-    terminal.print_understood(request.spec, *pipeline.check(request, trust_code))
+    terminal.print_understood(check(request, trust_code))
+
+
+@main.command()
+@click.argument("folder", type=PATH)
+@click.argument("spec", type=PATH)
+@click.option("--out", type=PATH, required=True, help="The CSV file of decisions to write.")
+@click.option(
+    "--remedy", metavar="NAME", help="A remedy that was tried. Default: the recommended one."
+)
+@trust_code
+def apply(folder: Path, spec: Path, out: Path, remedy: str | None, trust_code: bool) -> None:
+    """Run FOLDER's remedy on the data in SPEC, which needs no labels."""
+    import auditor
+
+    rows = auditor.apply(folder, spec, out=out, remedy=remedy, trust_code=trust_code)
+    changed = (rows["submitted"] != rows["recommended"]).sum()
+    echo(f"The remedy changes {changed:,} of {len(rows):,} decisions. They are all in {out}")
 
 
 @main.command()
@@ -140,49 +162,71 @@ def check(spec: Path, trust_code: bool) -> None:
 @no_pdf
 def render(folder: Path, out: Path, templates: Path | None, no_pdf: bool) -> None:
     """Write the report again from FOLDER/results.json."""
+    from auditor.folder.copies import write_copies
+    from auditor.folder.opening import read_results
     from auditor.report.documents import documents
     from auditor.report.html import read_templates
-    from auditor.results.audit import Results, read
 
     if out.resolve().is_relative_to(folder.resolve()) or (out / "manifest.json").exists():
         raise InputError(f"--out {out} is inside an audit folder, which would no longer verify.")
-    results = read(Results, folder / "results.json")
+    results = read_results(folder / "results.json")
     if templates:
         style = results.style.model_copy(update={"templates": read_templates(templates)})
         results = results.model_copy(update={"style": style})
     files = documents(results, (folder / "results.json").read_bytes(), pdf=not no_pdf)
-    out.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (partial := out / f".{name}.partial").write_bytes(content)
-        click.echo(partial.replace(out / name))
+    for file in write_copies(out, files):
+        echo(file)
+
+
+@main.command()
+@click.argument("folders", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, required=True, help="Where the trend report goes.")
+@no_pdf
+def trend(folders: tuple[Path, ...], out: Path, no_pdf: bool) -> None:
+    """Report on several audits in date order."""
+    from auditor.commands.trend import trend_files
+    from auditor.folder.copies import write_copies
+
+    for file in write_copies(out, trend_files(list(folders), pdf=not no_pdf)):
+        echo(file)
 
 
 @main.command()
 @click.argument("folder", type=PATH)
 @click.option("--rerun", is_flag=True, help="Also repeat the audit from its inputs.")
+@trust_option
 @spec_option
 @trust_code
-def verify(folder: Path, rerun: bool, spec: Path | None, trust_code: bool) -> None:
+def verify(
+    folder: Path, rerun: bool, trust: tuple[Path, ...], spec: Path | None, trust_code: bool
+) -> None:
     """Check the hashes, and recompute the findings from the evidence."""
-    from auditor.folder import verify
-    from auditor.folder.manifest import unlisted_files
+    from auditor.folder import old_formats, verify
+    from auditor.folder.digests import seal, unlisted_files
     from auditor.report.words import count
 
     results, manifest = verify.verify(folder)
+    check_trust(folder, trust)
     if rerun:
-        from auditor import revisit
         from auditor.cli import terminal
+        from auditor.commands import rerun as command
 
         with terminal.progress_bars() as progress:
-            revisit.rerun(results, manifest, spec, trust_code, progress)
-    click.echo(
+            command.rerun(results, manifest, spec, trust_code, progress)
+    echo(
         f"Audit {results.audit_id} verified: {len(manifest.outputs)} files match their hashes, "
         f"and the evidence gives the same {count(len(results.findings), 'finding')}."
     )
+    echo(
+        "The folder's seal, which changes with any byte of any of them, is"
+        f" {seal(folder, manifest)}."
+    )
+    for caution in old_formats.cautions(results):
+        echo(caution)
     if rerun:
-        click.echo("Repeating the audit from its inputs gave the same results.")
+        echo("Repeating the audit from its inputs gave the same results.")
     if extra := unlisted_files(folder, manifest):
-        click.echo(f"Not part of the audit, and not checked: {', '.join(extra[:10])}.")
+        echo(f"Not part of the audit, and not checked: {', '.join(extra[:10])}.")
 
 
 @main.command(context_settings={"ignore_unknown_options": True})
@@ -196,15 +240,14 @@ def explain(
     folder: Path, node: str, as_json: bool, html: Path | None, spec: Path | None, trust_code: bool
 ) -> None:
     """Explain one node of a finished audit."""
-    from auditor import revisit
-    from auditor.report.html import node_page, node_text
+    from auditor.commands.explain import explain_node
+    from auditor.folder.copies import write_copies
+    from auditor.report.node import node_page, node_text
 
-    results, explanation = revisit.explain_node(folder, node, spec, trust_code)
-    click.echo(
-        explanation.model_dump_json(indent=1) if as_json else node_text(results, explanation)
-    )
+    results, explanation = explain_node(folder, node, spec, trust_code)
+    echo(explanation.model_dump_json(indent=1) if as_json else node_text(results, explanation))
     if html:
-        html.write_text(node_page(results, explanation), encoding="utf-8")
+        write_copies(html.parent, {html.name: node_page(results, explanation).encode()}, "--html")
 
 
 @main.command()
@@ -212,10 +255,10 @@ def explain(
 @click.argument("new", type=PATH)
 def compare(old: Path, new: Path) -> None:
     """Print what changed between two audits, as Markdown."""
+    from auditor.folder.opening import read_results
     from auditor.report.comparison import comparison
-    from auditor.results.audit import Results, read
 
-    click.echo(comparison(read(Results, old / "results.json"), read(Results, new / "results.json")))
+    echo(comparison(read_results(old / "results.json"), read_results(new / "results.json")))
 
 
 @main.command()
@@ -223,7 +266,8 @@ def schema() -> None:
     """Print the spec's JSON Schema, for editors."""
     from auditor.spec.schema import Spec
 
-    click.echo(json.dumps(Spec.model_json_schema(), indent=2))
+    echo(json.dumps(Spec.model_json_schema(), indent=2))
 
 
 main.add_command(init)
+main.add_command(sign)

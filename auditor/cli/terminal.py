@@ -8,12 +8,15 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from auditor.cli.output import echo, plain
+from auditor.commands.check import Understood
+from auditor.graph.memory import GIB
 from auditor.report import words
+from auditor.report.findings import FindingText
 from auditor.report.front_page import FrontPage
-from auditor.report.sections import data_flags
+from auditor.report.sections.scope import data_flags
 from auditor.results.audit import Results
-from auditor.results.scope import Scope
-from auditor.spec.schema import Spec
+from auditor.results.remedies import NO_REMEDY
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -40,46 +43,61 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def print_summary(results: Results, out: Path) -> None:
-    console, page = _console(), FrontPage(results)
+    """Page 1's headline and warnings, the findings, and where the files are."""
+    console = _console()
+    page = FrontPage(results)
     for line in (page.headline, *page.warnings):
-        console.print(line)
+        echo(line)
     table = Table("Model", "Groups", "Criterion", "Value", "95% interval", "Verdict", box=None)
+    unchanged = results.recommendation.remedy == NO_REMEDY
     for finding in results.findings:
-        table.add_row(
+        if finding.period or (unchanged and finding.subject == "recommended"):
+            continue
+        text = FindingText(finding, results)
+        cells = (
             finding.subject,
-            words.grouping(finding.grouping),
-            words.METRICS[finding.metric],
-            words.amount(finding.value, finding.metric),
-            words.interval(finding.interval, finding.metric),
-            words.VERDICTS[finding.verdict],
+            text.grouping,
+            text.criterion,
+            text.amount,
+            text.span,
+            text.verdict,
         )
+        table.add_row(*map(plain, cells))
     console.print()
     Console(width=max(console.width, 110), markup=False, emoji=False).print(table)
-    console.print(f"\nAudit {results.audit_id} is in {out}")
+    echo(f"\nRecommended remedy: {results.recommendation.remedy}")
+    echo(f"Audit {results.audit_id} is in {out}")
     for file in sorted(out.iterdir()):
-        console.print(f"  {file.name}{'/' if file.is_dir() else ''}")
+        echo(f"  {file.name}{'/' if file.is_dir() else ''}")
 
 
-def print_understood(spec: Spec, scope: Scope, model: str) -> None:
+def print_understood(understood: Understood) -> None:
+    """What `audit check` found."""
+    scope = understood.scope
     direction = "directed" if scope.directed else "undirected"
+    direction += ", weighted" if scope.weighted else ""
     split = ", ".join(f"{count:,} {name}" for name, count in scope.split.items() if count)
     lines = [
         f"Data: {scope.source}",
         (
             f"Graph: {scope.nodes:,} nodes, {scope.edges:,}"
-            f" {direction}{', weighted' * scope.weighted} edges, {scope.features:,} features"
+            f" {direction} edges, {scope.features:,} features"
         ),
         (
-            f"Label: {scope.label} ({', '.join(scope.classes)}); favourable:"
+            f"Label: {scope.label or 'none'} ({', '.join(scope.classes)}); favourable:"
             f" {scope.favourable or 'none'}"
         ),
         f"Split: {split} ({'supplied' if scope.split_supplied else 'random'})",
     ]
     for each in scope.groupings:
         sizes = [f"{group.group} {group.size:,}" for group in each.groups]
-        sizes += [f"unknown {each.unknown:,}"] * bool(each.unknown)
+        sizes += [f"unknown {each.unknown:,}"] if each.unknown else []
         threshold = "" if each.threshold is None else f" (low is at most {each.threshold:g})"
         lines.append(f"Groups by {words.grouping(each.grouping)}{threshold}: {', '.join(sizes)}")
-    lines.append("Criteria: " + ", ".join(f"{c.metric} at {c.limit:g}" for c in spec.criteria))
-    lines += [f"Model: {model}", *(f"Note: {note}" for note in scope.notes + data_flags(scope))]
-    _console().print("\n".join(lines))
+    lines.append(
+        "Criteria: " + ", ".join(f"{c.metric} at {c.limit:g}" for c in understood.criteria)
+    )
+    lines.append(f"Model: {understood.model}")
+    lines.append(f"Memory: up to about {understood.memory / GIB:.1f} GiB")
+    lines += [f"Note: {note}" for note in scope.notes + data_flags(scope)]
+    echo("\n".join(lines))

@@ -68,7 +68,7 @@ def relax(cell: Cell, *, stratified: bool = True) -> tuple[np.ndarray, str]:
     error = cp.norm1(cell.scores @ select - cell.quota * cell.scores.mean(axis=1))
     problem = cp.Problem(cp.Minimize(error), constraints)
     try:
-        problem.solve(solver=cp.HIGHS, threads=1)
+        problem.solve(solver=cp.HIGHS)
     except cp.SolverError:
         return uniform, "failed"
     # The uniform selection is feasible and optimal too, so it is a sound fallback.

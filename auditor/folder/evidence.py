@@ -4,75 +4,82 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from auditor.folder.manifest import PSEUDONYM_KEY
-from auditor.folder.tables import as_text, group_column, write_csv
-from auditor.graph.dataset import Dataset
-from auditor.graph.graph import SPLITS
+from auditor.folder.digests import PSEUDONYM_KEY
+from auditor.folder.predictions import columns_of
+from auditor.folder.tables import as_text, write_csv
+from auditor.graph.graph import Graph
 from auditor.models.model import Outputs
-from auditor.models.training import Weights
+from auditor.remedies.choice import Attempt
+from auditor.remedies.search import Search
 from auditor.results.audit import Results
 from auditor.results.record import Skipped, Subject
+from auditor.tasks.classification.held_out import HeldOut
+from auditor.tasks.classification.task import Classification
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    dataset: Dataset
-    real_ids: np.ndarray
-    clusters: np.ndarray
-    subjects: dict[Subject, Outputs]
-    keep: np.ndarray | None
-    weights: dict[str, Weights | None]
+    """What a finished audit worked from. `changed` has the outputs of every other subject."""
+
+    task: Classification
+    held_out: HeldOut
+    changed: dict[Subject, Outputs]
+    search: Search
 
 
 def write_evidence(folder: Path, results: Results, evidence: Evidence) -> None:
-    files, graph = folder / "evidence", evidence.dataset.graph
+    """Writes evidence/ and, if ids are pseudonymised, their key."""
+    files = folder / "evidence"
     files.mkdir()
-    ids, hidden = as_text(graph.ids), results.style.pseudonymised
-    # Rows in the data's own order would give the pseudonyms away.
-    order = np.argsort(graph.ids) if hidden else np.arange(len(ids))
-    write_csv(
-        files / "predictions.csv", {k: v[order] for k, v in _predictions(ids, evidence).items()}
-    )
-    removed = (
-        graph.links.edges[:, :0] if evidence.keep is None else graph.links.edges[:, ~evidence.keep]
-    )
-    if hidden:
-        ranks = np.argsort(order)[removed]
-        ranks = ranks if graph.links.directed else np.sort(ranks, axis=0)
-        removed = order[ranks[:, np.lexsort(ranks[::-1])]]
-        write_csv(
-            folder / PSEUDONYM_KEY,
-            {"pseudonym": ids[order], "node": as_text(evidence.real_ids)[order]},
-        )
-    write_csv(files / "removed_edges.csv", {"source": ids[removed[0]], "target": ids[removed[1]]})
+    graph = evidence.task.dataset.graph
+    hidden = results.style.pseudonymised
+    columns = columns_of(evidence.task, evidence.held_out, evidence.changed)
+    if hidden:  # rows in the data's own order would give the pseudonyms away
+        order = np.argsort(graph.ids[: graph.scored], kind="stable")
+        columns = {name: values[order] for name, values in columns.items()}
+        _write_key(folder / PSEUDONYM_KEY, graph.ids, evidence.task.source.ids)
+    write_csv(files / "predictions.csv", columns)
+    mask = evidence.search.mask
+    keep = mask.best.system.keep if isinstance(mask, Attempt) else None
+    _write_removed(files / "removed_edges.csv", graph, keep, hidden=hidden)
     _write_explanations(files, results)
-    for name, weights in evidence.weights.items():
-        if weights:
-            with (files / f"{name}.pt").open("wb") as file:
-                torch.save(weights.tensors(), file)
+    _write_flips(files / "flips.csv", results)
+    if weights := evidence.search.development.submitted.submitted.weights:
+        _write_state(files / "model.pt", weights.state)
+    retraining = evidence.search.retraining
+    if "alternative" in evidence.changed and isinstance(retraining, Attempt):
+        _write_state(files / "alternative.pt", retraining.best.candidate.tensors)
 
 
-def _predictions(ids: np.ndarray, evidence: Evidence) -> dict[str, np.ndarray]:
-    def named(names: list[str] | tuple[str, ...], codes: np.ndarray) -> np.ndarray:
-        return as_text([*names, ""])[codes]
+def _write_key(file: Path, pseudonyms: np.ndarray, real: np.ndarray) -> None:
+    first = np.unique(pseudonyms, return_index=True)[1]
+    file.touch(0o600)
+    write_csv(file, {"pseudonym": as_text(pseudonyms[first]), "node": as_text(real[first])})
 
-    dataset, classes = evidence.dataset, evidence.dataset.known.classes
-    columns = {
-        "node": ids,
-        "split": named(SPLITS, dataset.known.split),
-        "label": named(classes, dataset.labels),
-    }
-    columns |= {group_column(g.key): named(g.names, g.codes) for g in dataset.groupings}
-    for subject, outputs in evidence.subjects.items():
-        columns[subject] = named(classes, outputs.decisions)
-    for subject, outputs in evidence.subjects.items():
-        if outputs.probabilities is not None:
-            columns |= {
-                f"{subject}:{name}": outputs.scores[:, at] for at, name in enumerate(classes)
-            }
-    return columns | {"cluster": evidence.clusters, "degree": dataset.graph.links.degree}
+
+def _write_state(file: Path, state: dict[str, np.ndarray]) -> None:
+    import torch
+
+    with file.open("wb") as content:
+        torch.save({name: torch.tensor(array) for name, array in state.items()}, content)
+
+
+def _write_removed(file: Path, graph: Graph, keep: np.ndarray | None, *, hidden: bool) -> None:
+    links = graph.links
+    removed = np.flatnonzero(~keep) if keep is not None else np.arange(0)
+    source, target = graph.ids[links.as_listed()[:, removed]]
+    if hidden and not links.directed and not links.schema.typed:
+        source, target = np.sort([source, target], axis=0)
+    columns = {"source": as_text(source), "target": as_text(target)}
+    if links.schema.typed:
+        columns["type"] = as_text([each.name for each in links.schema.link_types])[
+            links.link_type[removed]
+        ]
+    if links.features is not None and links.rows is not None and not hidden:
+        columns["listed"] = links.rows[removed] + 1  # which of several links between two nodes
+    order = np.lexsort((target, source)) if hidden else slice(None)
+    write_csv(file, {name: values[order] for name, values in columns.items()})
 
 
 def _write_explanations(files: Path, results: Results) -> None:
@@ -97,3 +104,18 @@ def _write_explanations(files: Path, results: Results) -> None:
     for at, name in enumerate(results.scope.classes):
         columns[f"contribution:{name}"] = [path.contribution[at] for _, _, path in rows]
     write_csv(files / "paths.csv", columns | {"exact": [each.exact for each, _, _ in rows]})
+
+
+def _write_flips(file: Path, results: Results) -> None:
+    cases = [] if isinstance(results.flips, Skipped) else results.flips.cases
+    rows = [(case.node, edit) for case in cases for edit in case.edits]
+    write_csv(
+        file,
+        {
+            "node": as_text([node for node, _ in rows]),
+            "kind": [edit.kind for _, edit in rows],
+            "other": as_text([edit.other or "" for _, edit in rows]),
+            "feature": as_text([edit.feature or "" for _, edit in rows]),
+            "value": [edit.value for _, edit in rows],
+        },
+    )

@@ -1,43 +1,92 @@
-"""Making an output folder appear whole or not at all."""
+"""Making an output folder appear whole or not at all, with nothing of an earlier one lost."""
 
 import contextlib
-import json
+import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import filelock
 
 from auditor.errors import AuditError, InputError
-from auditor.folder.manifest import MANIFEST, PSEUDONYM_KEY
+from auditor.folder.digests import MANIFEST
+from auditor.folder.earlier import carry_over, held_audit
+
+Notify = Callable[[str], None]
+ENDINGS = ("partial", "previous", "lock")
 
 
 @contextlib.contextmanager
-def publishing(out: Path) -> Iterator[Path]:
-    """Yields an empty folder, which replaces `out` if the block finishes."""
+def publishing(out: Path, notify: Notify = print) -> Iterator[Path]:
+    """Yields an empty folder, which replaces `out` if the block finishes.
+
+    A mount point cannot be renamed, so there the work is done inside it, and its files are moved.
+    """
     out = out.resolve()
-    staging, previous, lock = (
-        out.with_name(f".{out.name}.{end}") for end in ("partial", "previous", "lock")
-    )
     out.parent.mkdir(parents=True, exist_ok=True)
+    inside = out.is_dir() and (os.path.ismount(out) or not os.access(out.parent, os.W_OK))
+    staging, previous, lock = (
+        (out if inside else out.parent) / f".{out.name}.{end}" for end in ENDINGS
+    )
     with _locked(lock, out):
-        if previous.exists() and not out.exists():  # killed between the two renames below
-            previous.rename(out)
+        _restore(previous, out)
         _check_replaceable(out)
         for stale in (staging, previous):
             shutil.rmtree(stale, ignore_errors=True)
         staging.mkdir()
         try:
-            yield staging
             if out.exists():
-                _carry_over(out, staging)
-                out.rename(previous)
-            staging.rename(out)
+                _copy_access(out, staging)
+            yield staging
+            notice = carry_over(out, _entries(out), staging) if out.exists() else None
+            _swap(out, staging, previous)
         finally:
-            if previous.exists() and not out.exists():
-                previous.rename(out)
+            _restore(previous, out)
             for stale in (staging, previous):
                 shutil.rmtree(stale, ignore_errors=True)
+    if notice:
+        notify(notice)
+
+
+def _entries(out: Path) -> list[Path]:
+    """What a folder holds, without this module's own files, and with the manifest first."""
+    ours = {f".{out.name}.{end}" for end in ENDINGS} | {"lost+found"}
+    return sorted(
+        (each for each in out.iterdir() if each.name not in ours),
+        key=lambda each: each.name != MANIFEST,
+    )
+
+
+def _copy_access(out: Path, staging: Path) -> None:
+    with contextlib.suppress(OSError, AttributeError):  # not ours to give, or Windows
+        os.chown(staging, -1, out.stat().st_gid)
+    shutil.copymode(out, staging)
+
+
+def _swap(out: Path, staging: Path, previous: Path) -> None:
+    with contextlib.suppress(OSError):  # a bind mount shows only by refusing
+        if out.exists():
+            out.rename(previous)
+    if not out.exists():
+        staging.rename(out)
+        return
+    previous.mkdir()
+    for entry in _entries(out):
+        shutil.move(entry, previous)
+    for entry in reversed(_entries(staging)):
+        shutil.move(entry, out)
+
+
+def _restore(previous: Path, out: Path) -> None:
+    """Puts the earlier audit back, if a swap was cut short. The manifest marks a whole one."""
+    if not previous.exists() or (out / MANIFEST).exists():
+        return
+    if not out.exists():
+        previous.rename(out)
+        return
+    for entry in reversed(_entries(previous)):
+        shutil.rmtree(out / entry.name, ignore_errors=True)
+        shutil.move(entry, out / entry.name)
 
 
 @contextlib.contextmanager
@@ -49,7 +98,7 @@ def _locked(file: Path, out: Path) -> Iterator[None]:
             f"Another audit is writing to {out}. Wait for it, or use another --out."
         ) from None
     except PermissionError:
-        raise AuditError(f"{out.parent} cannot be written to. Give another --out.") from None
+        raise AuditError(f"{file.parent} cannot be written to. Give another --out.") from None
     with held:
         try:
             yield
@@ -58,35 +107,8 @@ def _locked(file: Path, out: Path) -> Iterator[None]:
                 file.unlink()
 
 
-def _contents(out: Path) -> tuple[str | None, set[str]]:
-    try:
-        manifest = json.loads((out / MANIFEST).read_bytes())
-        return manifest["audit_id"], {MANIFEST, PSEUDONYM_KEY, *manifest["outputs"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        return None, set()
-
-
-def held_audit(out: Path) -> str | None:
-    """The id of the audit in a folder."""
-    return _contents(out)[0]
-
-
 def _check_replaceable(out: Path) -> None:
     if Path.cwd().is_relative_to(out):
         raise InputError(f"{out} is replaced as a whole, so it cannot hold the current folder.")
-    if out.exists() and not held_audit(out) and (not out.is_dir() or any(out.iterdir())):
+    if out.exists() and not held_audit(out) and (not out.is_dir() or _entries(out)):
         raise InputError(f"{out} exists and is not an audit folder. Give another --out.")
-
-
-def _carry_over(out: Path, staging: Path) -> None:
-    """Files that people added to the earlier audit, such as a signed copy, are kept."""
-    _, ours = _contents(out)
-    for file in out.rglob("*"):
-        name = file.relative_to(out).as_posix()
-        if (
-            (file.is_symlink() or file.is_file())
-            and name not in ours
-            and not (staging / name).exists()
-        ):
-            (staging / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(file, staging / name, follow_symlinks=False)

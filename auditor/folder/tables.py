@@ -20,13 +20,19 @@ def as_text(values: Any) -> Any:
 
 
 def write_csv(file: Path, columns: Mapping[str, Any]) -> None:
-    pd.DataFrame(columns).to_csv(file, index=False, lineterminator="\n", encoding="utf-8")
+    headed = dict(zip(as_text(list(columns)), columns.values(), strict=True))
+    pd.DataFrame(headed).to_csv(file, index=False, lineterminator="\n", encoding="utf-8")
 
 
 def read_csv(file: Path) -> pd.DataFrame:
     """Every cell as the text that `as_text` was given."""
-    frame = pd.read_csv(file, dtype="str", keep_default_na=False, encoding="utf-8")
-    return frame.apply(lambda cells: cells.str.removeprefix("'")) if len(frame) else frame
+    return without_escapes(pd.read_csv(file, dtype="str", keep_default_na=False, encoding="utf-8"))
+
+
+def without_escapes(frame: pd.DataFrame) -> pd.DataFrame:
+    """Undoes `as_text` in every column of text."""
+    texts = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name])]
+    return frame.assign(**{name: frame[name].str.removeprefix("'") for name in texts})
 
 
 def group_column(grouping: str | list[str]) -> str:

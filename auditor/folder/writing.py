@@ -1,43 +1,70 @@
-"""Filling an audit folder, the manifest last."""
+"""Filling an audit folder: the evidence first, as the audit id covers it, and the manifest last."""
 
 from pathlib import Path
 
+from auditor.fingerprint import threads
+from auditor.folder import digests
+from auditor.folder.digests import MANIFEST, PSEUDONYM_KEY, RESULTS
 from auditor.folder.evidence import Evidence, write_evidence
-from auditor.folder.manifest import MANIFEST, PSEUDONYM_KEY, RESULTS, sha256
-from auditor.report.documents import documents
+from auditor.folder.shipping import write_remedies
+from auditor.report.documents import documents, pdf_of
 from auditor.results.audit import Manifest, Results
 from auditor.spec.loader import Request
 
 
-def write_folder(folder: Path, results: Results, evidence: Evidence, *, pdf: bool) -> None:
-    stored = results.to_json().encode()
-    (folder / RESULTS).write_bytes(stored)
-    write_evidence(folder, results, evidence)
-    for name, content in documents(results, stored, pdf=pdf).items():
-        (folder / name).write_bytes(content)
-
-
-def write_manifest(
-    folder: Path,
-    results: Results,
-    request: Request,
-    device: str,
-    threads: int,
-    timings: dict[str, float],
-) -> None:
+def _hashes(folder: Path) -> dict[str, str]:
     """The pseudonym key is not listed, so that it can be kept back from whoever verifies."""
     files = sorted(
         file for file in folder.rglob("*") if file.is_file() and file.name != PSEUDONYM_KEY
     )
+    return {file.relative_to(folder).as_posix(): digests.sha256(file) for file in files}
+
+
+def write_folder(folder: Path, results: Results, evidence: Evidence, *, pdf: bool) -> Results:
+    """Returns the results with the id that covers the files."""
+    write_evidence(folder, results, evidence)
+    write_remedies(folder, evidence.search, evidence.task.dataset.encoder)
+    results, files = _with_documents(results.model_copy(update={"files": _hashes(folder)}))
+    stored = results.to_json().encode()
+    if pdf and (typeset := pdf_of(files["report.html"].decode(), results, stored)):
+        files["report.pdf"] = typeset
+    for name, content in (files | {RESULTS: stored}).items():
+        (folder / name).write_bytes(content)
+    return results
+
+
+def _with_documents(results: Results) -> tuple[Results, dict[str, bytes]]:
+    """The documents print the id that covers them, so they are first written with a stand-in."""
+
+    def sealed(covered: dict[str, str]) -> Results:
+        return digests.with_audit_id(results.model_copy(update={"files": results.files | covered}))
+
+    draft = sealed({})
+    drafts = documents(draft, b"", pdf=False)
+    covered = {name: digests.document_digest(text, draft.audit_id) for name, text in drafts.items()}
+    final = sealed(covered)
+    files = {
+        name: text.replace(draft.audit_id.encode(), final.audit_id.encode())
+        for name, text in drafts.items()
+    }
+    if results.style.templates and documents(final, b"", pdf=False) != files:
+        # An owner's template prints part of the id. Then the seal covers it, and the id cannot.
+        return draft, drafts
+    return final, files
+
+
+def write_manifest(
+    folder: Path, results: Results, request: Request, device: str, timings: dict[str, float]
+) -> None:
     manifest = Manifest(
         audit_id=results.audit_id,
         spec_file=str(request.file or request.folder / "spec.yaml"),
         inputs=results.provenance.inputs,
-        outputs={file.relative_to(folder).as_posix(): sha256(file) for file in files},
+        outputs=_hashes(folder),
         versions=results.provenance.versions,
         seeds=list(dict.fromkeys([request.spec.seed, *request.spec.repeat_seeds])),
         device=device,
-        threads=threads,
+        threads=threads(),
         timings=timings,
     )
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")

@@ -1,1 +1,1 @@
-"""The edge mask, and retraining for alternatives. Nothing here can reach a test label."""
+"""Ways to narrow a gap, and the choice among them. Only `outcomes` sees held-out cases."""

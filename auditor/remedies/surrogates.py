@@ -1,11 +1,12 @@
 """Differentiable stand-ins for the gaps between groups."""
 
+import itertools
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from auditor.statistics.sample import RateOf
+from auditor.measures.measure import RateOf
 
 SMOOTHING = 0.01
 
@@ -21,25 +22,32 @@ def smooth_gap(means: Tensor, present: Tensor) -> Tensor:
 def group_gaps(rates: list[RateOf], classes: Tensor, groups: Tensor) -> Callable[[Tensor], Tensor]:
     """A function from (nodes, classes) probabilities to each rate's gap.
 
-    `classes` is (nodes, classes), one-hot or soft. A negative group is left out.
+    `classes` is (nodes, classes), one-hot or soft, and zero where the outcome is unknown.
+    A negative group is left out.
     """
-    everyone = torch.ones_like(classes[:, 0])
-    populations = [
-        {"tpr": classes[:, rate.label], "fpr": 1 - classes[:, rate.label]}.get(rate.kind, everyone)
-        for rate in rates
-    ]
-    inside = torch.stack(populations, dim=1) * (groups >= 0)[:, None]
+    known = (classes.sum(dim=1) > 0.5).to(classes.dtype)
+    grouped = (groups >= 0).to(classes.dtype)
     groups = groups.clamp(min=0)
-    empty = inside.new_zeros(int(groups.max()) + 1, len(rates))
-    sizes = empty.index_add(0, groups, inside)
-    labels = torch.tensor([rate.label for rate in rates], device=classes.device)
+    count = int(groups.max()) + 1
+    by_kind = [
+        (kind, torch.tensor([rate.label for rate in run], device=classes.device))
+        for kind, run in itertools.groupby(rates, lambda rate: rate.kind)
+    ]
+    truths = [classes[:, labels] if kind.per_class else known[:, None] for kind, labels in by_kind]
 
     def gaps(probabilities: Tensor) -> Tensor:
-        if rates[0].kind == "accuracy":
-            values = (probabilities * classes).sum(dim=1, keepdim=True)
-        else:
-            values = probabilities.index_select(1, labels)
-        means = empty.index_add(0, groups, inside * values) / sizes.clamp(min=0.5)
-        return smooth_gap(means, sizes >= 0.5)
+        found = []
+        for (kind, labels), truly in zip(by_kind, truths, strict=True):
+            if kind.per_class:
+                given = probabilities.index_select(1, labels)
+            else:
+                given = (probabilities * classes).sum(dim=1, keepdim=True)
+            eligible = grouped * known if kind.needs_outcomes else grouped
+            counted = kind.counted(truly, given) * eligible[:, None]
+            empty = counted.new_zeros(count, len(labels))
+            sizes = empty.index_add(0, groups, counted)
+            sums = empty.index_add(0, groups, counted * kind.value(truly, given))
+            found.append(smooth_gap(sums / sizes.clamp(min=0.5), sizes >= 0.5))
+        return torch.cat(found)
 
     return gaps

@@ -1,12 +1,7 @@
-"""The whole of `results.json`, and reading it back."""
+"""The whole of `results.json`, and the manifest."""
 
-import json
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import ValidationError
-
-from auditor.errors import InputError
 from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
 from auditor.results.findings import Curve, Finding, Gaps, GroupingRates, MeasureWords, Sensitivity
@@ -17,7 +12,7 @@ from auditor.results.record import Record, Skipped, Subject
 from auditor.results.remedies import Recommendation
 from auditor.results.scope import ModelSummary, Scope
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class InputFile(Record):
@@ -85,29 +80,3 @@ class Manifest(Record):
     device: str
     threads: int
     timings: dict[str, float]
-
-
-class NewerFormat(InputError):
-    """A folder from a later release."""
-
-
-Stored = TypeVar("Stored", Results, Manifest)
-
-
-def read(kind: type[Stored], file: Path) -> Stored:
-    """A stored record, in this format version or an earlier one."""
-    try:
-        values = json.loads(file.read_bytes())
-        if (version := values["format_version"]) > FORMAT_VERSION:
-            raise NewerFormat(
-                f"{file} is in format {version}, and this release reads formats up to "
-                f"{FORMAT_VERSION}. Upgrade audit to open it."
-            )
-        return kind.model_validate(values)
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}. Is this an audit folder?") from None
-    except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise InputError(f"{file} is damaged at {where}.") from None
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{file} is damaged, or was not written by audit.") from None

@@ -83,6 +83,7 @@ class Finding(Record):
     worse_off: str | None = None  # the group that `lead` shows at a disadvantage
     cases_needed_range: tuple[int, int] | None = None  # None also where no number would be of use
     bounds: Interval | None = None  # the value, whatever the missing outcomes are
+    call_spread: float | None = None  # the value's standard deviation over a random model's calls
     cancelling: bool = False  # the classes together show a breach, though no one class does
 
 

@@ -1,16 +1,29 @@
 """The `--fail-on` gate."""
 
 from auditor.results.audit import Results
+from auditor.results.findings import Finding
 
 
 def tripped(results: Results, level: str) -> list[str]:
     """Why the submitted model fails the gate; empty if it passes."""
     reasons = [
-        f"{finding.metric} by {finding.grouping}: {finding.verdict}"
+        f"{finding.metric} by {finding.grouping}{_when(finding)}: {finding.verdict}"
         for finding in results.findings
-        if finding.subject == "submitted"
-        and (finding.verdict == "exceeds" if level == "exceeds" else finding.verdict != "within")
+        if finding.subject == "submitted" and _fails(finding, level)
     ]
-    if results.model.no_better_than_commonest:
-        reasons.append("the model is no better than always giving the commonest answer")
+    if results.model.useless:
+        reasons.append("the model is not shown to be useful")
+    elif results.model.one_answer and level == "inconclusive":
+        reasons.append("the model gives every test case the same answer")
     return reasons
+
+
+def _when(finding: Finding) -> str:
+    return f" in {finding.period}" if finding.period else ""
+
+
+def _fails(finding: Finding, level: str) -> bool:
+    """A single period is often too small to decide, so only its breach counts."""
+    if level == "exceeds" or finding.period:
+        return finding.verdict == "exceeds"
+    return finding.verdict != "within"

@@ -39,6 +39,7 @@ class Mitigation(Record):
     trade_offs: list[TradeOff]
     effects: list[GroupEffect]
     notes: list[str]
+    removed_by_type: dict[str, tuple[int, int]] = {}  # in a typed graph: removed, of how many
 
 
 class Certificate(Record):

@@ -67,6 +67,9 @@ class Scope(Record):
     row_weight: str | None = None
     periods: list[str] = []
     folds: int | None = None
+    node_types: dict[str, int] = {}  # how many of each, in a typed graph
+    link_types: dict[str, int] = {}
+    scored: str | None = None
     remedy_cases: int | None = None  # the test cases that remedies are measured on, if not all
 
 
@@ -100,4 +103,6 @@ class ModelSummary(Record):
     useless: bool = False  # shown not to be useful, so that no finding counts as a pass
     one_answer: bool = False  # every test case got the same decision
     cutoff_chosen: bool = False  # by the audit, on validation cases, for a rare outcome
+    scores_are_probabilities: bool = True  # or else they only rank, and calibration means nothing
+    band_scores: list[float] = []  # the user's score where each of the curves' bands starts
     scale_cutoff: float | None = None  # the cut-off in the user's units, if not probabilities

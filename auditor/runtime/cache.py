@@ -4,76 +4,24 @@ import dataclasses
 import functools
 import hashlib
 import os
-import platform
 import tempfile
 import typing
 import warnings
 from collections.abc import Callable
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-from pydantic import BaseModel, TypeAdapter
-from scipy import sparse
+from pydantic import TypeAdapter
+
+from auditor.fingerprint import fingerprint, threads, versions
 
 MAX_BYTES = 2 * 2**30
-LIBRARIES = (
-    "gnn-audit",
-    "torch",
-    "torch_geometric",
-    "numpy",
-    "scipy",
-    "pandas",
-    "cvxpy",
-    "highspy",
-)
-
-
-def versions() -> dict[str, str]:
-    names = (*LIBRARIES, "matplotlib", "weasyprint")
-    return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
 
 
 @functools.cache
 def _code() -> str:
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
     return fingerprint([[file.read_text(encoding="utf-8") for file in files], versions()])
-
-
-def fingerprint(value: Any) -> str:
-    digest = hashlib.sha256()
-    _feed(digest.update, value)
-    return digest.hexdigest()
-
-
-def _feed(update: Callable[[Any], None], value: Any) -> None:
-    update(f"<{type(value).__name__}>".encode())
-    if isinstance(value, torch.Tensor):
-        _feed(update, [str(value.device), value.detach().cpu().numpy()])
-    elif isinstance(value, np.ndarray):
-        update(f"{value.dtype}{value.shape}".encode())
-        update("\0".join(value).encode() if value.dtype == object else np.ascontiguousarray(value))
-    elif isinstance(value, sparse.csr_array):
-        _feed(update, [value.shape, value.indptr, value.indices, value.data])
-    elif isinstance(value, BaseModel):
-        update(value.model_dump_json().encode())
-    elif dataclasses.is_dataclass(value):
-        fields = [
-            getattr(value, field.name) for field in dataclasses.fields(value) if field.compare
-        ]
-        _feed(update, [*fields, getattr(value, "behaviour", None)])
-    elif isinstance(value, dict):
-        _feed(update, list(value.items()))
-    elif isinstance(value, list | tuple):
-        update(f"{len(value)}".encode())
-        for item in value:
-            _feed(update, item)
-    elif value is None or isinstance(value, str | int | float | np.generic):
-        update(repr(value).encode())
-    else:
-        raise TypeError(f"a {type(value).__name__} cannot be part of a cache key")
 
 
 @functools.cache
@@ -83,14 +31,17 @@ def _adapter(stage: Callable[..., Any]) -> TypeAdapter[Any]:
 
 @dataclasses.dataclass(frozen=True)
 class Cache:
-    """An entry is JSON behind a checksum, and appears by one rename, so runs can share a cache."""
+    """An entry is JSON behind a checksum, and appears by one rename, so runs can share a cache.
+
+    `their_code` holds the digests of the team's own files that were run.
+    """
 
     folder: Path
+    their_code: tuple[str, ...] = ()
 
     def key(self, stage: Callable[..., Any], *inputs: str) -> str:
-        # Sums are ordered by thread, so the thread count reaches the last digits of a result.
         return fingerprint(
-            [_code(), torch.get_num_threads(), stage.__module__, stage.__name__, inputs]
+            [_code(), self.their_code, threads(), stage.__module__, stage.__name__, inputs]
         )
 
     def get(self, stage: Callable[..., Any], key: str) -> Any | None:
@@ -107,8 +58,11 @@ class Cache:
         payload = _adapter(stage).dump_json(result)
         try:
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self.folder.chmod(0o700)
             with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-                (entry := Path(scratch, key)).write_bytes(_checksum(key, payload) + b"\n" + payload)
+                entry = Path(scratch, key)
+                entry.touch(0o600)
+                entry.write_bytes(_checksum(key, payload) + b"\n" + payload)
                 entry.replace(self.folder / key)
             self._evict()
         except FileNotFoundError:

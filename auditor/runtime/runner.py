@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from auditor.runtime.cache import Cache, fingerprint
+from auditor.fingerprint import fingerprint
+from auditor.runtime.cache import Cache
 from auditor.runtime.workers import RayWorkers
 from auditor.work import Work
 
@@ -26,7 +27,8 @@ class Runner(Work):
 
     @contextlib.contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        self._stage, started = name, time.perf_counter()
+        self._stage = name
+        started = time.perf_counter()
         self._report(0, 1)
         yield
         self.timings[name] = round(self.timings.get(name, 0) + time.perf_counter() - started, 3)
@@ -46,7 +48,9 @@ class Runner(Work):
         cached: bool = True,
     ) -> list[Result]:
         """`stage(*shared, item)` for each item. Only `portable` work leaves this process."""
-        cache, results, keys = self.cache if cached else None, {}, []
+        cache = self.cache if cached else None
+        results = {}
+        keys = []
         if cache:
             common = fingerprint(shared)
             keys = [cache.key(stage, common, fingerprint(item)) for item in items]

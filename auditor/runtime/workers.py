@@ -7,14 +7,15 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import torch
-
 from auditor.errors import AuditError, InputError
+from auditor.fingerprint import threads
 
 RETRIES = 5
 
 
 def _work(stage: Callable[..., Any], shared: bytes, item: Any, threads: int) -> Any:
+    import torch
+
     # The same thread count gives the same order of sums, and so the serial run's very digits.
     torch.set_num_threads(threads)
     return stage(*pickle.loads(shared), item)
@@ -32,11 +33,11 @@ class RayWorkers:
         if not items:
             return
         # As bytes, since Ray would hand out read-only arrays, which torch does not support.
-        ray, stored = self._ray, self._ray.put(pickle.dumps(shared, protocol=4))
-        threads = torch.get_num_threads()
-        waiting = {
-            self._remote.remote(stage, stored, item, threads): at for at, item in items.items()
-        }
+        ray = self._ray
+        stored = ray.put(pickle.dumps(shared, protocol=4))
+        largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
+        remote = self._remote.options(num_cpus=max(min(threads(), int(largest)), 1))
+        waiting = {remote.remote(stage, stored, item, threads()): at for at, item in items.items()}
         while waiting:
             (ready,), _ = ray.wait(list(waiting))
             try:
@@ -50,7 +51,7 @@ class RayWorkers:
 
 @contextlib.contextmanager
 def connect(address: str | None, device: str) -> Iterator[RayWorkers | None]:
-    """`local` starts a cluster on loopback, and stops it afterwards."""
+    """`local` starts a cluster on loopback. A caller's own connection is used, and left open."""
     if address is None:
         yield None
         return
@@ -63,6 +64,9 @@ def connect(address: str | None, device: str) -> Iterator[RayWorkers | None]:
         import ray
     except ImportError:
         raise InputError('--ray needs the extra: pip install ".[ray]" in the checkout.') from None
+    if ray.is_initialized():
+        yield RayWorkers(ray, gpu=device != "cpu")
+        return
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
     except (OSError, RuntimeError, ValueError) as error:

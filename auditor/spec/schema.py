@@ -3,15 +3,33 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
+from auditor.errors import suggestion
+from auditor.measures import MEASURES
+from auditor.measures.measure import Measure
 from auditor.spec.data import DataSpec, GroupSpec
-from auditor.spec.keys import Section, Seed, Share, Text, key
+from auditor.spec.keys import Section, Seed, Share, Text, Texts, key
 from auditor.spec.model import ModelSpec
 from auditor.spec.presentation import About, ReportSpec
 
-Metric = Literal[
-    "equal_opportunity", "equalized_odds", "statistical_parity", "impact_ratio", "accuracy_gap"
+
+def _known_metric(name: str) -> str:
+    if name not in MEASURES:
+        raise ValueError(f"there is no metric {name!r}. {suggestion(name, MEASURES)[:-1]}")
+    return name
+
+
+Metric = Annotated[
+    str, AfterValidator(_known_metric), Field(json_schema_extra={"enum": list(MEASURES)})
 ]
 
 
@@ -19,11 +37,15 @@ def _switch(value: Any) -> Any:
     return {"enabled": value} if isinstance(value, str | bool) else value
 
 
-class Criterion(Section):
+class Criterion(BaseModel):
+    model_config = Section.model_config
+
     metric: Metric = Field(description="What is compared between groups.")
     tolerance: float | None = key(
         None, "The largest gap allowed (default 0.10), or the least ratio (0.80).", gt=0, lt=1
     )
+
+    given: Texts = key([], "Columns within whose values the groups are compared, like for like.")
 
     @field_validator("tolerance", mode="before")
     @classmethod
@@ -36,8 +58,12 @@ class Criterion(Section):
         return value
 
     @property
+    def measure(self) -> Measure:
+        return MEASURES[self.metric]
+
+    @property
     def limit(self) -> float:
-        return self.tolerance or (0.8 if self.metric == "impact_ratio" else 0.1)
+        return self.tolerance or self.measure.default_tolerance
 
 
 class MitigationSpec(Section):
@@ -59,6 +85,32 @@ class ExplanationSpec(Section):
     paths: int = key(5, "Paths chosen for each representative.", ge=0, le=50)
     counterfactuals: int = key(3, "Cases explained by a counterfactual subgraph.", ge=0, le=50)
     comparators: int = key(3, "Cases set beside a similar node.", ge=0, le=50)
+    flips: int = key(
+        10, "Refused cases for which a way to another decision is sought.", ge=0, le=200
+    )
+    actionable: Texts = key([], "The features that a person could change.")
+
+
+class RemedySpec(Section):
+    enabled: bool = key(
+        True, "`remedies: false` is short for `enabled: false`, and recommends nothing."
+    )
+    tried: Texts | None = key(
+        None, "The remedies to choose among. Default: see Choices.", alias="try"
+    )
+    max_usefulness_loss: Share = key(
+        0.01, "The AUC, and the balanced accuracy, that a remedy may lose."
+    )
+    may_use_group: bool = key(
+        False, "Whether a remedy may read a person's attribute when deciding."
+    )
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+
+class UsefulnessSpec(Section):
+    auc: Share | None = key(None, "The least AUC that is useful. Default: better than chance.")
+    balanced_accuracy: Share | None = key(None, "The least balanced accuracy that is useful.")
 
 
 class AlternativesSpec(Section):
@@ -86,6 +138,14 @@ class Spec(Section):
     alternatives: Annotated[
         AlternativesSpec, BeforeValidator(_switch, json_schema_input_type=AlternativesSpec | bool)
     ] = AlternativesSpec(enabled=False)
+    remedies: Annotated[
+        RemedySpec, BeforeValidator(_switch, json_schema_input_type=RemedySpec | bool)
+    ] = RemedySpec()
+    causes: bool = key(True, "Whether to split the gap into its causes.")
+    useful_if: UsefulnessSpec = UsefulnessSpec()
+    folds: int | None = key(
+        None, "Trains this many baselines, to test every labelled node once.", ge=2, le=20
+    )
     report: ReportSpec = ReportSpec()
     seed: Seed = key(0, "Fixes the split, the training and every random draw.")
     seeds: Annotated[list[Seed], Field(max_length=50)] | Annotated[int, Field(ge=1, le=50)] = key(
@@ -96,10 +156,10 @@ class Spec(Section):
     def _sections_agree(self) -> Self:
         if len({tuple(group.by) for group in self.groups}) < len(self.groups):
             raise ValueError("groups: the same grouping is listed twice")
-        if len({criterion.metric for criterion in self.criteria}) < len(self.criteria):
+        if len({(each.metric, *each.given) for each in self.criteria}) < len(self.criteria):
             raise ValueError("criteria: the same metric is listed twice")
-        if self.model.factory and self.data.nodes and not self.data.features:
-            raise ValueError("data.features must list the columns that the factory's model takes")
+        if self.folds and self.data.split:
+            raise ValueError("folds draws its own splits, so leave data.split out")
         return self
 
     @property

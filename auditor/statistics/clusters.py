@@ -4,24 +4,38 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from auditor.graph.graph import Links
-
 ROUNDS = 12
+MOST_CLUSTERS = 1000
 
 
-def cluster(links: Links, seed: int) -> np.ndarray:
-    """Regions grown from random centres, then moved by modularity until communities are whole."""
+def pooled_at_random(units: np.ndarray, seed: int) -> np.ndarray:
+    """Units dealt whole into a bounded number of clusters, which are as independent as they are."""
+    codes = np.unique(units, return_inverse=True)[1]
+    return np.random.default_rng(seed).permutation(codes.max() + 1)[codes] % MOST_CLUSTERS
+
+
+def joined(regions: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """The regions, with each unit, such as one person's rows, moved whole to its first row's."""
+    _, first, codes = np.unique(units, return_index=True, return_inverse=True)
+    return np.unique(np.where(units < 0, regions, regions[first][codes]), return_inverse=True)[1]
+
+
+def cluster(incoming: sparse.csr_array, seed: int, *, directed: bool = False) -> np.ndarray:
+    """Regions grown from random centres, then moved by modularity until communities are whole.
+
+    Only the pattern of `incoming` is read: row v has an entry for each node linked to v.
+    """
+    size = incoming.shape[0]
     random = np.random.default_rng(seed)
-    count = min(links.size, int(np.clip(links.size // 25, 20, 200)))
-    incoming = links.incoming
+    count = min(size, int(np.clip(size // 25, 20, 200)))
     ones = np.ones(incoming.nnz, dtype=np.float32)
     adjacency = sparse.csr_array((ones, incoming.indices, incoming.indptr), incoming.shape)
-    if links.directed:
+    if directed:
         adjacency = adjacency + adjacency.T
-    clusters = _regions(adjacency, random.choice(links.size, count, replace=False))
+    clusters = _regions(adjacency, random.choice(size, count, replace=False))
     apart = clusters < 0
     components = csgraph.connected_components(adjacency[apart][:, apart], directed=False)[1]
-    clusters[apart] = random.integers(count, size=links.size)[components]
+    clusters[apart] = random.integers(count, size=size)[components]
     degree = adjacency.sum(axis=1)
     linked = random.permutation(np.flatnonzero(degree))
     # Half move at a time, or two linked nodes would swap clusters for ever.

@@ -1,12 +1,15 @@
 """Gaps summed over classes (Liu et al. 2022, Eq. 6 and 8), and their size by chance."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from auditor.graph.graph import NONE
+from auditor.measures.classification import TRUE_POSITIVES
+from auditor.measures.measure import Measure, RateOf
 from auditor.results.findings import Gaps
-from auditor.statistics.sample import RateOf, Sample
+from auditor.statistics.pairs import widest_gaps
+from auditor.statistics.sample import NONE, Sample
 
 
 def pairwise_slopes(scores: np.ndarray, groups: np.ndarray) -> np.ndarray | None:
@@ -30,19 +33,11 @@ def pairwise_slopes(scores: np.ndarray, groups: np.ndarray) -> np.ndarray | None
     return slopes
 
 
-def worst_case(means: np.ndarray, *, of_ratio: bool) -> np.ndarray:
-    """A criterion's value from rates of shape (..., rates, groups); NaN where undefined."""
-    highest, lowest = np.fmax.reduce(means, axis=-1), np.fmin.reduce(means, axis=-1)
-    with np.errstate(invalid="ignore"):
-        each = lowest / highest if of_ratio else highest - lowest
-    each = np.where(np.isfinite(means).sum(axis=-1) > 1, each, np.nan)
-    return (np.fmin if of_ratio else np.fmax).reduce(each, axis=-1)
-
-
-def criterion_value(sample: Sample, metric: str) -> float | None:
-    means = np.array([sample.means(rate) for rate in sample.rates(metric)])
-    value = float(worst_case(means, of_ratio=metric == "impact_ratio"))
-    return None if np.isnan(value) else value
+def criterion_value(sample: Sample, measure: Measure) -> float | None:
+    """The criterion's worst case, with no interval; None where it is undefined."""
+    counts, totals = sample.unclustered().tallies(measure)[:, 0]
+    gap = float(np.fmax.reduce(widest_gaps(counts, totals, of_ratio=measure.is_ratio)))
+    return None if np.isnan(gap) else measure.as_gap(gap)
 
 
 def _summed(sample: Sample, rates: list[RateOf], *, of_scores: bool) -> float | None:
@@ -57,7 +52,7 @@ def _summed(sample: Sample, rates: list[RateOf], *, of_scores: bool) -> float | 
 
 
 def _l1(sample: Sample) -> float | None:
-    if sample.probabilities is None:
+    if sample.probabilities is None or sample.weights is not None:  # Eq. 8 has no weights
         return None
     losses = []
     for label in range(len(sample.classes)):
@@ -68,31 +63,34 @@ def _l1(sample: Sample) -> float | None:
     return float(sum(losses)) if losses else None
 
 
-def measure(sample: Sample, metric: str) -> Gaps:
-    """`decision_gap` and `score_gap` sum over the rates that `metric` compares."""
-    every_class = [RateOf("tpr", label) for label in range(len(sample.classes))]
+def summed_gaps(sample: Sample, measure: Measure) -> Gaps:
+    """`decision_gap` and `score_gap` sum over the rates that remedies narrow for this measure."""
+    every_class = [RateOf(TRUE_POSITIVES, label) for label in range(len(sample.classes))]
+    rates = measure.fitted_rates(len(sample.classes), sample.favourable)
+    l2 = _summed(sample, every_class, of_scores=True)
+    tpr_gap = _summed(sample, every_class, of_scores=False)
+    same = rates == every_class
     return Gaps(
-        accuracy=float(np.mean(sample.labels == sample.decisions)),
+        accuracy=sample.accuracy,
         l1=_l1(sample),
-        l2=_summed(sample, every_class, of_scores=True),
-        tpr_gap=_summed(sample, every_class, of_scores=False),
-        primary=criterion_value(sample, metric),
-        decision_gap=_summed(sample, sample.rates(metric), of_scores=False),
-        score_gap=_summed(sample, sample.rates(metric), of_scores=True),
+        l2=l2,
+        tpr_gap=tpr_gap,
+        primary=criterion_value(sample, measure),
+        decision_gap=tpr_gap if same else _summed(sample, rates, of_scores=False),
+        score_gap=l2 if same else _summed(sample, rates, of_scores=True),
     )
 
 
-def _shuffles(sample: Sample, seed: int, *, within_class: bool) -> list[Sample]:
+def _shuffles(sample: Sample, seed: int, strata: np.ndarray) -> Iterator[Sample]:
+    """The sample with its known groups dealt again inside each stratum."""
     random = np.random.default_rng(seed)
-    strata = np.where(sample.groups == NONE, NONE, sample.labels * within_class)
+    strata = np.where(sample.groups == NONE, NONE, np.unique(strata, return_inverse=True)[1])
     members = [np.flatnonzero(strata == value) for value in np.unique(strata)]
-    shuffles = []
     for _ in range(200 if len(strata) < 20_000 else 20):
         groups = sample.groups.copy()
         for nodes in members:
             groups[nodes] = random.permutation(groups[nodes])
-        shuffles.append(replace(sample, groups=groups))
-    return shuffles
+        yield replace(sample, groups=groups)
 
 
 def _mean(values: list[float | None]) -> float | None:
@@ -100,26 +98,31 @@ def _mean(values: list[float | None]) -> float | None:
     return float(np.mean(defined)) if defined else None
 
 
-def _conditional(sample: Sample, metric: str) -> bool:
-    """A criterion that ignores the true class is shuffled across classes, or base rates remain."""
-    return sample.rates(metric)[0].kind in ("tpr", "fpr")
+def _held_fixed(sample: Sample, measure: Measure) -> np.ndarray:
+    """What the criterion conditions on. Shuffling within more would leave base rates in it."""
+    rate = sample.rates(measure)[0]
+    fixed = sample.labels if rate.kind.within_outcome else sample.terms(rate)[0].astype(int)
+    strata = sample.strata_for(measure, rate)
+    return fixed if strata is None else fixed + (len(sample.classes) + 1) * strata
 
 
-def by_chance(sample: Sample, metric: str, seed: int) -> Gaps:
+def by_chance(sample: Sample, measure: Measure, seed: int) -> Gaps:
     """The mean gaps when groups are shuffled."""
 
-    def means(*, within_class: bool) -> dict[str, float | None]:
-        shuffles = _shuffles(sample, seed, within_class=within_class)
-        drawn = [measure(shuffle, metric).model_dump() for shuffle in shuffles]
+    def means(strata: np.ndarray) -> dict[str, float | None]:
+        drawn = [
+            summed_gaps(each, measure).model_dump() for each in _shuffles(sample, seed, strata)
+        ]
         return {key: _mean([gaps[key] for gaps in drawn]) for key in drawn[0]}
 
-    gaps = means(within_class=True)
-    if not _conditional(sample, metric):
-        across = means(within_class=False)
+    gaps = means(sample.labels)
+    if (_held_fixed(sample, measure) != sample.labels).any():
+        across = means(_held_fixed(sample, measure))
         gaps |= {key: across[key] for key in ("primary", "decision_gap", "score_gap")}
     return Gaps.model_validate(gaps)
 
 
-def criterion_by_chance(sample: Sample, metric: str, seed: int) -> float | None:
-    shuffles = _shuffles(sample, seed, within_class=_conditional(sample, metric))
-    return _mean([criterion_value(shuffle, metric) for shuffle in shuffles])
+def criterion_by_chance(sample: Sample, measure: Measure, seed: int) -> float | None:
+    """The criterion's mean value when groups are shuffled."""
+    shuffles = _shuffles(sample, seed, _held_fixed(sample, measure))
+    return _mean([criterion_value(shuffle, measure) for shuffle in shuffles])

@@ -13,6 +13,7 @@ Bounds = tuple[np.ndarray, np.ndarray]
 
 
 def wilson(count: np.ndarray, total: np.ndarray, z: ArrayLike = Z) -> Bounds:
+    count = np.minimum(count, total)  # sums of weights can pass it by a rounding error
     square = np.square(z)
     centre = (count + square / 2) / (total + square)
     half = np.sqrt(square * (count * (total - count) / total + square / 4)) / (total + square)
@@ -20,7 +21,9 @@ def wilson(count: np.ndarray, total: np.ndarray, z: ArrayLike = Z) -> Bounds:
 
 
 def rate(count: int, total: int, reason: str = "there are no such cases") -> Rate:
-    count, total = int(count), int(total)
+    """A rate with Wilson's interval, which takes its cases as independent."""
+    count = int(count)
+    total = int(total)
     if not total:
         return Rate(count=0, total=0, value=None, interval=None, reason=reason)
     low, high = wilson(np.array(count), np.array(total))
@@ -66,20 +69,44 @@ def critical_values(
     design effect is the same as shrinking the sample to its effective size, and the intervals are
     nested, so the larger z gives the wider of the independent and the cluster-based interval.
     """
-    sizes = totals.sum(axis=0)
-    rates = counts.sum(axis=0) / sizes
-    scale = 1 / np.maximum(rates, 1e-12) if of_ratio else 1
-    clustered = _squared_distances((counts - rates * totals) / sizes * scale)
-    variances = rates * (1 - rates) / sizes * scale**2
-    independent = np.maximum(np.add.outer(variances, variances), 1e-300)
-    # Satterthwaite: a rate that rests on a few large clusters has few degrees of freedom.
-    shares = (totals / sizes) ** 2
-    overlap, mass = shares.T @ shares, shares.sum(axis=0)
+    return _critical_values(counts, totals, alpha, of_ratio)[:-1, :-1]
+
+
+def own_critical_values(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """A z for each group's own 95% interval, widened in the same way."""
+    return _critical_values(counts, totals, ALPHA, of_ratio=False)[:-1, -1]
+
+
+def degrees_of_freedom(totals: np.ndarray) -> np.ndarray:
+    """For each pair of groups (Satterthwaite): a rate that rests on few clusters has few."""
+    shares = (totals / np.maximum(totals.sum(axis=0), 1e-300)) ** 2
+    overlap = shares.T @ shares
+    mass = shares.sum(axis=0)
     spread = np.add.outer(overlap.diagonal(), overlap.diagonal()) + 2 * overlap
-    freedom = np.maximum(np.add.outer(mass, mass) ** 2 / spread - 1, LEAST_DEGREES_OF_FREEDOM)
+    freedom = np.add.outer(mass, mass) ** 2 / np.maximum(spread, 1e-300) - 1
+    return np.maximum(freedom, LEAST_DEGREES_OF_FREEDOM)
+
+
+def _critical_values(
+    counts: np.ndarray, totals: np.ndarray, alpha: float, of_ratio: bool
+) -> np.ndarray:
+    """For each pair of groups, with a last group added that has no error at all."""
+
+    def padded(values: np.ndarray) -> np.ndarray:
+        return np.concatenate([values, np.zeros_like(values[..., :1])], axis=-1)
+
+    sizes = totals.sum(axis=0)
+    rates = np.clip(counts.sum(axis=0) / sizes, 0, 1)
+    scale = 1 / np.maximum(rates, 1e-12) if of_ratio else 1
+    clustered = _squared_distances(padded((counts - rates * totals) / sizes * scale))
+    variances = padded(rates * (1 - rates) / sizes * scale**2)
+    independent = np.add.outer(variances, variances)
+    clustered = np.where(independent > 0, clustered, 0)
+    independent = np.maximum(independent, 1e-300)
+    freedom = degrees_of_freedom(padded(totals))
     effect = np.maximum(clustered, 0) / independent * (freedom + 1) / freedom
     # A group that sits in one or two clusters cannot show how clusters vary, but the others can.
-    exposure = totals / sizes * np.sqrt(rates * (1 - rates)) * scale
+    exposure = padded(totals / sizes * np.sqrt(rates * (1 - rates)) * scale)
     correlation = _correlation(counts - rates * totals, totals, rates)
     borrowed = 1 + correlation * (_squared_distances(exposure) / independent - 1)
     return np.maximum(

@@ -2,84 +2,164 @@
 
 import numpy as np
 
-from auditor.results.findings import CalibrationBin, ClassRates, GroupRates
-from auditor.statistics.intervals import rate
-from auditor.statistics.sample import Sample
+from auditor.measures.classification import (
+    ACCURACY,
+    FALSE_POSITIVES,
+    PRECISION,
+    SELECTION,
+    TRUE_POSITIVES,
+)
+from auditor.measures.measure import RateOf
+from auditor.results.findings import CalibrationBin, ClassRates, Curve, GroupRates, Rate
+from auditor.statistics import intervals, ranking
+from auditor.statistics.sample import NONE, Sample
 
 SMALL_GROUP = 30
 SMALL_SHARE = 0.02
 CALIBRATION_BINS = 5
+CURVE_BANDS = 100
+NO_OUTCOMES = "no test case in the group has a known outcome"
+
+
+def rates_by_group(
+    sample: Sample, rate: RateOf, reason: str = "there are no such cases"
+) -> list[Rate]:
+    """Each group's rate, with an interval that allows for clusters.
+
+    `reason` is for an empty one.
+    """
+    counts, totals = (tally[:, 0] for tally in sample.tally(rate, _known(sample)))
+    counted, values = sample.terms(rate)
+    counted &= sample.groups != NONE
+    if sample.strata is not None:
+        counted &= sample.strata != NONE
+    rows = np.bincount(sample.groups[counted], minlength=len(sample.names))
+    hits = np.bincount(sample.groups[counted], values[counted], len(sample.names))
+    found = [intervals.rate(0, 0, reason)] * len(sample.names)
+    present = np.flatnonzero(totals.any(axis=0))
+    if not len(present):
+        return found
+    z = intervals.own_critical_values(counts[:, present], totals[:, present])
+    count = counts.sum(axis=0)[present]
+    total = totals.sum(axis=0)[present]
+    low, high = intervals.wilson(count, total, z)
+    for at, group in enumerate(present):
+        found[group] = Rate(
+            count=round(hits[group]),
+            total=rows[group],
+            value=min(count[at] / total[at], 1),
+            interval=(float(low[at]), float(high[at])),
+        )
+    return found
+
+
+def _known(sample: Sample) -> np.ndarray | None:
+    """One stratum, of everyone whose own stratum is known."""
+    return None if sample.strata is None else np.minimum(sample.strata, 0)
+
+
+def accuracy(sample: Sample) -> Rate:
+    """Of everyone with a known outcome, whatever their group."""
+    return rates_by_group(sample.ungrouped(), RateOf(ACCURACY), "no true outcomes were given")[0]
 
 
 def group_rates(sample: Sample) -> list[GroupRates]:
-    shape = (len(sample.names), len(sample.classes), len(sample.classes))
-    known = sample.groups >= 0
-    confusion = np.zeros(shape, dtype=int)
-    np.add.at(confusion, (sample.groups[known], sample.labels[known], sample.decisions[known]), 1)
-    sizes = confusion.sum(axis=(1, 2))
-    highest = (confusion.sum(axis=1) / np.maximum(sizes, 1)[:, None]).max(axis=0)
+    """Every rate that the report tabulates, for each group."""
+    sizes = np.bincount(sample.groups[sample.groups != NONE], minlength=len(sample.names))
+    accuracies = rates_by_group(sample, RateOf(ACCURACY), "the group has no test cases")
+    by_class = [_class_rates(sample, label) for label in range(len(sample.classes))]
     groups = []
-    for code, (name, matrix, size) in enumerate(zip(sample.names, confusion, sizes, strict=True)):
-        bins = _calibration(sample, sample.groups == code)
-        error = sum(b.count * abs(b.score - b.observed) for b in bins) / size if bins else None
+    for code, name in enumerate(sample.names):
+        members = sample.subset((sample.groups == code) & (sample.labels != NONE))
+        bins, error = calibration(members)
+        right = accuracies[code]
+        if sizes[code] and not len(members):
+            right = intervals.rate(0, 0, NO_OUTCOMES)
         groups.append(
             GroupRates(
                 group=name,
-                size=size,
-                small=bool(size < max(SMALL_GROUP, SMALL_SHARE * sizes.sum())),
-                accuracy=rate(matrix.trace(), size, "the group has no test cases"),
-                classes=[
-                    _class_rates(matrix, at, label, highest[at])
-                    for at, label in enumerate(sample.classes)
-                ],
+                size=sizes[code],
+                small=bool(sizes[code] < max(SMALL_GROUP, SMALL_SHARE * sizes.sum())),
+                accuracy=right,
+                classes=[rates[code] for rates in by_class],
                 calibration=bins,
                 calibration_error=error,
-                ndcg=_ndcg(sample, sample.groups == code),
+                ndcg=ranking.ndcg(members),
+                auc=ranking.auc(members),
+                average_precision=ranking.average_precision(members),
             )
         )
     return groups
 
 
-def _class_rates(confusion: np.ndarray, at: int, label: str, highest: float) -> ClassRates:
-    size, hits = confusion.sum(), confusion[at, at]
-    actual, decided = confusion[at].sum(), confusion[:, at].sum()
-    return ClassRates(
-        label=label,
-        selection=rate(decided, size, "the group has no test cases"),
-        tpr=rate(hits, actual, "no test case in the group has this true outcome"),
-        fpr=rate(decided - hits, size - actual, "no test case in the group has another outcome"),
-        precision=rate(hits, decided, "no test case in the group was given this decision"),
-        impact_ratio=decided / size / highest if size and highest else None,
+def _class_rates(sample: Sample, label: int) -> list[ClassRates]:
+    selection = rates_by_group(sample, RateOf(SELECTION, label), "the group has no test cases")
+    tpr = rates_by_group(
+        sample, RateOf(TRUE_POSITIVES, label), "no test case in the group has this true outcome"
     )
-
-
-def _calibration(sample: Sample, members: np.ndarray) -> list[CalibrationBin]:
-    """Of the favourable class's score or, without one, of the score of the class decided."""
-    if sample.probabilities is None:
-        return []
-    nodes = np.flatnonzero(members)
-    scored = sample.decisions[nodes] if sample.favourable is None else sample.favourable
-    scores, observed = sample.probabilities[nodes, scored], sample.labels[nodes] == scored
-    bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    fpr = rates_by_group(
+        sample, RateOf(FALSE_POSITIVES, label), "no test case in the group has another outcome"
+    )
+    precision = rates_by_group(
+        sample, RateOf(PRECISION, label), "no test case in the group was given this decision"
+    )
+    highest = max(rate.value or 0 for rate in selection)
     return [
-        CalibrationBin(
-            score=scores[inside].mean(), observed=observed[inside].mean(), count=inside.sum()
+        ClassRates(
+            label=sample.classes[label],
+            selection=selected,
+            tpr=tpr[code],
+            fpr=fpr[code],
+            precision=precision[code],
+            impact_ratio=selected.value / highest
+            if selected.value is not None and highest
+            else None,
         )
-        for inside in (bins == value for value in np.unique(bins))
+        for code, selected in enumerate(selection)
     ]
 
 
-def _ndcg(sample: Sample, members: np.ndarray) -> float | None:
-    """How well the group's own positives are ranked. Tied scores share their mean gain."""
-    if sample.probabilities is None or len(sample.classes) != 2:
-        return None
-    positive = 1 if sample.favourable is None else sample.favourable
-    relevant = sample.labels[members] == positive
-    if not relevant.any():
-        return None
-    _, tie, sizes = np.unique(
-        -sample.probabilities[members, positive], return_inverse=True, return_counts=True
-    )
-    discounts = 1 / np.log2(np.arange(len(relevant)) + 2)
-    gains = np.repeat(np.bincount(tie, relevant) / sizes, sizes)
-    return float(gains @ discounts / discounts[: relevant.sum()].sum())
+def calibration(sample: Sample) -> tuple[list[CalibrationBin], float | None]:
+    """Bins, and their mean error, of the favourable class's score or else of the class decided."""
+    if sample.probabilities is None or not sample.calibrated or not len(sample):
+        return [], None
+    scored = sample.decisions if sample.favourable is None else sample.favourable
+    scores = sample.probabilities[np.arange(len(sample)), scored]
+    observed = sample.labels == scored
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    bands = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    bins = [
+        CalibrationBin(
+            score=np.average(scores[inside], weights=weights[inside]),
+            observed=np.average(observed[inside], weights=weights[inside]),
+            count=inside.sum(),
+        )
+        for inside in (bands == band for band in np.unique(bands[weights > 0]))
+    ]
+    error = np.abs(np.bincount(bands, weights * (scores - observed))).sum() / weights.sum()
+    return bins, float(error)
+
+
+def curves(sample: Sample, score_class: int) -> list[Curve]:
+    """Counts by score for each group, from which any cut-off's rates follow.
+
+    There are none for weighted rows, whose plain counts would give other rates than the findings.
+    """
+    if sample.probabilities is None or len(sample.classes) != 2 or sample.weights is not None:
+        return []
+    edges = np.arange(1, CURVE_BANDS) / CURVE_BANDS
+    bands = np.searchsorted(edges, sample.probabilities[:, score_class], side="right")
+
+    def counts(group: int, label: int) -> list[int]:
+        members = (sample.groups == group) & (sample.labels == label)
+        return np.bincount(bands[members], minlength=CURVE_BANDS).tolist()
+
+    return [
+        Curve(
+            group=name,
+            truly=counts(code, score_class),
+            other=counts(code, 1 - score_class),
+            unknown=counts(code, NONE),
+        )
+        for code, name in enumerate(sample.names)
+    ]

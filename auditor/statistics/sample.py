@@ -1,45 +1,24 @@
-"""The nodes that are measured, and the rates that each criterion compares."""
+"""The people who are measured, and their counts for any rate."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditor.graph.graph import NONE
-from auditor.results.findings import RateKind
+from auditor.measures.measure import Measure, RateOf
 
-
-@dataclass(frozen=True)
-class RateOf:
-    """One kind of rate, for one class. Accuracy has no class."""
-
-    kind: RateKind
-    label: int = NONE
-
-    def population(self, labels: np.ndarray) -> np.ndarray:
-        if self.kind in ("tpr", "fpr"):
-            return (labels == self.label) == (self.kind == "tpr")
-        return np.ones(len(labels), dtype=bool)
-
-    def counted(self, labels: np.ndarray) -> np.ndarray:
-        """The decision that counts towards the rate, for each node."""
-        return labels if self.kind == "accuracy" else np.full(len(labels), self.label)
-
-
-def rates_of(metric: str, classes: int, favourable: int | None) -> list[RateOf]:
-    """For the favourable class if there is one, else for every class."""
-    if metric == "accuracy_gap":
-        return [RateOf("accuracy")]
-    kinds: dict[str, list[RateKind]] = {
-        "equal_opportunity": ["tpr"],
-        "equalized_odds": ["tpr", "fpr"],
-    }
-    labels = range(classes) if favourable is None else [favourable]
-    return [RateOf(kind, label) for kind in kinds.get(metric, ["selection"]) for label in labels]
+NONE = -1  # no label, no group, no stratum
+MOST_SCORE_BANDS = 50
+CASES_PER_BAND = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One entry for each measured node. A node whose group is NONE is outside every comparison."""
+    """One entry for each measured person.
+
+    Someone whose group or stratum is NONE is outside every comparison, and someone whose label is
+    NONE is outside those that need outcomes. `strata` are the values that a criterion is `given`.
+    `weights` are sampling weights. Scores that are not `calibrated` only rank.
+    """
 
     labels: np.ndarray
     decisions: np.ndarray
@@ -49,33 +28,121 @@ class Sample:
     names: list[str]
     classes: list[str]
     favourable: int | None
+    weights: np.ndarray | None = None
+    strata: np.ndarray | None = None
+    calibrated: bool = True
 
-    def rates(self, metric: str) -> list[RateOf]:
-        return rates_of(metric, len(self.classes), self.favourable)
+    def __len__(self) -> int:
+        return len(self.labels)
 
-    def tally(self, rate: RateOf) -> tuple[np.ndarray, np.ndarray]:
-        """The rate's numerator and denominator in each (cluster, group)."""
-        inside = rate.population(self.labels) & (self.groups != NONE)
-        hit = self.decisions == rate.counted(self.labels)
-        shape = (int(self.clusters.max(initial=0)) + 1, len(self.names))
-        cells = self.clusters * shape[1] + self.groups
-        counts, totals = (
-            np.bincount(cells[chosen], minlength=shape[0] * shape[1]).reshape(shape)
-            for chosen in (inside & hit, inside)
+    def subset(self, rows: np.ndarray) -> "Sample":
+        """These rows alone, by position or by mask."""
+        columns = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **{name: value[rows] for name, value in columns.items()})
+
+    def labelled(self) -> "Sample":
+        """The people whose true outcome is known."""
+        known = self.labels != NONE
+        return self if known.all() else self.subset(known)
+
+    def ungrouped(self) -> "Sample":
+        """Everyone as one group."""
+        return replace(self, groups=np.zeros(len(self), dtype=int), names=["all"], strata=None)
+
+    def unclustered(self) -> "Sample":
+        return replace(self, clusters=np.zeros(len(self), dtype=int))
+
+    def rates(self, measure: Measure) -> list[RateOf]:
+        return measure.rates(len(self.classes), self.favourable)
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of decisions that are right, among those with a known outcome."""
+        known = self.labelled()
+        if not len(known):
+            return None
+        return float(np.average(known.labels == known.decisions, weights=known.weights))
+
+    def terms(self, rate: RateOf, *, of_scores: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each person is counted in a rate, whatever their group, and their value in it."""
+        asked = rate.label if rate.kind.per_class else self.labels
+        truly = (self.labels == asked).view(np.int8)
+        given = (self.decisions == asked).view(np.int8)
+        counted = rate.kind.counted(truly, given) > 0
+        if rate.kind.needs_outcomes:
+            counted &= self.labels != NONE
+        if of_scores and self.probabilities is not None:
+            given = self.probabilities[np.arange(len(self)), asked]
+        return counted, rate.kind.value(truly, given)
+
+    def strata_for(self, measure: Measure, rate: RateOf) -> np.ndarray | None:
+        """Each person's stratum, from the measure's own and the given ones together."""
+        if measure.within is None:
+            return self.strata
+        own = self.labels if measure.within == "class" else self._score_bands(rate.label)
+        if self.strata is None:
+            return own
+        crossed = self.strata * (own.max(initial=0) + 1) + own
+        return np.where((own == NONE) | (self.strata == NONE), NONE, crossed)
+
+    def _score_bands(self, label: int) -> np.ndarray:
+        """Bands of equal size. Without scores, a decision is a score of two values."""
+        if self.probabilities is None or not len(self):
+            return (self.decisions == label).astype(int)
+        scores = self.probabilities[:, label]
+        count = int(np.clip(len(self) // CASES_PER_BAND, 10, MOST_SCORE_BANDS))
+        return np.searchsorted(np.quantile(scores, np.arange(1, count) / count), scores)
+
+    def tally(
+        self, rate: RateOf, strata: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rate's numerator and denominator, each of shape (clusters, strata, groups).
+
+        Weights are scaled so that each group's total is its effective size (Kish 1965).
+        """
+        counted, values = self.terms(rate)
+        counted &= self.groups != NONE
+        if strata is None:
+            strata = np.zeros(len(self), dtype=np.int8)
+        rows = np.flatnonzero(counted & (strata != NONE))
+        groups = self.groups[rows]
+        shape = (
+            int(self.clusters.max(initial=0)) + 1,
+            int(strata.max(initial=0)) + 1,
+            len(self.names),
         )
+        cells = np.ravel_multi_index((self.clusters[rows], strata[rows], groups), shape)
+        weights = np.ones(len(rows))
+        if self.weights is not None:
+            weights = self.weights[rows]
+            squares = np.maximum(np.bincount(groups, weights**2), 1e-300)
+            weights = weights * (np.bincount(groups, weights) / squares)[groups]
+        size = int(np.prod(shape))
+        counts = np.bincount(cells, weights * values[rows], size).reshape(shape)
+        totals = np.bincount(cells, weights, size).reshape(shape)
         return counts, totals
+
+    def tallies(self, measure: Measure) -> np.ndarray:
+        """(2, clusters, rates, strata, groups): each rate's numerators, then its denominators."""
+        each = [
+            np.stack(self.tally(rate, self.strata_for(measure, rate)))
+            for rate in self.rates(measure)
+        ]
+        strata = MOST_SCORE_BANDS if measure.within == "score" else 0
+        strata = max(strata, *(tally.shape[2] for tally in each))
+        padded = [np.pad(t, ((0, 0), (0, 0), (0, strata - t.shape[2]), (0, 0))) for t in each]
+        return np.stack(padded, axis=2)
 
     def means(self, rate: RateOf, *, of_scores: bool = False) -> np.ndarray:
         """Each group's rate, or its mean probability, with NaN for a group that has nobody."""
-        inside = np.flatnonzero(rate.population(self.labels) & (self.groups != NONE))
-        counted = rate.counted(self.labels)[inside]
-        if of_scores and self.probabilities is not None:
-            values = self.probabilities[inside, counted]
-        else:
-            values = self.decisions[inside] == counted
-        groups, size = self.groups[inside], len(self.names)
+        counted, values = self.terms(rate, of_scores=of_scores)
+        rows = np.flatnonzero(counted & (self.groups != NONE))
+        groups = self.groups[rows]
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        size = len(self.names)
         with np.errstate(invalid="ignore"):
-            return np.bincount(groups, values, size) / np.bincount(groups, minlength=size)
-
-    def unclustered(self) -> "Sample":
-        return replace(self, clusters=np.zeros(len(self.labels), dtype=int))
+            return np.bincount(groups, weights * values[rows], size) / np.bincount(
+                groups, weights, size
+            )

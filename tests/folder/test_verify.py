@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from auditor.folder.manifest import sha256
+from auditor.folder.digests import sha256
 from tests.support import MEASURE_ONLY, ROOT, audit, stored, table
 
 

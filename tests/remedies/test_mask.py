@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from auditor.remedies.candidates import Trial, choose
+
 from auditor.results.findings import Gaps
 from tests.support import Files, stored, table
 

@@ -5,11 +5,9 @@ import datetime
 import functools
 
 import numpy as np
+
 from auditor.folder.opening import read_results
 from auditor.measures import MEASURES
-from auditor.statistics.missing import missing_outcomes
-from auditor.statistics.usefulness import usefulness
-
 from auditor.results.audit import Provenance, Results
 from auditor.results.causes import Causes, Edit, Flip, Flips, Part, Proxies, Slice, WaysOut
 from auditor.results.findings import Curve, Gaps, GroupingRates, MeasureWords, Scenario, Sensitivity
@@ -21,8 +19,10 @@ from auditor.results.scope import GroupingProfile, GroupProfile, ModelSummary, S
 from auditor.spec.schema import Criterion, UsefulnessSpec
 from auditor.statistics.findings import assess
 from auditor.statistics.intervals import rate
+from auditor.statistics.missing import missing_outcomes
 from auditor.statistics.paired import accuracy_change, criterion_change
 from auditor.statistics.rates import accuracy, group_rates
+from auditor.statistics.usefulness import usefulness
 from tests.support import ROOT, counted
 
 OFF = Skipped(reason="it was switched off")

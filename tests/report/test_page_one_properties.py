@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 
 import numpy as np
-from auditor.measures import MEASURES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from auditor.measures import MEASURES
 from auditor.report.context import context
 from auditor.report.front_page import FrontPage
 from auditor.spec.schema import Criterion

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from auditor.statistics.sensitivity import unknown_bounds
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score
@@ -13,7 +14,6 @@ from auditor.spec.schema import Criterion
 from auditor.statistics.findings import assess
 from auditor.statistics.gaps import by_chance, criterion_value, measure, pairwise_slopes
 from auditor.statistics.rates import group_rates
-from auditor.statistics.sensitivity import unknown_bounds
 from tests.support import counted, sample_of
 
 METRICS = [

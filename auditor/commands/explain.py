@@ -1,0 +1,97 @@
+"""`audit explain`: one more node of a finished audit."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from auditor.commands.rerun import audited_request
+from auditor.commands.run import task_of
+from auditor.errors import InputError
+from auditor.folder import shipping
+from auditor.folder.opening import open_unaltered
+from auditor.folder.tables import read_csv
+from auditor.graph.graph import NONE, Graph
+from auditor.models.baseline import Baseline
+from auditor.models.kinds import kind_of
+from auditor.models.submitted import ModelKind
+from auditor.remedies.edge_mask import EdgeMask
+from auditor.results.audit import Results
+from auditor.results.explanations import NodeExplanation, PathExplanation
+from auditor.results.record import Skipped
+from auditor.spec.loader import Request
+from auditor.tasks.classification.system import unless_model_fails
+from auditor.work import Work
+
+
+def explain_node(
+    folder: Path, name: str, spec: Path | None, trust_code: bool
+) -> tuple[Results, NodeExplanation]:
+    """The node's decision, the paths that the mask changed, its subgraphs and its comparator."""
+    from auditor.explanations.cases import Cases  # these import torch
+    from auditor.explanations.explainer import Explainer
+
+    results, manifest = open_unaltered(folder)
+    request = audited_request(results, manifest, spec, trust_code)
+    with task_of(_kind(folder, results, request)) as task:
+        ids = task.dataset.graph.ids[: task.dataset.graph.scored]
+        matches = np.flatnonzero((ids == name) | (task.source.ids[: len(ids)] == name))[:1]
+        if not len(matches):
+            raise InputError(f"There is no node {name!r} in this audit. Ids look like {ids[0]!r}.")
+        node = int(matches[0])
+        system = task.system(Work())
+        held_out = task.held_out(system, Work())
+        explainer = Explainer(request.spec.explanations, system, held_out, Work())
+        paths: list[PathExplanation] | Skipped
+        if isinstance(results.mitigation, Skipped):
+            paths = results.mitigation
+        else:
+            paths = unless_model_fails(
+                explainer.paths, system.keeping(_kept(folder, system.graph)), matches
+            )
+        requirement = held_out.requirements[results.leading]
+        cases: Cases | Skipped
+        if system.submitted.model is None:
+            cases = Skipped(reason=system.submitted.limitation)
+        else:
+            cases = unless_model_fails(explainer.cases, requirement, [node], [node])
+    classes = results.scope.classes
+    decision = system.outputs.decisions[node]
+    scores = system.outputs.probabilities
+    label = task.dataset.labels[node]
+    return results, NodeExplanation(
+        node=ids[node],
+        group=requirement.grouping.name_of(node),
+        decision=None if decision == NONE else classes[decision],
+        score=None if scores is None or decision == NONE else scores[node, decision],
+        label=None if label == NONE else classes[label],
+        paths=paths if isinstance(paths, Skipped) else paths[0],
+        counterfactual=cases if isinstance(cases, Skipped) else cases.counterfactuals[0],
+        comparator=cases if isinstance(cases, Skipped) else cases.comparators[0],
+    )
+
+
+def _kind(folder: Path, results: Results, request: Request) -> ModelKind:
+    """A trained baseline is loaded, not trained again."""
+    if results.model.access != "trained":
+        return kind_of(request)
+    import torch
+
+    from auditor.models.architectures import Design
+    from auditor.models.training import Weights
+
+    state = torch.load(folder / "evidence/model.pt", weights_only=True)
+    arrays = {name: tensor.numpy() for name, tensor in state.items()}
+    return Baseline(request, Weights(Design.of(request.spec.model), arrays, 0))
+
+
+def _kept(folder: Path, graph: Graph) -> np.ndarray:
+    """The links that the mask keeps. Format 1 has only the ends of those that it removes."""
+    if EdgeMask.name in shipping.saved_remedies(folder):
+        return shipping.read_candidate(folder, EdgeMask.name).tensors["keep"]
+    links = graph.links
+    removed = read_csv(folder / "evidence/removed_edges.csv")
+    ends = np.stack([pd.Index(graph.ids).get_indexer(removed[end]) for end in ("source", "target")])
+    ends = ends if links.directed else np.sort(ends, axis=0)
+    listed = links.as_listed()
+    return ~np.isin(listed[0] * links.size + listed[1], ends[0] * links.size + ends[1])

@@ -1,0 +1,81 @@
+"""`audit verify --rerun`, and finding a finished audit's inputs again."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from auditor.commands.run import Options, run
+from auditor.errors import CheckFailed, InputError
+from auditor.folder import old_formats
+from auditor.folder.opening import failure
+from auditor.folder.provenance import input_digest
+from auditor.folder.verify import differences
+from auditor.results.audit import Manifest, Results
+from auditor.runtime.runner import Progress
+from auditor.spec.loader import Request, load, require_trust, sheet_of
+
+REPEATED = {
+    "findings",
+    "rates",
+    "gaps",
+    "mitigation",
+    "alternatives",
+    "recommendation",
+    "causes",
+    "slices",
+}
+
+
+def audited_request(
+    results: Results, manifest: Manifest, spec: Path | None, trust_code: bool
+) -> Request:
+    """The spec that was audited. A file given as `spec` only says where the inputs are now."""
+    if results.provenance.command.startswith("auditor.run"):
+        raise InputError("This audit ran on objects in memory, so its inputs cannot be read again.")
+    file = (spec or Path(manifest.spec_file)).resolve()
+    for each in results.provenance.inputs:
+        if each.key.startswith(("data.dataset", "report.")):  # hashed on reading, or not needed
+            continue
+        path = file.parent / Path(each.name).expanduser()
+        if not sheet_of(path)[0].exists():
+            raise InputError(
+                f"{each.key}: {path} is not there. Point --spec at the spec's new place."
+            )
+        if input_digest(path) != each.sha256:
+            raise CheckFailed(f"{each.key}: {path} is not the file that was audited.")
+    stored = results.provenance.spec | {"report": {"pseudonymise": results.style.pseudonymised}}
+    request = replace(load(stored, folder=file.parent), file=file)
+    require_trust(request, trust_code)
+    return request
+
+
+def rerun(
+    results: Results, manifest: Manifest, spec: Path | None, trust_code: bool, progress: Progress
+) -> None:
+    """Repeats the audit without the cache, and fails if its results differ."""
+    import torch
+
+    request = audited_request(results, manifest, spec, trust_code)
+    torch.set_num_threads(manifest.threads)
+    fresh = run(request, None, Options(cache=False, device=manifest.device, progress=progress))
+    version = results.format_version
+    problems = list(
+        differences(_repeated(results, version), _repeated(fresh, version), "results", within=1e-6)
+    )
+    downloaded = [
+        [i.sha256 for i in r.provenance.inputs if i.key == "data.dataset"] for r in (results, fresh)
+    ]
+    if downloaded[0] != downloaded[1]:
+        problems.insert(0, "the downloaded dataset is not the one that was audited")
+    if problems and fresh.provenance.versions != results.provenance.versions:
+        problems.insert(0, "library versions differ from the manifest's, which can change training")
+    if problems:
+        raise failure(
+            problems,
+            "Repeating the audit gave other results. Another kind of processor can cause that, so"
+            " repeat it where it first ran before you doubt the report. What differs",
+        )
+
+
+def _repeated(results: Results, version: int) -> dict[str, Any]:
+    return results.model_dump(include=REPEATED) if version > 1 else old_formats.repeatable(results)

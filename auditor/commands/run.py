@@ -1,0 +1,93 @@
+"""`audit run`: reading the inputs, running the pipeline, and publishing its folder."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from auditor import pipeline
+from auditor.folder.digests import sha256, with_audit_id
+from auditor.folder.provenance import Statements
+from auditor.folder.publish import publishing
+from auditor.folder.writing import write_folder, write_manifest
+from auditor.graph.reading import cache_folder, read_source
+from auditor.models.kinds import kind_of
+from auditor.models.submitted import ModelKind
+from auditor.remedies.kinds import eligible
+from auditor.results.audit import Results
+from auditor.runtime import resources, workers
+from auditor.runtime.cache import Cache
+from auditor.runtime.runner import Progress, Runner
+from auditor.spec.loader import Request
+from auditor.tasks.classification.task import Classification
+
+
+def _to_stderr(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run. None of these changes what is asked."""
+
+    pdf: bool = True
+    cache: bool = True
+    device: str = "cpu"
+    ray: str | None = None
+    max_memory: float | None = None
+    progress: Progress | None = field(default=None, compare=False)
+    own_process: bool = False  # allows settings that outlast the audit
+    notify: Callable[[str], None] = _to_stderr
+
+
+@contextlib.contextmanager
+def task_of(
+    kind: ModelKind, data: Any = None, *, run_code: bool = True
+) -> Iterator[Classification]:
+    """The spec's data, read and split. Whatever the model starts is stopped afterwards."""
+    request = kind.request
+    eligible(request.spec)  # refuses an unknown remedy before any work
+    with contextlib.closing(kind):
+        source = read_source(request, supplied=kind.reads_data_as_written, data=data)
+        yield Classification.of(
+            kind.oriented(source) if run_code else source, kind, request.spec.seed
+        )
+
+
+def memory_needed(task: Classification) -> float:
+    """The audit's estimated peak, in bytes."""
+    classes = len(task.dataset.known.classes)
+    return resources.estimate(
+        task.dataset.graph, classes, task.spec.model, supplied=task.kind.reads_data_as_written
+    )
+
+
+def run(
+    request: Request, out: Path | None, options: Options, data: Any = None, module: Any = None
+) -> Results:
+    """The caller has checked that any code named in the spec is trusted."""
+    resources.check_device(options.device)
+    request = replace(request, max_memory=options.max_memory)
+    with contextlib.ExitStack() as stack:
+        staging = stack.enter_context(publishing(out, options.notify)) if out else None
+        shared = stack.enter_context(workers.connect(options.ray, options.device))
+        runner = Runner(workers=shared, progress=options.progress, device=options.device)
+        with runner.stage("Reading the data"):
+            statements = Statements.of(request)
+            task = stack.enter_context(task_of(kind_of(request, module), data))
+            resources.check_memory(memory_needed(task), options.max_memory)
+        if options.own_process:
+            resources.reuse_large_blocks(task.dataset.graph, request.spec.model)
+        if options.cache:
+            runner.cache = Cache(
+                cache_folder() / "stages", tuple(map(sha256, task.kind.code_files()))
+            )
+        results, evidence = pipeline.audit(task, statements, runner)
+        if staging is None:
+            return with_audit_id(results)
+        with runner.stage("Writing the report"):
+            results = write_folder(staging, results, evidence, pdf=options.pdf)
+        write_manifest(staging, results, request, options.device, runner.timings)
+    return results

@@ -1,0 +1,73 @@
+"""`audit trend`: the leading finding over several audits, in date order."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.folder.opening import open_unaltered
+from auditor.folder.predictions import read_predictions
+from auditor.graph.graph import NONE
+from auditor.report.trend import trend_documents
+from auditor.results.audit import Results
+from auditor.results.findings import Finding
+from auditor.statistics.findings import assess
+from auditor.statistics.sample import Sample
+from auditor.statistics.trend import trend
+
+
+def trend_files(folders: list[Path], *, pdf: bool) -> dict[str, bytes]:
+    """The report's files. Each verdict is made again, allowing for the number of audits."""
+    audits = sorted(
+        ((open_unaltered(each)[0], each) for each in folders), key=lambda pair: pair[0].about.date
+    )
+    if len({results.audit_id for results, _ in audits}) < max(len(audits), 2):
+        raise InputError("A trend needs two or more audits, each given once.")
+    latest = audits[-1][0]
+    leading = latest.findings[latest.leading]
+    dates = Counter(results.about.date for results, _ in audits)
+    samples = {}
+    findings = []
+    for results, folder in audits:
+        date = results.about.date
+        period = f"{date} ({results.audit_id[:6]})" if dates[date] > 1 else str(date)
+        held_out, _ = read_predictions(folder, results)
+        requirement = held_out.requirements[_position(leading, latest, results, folder)]
+        samples[period] = held_out.cases.sample(held_out.outputs, requirement)
+        finding = assess(
+            samples[period], leading.grouping, requirement.criterion, "submitted", len(audits)
+        )
+        findings.append(finding.model_copy(update={"period": period}))
+    names = list(dict.fromkeys(name for sample in samples.values() for name in sample.names))
+    aligned = {period: _with_groups(sample, names) for period, sample in samples.items()}
+    moved = trend(aligned, requirement.measure, leading.lead)
+    return trend_documents([results for results, _ in audits], moved, findings, pdf)
+
+
+def _position(leading: Finding, latest: Results, results: Results, folder: Path) -> int:
+    """Where an audit has the finding that leads the latest one."""
+    if (results.scope.classes, results.scope.favourable) != (
+        latest.scope.classes,
+        latest.scope.favourable,
+    ):
+        raise InputError(
+            f"{folder} has other outcomes than the latest audit, so they cannot be compared."
+        )
+    for at, each in enumerate(results.findings):
+        if (each.grouping, each.metric, each.given) == (
+            leading.grouping,
+            leading.metric,
+            leading.given,
+        ):
+            return at
+    raise InputError(
+        f"{folder} has no finding on {leading.metric} by {leading.grouping}, which leads the"
+        " latest audit."
+    )
+
+
+def _with_groups(sample: Sample, names: list[str]) -> Sample:
+    codes = np.array([*map(names.index, sample.names), NONE])
+    return replace(sample, groups=codes[sample.groups], names=names)

@@ -1,0 +1,59 @@
+"""Hashes that tie an audit's files together."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from auditor.results.audit import Manifest, Results
+
+MANIFEST = "manifest.json"
+RESULTS = "results.json"
+PSEUDONYM_KEY = "pseudonyms.csv"
+SIGNED = "report.signed.pdf"
+
+
+# These print the audit id, so their digests in the results are taken with the id blanked out.
+DOCUMENTS = ("report.html", "summary.md")
+
+
+def sha256(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def audit_id(results: dict[str, Any]) -> str:
+    """Printed on every page, and a digest of everything else in `results.json`."""
+    rest = {key: value for key, value in results.items() if key != "audit_id"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def with_audit_id(results: Results) -> Results:
+    return results.model_copy(update={"audit_id": audit_id(json.loads(results.to_json()))})
+
+
+def document_digest(content: bytes, printed_id: str) -> str:
+    """Of a document, whatever id it prints."""
+    return hashlib.sha256(content.replace(printed_id.encode(), b"\0")).hexdigest()
+
+
+def seal(folder: Path, manifest: Manifest) -> str:
+    """A digest of the manifest and of every file that it lists, the PDF among them."""
+    lines = (f"{sha256(folder / name)} {name}\n" for name in sorted([MANIFEST, *manifest.outputs]))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()[:32]
+
+
+def unlisted_files(folder: Path, manifest: Manifest) -> list[str]:
+    names = {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
+    return sorted(names - {MANIFEST, PSEUDONYM_KEY, SIGNED, *manifest.outputs})
+
+
+def altered_files(folder: Path, manifest: Manifest) -> list[str]:
+    problems = []
+    for name, digest in manifest.outputs.items():
+        file = folder / name
+        if not file.resolve().is_relative_to(folder.resolve()) or not file.is_file():
+            problems.append(f"{name} is missing")
+        elif sha256(file) != digest:
+            problems.append(f"{name} has been altered")
+    return problems

@@ -1,0 +1,97 @@
+"""The parts of the results that describe the audit itself: its statements, style and inputs."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from auditor.fingerprint import fingerprint, versions
+from auditor.folder.digests import sha256
+from auditor.report.presentation import about_of, style_of
+from auditor.results.audit import InputFile, Provenance
+from auditor.results.presentation import About, Style
+from auditor.spec.loader import Request, sheet_of
+from auditor.spec.schema import Spec
+from auditor.tasks.classification.task import Classification
+
+IMPORTED = "imported code"
+
+
+@dataclass(frozen=True)
+class Statements:
+    """What is settled before any work starts, so that a fault in it is found at once."""
+
+    about: About
+    style: Style
+    inputs: list[InputFile]
+
+    @classmethod
+    def of(cls, request: Request) -> "Statements":
+        spec = request.spec
+        inputs = [
+            InputFile(key=key, name=written, sha256=input_digest(request.path(written)))
+            for key, written in request.inputs().items()
+        ]
+        return cls(about_of(spec.title, spec.about), style_of(spec.report, request.path), inputs)
+
+    def completed(self, task: Classification) -> dict[str, Any]:
+        """Fields of `Results`, with the inputs that only running the audit reveals."""
+        request = task.kind.request
+        source = task.source
+        spec = resolved(task.spec)
+        spec.setdefault("about", {})["date"] = self.about.date.isoformat()
+        if task.dataset.pseudonyms:
+            spec = task.dataset.pseudonyms.spec(spec)
+        named = {request.path(each.name).resolve() for each in self.inputs}
+        inputs = [
+            *self.inputs,
+            *(InputFile(key="data.dataset", name=f.name, sha256=sha256(f)) for f in source.files),
+            *(
+                InputFile(key=IMPORTED, name=os.path.relpath(f, request.folder), sha256=sha256(f))
+                for f in task.kind.code_files()
+                if f.resolve() not in named
+            ),
+        ]
+        if source.in_memory:
+            digest = fingerprint([task.dataset.graph, task.dataset.labels])
+            inputs.append(InputFile(key="in memory", name="the graph", sha256=digest))
+        command = f"audit run {request.file.name if request.file else 'spec.yaml'}"
+        if source.in_memory or getattr(task.kind, "in_memory", None) is not None:
+            command = "auditor.run(spec, ...) in Python, with the same objects"
+        elif task.kind.runs_code:
+            command += " --trust-code"
+        provenance = Provenance(
+            spec=spec, inputs=inputs, versions=versions(), seed=task.seed, command=command
+        )
+        return {"about": self.about, "style": self.style, "provenance": provenance}
+
+
+def input_digest(path: Path) -> str:
+    """Of a file, of the workbook that holds a sheet, or of a folder's files and their names."""
+    path = sheet_of(path)[0]
+    if not path.is_dir():
+        return sha256(path)
+    files = sorted(file for file in path.rglob("*") if file.is_file())
+    lines = (f"{sha256(file)} {file.relative_to(path).as_posix()}\n" for file in files)
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+def resolved(spec: Spec) -> dict[str, Any]:
+    """The spec with its defaults, but for the keys whose absence means something."""
+    values = spec.model_dump(mode="json", exclude_none=True)
+    for name in {"criteria", "remedies"} - spec.model_fields_set:
+        del values[name]
+    if spec.model.factory and "architecture" not in spec.model.model_fields_set:
+        del values["model"]["architecture"]
+    return _without_blanks(values)
+
+
+def _without_blanks(values: Any) -> Any:
+    """Drops empty lists and mappings where they are the default."""
+    if isinstance(values, list):
+        return [_without_blanks(item) for item in values]
+    if not isinstance(values, dict):
+        return values
+    filled = {k: v for k, v in values.items() if v not in ([], {}) or k in ("features", "try")}
+    return {k: v if k == "arguments" else _without_blanks(v) for k, v in filled.items()}

@@ -1,0 +1,92 @@
+"""What a criterion is: who is counted, a value for each of them, and how groups are compared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+NO_CLASS = -1
+
+# From whether each person truly has a class, and whether they were given it, to a number for each.
+# The two are arrays of 0 and 1 when measuring, and tensors of probabilities when fitting.
+Term = Callable[[Any, Any], Any]
+Side = Literal["low", "high"]
+
+
+@dataclass(frozen=True)
+class RateKind:
+    """The mean of `value` over the people who are `counted`.
+
+    `clause` opens a sentence about it, and `whose` says who is counted; `{label}` is the class.
+    A kind that is not `per_class` asks about each person's own true class.
+    `worse` is the side at a disadvantage where the class is the favourable one, and
+    `worse_in_any_class` the side where there are several classes and none is favourable.
+    """
+
+    name: str
+    clause: str
+    counted: Term = field(compare=False)
+    value: Term = field(compare=False)
+    whose: str = ""
+    per_class: bool = True
+    needs_outcomes: bool = True
+    within_outcome: bool = False  # whether who is counted depends on their true outcome
+    worse: Side | None = "low"
+    worse_in_any_class: Side | None = None
+
+
+@dataclass(frozen=True)
+class RateOf:
+    """One kind of rate, for one class."""
+
+    kind: RateKind
+    label: int = NO_CLASS
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A criterion: the worst case, over its rates and all pairs of groups, of a gap or a ratio.
+
+    `within` compares groups inside strata, of true class or of score, and then pools the strata.
+    `mirrored` says that with two classes, one class's gaps are the other's.
+    `fitted_by` are the rates that remedies narrow, where these are not the ones compared.
+    """
+
+    name: str
+    title: str
+    meaning: str
+    kinds: tuple[RateKind, ...]
+    is_ratio: bool = False
+    within: Literal["class", "score"] | None = None
+    mirrored: bool = False
+    fitted_by: tuple[RateKind, ...] = ()
+
+    @property
+    def default_tolerance(self) -> float:
+        return 0.8 if self.is_ratio else 0.1
+
+    @property
+    def needs_outcomes(self) -> bool:
+        return any(kind.needs_outcomes for kind in self.kinds)
+
+    def rates(self, classes: int, favourable: int | None) -> list[RateOf]:
+        """The rates compared: for the favourable class if there is one, else for every class."""
+        return _rates(self.kinds, classes, favourable)
+
+    def fitted_rates(self, classes: int, favourable: int | None) -> list[RateOf]:
+        """The rates whose gaps a mask, a rule or a retrained model is fitted to narrow."""
+        if self.fitted_by:
+            return _rates(self.fitted_by, classes, None)
+        return self.rates(classes, favourable)
+
+    def as_gap(self, value: Any) -> Any:
+        """A value or a tolerance on the scale where 0 is equal. It is its own inverse."""
+        return 1 - value if self.is_ratio else value
+
+
+def _rates(kinds: tuple[RateKind, ...], classes: int, favourable: int | None) -> list[RateOf]:
+    labels = range(classes) if favourable is None else [favourable]
+    return [
+        RateOf(kind, label)
+        for kind in kinds
+        for label in (labels if kind.per_class else [NO_CLASS])
+    ]

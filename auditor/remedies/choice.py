@@ -1,0 +1,114 @@
+"""The one rule that chooses among candidates, and the recommendation that it gives."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from auditor.remedies.remedy import Proposal, Remedy
+from auditor.remedies.trial import MARGIN, Judge, Trial, noise
+from auditor.results.record import Skipped
+from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.system import unless_model_fails
+
+
+def choose(trials: list[Trial]) -> int | None:
+    """The position of the smallest change that is within noise of the best, if any is allowed."""
+    allowed = [at for at, trial in enumerate(trials) if trial.objection is None]
+    if not allowed:
+        return None
+    best = max((trials[at].merit for at in allowed), key=lambda merit: merit[0])
+
+    def keeps_up(trial: Trial) -> bool:
+        behind = best - trial.merit
+        return behind[0] <= max(trial.tie, MARGIN * noise(behind))
+
+    return min((at for at in allowed if keeps_up(trials[at])), key=lambda at: trials[at].size)
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """One remedy's trials, and the best of them, which may still have an objection."""
+
+    remedy: Remedy
+    proposal: Proposal
+    trials: list[Trial]
+    best: Trial
+    development: Development
+
+
+def attempt(remedy: Remedy, development: Development) -> Attempt | Skipped:
+    """Proposes a remedy's candidates, and picks among them on the development cases."""
+    with development.work.stage(remedy.activity):
+        return unless_model_fails(_attempt, remedy, development)
+
+
+def _attempt(remedy: Remedy, development: Development) -> Attempt | Skipped:
+    proposal = remedy.propose(development.submitted, development)
+    if isinstance(proposal, Skipped):
+        return proposal
+    if not len(development.judges):
+        return Skipped(reason="there are no validation cases to choose by")
+    if not proposal.candidates:
+        return Skipped(reason="it found no change to make")
+    judge = Judge(development)
+    budget = remedy.accuracy_budget(development.spec)
+    trials = [judge.trial(candidate, budget) for candidate in proposal.candidates]
+    rated = [remedy.rated(trial, development) for trial in trials]
+    chosen = choose(rated)
+    if chosen is None:  # the mildest is shown, with what ruled it out
+        chosen = min(range(len(trials)), key=lambda at: trials[at].size)
+    return Attempt(remedy, proposal, trials, trials[chosen], development)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The recommended remedy's attempt, or None, and the reason in whole sentences."""
+
+    attempt: Attempt | None
+    reason: str
+
+
+def recommend(attempts: list[Attempt], development: Development) -> Choice:
+    """One choice among the remedies' best candidates. `attempts` has the simplest first."""
+    attempts = [each for each in attempts if not each.development.in_sample]
+    if not attempts:
+        return Choice(None, "No remedy could be tried.")
+    if not development.past_tolerance:
+        return Choice(
+            None, "On the validation cases the submitted model is within every tolerance."
+        )
+    if not development.breached:
+        return Choice(
+            None, "On the validation cases no gap past its tolerance stands out from chance."
+        )
+    gaps = " and ".join(map(str, development.breached))
+    trials = [trial for each in attempts for trial in each.trials]
+    luck = _luck(trials)
+    finalists = [
+        replace(each.best, size=rank, objection=each.best.objection or _by_luck(each.best, luck))
+        for rank, each in enumerate(attempts)
+    ]
+    if (chosen := choose(finalists)) is not None:
+        reason = (
+            f"On the validation cases it narrows {gaps} by more than the best of {len(trials)}"
+            " candidates would by chance, keeps the budgets and the other tolerances, and is the"
+            " simplest remedy within noise of the best."
+        )
+        return Choice(attempts[chosen], reason)
+    if any(trial.objection and not _by_luck(trial, luck) for trial in trials):
+        reason = f"Each candidate that clearly narrows {gaps} breaks a budget or another tolerance."
+        return Choice(None, reason)
+    return Choice(None, f"None of {len(trials)} candidates narrows {gaps} by more than chance.")
+
+
+def _luck(trials: list[Trial]) -> float:
+    """The standard errors that the best of these candidates would gain if none of them helped."""
+    drawn = np.array([trial.gain[1:] for trial in trials])
+    centred = drawn - drawn.mean(axis=1, keepdims=True)
+    return max(
+        float((centred / np.maximum(drawn.std(axis=1, keepdims=True), 1e-9)).max(axis=0).mean()), 1
+    )
+
+
+def _by_luck(trial: Trial, luck: float) -> str | None:
+    return "Its gain could be chance." if trial.gain[0] <= luck * noise(trial.gain) else None

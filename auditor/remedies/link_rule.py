@@ -1,0 +1,85 @@
+"""The paper's mask, made to hold for new nodes: a small scorer decides on each link."""
+
+import numpy as np
+
+from auditor.errors import InputError
+from auditor.remedies.edge_mask import relative_cuts, with_merit
+from auditor.remedies.link_inputs import inputs_of, link_logits
+from auditor.remedies.link_words import dropped_links
+from auditor.remedies.mask_loss import LossWeights, target_for
+from auditor.remedies.remedy import Candidate, Proposal, Remedy
+from auditor.remedies.trial import Trial
+from auditor.results.record import Skipped
+from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.system import System
+
+LOSSES = {
+    "Gentle rule": LossWeights(entropy=6, pairwise=1, scores=1.5, decisions=1, removal=0.25),
+    "Strong rule": LossWeights(entropy=2, pairwise=1, scores=2, decisions=2, removal=0.25),
+}
+SHARES = (1.0, 0.8, 0.5)  # of the links that the scorer would drop, the surest first
+
+
+class Scored(Candidate):
+    """A link is dropped if the scorer in `tensors` gives it at most `threshold`."""
+
+    threshold: float
+    link_types: list[str]
+
+    def apply(self, system: System) -> System:
+        links = system.graph.links
+        if system.submitted.model is None:
+            raise InputError("A link rule runs the model, and the spec has only recorded outputs.")
+        if [each.name for each in links.schema.link_types] != self.link_types:
+            raise InputError(f"The rule is for the link types {self.link_types}, in that order.")
+        logits = link_logits(self.tensors, inputs_of(system))
+        return system.keeping((logits > self.threshold) | ~links.removable)
+
+    def describe(self, changed: System) -> str:
+        return dropped_links(changed)
+
+
+class LinkRule(Remedy):
+    name = "link_rule"
+    title = "Link rule"
+    candidate = Scored
+    activity = "Learning a link rule"
+
+    def propose(self, system: System, development: Development) -> Proposal | Skipped:
+        if system.submitted.model is None:
+            return Skipped(reason=system.submitted.limitation)
+        target = target_for(development.targets[0], development)
+        if isinstance(target, Skipped):
+            return target
+        from auditor.models.network import Network  # these import torch
+        from auditor.remedies.link_fitting import fit_scorer, imitation
+        from auditor.remedies.mask_fitting import has_gradient
+
+        links = system.graph.links
+        model = system.submitted.differentiable
+        if model is None or not has_gradient(model):
+            model = imitation(links, system.logits(), system.logits_alone, target.nodes)
+        inputs = inputs_of(system)
+        shared = (model, inputs, target, development.seed)
+        scorers = development.work.map(
+            fit_scorer, shared, list(LOSSES.values()), portable=isinstance(model, Network)
+        )
+        candidates: list[Candidate] = []
+        for name, scorer in zip(LOSSES, scorers, strict=True):
+            logits = link_logits(scorer.weights, inputs)[links.removable]
+            dropped = logits[logits <= 0]
+            for share in SHARES if len(dropped) else ():
+                threshold = 0 if share == 1 else float(np.quantile(dropped, share))
+                candidates.append(
+                    Scored(
+                        name=f"{name}, {share:.0%}",
+                        size=int((dropped <= threshold).sum()),
+                        tensors=scorer.weights,
+                        threshold=threshold,
+                        link_types=[each.name for each in links.schema.link_types],
+                    )
+                )
+        return Proposal(candidates)
+
+    def rated(self, trial: Trial, development: Development) -> Trial:
+        return with_merit(trial, relative_cuts(trial.system, development.targets[0], development))

@@ -1,0 +1,102 @@
+"""Learning one value for each edge, with the model frozen (Liu et al. 2022, Eq. 8 to 10)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from auditor.measures.classification import TRUE_POSITIVES
+from auditor.models.adam import Adam
+from auditor.models.model import Differentiable
+from auditor.remedies.mask_loss import LossWeights, Target
+from auditor.remedies.surrogates import group_gaps
+from auditor.results.record import Array
+from auditor.statistics.gaps import pairwise_slopes
+
+START = 2.0
+RATE = 0.4
+FINAL_TEMPERATURE = 0.3  # the sigmoid sharpens as it goes, so that the cut at 0 changes little
+DECISION_TEMPERATURE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """An edge whose logit is at most 0 is removed."""
+
+    logits: Array
+
+    def keep(self, share: float = 1.0) -> np.ndarray:
+        """Removes only this share of the edges that the mask would, the lowest logits first."""
+        cut = np.flatnonzero(self.logits <= 0)
+        keep = np.ones(len(self.logits), dtype=bool)
+        keep[cut[np.argsort(self.logits[cut], kind="stable")[: round(share * len(cut))]]] = False
+        return keep
+
+
+class Objective:
+    """The loss. Gaps are expectations: a node counts towards each class that it may be in."""
+
+    def __init__(self, target: Target, weights: LossWeights, device: str) -> None:
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.as_tensor(array, device=device)
+
+        self._target = target
+        self._weights = weights
+        self._nodes = tensor(target.nodes)
+        self._labels = tensor(target.labels)
+        self._offsets = tensor(target.offsets)
+        self._likeliest = self._labels.argmax(dim=1, keepdim=True)
+        self._gaps = group_gaps(target.rates, self._labels, tensor(target.groups))
+        by_rate = [target.class_weights[r.label] if r.kind.per_class else 1 for r in target.rates]
+        self._rate_weights = tensor(np.array(by_rate, dtype=np.float32))
+        likeliest = np.where(target.groups >= 0, target.labels.argmax(axis=1), -1)
+        labels = [rate.label for rate in target.rates if rate.kind == TRUE_POSITIVES]
+        self._members = {label: np.flatnonzero(likeliest == label) for label in labels}
+
+    def __call__(self, logits: Tensor, mask: Tensor) -> Tensor:
+        weights = self._weights
+        logits = logits.index_select(0, self._nodes)
+        logs = logits.log_softmax(dim=1)
+        probabilities = logs.exp()
+        decisions = ((logits + self._offsets) / DECISION_TEMPERATURE).softmax(dim=1)
+        gaps = weights.scores * self._gaps(probabilities) + weights.decisions * self._gaps(
+            decisions
+        )
+        loss = gaps @ self._rate_weights + weights.removal * (1 - mask.mean())
+        if weights.pairwise:
+            loss = loss + weights.pairwise * self.pairwise(probabilities)
+        return loss - weights.entropy * (self._labels * logs).sum(dim=1).mean()
+
+    def pairwise(self, probabilities: Tensor) -> Tensor:
+        """Eq. 9, with each node in its likeliest class."""
+        own = probabilities.gather(1, self._likeliest)[:, 0]
+        scores = own.detach().cpu().numpy()
+        slopes = np.zeros(len(own), dtype=np.float32)
+        for label, nodes in self._members.items():
+            if (found := pairwise_slopes(scores[nodes], self._target.groups[nodes])) is not None:
+                slopes[nodes] = self._target.class_weights[label] * found
+        return own @ torch.as_tensor(slopes, device=own.device)
+
+
+def has_gradient(model: Differentiable) -> bool:
+    mask = torch.ones(model.links.count, device=model.device, requires_grad=True)
+    return model.soft_logits(mask).requires_grad
+
+
+def soft_mask(logits: Tensor, removable: Tensor, progress: float) -> Tensor:
+    """A value in (0, 1] for each edge, at this share of the way through a fit."""
+    return (logits / FINAL_TEMPERATURE**progress).sigmoid().where(removable, 1)
+
+
+def fit_mask(model: Differentiable, target: Target, steps: int, weights: LossWeights) -> Mask:
+    """A free value for each edge."""
+    objective = Objective(target, weights, model.device)
+    removable = torch.as_tensor(model.links.removable, device=model.device)
+    logits = torch.full(removable.shape, START, device=model.device, requires_grad=True)
+    # An edge's gradient shrinks as the graph grows, so Adam's epsilon must too.
+    optimiser = Adam([logits], RATE, epsilon=1e-4 / len(logits))
+    for step in range(steps):
+        mask = soft_mask(logits, removable, step / steps)
+        optimiser.minimise(objective(model.soft_logits(mask), mask))
+    return Mask(logits.detach().cpu().numpy())

@@ -1,0 +1,1 @@
+"""What the chosen candidates do on held-out cases. Nothing here changes a choice."""

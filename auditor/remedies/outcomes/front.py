@@ -1,0 +1,109 @@
+"""The retrained models' front, and the certificates beside it."""
+
+from dataclasses import replace
+
+from auditor.measures import MEASURES
+from auditor.models.model import Outputs
+from auditor.remedies.certificates import certify
+from auditor.remedies.choice import Attempt
+from auditor.remedies.retraining import Front, Retrained
+from auditor.remedies.trial import Trial
+from auditor.results.mitigation import Alternatives, Certificate, FrontPoint
+from auditor.statistics.gaps import criterion_value
+from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.findings import accuracy_change
+from auditor.tasks.classification.held_out import HeldOut
+
+LEAST_GAIN = 0.1  # of the submitted model's gap, for an alternative to be worth showing
+CERTIFIED = ("statistical_parity", "equal_opportunity", "equalized_odds")
+
+
+def alternative(retraining: Attempt) -> Trial | None:
+    """The search's best model, if it is allowed and gains enough on the validation nodes."""
+    development = retraining.development
+    gap = 0.0
+    for target in development.targets:
+        value = criterion_value(
+            development.judges.sample(development.submitted.outputs, target), target.measure
+        )
+        gap += 0 if value is None else target.measure.as_gap(value)
+    best = retraining.best
+    return best if best.objection is None and best.gain[0] > LEAST_GAIN * gap else None
+
+
+def alternatives(retraining: Attempt, masked: Outputs | None, held_out: HeldOut) -> Alternatives:
+    """Each model of the front in the primary criterion, beside the submitted and masked ones."""
+    development = retraining.development
+    front = retraining.proposal
+    best = retraining.best
+    assert isinstance(front, Front) and isinstance(best.candidate, Retrained)
+    before = development.submitted.outputs
+    chosen = alternative(retraining)
+    points = {}
+    for trial in retraining.trials:
+        titles = {
+            "most accurate": trial is retraining.trials[0],
+            "the search’s choice": trial is chosen,
+            "smallest gap": trial is retraining.trials[-1],
+        }
+        names = [title for title, held in titles.items() if held]
+        points[trial] = _point(trial.system.outputs, development, held_out, names)
+    start = _point(before, development, held_out, [])
+    assert start is not None
+    return Alternatives(
+        design=best.candidate.in_words.removeprefix("a "),
+        objectives=front.objectives,
+        notes=front.notes,
+        budget=development.spec.alternatives.budget,
+        tried=front.tried,
+        max_accuracy_loss=retraining.remedy.accuracy_budget(development.spec),
+        certificates=_certificates(development, held_out),
+        front=[point for point in points.values() if point],
+        submitted=start,
+        mitigated=masked and _point(masked, development, held_out, []),
+        recommended=chosen and points[chosen],
+        accuracy_change=chosen and accuracy_change(held_out, before, chosen.system.outputs),
+    )
+
+
+def _point(
+    outputs: Outputs, development: Development, held_out: HeldOut, names: list[str]
+) -> FrontPoint | None:
+    primary = held_out.primary
+    seen = development.judges.sample(outputs, primary)
+    tested = held_out.remedy_cases.sample(outputs, primary)
+    if (gap := criterion_value(seen, primary.measure)) is None:
+        return None
+    return FrontPoint(
+        validation_accuracy=seen.accuracy,
+        validation_gap=gap,
+        accuracy=tested.accuracy,
+        gap=criterion_value(tested, primary.measure),
+        names=names,
+    )
+
+
+def _certificates(development: Development, held_out: HeldOut) -> list[Certificate]:
+    """They are defined for two classes."""
+    known = development.known
+    if len(known.classes) != 2:
+        return []
+    primary = replace(held_out.primary, strata=None)
+    positive = 1 if known.favourable is None else known.favourable
+    graph = development.submitted.training_graph
+    models = development.work.run(
+        certify, graph, known, primary.grouping.codes, positive, development.spec.model.layers
+    )
+    certificates = []
+    for model in models:
+        sample = held_out.remedy_cases.sample(Outputs(model.decisions, None), primary)
+        certificates.append(
+            Certificate(
+                criteria=model.criteria,
+                residuals=model.residuals,
+                forced_useless=model.forced_useless,
+                accuracy=sample.accuracy,
+                measured={name: criterion_value(sample, MEASURES[name]) for name in CERTIFIED},
+            )
+        )
+    return certificates

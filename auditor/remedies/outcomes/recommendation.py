@@ -1,0 +1,129 @@
+"""The recommendation, with each remedy's gain beside what it makes worse."""
+
+from auditor.remedies.choice import Attempt
+from auditor.remedies.outcomes.side_effects import group_effects, side_effects
+from auditor.remedies.search import Search
+from auditor.results.findings import Finding
+from auditor.results.record import Skipped
+from auditor.results.remedies import NO_REMEDY, Recommendation, RemedyOutcome
+from auditor.statistics.gaps import summed_gaps
+from auditor.tasks.classification.cohort import Requirement
+from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.findings import accuracy_change, changed_finding, finding_on
+from auditor.tasks.classification.held_out import HeldOut
+
+MILDEST_FIRST = ("none", "caution", "serious")
+
+
+def recommendation(search: Search, leading: Requirement, held_out: HeldOut) -> Recommendation:
+    """Each remedy's best candidate is measured on the `leading` requirement."""
+    choice = search.choice
+    attempts = search.attempts
+    eligible = search.eligible
+    development = search.development
+    tried = [
+        _outcome(each, remedy in eligible, leading, held_out)
+        for remedy, each in attempts.items()
+        if isinstance(each, Attempt) and not each.development.in_sample
+    ]
+    skipped = {
+        r.title: each.reason
+        for r, each in attempts.items()
+        if isinstance(each, Skipped) and r in eligible
+    }
+    if choice.attempt:
+        contradiction = _against_remedy(choice.attempt, held_out)
+    else:
+        contradiction = _against_no_need(development, held_out) if tried and eligible else None
+    return Recommendation(
+        remedy=choice.attempt.remedy.name if choice.attempt else NO_REMEDY,
+        reason=choice.reason,
+        contradiction=contradiction,
+        tried=tried,
+        skipped=skipped,
+    )
+
+
+def _outcome(
+    attempt: Attempt, eligible: bool, leading: Requirement, held_out: HeldOut
+) -> RemedyOutcome:
+    before = attempt.development.submitted
+    best = attempt.best
+    after = best.system
+    effects = side_effects(before, after, leading, held_out)
+    return RemedyOutcome(
+        remedy=attempt.remedy.name,
+        title=attempt.remedy.title,
+        description=best.candidate.describe(after),
+        candidates=len(attempt.trials),
+        eligible=eligible,
+        objection=best.objection,
+        reads_attribute=best.candidate.reads_attribute,
+        holds_for_new_cases=attempt.remedy.holds_for_new_cases,
+        before=finding_on(held_out.remedy_cases, before.outputs, leading),
+        after=changed_finding(held_out, after.outputs, leading, "recommended"),
+        accuracy=held_out.remedy_cases.sample(after.outputs, leading).accuracy,
+        accuracy_change=accuracy_change(held_out, before.outputs, after.outputs),
+        links_removed=after.links_removed,
+        groups=group_effects(before, after, leading, held_out),
+        side_effects=effects,
+        severity=max((each.severity for each in effects), key=MILDEST_FIRST.index),
+    )
+
+
+def _against_no_need(development: Development, held_out: HeldOut) -> str | None:
+    """A breach on the test cases that the validation cases did not show."""
+    for each in held_out.requirements:
+        if each in development.breached:
+            continue
+        if finding_on(held_out.cases, held_out.outputs, each).verdict == "exceeds":
+            return (
+                f"On the test cases, {each} exceeds its tolerance, which the validation cases did"
+                " not show. No remedy is chosen on test cases: audit again with more data."
+            )
+    return None
+
+
+def _against_remedy(attempt: Attempt, held_out: HeldOut) -> str | None:
+    development = attempt.development
+    cases = held_out.remedy_cases
+    before = development.submitted.outputs
+    after = attempt.best.system.outputs
+    faults = []
+    for each in held_out.requirements:
+        was = finding_on(cases, before, each)
+        now = changed_finding(held_out, after, each, "recommended")
+        if was.value is None or now.value is None:
+            continue
+        gap, new_gap = (each.measure.as_gap(finding.value) for finding in (was, now))
+        if each in development.targets and new_gap >= gap:
+            summed = [
+                summed_gaps(cases.sample(o, each), each.measure).decision_gap or 0
+                for o in (before, after)
+            ]
+            several = len(cases.sample(before, each).rates(each.measure)) > 1
+            faults.append(
+                "does not narrow"
+                f" {'the worst case of ' if several and summed[1] < summed[0] else ''}{each}"
+            )
+        elif new_gap > max(gap, each.allowed_gap) and (gap <= each.allowed_gap or _is_clear(now)):
+            faults.append(f"leaves {each} worse, and past its tolerance")
+    change = accuracy_change(held_out, before, after)
+    budget = attempt.remedy.accuracy_budget(development.spec)
+    if change and change.value < -budget:
+        faults.append(
+            f"loses {-100 * change.value:.1f} points of accuracy, against a budget of"
+            f" {100 * budget:g}"
+        )
+    if not faults:
+        return None
+    return (
+        f"On the test cases the remedy {', and '.join(faults[:3])}. The choice was not made again."
+    )
+
+
+def _is_clear(finding: Finding) -> bool:
+    return (
+        finding.change is not None
+        and not finding.change.interval[0] <= 0 <= finding.change.interval[1]
+    )

@@ -1,0 +1,168 @@
+"""How a candidate fares on the development cases."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from auditor.graph.graph import NONE
+from auditor.models.model import Outputs
+from auditor.statistics import ranking
+from auditor.statistics.missing import follow_decision
+from auditor.statistics.paired import resampled
+from auditor.statistics.pairs import widest_gaps
+from auditor.statistics.sample import Sample
+from auditor.tasks.classification.cohort import Requirement
+from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.system import System
+
+if TYPE_CHECKING:
+    from auditor.remedies.remedy import Candidate
+
+DRAWS = 300
+MOST_UNITS = 200
+MARGIN = 1.28  # standard errors, which leave one chance in ten on one side
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Each array holds an estimate, then its value in each resample of the clusters.
+
+    `gain` is how far the targeted gaps fall, summed over their rates. `widening` is the change in
+    each requirement's worst gap. `merit` is what is compared, within `tie` or its own noise.
+    """
+
+    candidate: "Candidate"
+    system: System
+    gain: np.ndarray
+    widening: list[np.ndarray]
+    over_budget: str | None
+    objection: str | None
+    merit: np.ndarray
+    size: float
+    tie: float = 0
+
+
+def noise(values: np.ndarray) -> float:
+    """The standard error of an estimate that is followed by its resamples."""
+    drawn = values[1:][np.isfinite(values[1:])]
+    return float(drawn.std()) if len(drawn) else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Compares systems with the submitted one, all under the same resamples."""
+
+    development: Development
+
+    def trial(self, candidate: "Candidate", accuracy_budget: float) -> Trial:
+        """Applies the candidate, and measures what it gains and what rules it out."""
+        development = self.development
+        system = candidate.apply(development.submitted)
+        gain = np.zeros(DRAWS + 1)
+        widening = []
+        objections = []
+        for requirement, before in zip(development.requirements, self._before, strict=True):
+            after = self._gaps(system.outputs, requirement)
+            if requirement in development.targets:
+                gain += np.nansum(before - after, axis=1)
+            was, now = (np.fmax.reduce(gaps, axis=1) for gaps in (before, after))
+            widening.append(now - was)
+            objections.append(_breaks(requirement, was, now))
+        over_budget = self._costs_accuracy(system.outputs, accuracy_budget)
+        objections = [over_budget, self._costs_usefulness(system.outputs), *objections]
+        objection = next(filter(None, objections), None)
+        return Trial(
+            candidate, system, gain, widening, over_budget, objection, gain, candidate.size
+        )
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        return np.unique(self.development.judges.clusters, return_inverse=True)[1] % MOST_UNITS
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        count = self._units.max() + 1
+        random = np.random.default_rng(self.development.seed)
+        return np.vstack(
+            [np.ones(count), random.multinomial(count, np.full(count, 1 / count), DRAWS)]
+        )
+
+    @cached_property
+    def _before(self) -> list[np.ndarray]:
+        outputs = self.development.submitted.outputs
+        return [self._gaps(outputs, each) for each in self.development.requirements]
+
+    def _gaps(self, outputs: Outputs, requirement: Requirement) -> np.ndarray:
+        """(1 + draws, rates): each rate's widest gap."""
+        sample = replace(self.development.judges.sample(outputs, requirement), clusters=self._units)
+        tallies = resampled(sample.tallies(requirement.measure), self._weights)
+        return widest_gaps(*tallies, of_ratio=requirement.measure.is_ratio)
+
+    def _sample(self, outputs: Outputs) -> Sample:
+        return self.development.judges.sample(outputs, self.development.requirements[0])
+
+    @cached_property
+    def _submitted(self) -> Sample:
+        return self._sample(self.development.submitted.outputs)
+
+    @cached_property
+    def _outcomes_mislead(self) -> bool:
+        """Whether the known outcomes say nothing of what a change does to the other cases."""
+        return bool((self._submitted.labels == NONE).all()) or follow_decision(self._submitted)
+
+    def _costs_accuracy(self, outputs: Outputs, budget: float) -> str | None:
+        before = self._submitted
+        after = self._sample(outputs)
+        if self._outcomes_mislead:
+            unchecked = (before.decisions != after.decisions) & (before.labels == NONE)
+            if (share := np.average(unchecked, weights=before.weights)) > budget:
+                return (
+                    f"It changes {share:.1%} of decisions where no outcome is known, so its cost in"
+                    " accuracy cannot be checked."
+                )
+        return _lost(before.accuracy, after.accuracy, budget, "accuracy")
+
+    @cached_property
+    def _skills(self) -> tuple[float | None, float | None]:
+        known = self._submitted.labelled()
+        return ranking.balanced_accuracy(known), ranking.auc(known)
+
+    def _costs_usefulness(self, outputs: Outputs) -> str | None:
+        budget = self.development.spec.remedies.max_usefulness_loss
+        known = self._sample(outputs).labelled()
+        balanced, auc = self._skills
+        if lost := _lost(balanced, ranking.balanced_accuracy(known), budget, "balanced accuracy"):
+            return lost
+        if outputs.probabilities is self.development.submitted.outputs.probabilities:
+            return None
+        return _lost(auc, ranking.auc(known), budget, "AUC")
+
+
+def _lost(before: float | None, after: float | None, budget: float, what: str) -> str | None:
+    if before is None or after is None or before - after <= budget + ROUNDING:
+        return None
+    return (
+        f"It loses {100 * (before - after):.1f} points of {what}, and {100 * budget:g} may be lost."
+    )
+
+
+def _breaks(requirement: Requirement, was: np.ndarray, now: np.ndarray) -> str | None:
+    """Why a change in one requirement's worst gap rules a candidate out, if it does."""
+    if np.isnan(was[0]):
+        return None
+    if np.isnan(now[0]):
+        return f"It leaves {requirement} undefined."
+    allowed = requirement.allowed_gap + ROUNDING
+    worsens = now[0] - was[0] > MARGIN * noise(now - was)
+    if was[0] > allowed:
+        return (
+            f"It clearly worsens {requirement}, which is past its tolerance." if worsens else None
+        )
+    if now[0] > allowed:
+        return f"It pushes {requirement} past its tolerance."
+    if worsens and now[0] + MARGIN * noise(now) > allowed:
+        return f"It worsens {requirement} to within noise of its tolerance."
+    return None

@@ -1,0 +1,131 @@
+"""How well scores tell outcomes apart. Each function takes people whose outcomes are all known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from auditor.results.record import Interval
+from auditor.statistics import intervals
+from auditor.statistics.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Skill:
+    """A score of a model, its level by chance, and each person's influence on it.
+
+    `least_cases` is the size of the rarest class, which limits how sure the score can be.
+    """
+
+    value: float
+    chance: float
+    influence: np.ndarray
+    least_cases: int
+
+    def interval(self, clusters: np.ndarray) -> Interval:
+        """Wilson's, at the sample size that the wider of the two variances implies."""
+        by_cluster = np.bincount(clusters, self.influence)
+        shares = np.bincount(clusters, self.influence**2)
+        freedom = max(
+            shares.sum() ** 2 / max(shares @ shares, 1e-300), intervals.LEAST_DEGREES_OF_FREEDOM
+        )
+        variance = max(by_cluster @ by_cluster, shares.sum()) * (freedom + 1) / freedom
+        size = float(self.least_cases)
+        if variance > 1e-18 and 0 < self.value < 1:
+            size = float(self.value * (1 - self.value) / variance)
+        z = stdtrit(freedom, 1 - intervals.ALPHA / 2)
+        low, high = intervals.wilson(np.array(self.value * size), np.array(size), z)
+        return float(low), float(high)
+
+
+def _weights(sample: Sample) -> np.ndarray:
+    return np.ones(len(sample)) if sample.weights is None else sample.weights
+
+
+def _present(sample: Sample) -> np.ndarray:
+    return np.flatnonzero(np.bincount(sample.labels, _weights(sample)))
+
+
+def _positive(sample: Sample) -> int:
+    return 1 if sample.favourable is None else sample.favourable
+
+
+def auc_skill(sample: Sample) -> Skill | None:
+    """The mean over classes of each one's AUC against the rest, with DeLong's influences."""
+    present = _present(sample)
+    if sample.probabilities is None or len(present) < 2:
+        return None
+    labels = present[-1:] if len(sample.classes) == 2 else present
+    weights = _weights(sample)
+    values = []
+    influence = np.zeros(len(sample))
+    for label in labels:
+        inside = sample.labels == label
+        ranks = np.unique(sample.probabilities[:, label], return_inverse=True)[1]
+        own = weights * inside / (weights @ inside)
+        rest = weights * ~inside / (weights @ ~inside)
+        beats = _share_below(ranks, rest)
+        beaten_by = 1 - _share_below(ranks, own)
+        values.append(own @ beats)
+        influence += own * (beats - values[-1]) + rest * (beaten_by - values[-1])
+    value = float(np.clip(np.mean(values), 0, 1))
+    return Skill(value, 0.5, influence / len(labels), np.bincount(sample.labels)[present].min())
+
+
+def _share_below(ranks: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """For each person, the share with a lower score. Ties count half."""
+    at_rank = np.bincount(ranks, shares)
+    return (np.cumsum(at_rank) - at_rank / 2)[ranks]
+
+
+def balanced_accuracy_skill(sample: Sample) -> Skill | None:
+    """The mean over classes of the share of each that is decided rightly."""
+    present = _present(sample)
+    if len(present) < 2:
+        return None
+    weights = _weights(sample)
+    right = sample.labels == sample.decisions
+    shares = weights / np.maximum(np.bincount(sample.labels, weights), 1e-300)[sample.labels]
+    recalls = np.bincount(sample.labels, shares * right)
+    influence = shares * (right - recalls[sample.labels]) / len(present)
+    value = float(np.clip(recalls[present].mean(), 0, 1))
+    return Skill(value, 1 / len(present), influence, np.bincount(sample.labels)[present].min())
+
+
+def auc(sample: Sample) -> float | None:
+    skill = auc_skill(sample)
+    return skill.value if skill else None
+
+
+def balanced_accuracy(sample: Sample) -> float | None:
+    skill = balanced_accuracy_skill(sample)
+    return skill.value if skill else None
+
+
+def average_precision(sample: Sample) -> float | None:
+    """For the favourable class; without one, the second of two, or the mean over several."""
+    present = _present(sample)
+    if sample.probabilities is None or len(present) < 2:
+        return None
+    several = len(sample.classes) > 2 and sample.favourable is None
+    values = []
+    for label in present if several else np.intersect1d(present, [_positive(sample)]):
+        ranks = np.unique(-sample.probabilities[:, label], return_inverse=True)[1]
+        found = np.bincount(ranks, _weights(sample) * (sample.labels == label))
+        seen = np.maximum(np.cumsum(np.bincount(ranks, _weights(sample))), 1e-300)
+        values.append(found @ (np.cumsum(found) / seen) / found.sum())
+    return float(np.mean(values)) if values else None
+
+
+def ndcg(sample: Sample) -> float | None:
+    """How well the positives are ranked, rows unweighted. Tied scores share their mean gain."""
+    if sample.probabilities is None or len(sample.classes) != 2:
+        return None
+    relevant = sample.labels == _positive(sample)
+    if not relevant.any():
+        return None
+    scores = sample.probabilities[:, _positive(sample)]
+    _, tie, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    discounts = 1 / np.log2(np.arange(len(relevant)) + 2)
+    gains = np.repeat(np.bincount(tie, relevant) / sizes, sizes)
+    return float(gains @ discounts / discounts[: relevant.sum()].sum())

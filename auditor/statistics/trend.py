@@ -1,0 +1,145 @@
+"""Whether a gap, the scores or the mix of groups change from period to period."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc, ndtr
+
+from auditor.measures.measure import Measure
+from auditor.results.findings import Comparison, Estimate
+from auditor.results.periods import PeriodProfile, Trend
+from auditor.statistics import intervals
+from auditor.statistics.findings import Comparisons
+from auditor.statistics.sample import NONE, Sample
+
+SCORE_BANDS = 10
+NOTABLE_DRIFT = 0.1  # the usual first threshold for a population stability index
+
+
+def trend(periods: dict[str, Sample], measure: Measure, pair: Comparison | None) -> Trend:
+    """Follows one comparison through the periods."""
+    samples = list(periods.values())
+    gaps = [pair and signed_gap(sample, measure, pair) for sample in samples]
+    scores = [_scores(sample) for sample in samples]
+    edges = np.unique(np.quantile(np.concatenate(scores), np.arange(1, SCORE_BANDS) / SCORE_BANDS))
+    bands = [np.searchsorted(edges, each) for each in scores]
+    score_drifts = _drifts(samples, bands, len(edges) + 1)
+    group_drifts = _drifts(
+        samples, [each.groups + 1 for each in samples], len(samples[0].names) + 1
+    )
+    profiles = []
+    for at, (name, sample) in enumerate(periods.items()):
+        scored = len(sample) > 0 and sample.probabilities is not None
+        profiles.append(
+            PeriodProfile(
+                period=name,
+                cases=len(sample),
+                gap=gaps[at],
+                mean_score=np.average(scores[at], weights=sample.weights) if scored else None,
+                score_drift=score_drifts[at][0] if scored else None,
+                group_shares={
+                    group: float(np.average(sample.groups == code, weights=sample.weights))
+                    for code, group in enumerate(sample.names)
+                    if len(sample)
+                },
+                group_drift=group_drifts[at][0],
+                drifted=score_drifts[at][1] or group_drifts[at][1],
+            )
+        )
+    return changes_in(profiles)
+
+
+def signed_gap(sample: Sample, measure: Measure, pair: Comparison) -> Estimate | None:
+    """The difference in the pair's rate, positive where its `low` group is still the lower."""
+    names = [pair.low, pair.high]
+    codes = [sample.names.index(name) for name in names]
+    groups = np.select([sample.groups == code for code in codes], [0, 1], NONE)
+    favourable = None if pair.label is None else sample.classes.index(pair.label)
+    narrowed = replace(sample, groups=groups, names=names, favourable=favourable)
+    kinds = tuple(kind for kind in measure.kinds if kind.name == pair.kind)
+    compared = Comparisons(narrowed, replace(measure, kinds=kinds, is_ratio=False))
+    if not compared.possible:
+        return None
+    (pairs,) = compared.pairs
+    floor, ceiling = pairs.signed_bounds()
+    sign = 1 if pairs.groups[0, 0] == 0 else -1
+    low, high = sorted((sign * floor[1, 0], sign * ceiling[1, 0]))
+    return Estimate(value=sign * pairs.gap[0], interval=(low, high))
+
+
+def changes_in(profiles: list[PeriodProfile]) -> Trend:
+    """Sets each period against the rest, and each run to the end against what came before it.
+
+    The smallest p-value is corrected for all of these looks by Bonferroni's method.
+    """
+    known = [(each.period, each.gap) for each in profiles if each.gap]
+    if len(known) < 2:
+        return Trend(periods=profiles, p_value=None, changed=False)
+    gaps = np.array([gap.value for _, gap in known])
+    precisions = (
+        np.array([2 * intervals.Z / max(np.ptp(gap.interval), 1e-9) for _, gap in known]) ** 2
+    )
+    places = np.arange(len(known))
+    looks = {(start, True): places >= start for start in range(1, len(known))}
+    looks |= {(start, False): places == start for start in range(1, len(known) - 1)}
+
+    def mean(inside: np.ndarray) -> float:
+        return float(np.average(gaps[inside], weights=precisions[inside]))
+
+    def strength(inside: np.ndarray) -> float:
+        variance = 1 / precisions[inside].sum() + 1 / precisions[~inside].sum()
+        return abs(mean(inside) - mean(~inside)) / np.sqrt(variance)
+
+    (start, lasting), inside = max(looks.items(), key=lambda look: strength(look[1]))
+    p_value = min(float(2 * ndtr(-strength(inside)) * len(looks)), 1)
+    if p_value >= intervals.ALPHA:
+        return Trend(periods=profiles, p_value=p_value, changed=False)
+    widens = abs(mean(inside)) > abs(mean(~inside))
+    return Trend(
+        periods=profiles,
+        p_value=p_value,
+        changed=True,
+        onset=known[start][0],
+        lasting=lasting,
+        widens=widens,
+    )
+
+
+def _scores(sample: Sample) -> np.ndarray:
+    """Of the favourable class, or of the second of two, or else of the class decided."""
+    if sample.probabilities is None:
+        return sample.decisions
+    if sample.favourable is None and len(sample.classes) > 2:
+        return sample.probabilities.max(axis=1)
+    return sample.probabilities[:, 1 if sample.favourable is None else sample.favourable]
+
+
+def _drifts(
+    samples: list[Sample], codes: list[np.ndarray], size: int
+) -> list[tuple[float | None, bool]]:
+    """Each period's stability index against the rest, and whether it is notable and past chance."""
+    counts = np.array(
+        [
+            np.bincount(each, sample.weights, size)
+            for sample, each in zip(samples, codes, strict=True)
+        ]
+    )
+    counts = counts[:, counts.any(axis=0)]
+    rows = np.array([len(sample) for sample in samples])
+    drifts: list[tuple[float | None, bool]] = []
+    for own, cases in zip(counts, rows, strict=True):
+        others = rows.sum() - cases
+        if not cases or not others:
+            drifts.append((None, False))
+            continue
+        rest = counts.sum(axis=0) - own
+        here = own / own.sum() + 0.5 / cases
+        there = rest / rest.sum() + 0.5 / others
+        here /= here.sum()
+        there /= there.sum()
+        index = float((here - there) @ np.log(here / there))
+        chance = chdtrc(max(len(own) - 1, 1), index / (1 / cases + 1 / others))
+        drifts.append(
+            (index, bool(index > NOTABLE_DRIFT and chance < intervals.ALPHA / (2 * len(samples))))
+        )
+    return drifts

@@ -1,0 +1,1 @@
+"""Putting each node in a class."""

@@ -1,0 +1,166 @@
+"""Findings and rates, all on held-out cases."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from auditor.models.model import Outputs
+from auditor.results.findings import Change, Finding, GroupingRates
+from auditor.results.periods import Trend
+from auditor.results.record import Subject
+from auditor.statistics import paired
+from auditor.statistics.findings import assess, not_assessable
+from auditor.statistics.gaps import criterion_by_chance, criterion_value
+from auditor.statistics.rates import SMALL_GROUP, group_rates
+from auditor.statistics.trend import trend
+from auditor.tasks.classification.cohort import Cohort, Requirement
+from auditor.tasks.classification.held_out import HeldOut
+
+IN_SAMPLE = "under the paper’s protocol the mask saw the test labels, so no verdict is issued"
+
+
+def finding_on(
+    cases: Cohort,
+    outputs: Outputs,
+    requirement: Requirement,
+    subject: Subject = "submitted",
+    *,
+    looks: int = 1,
+    spread: float | None = None,
+) -> Finding:
+    """One requirement's finding for these outputs."""
+    sample = cases.sample(outputs, requirement)
+    return assess(sample, requirement.grouping.key, requirement.criterion, subject, looks, spread)
+
+
+def submitted_findings(held_out: HeldOut) -> list[Finding]:
+    """The submitted model's finding on each requirement, beside its level by chance."""
+    findings = []
+    for each in held_out.requirements:
+        finding = finding_on(held_out.cases, held_out.outputs, each, spread=_spread(held_out, each))
+        if finding.value is not None:
+            sample = held_out.cases.sample(held_out.outputs, each)
+            chance = criterion_by_chance(sample, each.measure, held_out.seed)
+            finding = finding.model_copy(update={"chance": chance})
+        findings.append(finding)
+    return findings
+
+
+def _spread(held_out: HeldOut, requirement: Requirement) -> float | None:
+    """The standard deviation of the criterion over calls of a random model."""
+    if not held_out.repeats:
+        return None
+    calls = [held_out.outputs, *held_out.repeats]
+    values = [
+        criterion_value(held_out.cases.sample(o, requirement), requirement.measure) for o in calls
+    ]
+    defined = [value for value in values if value is not None]
+    return float(np.std(defined, ddof=1)) if len(defined) > 1 else None
+
+
+def changed_finding(
+    held_out: HeldOut, outputs: Outputs, requirement: Requirement, subject: Subject
+) -> Finding:
+    """A changed system's finding, with its paired change from the submitted model."""
+    cases = held_out.remedy_cases
+    finding = finding_on(cases, outputs, requirement, subject)
+    if finding.value is None:
+        return finding
+    before = cases.sample(held_out.outputs, requirement)
+    after = cases.sample(outputs, requirement)
+    change = paired.criterion_change(before, after, requirement.measure, held_out.seed)
+    return finding.model_copy(update={"change": change})
+
+
+def accuracy_change(held_out: HeldOut, before: Outputs, after: Outputs) -> Change | None:
+    """The paired change in accuracy, on the cases that measure remedies."""
+    was, now = (held_out.remedy_cases.sample(each, held_out.primary) for each in (before, after))
+    return paired.accuracy_change(was, now, held_out.seed)
+
+
+def changed_findings(
+    held_out: HeldOut,
+    submitted: list[Finding],
+    changed: dict[Subject, Outputs],
+    *,
+    mask_in_sample: bool,
+) -> list[Finding]:
+    """Each changed system's findings. With no remedy, the recommended ones are the submitted."""
+    findings = []
+    for subject, outputs in changed.items():
+        for each in held_out.requirements:
+            if subject == "mitigated" and mask_in_sample:
+                findings.append(
+                    not_assessable(each.grouping.key, each.criterion, subject, IN_SAMPLE)
+                )
+            else:
+                findings.append(changed_finding(held_out, outputs, each, subject))
+    if "recommended" not in changed:
+        findings += [each.model_copy(update={"subject": "recommended"}) for each in submitted]
+    return findings
+
+
+def period_findings(held_out: HeldOut) -> list[Finding]:
+    """The submitted model's findings in each period, corrected for the number of periods."""
+    periods = held_out.by_period()
+    return [
+        finding_on(cases, held_out.outputs, each, looks=len(periods)).model_copy(
+            update={"period": name}
+        )
+        for each in held_out.requirements
+        for name, cases in periods.items()
+    ]
+
+
+def trend_of(held_out: HeldOut, requirement: Requirement, finding: Finding) -> Trend | None:
+    """How the comparison that a finding leads with moves over the periods, if there are any."""
+    periods = held_out.by_period()
+    if not periods:
+        return None
+    samples = {name: cases.sample(held_out.outputs, requirement) for name, cases in periods.items()}
+    return trend(samples, requirement.measure, finding.lead)
+
+
+def rates(held_out: HeldOut, changed: dict[Subject, Outputs]) -> list[GroupingRates]:
+    """Every group's rates, for the submitted model and each changed system."""
+    by_grouping = {id(each.grouping): replace(each, strata=None) for each in held_out.requirements}
+
+    def tables(subject: Subject, cases: Cohort, outputs: Outputs) -> list[GroupingRates]:
+        return [
+            GroupingRates(
+                grouping=each.grouping.key,
+                subject=subject,
+                groups=group_rates(cases.sample(outputs, each)),
+            )
+            for each in by_grouping.values()
+        ]
+
+    submitted = tables("submitted", held_out.cases, held_out.outputs)
+    found = list(submitted)
+    for subject, outputs in changed.items():
+        found += tables(subject, held_out.remedy_cases, outputs)
+    if "recommended" not in changed:
+        found += [each.model_copy(update={"subject": "recommended"}) for each in submitted]
+    return found
+
+
+def leading(submitted: list[Finding], *, pooled_first: bool = False) -> int:
+    """The position of the finding that leads page 1: a breach, or else the first well supported.
+
+    With `pooled_first`, each grouping has two findings, of which the second is the pooled one.
+    """
+    places = list(range(len(submitted)))
+    breaches = [at for at in places if submitted[at].verdict == "exceeds"]
+    breaches += [at for at in places if submitted[at].cancelling]
+    if pooled_first:
+        places.sort(key=lambda at: at % 2 == 0)
+    assessed = [at for at in places if submitted[at].lead]
+    supported = [
+        at for at in [*breaches, *assessed] if _smallest_cell(submitted[at]) >= SMALL_GROUP
+    ]
+    large_breaches = [at for at in breaches if at in supported]
+    return [*large_breaches, *breaches, *supported, *assessed, 0][0]
+
+
+def _smallest_cell(finding: Finding) -> int:
+    return min(finding.lead.low_rate.total, finding.lead.high_rate.total) if finding.lead else 0

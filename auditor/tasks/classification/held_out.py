@@ -1,0 +1,39 @@
+"""The cases that findings are measured on. Only measuring and explaining take them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from auditor.graph.column import Categories
+from auditor.models.model import Outputs
+from auditor.tasks.classification.cohort import Cohort, Requirement
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """`cases` measure the submitted model's `outputs`, and `remedy_cases` everything else.
+
+    They differ where some of the cases also chose the remedy: in a log with no split, and with
+    folds. `labels` has a row for every node. `repeats` are further calls of a random model.
+    """
+
+    cases: Cohort
+    remedy_cases: Cohort
+    requirements: list[Requirement]
+    outputs: Outputs
+    labels: np.ndarray
+    seed: int
+    periods: Categories | None = None
+    repeats: list[Outputs] = field(default_factory=list)
+
+    @property
+    def primary(self) -> Requirement:
+        """The first criterion under the first grouping."""
+        return self.requirements[0]
+
+    def by_period(self) -> dict[str, Cohort]:
+        """The cases of each period, in date order."""
+        if self.periods is None:
+            return {}
+        codes = self.periods.codes[self.cases.nodes]
+        return {name: self.cases.subset(codes == at) for at, name in enumerate(self.periods.names)}

@@ -1,0 +1,149 @@
+"""What was audited: the data, and how good the submitted model is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from auditor.graph.graph import NONE, SPLITS, TEST
+from auditor.models.model import Outputs
+from auditor.models.scale import Scale
+from auditor.results.findings import Rate
+from auditor.results.scope import ModelSummary, Scope
+from auditor.spec.schema import Spec
+from auditor.statistics import paired
+from auditor.statistics.missing import missing_outcomes
+from auditor.statistics.rates import CURVE_BANDS, accuracy
+from auditor.statistics.sample import Sample
+from auditor.statistics.usefulness import usefulness
+from auditor.tasks.classification.held_out import HeldOut
+from auditor.tasks.classification.profile import LEAK_AUC, profile, revealing
+from auditor.tasks.classification.system import System
+from auditor.tasks.classification.task import Classification
+
+
+def split_of(task: Classification) -> np.ndarray:
+    """Each scored node's part. With folds, every one of them is a test node."""
+    split = task.dataset.known.split[: task.dataset.graph.scored]
+    return np.full_like(split, TEST) if task.other_folds else split
+
+
+def data_scope(task: Classification, tested: np.ndarray) -> Scope:
+    """All that is known of the data before a model is run. `tested` are the measured nodes."""
+    dataset = task.dataset
+    source = task.source
+    known = dataset.known
+    links = dataset.graph.links
+    typed = links.schema.typed
+    split = split_of(task)
+    return Scope(
+        source=source.description,
+        synthetic=task.spec.data.synthetic,
+        nodes=links.size,
+        edges=links.count,
+        features=len(dataset.graph.feature_names),
+        directed=links.directed,
+        weighted=links.weights is not None,
+        label=source.label,
+        classes=known.classes,
+        favourable=None if known.favourable is None else known.classes[known.favourable],
+        split=dict(zip(SPLITS, np.bincount(split, minlength=len(SPLITS)).tolist(), strict=True))
+        | {"test": len(tested)},
+        split_supplied=source.split is not None,
+        clusters=len(np.unique(task.clusters[tested])),
+        notes=dataset.notes,
+        groupings=[profile(dataset, grouping, tested) for grouping in dataset.groupings],
+        leaks=revealing(dataset.graph, dataset.labels, known.classes, LEAK_AUC),
+        left_out=int((split == TEST).sum()) - len(tested),
+        has_labels=bool(source.label),
+        independent=not source.linked and dataset.clusters is None,
+        row_weight=task.spec.data.row_weight,
+        periods=dataset.periods.names if dataset.periods else [],
+        folds=task.spec.folds,
+        node_types=_counted(links.schema.node_types, links.node_type) if typed else {},
+        link_types=_counted([each.name for each in links.schema.link_types], links.link_type)
+        if typed
+        else {},
+        scored=links.schema.node_types[links.schema.scored] if typed else None,
+    )
+
+
+def _counted(names: Sequence[str], codes: np.ndarray) -> dict[str, int]:
+    return dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True))
+
+
+def scope(task: Classification, held_out: HeldOut) -> Scope:
+    """The data, and which of its test cases lack an outcome."""
+    fewer = len(held_out.remedy_cases) < len(held_out.cases)
+    measured = {
+        "missing_outcomes": missing_outcomes(
+            held_out.cases.sample(held_out.outputs, held_out.primary)
+        ),
+        "remedy_cases": len(held_out.remedy_cases) if fewer else None,
+    }
+    return data_scope(task, held_out.cases.nodes).model_copy(update=measured)
+
+
+def model_summary(
+    spec: Spec, system: System, held_out: HeldOut, without_links: np.ndarray | None = None
+) -> ModelSummary:
+    """The submitted model's accuracy and usefulness, beside two simpler ways to decide."""
+    submitted = system.submitted
+    cases = held_out.cases
+    sample = cases.sample(held_out.outputs, held_out.primary)
+    known = sample.labelled()
+    commonest = int(np.bincount(known.labels, known.weights, len(cases.classes)).argmax())
+    constant = replace(sample, decisions=np.full(len(sample), commonest))
+    right = accuracy(sample)
+    by_commonest = accuracy(constant)
+    useful = usefulness(sample, spec.useful_if)
+    cutoff = submitted.rule.cutoff
+    rescaled = cutoff is not None and submitted.scale.kind != "probability"
+    return ModelSummary(
+        access=submitted.access,
+        design=submitted.design,
+        has_scores=sample.probabilities is not None,
+        score_class=cases.classes[system.scored_class(cases.favourable)]
+        if len(cases.classes) == 2
+        else None,
+        cutoff=cutoff,
+        accuracy=right,
+        commonest_class=cases.classes[commonest],
+        commonest=by_commonest,
+        lead=paired.accuracy_change(constant, sample, held_out.seed),
+        no_better_than_commonest=bool(len(known))
+        and (right.value or 0) <= (by_commonest.value or 0),
+        no_edges=_without_links(system, held_out, without_links),
+        notes=submitted.notes,
+        usefulness=useful,
+        useless=is_useless(sample, useful is None or useful.useful),
+        one_answer=len(np.unique(sample.decisions)) == 1,
+        cutoff_chosen=cutoff is not None
+        and spec.model.score_class is None
+        and submitted.weights is not None,
+        scores_are_probabilities=cases.calibrated,
+        band_scores=_band_scores(submitted.scale),
+        scale_cutoff=round(float(submitted.scale.to_score(cutoff)), 6) if rescaled else None,
+    )
+
+
+def _band_scores(scale: Scale) -> list[float]:
+    if scale.kind == "probability":
+        return []
+    starts = np.maximum(np.arange(CURVE_BANDS), 0.5) / CURVE_BANDS  # points have no lowest value
+    return scale.to_score(starts).round(4).tolist()
+
+
+def is_useless(sample: Sample, useful: bool) -> bool:
+    """A model with one output for everybody is useless, whether or not outcomes are known."""
+    outputs = sample.decisions if sample.probabilities is None else sample.probabilities
+    return not useful or bool((outputs == outputs[0]).all())
+
+
+def _without_links(system: System, held_out: HeldOut, logits: np.ndarray | None) -> Rate | None:
+    """On the cases that this one model never saw."""
+    cases = held_out.remedy_cases
+    if logits is None or (cases.labels == NONE).all():
+        return None
+    decisions = system.submitted.rule.outputs(logits).decisions
+    return accuracy(cases.sample(Outputs(decisions, None), held_out.primary))

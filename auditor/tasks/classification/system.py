@@ -1,0 +1,80 @@
+"""A model, its graph and its decision rule: the thing that a remedy changes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from auditor.errors import ModelError
+from auditor.graph.graph import Graph
+from auditor.graph.groups import Grouping
+from auditor.models.model import Outputs
+from auditor.models.submitted import Submitted
+from auditor.results.record import Skipped
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """`outputs` is what it answers now. `keep` flags the links that it uses, if not all.
+
+    `training_graph` is the graph as the models that the audit trains read it.
+    """
+
+    submitted: Submitted
+    graph: Graph
+    training_graph: Graph
+    classes: list[str]
+    groupings: list[Grouping]
+    outputs: Outputs
+    keep: np.ndarray | None = None
+
+    @property
+    def links_removed(self) -> int:
+        return 0 if self.keep is None else int((~self.keep).sum())
+
+    def scored_class(self, favourable: int | None) -> int:
+        """Of two classes, the one whose probability a cut-off applies to."""
+        choices = (self.submitted.rule.score_class, favourable, 1)
+        return next(choice for choice in choices if choice is not None)
+
+    @cached_property
+    def logits_alone(self) -> np.ndarray:
+        """The submitted model's logits with every removable link deleted."""
+        return self.logits(~self.graph.links.removable)
+
+    def logits(self, keep: np.ndarray | None = None) -> np.ndarray:
+        """The submitted model's (nodes, classes), with the links outside `keep` really deleted."""
+        submitted = self.submitted
+        if submitted.weights and submitted.differentiable:  # its first layer is already computed
+            return submitted.differentiable.logits(keep)
+        if keep is None:
+            return np.log(np.maximum(submitted.outputs.scores, 1e-30)).astype(np.float32)
+        assert submitted.model is not None
+        return submitted.model.predict(self.graph.keeping(keep))
+
+    def keeping(self, keep: np.ndarray) -> "System":
+        """The submitted model on these links alone."""
+        if keep.all():
+            return replace(self, outputs=self.submitted.outputs, keep=keep)
+        return replace(self.scoring(self.logits(keep)), keep=keep)
+
+    def scoring(self, logits: np.ndarray) -> "System":
+        """The same decision rule on other scores."""
+        return replace(self, outputs=self.submitted.rule.outputs(logits))
+
+    def deciding(self, decisions: np.ndarray) -> "System":
+        """The same scores with other decisions."""
+        return replace(self, outputs=Outputs(decisions, self.outputs.probabilities))
+
+
+def unless_model_fails(step: Callable[..., Result], *arguments: Any) -> Result | Skipped:
+    """The step's result, or why it was skipped. Findings need only outputs, so they go on."""
+    try:
+        return step(*arguments)
+    except ModelError as error:
+        cause = str(error).rstrip(".")
+        return Skipped(reason=f"this step could not run the model in the way it needs ({cause})")
