@@ -60,8 +60,8 @@ def relevance_scores(side: Pruned, node: int, label: int, altered: Altered) -> n
     ) -> np.ndarray:
         return np.where(
             edges == NONE,
-            side.own(position, senders),
-            side.steps(position, receivers, senders, edges),
+            side.own_weights(position, senders),
+            side.edge_weights(position, receivers, senders, edges),
         )
 
     first = step(0, via, origin, altered.edges[:, 1])[:, None] * side.projected[origin]

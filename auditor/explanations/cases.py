@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import softmax
 
 from auditor.errors import InputError
-from auditor.explanations.comparators import explain_comparator, unit_embeddings
+from auditor.explanations.comparators import Comparing
 from auditor.explanations.counterfactuals import explain_counterfactual
 from auditor.explanations.fragments import Fragment, root_logits
 from auditor.explanations.representatives import Population
-from auditor.models.model import DecisionRule, Differentiable, Outputs
+from auditor.graph.graph import NONE, Graph
+from auditor.models.model import Bound, DecisionRule, Outputs
 from auditor.results.explanations import Comparator, Counterfactual
 
 
@@ -29,33 +30,40 @@ def pick_cases(
     """
     nodes = population.test[population.grouping.codes[population.test] == protected]
     decisions = outputs.decisions[nodes]
-    wrong = decisions != population.labels[nodes]
+    labels = population.labels[nodes]
+    wrong = (decisions != labels) & (labels != NONE)
     adverse = wrong if population.favourable is None else decisions != population.favourable
     order = np.lexsort((-outputs.scores[nodes, decisions], degree[nodes] == 0, ~wrong, ~adverse))
     return nodes[order][(adverse | wrong)[order]]
 
 
-def runs_on_subgraphs(model: Differentiable) -> bool:
+def runs_on_subgraphs(model: Bound) -> bool:
     """False for a model that is tied to its graph, such as one with an embedding for each node."""
-    nodes = np.arange(model.links.size)[::-1][:7]
+    links = model.links
+    nodes = np.flatnonzero(links.node_type == links.schema.scored)[::-1][:7]
+    fragments = [Fragment(int(node), ()) for node in nodes]
+    # One fragment has a link, as a model may need some, and another repeats a node.
+    extra = [Fragment(int(links.edges[0, 0]), (0,))] if links.count else []
     try:
-        alone = root_logits(model, [Fragment(int(node), ()) for node in nodes])
+        alone = root_logits(model, [*fragments, fragments[0], *extra])[: len(nodes)]
+        unlinked = model.logits(np.zeros(links.count, dtype=bool))[nodes]
     except InputError:
         return False
-    unlinked = model.logits(np.zeros(model.links.count, dtype=bool))[nodes]
     return np.allclose(softmax(alone, axis=1), softmax(unlinked, axis=1), atol=1e-4)
 
 
 def explain_cases(
-    model: Differentiable,
+    model: Bound,
     rule: DecisionRule,
     population: Population,
     outputs: Outputs,
     for_counterfactuals: list[int],
     for_comparators: list[int],
+    graph: Graph | None = None,
 ) -> Cases:
-    embeddings = unit_embeddings(model)
+    """Explains these nodes. With the model's `graph`, comparators show their features."""
+    comparing = Comparing(model, population, outputs, graph)
     return Cases(
         [explain_counterfactual(model, rule, population, outputs, n) for n in for_counterfactuals],
-        [explain_comparator(model, embeddings, population, outputs, n) for n in for_comparators],
+        [comparing.explain(node) for node in for_comparators],
     )

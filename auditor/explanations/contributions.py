@@ -6,16 +6,18 @@ weight went from a0 to a1 makes them a0·on_value + (a1 − a0)·on_change and a
 scales the first by its gate, and the second by DeepLIFT's ratio of changes.
 """
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditor.explanations.pruned import Pruned
+from auditor.explanations.pruned import Pruned, Steps
 from auditor.graph.graph import NONE
 from auditor.models.network import Network
 
 MAX_KEPT = 150_000
+REMEMBERED_NODES = 20_000
 _BY_PATH = ("contributions", "nodes", "edges", "reweighted", "bias")
 
 
@@ -44,10 +46,8 @@ class Altered:
 
 def _joined(blocks: list[Altered]) -> Altered:
     arrays = {name: np.concatenate([getattr(block, name) for block in blocks]) for name in _BY_PATH}
-    count, total = (
-        sum(block.count for block in blocks),
-        np.sum([block.total for block in blocks], 0),
-    )
+    count = sum(block.count for block in blocks)
+    total = np.sum([block.total for block in blocks], axis=0)
     return Altered(**arrays, count=count, total=total)
 
 
@@ -55,61 +55,79 @@ Step = tuple[int, int, bool]  # the sender, its edge, and whether the weight cha
 
 
 class Decomposition:
+    """A network before and after masking, and the paths by which any node's logits differ."""
+
     def __init__(self, network: Network, keep: np.ndarray) -> None:
-        self.before, self.after = Pruned(network, np.ones_like(keep)), Pruned(network, keep)
-        self.depth, self._classes = network.depth, self.before.logits.shape[1]
+        self.before = Pruned(network, np.ones_like(keep))
+        self.after = Pruned(network, keep)
+        self.depth = network.depth
+        self._classes = self.before.logits.shape[1]
+        self._steps = functools.lru_cache(REMEMBERED_NODES)(self._steps_into)
 
     def paths(self, node: int) -> Altered:
+        """Every altered path into the node. Their contributions add up to its change."""
         same = np.eye(self._classes)
-        blocks, held = [self._block(np.empty((0, self._classes)), ())], 0
+        blocks = [self._block(np.empty((0, self._classes)), ())]
+        held = 0
         for block in self._walk(len(self.before.layers) - 1, node, np.stack([0 * same, same]), ()):
             blocks.append(block)
-            if (held := held + len(block.contributions)) > 2 * MAX_KEPT:
-                blocks, held = [_joined(blocks).largest(MAX_KEPT)], MAX_KEPT
+            held += len(block.contributions)
+            if held > 2 * MAX_KEPT:
+                blocks = [_joined(blocks).largest(MAX_KEPT)]
+                held = MAX_KEPT
         return _joined(blocks).largest(MAX_KEPT)
+
+    def _steps_into(self, position: int, node: int) -> tuple[Steps, np.ndarray]:
+        """The steps before masking, and their weights after it."""
+        nodes = np.array([node])
+        return self.before.steps(position, nodes), self.after.steps(position, nodes).weight
 
     def _walk(
         self, position: int, node: int, carried: np.ndarray, path: tuple[Step, ...]
     ) -> Iterator[Altered]:
         """`carried` is (2, width, classes): `on_value`, then `on_change`."""
-        before, layer = self.before, self.before.layers[position]
+        before = self.before
+        layer = before.layers[position]
         if layer.relu:
             carried = carried * self._multipliers(position, node)[:, :, None]
         already = any(changed for _, _, changed in path)
-        if already and (term := before.biases[position] @ carried[0]).any():
+        if already and (term := before.bias(position, node) @ carried[0]).any():
             yield self._block(term[None], path, bias=True)
-        if layer.kind == "dense":
-            yield from self._walk(position - 1, node, before.weights[position] @ carried, path)
-            return
-        others, edges = before.links.senders(node)
-        old, new = (
-            np.append(
-                side.steps(position, node, others, edges), side.own(position, np.array([node]))
-            )
-            for side in (before, self.after)
-        )
-        senders, edges, changed = np.append(others, node), np.append(edges, NONE), old != new
+        steps, new = self._steps(position, node)
+        old = steps.weight
+        typed = layer.kind == "typed"  # whose weights have blocks of zeros, which are no paths
         if position == 0:
-            sent, kept = before.halves(0, before.projected[senders].astype(float))
-            on_value, on_change = np.vstack([sent[:-1], kept[-1:]]) @ carried
+            messages = before.parts(0, before.projected[steps.sender])
+            on_value, on_change = messages[np.arange(len(old)), steps.part].astype(float) @ carried
             terms = old[:, None] * on_value + (new - old)[:, None] * on_change
-            live = changed | already
-            yield self._block(terms[live], path, (senders[live], edges[live], changed[live]))
+            changed = old != new
+            live = terms.any(axis=1) if typed else changed | already
+            last = (steps.sender[live], steps.edge[live], changed[live])
+            yield self._block(terms[live], path, last)
             return
-        through = [half @ carried for half in before.halves(position, before.weights[position])]
-        for sender, edge, a0, a1 in zip(senders.tolist(), edges.tolist(), old, new, strict=True):
-            on_value, on_change = through[edge == NONE]
+        parts = before.parts(position, before.weights[position])
+        through = {part: parts[:, part] @ carried for part in set(steps.part.tolist())}
+        if not layer.gathers:
+            yield from self._walk(position - 1, node, through[steps.part[0]], path)
+            return
+        columns = (steps.sender.tolist(), steps.edge.tolist(), steps.part.tolist(), old, new)
+        for sender, edge, part, a0, a1 in zip(*columns, strict=True):
+            on_value, on_change = through[part]
             onward = np.stack([a0 * on_value + (a1 - a0) * on_change, a1 * on_change])
-            yield from self._walk(position - 1, sender, onward, (*path, (sender, edge, a0 != a1)))
+            if not typed or onward.any():
+                yield from self._walk(
+                    position - 1, sender, onward, (*path, (sender, edge, a0 != a1))
+                )
 
     def _multipliers(self, position: int, node: int) -> np.ndarray:
-        old, new = self.before.inputs[position][node], self.after.inputs[position][node]
+        old = self.before.inputs[position][node]
+        new = self.after.inputs[position][node]
         gate = (old > 0).astype(float)
         crossed = (old > 0) != (new > 0)
         ratio = np.divide(
             np.maximum(new, 0) - old * gate, new - old, out=gate.copy(), where=crossed
         )
-        return np.stack([gate, ratio])
+        return np.where(self.before.gated(position, node), np.stack([gate, ratio]), 1)
 
     def _block(
         self,

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from auditor.explanations.fragments import Fragment, named_edges, root_logits
-from auditor.explanations.paths import members
+from auditor.explanations.fragments import Fragment, root_logits
+from auditor.explanations.naming import link_names, members, named_edges
 from auditor.explanations.representatives import Population
 from auditor.graph.graph import NONE
-from auditor.models.model import DecisionRule, Differentiable, Outputs
+from auditor.models.model import Bound, DecisionRule, Outputs
 from auditor.results.explanations import Counterfactual, Subgraph
 
 MAX_NODES = 4
@@ -41,15 +41,18 @@ def enumerate_trees(root: int, neighbours: Neighbours, depth: int) -> list[Tree]
 
 def simulatability(full: np.ndarray, logits: np.ndarray) -> np.ndarray:
     """Minus the symmetric KL divergence between each row of `logits` and `full`."""
-    own, whole = log_softmax(logits, axis=-1), log_softmax(full)
+    own = log_softmax(logits, axis=-1)
+    whole = log_softmax(full)
     return -((np.exp(own) - np.exp(whole)) * (own - whole)).sum(axis=-1)
 
 
 class StrongestNeighbours:
     """A hub's neighbours are cut to those that, alone, change its prediction most."""
 
-    def __init__(self, model: Differentiable, limit: int = MAX_NEIGHBOURS) -> None:
-        self._model, self._limit, self.capped = model, limit, False
+    def __init__(self, model: Bound, limit: int = MAX_NEIGHBOURS) -> None:
+        self._model = model
+        self._limit = limit
+        self.capped = False
         self._known: dict[int, list[tuple[int, int]]] = {}
 
     def __call__(self, node: int) -> list[tuple[int, int]]:
@@ -87,9 +90,7 @@ class Candidates:
         return int(np.argmin(ranks[0] + ranks[1]))
 
 
-def candidates(
-    model: Differentiable, root: int, full: np.ndarray, neighbours: Neighbours
-) -> Candidates:
+def candidates(model: Bound, root: int, full: np.ndarray, neighbours: Neighbours) -> Candidates:
     trees = enumerate_trees(root, neighbours, model.depth)
     position = {tree: at for at, tree in enumerate(trees)}
     pairs = np.array(
@@ -108,9 +109,12 @@ def candidates(
 
 
 def explain_counterfactual(
-    model: Differentiable, rule: DecisionRule, population: Population, outputs: Outputs, node: int
+    model: Bound, rule: DecisionRule, population: Population, outputs: Outputs, node: int
 ) -> Counterfactual:
-    decision, label, links = outputs.decisions[node], population.labels[node], model.links
+    """The pair of trees that ranks best on simulatability and relevance together."""
+    decision = outputs.decisions[node]
+    label = population.labels[node]
+    links = model.links
     case = Counterfactual(
         node=population.ids[node],
         label=None if label == NONE else population.classes[label],
@@ -128,6 +132,7 @@ def explain_counterfactual(
         probabilities = softmax(found.logits[at])
         return Subgraph(
             edges=named_edges(links, found.trees[at], population.ids),
+            links=link_names(links, found.trees[at]),
             probability=probabilities[decision],
             decision=population.classes[int(rule.decide(probabilities))],
         )
@@ -140,6 +145,6 @@ def explain_counterfactual(
         "relevance": float(found.relevance[best]),
         "trees": len(found.trees) - 1,
         "neighbour_cap": MAX_NEIGHBOURS if neighbours.capped else None,
-        "members": members([node, *shown], population, outputs.decisions),
+        "members": members([node, *shown], population, outputs.decisions, links),
     }
     return case.model_copy(update=details)

@@ -8,17 +8,21 @@ import numpy as np
 from scipy import sparse
 
 from auditor.explanations.contributions import Altered, Decomposition
+from auditor.explanations.naming import members, relation_names
 from auditor.explanations.representatives import Population
 from auditor.explanations.selection import divergence, fidelity, select
 from auditor.graph.graph import NONE, Links
-from auditor.models.model import Differentiable, Outputs
+from auditor.models.model import Bound, Outputs
 from auditor.models.network import Network
-from auditor.results.explanations import Member, Path, PathExplanation
+from auditor.results.explanations import Path, PathExplanation
 
 MAX_EXACT_NODES = 1_000
 MAX_APPROXIMATE_NODES = 12
 MAX_WALKS = 20_000_000
 MAX_EDGES_TRIED = 16
+# For a model whose calls are counted.
+METERED_NODES = 3
+METERED_EDGES = 6
 # Beyond two layers, the paths into a node are too many to enumerate for every representative.
 WALK_BUDGET = 200_000_000
 
@@ -34,7 +38,8 @@ class Attribution:
     exact: bool
 
 
-def is_exact(model: Differentiable) -> bool:
+def is_exact(model: Bound) -> bool:
+    """Whether the model's shifts can be split exactly among paths."""
     return isinstance(model, Network) and model.has_exact_paths
 
 
@@ -50,13 +55,15 @@ def walks(links: Links, depth: int) -> np.ndarray:
     return counts
 
 
-def affordable(
-    model: Differentiable, nodes: np.ndarray, before: Outputs, after: Outputs
-) -> np.ndarray:
+def _is_metered(model: Bound) -> bool:
+    return getattr(model, "metered", False)
+
+
+def affordable(model: Bound, nodes: np.ndarray, before: Outputs, after: Outputs) -> np.ndarray:
     """The nodes to explain: all of them or, past the caps, those whose scores moved most."""
     moved = np.abs(after.scores[nodes] - before.scores[nodes]).sum(axis=1)
     ranked = nodes[np.argsort(-moved, kind="stable")]
-    count = MAX_APPROXIMATE_NODES
+    count = METERED_NODES if _is_metered(model) else MAX_APPROXIMATE_NODES
     if is_exact(model):
         within = np.cumsum(walks(model.links, model.depth)[ranked]) <= WALK_BUDGET
         count = int(np.clip(within.sum(), count, MAX_EXACT_NODES))
@@ -64,14 +71,16 @@ def affordable(
 
 
 def explain_paths(
-    model: Differentiable,
+    model: Bound,
     keep: np.ndarray,
     population: Population,
     outputs: tuple[Outputs, Outputs],
     count: int,
     nodes: np.ndarray,
 ) -> list[PathExplanation]:
-    decomposition, logits = None, None
+    """Why each node's scores moved between the two outputs, with at most `count` paths each."""
+    decomposition = None
+    logits = None
     if isinstance(model, Network) and is_exact(model):
         decomposition = Decomposition(model, keep)
     too_many = walks(model.links, model.depth) > MAX_WALKS
@@ -82,12 +91,16 @@ def explain_paths(
         else:
             logits = logits or (model.logits().astype(float), model.logits(keep).astype(float))
             attribution = _by_edges(model, keep, node, logits[0][node], logits[1][node])
-        explanations.append(_explain(node, attribution, keep, population, outputs, count))
+        explanations.append(
+            _explain(node, attribution, model.links, keep, population, outputs, count)
+        )
     return explanations
 
 
 def by_paths(decomposition: Decomposition, node: int) -> Attribution:
-    before, after = decomposition.before, decomposition.after
+    """The exact attribution."""
+    before = decomposition.before
+    after = decomposition.after
     return Attribution(
         decomposition.paths(node),
         before.logits[node],
@@ -98,7 +111,7 @@ def by_paths(decomposition: Decomposition, node: int) -> Attribution:
 
 
 def _by_edges(
-    model: Differentiable, keep: np.ndarray, node: int, before: np.ndarray, after: np.ndarray
+    model: Bound, keep: np.ndarray, node: int, before: np.ndarray, after: np.ndarray
 ) -> Attribution:
     """Each nearby removed edge is credited with what putting it back, alone, would undo."""
 
@@ -108,7 +121,7 @@ def _by_edges(
         return model.logits(restored)[node].astype(float)
 
     routes = _routes_to_removed(model.links, keep, node, model.depth + 1)
-    tried = routes[:MAX_EDGES_TRIED]
+    tried = routes[: METERED_EDGES if _is_metered(model) else MAX_EDGES_TRIED]
     steps = np.full((2, len(tried), model.depth + 1), NONE)
     terms = np.empty((len(tried), len(before)))
     for row, route in enumerate(tried):
@@ -124,7 +137,8 @@ def _routes_to_removed(
 ) -> list[list[tuple[int, int]]]:
     """A route of kept (sender, edge) steps out to each removed edge, from the nearest hops only."""
     frontier: dict[int, list[tuple[int, int]]] = {node: []}
-    seen, routes = {node}, dict[int, list[tuple[int, int]]]()
+    seen = {node}
+    routes: dict[int, list[tuple[int, int]]] = {}
     for _ in range(depth):
         reached = {}
         for receiver, route in sorted(frontier.items(), key=lambda item: links.degree[item[0]]):
@@ -143,31 +157,24 @@ def _routes_to_removed(
 
 
 def removed_on(altered: Altered, chosen: np.ndarray, keep: np.ndarray) -> np.ndarray:
+    """The removed edges that lie on the chosen paths."""
     edges = np.unique(altered.edges[chosen])
     edges = edges[edges != NONE]
     return edges[~keep[edges]]
 
 
-def members(nodes: list[int], population: Population, decisions: np.ndarray) -> list[Member]:
-    return [
-        Member(
-            node=population.ids[node],
-            group=population.grouping.name_of(node),
-            decision=population.classes[decisions[node]],
-        )
-        for node in dict.fromkeys(nodes)
-    ]
-
-
 def _explain(
     node: int,
     attribution: Attribution,
+    links: Links,
     keep: np.ndarray,
     population: Population,
     outputs: tuple[Outputs, Outputs],
     count: int,
 ) -> PathExplanation:
-    altered, before, after = attribution.altered, attribution.before, attribution.after
+    altered = attribution.altered
+    before = attribution.before
+    after = attribution.after
     chosen, status = select(altered.contributions, before, after, count)
     summed = fidelity(before, after, after - altered.contributions[chosen].sum(axis=0))
     label = population.labels[node]
@@ -189,19 +196,23 @@ def _explain(
         ),
         reason="the prediction did not move" if summed is None else None,
         solver_status=status,
-        paths=[_path(node, altered, row, keep, population.ids) for row in chosen],
-        members=members(shown, population, outputs[0].decisions),
+        paths=[_path(node, altered, row, links, keep, population.ids) for row in chosen],
+        members=members(shown, population, outputs[0].decisions, links),
     )
 
 
-def _path(node: int, altered: Altered, row: int, keep: np.ndarray, ids: np.ndarray) -> Path:
+def _path(
+    node: int, altered: Altered, row: int, links: Links, keep: np.ndarray, ids: np.ndarray
+) -> Path:
     hops = np.flatnonzero(altered.nodes[row] != NONE)[::-1]
     steps: list[Literal["removed", "reweighted", "unchanged"]] = []
     for edge, changed in zip(altered.edges[row, hops], altered.reweighted[row, hops], strict=True):
         removed = edge != NONE and not keep[edge]
         steps.append("removed" if removed else "reweighted" if changed else "unchanged")
+    nodes = [*altered.nodes[row, hops].tolist(), node]
     return Path(
-        nodes=[*ids[altered.nodes[row, hops]], ids[node]],
+        nodes=ids[nodes].tolist(),
+        links=relation_names(links, nodes[1:], altered.edges[row, hops].tolist()),
         steps=steps,
         kind="bias" if altered.bias[row] else "removed" if "removed" in steps else "reweighted",
         contribution=altered.contributions[row].tolist(),

@@ -169,7 +169,8 @@ def _pseudonymised(dataset: Dataset, hidden: Pseudonyms) -> Dataset:
         return replace(grouping, names=hidden.groups(grouping.names), unpooled=unpooled)
 
     def disguised(graph: Graph) -> Graph:
-        return replace(graph, ids=hidden.ids, feature_names=hidden.features(graph.feature_names))
+        names = hidden.features(graph.feature_names)
+        return replace(graph, ids=hidden.ids, feature_names=names, withheld=hidden.id_columns)
 
     graph = disguised(dataset.graph)
     shared = dataset.training_graph is dataset.graph

@@ -8,7 +8,14 @@ from auditor.errors import InputError
 from auditor.graph.graph import Arcs
 from auditor.graph.ids import row_numbers
 from auditor.graph.merging import Merged, merge, of_types
-from auditor.graph.pyg_fields import Fields, Listed, attributes_of, listed_edges, node_features
+from auditor.graph.pyg_fields import (
+    Fields,
+    Listed,
+    attributes_of,
+    listed_edges,
+    node_features,
+    whole_types,
+)
 from auditor.graph.schema import LinkType, Relation, Schema
 from auditor.graph.source import NodeTable, Source, no_labels, numbered
 from auditor.spec.data import DataSpec
@@ -32,7 +39,8 @@ def from_hetero(data: Fields, name: str, spec: DataSpec, *, supplied: bool) -> S
     link_types, parts, relations = _link_types(
         listed, {} if directed else reverses, len(ids), directed
     )
-    schema = Schema(tuple(types), scored, relations, link_types).keeping_links(spec.keep_links)
+    schema = Schema(tuple(types), scored, relations, link_types, whole_types(nodes))
+    schema = schema.keeping_links(spec.keep_links)
     merged = of_types(schema, node_type, parts, directed)
     notes = []
     if one_way and not directed:
@@ -86,7 +94,7 @@ def _relations(
                 " that, or delete it if the model does not use it."
             )
         starts = np.array([[source.start], [target.start]])
-        listed[Relation(*key)] = Listed(edges.ends + starts, None, edges.features)
+        listed[Relation(*key)] = replace(edges, ends=edges.ends + starts)
     return listed
 
 
@@ -128,7 +136,7 @@ def _link_types(
             part = _with_mirror(part, edges, listed[reverse], codes)
         count = 0 if edges.features is None else edges.features.shape[1]
         name = key.name if names.count(key.name) == 1 else "_".join(key)
-        types.append(LinkType(name, *codes, tuple(range(width, width + count))))
+        types.append(LinkType(name, *codes, tuple(range(width, width + count)), flat=edges.flat))
         width += count
         parts.append(replace(part, notes=[]))
     return tuple(types), parts, tuple(relations)

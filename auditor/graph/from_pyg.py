@@ -16,7 +16,9 @@ from auditor.graph.pyg_fields import (
     listed_edges,
     masks_of,
     node_features,
+    whole_types,
 )
+from auditor.graph.schema import Schema
 from auditor.graph.source import NodeTable, Source, no_labels, read_labels
 from auditor.spec.data import DataSpec
 
@@ -66,12 +68,15 @@ def _plain(data: Fields, name: str, spec: DataSpec, supplied: bool) -> Source:
         notes.append("The edge attributes were ignored.")
     as_given = merged.listed if directed or not one_way else merged.arcs_with_loops()
     ids = row_numbers(size)
+    nodes = [NodeTable(attributes_of(data, size, spec.label or "y", name), ids, features)]
+    link_type = replace(merged.links.schema.link_types[0], flat=edges.flat)
+    schema = Schema(link_types=(link_type,), whole=whole_types(nodes))
     return Source(
         description=name,
         ids=ids,
-        links=merged.links,
+        links=replace(merged.links, schema=schema),
         declared=as_given if supplied else None,
-        nodes=[NodeTable(attributes_of(data, size, spec.label or "y", name), ids, features)],
+        nodes=nodes,
         label="",
         labels=no_labels(size),
         notes=notes,

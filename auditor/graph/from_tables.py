@@ -23,10 +23,10 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool) -> Source:
     """A plain graph. Without `labelled`, its label and split are not looked for."""
     spec = request.spec.data
     (own,) = spec.node_types.values()
-    table = table_of(request, own.file).with_header()
-    if table.frame.empty:
-        raise InputError(f"{table.file} has a header but no rows.")
-    table, renamings = renamed(table, request.spec, supplied=supplied)
+    written = table_of(request, own.file).with_header()
+    if written.frame.empty:
+        raise InputError(f"{written.file} has a header but no rows.")
+    table, renamings = renamed(written, request.spec, supplied=supplied)
     table = table.spelled_like(named_columns(request.spec, own))
     edges = table_of(request, str(spec.edges)) if spec.edges else None
     if spec.id:
@@ -39,7 +39,7 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool) -> Source:
         ids=ids,
         links=Links(len(ids), np.empty((2, 0), dtype=np.int64)),
         declared=None,
-        nodes=[NodeTable(table, ids, features, id_column=spec.id, categorical=own.categorical)],
+        nodes=[NodeTable(table, ids, features, "", 0, spec.id, own.categorical, written)],
         label="",
         labels=no_labels(len(ids)),
         notes=table.notes + renamings + notes,

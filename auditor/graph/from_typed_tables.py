@@ -73,11 +73,11 @@ def _node_tables(
     specs = shared_out(tables, request.spec)
     nodes = []
     notes = []
-    for (name, own), table, spec in zip(types.items(), tables, specs, strict=True):
+    for (name, own), written, spec in zip(types.items(), tables, specs, strict=True):
         key = f"data.nodes.{name}"
-        if table.frame.empty:
-            raise InputError(f"{table.file} has a header but no rows.")
-        table, renamings = renamed(table, spec, supplied=supplied)
+        if written.frame.empty:
+            raise InputError(f"{written.file} has a header but no rows.")
+        table, renamings = renamed(written, spec, supplied=supplied)
         table = table.spelled_like(named_columns(spec, own))
         size = len(table.frame)
         ids = read_ids(table.column(own.id, f"{key}.id")) if own.id else row_numbers(size)
@@ -88,7 +88,7 @@ def _node_tables(
             if Path(link.file) == Path(own.file)
         ]
         features, remarks = feature_columns(table.spelled_like(ends), spec, own, key, ends)
-        nodes.append(NodeTable(table, ids, features, name, 0, own.id, own.categorical))
+        nodes.append(NodeTable(table, ids, features, name, 0, own.id, own.categorical, written))
         notes += table.notes + renamings + remarks
     return nodes, notes
 

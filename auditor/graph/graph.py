@@ -171,7 +171,8 @@ class Graph:
     columns, which are zero for other nodes; `feature_types` gives each column's type.
 
     `arcs` are the messages as a team's own model is given them: in their order, with self-loops.
-    `encoder` made the features from the user's columns, unless they are as written.
+    `encoder` made the features from the user's columns, unless they are as written. `withheld`
+    names the columns whose values are ids, and must not be printed.
     """
 
     ids: np.ndarray
@@ -180,7 +181,8 @@ class Graph:
     feature_names: list[str]
     arcs: Arcs | None = None
     feature_types: np.ndarray | None = None
-    encoder: "Encoder | None" = field(default=None, compare=False)
+    encoder: "Encoder | None" = None
+    withheld: tuple[str, ...] = ()
 
     @property
     def scored(self) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.graph.column import identity
+from auditor.graph.column import Column, identity
 from auditor.graph.encoder import Categorical, Encoder
 from auditor.graph.source import Source
 
@@ -32,6 +32,9 @@ class Pseudonyms:
                 self.ids[rows] = f"{nodes.type} " + self.ids[rows]
         self._real = {name.casefold() for nodes in source.nodes for name in nodes.ids}
         self._withheld: dict[str, str] = {}
+        features = source.scored.features
+        columns = features if isinstance(features, list) else []
+        self.id_columns = tuple(column.name for column in columns if self._holds_ids(column))
 
     def value(self, text: str) -> str:
         """A cell's text with any id in it withheld.
@@ -45,7 +48,7 @@ class Pseudonyms:
     def groups(self, names: list[str]) -> list[str]:
         """Group names, unless every number in them is a small code."""
         found = [word for name in names for word in re.findall(WORD, name) if self._is_id(word)]
-        if found and all(word.isdigit() and int(word) <= LARGEST_CODE for word in found):
+        if found and all(map(_is_code, found)):
             return names
         return [self.value(name) for name in names]
 
@@ -81,6 +84,12 @@ class Pseudonyms:
             return [self.spec(value, of_cells=of_cells) for value in values]
         return self.groups([values])[0] if of_cells and isinstance(values, str) else values
 
+    def _holds_ids(self, column: Column) -> bool:
+        """Whether most of a column's values are ids, and not just small codes."""
+        values = [] if column.holds_lists else [text for text in column.distinct[1][:200] if text]
+        found = [text for text in values if self._is_id(text)]
+        return 2 * len(found) > len(values) and not all(map(_is_code, found))
+
     def _is_id(self, text: str) -> bool:
         return bool({text.casefold(), identity(text), f"{text}.0"} & self._real)
 
@@ -88,3 +97,7 @@ class Pseudonyms:
         if not self._is_id(text):
             return text
         return self._withheld.setdefault(identity(text), f"[id {len(self._withheld) + 1}]")
+
+
+def _is_code(text: str) -> bool:
+    return text.isdecimal() and int(text) <= LARGEST_CODE

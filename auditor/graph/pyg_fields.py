@@ -15,9 +15,11 @@ from auditor.graph.from_arrays import class_codes, finite
 from auditor.graph.graph import Features, compact
 from auditor.graph.memory import MemoryLimit
 from auditor.graph.saved import StandIn, load_saved, plain
+from auditor.graph.source import NodeTable
 from auditor.graph.table import Table
 
 MASKS = {"train_mask": "train", "val_mask": "validation", "test_mask": "test"}
+WIDENED = {"float16": "float32"}  # pandas cannot index by half precision
 
 # A Data's attributes by name. A HeteroData has such a mapping for each node type and relation.
 Fields = dict[Any, Any]
@@ -97,6 +99,7 @@ class Listed:
     ends: np.ndarray
     weights: np.ndarray | None
     features: np.ndarray | None
+    flat: bool = False
 
     def mirrors(self, other: "Listed") -> bool:
         """Whether the other list holds exactly these edges, each reversed."""
@@ -144,7 +147,17 @@ def listed_edges(data: Fields, sizes: tuple[int, int], name: str, *, features: b
     usable = values.ndim in (1, 2) and values.dtype.kind in "biuf" and len(values) == count
     if not usable or not np.isfinite(values).all():
         raise InputError(f"{name}: edge_attr needs a row of finite numbers for each edge.")
-    return Listed(ends.astype(np.int64), weights, values[:, None] if values.ndim == 1 else values)
+    flat = values.ndim == 1
+    return Listed(ends.astype(np.int64), weights, values[:, None] if flat else values, flat)
+
+
+def whole_types(nodes: list[NodeTable]) -> tuple[str, ...]:
+    """The types whose features are integers, as an embedding layer takes them."""
+    return tuple(
+        each.type
+        for each in nodes
+        if not isinstance(each.features, list) and each.features.dtype.kind in "iu"
+    )
 
 
 def attributes_of(data: Fields, size: int, label: str | None, name: str) -> Table:
@@ -156,14 +169,8 @@ def attributes_of(data: Fields, size: int, label: str | None, name: str) -> Tabl
         if isinstance(value, np.ndarray) and key == label:
             value = class_codes(value, f"{name}: {key}")
         if isinstance(value, np.ndarray) and value.shape in ((size,), (size, 1)):
-            kind = (
-                str
-                if value.dtype.kind == "S"
-                else np.float32
-                if value.dtype == np.float16
-                else None
-            )
-            columns[key] = value.ravel() if kind is None else value.ravel().astype(kind)
+            kind = str if value.dtype.kind == "S" else WIDENED.get(value.dtype.name, value.dtype)
+            columns[key] = value.ravel().astype(kind)
         elif isinstance(value, list | tuple | pd.Series | pd.Categorical) and len(value) == size:
             cells = [cell.tolist() if isinstance(cell, torch.Tensor) else cell for cell in value]
             blanks = any(cell is None for cell in cells)

@@ -22,7 +22,8 @@ class LinkType:
     """`forwards` and `backwards` are positions in the schema's relations.
 
     They are equal where a link has no reverse, or where both directions are one relation.
-    `columns` are this type's columns in the links' features.
+    `columns` are this type's columns in the links' features. `flat` says that the one column was
+    stored as a vector.
     """
 
     name: str
@@ -30,16 +31,21 @@ class LinkType:
     backwards: int = 0
     columns: tuple[int, ...] = ()
     removable: bool = True
+    flat: bool = False
 
 
 @dataclass(frozen=True)
 class Schema:
-    """Node types and relations are in the user's order. `scored` is a node type's position."""
+    """Node types and relations are in the user's order. `scored` is a node type's position.
+
+    `whole` names the node types whose features were stored as integers.
+    """
 
     node_types: tuple[str, ...] = ("",)
     scored: int = 0
     relations: tuple[Relation, ...] = (Relation("", "", ""),)
     link_types: tuple[LinkType, ...] = (LinkType(""),)
+    whole: tuple[str, ...] = ()
 
     @property
     def typed(self) -> bool:
@@ -56,8 +62,12 @@ class Schema:
 
     def ends_of(self, link_type: int) -> tuple[int, int]:
         """The node types at a link type's source and target."""
-        relation = self.relations[self.link_types[link_type].forwards]
-        return self.node_types.index(relation.source), self.node_types.index(relation.target)
+        return self.ends_by(self.link_types[link_type].forwards)
+
+    def ends_by(self, relation: int) -> tuple[int, int]:
+        """The node types that send and receive by a relation."""
+        source, _, target = self.relations[relation]
+        return self.node_types.index(source), self.node_types.index(target)
 
     def link_type_of(self, relation: int) -> LinkType:
         return next(link for link in self.link_types if relation in (link.forwards, link.backwards))

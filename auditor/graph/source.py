@@ -20,6 +20,7 @@ class NodeTable:
     """The nodes of one type, which are numbered from `start`. `ids` are as written.
 
     `features` is a ready matrix, or the columns to encode once the training nodes are known.
+    `written` is the table under the file's own names and values, if it came from one.
     """
 
     table: Table
@@ -29,6 +30,7 @@ class NodeTable:
     start: int = 0
     id_column: str | None = None
     categorical: list[str] = field(default_factory=list)
+    written: Table | None = None
 
     @property
     def size(self) -> int:
@@ -109,7 +111,7 @@ def redirected(source: Source, flow: Flow) -> Source:
     note = f"The model sends messages {way}, so each case’s links were counted that way."
     return replace(
         source,
-        links=replace(merged.links, listed_backwards=directed),
+        links=replace(merged.links, listed_backwards=directed, schema=source.links.schema),
         declared=replace(arcs, edge=merged.listed.edge),
         notes=[*source.notes, note],
     )

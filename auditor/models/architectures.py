@@ -10,7 +10,14 @@ from auditor.models.network import Layer
 from auditor.spec.model import Architecture, ModelSpec
 
 Parameters = dict[str, Tensor]
-NAMES = {"gcn": "GCN", "sage": "GraphSAGE", "gin": "GIN", "gat": "GAT", "sgc": "SGC"}
+NAMES = {
+    "gcn": "GCN",
+    "sage": "GraphSAGE",
+    "gin": "GIN",
+    "gat": "GAT",
+    "sgc": "SGC",
+    "rgcn": "R-GCN",
+}
 
 
 @dataclass(frozen=True)
@@ -33,25 +40,34 @@ class Design:
         width = f" with {self.hidden} hidden units" if hidden else ""
         return f"{self.layers}-layer {NAMES[self.architecture]}{width}"
 
-    def initial(self, features: int, classes: int, generator: torch.Generator) -> Parameters:
+    def initial(
+        self, features: int, classes: int, generator: torch.Generator, relations: int = 1
+    ) -> Parameters:
         """Glorot weights and zero biases."""
         parameters = {}
-        for name, shape in self._shapes(features, classes).items():
+        for name, shape in self._shapes(features, classes, relations).items():
             bound = (6 / sum(shape[-2:])) ** 0.5 if len(shape) > 1 else 0
             parameters[name] = (2 * torch.rand(shape, generator=generator) - 1) * bound
         return parameters
 
-    def _shapes(self, features: int, classes: int) -> dict[str, tuple[int, ...]]:
+    def _shapes(self, features: int, classes: int, relations: int) -> dict[str, tuple[int, ...]]:
         if self.architecture == "sgc":
             return {"lin.weight": (classes, features), "lin.bias": (classes,)}
         shapes: dict[str, tuple[int, ...]] = {}
         widths = [features, *[self.hidden] * (self.layers - 1), classes]
         for position, (before, after) in enumerate(itertools.pairwise(widths)):
-            matrix, vector, head = (after, before), (after,), (1, 1, after)
+            matrix = (after, before)
+            vector = (after,)
+            head = (1, 1, after)
             conv: dict[str, dict[str, tuple[int, ...]]] = {
                 "gcn": {"lin.weight": matrix, "bias": vector},
                 "gat": {"lin.weight": matrix, "bias": vector, "att_src": head, "att_dst": head},
                 "sage": {"lin_l.weight": matrix, "lin_l.bias": vector, "lin_r.weight": matrix},
+                "rgcn": {
+                    "weight": (relations, before, after),
+                    "root": (before, after),
+                    "bias": vector,
+                },
                 "gin": {
                     "eps": (1,),
                     "nn.lins.0.weight": matrix,
@@ -77,6 +93,10 @@ class Design:
         if self.architecture == "sage":
             weight = torch.cat([own["lin_l.weight"], own["lin_r.weight"]]).T
             return [Layer("mean", weight, own["lin_l.bias"], inner, inner)]
+        if self.architecture == "rgcn":
+            weight = torch.cat([*own["weight"], own["root"]], dim=1)
+            means = tuple((relation, "mean") for relation in range(len(own["weight"])))
+            return [Layer("typed", weight, own["bias"][None], inner, inner, relations=means)]
         if self.architecture == "gin":
             return [
                 Layer("sum", own["nn.lins.0.weight"].T, own["nn.lins.0.bias"], relu=True),

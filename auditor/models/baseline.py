@@ -37,6 +37,8 @@ class Baseline(ModelKind):
         notes = []
         if graph.links.weights is not None and not weights.design.uses_weights:
             notes.append("This design does not use edge weights, so they were ignored.")
+        if graph.links.features is not None:
+            notes.append("This design does not use the links’ features, so they were ignored.")
         outputs = rule.outputs(network.logits())
         return Submitted(
             "trained", str(weights.design), rule, outputs, weights, network, weights, notes

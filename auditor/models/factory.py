@@ -1,45 +1,76 @@
-"""Building a team's own module from their code and weights."""
+"""Running the functions that a spec names: one builds the module, one may make its features.
 
-import runpy
-from dataclasses import dataclass, field
+The caller has checked that the team's code is trusted.
+"""
 
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
 import torch
+from scipy import sparse
 
-from auditor.errors import InputError, suggestion
+from auditor.errors import InputError, ModelError
+from auditor.graph.frames import node_frame
+from auditor.graph.from_arrays import finite
 from auditor.graph.memory import MemoryLimit
+from auditor.graph.source import NodeTable, Source
+from auditor.graph.table import Table
 from auditor.models.checkpoint import load_weights
 from auditor.models.code import Imports, their_code
+from auditor.models.randomness import seeded
 from auditor.spec.loader import Request
 
 
-@dataclass(frozen=True, eq=False)
-class Built:
-    """A team's module, and the Python modules of theirs that it runs with."""
-
-    module: torch.nn.Module
-    imports: Imports = field(default_factory=Imports)
-
-
-def build_module(request: Request) -> Built:
-    """Runs the team's code: the caller has checked `--trust-code`."""
+def build_module(request: Request, imports: Imports) -> torch.nn.Module:
+    """The factory's module, with the spec's weights."""
     spec = request.spec.model
-    written, _, name = str(spec.factory).rpartition(":")
-    file = request.path(written).resolve()
-    imports = Imports(list(dict.fromkeys([file.parent, request.folder.resolve()])))
-    with imports.active(), their_code(f"model.factory: {file.name}"):
-        namespace = runpy.run_path(str(file), run_name=file.stem)
-        if not callable(namespace.get(name)):
-            offered = [key for key, value in namespace.items() if callable(value)]
-            raise InputError(
-                f"model.factory: {file.name} has no {name!r}. {suggestion(name, offered)}"
-            )
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(request.spec.seed)
-            module = namespace[name](**spec.arguments)
+    factory = imports.function(str(spec.factory), request.folder, "model.factory")
+    with imports.active(), their_code(f"model.factory: {spec.factory}"), seeded(request.spec.seed):
+        module = factory(**spec.arguments)
     if not isinstance(module, torch.nn.Module):
         raise InputError(
-            f"model.factory: {name} returned {type(module).__name__}, not a torch module."
+            f"model.factory: {spec.factory} returned {type(module).__name__}, not a torch module."
         )
     if spec.weights:
         load_weights(module, request.path(spec.weights), MemoryLimit.of(request.max_memory))
-    return Built(module, imports)
+    return module
+
+
+def preprocessed(source: Source, request: Request, imports: Imports) -> Source:
+    """The source with the features that `model.preprocess` makes of its node tables."""
+    written = str(request.spec.model.preprocess)
+    function = imports.function(written, request.folder, "model.preprocess")
+    frames = {nodes.type: node_frame(nodes, request.spec.data) for nodes in source.nodes}
+    typed = source.links.schema.typed
+    with imports.active(), their_code(f"model.preprocess: {written}"), seeded(request.spec.seed):
+        made = function(frames) if typed else {"": function(frames[""])}
+    if not isinstance(made, dict) or not set(frames) <= set(made):
+        raise ModelError(
+            f"model.preprocess must return features for each type of node: {', '.join(frames)}."
+        )
+    nodes = [_with_features(each, made[each.type]) for each in source.nodes]
+    return replace(source, nodes=nodes, awaits_preprocessing=False)
+
+
+def _with_features(nodes: NodeTable, made: Any) -> NodeTable:
+    """A data frame's columns keep their names."""
+    where = f"model.preprocess, for {nodes.table.file}"
+    if isinstance(made, torch.Tensor):
+        made = made.detach().cpu().to_dense().double().numpy()
+    shape: tuple[int, ...] = getattr(made, "shape", ())
+    if len(shape) != 2 or shape[0] != nodes.size:
+        raise ModelError(
+            f"{where}: it returned {f'the shape {shape}' if shape else type(made).__name__}, and"
+            f" must return an array, tensor or data frame with a row for each of {nodes.size:,}"
+            " nodes, in their order."
+        )
+    if isinstance(made, pd.DataFrame):
+        if made.index.sort_values().equals(pd.RangeIndex(nodes.size)):
+            made = made.sort_index()  # the rows that it was given, reordered
+        table = Table(where, made.rename(columns=str), named=True)
+        return replace(nodes, features=[table.column(name, where) for name in table.names])
+    with their_code(f"{where}: reading its result as numbers"):
+        matrix = sparse.csr_array(made) if sparse.issparse(made) else np.asarray(made, dtype=float)
+    return replace(nodes, features=finite(matrix, where))

@@ -3,12 +3,13 @@
 from typing import Any
 
 from auditor.models.baseline import Baseline
+from auditor.models.command import Command
 from auditor.models.module import OwnModule
 from auditor.models.recorded import Recorded
 from auditor.models.submitted import ModelKind
 from auditor.spec.loader import Request
 
-KINDS: list[type[ModelKind]] = [OwnModule, Recorded, Baseline]
+KINDS: list[type[ModelKind]] = [OwnModule, Command, Recorded, Baseline]
 
 
 def kind_of(request: Request, in_memory: Any = None) -> ModelKind:

@@ -23,22 +23,36 @@ class Layer:
     sum        the senders' sum, plus `own_scale` times the node itself
     attention  one GAT head; `attention` is (out, 2), for the sender and the receiver
     dense      no gathering
+    typed      the sum of a gcn, mean or sum for each of `relations`, and of the node itself
+
+    A typed layer's `weight` has a part for each of its relations, then one for each row of `bias`,
+    which has a row for each type of node or one for all. Its ReLU leaves out `ungated`, which is
+    (types, out).
     """
 
-    kind: Literal["gcn", "mean", "sum", "attention", "dense"]
+    kind: Literal["gcn", "mean", "sum", "attention", "dense", "typed"]
     weight: Tensor
     bias: Tensor
     relu: bool = False
     dropout: bool = False
     own_scale: float = 1.0
     attention: Tensor | None = None
+    relations: tuple[tuple[int, str], ...] = ()
+    ungated: Tensor | None = None
+
+    @property
+    def gathers(self) -> bool:
+        """Whether it is a round of message passing."""
+        return bool(self.relations) if self.kind == "typed" else self.kind != "dense"
 
 
 class Propagation:
     """Applies layers on one graph under one mask. A zero in the mask equals deleting the edge."""
 
     def __init__(self, adjacency: Adjacency, mask: Tensor) -> None:
-        self._adjacency, self._mask = adjacency, mask
+        self._adjacency = adjacency
+        self._mask = mask
+        self._by_relation: dict[int, Propagation] = {}
 
     @cached_property
     def _plain(self) -> Aggregation:
@@ -64,8 +78,14 @@ class Propagation:
         """`projected` is the input already multiplied by the first layer's weight."""
         hidden = projected
         for position, layer in enumerate(layers):
-            hidden = self._gather(layer, hidden @ layer.weight if position else hidden) + layer.bias
-            if layer.relu:
+            messages = hidden @ layer.weight if position else hidden
+            if layer.kind == "typed":
+                hidden = self._typed(layer, messages)
+            else:
+                hidden = self._gather(layer, messages) + layer.bias
+            if layer.relu and layer.ungated is not None:
+                hidden = hidden.where(layer.ungated[self._adjacency.node_type], hidden.relu())
+            elif layer.relu:
                 hidden = hidden.relu()
             if layer.dropout and dropout:
                 hidden = dropout(hidden)
@@ -83,6 +103,31 @@ class Propagation:
         if layer.attention is not None:
             return self._attend(messages, messages @ layer.attention)
         return messages
+
+    def _typed(self, layer: Layer, messages: Tensor) -> Tensor:
+        parts = messages.split(layer.bias.shape[1], dim=1)
+        own = parts[len(layer.relations) :]
+        total = own[0] + layer.bias[0]
+        for code in range(1, len(own)):
+            is_own = (self._adjacency.node_type == code)[:, None]
+            total = (own[code] + layer.bias[code]).where(is_own, total)
+        for (relation, kind), part in zip(layer.relations, parts, strict=False):
+            total = total + self._of(relation)._by_kind(kind, part, relation)
+        return total
+
+    def _of(self, relation: int) -> "Propagation":
+        if relation not in self._by_relation:
+            adjacency, edge = self._adjacency.of_relation(relation)
+            self._by_relation[relation] = Propagation(adjacency, self._mask.index_select(0, edge))
+        return self._by_relation[relation]
+
+    def _by_kind(self, kind: str, messages: Tensor, relation: int) -> Tensor:
+        if kind == "gcn":
+            receiver = self._adjacency.links.schema.ends_by(relation)[1]
+            scaled = messages * self._normaliser * (self._adjacency.node_type == receiver)[:, None]
+            return (self._plain(scaled) + scaled) * self._normaliser
+        summed = self._plain(messages)
+        return summed / self._plain.degree.clamp(min=1) if kind == "mean" else summed
 
     def _attend(self, messages: Tensor, scores: Tensor) -> Tensor:
         indptr, source = self._adjacency.by_receiver
@@ -115,7 +160,7 @@ class Network:
 
     @property
     def depth(self) -> int:
-        return sum(layer.kind != "dense" for layer in self.layers)
+        return sum(layer.gathers for layer in self.layers)
 
     @property
     def has_exact_paths(self) -> bool:
@@ -132,10 +177,14 @@ class Network:
             return self.soft_logits(self._adjacency.whole()).cpu().numpy()
 
     def soft_logits(self, mask: Tensor) -> Tensor:
-        return Propagation(self._adjacency, mask).run(self.layers, self.projected)
+        logits = Propagation(self._adjacency, mask).run(self.layers, self.projected)
+        schema = self.links.schema
+        if not schema.typed:
+            return logits
+        return logits * (self._adjacency.node_type == schema.scored)[:, None]
 
     def embeddings(self, mask: Tensor) -> Tensor:
-        last = max(at for at, layer in enumerate(self.layers) if layer.kind != "dense")
+        last = max(at for at, layer in enumerate(self.layers) if layer.gathers)
         layers = self.layers[:last] or self.layers
         return Propagation(self._adjacency, mask).run(layers, self.projected)
 

@@ -32,11 +32,11 @@ class Read:
     notes: list[str]
 
 
-def rows_to_nodes(table: Table, ids: np.ndarray, id_name: str | None) -> np.ndarray:
+def rows_to_nodes(table: Table, ids: np.ndarray, id_name: str | None, key: str = KEY) -> np.ndarray:
     """The node that each row is about, from the id column or one named `node`."""
     table = table.spelled_like([id_name, "node"])
     name = "node" if "node" in table.names and id_name not in table.names else id_name or "node"
-    column = table.column(name, KEY)
+    column = table.column(name, key)
     index = pd.Index(ids, dtype="str")
     if not index.is_unique:
         raise InputError(
@@ -54,6 +54,7 @@ def read_outputs(
     classes: list[str],
     rule: DecisionRule,
     scale: Scale | None = None,
+    key: str = KEY,
 ) -> Read:
     """`scale` is that of an earlier table from the same model. Otherwise it is worked out."""
     decision = spec.decision or "prediction"
@@ -63,7 +64,7 @@ def read_outputs(
     if not columns:
         if not has_decisions:
             raise InputError(
-                f"{KEY}: {table.file} needs a column `prediction`, a column `score`, or a column"
+                f"{key}: {table.file} needs a column `prediction`, a column `score`, or a column"
                 f" for each class ({', '.join(classes[:10])}), or model.decision or model.score to"
                 f" name one. It has: {', '.join(table.names[:10])}."
             )

@@ -10,15 +10,24 @@ from auditor.models.model import Model
 
 @dataclass(frozen=True, eq=False)
 class Queried:
-    """A Bound model with no gradients. Its `depth` cannot be seen, so it is an assumption."""
+    """A Bound model with no gradients."""
 
     model: Model
     graph: Graph
-    depth: int = 2
+
+    @property
+    def depth(self) -> int:
+        """Two hops are assumed where the model does not say."""
+        return getattr(self.model, "depth", 2)
 
     @property
     def links(self) -> Links:
         return self.graph.links
+
+    @property
+    def metered(self) -> bool:
+        """Whether its calls count against a budget."""
+        return getattr(self.model, "metered", False)
 
     def logits(self, keep: np.ndarray | None = None) -> np.ndarray:
         return self.model.predict(self.graph if keep is None else self.graph.keeping(keep))

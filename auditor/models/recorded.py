@@ -10,6 +10,7 @@ from auditor.graph.graph import NONE, TEST, Graph, KnownLabels
 from auditor.graph.source import Source
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.output_table import Read, read_outputs, rows_to_nodes
+from auditor.models.scale import Scale
 from auditor.models.submitted import ModelKind, Submitted
 from auditor.spec.loader import Request
 from auditor.spec.model import ModelSpec
@@ -36,13 +37,23 @@ class Recorded(ModelKind):
         )
 
 
-def check_reproduced(ours: Outputs, theirs: Outputs, ids: np.ndarray) -> str:
-    """A note that the model gives its owner's recorded outputs. Refuses it if it does not."""
+def check_reproduced(
+    ours: Outputs, theirs: Outputs, ids: np.ndarray, repeats: list[Outputs]
+) -> str:
+    """A note that the model gives its owner's recorded outputs. Refuses it if it does not.
+
+    A random model must be about as near to them as to its own further calls.
+    """
     nodes = np.flatnonzero(theirs.decisions != NONE)
-    if theirs.probabilities is None:
-        errors = (ours.decisions != theirs.decisions)[nodes].astype(float)
-    else:
-        errors = np.abs(ours.scores - theirs.probabilities)[nodes].max(axis=1)
+
+    def errors_against(other: Outputs) -> np.ndarray:
+        if theirs.probabilities is None or ours.probabilities is None:
+            return (ours.decisions != other.decisions)[nodes].astype(float)
+        return np.abs(ours.scores - other.scores)[nodes].max(axis=1)
+
+    errors = errors_against(theirs)
+    if repeats and errors.mean() <= 1.5 * max(errors_against(each).mean() for each in repeats):
+        return f"The owner’s {len(nodes):,} recorded outputs are within the model’s own spread."
     if (wrong := errors > REPRODUCED_WITHIN).any():
         raise InputError(
             f"The model does not reproduce model.predictions: {wrong.sum():,} of {len(nodes):,} "
@@ -52,7 +63,13 @@ def check_reproduced(ours: Outputs, theirs: Outputs, ids: np.ndarray) -> str:
     return f"The model reproduced the owner’s {len(nodes):,} recorded outputs to within 0.001."
 
 
-def read_recorded(spec: ModelSpec, source: Source, known: KnownLabels, rule: DecisionRule) -> Read:
+def read_recorded(
+    spec: ModelSpec,
+    source: Source,
+    known: KnownLabels,
+    rule: DecisionRule,
+    scale: Scale | None = None,
+) -> Read:
     """The outputs node by node. Every labelled test node must have one; others may have NONE."""
     table = source.recorded
     assert table is not None
@@ -69,7 +86,7 @@ def read_recorded(spec: ModelSpec, source: Source, known: KnownLabels, rule: Dec
             f"{table.file} has no row for {len(absent):,} of the test nodes, such as "
             f"{source.ids[absent[0]]!r}. {advice}"
         )
-    read = read_outputs(table, spec, known.classes, rule)
+    read = read_outputs(table, spec, known.classes, rule, scale)
     blank = needed[nodes] & (read.outputs.decisions == NONE)
     read.column.refuse(blank, f"is blank, and test nodes need outputs. {advice}")
     decisions = np.full(len(source.ids), NONE)

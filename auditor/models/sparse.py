@@ -59,7 +59,9 @@ class Adjacency:
     """A graph's sparsity patterns on a device: by receiver, and in the edges' own order."""
 
     def __init__(self, links: Links, device: str) -> None:
-        self.links, self.device = links, device
+        self.links = links
+        self.device = device
+        self._by_relation: dict[int, tuple[Adjacency, Tensor]] = {}
         incoming = links.incoming
         self.by_receiver = _index(incoming.indptr, device), _index(incoming.indices, device)
         self.edge_of_arc = _index(incoming.data, device)
@@ -70,6 +72,26 @@ class Adjacency:
             if links.weights is None
             else torch.as_tensor(links.weights, dtype=torch.float32, device=device)
         )
+
+    @cached_property
+    def node_type(self) -> Tensor:
+        return torch.as_tensor(self.links.node_type, device=self.device).long()
+
+    def of_relation(self, relation: int) -> "tuple[Adjacency, Tensor]":
+        """One relation's arcs as a directed graph of their own, and each one's edge."""
+        if relation not in self._by_relation:
+            links = self.links
+            incoming = links.incoming
+            receivers = np.repeat(np.arange(links.size), links.degree)
+            own = np.flatnonzero(links.relation_into(receivers, incoming.data) == relation)
+            own = own[np.argsort(incoming.indices[own], kind="stable")]
+            ends = np.stack([incoming.indices[own], receivers[own]])
+            arcs = Links(
+                links.size, ends, directed=True, schema=links.schema, node_codes=links.node_codes
+            )
+            edge = _index(incoming.data[own], self.device)
+            self._by_relation[relation] = Adjacency(arcs, self.device), edge
+        return self._by_relation[relation]
 
     def whole(self) -> Tensor:
         """The mask that keeps every edge."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from auditor.errors import InputError
 from auditor.graph.column import find
 from auditor.graph.graph import Graph, KnownLabels
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from auditor.models.training import Weights
 
 NEEDS_MODEL = "this needs the model itself, and only its recorded outputs were supplied"
+RANDOM = "the model is random, so it has no one gradient for its links"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,15 @@ class Submitted:
     call_budget: int | None = None
     repeats: list[Outputs] = field(default_factory=list)
     trainable: "Callable[[], Trainable] | None" = None
+
+
+def spread_note(outputs: Outputs, repeats: list[Outputs], scored: int) -> str:
+    """A note on how much a random model's decisions vary between calls."""
+    changed = np.mean([(each.decisions != outputs.decisions)[:scored] for each in repeats])
+    return (
+        f"The model is random. In {len(repeats)} further calls, {changed:.1%} of its decisions"
+        " differed from the first call’s, and the intervals include that spread."
+    )
 
 
 @dataclass(eq=False)

@@ -1,12 +1,15 @@
 """A copy of a team's module that can be trained further."""
 
-import copy
+import contextlib
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 
+from auditor.errors import ModelError
+from auditor.models.adoption import private_copy
 from auditor.models.code import their_code
 from auditor.models.supplied import Supplied
 
@@ -19,11 +22,20 @@ class Trainable:
     def __init__(self, submitted: Supplied) -> None:
         self._submitted = submitted
         self._copy = self._copied()
-        self.parameters = [
-            parameter.requires_grad_()
-            for parameter in self._copy.module.parameters()
-            if parameter.is_floating_point()
-        ]
+        self.parameters = [each.requires_grad_() for each in _weights(self._copy)]
+
+    @classmethod
+    def suits(cls, submitted: Supplied) -> bool:
+        """Whether gradients reach its weights. Steps in half precision would be rounded away."""
+        weights = _weights(submitted)
+        if not weights or any(each.element_size() < 4 for each in weights):
+            return False
+        with contextlib.suppress(ModelError, RuntimeError), torch.enable_grad():
+            trial = cls(submitted)
+            total = trial.logits(training=False).sum()
+            torch.autograd.grad(total, trial.parameters, allow_unused=True)
+            return True
+        return False
 
     def logits(self, *, training: bool) -> Tensor:
         """(nodes, classes), differentiable in the parameters. Dropout uses torch's generator."""
@@ -33,7 +45,11 @@ class Trainable:
     def state(self) -> State:
         """The weights as they stand, under the module's own names."""
         tensors = self._copy.module.state_dict()
-        return {name: _array(each) for name, each in tensors.items() if isinstance(each, Tensor)}
+        return {
+            name: _array(each)
+            for name, each in tensors.items()
+            if isinstance(each, Tensor) and not is_lazy(each)
+        }
 
     def load(self, state: State) -> None:
         """Goes back to these weights."""
@@ -46,8 +62,13 @@ class Trainable:
         return frozen
 
     def _copied(self) -> Supplied:
-        with their_code("Copying the model"):
-            return replace(self._submitted, module=copy.deepcopy(self._submitted.module))
+        submitted = self._submitted
+        return replace(submitted, module=private_copy(submitted.module, submitted.imports))
+
+
+def _weights(model: Supplied) -> list[torch.nn.Parameter]:
+    parameters = (each for each in model.module.parameters() if not is_lazy(each))
+    return [each for each in parameters if each.is_floating_point()]
 
 
 def _array(tensor: Tensor) -> np.ndarray:

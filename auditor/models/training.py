@@ -38,6 +38,13 @@ class Weights:
 
     def network(self, graph: Graph, device: str) -> Network:
         layers = self.design.assemble(self.tensors(device))
+        relations = len(graph.links.schema.relations)
+        width = graph.features.shape[1]
+        if len(layers[0].weight) != width or len(layers[0].relations) not in (0, relations):
+            raise InputError(
+                "The audited model was trained on other features or types of link than this"
+                " data has. Give the same ones, in the same order."
+            )
         return Network(
             layers, FeatureMatrix(graph.features, device) @ layers[0].weight, graph.links
         )
@@ -49,8 +56,11 @@ class Trainer:
     def __init__(
         self, graph: Graph, known: KnownLabels, design: Design, seed: int, device: str
     ) -> None:
-        self.design, self.device = design, device
-        self._known, self._width = known, graph.features.shape[1]
+        self.design = design
+        self.device = device
+        self._known = known
+        self._width = graph.features.shape[1]
+        self._relations = len(graph.links.schema.relations)
         self._generator = torch.Generator().manual_seed(seed)
         self._features = FeatureMatrix(graph.features, device)
         adjacency = Adjacency(graph.links, device)
@@ -61,7 +71,8 @@ class Trainer:
         self._labels = torch.as_tensor(known.labels, device=device)
 
     def initial(self) -> Parameters:
-        drawn = self.design.initial(self._width, len(self._known.classes), self._generator)
+        classes = len(self._known.classes)
+        drawn = self.design.initial(self._width, classes, self._generator, self._relations)
         return {name: tensor.to(self.device).requires_grad_() for name, tensor in drawn.items()}
 
     def project(self, parameters: Parameters) -> Tensor:

@@ -1,0 +1,194 @@
+"""A model in another process, which scores the user's own tables on request."""
+
+import contextlib
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError, ModelError
+from auditor.graph.frames import Frames, Tabulator
+from auditor.graph.graph import NONE, Graph, KnownLabels
+from auditor.graph.source import Source
+from auditor.graph.table import read_table
+from auditor.models.model import DecisionRule, Outputs
+from auditor.models.output_table import Read, read_outputs, rows_to_nodes
+from auditor.models.process import Process
+from auditor.models.recorded import check_reproduced, read_recorded
+from auditor.models.scale import Scale
+from auditor.models.submitted import ModelKind, Submitted, spread_note
+from auditor.spec.loader import Request
+from auditor.spec.model import ModelSpec
+from auditor.work import Work
+
+REPEATS = 5
+NO_GRADIENTS = "this needs the model’s gradients, and a command gives only its outputs"
+
+
+class OverBudget(ModelError):
+    """The command has been called as often as the spec allows."""
+
+
+@dataclass(eq=False)
+class Server:
+    """The running command. `scale` is that of its first answer, and `calls` counts them all."""
+
+    process: Process
+    tabulator: Tabulator
+    spec: ModelSpec
+    classes: list[str]
+    rule: DecisionRule
+    scale: Scale | None = None
+    calls: int = 0
+
+    def answer(self, graph: Graph) -> Read:
+        """The outputs for every node. Those that are not scored get even odds."""
+        if self.calls >= self.spec.calls:
+            raise OverBudget(
+                f"model.command has been called {self.calls:,} times, which is all that"
+                " model.calls allows."
+            )
+        self.calls += 1
+        frames = self.tabulator.frames(graph)
+        with tempfile.TemporaryDirectory(prefix="audit-") as name:
+            out = Path(name, "out.parquet")
+            self.process.ask(_request(frames, Path(name)) | {"out": str(out)})
+            if not out.exists():
+                raise self.process.failure("printed `done`, but wrote nothing to `out`.")
+            try:
+                nodes, read = self._read(out, frames)
+            except InputError as error:
+                raise self.process.failure(f"gave an answer that cannot be used. {error}") from None
+        self.scale = read.scale
+        nodes = np.flatnonzero(graph.links.node_type == graph.links.schema.scored)[nodes]
+        decisions = np.zeros(graph.links.size, dtype=np.int64)
+        decisions[nodes] = read.outputs.decisions
+        probabilities = None
+        if read.outputs.probabilities is not None:
+            probabilities = np.full((len(decisions), len(self.classes)), 1 / len(self.classes))
+            probabilities[nodes] = read.outputs.probabilities
+        return replace(read, outputs=Outputs(decisions, probabilities))
+
+    def _read(self, file: Path, frames: Frames) -> tuple[np.ndarray, Read]:
+        table = read_table(file)
+        if table.saved_index is not None and table.saved_index.name not in table.names:
+            table = replace(table, saved_index=None)
+        ids = frames.scored_ids.astype(str).astype(object)
+        nodes = rows_to_nodes(table, ids, frames.id_column, "out")
+        if len(nodes) < len(ids):
+            absent = np.delete(ids, nodes)
+            raise InputError(f"It has no row for {len(absent):,} nodes, such as {absent[0]!r}.")
+        read = read_outputs(table, self.spec, self.classes, self.rule, self.scale, key="out")
+        read.column.refuse(read.outputs.decisions == NONE, "is blank.")
+        return nodes, read
+
+
+def _request(frames: Frames, folder: Path) -> dict[str, Any]:
+    def written(kind: str, tables: dict[str, pd.DataFrame]) -> str | dict[str, str]:
+        files = {name: str(folder / f"{kind}-{at}.parquet") for at, name in enumerate(tables)}
+        for name, file in files.items():
+            tables[name].to_parquet(file, index=False)
+        return files.get("", files)
+
+    return {"nodes": written("nodes", frames.nodes), "edges": written("edges", frames.edges)}
+
+
+@dataclass(frozen=True, eq=False)
+class Served:
+    """A Model whose every call counts against a budget. `behaviour` stands for it in cache keys."""
+
+    server: Server = field(compare=False)
+    behaviour: list[Any]
+
+    metered = True
+
+    @property
+    def calls_left(self) -> int:
+        return self.server.spec.calls - self.server.calls
+
+    def predict(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
+        scores = self.server.answer(graph).outputs.scores
+        logits = np.log(np.maximum(scores, 1e-30))
+        return logits if nodes is None else logits[nodes]
+
+
+@dataclass(eq=False)
+class Command(ModelKind):
+    """The caller has checked that the command is trusted. It starts once, on first use."""
+
+    process: Process | None = None
+
+    runs_code = True
+
+    @classmethod
+    def of(cls, request: Request, in_memory: Any) -> Self | None:
+        return cls(request) if request.spec.model.command else None
+
+    def code_files(self) -> list[Path]:
+        """Its arguments that are files beside the spec."""
+        files = []
+        for argument in self.request.spec.model.command:
+            with contextlib.suppress(OSError, RuntimeError):  # an argument need not be a path
+                if not Path(argument).is_absolute() and self.request.path(argument).is_file():
+                    files.append(self.request.path(argument).resolve())
+        return files
+
+    def close(self) -> None:
+        if self.process:
+            self.process.close()
+        self.process = None
+
+    def submit(
+        self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
+    ) -> Submitted:
+        spec = self.request.spec.model
+        self.process = self.process or Process(spec.command, self.request.folder, spec.timeout)
+        tabulator = Tabulator(source, graph, self.request.spec.data)
+        server = Server(self.process, tabulator, spec, known.classes, self.rule(known.classes))
+        read = server.answer(graph)
+        repeats = [server.answer(graph).outputs]
+        if _same(read.outputs, repeats[0]):
+            repeats = []
+        else:
+            repeats += [server.answer(graph).outputs for _ in range(REPEATS - 1)]
+        notes = list(read.notes)
+        if repeats:
+            notes.append(spread_note(read.outputs, repeats, graph.scored))
+        if spec.predictions:
+            recorded = read_recorded(spec, source, known, server.rule, read.scale).outputs
+            notes.append(check_reproduced(read.outputs, recorded, source.ids, repeats))
+        model = None
+        if not (limitation := _why_outputs_only(read, graph.scored)):
+            notes.append(f"The command could be asked to score at most {spec.calls:,} graphs.")
+            code = [file.read_bytes().hex() for file in self.code_files() if file.suffix == ".py"]
+            model = Served(server, [spec, code, read.outputs.scores])
+        return Submitted(
+            "supplied",
+            f"the owner’s command, {' '.join([Path(spec.command[0]).name, *spec.command[1:]])}",
+            read.rule,
+            read.outputs,
+            model,
+            notes=notes,
+            limitation=limitation or NO_GRADIENTS,
+            scale=read.scale,
+            call_budget=spec.calls - server.calls,
+            repeats=repeats,
+        )
+
+
+def _same(first: Outputs, second: Outputs) -> bool:
+    if first.probabilities is None or second.probabilities is None:
+        return bool((first.decisions == second.decisions).all())
+    return bool(np.abs(first.probabilities - second.probabilities).max() < 1e-5)
+
+
+def _why_outputs_only(read: Read, scored: int) -> str | None:
+    """Remedies and explanations work on scores, so the decisions must follow from those."""
+    if read.outputs.probabilities is None:
+        return "this needs the model’s scores, and the command gives only decisions"
+    if (read.rule.decide(read.outputs.probabilities) != read.outputs.decisions)[:scored].any():
+        return "the command’s decisions do not follow from its scores; model.cutoff can say how"
+    return None
