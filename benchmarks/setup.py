@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,18 @@ from auditor.stages.mitigating import Mitigated, mitigate
 from auditor.stages.setting import Setting
 from auditor.stages.submitting import Submitted, submit, without_edges
 
-from auditor.graph.dataset import cache_folder, prepare, read_source
+from auditor.commands.run import task_of
+from auditor.graph.reading import cache_folder
+from auditor.models.kinds import kind_of
+from auditor.remedies.choice import Attempt, attempt
+from auditor.remedies.edge_mask import EdgeMask
 from auditor.runtime.cache import Cache
 from auditor.runtime.runner import Runner
 from auditor.spec.loader import load
+from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.held_out import HeldOut
+from auditor.tasks.classification.system import System
+from auditor.tasks.classification.task import Classification
 
 ROOT = Path(__file__).parents[1]
 GRAPHS = {
@@ -38,19 +47,33 @@ def graph_spec(name: str, **keys: Any) -> dict[str, Any]:
     return {"data": {"file": str(data_folder() / "benchmarks" / f"{name}.npz")}, **keys}
 
 
-def submitted_for(spec: dict[str, Any]) -> tuple[Setting, Submitted]:
-    request = load(spec)
-    source, seed = read_source(request, supplied=False), request.spec.seed
+@dataclass(frozen=True)
+class Audited:
+    """An audit as far as its split."""
+
+    task: Classification
+    system: System
+    development: Development
+    held_out: HeldOut
+
+
+def audited(spec: dict[str, Any], data: Any = None, module: Any = None) -> Audited:
     runner = Runner(Cache(cache_folder() / "stages"))
-    setting = Setting(request.spec, prepare(source, request.spec, seed), seed, "cpu", runner)
-    return setting, submit(setting, request, source, None)
+    with task_of(kind_of(load(spec, in_memory=data is not None), module), data) as task:
+        system = task.system(runner)
+        return Audited(task, system, task.development(system, runner), task.held_out(system, runner))
 
 
-def mitigated_for(spec: dict[str, Any]) -> tuple[Setting, Submitted, Mitigated]:
-    setting, submitted = submitted_for(spec)
-    mitigated = mitigate(setting, submitted, without_edges(setting))
-    assert isinstance(mitigated, Mitigated)
-    return setting, submitted, mitigated
+def mask_of(audit: Audited) -> Attempt:
+    mask = attempt(EdgeMask(), audit.task.for_mask(audit.development))
+    assert isinstance(mask, Attempt)
+    return mask
+
+
+def masked(spec: dict[str, Any]) -> tuple[Audited, System]:
+    """The audit, and its model under the chosen mask."""
+    audit = audited(spec)
+    return audit, mask_of(audit).best.system
 
 
 def arguments(description: str | None, **defaults: Any) -> argparse.Namespace:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from benchmarks.setup import GRAPHS, arguments, graph_spec, mitigated_for, publish
+from auditor.remedies.outcomes.mask import mitigation
+from benchmarks.setup import GRAPHS, arguments, audited, graph_spec, mask_of, publish
 
 # Liu et al. 2022, Table III: l1, l2, accuracy; then the change in l1 and l2, and accuracy after.
 PAPER = {
@@ -27,9 +28,10 @@ def means(graph: str, protocol: str, seeds: list[int]) -> dict[str, np.ndarray]:
     rows: dict[str, list[list[float | None]]] = {}
     for seed in seeds:
         spec = graph_spec(graph, seed=seed, mitigation={"protocol": protocol})
-        setting, _, mitigated = mitigated_for(spec)
-        for row in mitigated.record.trade_offs:
-            test, share = row.test, row.removed / setting.dataset.graph.links.count
+        audit = audited(spec)
+        for row in mitigation(mask_of(audit), audit.held_out).trade_offs:
+            test = row.test
+            share = row.removed / audit.system.graph.links.count
             for name in (row.name, "chosen")[: 1 + row.chosen]:
                 rows.setdefault(name, []).append(
                     [100 * test.accuracy, test.l1, test.l2, test.tpr_gap, 100 * share]
