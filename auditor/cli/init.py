@@ -1,5 +1,6 @@
 """`audit init`: an example, or a draft spec for a user's own files."""
 
+import pkgutil
 from pathlib import Path
 
 import click
@@ -7,31 +8,54 @@ import click
 from auditor.errors import InputError
 
 PATH = click.Path(path_type=Path)
+# Each function returns its files' text by name, and is imported only when it is asked for.
+EXAMPLES = {
+    "lending": "auditor.graph.example:example_files",
+    "payments": "auditor.graph.example_payments:payments_files",
+    "log": "auditor.graph.example_log:log_files",
+}
 
 
 @click.command()
 @click.argument("folder", type=PATH)
 @click.option("--example", is_flag=True, help="Write a synthetic example that is ready to run.")
+@click.option("--kind", type=click.Choice(list(EXAMPLES)), help="Which example. Default: lending.")
 @click.option("--nodes", type=PATH, help="Your node table.")
 @click.option("--edges", type=PATH, help="Your edge table.")
-def init(folder: Path, example: bool, nodes: Path | None, edges: Path | None) -> None:
-    """Write FOLDER/spec.yaml: an example, or a draft for your own files."""
-    from auditor.graph.draft import draft
-    from auditor.graph.example import example_files
+@click.option("--tables", type=PATH, help="A folder of your tables, for a typed graph.")
+def init(
+    folder: Path,
+    example: bool,
+    kind: str | None,
+    nodes: Path | None,
+    edges: Path | None,
+    tables: Path | None,
+) -> None:
+    """Write FOLDER/spec.yaml: an example, or a draft for your own files.
 
-    if nodes and edges and not example:
+    With no option, the draft is for the tables that are in FOLDER.
+    """
+    from auditor.graph.draft import draft
+    from auditor.graph.draft_typed import draft_typed
+
+    asked = [example or kind, nodes or edges, tables]
+    if (
+        sum(map(bool, asked)) > 1
+        or bool(nodes) != bool(edges)
+        or not (any(asked) or folder.is_dir())
+    ):
+        raise InputError("Give either --example, or both --nodes and --edges, or --tables.")
+    if example or kind:
+        files = pkgutil.resolve_name(EXAMPLES[kind or "lending"])()
+    elif nodes and edges:
         files = {"spec.yaml": draft(folder, nodes, edges)}
-    elif example and not nodes and not edges:
-        files = example_files()
     else:
-        raise InputError("Give either --example, or both --nodes and --edges.")
+        files = {"spec.yaml": draft_typed(folder, tables or folder)}
     for name, text in files.items():
         if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
             raise InputError(f"{folder / name} already exists. Move it, or use another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (folder / name).write_bytes(text.encode())
-    click.echo(
-        f"Wrote {', '.join(files)}. Next: audit {'run' if example else 'check'}"
-        f" {folder / 'spec.yaml'}"
-    )
+    next_command = "run" if example or kind else "check"
+    click.echo(f"Wrote {', '.join(files)}. Next: audit {next_command} {folder / 'spec.yaml'}")

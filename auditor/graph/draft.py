@@ -20,18 +20,55 @@ ATTRIBUTE_NAME = (
     r"(?i)sex|gender|race|ethnic|religio|national|country|disab|marital|^(fe)?male$|^white$"
 )
 FEW_VALUES = 20
+OPENING = (
+    "# A draft. Check each guess, then run: audit check spec.yaml",
+    "version: 1",
+    "title: Fairness audit",
+    "about:",
+    "  model:    # its name and version",
+    "  owner:    # who answers for it",
+    "  purpose:  # what it decides",
+    "  link:     # what a link means",
+    "  period:   # when the data is from",
+)
+CLOSING = (
+    "  # To audit your own module, list its features in their order, and give:",
+    "  # factory: my_model.py:build",
+    "  # weights: model.pt",
+    "  # To audit a program in any framework:",
+    "  # command: [python, serve.py]",
+    "  # To audit recorded outputs:",
+    "  # predictions: scores.csv",
+    "criteria:  # agree the tolerance before you look at the results",
+    "  - metric: equal_opportunity",
+    "    # tolerance: 0.10",
+)
 
 
-def _quoted(text: str) -> str:
-    return (
-        text
-        if re.fullmatch(r"[A-Za-z_.][\w./-]*", text) and text.lower() != "null"
-        else json.dumps(text, ensure_ascii=False)
-    )
+def quoted(text: str) -> str:
+    """The text as a YAML scalar."""
+    plain = re.fullmatch(r"[A-Za-z_.][\w./-]*", text) and text.lower() != "null"
+    return text if plain else json.dumps(text, ensure_ascii=False)
 
 
-def _values(column: Column) -> str:
-    return ", ".join(_quoted(value) for value in sorted(column.distinct[1])[:8] if value)
+def relative(file: Path, folder: Path) -> str:
+    """The file's path as a spec in that folder would write it."""
+    return quoted(Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix())
+
+
+def listed_values(column: Column) -> str:
+    """Its first few values, for a comment."""
+    return ", ".join(quoted(value) for value in sorted(column.distinct[1])[:8] if value)
+
+
+def has_few_values(column: Column) -> bool:
+    """Whether it could be a label, a split or an attribute."""
+    return 2 <= len(column.distinct[1]) <= FEW_VALUES
+
+
+def is_free_text(column: Column) -> bool:
+    """Whether it is text with too many values to be a feature."""
+    return len(column.distinct[1]) > 100 and not column.looks_numeric()
 
 
 def _id_column(columns: list[Column], edges: Table) -> str | None:
@@ -51,62 +88,50 @@ def _id_column(columns: list[Column], edges: Table) -> str | None:
 
 
 def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
-    nodes, edges = read_table(nodes_file).with_header(), read_table(edges_file)
+    """The spec's text, to be kept in `folder`."""
+    nodes = read_table(nodes_file).with_header()
+    edges = read_table(edges_file)
     columns = [nodes.column(name, "--nodes") for name in nodes.names]
     columns = [column for column in columns if not column.holds_lists]
     id_name = _id_column(columns, edges)
-    few = [c for c in columns if 2 <= len(c.distinct[1]) <= FEW_VALUES and c.name != id_name]
+    few = [c for c in columns if has_few_values(c) and c.name != id_name]
     split = next((c for c in few if set(c.distinct[1].str.casefold()) <= set(SPELLINGS)), None)
     attributes = [c for c in few if re.search(ATTRIBUTE_NAME, c.name)]
     others = [c for c in few if c is not split and c not in attributes]
     label = next(
         (c for c in others if re.search(LABEL_NAME, c.name)), others[-1] if others else None
     )
-    wide = [
-        c.name
-        for c in columns
-        if c.name != id_name and len(c.distinct[1]) > 100 and not c.looks_numeric()
-    ]
+    wide = [c.name for c in columns if c.name != id_name and is_free_text(c)]
     ids = pd.Index(
         nodes.column(id_name, "--nodes").distinct[1] if id_name else row_numbers(len(nodes.frame))
     )
     edges = edges.with_header() if has_header(edges, ids, DataSpec()) else edges
     extra = [name for name in edges.names if name not in end_columns(edges)]
-
-    def path(file: Path) -> str:
-        return _quoted(Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix())
-
     lines = [
-        "# A draft. Check each guess, then run: audit check spec.yaml",
-        "version: 1",
-        "title: Fairness audit",
-        "about:",
-        "  model:    # its name and version",
-        "  owner:    # who answers for it",
-        "  purpose:  # what it decides",
+        *OPENING,
         "data:",
-        f"  nodes: {path(nodes_file)}  # {len(nodes.frame):,} rows",
-        f"  edges: {path(edges_file)}",
+        f"  nodes: {relative(nodes_file, folder)}  # {len(nodes.frame):,} rows",
+        f"  edges: {relative(edges_file, folder)}",
         (
-            f"  id: {_quoted(id_name)}"
+            f"  id: {quoted(id_name)}"
             if id_name
             else "  # id:  no column matches the edges, so nodes are row numbers from 0"
         ),
         (
-            f"  label: {_quoted(label.name)}  # a guess; its values: {_values(label)}"
+            f"  label: {quoted(label.name)}  # a guess; its values: {listed_values(label)}"
             if label
             else "  label:  # the column of true outcomes"
         ),
         "  # favourable:  the label value that people want; it decides who is worse off",
         "  # unlabelled: [-1]  # values that mean no label",
         (
-            f"  split: {_quoted(split.name)}"
+            f"  split: {quoted(split.name)}"
             if split
             else "  # split:  a column of train, validation, test"
         ),
-        f"  exclude: [{', '.join(map(_quoted, wide))}]  # columns that are not features",
+        f"  exclude: [{', '.join(map(quoted, wide))}]  # columns that are not features",
         *(
-            f"  # weight: {_quoted(name)}  # otherwise this edge column is ignored"
+            f"  # weight: {quoted(name)}  # otherwise this edge column is ignored"
             for name in extra[:1]
         ),
         "  # directed: true",
@@ -114,19 +139,12 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
         "  # synthetic: true  # if no row describes a real person",
         "groups:  # mitigation targets the first",
         *(
-            f"  - by: {_quoted(c.name)}  # {_values(c)}; add `protected:` to name one"
+            f"  - by: {quoted(c.name)}  # {listed_values(c)}; add `protected:` to name one"
             for c in attributes[:4]
         ),
         "  - by: degree",
         "model:  # as it stands, this trains a baseline",
         "  architecture: gcn",
-        "  # To audit your own model, list data.features in place of data.exclude, and give:",
-        "  # factory: my_model.py:build",
-        "  # weights: model.pt",
-        "  # To audit recorded outputs:",
-        "  # predictions: scores.csv",
-        "criteria:  # agree the tolerance before you look at the results",
-        "  - metric: equal_opportunity",
-        "    # tolerance: 0.10",
+        *CLOSING,
     ]
     return "\n".join(lines) + "\n"

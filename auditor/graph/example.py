@@ -16,6 +16,9 @@ about:
   model: Example credit limit GNN
   owner: Retail credit risk (example)
   purpose: Approves a higher limit for customers predicted to repay
+  link: two customers who share an address, an employer or a broker
+  period: one synthetic year
+  use: credit
 data:
   nodes: customers.csv
   edges: links.csv
@@ -36,6 +39,7 @@ seed: 0
 
 
 def example_files(customers: int = CUSTOMERS, seed: int = 7) -> dict[str, str]:
+    """The two tables and their spec, as text by file name."""
     random = np.random.default_rng(seed)
     repaid = random.random(customers) < 0.65
     ids = np.array([f"C{number:05d}" for number in range(1, customers + 1)])
@@ -72,7 +76,8 @@ def _links(repaid: np.ndarray, random: np.random.Generator) -> np.ndarray:
     source = np.repeat(np.arange(len(repaid)), made)
     alike = repaid[source] == (random.random(len(source)) < 0.92)
     brokered = newcomer[source] & (random.random(len(source)) < 0.5)
-    to_repayer, popularity = alike & ~brokered, random.lognormal(0, 0.6, len(repaid)) * ~newcomer
+    to_repayer = alike & ~brokered
+    popularity = random.lognormal(0, 0.6, len(repaid)) * ~newcomer
     target = np.empty_like(source)
     for outcome in (True, False):
         odds = popularity * (repaid == outcome)

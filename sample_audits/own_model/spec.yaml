@@ -1,4 +1,8 @@
 title: Credit limit model, as its owner trained it
+about:
+  link: two customers who share an address, an employer or a broker
+  period: one synthetic year
+  use: credit
 data:
   nodes: people.csv
   edges: links.csv

@@ -14,8 +14,10 @@ from torch_geometric.utils import to_undirected
 
 FEATURES = ["income", "utilisation", "missed_payments", "years_with_bank"]
 
-source, here = Path(sys.argv[1]), Path(__file__).parent
-people, links = pd.read_csv(source / "customers.csv"), pd.read_csv(source / "links.csv")
+source = Path(sys.argv[1])
+here = Path(__file__).parent
+people = pd.read_csv(source / "customers.csv")
+links = pd.read_csv(source / "links.csv")
 people["fold"] = np.random.default_rng(0).choice(
     ["train", "validation", "test"], len(people), p=[0.6, 0.2, 0.2]
 )
