@@ -8,10 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from auditor.stages.mitigating import Mitigated, mitigate
-from auditor.stages.setting import Setting
-from auditor.stages.submitting import Submitted, submit, without_edges
-
 from auditor.commands.run import task_of
 from auditor.graph.reading import cache_folder
 from auditor.models.kinds import kind_of
@@ -61,7 +57,9 @@ def audited(spec: dict[str, Any], data: Any = None, module: Any = None) -> Audit
     runner = Runner(Cache(cache_folder() / "stages"))
     with task_of(kind_of(load(spec, in_memory=data is not None), module), data) as task:
         system = task.system(runner)
-        return Audited(task, system, task.development(system, runner), task.held_out(system, runner))
+        return Audited(
+            task, system, task.development(system, runner), task.held_out(system, runner)
+        )
 
 
 def mask_of(audit: Audited) -> Attempt:

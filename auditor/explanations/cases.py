@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from auditor.errors import InputError
+from auditor.errors import ModelError
 from auditor.explanations.comparators import Comparing
 from auditor.explanations.counterfactuals import explain_counterfactual
 from auditor.explanations.fragments import Fragment, root_logits
@@ -47,7 +47,7 @@ def runs_on_subgraphs(model: Bound) -> bool:
     try:
         alone = root_logits(model, [*fragments, fragments[0], *extra])[: len(nodes)]
         unlinked = model.logits(np.zeros(links.count, dtype=bool))[nodes]
-    except InputError:
+    except ModelError:
         return False
     return np.allclose(softmax(alone, axis=1), softmax(unlinked, axis=1), atol=1e-4)
 

@@ -114,9 +114,8 @@ class Explainer:
             f"only the {len(nodes):,} of {len(chosen.nodes):,} representatives whose scores moved"
             " most were traced"
         )
-        return self.paths(masked, nodes, model), {"paths": capped} if len(nodes) < len(
-            chosen.nodes
-        ) else {}
+        remarks = {"paths": capped} if len(nodes) < len(chosen.nodes) else {}
+        return self.paths(masked, nodes, model), remarks
 
     def cases(
         self, requirement: Requirement, for_counterfactuals: list[int], for_comparators: list[int]
@@ -124,6 +123,10 @@ class Explainer:
         """Subgraphs and comparators for these nodes."""
         submitted = self.system.submitted
         model = submitted.differentiable or self._queried
+        if submitted.repeats:
+            return Skipped(
+                reason="the model is random, so its answers on a few links would be noise"
+            )
         if not isinstance(model, Network) and not runs_on_subgraphs(model):
             return Skipped(
                 reason="the model is tied to the whole graph, and cannot be run on part of it"
@@ -134,10 +137,11 @@ class Explainer:
             self.population(requirement),
             submitted.outputs,
             for_counterfactuals,
+            for_comparators,
         )
         cached = not isinstance(model, Queried)
         return self.work.map(
-            explain_cases, shared, [for_comparators], portable=False, cached=cached
+            explain_cases, shared, [self.system.graph], portable=False, cached=cached
         )[0]
 
     def adverse_cases(self, requirement: Requirement, finding: Finding) -> Cases | Skipped:

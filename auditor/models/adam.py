@@ -8,6 +8,8 @@ from torch.optim.adam import adam
 
 
 class Adam:
+    """The rate climbs to `rate` over the first `warm_up` steps."""
+
     def __init__(
         self,
         parameters: Iterable[Tensor],
@@ -18,7 +20,10 @@ class Adam:
         warm_up: int = 1,
     ) -> None:
         self.parameters = list(parameters)
-        self._rate, self._decay, self._epsilon, self._warm_up = rate, decay, epsilon, warm_up
+        self._rate = rate
+        self._decay = decay
+        self._epsilon = epsilon
+        self._warm_up = warm_up
         self._means = [torch.zeros_like(parameter) for parameter in self.parameters]
         self._squares = [torch.zeros_like(parameter) for parameter in self.parameters]
         self._steps = [torch.zeros(()) for _ in self.parameters]

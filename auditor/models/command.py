@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +17,7 @@ from auditor.graph.source import Source
 from auditor.graph.table import read_table
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.output_table import Read, read_outputs, rows_to_nodes
-from auditor.models.process import Process
+from auditor.models.process import CommandFailed, Process
 from auditor.models.recorded import check_reproduced, read_recorded
 from auditor.models.scale import Scale
 from auditor.models.submitted import ModelKind, Submitted, spread_note
@@ -34,9 +35,9 @@ class OverBudget(ModelError):
 
 @dataclass(eq=False)
 class Server:
-    """The running command. `scale` is that of its first answer, and `calls` counts them all."""
+    """`started` gives the running command. `scale` is that of its first answer."""
 
-    process: Process
+    started: Callable[[], Process]
     tabulator: Tabulator
     spec: ModelSpec
     classes: list[str]
@@ -52,16 +53,26 @@ class Server:
                 " model.calls allows."
             )
         self.calls += 1
+        try:
+            return self._answer(graph)
+        except CommandFailed:
+            if np.array_equal(graph.ids, self.tabulator.graph.ids):
+                raise
+        # It may rightly know only the audited nodes. Its log is not quoted, as a report would be.
+        raise ModelError("The command fails on a graph made of copies of some nodes.")
+
+    def _answer(self, graph: Graph) -> Read:
+        process = self.started()
         frames = self.tabulator.frames(graph)
         with tempfile.TemporaryDirectory(prefix="audit-") as name:
             out = Path(name, "out.parquet")
-            self.process.ask(_request(frames, Path(name)) | {"out": str(out)})
+            process.ask(_request(frames, Path(name)) | {"out": str(out)})
             if not out.exists():
-                raise self.process.failure("printed `done`, but wrote nothing to `out`.")
+                raise process.failure("printed `done`, but wrote nothing to `out`.")
             try:
                 nodes, read = self._read(out, frames)
             except InputError as error:
-                raise self.process.failure(f"gave an answer that cannot be used. {error}") from None
+                raise process.failure(f"gave an answer that cannot be used. {error}") from None
         self.scale = read.scale
         nodes = np.flatnonzero(graph.links.node_type == graph.links.schema.scored)[nodes]
         decisions = np.zeros(graph.links.size, dtype=np.int64)
@@ -117,7 +128,7 @@ class Served:
 
 @dataclass(eq=False)
 class Command(ModelKind):
-    """The caller has checked that the command is trusted. It starts once, on first use."""
+    """The caller has checked that the command is trusted. It starts on first use."""
 
     process: Process | None = None
 
@@ -141,13 +152,18 @@ class Command(ModelKind):
             self.process.close()
         self.process = None
 
+    def _started(self) -> Process:
+        spec = self.request.spec.model
+        if not (self.process and self.process.running):
+            self.process = Process(spec.command, self.request.folder, spec.timeout)
+        return self.process
+
     def submit(
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
     ) -> Submitted:
         spec = self.request.spec.model
-        self.process = self.process or Process(spec.command, self.request.folder, spec.timeout)
         tabulator = Tabulator(source, graph, self.request.spec.data)
-        server = Server(self.process, tabulator, spec, known.classes, self.rule(known.classes))
+        server = Server(self._started, tabulator, spec, known.classes, self.rule(known.classes))
         read = server.answer(graph)
         repeats = [server.answer(graph).outputs]
         if _same(read.outputs, repeats[0]):

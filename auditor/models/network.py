@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import leaky_relu
 
 from auditor.graph.graph import Links
-from auditor.models.sparse import Adjacency, Aggregation
+from auditor.models.sparse import Adjacency, Aggregation, Gathers, TypedArcs
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Layer:
     dropout: bool = False
     own_scale: float = 1.0
     attention: Tensor | None = None
-    relations: tuple[tuple[int, str], ...] = ()
+    relations: Gathers = ()
     ungated: Tensor | None = None
 
     @property
@@ -52,7 +52,7 @@ class Propagation:
     def __init__(self, adjacency: Adjacency, mask: Tensor) -> None:
         self._adjacency = adjacency
         self._mask = mask
-        self._by_relation: dict[int, Propagation] = {}
+        self._by_arcs: dict[TypedArcs, Aggregation] = {}
 
     @cached_property
     def _plain(self) -> Aggregation:
@@ -105,29 +105,11 @@ class Propagation:
         return messages
 
     def _typed(self, layer: Layer, messages: Tensor) -> Tensor:
-        parts = messages.split(layer.bias.shape[1], dim=1)
-        own = parts[len(layer.relations) :]
-        total = own[0] + layer.bias[0]
-        for code in range(1, len(own)):
-            is_own = (self._adjacency.node_type == code)[:, None]
-            total = (own[code] + layer.bias[code]).where(is_own, total)
-        for (relation, kind), part in zip(layer.relations, parts, strict=False):
-            total = total + self._of(relation)._by_kind(kind, part, relation)
-        return total
-
-    def _of(self, relation: int) -> "Propagation":
-        if relation not in self._by_relation:
-            adjacency, edge = self._adjacency.of_relation(relation)
-            self._by_relation[relation] = Propagation(adjacency, self._mask.index_select(0, edge))
-        return self._by_relation[relation]
-
-    def _by_kind(self, kind: str, messages: Tensor, relation: int) -> Tensor:
-        if kind == "gcn":
-            receiver = self._adjacency.links.schema.ends_by(relation)[1]
-            scaled = messages * self._normaliser * (self._adjacency.node_type == receiver)[:, None]
-            return (self._plain(scaled) + scaled) * self._normaliser
-        summed = self._plain(messages)
-        return summed / self._plain.degree.clamp(min=1) if kind == "mean" else summed
+        arcs = self._adjacency.typed(layer.relations, len(layer.bias))
+        if arcs not in self._by_arcs:
+            self._by_arcs[arcs] = arcs.aggregation(self._mask)
+        bias = layer.bias[self._adjacency.node_type] if len(layer.bias) > 1 else layer.bias
+        return self._by_arcs[arcs](messages.reshape(-1, layer.bias.shape[1])) + bias
 
     def _attend(self, messages: Tensor, scores: Tensor) -> Tensor:
         indptr, source = self._adjacency.by_receiver

@@ -15,12 +15,16 @@ from typing import IO, Any
 
 import psutil
 
-from auditor.errors import ModelError
+from auditor.errors import InputError
 
 LOG = logging.getLogger("auditor.command")
 LOG_LINES = 12
 LONGEST_LINE = 2_000
 PARTING_SECONDS = 2
+
+
+class CommandFailed(InputError):
+    """The program died, hung or gave an answer that cannot be used."""
 
 
 class Process:
@@ -46,7 +50,7 @@ class Process:
             advice = ""
             if len(arguments) == 1 and " " in arguments[0]:
                 advice = " No shell is used, so list each argument, as in [python, serve.py]."
-            raise ModelError(
+            raise CommandFailed(
                 f"model.command: {arguments[0]!r} cannot be started: {error.strerror}.{advice}"
             ) from None
         self._stop = weakref.finalize(self, _stop, self._child)
@@ -57,6 +61,10 @@ class Process:
         ]
         for reader in self._readers:
             reader.start()
+
+    @property
+    def running(self) -> bool:
+        return self._stop.alive
 
     def ask(self, request: dict[str, Any]) -> None:
         """Sends one request, and waits for the line `done`."""
@@ -81,12 +89,12 @@ class Process:
             " if it needs longer, raise model.timeout."
         )
 
-    def failure(self, problem: str) -> ModelError:
+    def failure(self, problem: str) -> CommandFailed:
         """Stops the program, and returns an error that ends with its last lines."""
         self.close()
         lines = "".join(f"\n  {line}" for line in list(self._log))
         ending = f" Its log ends:{lines}" if lines else " Its log is empty."
-        return ModelError(f"model.command {problem}{ending}")
+        return CommandFailed(f"model.command {problem}{ending}")
 
     def close(self) -> None:
         self._stop()

@@ -12,6 +12,8 @@ from auditor.graph.graph import Features, Links
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
+Gathers = tuple[tuple[int, str], ...]  # relations, each with whether it is a gcn, a mean or a sum
+
 
 def _csr(indptr: Tensor, indices: Tensor, values: Tensor, shape: tuple[int, int]) -> Tensor:
     return torch.sparse_csr_tensor(indptr, indices, values, shape, check_invariants=False)
@@ -25,7 +27,8 @@ class FeatureMatrix:
     """Features on a device, ready for repeated products with a trainable weight."""
 
     def __init__(self, features: Features, device: str) -> None:
-        self._features, self._device = features, device
+        self._features = features
+        self._device = device
         self.matrix = self._tensor(features)
 
     def _tensor(self, features: Features) -> Tensor:
@@ -33,7 +36,8 @@ class FeatureMatrix:
             return torch.as_tensor(features, device=self._device)
         rows = features.tocsr()
         values = torch.as_tensor(rows.data, device=self._device)
-        indptr, indices = _index(rows.indptr, self._device), _index(rows.indices, self._device)
+        indptr = _index(rows.indptr, self._device)
+        indices = _index(rows.indices, self._device)
         return _csr(indptr, indices, values, rows.shape)
 
     @cached_property
@@ -56,14 +60,19 @@ class _Project(torch.autograd.Function):
 
 
 class Adjacency:
-    """A graph's sparsity patterns on a device: by receiver, and in the edges' own order."""
+    """A graph's sparsity patterns on a device: by receiver, and in the edges' own order.
 
-    def __init__(self, links: Links, device: str) -> None:
+    `receivers` says that only so many of the first nodes receive anything.
+    """
+
+    def __init__(self, links: Links, device: str, receivers: int | None = None) -> None:
         self.links = links
         self.device = device
-        self._by_relation: dict[int, tuple[Adjacency, Tensor]] = {}
+        self.shape = (receivers or links.size, links.size)
+        self._typed: dict[tuple[Gathers, int], TypedArcs] = {}
         incoming = links.incoming
-        self.by_receiver = _index(incoming.indptr, device), _index(incoming.indices, device)
+        rows = incoming.indptr[: self.shape[0] + 1]
+        self.by_receiver = _index(rows, device), _index(incoming.indices, device)
         self.edge_of_arc = _index(incoming.data, device)
         starts = np.searchsorted(links.edges[0], np.arange(links.size + 1))
         self.by_edge = _index(starts, device), _index(links.edges[1], device)
@@ -77,36 +86,68 @@ class Adjacency:
     def node_type(self) -> Tensor:
         return torch.as_tensor(self.links.node_type, device=self.device).long()
 
-    def of_relation(self, relation: int) -> "tuple[Adjacency, Tensor]":
-        """One relation's arcs as a directed graph of their own, and each one's edge."""
-        if relation not in self._by_relation:
-            links = self.links
-            incoming = links.incoming
-            receivers = np.repeat(np.arange(links.size), links.degree)
-            own = np.flatnonzero(links.relation_into(receivers, incoming.data) == relation)
-            own = own[np.argsort(incoming.indices[own], kind="stable")]
-            ends = np.stack([incoming.indices[own], receivers[own]])
-            arcs = Links(
-                links.size, ends, directed=True, schema=links.schema, node_codes=links.node_codes
-            )
-            edge = _index(incoming.data[own], self.device)
-            self._by_relation[relation] = Adjacency(arcs, self.device), edge
-        return self._by_relation[relation]
+    def typed(self, gathers: Gathers, own_parts: int) -> "TypedArcs":
+        """The arcs of a typed layer with these relations, and so many parts for a node itself."""
+        if (gathers, own_parts) not in self._typed:
+            self._typed[gathers, own_parts] = TypedArcs(self.links, gathers, own_parts, self.device)
+        return self._typed[gathers, own_parts]
 
     def whole(self) -> Tensor:
         """The mask that keeps every edge."""
         return torch.ones(self.links.count, device=self.device)
 
 
+class TypedArcs:
+    """A typed layer as one sparse product. Part p of node v's message is row v × parts + p."""
+
+    def __init__(self, links: Links, gathers: Gathers, own_parts: int, device: str) -> None:
+        nodes = np.arange(links.size)
+        incoming = links.incoming
+        receivers = np.repeat(nodes, links.degree)
+        relations = links.relation_into(receivers, incoming.data)
+        own = len(gathers) + links.node_type * (own_parts > 1)
+        blocks = [(nodes, nodes, np.full(links.size, links.count), own)]
+        for part, (relation, kind) in enumerate(gathers):
+            at = np.flatnonzero(relations == relation)
+            ends = (incoming.indices[at], receivers[at])
+            blocks.append((*ends, incoming.data[at], np.full(len(at), part)))
+            if kind == "gcn":
+                at = nodes[links.node_type == links.schema.ends_by(relation)[1]]
+                blocks.append((at, at, np.full(len(at), links.count), np.full(len(at), part)))
+        sender, receiver, edge, parts = np.hstack([np.stack(each) for each in blocks]).astype(int)
+        width = len(gathers) + own_parts
+        order = np.argsort(sender * width + parts, kind="stable")
+        rows = (sender * width + parts)[order]
+        arcs = Links(links.size * width, np.stack([rows, receiver[order]]), directed=True)
+        self.adjacency = Adjacency(arcs, device, links.size)
+        self._edge = torch.as_tensor(edge[order], device=device)
+        self._sending = torch.as_tensor(rows, device=device)
+        self._receiving = torch.as_tensor((receiver * width + parts)[order], device=device)
+        kinds = np.array([kind for _, kind in gathers] + ["own"] * own_parts)[parts[order]]
+        self._mean = torch.as_tensor(kinds == "mean", device=device)
+        self._gcn = torch.as_tensor(kinds == "gcn", device=device)
+
+    def aggregation(self, mask: Tensor) -> "Aggregation":
+        """Each relation normalised by its own degrees under the mask."""
+        values = torch.cat([mask, mask.new_ones(1)]).index_select(0, self._edge)
+        degree = values.new_zeros(self.adjacency.shape[1]).index_add(0, self._receiving, values)
+        degree = degree.clamp(min=1)
+        receiving = degree.index_select(0, self._receiving)
+        symmetric = (receiving * degree.index_select(0, self._sending)).sqrt()
+        divisor = receiving.where(self._mean, symmetric.where(self._gcn, 1))
+        return Aggregation(self.adjacency, values / divisor)
+
+
 class Aggregation:
     """Sums each node's senders, every edge scaled by its value. Differentiable in both."""
 
     def __init__(self, adjacency: Adjacency, values: Tensor) -> None:
-        self.adjacency, self.values = adjacency, values
-        self._shape = (adjacency.links.size,) * 2
+        self.adjacency = adjacency
+        self.values = values
+        self._shape = adjacency.shape
         by_arc = values.detach().index_select(0, adjacency.edge_of_arc)
         self.matrix = _csr(*adjacency.by_receiver, by_arc, self._shape)
-        self.by_edge = _csr(*adjacency.by_edge, values.detach(), self._shape)
+        self.by_edge = _csr(*adjacency.by_edge, values.detach(), self._shape[::-1])
 
     def __call__(self, messages: Tensor) -> Tensor:
         return _Aggregate.apply(
@@ -129,13 +170,15 @@ class _Aggregate(torch.autograd.Function):
         ctx: Any, values: Tensor, messages: Tensor, matrix: Tensor, by_edge: Tensor, directed: bool
     ) -> Tensor:
         ctx.save_for_backward(messages)
-        ctx.by_edge, ctx.directed = by_edge, directed
+        ctx.by_edge = by_edge
+        ctx.directed = directed
         ctx.transposed = by_edge if directed else matrix
         return matrix @ messages
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        gradient, (messages,) = gradients[0].contiguous(), ctx.saved_tensors
+        gradient = gradients[0].contiguous()
+        (messages,) = ctx.saved_tensors
         by_value = by_message = None
         if ctx.needs_input_grad[0]:
             source, target = messages, gradient

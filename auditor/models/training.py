@@ -112,14 +112,16 @@ def train(graph: Graph, known: KnownLabels, design: Design, seed: int, device: s
     trainer = Trainer(graph, known, design, seed, device)
     parameters = trainer.initial()
     optimiser = Adam(parameters.values(), LEARNING_RATE, decay=WEIGHT_DECAY, warm_up=WARM_UP)
-    best, least = None, torch.inf
+    best = None
+    least = torch.inf
     for epoch in range(design.epochs + 1):
         projected = trainer.project(parameters)
         with torch.no_grad():
             logits = trainer.logits(parameters, dropout=False, projected=projected)
             loss = float(trainer.loss(logits, VALIDATION))
         if epoch and loss < least:
-            best, least = trainer.snapshot(parameters, epoch), loss
+            best = trainer.snapshot(parameters, epoch)
+            least = loss
         logits = trainer.logits(parameters, dropout=True, projected=projected)
         optimiser.minimise(trainer.loss(logits, TRAIN))
     if best is None:

@@ -9,7 +9,7 @@ from auditor.graph.graph import Links
 from auditor.models.adam import Adam
 from auditor.models.model import Differentiable
 from auditor.models.network import Layer, Network
-from auditor.remedies.link_inputs import LinkInputs, link_logits
+from auditor.remedies.link_inputs import LinkInputs, lent, link_logits
 from auditor.remedies.mask_fitting import START, Objective, soft_mask
 from auditor.remedies.mask_loss import LossWeights, Target
 from auditor.results.record import Array
@@ -59,12 +59,24 @@ def fit_scorer(
 def imitation(links: Links, logits: np.ndarray, alone: np.ndarray, nodes: np.ndarray) -> Network:
     """A stand-in for a model that gives no gradient, fitted to its logits on `nodes`.
 
-    It is linear in what the model says of a node alone, and of its neighbours alone.
+    It is linear in what the model says of a node alone, and of its neighbours alone. In a typed
+    graph, where scored nodes are seldom neighbours, it looks one hop further.
     """
     logits = logits - logits.mean(axis=1, keepdims=True)
-    alone = alone - alone.mean(axis=1, keepdims=True)
-    views = np.hstack([neighbour_mean(links) @ alone, alone, np.ones((len(alone), 1))])
+    alone = lent(links, alone - alone.mean(axis=1, keepdims=True))
+    mean = neighbour_mean(links)
+    hidden = alone
+    layers = []
+    if links.schema.typed:
+        hidden = np.hstack([mean @ alone, alone])
+        same = torch.eye(alone.shape[1])
+        layers.append(
+            Layer(
+                "mean", torch.hstack([same, 0 * same, 0 * same, same]), torch.zeros(2 * len(same))
+            )
+        )
+    views = np.hstack([mean @ hidden, hidden, np.ones((len(alone), 1))])
     fitted = np.linalg.lstsq(views[nodes], logits[nodes], rcond=1e-6)[0]
     weight = torch.tensor(np.hstack(np.split(fitted[:-1], 2)), dtype=torch.float32)
-    layer = Layer("mean", weight, torch.tensor(fitted[-1], dtype=torch.float32))
-    return Network([layer], torch.tensor(alone, dtype=torch.float32) @ weight, links)
+    layers.append(Layer("mean", weight, torch.tensor(fitted[-1], dtype=torch.float32)))
+    return Network(layers, torch.tensor(alone, dtype=torch.float32) @ layers[0].weight, links)

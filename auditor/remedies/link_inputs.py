@@ -15,7 +15,7 @@ from auditor.tasks.classification.system import System
 class LinkInputs:
     """`nodes` is (nodes, inputs), `pairs` is (links, inputs), and `ends` is (2, links).
 
-    An undirected link in a plain graph has its more thinly connected end first.
+    A link that runs both ways alike has its more thinly connected end first.
     """
 
     nodes: Any
@@ -23,14 +23,32 @@ class LinkInputs:
     ends: Any
 
 
+def lent(links: Links, values: np.ndarray) -> np.ndarray:
+    """The values, with each node that is not scored given the mean of the nearest that are."""
+    known = links.node_type == links.schema.scored
+    if known.all():
+        return values
+    values = values.copy()
+    mean = neighbour_mean(links)
+    for _ in links.schema.node_types:
+        share = mean @ known.astype(np.float32)
+        reached = ~known & (share > 0)
+        values[reached] = (mean @ (values * known[:, None]))[reached] / share[reached, None]
+        known = known | reached
+    return values
+
+
 def link_inputs(links: Links, scores: np.ndarray, alone: np.ndarray) -> LinkInputs:
     """From the model's probabilities with all the links and with none, each (nodes, classes)."""
+    scores = lent(links, scores)
+    alone = lent(links, alone)
     around = neighbour_mean(links) @ scores
     degree = np.log1p(links.degree)[:, None] - 1.5
     ends = links.edges
-    if not links.directed and not links.schema.typed:
+    if not links.directed:
+        sided = np.array([each.forwards != each.backwards for each in links.schema.link_types])
         rank = links.degree + scores.max(axis=1).round(4) / 2
-        ends = np.where(rank[ends[0]] <= rank[ends[1]], ends, ends[::-1])
+        ends = np.where(sided[links.link_type] | (rank[ends[0]] <= rank[ends[1]]), ends, ends[::-1])
     first, second = ends
     agreements = [
         np.einsum("ij,ij->i", left[first], right[second])
