@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from auditor.causes.sections import find_reasons
 from auditor.explanations.sections import explain
 from auditor.folder.evidence import Evidence
 from auditor.folder.provenance import Statements
@@ -31,15 +32,18 @@ def audit(task: Classification, statements: Statements, runner: Runner) -> tuple
     # Who is affected, now and under each remedy.
     with runner.stage("Measuring the gaps"):
         measured = measure(task, development, held_out, changed)
+        leading = held_out.requirements[measured.leading]
         finding = measured.findings[measured.leading]
-        remedied = measure_remedies(search, held_out.requirements[measured.leading], held_out)
+        remedied = measure_remedies(search, leading, held_out)
     measured = replace(measured, sensitivity=with_other_seeds(measured.sensitivity, task, runner))
 
-    # Why.
+    # What the mask changed, and why the gap exists.
     explained = explain(
         spec.explanations, system, masked(search), held_out, measured.leading, finding, runner
     )
+    reasons = find_reasons(development, held_out, leading, finding)
 
-    sections = {**vars(measured), **vars(remedied), **vars(explained)}
+    sections = {**vars(measured), **vars(remedied), **vars(explained), **vars(reasons)}
+    sections["remarks"] = explained.remarks | reasons.remarks
     results = Results(audit_id="", **statements.completed(task), **sections)
     return results, Evidence(task, held_out, changed, search)

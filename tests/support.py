@@ -25,7 +25,7 @@ from auditor.statistics.sample import Sample
 
 ROOT = Path(__file__).parents[1]
 FEATURES = ["income", "utilisation", "missed_payments", "years_with_bank"]
-MEASURE_ONLY = {"mitigation": False, "explanations": False}
+MEASURE_ONLY = {"mitigation": False, "explanations": False, "causes": False}
 
 
 def audit(*arguments):

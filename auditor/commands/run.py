@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from auditor import pipeline
+from auditor.causes.flips import actionable
 from auditor.folder.digests import sha256, with_audit_id
 from auditor.folder.provenance import Statements
 from auditor.folder.publish import publishing
@@ -51,9 +52,10 @@ def task_of(
     eligible(request.spec)  # refuses an unknown remedy before any work
     with contextlib.closing(kind):
         source = read_source(request, supplied=kind.reads_data_as_written, data=data)
-        yield Classification.of(
-            kind.oriented(source) if run_code else source, kind, request.spec.seed
-        )
+        source = kind.oriented(source) if run_code else source
+        task = Classification.of(source, kind, request.spec.seed)
+        actionable(task.dataset.graph, request.spec)  # refuses a feature that cannot be changed
+        yield task
 
 
 def memory_needed(task: Classification) -> float:

@@ -1,0 +1,60 @@
+"""The parts of the results that say why the gap exists, and whom it hits."""
+
+from dataclasses import dataclass
+
+from auditor.causes.flips import flips
+from auditor.causes.proxies import proxies
+from auditor.causes.shapley import split_gap
+from auditor.causes.slice_search import find_slices
+from auditor.causes.slices import confirm_slices
+from auditor.results.causes import Causes, Flips, Proxies, Slice
+from auditor.results.findings import Finding
+from auditor.results.record import Skipped
+from auditor.tasks.classification.cohort import Requirement
+from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.held_out import HeldOut
+from auditor.tasks.classification.system import unless_model_fails
+
+MOST_PROXIES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Reasons:
+    """Fields of `Results`. `remarks` says why a list is empty or cut short."""
+
+    causes: Causes | Skipped
+    proxies: list[Proxies]
+    slices: list[Slice]
+    flips: Flips | Skipped
+    remarks: dict[str, str]
+
+
+def find_reasons(
+    development: Development, held_out: HeldOut, requirement: Requirement, finding: Finding
+) -> Reasons:
+    """`finding` is the leading one, on `requirement`."""
+    spec = development.spec
+    system = development.submitted
+    remarks = {}
+    causes: Causes | Skipped = Skipped(reason="the spec turns this off")
+    told = []
+    attributes = (
+        [each for each in system.groupings if "degree" not in each.by] if spec.causes else []
+    )
+    with development.work.stage("Looking for causes"):
+        if spec.causes:
+            causes = unless_model_fails(split_gap, system, held_out, requirement, finding)
+        for grouping in attributes[:MOST_PROXIES]:
+            found = unless_model_fails(proxies, system, held_out, grouping)
+            if isinstance(found, Skipped):
+                remarks["proxies"] = found.reason
+            else:
+                told.append(found)
+        if len(attributes) > MOST_PROXIES:
+            remarks["proxies"] = f"only the first {MOST_PROXIES} attributes were examined"
+        slices = confirm_slices(find_slices(development), held_out)
+        if not slices:
+            remarks["slices"] = "the validation cases with known outcomes suggested none"
+    with development.work.stage("Looking for flips"):
+        ways = unless_model_fails(flips, spec, system, held_out, requirement, finding)
+    return Reasons(causes, told, slices, ways, remarks)
