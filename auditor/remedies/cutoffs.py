@@ -24,7 +24,7 @@ EVERYBODY = "everybody"
 STEPS = 10
 STEP = 0.05  # in the log of the rarer decision's share
 STRENGTHS = (0.05, 0.25, 1.0)
-SHARES = (1 / 3, 2 / 3, 1.0)
+SHARES = (0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
 MOST_ROWS = 20_000
 LOWERING = 1000  # added to the size of a candidate that may lower the better-served group
 MOST_DESCRIBED = 4
@@ -187,7 +187,7 @@ def _fitted(
     found: dict[str, Candidate] = {}
     for lifting, strength in itertools.product((True, False), STRENGTHS):
         fitted = fit_offsets(rows, strength, lifting=lifting)
-        for share in SHARES:
+        for share in SHARES if len(system.classes) == 2 else SHARES[1::2]:
             offsets = start + share * (fitted - fitted.mean(axis=1, keepdims=True))
             candidate = Cutoffs(name="offsets", groups=[group] if group else [], score_class=scored)
             if len(system.classes) == 2:

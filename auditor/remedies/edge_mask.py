@@ -98,8 +98,10 @@ class EdgeMask(Remedy):
         primary = development.requirements[0]
         cuts = relative_cuts(trial.system, primary, development)
         widening = trial.widening[0]
-        # The worst of several classes moves by chance, so their sum must agree unless it is clear.
-        worsens = widening[0] > (0 if cuts[1] <= 0 else intervals.Z * noise(widening))
+        known = development.known
+        several = known.favourable is None and len(known.classes) > 2
+        # The worst of several classes moves by chance, so there it must be clear.
+        worsens = widening[0] > (intervals.Z * noise(widening) if several else 0)
         objection = trial.over_budget or (f"It worsens {primary}." if worsens else None)
         return replace(with_merit(trial, cuts), objection=objection)
 

@@ -11,6 +11,7 @@ from auditor.measures.measure import RateKind
 SHARPNESS = 10  # over the spread of the log-probabilities
 SMOOTHING = 0.01
 RIDGE = 0.002
+HARM = 500  # on the square of what a rate is lowered by
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Rows:
 def fit_offsets(rows: Rows, strength: float, *, lifting: bool) -> np.ndarray:
     """(sets, classes). The loss is the errors plus `strength` times the gaps, on soft decisions.
 
-    With `lifting`, lowering a group's rate costs more than the gap that it closes.
+    With `lifting`, no group's rate may be lowered by more than a trace.
     """
     spread = max(float(np.std(rows.logs - rows.logs.mean(axis=1, keepdims=True))), 1e-6)
     scaled = rows.logs / spread
@@ -56,9 +57,9 @@ def fit_offsets(rows: Rows, strength: float, *, lifting: bool) -> np.ndarray:
         slope = -worth
         for gap, before in zip(rows.gaps, start, strict=True):
             rates, by_row = _rates(gap, rows, given)
-            cost, by_rate = _cost(gap, rates, before if lifting else None)
-            value += strength * cost
-            change = strength * (gap.groups @ by_rate) * by_row
+            cost, by_rate = _cost(gap, rates, strength, before if lifting else None)
+            value += cost
+            change = (gap.groups @ by_rate) * by_row
             if gap.kind.per_class:
                 slope[:, gap.labels] += change
             else:
@@ -93,16 +94,16 @@ def _rates(gap: Gap, rows: Rows, given: np.ndarray) -> tuple[np.ndarray, np.ndar
     return np.where(sizes > 1e-9, rates, np.nan), slopes / np.maximum(gap.groups @ sizes, 1e-9)
 
 
-def _cost(gap: Gap, rates: np.ndarray, before: np.ndarray | None) -> tuple[float, np.ndarray]:
+def _cost(gap: Gap, rates: np.ndarray, strength: float, before: np.ndarray | None) -> tuple[float, np.ndarray]:
     """The mean gap over pairs of groups, plus any harm since `before`, and its slope."""
-    pairs = len(rates) * (len(rates) - 1)
+    weight = strength / (len(rates) * (len(rates) - 1))
     differences = np.nan_to_num(rates[:, None] - rates[None])
     sizes = np.hypot(differences, SMOOTHING)
-    cost = sizes.sum() / pairs
-    slope = 2 * (differences / sizes).sum(axis=1) / pairs
+    cost = weight * sizes.sum()
+    slope = 2 * weight * (differences / sizes).sum(axis=1)
     if before is not None and gap.kind.worse:
         sign = 1 if gap.kind.worse == "low" else -1
-        harm = np.nan_to_num(sign * (before - rates))
-        cost += 0.6 * (harm + np.hypot(harm, SMOOTHING)).sum()
-        slope -= 0.6 * sign * (1 + harm / np.hypot(harm, SMOOTHING))
+        harm = np.maximum(np.nan_to_num(sign * (before - rates)), 0)
+        cost += HARM * (harm**2).sum()
+        slope -= 2 * HARM * sign * harm
     return float(cost), slope

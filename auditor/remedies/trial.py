@@ -30,7 +30,7 @@ ROUNDING = 1e-12
 class Trial:
     """Each array holds an estimate, then its value in each resample of the clusters.
 
-    `gain` is how far the targeted gaps fall, summed over their rates. `widening` is the change in
+    `gain` is how far the targeted gaps fall, each rate weighing as its cases do. `widening` is the change in
     each requirement's worst gap. `merit` is what is compared, within `tie` or its own noise.
     """
 
@@ -67,7 +67,7 @@ class Judge:
         for requirement, before in zip(development.requirements, self._before, strict=True):
             after = self._gaps(system.outputs, requirement)
             if requirement in development.targets:
-                gain += np.nansum(before - after, axis=1)
+                gain += np.nan_to_num(before - after) @ self._shares[requirement]
             was, now = (np.fmax.reduce(gaps, axis=1) for gaps in (before, after))
             widening.append(now - was)
             objections.append(_breaks(requirement, was, now))
@@ -94,6 +94,17 @@ class Judge:
     def _before(self) -> list[np.ndarray]:
         outputs = self.development.submitted.outputs
         return [self._gaps(outputs, each) for each in self.development.requirements]
+
+    @cached_property
+    def _shares(self) -> dict[Requirement, np.ndarray]:
+        """Each rate's weight: the cases outside its largest group, which limit what is known."""
+        shares = {}
+        for each in self.development.targets:
+            sample = self.development.judges.sample(self.development.submitted.outputs, each)
+            sizes = sample.unclustered().tallies(each.measure)[1, 0].sum(axis=1)
+            smaller = sizes.sum(axis=1) - sizes.max(axis=1)
+            shares[each] = smaller / max(smaller.sum(), 1e-9)
+        return shares
 
     def _gaps(self, outputs: Outputs, requirement: Requirement) -> np.ndarray:
         """(1 + draws, rates): each rate's widest gap."""

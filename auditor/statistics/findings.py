@@ -137,13 +137,23 @@ class Comparisons:
         return self.sample.names[pairs.groups[int(side == "high"), at]]
 
     def chance_of_no_gap(self) -> float:
-        """The p-value for all rates being equal in all groups, by Fisher's method."""
+        """The p-value for all rates being equal in all groups.
+
+        The rates are combined by Fisher's method. Several classes' gaps between two groups often
+        run one way, so they are also pooled with their signs, at the price of a second look.
+        """
         each = [
             min(2 * ndtr(-(pairs.gap / pairs.spread).max()) * len(pairs.gap), 1)
             for pairs in self.pairs
         ]
         each = each[: max(len(each) // 2, 1)] if self._mirrored else each
-        return float(chdtrc(2 * len(each), -2 * np.log(np.maximum(each, 1e-300)).sum()))
+        either_way = float(chdtrc(2 * len(each), -2 * np.log(np.maximum(each, 1e-300)).sum()))
+        if len(self.pairs) < 3 or len(self.measure.kinds) > 1 or len(self.sample.names) > 2:
+            return either_way
+        signed = np.array([pairs.gap[0] * (1 - 2 * pairs.groups[0, 0]) for pairs in self.pairs])
+        precisions = np.array([pairs.spread[0] ** -2 for pairs in self.pairs])
+        one_way = 2 * ndtr(-abs(signed @ precisions) / np.sqrt(precisions.sum()))
+        return min(2 * either_way, 2 * float(one_way), 1)
 
     def jointly_beyond(self, tolerance: float) -> bool:
         """Whether the classes' gaps, whichever way each runs, are too wide to be all within it."""
