@@ -150,3 +150,57 @@ def test_typed_tables_keep_parallel_links_and_give_copied_nodes_new_ids(tmp_path
     copies = tabulator.frames(graph.copied(nodes, links))
     assert copies.edges["funds"]["b"].tolist() == [100 + nodes[1], 140] == list(copies.scored_ids)
     assert copies.edges["owns"].empty
+
+
+MODULE = """
+import torch
+from torch_geometric.nn import GraphSAGE
+
+class Model(GraphSAGE):
+    def forward(self, x, edge_index):
+        return 4 * super().forward(x - x.new_tensor([0.5, 0.7]), edge_index)
+
+def build():
+    torch.manual_seed(1)
+    return Model(2, 8, 2, 2)
+
+if __name__ == "__main__":
+    import json, sys
+    import numpy as np, pandas as pd
+    model = build()
+    for line in sys.stdin:
+        request = json.loads(line)
+        nodes, edges = pd.read_parquet(request["nodes"]), pd.read_parquet(request["edges"])
+        ids = pd.Index(nodes["customer_id"])
+        ends = torch.tensor(np.stack([ids.get_indexer(edges[end]) for end in edges]))
+        x = torch.tensor(nodes[["utilisation", "missed_payments"]].to_numpy("float32"))
+        scores = model(x, torch.cat([ends, ends.flip(0)], 1)).softmax(1).detach()
+        nodes["defaulted"], nodes["repaid"] = scores.T.numpy()
+        nodes.to_parquet(request["out"])
+        print("done")
+"""
+
+
+def test_one_module_gives_the_same_findings_by_factory_and_by_command(files):
+    shared = {"data": {"features": ["utilisation", "missed_payments"]}, "raw": {"m.py": MODULE}}
+    shared |= {"mitigation": False, "causes": False, "groups": [{"by": "degree"}, {"by": "sex"}]}
+    own, served = (
+        files.run(
+            **shared, model=model | {"epochs": 1}, explanations={"comparators": 1, "flips": 0}
+        )
+        for model in ({"factory": "m.py:build"}, {"command": [sys.executable, "m.py"]})
+    )
+    assert own.findings[0].value > 0
+    assert served.findings == own.findings
+    assert [each.explanation.edges for each in served.counterfactuals] == [
+        each.explanation.edges for each in own.counterfactuals
+    ]
+    assert served.comparators[0].features and served.comparators[0].similarity is None
+
+
+def test_a_command_that_dies_after_its_first_answers_ends_the_run(files):
+    fault = f"assert len(ends) == {2 * len(files.edges)}"
+    model = {"command": [sys.executable, "s.py"], "score_class": "repaid", "epochs": 1}
+    with pytest.raises(InputError, match=r"(?s)ended with code 1.*AssertionError"):
+        files.run(raw={"s.py": SERVER.replace("FAULT", fault)}, model=model)
+    assert not running(files) and not files.out.exists()
