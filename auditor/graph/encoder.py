@@ -14,11 +14,17 @@ MAX_ONE_HOT_WIDTH = 20_000
 NUMBER_ADVICE = "Correct it, or list the column under data.categorical."
 
 
-class Numeric(BaseModel, frozen=True):
-    """Standardised, unless `spread` is 0, and then perhaps a flag for missing values."""
+class Encoding(BaseModel, frozen=True):
+    """How one column becomes features. `withheld` says that it held ids, which were taken out."""
 
     name: str
     node_type: str = ""
+    withheld: bool = False
+
+
+class Numeric(Encoding, frozen=True):
+    """Standardised, unless `spread` is 0, and then perhaps a flag for missing values."""
+
     mean: float
     spread: float
     flags_missing: bool
@@ -44,13 +50,10 @@ class Numeric(BaseModel, frozen=True):
         return np.where(features[:, -1] > 0.5, np.nan, values) if self.flags_missing else values
 
 
-class Categorical(BaseModel, frozen=True):
-    """One feature for each value. `withheld` says that some were ids, and have been hidden."""
+class Categorical(Encoding, frozen=True):
+    """One feature for each value."""
 
-    name: str
-    node_type: str = ""
     values: list[str]
-    withheld: bool = False
 
     @property
     def feature_names(self) -> list[str]:
@@ -58,11 +61,6 @@ class Categorical(BaseModel, frozen=True):
 
     def encode(self, column: Column) -> tuple[Features, list[str]]:
         """(rows, features), and notes on what was merged or unmatched."""
-        if self.withheld:
-            raise InputError(
-                f"The feature {self.name} holds ids, which a pseudonymised audit does not keep, so"
-                " its model cannot score new data. Audit again with that column excluded."
-            )
         codes, texts = column.distinct
         positions = {identity(value): at for at, value in enumerate(self.values)}
         found = np.array([positions.get(identity(text), NONE) for text in texts], dtype=int)[codes]

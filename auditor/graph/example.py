@@ -33,6 +33,8 @@ groups:
 criteria:
   - {metric: equal_opportunity, tolerance: 0.10}
   - {metric: impact_ratio, tolerance: 0.80}
+explanations:
+  actionable: [utilisation]
 alternatives: true
 seed: 0
 """

@@ -52,6 +52,11 @@ def encoded_graph(source: Source, encoder: Encoder) -> tuple[Graph, list[str]]:
         parts = [sparse.csc_array((nodes.size, 0), dtype=np.float32)]
         names = []
         for each in encoder.of_type(nodes.type):
+            if each.withheld:
+                raise InputError(
+                    f"The feature {each.name} holds ids, which a pseudonymised audit does not keep,"
+                    " so its model cannot score new data. Audit again with that column excluded."
+                )
             matrix, remarks = each.encode(columns.get(each.name) or _unlisted(nodes, each.name))
             parts.append(sparse.csc_array(matrix, dtype=np.float32))
             names += each.feature_names

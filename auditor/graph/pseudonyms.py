@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from auditor.graph.column import Column, identity
-from auditor.graph.encoder import Categorical, Encoder
+from auditor.graph.encoder import Categorical, Encoder, Numeric
 from auditor.graph.source import Source
 
 WORD = r"[^\s,;:=&()“”'\"]+"
 # Codes such as 0 and 1 for sex coincide with row numbers, and name nobody.
 LARGEST_CODE = 20
+FEW_IDS = 5
 
 
 class Pseudonyms:
@@ -34,7 +35,9 @@ class Pseudonyms:
         self._withheld: dict[str, str] = {}
         features = source.scored.features
         columns = features if isinstance(features, list) else []
-        self.id_columns = tuple(column.name for column in columns if self._holds_ids(column))
+        holding = [column for column in columns if self._holds_ids(column)]
+        self.id_columns = tuple(column.name for column in holding)
+        self._few_ids = {column.name for column in holding if len(column.distinct[1]) <= FEW_IDS}
 
     def value(self, text: str) -> str:
         """A cell's text with any id in it withheld.
@@ -58,12 +61,14 @@ class Pseudonyms:
         return [column + mark + self.value(value) for column, mark, value in parts]
 
     def encoder(self, encoder: Encoder) -> Encoder:
-        """An encoder that may be saved: one whose categories hold no id."""
+        """An encoder that may be saved: one whose categories and means give no id away."""
         columns = []
         for column in encoder.columns:
             if isinstance(column, Categorical) and self.groups(column.values) != column.values:
                 hidden = {"values": self.groups(column.values), "withheld": True}
                 column = column.model_copy(update=hidden)
+            elif isinstance(column, Numeric) and self._spans_few_ids(column):
+                column = column.model_copy(update={"mean": 0, "spread": 1, "withheld": True})
             columns.append(column)
         return Encoder(columns=columns)
 
@@ -83,6 +88,10 @@ class Pseudonyms:
         if isinstance(values, list):
             return [self.spec(value, of_cells=of_cells) for value in values]
         return self.groups([values])[0] if of_cells and isinstance(values, str) else values
+
+    def _spans_few_ids(self, column: Numeric) -> bool:
+        """The mean and spread of a handful of ids tell what they are. Those of many do not."""
+        return column.name in self._few_ids
 
     def _holds_ids(self, column: Column) -> bool:
         """Whether most of a column's values are ids, and not just small codes."""

@@ -59,9 +59,19 @@ _SETTINGS = [
     *(f"pathlib.{name}" for name in ("PosixPath", "WindowsPath")),
     "torch.torch_version.TorchVersion",
 ]
-ALLOWED = [
-    (type(name.rpartition(".")[2], (StandIn,), {"saved_as": name}), name)
-    for name in (*_NUMPY, *_PYG, *_SETTINGS)
+_FACTORIES = [f"builtins.{name}" for name in ("list", "dict", "int", "float")]  # of a defaultdict
+
+
+def _plain_dict(*_: Any) -> dict[Any, Any]:
+    return {}
+
+
+ALLOWED: list[tuple[Any, str]] = [
+    (_plain_dict, "collections.defaultdict"),
+    *(
+        (type(name.rpartition(".")[2], (StandIn,), {"saved_as": name}), name)
+        for name in (*_NUMPY, *_PYG, *_SETTINGS, *_FACTORIES)
+    ),
 ]
 
 

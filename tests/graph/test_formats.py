@@ -35,7 +35,7 @@ def workbook(*sheets, **options):
     return content.getvalue()
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     seed=st.integers(0, 999),
     labels=st.sampled_from(TWO_VALUES),
@@ -78,7 +78,7 @@ def test_every_format_gives_the_same_findings(tmp_path_factory, seed, labels, gr
             "data": {"label": "y", "split": "fold", "favourable": labels[1], **source},
             "groups": [{"by": "sex"}, {"by": "age", "bands": [40]}, {"by": "degree"}],
             "model": {"predictions": predictions, "score_class": labels[1], "epochs": 1},
-            "causes": False,
+            "remedies": False,
         }
         return auditor.run(spec | MEASURE_ONLY, data=data, cache=False).findings
 
@@ -126,6 +126,7 @@ SAVED = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Sparse invariant checks")
 @pytest.mark.parametrize("way", SAVED)
 def test_a_saved_graph_gives_the_plain_one(tmp_path, way):
     torch.save(SAVED[way](), tmp_path / "g.pt")

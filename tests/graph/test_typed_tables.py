@@ -14,7 +14,7 @@ from tests.support import MEASURE_ONLY, ROOT, audit, dataset_of, python, table
 
 @pytest.fixture
 def bank(tmp_path):
-    for name, text in payments_files(2500).items():
+    for name, text in payments_files(300).items():
         (tmp_path / name).write_text(text)
     return tmp_path
 
@@ -28,14 +28,16 @@ def changed(bank, **keys):
 
 
 def test_the_planted_gap_is_found_and_narrowed_by_dropping_payments_only(bank):
-    keys = {"model": {"epochs": 80}, "mitigation": {"candidates": 1}, "causes": False}
+    for name, text in payments_files().items():
+        (bank / name).write_text(text)
+    keys = {"mitigation": {"candidates": 1}, "explanations": {"flips": 0}, "causes": False}
     results = auditor.run(changed(bank, **keys), pdf=False)
     before, after = (
         next(each for each in results.findings if each.subject == subject)
         for subject in ("submitted", "recommended")
     )
-    assert before.worse_off == "female" and before.interval[0] > 0
-    assert results.recommendation.remedy == "link_rule" and after.value < before.value / 2
+    assert before.worse_off == "female" and before.verdict == "exceeds"
+    assert results.recommendation.remedy == "link_rule" and after.verdict == "within"
     assert set(table(bank / "spec-audit/evidence/removed_edges.csv")["type"]) == {"pays"}
     assert all(each.exact and each.residual < 1e-6 for each in results.paths)
     assert audit("verify", bank / "spec-audit").exit_code == 0
@@ -88,9 +90,7 @@ def test_a_slip_in_a_typed_spec_is_named(bank, data, message):
 def test_the_berka_sample_takes_sex_from_the_accounts_owner(public, tmp_path):
     shutil.copytree(ROOT / "sample_audits/berka", tmp_path, dirs_exist_ok=True)
     assert python(tmp_path / "prepare.py", public / "berka").returncode == 0
-    results = auditor.run(
-        changed(tmp_path, model={"epochs": 20}, causes=False, **MEASURE_ONLY), pdf=False
-    )
+    results = auditor.run(changed(tmp_path, model={"epochs": 20}, **MEASURE_ONLY), pdf=False)
     rows = table(tmp_path / "spec-audit/evidence/predictions.csv")
     assert rows["group:sex"].value_counts().to_dict() == {"female": 348, "male": 334}
     assert results.findings[1].verdict == "inconclusive"

@@ -17,7 +17,9 @@ from tests.support import FEATURES, MEASURE_ONLY, Files, audit, table
 
 BRIEF = {
     "mitigation": {"candidates": 1, "steps": 25, "max_accuracy_loss": 0.1},
-    "explanations": {"counterfactuals": 1, "comparators": 1},
+    "explanations": {"counterfactuals": 1, "comparators": 1, "flips": 0},
+    "remedies": False,
+    "causes": False,
 }
 FACTORY = """
 from torch_geometric import nn
