@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from auditor.errors import InputError, suggestion
 from auditor.report import compatibility, lookup
 from auditor.report.blocks import Cell, Marked
+from auditor.report.columns import columns
 from auditor.report.context import context
 from auditor.report.findings import FindingText
 from auditor.results.audit import Results
@@ -87,7 +88,7 @@ def render(name: str, results: Results, **extra: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"markdown": markdown, "laid_out": _laid_out}
+    environment.filters |= {"markdown": markdown, "laid_out": _laid_out, "columns": columns}
     names = context(results) | {"script": _script()}
     if results.style.templates:
         names |= compatibility.released_names(results, names)
