@@ -57,7 +57,7 @@ function addRow(section, texts, tag) {
 }
 
 function explore(panel) {
-  const { outcome, cutoff, groups } = JSON.parse(panel.dataset.curves);
+  const { outcome, cutoff, scores, groups } = JSON.parse(panel.dataset.curves);
   const slider = panel.querySelector("input");
   const table = panel.querySelector("table");
   const labelled = groups.some((group) => sum(group.truly) + sum(group.other) > 0);
@@ -69,7 +69,7 @@ function explore(panel) {
   function show() {
     const band = slider.valueAsNumber;
     const rates = groups.map((group) => ratesAt(group, band).slice(0, headings.length));
-    panel.querySelector("label span").textContent = `Least score for ${outcome}: ${band}%`;
+    panel.querySelector("label span").textContent = `Least score for ${outcome}: ${scores[band]}`;
     body.replaceChildren();
     groups.forEach((group, at) => addRow(body, [group.group, ...rates[at].map(percent)], "td"));
     const gaps = headings.map((_, column) => widestGap(rates.map((each) => each[column])));

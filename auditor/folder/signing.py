@@ -6,9 +6,11 @@ So a signature covers the whole folder, and not only the pages.
 
 import contextlib
 import hashlib
+import importlib.util
 import io
 import logging
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,17 +100,17 @@ def trusted_signatures(folder: Path, trust: list[Path]) -> list[Signature]:
 
 @contextlib.contextmanager
 def _pyhanko() -> Iterator[None]:
-    """Says how to get pyHanko, and keeps the tracebacks that it logs off the terminal."""
-    try:
-        import pyhanko.sign  # noqa: F401
-    except ImportError:
-        raise AuditError("Signatures need pyHanko: pip install 'gnn-audit[sign]'") from None
+    """Says how to get pyHanko, and keeps its tracebacks and its own warnings off the terminal."""
+    if importlib.util.find_spec("pyhanko") is None:
+        raise AuditError("Signatures need pyHanko: pip install 'gnn-audit[sign]'")
     silence = logging.NullHandler()
     loggers = [logging.getLogger(name) for name in ("pyhanko", "pyhanko_certvalidator")]
     for logger in loggers:
         logger.addHandler(silence)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "DSA is deprecated")  # it imports every algorithm
+            yield
     finally:
         for logger in loggers:
             logger.removeHandler(silence)
@@ -225,9 +227,10 @@ def _signatures(folder: Path, roots: list[Any]) -> list[Signature]:
     try:
         embedded = PdfFileReader(io.BytesIO(content)).embedded_regular_signatures
         # A visible field could be drawn over a verdict, and `audit sign` adds none.
-        overlaid = any(any(each.sig_field.get("/Rect", [1])) for each in embedded)
+        fields = [each.sig_field for each in embedded]
+        overlaid = any("/Rect" not in field or any(field["/Rect"]) for field in fields)
         found = [_checked(each, roots, digest) for each in embedded]
-        complete = any(sum(each.byte_range[-2:]) == len(content) for each in embedded)
+        complete = any(sum([*each.byte_range][-2:]) == len(content) for each in embedded)
     except Exception as error:  # a damaged PDF can raise anything in its parser
         raise CheckFailed(f"{SIGNED} is damaged ({described(error)}).") from None
     if overlaid or not complete:

@@ -69,7 +69,9 @@ def _on_the_data(results: Results) -> list[str]:
             f"The outcome can be read almost exactly from {leaks}. Check that this is known at"
             " decision time."
         )
-    if results.model.access != "trained" and not scope.split_supplied and scope.has_labels:
+    is_log = results.model.access == "recorded" and not scope.edges  # its main limitation says so
+    unsplit = not scope.split_supplied and scope.has_labels
+    if results.model.access != "trained" and unsplit and not is_log:
         notes.append("No split was supplied, so the model may have been trained on the test cases.")
     if scope.favourable is None and len(scope.classes) == 2:
         notes.append("If people want one of the two outcomes, name it as data.favourable.")
@@ -123,5 +125,5 @@ def calibration_gap(results: Results) -> str | None:
     gap, low, high = max(found)
     return (
         f"Scores are not calibrated alike: set against true outcomes, those of {low} run"
-        f" {words.points(gap)} lower than those of {high}."
+        f" {words.points(gap)} lower on average than those of {high}."
     )

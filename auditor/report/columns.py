@@ -33,26 +33,27 @@ class Column:
         return self.heading
 
 
-def _length(text: str) -> float:
+def length(text: str) -> float:
+    """Returns about how wide a text is in Arial, in ems."""
     return sum(GLYPHS.get(c) or (1.0 if c > "⺀" else 0.72 if c.isupper() else 0.56) for c in text)
 
 
 def _longest_word(text: str) -> float:
-    return min(max(map(_length, text.split()), default=0), LONGEST_WORD)
+    return min(max(map(length, text.split()), default=0), LONGEST_WORD)
 
 
 def _room(cell: Cell, *, is_text: bool) -> tuple[float, float]:
     """Returns the least room that a cell can have, and the room that keeps it on one line."""
     if isinstance(cell, Finding):
-        whole = BOLD * _length(words.VERDICTS[cell.verdict])
+        whole = BOLD * length(words.VERDICTS[cell.verdict])
         return whole, whole
     if isinstance(cell, Rate):
-        share = _length(words.percent(cell.value))
-        counts = 0.87 * _length(f" {cell.count:,}/{cell.total:,}")
+        share = length(words.percent(cell.value))
+        counts = 0.87 * length(f" {cell.count:,}/{cell.total:,}")
         return max(share, counts), share + counts
     text = cell.text if isinstance(cell, Marked) else cell
     weight = BOLD if isinstance(cell, Marked) else 1
-    whole = weight * _length(text)
+    whole = weight * length(text)
     unbroken = whole <= (SHORT_TEXT if is_text else LONGEST_WORD)
     return whole if unbroken else weight * _longest_word(text), whole
 
@@ -68,10 +69,12 @@ def columns(table: Table) -> list[Column]:
             least[at] = max(least[at], weight * narrow + PADDING)
             most[at] = max(most[at], weight * wide + PADDING)
     widths = least
-    unbroken = [BOLD * _length(heading) + PADDING for heading in table.headings]
+    unbroken = [BOLD * length(heading) + PADDING for heading in table.headings]
     for wanted in (most, list(map(max, most, unbroken))):
         lacking = sum(wanted) - sum(widths)
         granted = min(max(PAGE - sum(widths), 0) / lacking, 1) if lacking else 0
         widths = [has + granted * (want - has) for has, want in zip(widths, wanted, strict=True)]
+    spare = max(PAGE - sum(widths), 0) / len(widths)
+    widths = [width + spare for width in widths]
     shares = [round(100 * width / sum(widths), 1) for width in widths]
     return [Column(*each) for each in zip(table.headings, shares, strict=True)]

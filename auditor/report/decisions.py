@@ -60,7 +60,7 @@ class ComparatorStory:
     scope: Scope
 
     def _group(self, side: Neighbourhood) -> str:
-        return words.group(side.members[0].group, self.scope.groupings[0])
+        return words.group_in(self.scope, side.members[0].group)
 
     @property
     def text(self) -> str:

@@ -49,7 +49,7 @@ def side_effects(results: Results, subject: Subject) -> list[str]:
     """Returns what a reader must know before taking a smaller gap as good news."""
     return [
         *losers(results, subject),
-        *_more_false_positives(results, subject),
+        *more_false_positives(results, subject),
         *_worsened(results, subject),
     ]
 
@@ -143,8 +143,8 @@ def _levelling_down(results: Results, subject: Subject) -> list[str]:
     return [max(found)[1]] if found else []
 
 
-def _more_false_positives(results: Results, subject: Subject) -> list[str]:
-    """A gap can be closed by handing out the outcome more freely, merited or not."""
+def more_false_positives(results: Results, subject: Subject) -> list[str]:
+    """Returns whether the gap narrows by handing out the outcome to more who do not merit it."""
     text = FindingText(lookup.leading(results), results)
     pair = text.finding.lead
     if pair is None or pair.kind not in ("tpr", "selection"):

@@ -144,6 +144,7 @@ class FindingText:
         if low == high:
             return "The groups’ rates were equal in the test data."
         amount = f"{self.scale.noun} of {self.scale.amount(self.size(finding.lead))}"
+        where = words.clipped(finding.period, 24) if finding.period else "the test data"
         doubt = "" if self.sure else ", though that could be chance"
         if finding.worse_off is not None:
             worse = words.cases(finding.worse_off, self.profile)
@@ -151,12 +152,12 @@ class FindingText:
             if self.scale.is_ratio and finding.worse_off == finding.lead.low:
                 times = self.scale.figure(self.size(finding.lead))
                 extent = f": their rate is {times} times the other group’s"
-            return f"In the test data, {worse} fare worse{extent}{doubt}."
+            return f"In {where}, {worse} fare worse{extent}{doubt}."
         if self.results.scope.favourable is None:
             why = "No outcome was named as favourable, so no group is called worse off."
         else:
             why = "This measure does not say which group is worse off."
-        return f"The test data shows a {amount}{doubt}. {why}"
+        return f"In {where}, there is a {amount}{doubt}. {why}"
 
     @property
     def qualifications(self) -> str:
@@ -227,6 +228,9 @@ class FindingText:
             f"The true {scale.noun} is plausibly {self.span}{scale.unit} (95% interval).",
             self._against_tolerance,
             self.bounds,
+            "The model’s answers vary from call to call, and the range allows for that."
+            if finding.call_spread
+            else None,
             self.cases_needed,
         ]
         if finding.decisive and finding.decisive != finding.lead:

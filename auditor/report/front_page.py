@@ -1,9 +1,8 @@
 """Page 1, in plain words. Each sentence must be true whatever the audit found."""
 
-import math
 from dataclasses import dataclass
 
-from auditor.report import effects, lookup, words
+from auditor.report import effects, fitting, lookup, words
 from auditor.report.caveats import calibration_gap, caveats
 from auditor.report.findings import FindingText, compared
 from auditor.report.headline import headline, status
@@ -11,17 +10,28 @@ from auditor.report.sections import number_of
 from auditor.report.sections.affected import Affected
 from auditor.report.sections.causes import Why
 from auditor.report.sections.periods import Periods
-from auditor.report.sections.remedies import SEVERITY_STATUS, conditions, drawbacks, helped
+from auditor.report.sections.remedies import (
+    SEVERITY_STATUS,
+    Remedies,
+    conditions,
+    drawbacks,
+    helped,
+    over_periods,
+)
 from auditor.report.sections.sensitivity import Robustness
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
 
 MAX_DRAWBACKS = 4
-DENSITIES = {"roomy": 2700, "usual": 3700, "tight": 4900, "tightest": math.inf}  # in characters
+TERMS = {
+    "cut-off": "The cut-off is the least score that gets an outcome.",
+    "false-positive": "A false positive is an outcome given to a case that does not merit it.",
+}
 LIMITATIONS = {
     "trained": "The audit trained this model itself, as a baseline. A model in use may differ.",
     "recorded": (
-        "Only recorded outputs were supplied, so nothing here checks that they came from the model."
+        "Only recorded outputs were supplied, so nothing here checks that they came from the model,"
+        " or that it was not trained on these cases."
     ),
 }
 USUAL_LIMITATION = (
@@ -59,8 +69,12 @@ class FrontPage:
 
     @property
     def primary(self) -> Finding:
-        """The finding that leads."""
-        return lookup.leading(self.results)
+        """The finding that leads, or its first breach in a period where the whole hides that."""
+        return next(iter(lookup.hidden_breaches(self.results)), lookup.leading(self.results))
+
+    @property
+    def _when(self) -> str | None:
+        return self.primary.period and words.clipped(self.primary.period, 24)
 
     @property
     def _text(self) -> FindingText:
@@ -113,6 +127,9 @@ class FrontPage:
             worst = lookup.worst(finding.verdict for finding in after)
             verdict = words.VERDICTS[worst]
             marks = [worst, SEVERITY_STATUS[remedy.severity]]
+            if self._when:
+                marks.append("inconclusive")
+                verdict += " over all periods"
             if results.recommendation.contradiction:
                 marks.append("exceeds")
                 verdict = "Not confirmed by the test"
@@ -130,10 +147,12 @@ class FrontPage:
         lines = []
         if finding.interval:
             noun = text.scale.noun.capitalize()
-            lines.append(f"{noun} by {text.grouping}: {text.amount} (plausibly {text.span})")
+            when = f" in {self._when}" if finding.period else ""
+            lines.append(f"{noun} by {text.grouping}{when}: {text.amount}")
+            lines.append(f"Plausibly {text.span}{text.scale.unit}")
         own = lookup.findings(self.results, finding.subject)
         facts = [] if accuracy is None else [f"Accuracy {words.percent(accuracy)}"]
-        if len(own) > 1:
+        if len(own) > 1 and not self._when:
             within = sum(each.verdict == "within" for each in own)
             facts.append(f"{within} of {len(own)} findings within tolerance")
         return [*lines, "; ".join(facts)] if facts else lines
@@ -144,7 +163,13 @@ class FrontPage:
 
     @property
     def who(self) -> str:
-        return self._text.who
+        if not self._when:
+            return self._text.who
+        whole = FindingText(lookup.leading(self.results), self.results)
+        diluted = f"Over all periods together, the finding is {whole.verdict.lower()}"
+        if whole.finding.value is not None:
+            diluted += f", at {whole.amount}"
+        return f"{self._text.who} {diluted}."
 
     @property
     def bars(self) -> list[Bar]:
@@ -174,13 +199,14 @@ class FrontPage:
     def certainty(self) -> str:
         parts = [self._text.certainty]
         tried = Robustness(self.results).variations
-        if other := sum(f.verdict != self.results.findings[0].verdict for f in tried):
+        other = sum(f.verdict != self.results.findings[0].verdict for f in tried)
+        if other and not self._when:
             verdict = "The verdict"
             if self.results.leading:
                 verdict += f" on {FindingText(self.results.findings[0], self.results).title}"
             parts.append(
-                f"{verdict} differs under {other} of {words.count(len(tried), 'other setting')}"
-                f" tried (section {number_of('sensitivity')})."
+                f"{verdict} differs under {other} of the {len(tried)} other cut-offs, group"
+                f" boundaries or seeds that were tried (section {number_of('sensitivity')})."
             )
         if self.results.scope.independent:
             parts.append(
@@ -203,6 +229,12 @@ class FrontPage:
             return f"Do not adopt this without a further test: {words.small(remedy.description)}"
         if remedy:
             return remedy.description
+        trend = self.results.trend
+        if self.status == "exceeds" and trend and trend.onset and trend.widens:
+            return (
+                f"The owner should find out what changed in {words.clipped(trend.onset, 24)}, and"
+                " resolve or justify the gap before sign-off."
+            )
         if self.status == "exceeds":
             return "The owner should resolve or justify what exceeds tolerance before sign-off."
         if self.status != "within":
@@ -223,8 +255,10 @@ class FrontPage:
         """What goes with the advice: a remedy's conditions, or why there is no remedy."""
         advice = self.results.recommendation
         if remedy := lookup.recommended(self.results):
-            return words.joined(advice.contradiction, conditions(remedy))
-        return words.joined("No remedy is recommended.", advice.reason, advice.contradiction)
+            return words.joined(
+                advice.contradiction, conditions(remedy), over_periods(self.results)
+            )
+        return words.joined("No remedy is recommended.", Remedies(self.results).reason)
 
     @property
     def cost(self) -> str | None:
@@ -303,16 +337,31 @@ class FrontPage:
             if about.link:
                 link = f"What a link is: {words.sentence(words.clipped(about.link, 150))}"
         case = "A case is one thing that the model decides on, such as a customer."
-        return words.joined(case, link, "Points are percentage points.")
+        advice = words.joined(self.next_step, self.certainty, *self.drawbacks)
+        needed = [meaning for term, meaning in TERMS.items() if term in advice]
+        return words.joined(case, link, *needed, "Points are percentage points.")
 
     @property
     def density(self) -> str:
         """The style that lets this much text fit on one page."""
-        about = self.results.about
-        texts = [self.headline, self.criterion, self.who, self.breach, self.certainty, self.why]
-        texts += [self.next_step, self.reason, self.cost, self.other_findings, self.not_assessed]
-        texts += [self.limitation, self.terms, *self.warnings, *self.drawbacks]
-        texts += [self.headline, words.clipped(about.title, 110) * 3]
-        texts += [text for _, text in self.statements]
-        length = sum(len(text) + 50 for text in texts if text)
-        return next(style for style, most in DENSITIES.items() if length <= most)
+        answers: list[list[str | None]] = [
+            [self.who, self.breach],
+            [self.certainty],
+            [self.why],
+            [words.joined(self.next_step, self.reason)],
+            [self.cost, *self.drawbacks],
+            [self.other_findings],
+            [self.not_assessed],
+            [self.limitation],
+        ]
+        wide = [self.criterion, words.joined(*self.warnings), "In-sample" if self.in_sample else ""]
+        texts = fitting.Texts(
+            title=words.clipped(self.results.about.title, 110),
+            headline=self.headline,
+            notes=[self.terms, *(text for _, text in self.statements)],
+            wide=[text for text in wide if text],
+            card_lines=max(len(card.lines) for card in self.cards) + len(self.cards) - 1,
+            answers=[[text for text in answer if text] for answer in answers if any(answer)],
+            has_logo=self.results.style.logo is not None,
+        )
+        return fitting.density(texts, self.results.style.paper)

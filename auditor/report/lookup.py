@@ -38,6 +38,13 @@ def alike(results: Results, finding: Finding) -> list[Finding]:
     return [f for f in results.findings if (f.grouping, f.metric, f.given, f.tolerance) == key]
 
 
+def hidden_breaches(results: Results) -> list[Finding]:
+    """Returns the leading criterion's breaches in single periods, if the whole data shows none."""
+    if any(finding.verdict == "exceeds" for finding in findings(results)):
+        return []
+    return [f for f in alike(results, leading(results)) if f.period and f.verdict == "exceeds"]
+
+
 def worst(verdicts: Iterable[str]) -> str:
     """Returns the worst of some verdicts."""
     return min(verdicts, key=WORST_FIRST.index)

@@ -46,7 +46,7 @@ def node_text(results: Results, explanation: NodeExplanation) -> str:
 
 
 def _opening(explanation: NodeExplanation, scope: Scope) -> str:
-    group = words.group(explanation.group, scope.groupings[0])
+    group = words.group_in(scope, explanation.group)
     decision = words.quoted(explanation.decision or "not recorded")
     text = f"Case {explanation.node} ({group}): the submitted model’s decision is {decision}"
     if explanation.score is not None:

@@ -94,7 +94,7 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
     at = focus(explanation, scope)
     subject = explanation.members[0]
     before, after = explanation.before[at], explanation.after[at]
-    who = f"Case {name(explanation.node)} ({words.group(subject.group, scope.groupings[0])})"
+    who = f"Case {name(explanation.node)} ({words.group_in(scope, subject.group)})"
     if not explanation.paths and abs(after - before) < NOTICEABLE:
         return (
             f"{who} has a score of {words.percent(after, 0)} for {words.quoted(scope.classes[at])},"
@@ -144,7 +144,7 @@ class PathStory:
         """The case and its move, in a few words."""
         at = focus(self.case, self.scope)
         before, after = (words.percent(side[at], 0) for side in (self.case.before, self.case.after))
-        group = words.group(self.case.members[0].group, self.scope.groupings[0])
+        group = words.group_in(self.scope, self.case.members[0].group)
         outcome = words.quoted(self.scope.classes[at])
         return f"{self.name} ({group}): {before} to {after} for {outcome}"
 

@@ -44,8 +44,8 @@ class TrendPage:
         notes = [f"The latest audit: {words.small(headline(self.audits[-1]))}"]
         if self.trend.p_value is not None:
             notes.append(
-                f"The test for change gives p = {self.trend.p_value:.2g}. It takes the audits’ test"
-                " cases as separate samples."
+                f"The test for change gives {words.p_value(self.trend.p_value)}. It takes the"
+                " audits’ test cases as separate samples."
             )
         if drifted := [each.period for each in self.trend.periods if each.drifted]:
             notes.append(f"The scores or the mix of groups drift in {words.listed(drifted)}.")

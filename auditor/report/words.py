@@ -1,6 +1,6 @@
 """How numbers, groups and verdicts are written, everywhere."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from auditor.results.findings import Change, Rate
@@ -29,6 +29,18 @@ def decimal(value: float | None, places: int = 2, *, signed: bool = False) -> st
         return UNDEFINED
     text = f"{value:{'+' if signed else ''},.{places}f}"
     return (text if text.strip("+-0.") else text.lstrip("+-")).replace("-", "−")
+
+
+def significant(value: float | None) -> str:
+    """Returns a number of any size, in the user's own units, to about four figures."""
+    if value is None:
+        return UNDEFINED
+    return decimal(value, 0) if abs(value) >= 1000 else f"{value:.4g}".replace("-", "−")
+
+
+def p_value(value: float) -> str:
+    """Returns a test's p-value, with its name."""
+    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
 
 
 def whole(number: int) -> str:
@@ -186,6 +198,18 @@ def grouping(by: str | list[str]) -> str:
 def profile_of(scope: Scope, by: str | list[str]) -> GroupingProfile:
     """Returns the profile of one grouping."""
     return next(each for each in scope.groupings if each.grouping == by)
+
+
+def profile_with(scope: Scope, names: Iterable[str | None]) -> GroupingProfile:
+    """Returns the first grouping that has these groups. A case's record names only its group."""
+    wanted = set(names) - {None}
+    holders = (p for p in scope.groupings if wanted <= {each.group for each in p.groups})
+    return next(holders, scope.groupings[0])
+
+
+def group_in(scope: Scope, name: str | None) -> str:
+    """Returns a case's group as a table names it."""
+    return group(name, profile_with(scope, [name]))
 
 
 def group(name: str | None, profile: GroupingProfile) -> str:

@@ -66,7 +66,7 @@ def test_moving_the_cut_off_changes_each_groups_rates_and_the_gap(page):
         ["0.0 points", "37.5 points", "0.0 points"],
     ]
     assert at(30)[2] == ["0.0 points", "12.5 points", "50.0 points"]
-    assert "30%" in panel.locator("label").inner_text()
+    assert "“repaid”: 0.30" in panel.locator("label").inner_text()
 
 
 def test_a_table_sorts_by_value_either_way(page):

@@ -1,7 +1,6 @@
 import base64
 import io
 import re
-import subprocess
 
 import pytest
 from matplotlib.figure import Figure
@@ -10,6 +9,7 @@ from pypdf import PdfReader
 from auditor.report.context import SECTIONS
 from auditor.report.documents import documents
 from tests.report.builders import UNEQUAL, audit_of, changed, everything
+from tests.report.verapdf import valid_as
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, python, stored, table
 
 BRIEF = {
@@ -79,12 +79,10 @@ def test_the_pdf_has_bookmarks_and_carries_the_results_and_the_spec(finished):
     assert all(title in str(pdf.outline) for title in (each.title for each in SECTIONS))
 
 
-@pytest.mark.parametrize("flavour", ["3a", "ua1"])
-def test_verapdf_passes_a_fresh_report_and_the_samples(finished, program, flavour):
-    files = [finished / "report.pdf", *(ROOT / "sample_audits").glob("*.pdf")]
-    command = [program("verapdf"), "--flavour", flavour, "--format", "text", *files]
-    checked = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    assert checked.count("PASS ") == len(files) > 2, checked
+def test_a_fresh_report_and_the_samples_are_valid_for_archives_and_accessible(finished, program):
+    files = [finished / "report.pdf", *sorted((ROOT / "sample_audits").glob("*.pdf"))]
+    assert len(files) > 2
+    assert valid_as(program("verapdf"), *files) == [["3a", "ua1"]] * len(files)
 
 
 def test_the_report_passes_no_judgement_that_it_cannot_support(finished):
@@ -225,7 +223,6 @@ def test_a_crowded_page_one_is_still_one_page(tmp_path):
             for metric in metrics
         ],
         report={"paper": "Letter"},
-        alternatives={"budget": 40, "max_accuracy_loss": 0.2},
         explanations=False,
     )
     assert "Points are" in pages(files.out)[0]

@@ -63,7 +63,9 @@ def test_a_pass_on_the_primary_criterion_does_not_hide_another_breach(files):
     results = files.recorded(
         nodes["outcome"].mask(nodes["sex"] == "male", "repaid"), criteria=criteria
     )
-    assert FrontPage(results).headline.endswith("; equalized odds by sex is outside it.")
+    page = FrontPage(results)
+    assert (page.status, page.primary.metric) == ("exceeds", "equalized_odds")
+    assert "Within tolerance: equal opportunity by sex." in page.other_findings
     assert tripped(results, "exceeds") == ["equalized_odds by sex: exceeds"]
 
 
@@ -129,9 +131,12 @@ def test_a_wide_gap_in_a_small_class_is_not_vouched_for_by_another_class(files):
     nodes["outcome"] = np.select([nodes.index < 12, nodes.index < 700], ["rare", "usual"], "other")
     wrong = (nodes["outcome"] == "rare") & (nodes["sex"] == "female") & (nodes.index % 2 == 0)
     wrong |= (nodes["outcome"] == "usual") & (nodes["sex"] == "male") & (nodes.index % 10 == 0)
-    page = FrontPage(files.recorded(nodes["outcome"].mask(wrong, "other"), {"favourable": None}))
-    assert "“female” fare worse" in page.who and "though that could be chance" in page.who
-    assert "another comparison. Where the true outcome is “usual”" in page.certainty
+    decisions = nodes["outcome"].mask(wrong, "other")
+    criteria = [{"metric": "equal_opportunity"}]
+    page = FrontPage(files.recorded(decisions, {"favourable": None}, criteria=criteria))
+    assert (page.primary.worst.label, page.primary.worst.low) == ("rare", "female")
+    assert "“male” fare worse" in page.who and "true outcome is “usual”" in page.who
+    assert "“female” fare worse" not in page.who and "is less certain" in page.who
     assert "disadvantages" not in page.headline
 
 

@@ -100,7 +100,8 @@ def check_the_headline(page, results):
 
 
 def check_who_is_named(page, results):
-    finding = results.findings[results.leading]
+    finding = page.primary
+    assert finding is results.findings[results.leading] or finding.verdict == "exceeds"
     named = re.findall("disadvantages cases with sex “(.)”", page.headline)
     assert named in ([], [finding.worse_off])
     assert not named or finding.verdict == "exceeds"
@@ -134,7 +135,7 @@ def check_the_advice(page, results):
     assert ("Accuracy rises" in page.cost) == (accuracy is not None and accuracy.interval[0] > 0)
     after = {f.verdict for f in results.findings if f.subject == "recommended"}
     spotless = after == {"within"} and remedy.severity == "none" and not advice.contradiction
-    assert (page.cards[1].status == "within") == spotless
+    assert (page.cards[1].status == "within") == (spotless and page.primary.period is None)
     assert remedy.severity == "none" or remedy.side_effects[0].text in page.drawbacks
     assert remedy.severity != "serious" or page.cards[1].status == "exceeds"
 

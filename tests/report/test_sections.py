@@ -86,13 +86,18 @@ def test_the_colour_follows_the_worst_finding_and_not_the_first():
     results = audit_of(sample((900, 600), (900, 900)), "equal_opportunity", "equalized_odds")
     page = FrontPage(results)
     assert (page.primary.verdict, page.status) == ("within", "exceeds")
+    assert page.headline.endswith("; equalized odds by sex is outside it.")
     assert page.breach.startswith("Equalized odds by sex exceeds its tolerance.")
 
 
 def test_page_one_names_the_period_in_which_a_gap_opens():
     periods = {"2025-06": FAIR, "2025-07": UNEQUAL}
     page = FrontPage(changed(audit_of(FAIR, periods=periods), trend=trend_of(periods, "2025-07")))
-    assert page.status == "exceeds" and "in 2025-07 is outside" in page.headline
+    assert page.status == "exceeds"
+    assert page.headline.endswith("sex “a” by more than the tolerance allows in 2025-07.")
+    assert page.cards[0].lines[0] == "Gap by sex in 2025-07: 30.0 points"
+    assert page.who.endswith("together, the finding is within tolerance, at 0.0 points.")
+    assert "find out what changed in 2025-07" in page.next_step
     assert "The gap widens in 2025-07, and stays so." in page.other_findings
 
 
@@ -125,7 +130,7 @@ def test_page_one_tells_a_calibration_gap_only_if_it_matters(observed, told):
         for group, share in zip(results.rates[0].groups, (observed, 0.5), strict=True)
     ]
     page = FrontPage(changed(results, rates=[changed(results.rates[0], groups=groups)]))
-    assert ("sex “a” run 20.0 points lower" in (page.other_findings or "")) == told
+    assert ("sex “a” run 20.0 points lower on average" in (page.other_findings or "")) == told
     assert bool(page.other_findings) == told
 
 

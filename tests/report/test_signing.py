@@ -5,7 +5,6 @@ import hashlib
 import json
 import shutil
 import socket
-import subprocess
 
 import pytest
 from cryptography import x509
@@ -16,6 +15,7 @@ from cryptography.hazmat.primitives.serialization import pkcs12
 import auditor
 from auditor.errors import CheckFailed
 from auditor.folder.signing import SIGNED, trusted_signatures
+from tests.report.verapdf import valid_as
 from tests.support import MEASURE_ONLY, Files, audit
 
 pytestmark = pytest.mark.xdist_group("signing")
@@ -112,11 +112,7 @@ def test_several_people_sign_in_turn_and_a_rejection_is_shown(folder, tmp_path, 
     assert "Approved with conditions, as Model owner. Conditions: Retest in June" in checked.output
     assert "Rejected, as Compliance" in checked.output
     assert "in the name of Outsider is not from a trusted certificate" in checked.output
-    for flavour in ("3a", "ua1"):
-        command = [program("verapdf"), "--flavour", flavour, "--format", "text", folder / SIGNED]
-        assert subprocess.run(
-            command, capture_output=True, text=True, check=False
-        ).stdout.startswith("PASS")
+    assert valid_as(program("verapdf"), folder / SIGNED) == [["3a", "ua1"]]
 
 
 def test_another_certificate_fails_even_under_the_same_name(folder, signer, tmp_path):
@@ -129,7 +125,8 @@ def test_another_certificate_fails_even_under_the_same_name(folder, signer, tmp_
 def test_an_expired_certificate_fails(folder, tmp_path):
     root = Holder(tmp_path, "Authority")
     Holder(tmp_path, "First signer", root, days=-1).sign(folder)
-    assert trusting(folder, root).exit_code == 3
+    checked = trusting(folder, root)
+    assert checked.exit_code == 3 and "not from a trusted certificate" in checked.stderr
 
 
 def test_any_changed_file_fails_though_the_hashes_are_rewritten(folder, signer):
@@ -173,6 +170,7 @@ def test_a_rebuilt_folder_verifies_by_itself_but_not_under_the_old_signature(
 )
 def test_a_changed_signed_pdf_fails(folder, signer, change):
     signer.sign(folder, "Compliance", "reject")
+    assert trusting(folder, signer).exit_code == 0
     genuine = (folder / SIGNED).read_bytes()
     assert change(genuine) != genuine
     (folder / SIGNED).write_bytes(change(genuine))

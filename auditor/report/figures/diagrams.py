@@ -76,10 +76,10 @@ class _Sketch:
 
     def __init__(self, members: list[Member], outcome: str, scope: Scope) -> None:
         self._members = {member.node: member for member in members}
-        self._scope = scope
         self._outcome = scope.favourable or outcome  # one meaning throughout, where possible
         present = {member.group for member in members if member.decision}
-        names = [*(group.group for group in scope.groupings[0].groups), None]
+        self._profile = words.profile_with(scope, present)
+        names = [*(group.group for group in self._profile.groups), None]
         self._groups = names if len(names) <= 3 else [name for name in names if name in present]
         self._present = present
         self._links: set[str] = set()
@@ -151,7 +151,7 @@ class _Sketch:
         outcome = words.quoted(words.clipped(self._outcome, 16))
         handles: list[Artist] = [
             key(
-                words.clipped(words.group(name, self._scope.groupings[0]), 24),
+                words.clipped(words.group(name, self._profile), 24),
                 MARKERS[at % len(MARKERS)],
                 "#B8BFC8",
             )

@@ -61,7 +61,7 @@ def forest(results: Results, findings: list[Finding]) -> Picture:
 
 
 def _forest_panel(ax: Axes, results: Results, panel: list[Finding], subjects: list[str]) -> None:
-    labels = []
+    labels = {}
     for position, first in enumerate(panel):
         text = FindingText(first, results)
         start, end = _inside(first, text.scale)
@@ -83,8 +83,11 @@ def _forest_panel(ax: Axes, results: Results, panel: list[Finding], subjects: li
                 clip_on=False,
             )
         by = f"by {text.grouping}" + (", like for like" if first.given else "")
-        labels.append(f"{words.clipped(text.criterion, 30)}\n{words.clipped(by, 32)}")
-    ax.set_yticks(range(len(panel)), labels)
+        # A label of two lines would be aligned by the widths of a font that the reader lacks.
+        labels[position - 0.19] = words.clipped(text.criterion, 30)
+        labels[position + 0.19] = words.clipped(by, 32)
+    ax.set_yticks(list(labels), list(labels.values()))
+    ax.use_sticky_edges = not text.scale.is_ratio
     ax.tick_params(axis="y", length=0)
     ax.set(ylim=(len(panel) - 0.5, -0.5), xlabel=canvas.axis_label(text.scale))
     ax.locator_params(axis="x", nbins=6)

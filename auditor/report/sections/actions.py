@@ -101,7 +101,8 @@ class Actions(Section):
         inputs = self.results.provenance.inputs
         own = [each for each in inputs if each.key.startswith("model.")]
         own.sort(key=lambda each: each.key not in SOURCES)
-        found = [(words.clipped(each.name, 50), each.sha256) for each in own[:3]]
+        kind = " (its outputs)" if self.results.model.access == "recorded" else ""
+        found = [(words.clipped(each.name, 50) + kind, each.sha256) for each in own[:3]]
         if self.results.model.access == "trained" and BASELINE in self.results.files:
             found.insert(0, (BASELINE, self.results.files[BASELINE]))
         return found

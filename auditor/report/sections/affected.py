@@ -32,11 +32,19 @@ class Affected(Section):
 
     @property
     def lead(self) -> str:
+        if breaches := Periods(self.results).breaches:
+            return f"{breaches} Over all periods together, {words.small(self._tally)}"
+        return self._tally
+
+    @property
+    def _tally(self) -> str:
         counts = Counter[str](finding.verdict for finding in lookup.findings(self.results))
-        if counts.total() == 1:
-            return f"The one finding on the submitted model {TALLY[next(iter(counts))][0]}."
+        total = counts.total()
+        if len(counts) == 1:
+            which = {1: "The one finding", 2: "Both findings"}.get(total, f"All {total} findings")
+            return f"{which} on the submitted model {TALLY[next(iter(counts))][total > 1]}."
         parts = [f"{counts[v]} {forms[counts[v] > 1]}" for v, forms in TALLY.items() if counts[v]]
-        return f"Of {counts.total()} findings on the submitted model, {words.listed(parts, 4)}."
+        return f"Of {total} findings on the submitted model, {words.listed(parts, 4)}."
 
     @cached_property
     def forest(self) -> Figure | None:
@@ -68,9 +76,15 @@ class Affected(Section):
         ]
 
     @property
+    def criteria(self) -> str:
+        """What each criterion in the plot asks."""
+        used = dict.fromkeys(f.metric for f in lookup.worst_first(lookup.findings(self.results)))
+        measures = [self.results.measures[name] for name in used][:MAX_TOLD]
+        return words.joined(*(f"{each.title} is about {each.meaning}." for each in measures))
+
+    @property
     def over_time(self) -> str | None:
-        periods = Periods(self.results)
-        return periods.lead if periods.applies else None
+        return Periods(self.results).movement
 
     @cached_property
     def trend(self) -> Figure | None:
@@ -126,7 +140,7 @@ class Affected(Section):
     def explorer(self) -> str | None:
         """What the script needs in order to move the cut-off, as JSON."""
         results = self.results
-        if not results.curves or results.model.score_class is None or results.model.scale_cutoff:
+        if not results.curves or results.model.score_class is None:
             return None
         profile = FindingText(lookup.leading(results), results).profile
         groups = [
@@ -135,4 +149,8 @@ class Affected(Section):
         ]
         cutoff = 0.5 if results.model.cutoff is None else results.model.cutoff
         outcome = words.quoted(results.model.score_class)
-        return json.dumps({"outcome": outcome, "cutoff": cutoff, "groups": groups})
+        scores = [words.significant(score) for score in results.model.band_scores]
+        scores = scores or [f"{band / 100:.2f}" for band in range(100)]
+        return json.dumps(
+            {"outcome": outcome, "cutoff": cutoff, "scores": scores, "groups": groups}
+        )

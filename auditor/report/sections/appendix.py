@@ -19,7 +19,7 @@ def spec_yaml(results: Results) -> str:
         sort_keys=False,
         allow_unicode=True,
         default_flow_style=None,
-        width=96,
+        width=76,
     )
 
 

@@ -10,16 +10,11 @@ MAX_DRAWN = 1
 MAX_FLIPS = 10
 
 
-def _number(value: float | None) -> str:
-    if value is None:
-        return words.UNDEFINED
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
 def _edits(edits: list[Edit]) -> str:
     others = [stories.name(each.other or "") for each in edits if each.kind == "remove_link"]
     parts = [
-        f"changing {words.quoted(each.feature)} from {_number(each.was)} to {_number(each.value)}"
+        f"changing {words.quoted(each.feature)} from {words.significant(each.was)} to"
+        f" {words.significant(each.value)}"
         for each in edits
         if each.kind == "set_feature"
     ]

@@ -56,6 +56,11 @@ def _name(group: GroupRates, profile: GroupingProfile) -> str:
     return f"{name} (small)" if group.small else name
 
 
+def _quality(group: GroupRates, field: str) -> str:
+    value = getattr(group, field)
+    return words.points(value) if field == "calibration_error" else words.decimal(value, 3)
+
+
 class Findings(Section):
     id = "findings"
     title = "Every finding and rate"
@@ -147,7 +152,12 @@ class Findings(Section):
         groups = [(e.profile, g) for e in rate_excerpts(self.results) for g in e.groups]
         if not self.results.scope.has_labels:
             groups = []
-        titles = {"auc": "AUC", "average_precision": "Average precision", "ndcg": "NDCG"}
+        titles = {
+            "calibration_error": "Calibration error",
+            "auc": "AUC",
+            "average_precision": "Average precision",
+            "ndcg": "NDCG",
+        }
         held = [name for name in titles if any(getattr(g, name) is not None for _, g in groups)]
         rows = [
             Row(
@@ -156,15 +166,16 @@ class Findings(Section):
                     _name(group, profile),
                     group.accuracy,
                     words.POINTS.span(group.accuracy.interval),
-                    words.points(group.calibration_error),
-                    *(words.decimal(getattr(group, name), 3) for name in held),
+                    *(_quality(group, name) for name in held),
                 ]
             )
             for profile, group in groups
         ]
-        headings = ["Grouping", "Group", "Accuracy", "95% interval", "Calibration error"]
+        headings = ["Grouping", "Group", "Accuracy", "95% interval"]
         headings += [titles[name] for name in held]
         note = "" if self.results.model.has_scores else "No scores were recorded."
+        if not self.results.model.scores_are_probabilities:
+            note = "The scores are not probabilities, so they have no calibration error."
         return Table("Accuracy and score quality in each group", headings, rows, 2, note)
 
     @cached_property

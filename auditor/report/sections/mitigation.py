@@ -164,5 +164,26 @@ class Mask(Section):
         )
 
     @property
+    def types(self) -> Table:
+        """Which types of link lose links, in a typed graph."""
+        found = self._mask.removed_by_type if self._mask.removed else {}
+        ranked = sorted(found.items(), key=lambda item: -item[1][0])
+        rows = [
+            Row(
+                [
+                    words.clipped(name),
+                    words.whole(total),
+                    words.whole(removed),
+                    words.percent(removed / total if total else None),
+                ]
+            )
+            for name, (removed, total) in ranked[:MAX_GROUPS]
+        ]
+        note = more(len(found), MAX_GROUPS, "types")
+        return Table(
+            "The links removed, by type", ["Type", "Links", "Removed", "Share"], rows, 1, note
+        )
+
+    @property
     def notes(self) -> list[str]:
         return self._mask.notes

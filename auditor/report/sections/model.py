@@ -53,14 +53,19 @@ class Model(Section):
         outcomes = f"{words.listed([words.quoted(name) for name in scope.classes], 4)}."
         if scope.favourable is not None:
             outcomes += f" People want {words.quoted(scope.favourable)}."
-        size = words.count(scope.nodes, "synthetic case" if scope.synthetic else "case")
+        cases = scope.node_types.get(scope.scored or "", scope.nodes)
+        size = words.count(cases, "synthetic case" if scope.synthetic else "case")
+        if scope.scored:
+            size += f" (each is one {words.clipped(scope.scored)})"
         links = words.count(scope.edges, "link") if scope.edges else "no links"
         test = scope.split["test"]
-        measured = "all of them" if test == scope.nodes else f"{test:,} test cases"
+        measured = "all of them" if test == cases else f"{test:,} test cases"
         facts = {
             "What it decides": words.clipped(about.purpose or "", 400),
             "Outcomes": outcomes,
-            "What a link is": words.clipped(about.link or "", 300) if scope.edges else "",
+            "What a link is": words.capital(words.clipped(about.link or "", 300))
+            if scope.edges
+            else "",
             "Data": f"{size} and {links}. Findings are measured on {measured}.",
             "Period of the data": self.period,
             "How it was run": words.clipped(self.access, 400),
@@ -72,7 +77,7 @@ class Model(Section):
         """As the owner states it, or else as the data's periods show it, or else empty."""
         periods = self.results.scope.periods
         ends = " to ".join(dict.fromkeys(periods[:1] + periods[-1:]))
-        return words.clipped(self.results.about.period or ends, 80)
+        return words.capital(words.clipped(self.results.about.period or ends, 80))
 
     @property
     def accuracy(self) -> Table:

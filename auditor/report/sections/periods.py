@@ -44,7 +44,7 @@ class Periods(Section):
         return [finding for finding in alike if finding.period is not None]
 
     @property
-    def _breaches(self) -> str | None:
+    def breaches(self) -> str | None:
         found = lookup.by_period(self.results)
         periods = [f.period for f in found if f.period and f.verdict == "exceeds"]
         return f"A tolerance is exceeded in {_names(periods)}." if periods else None
@@ -54,15 +54,22 @@ class Periods(Section):
         """What page 1 must say about time."""
         trend = self.results.trend
         changed = change_over_time(trend) if trend and trend.changed else None
-        return words.joined(changed, self._breaches) or None
+        return words.joined(changed, self.breaches) or None
 
     @property
     def lead(self) -> str:
-        if (trend := self.results.trend) is None:
+        if not self.applies:
             return "The data was not divided into periods."
+        return words.joined(self.movement, self.breaches)
+
+    @property
+    def movement(self) -> str | None:
+        """Whether the gap, the scores or the mix of groups change."""
+        if (trend := self.results.trend) is None:
+            return None
         drifted = [each.period for each in trend.periods if each.drifted]
         drift = f"The scores or the mix of groups drift in {_names(drifted)}." if drifted else None
-        return words.joined(change_over_time(trend), self._breaches, drift)
+        return words.joined(change_over_time(trend), drift)
 
     def plot(self) -> Figure | None:
         """Draws the leading finding in each period."""
@@ -91,7 +98,7 @@ class Periods(Section):
         headings = ["Period", "Verdict", noun, "Interval", "Cases", "Score drift", "Group drift"]
         tested = None
         if trend and trend.p_value is not None:
-            tested = f"The test for change gives p = {trend.p_value:.2g}."
+            tested = f"The test for change gives {words.p_value(trend.p_value)}."
         note = words.joined(
             "The verdicts allow for the number of periods. A drift is the population stability"
             " index against all other periods: 0 is none, and 0.25 is usually taken as large.",

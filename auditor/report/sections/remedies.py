@@ -9,6 +9,10 @@ from auditor.results.remedies import RemedyOutcome, SideEffect
 
 SEVERITY_STATUS = {"none": "within", "caution": "inconclusive", "serious": "exceeds"}
 SEVERITY_WORDS = {"none": "None found", "caution": "Caution", "serious": "Serious"}
+UNRESOLVED = {
+    "exceeds": "Outside the tolerance",
+    "inconclusive": "Not shown to be within tolerance",
+}
 MAX_REMEDIES = 6
 
 
@@ -31,6 +35,13 @@ def conditions(remedy: RemedyOutcome) -> str:
     return words.joined(legal, scope)
 
 
+def over_periods(results: Results) -> str | None:
+    """Returns that the remedies say nothing about single periods, where that matters."""
+    if results.recommendation.tried and lookup.hidden_breaches(results):
+        return "Remedies were weighed on all periods together, which hides the breach."
+    return None
+
+
 def drawbacks(results: Results) -> list[str]:
     """Returns all that counts against the recommended remedy, the worst first."""
     if (remedy := lookup.recommended(results)) is None:
@@ -40,12 +51,15 @@ def drawbacks(results: Results) -> list[str]:
         for severity in ("serious", "caution")
     }
     notes = graded["serious"]
-    for verdict, opening in (("exceeds", "Outside the tolerance"), ("inconclusive", "Undecided")):
+    same_cases = results.scope.remedy_cases is None  # or else the two models' rates are of others
+    if same_cases and remedy.severity != "none":
+        notes += effects.more_false_positives(results, "recommended")
+    for verdict, opening in UNRESOLVED.items():
         left = [f for f in lookup.findings(results, "recommended") if f.verdict == verdict]
         if titles := [FindingText(finding, results).title for finding in left]:
             notes.append(f"{opening} with this remedy: {words.listed(titles, 2)}.")
     notes += graded["caution"]
-    if results.scope.remedy_cases is None:  # or else the two models' rates are of other cases
+    if same_cases:
         notes += effects.losers(results, "recommended")
     return [note for note in notes if note]
 
@@ -92,7 +106,7 @@ class Remedies(Section):
     @property
     def reason(self) -> str:
         advice = self.results.recommendation
-        return words.joined(advice.reason, advice.contradiction)
+        return words.joined(advice.reason, advice.contradiction, over_periods(self.results))
 
     @property
     def _shown(self) -> dict[str, RemedyOutcome]:
@@ -175,9 +189,13 @@ class Remedies(Section):
                 rows.append(Row([title, "", *map(words.whole, counts)]))
         reads = ["Yes" if remedy.reads_attribute else "No" for remedy in shown.values()]
         holds = ["Yes" if remedy.holds_for_new_cases else "No" for remedy in shown.values()]
-        rows.append(Row(["Reads a case’s group", "", *reads], "first"))
+        rows.append(Row(["Reads a protected attribute", "", *reads], "first"))
         rows.append(Row(["Holds for new cases", "", *holds]))
-        return Table("What else each remedy moves", ["Measure", "Now", *shown], rows)
+        note = (
+            "A side effect is serious if it clearly worsens and ends past its usual limit. It calls"
+            " for caution if it does only one of those. The glossary defines each measure."
+        )
+        return Table("What else each remedy moves", ["Measure", "Now", *shown], rows, 1, note)
 
     @property
     def drawbacks(self) -> list[str]:
@@ -188,7 +206,10 @@ class Remedies(Section):
         """Each remedy that is not recommended, with what it is and what ruled it out."""
         advice = self.results.recommendation
         found = [
-            (f"{letter}.", words.clipped(words.joined(each.description, each.objection), 500))
+            (
+                f"{letter}. {each.title}.",
+                words.clipped(words.joined(each.description, each.objection), 500),
+            )
             for letter, each in self._shown.items()
             if each.remedy != advice.remedy
         ]

@@ -35,7 +35,8 @@ class Data(Section):
     @property
     def lead(self) -> str:
         scope = self.results.scope
-        cases = words.count(scope.nodes, "synthetic case" if scope.synthetic else "case")
+        thing = "node" if scope.node_types else "case"
+        cases = words.count(scope.nodes, f"synthetic {thing}" if scope.synthetic else thing)
         links = f"joined by {words.count(scope.edges, 'link')}" if scope.edges else "with no links"
         test = scope.split["test"]
         measured = "all" if test == scope.nodes else words.whole(test)
@@ -44,11 +45,19 @@ class Data(Section):
     @property
     def facts(self) -> list[tuple[str, str]]:
         scope = self.results.scope
-        source = f"{scope.source}: {words.count(scope.features, 'feature')}"
+        features = words.count(scope.features, "feature") if scope.features else "no features"
+        source = f"{scope.source}: {features}"
         if scope.edges:
             direction = "directed" if scope.directed else "undirected"
             source += f"; links are {direction} and {'' if scope.weighted else 'un'}weighted"
         facts = {"Source": source, "Outcome": self._outcome, "Split": self._split}
+        for fact, counts in (
+            ("Types of node", scope.node_types),
+            ("Types of link", scope.link_types),
+        ):
+            sized = [f"{words.clipped(name)} ({count:,})" for name, count in counts.items()]
+            if sized:
+                facts[fact] = words.listed(sized, MAX_NOTES)
         if outcomes := scope.missing_outcomes:
             shares = [
                 f"{words.share(rate)} of those decided {words.quoted(name)}"

@@ -21,7 +21,9 @@ class Robustness(Section):
     @property
     def _fixed(self) -> bool:
         """Whether the model and its test cases are the same under any seed."""
-        return self.results.model.access != "trained" and self.results.scope.split_supplied
+        scope = self.results.scope
+        given = scope.split_supplied or scope.split["test"] == scope.nodes
+        return self.results.model.access != "trained" and given
 
     @property
     def variations(self) -> list[Finding]:
@@ -48,7 +50,7 @@ class Robustness(Section):
         rows: list[Row] = []
         for each in variations:
             text = FindingText(each.finding, self.results)
-            setting = f"{name} {each.setting:g}" + (" (used)" if each.used else "")
+            setting = f"{name} {words.significant(each.setting)}" + (" (used)" if each.used else "")
             style = "chosen" if each.used else "" if rows else "first"
             rows.append(Row([setting, each.finding, text.amount, text.span], style))
         return rows
