@@ -29,7 +29,9 @@ MEASURE_ONLY = {"mitigation": False, "explanations": False, "causes": False}
 
 
 def audit(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)))
+    # Before 8.2, click keeps standard error apart only on request.
+    apart = {"mix_stderr": False} if hasattr(CliRunner(), "mix_stderr") else {}
+    return CliRunner(**apart).invoke(main, list(map(str, arguments)))
 
 
 def python(*arguments, **options):

@@ -23,7 +23,9 @@ from auditor.graph.graph import NONE
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".")
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?"
-DECIMAL_COMMA = r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d{1,3})?"
+SPACES = "[ '’\u00a0\u202f]"
+SPACED_THOUSANDS = rf"[+-]?[1-9]\d{{0,2}}({SPACES}\d{{3}})+([.,]\d+)?"
+DECIMAL_COMMA = rf"[+-]?(\d*|[1-9]\d{{0,2}}((\.|{SPACES})\d{{3}})+),\d+([eE][+-]?\d{{1,3}})?"
 DECIMAL_POINT = r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 DATE = r"\d{1,2}\.\d{1,2}\.(\d{2}|\d{4})|\d{4}\.\d{1,2}\.\d{1,2}"
 TRUTH_VALUES = {"false": "0", "true": "1"}
@@ -225,6 +227,8 @@ class Column:
         missing = folded.isin(MISSING).to_numpy()
         if folded[~missing].isin(TRUTH_VALUES).all():
             return folded.map(TRUTH_VALUES).to_numpy(dtype=np.float64)[codes]
+        spaced = values.str.fullmatch(SPACED_THOUSANDS)
+        values = values.mask(spaced, values[spaced].str.replace(SPACES, "", regex=True))
         plain = self._with_decimal_points(values.str.replace("−", "-"))
         readable = plain.str.fullmatch(NUMBER + "|[+-]?(?i:inf)").to_numpy()
         self.refuse((~readable & ~missing)[codes], f"is not a plain number. {advice}".strip())

@@ -63,6 +63,7 @@ def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[LinkTable
     """A plain graph's links, as listed and as merged."""
     table, columns = edge_ends(table, ids, spec)
     names = [column.name for column in columns]
+    notes = [f"{table.file} lists no link."] if table.frame.empty else []
     advice = (
         f"Ids must match column {spec.id!r} of the node table exactly."
         if spec.id
@@ -73,7 +74,7 @@ def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[LinkTable
     features = table.matching(spec.edge_features, "data.edge_features", never=names)
     listed = LinkTable(table, names, ends, features, spec.weight)
     merged = listed.merged(len(ids), directed=bool(spec.directed))
-    notes = table.notes + merged.notes
+    notes += table.notes + merged.notes
     if ignored := [name for name in table.names if name not in (*names, spec.weight, *features)]:
         notes.append(f"Ignored in {table.file}: column {', '.join(ignored[:8])}.")
     return listed, replace(merged, notes=notes)

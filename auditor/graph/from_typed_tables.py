@@ -108,6 +108,8 @@ def _link_table(
         if not filled.all():
             table = replace(table, frame=table.frame[filled], saved_index=None)
             notes.append(f"Rows of {table.file} with no {name} link: {(~filled).sum():,}.")
+    if table.frame.empty:
+        notes.append(f"{table.file} lists no {name} link.")
     ends = []
     for node_type, column in zip(types, columns, strict=True):
         own = nodes[node_type]

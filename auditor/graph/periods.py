@@ -10,7 +10,9 @@ from auditor.graph.column import MISSING, Categories, Column
 from auditor.graph.graph import NONE
 
 MAX_PERIODS = 240
+DAY_COUNT = r"[3-5]\d{4}(\.\d+)?"
 TIME_OF_DAY = r"[ T]\d{1,2}:\d\d.*$"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # Each is tried on the text with its separators turned into spaces.
 YEAR_FIRST = ("%Y %m %d", "%Y %m", "%Y %b", "%Y %B")
 DAY_FIRST = ("%d %m %Y", "%d %m %y", "%d %b %Y", "%d %B %Y", "%d %b %y")
@@ -25,6 +27,10 @@ def read_periods(column: Column) -> Categories:
             column, (12 * column.cells.dt.year + column.cells.dt.month - 1).to_numpy(float)
         )
     codes, texts = column.distinct
+    column.refuse(
+        texts.str.fullmatch(DAY_COUNT).to_numpy()[codes],
+        "looks like a spreadsheet's count of days. Format the column as dates, and save it again.",
+    )
     days, texts = pd.factorize(texts.str.replace(TIME_OF_DAY, "", regex=True))
     texts = pd.Series(texts)
     months = _months(column, texts.mask(texts.str.casefold().isin(MISSING)), days[codes])
@@ -79,14 +85,10 @@ def _by_month(column: Column, months: np.ndarray) -> Categories:
 
 def _order_of(name: str) -> tuple[list[str], int, list[tuple[float, str]]]:
     """`Q4 2025` comes before `Q1 2026`, `March` before `April`, and `week 9` before `week 10`."""
-    months = [
-        *("jan", "feb", "mar", "apr", "may", "jun"),
-        *("jul", "aug", "sep", "oct", "nov", "dec"),
-    ]
     opening = name.casefold()[:3]
     parts = re.findall(r"(\d+(?:\.\d+)?)|(\D+)", name.casefold())
     return (
         [] if name.isdigit() else re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", name),
-        months.index(opening) if opening in months else -1,
+        MONTHS.index(opening) if opening in MONTHS else -1,
         [(float(number or 0), word) for number, word in parts],
     )

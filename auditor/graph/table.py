@@ -74,11 +74,11 @@ class Table:
         )
 
     def spelled_like(self, wanted: Iterable[str | None]) -> "Table":
-        """Gives a column the spec's name for it, where the two differ in letter case alone."""
+        """Gives a column the spec's name for it, where the two differ in case or spacing alone."""
         renamed = {}
         wanted = list(wanted)
         for name in filter(None, wanted):
-            alike = [ours for ours in self.names if ours.casefold() == name.casefold()]
+            alike = [ours for ours in self.names if _folded(ours) == _folded(name)]
             if len(alike) == 1 and alike[0] not in wanted:
                 renamed[alike[0]] = name
         return replace(self, frame=self.frame.rename(columns=renamed))
@@ -120,6 +120,10 @@ class Table:
         frame = body.set_axis(names, axis=1).loc[:, [bool(name) for name in names]]
         index = None if names[0] else body.iloc[:, 0].rename("index")
         return replace(self, frame=frame, named=True, saved_index=index)
+
+
+def _folded(name: str) -> str:
+    return "_".join(name.casefold().split())
 
 
 def read_table(

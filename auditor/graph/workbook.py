@@ -47,7 +47,9 @@ def _sheet_name(book: CalamineWorkbook, path: Path, wanted: str | None) -> str:
             )
         return names[wanted.casefold()]
     shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-    filled = [name for name in shown if book.get_sheet_by_name(name).start is not None]
+    widths = {name: book.get_sheet_by_name(name).width for name in shown}
+    # A sheet of one column is a page of notes, as every table here needs two.
+    filled = [name for name in shown if widths[name] > 1] or [n for n in shown if widths[n]]
     if len(filled) > 1:
         raise InputError(
             f"{path.name} has the sheets {', '.join(filled[:10])}. "

@@ -192,11 +192,18 @@ def with_thousands(nodes):
     return text(nodes.assign(income=[f"{int(income):,.2f}" for income in nodes["income"]]))
 
 
+def spaced(numbers):
+    return [f"{int(number):,}".replace(",", "\u00a0") for number in numbers]
+
+
 TYPED = {
     "a workbook": ("n.xlsx", lambda t: workbook(("People", t.astype({"income": int})))),
     "a workbook with space above": ("n.xlsx", lambda t: workbook(("a", t), startrow=2, startcol=1)),
     "Excel's sep line": ("n.csv", lambda t: "sep=;\n" + text(t, sep=";")),
+    "a page of notes": ("n.xlsx", lambda t: workbook(("Read me", t[["sex"]]), ("People", t))),
     "thousands": ("n.csv", with_thousands),
+    "spaced thousands": ("n.csv", lambda t: text(t.assign(income=spaced(t["income"])))),
+    "a header in words": ("n.csv", lambda t: text(t).replace("customer_id", "Customer Id")),
     "a header in capitals": ("n.csv", lambda t: text(t.rename(columns={"outcome": "OUTCOME"}))),
 }
 

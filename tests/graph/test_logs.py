@@ -90,9 +90,13 @@ def test_named_periods_are_put_in_order(cells):
     assert periods_of(*cells) == (list(cells), [1, 0])
 
 
-def test_dates_that_could_be_read_two_ways_are_refused():
-    with pytest.raises(InputError, match="day or its month first"):
-        periods_of("01/02/2026", "03/04/2026")
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(("01/02/2026", "03/04/2026"), "day or its month first"), ((45674, 45702), "count of days")],
+)
+def test_dates_that_could_be_misread_are_refused(cells, message):
+    with pytest.raises(InputError, match=message):
+        periods_of(*cells)
 
 
 WITHOUT_TORCH = """

@@ -34,7 +34,7 @@ def test_sections_that_need_the_model_say_so(files):
     results = files.run(**keys(files, {"prediction": files.nodes["outcome"]}))
     assert "needs the model" in results.mitigation.reason
     assert "needs the model" in results.remarks["counterfactuals"]
-    assert "Sections 5 to 8 need the model" in (files.out / "report.html").read_text()
+    assert "No paths were traced: this needs the model" in (files.out / "report.html").read_text()
     assert audit("verify", files.out).exit_code == 0
     assert "needs the model" in audit("explain", files.out, "C00001").stdout
 
