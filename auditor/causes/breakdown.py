@@ -63,7 +63,7 @@ def _shares(
     """Each name’s slopes times the sides’ difference in its inputs, the largest first."""
     draws = estimator.draws
     pools = np.eye(draws.pool.max() + 1)[draws.pool]
-    centred = results - pools @ np.linalg.lstsq(pools, results)[0]
+    centred = results - pools @ np.linalg.lstsq(pools, results, rcond=None)[0]
     squares = np.asarray((inputs * inputs).mean(axis=0)).ravel()
     strength = np.abs((inputs.T @ centred) * (inputs.T @ (signs * draws.weights))) / np.maximum(
         squares, 1e-12
@@ -74,7 +74,7 @@ def _shares(
     if not kept:
         return []
     values = dense(inputs[:, kept]).astype(float)
-    design = values - pools @ np.linalg.lstsq(pools, values)[0]
+    design = values - pools @ np.linalg.lstsq(pools, values, rcond=None)[0]
     scales = np.maximum(design.std(axis=0), 1e-12)
     inverse = np.linalg.pinv((design / scales).T @ (design / scales), rcond=1e-8) / np.outer(
         scales, scales
