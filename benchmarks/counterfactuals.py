@@ -11,7 +11,7 @@ from torch_geometric.utils import k_hop_subgraph
 from auditor.explanations.counterfactuals import Candidates, StrongestNeighbours, Tree, candidates
 from auditor.graph.graph import dense
 from auditor.models.network import Network
-from benchmarks.setup import GRAPHS, arguments, graph_spec, publish, submitted_for
+from benchmarks.setup import GRAPHS, arguments, audited, graph_spec, publish
 
 METHODS = ("Ours", "Most balanced", "Random tree", "Gradient", "GNNExplainer")
 
@@ -80,8 +80,11 @@ def robustness(network: Network, node: int, tree: Tree, random: np.random.Genera
 if __name__ == "__main__":
     options, rows, robust = arguments(__doc__, nodes=60), [], []
     for graph in ("cora", "citeseer"):
-        setting, submitted = submitted_for(graph_spec(graph))
-        network, dataset, random = submitted.model, setting.dataset, np.random.default_rng(0)
+        audit = audited(graph_spec(graph))
+        submitted = audit.system.submitted
+        network = submitted.differentiable
+        dataset = audit.task.dataset
+        random = np.random.default_rng(0)
         assert isinstance(network, Network) and submitted.weights
         torch.manual_seed(0)
         x, test = torch.tensor(dense(dataset.graph.features)), dataset.test

@@ -9,13 +9,22 @@ import torch
 from matplotlib.figure import Figure
 from scipy.special import softmax
 
+from auditor.explanations.bundles import Bundler
 from auditor.explanations.contributions import Altered, Decomposition
 from auditor.explanations.paths import removed_on
 from auditor.explanations.pruned import Pruned
-from auditor.explanations.selection import divergence, fidelity, relax, select, top
+from auditor.explanations.representatives import Population
+from auditor.explanations.selection import (
+    divergence,
+    fidelity,
+    no_worse_than_none,
+    relax,
+    select,
+    top,
+)
 from auditor.graph.graph import NONE
 from auditor.models.network import Network
-from benchmarks.setup import GRAPHS, ROOT, arguments, graph_spec, mitigated_for, publish
+from benchmarks.setup import GRAPHS, ROOT, arguments, graph_spec, masked, publish
 
 METHODS = (
     "Grad",
@@ -110,7 +119,8 @@ def fidelities(
         chosen = [
             top(ranking, size) for ranking in (*rankings, relax(terms, before, after, size).select)
         ]
-        chosen.append(select(terms, before, after, size)[0])
+        ours = select(terms, before, after, size)[0]
+        chosen.append(no_worse_than_none(ours, terms, before, after))
         table.append(
             [fidelity(before, after, after - terms[paths].sum(axis=0)) for paths in chosen]
         )
@@ -120,6 +130,23 @@ def fidelities(
     )  # searched from the far end
     return np.array(table, dtype=float).T, [
         fidelity(before, after, each) for each in (restored, aimed)
+    ]
+
+
+def bundled(bundler: Bundler, decomposition: Decomposition, node: int) -> list[float | None]:
+    """Fidelity of the bundles and of as many random paths; their share of paths; their count."""
+    altered = decomposition.paths(node)
+    before = decomposition.before.logits[node]
+    after = decomposition.after.logits[node]
+    bundles = bundler.bundles(node, altered, before, after, 5)
+    held = sum(each.paths for each in bundles)
+    random = np.random.default_rng(node)
+    drawn = [random.permutation(altered.contributions)[:held].sum(axis=0) for _ in range(10)]
+    return [
+        fidelity(before, after, after - np.sum([each.contribution for each in bundles], axis=0)),
+        float(np.mean([fidelity(before, after, after - each) for each in drawn])),
+        held / altered.count,
+        len(bundles),
     ]
 
 
@@ -143,13 +170,26 @@ def plot(results: dict[str, np.ndarray]) -> None:
 
 
 if __name__ == "__main__":
-    options, results, restored = arguments(__doc__, graphs=list(GRAPHS), seed=0, nodes=100), {}, {}
+    options = arguments(__doc__, graphs=list(GRAPHS), seed=0, nodes=100)
+    results = {}
+    restored = {}
+    bundles = {}
     for graph in options.graphs:
-        setting, submitted, mitigated = mitigated_for(graph_spec(graph, seed=options.seed))
-        assert isinstance(submitted.model, Network)
-        decomposition = Decomposition(submitted.model, mitigated.keep)
-        nodes = moved_nodes(decomposition, setting.dataset.test, options.nodes)
-        measured = [fidelities(submitted.model, decomposition, node) for node in nodes]
+        audit, mitigated = masked(graph_spec(graph, seed=options.seed))
+        network = audit.system.submitted.differentiable
+        assert isinstance(network, Network) and mitigated.keep is not None
+        dataset = audit.task.dataset
+        decomposition = Decomposition(network, mitigated.keep)
+        nodes = moved_nodes(decomposition, dataset.test, options.nodes)
+        classes = dataset.known.classes
+        population = Population(
+            dataset.graph.ids, dataset.labels, classes, None, dataset.groupings[0], dataset.test
+        )
+        bundler = Bundler(network.links, mitigated.keep, population, audit.system.outputs.decisions)
+        bundles[GRAPHS[graph]] = np.mean(
+            [bundled(bundler, decomposition, n) for n in nodes], axis=0
+        )
+        measured = [fidelities(network, decomposition, node) for node in nodes]
         results[GRAPHS[graph]], restored[GRAPHS[graph]] = (
             np.mean(part, axis=0) for part in zip(*measured, strict=True)
         )
@@ -160,6 +200,22 @@ if __name__ == "__main__":
         "five-paths",
         ["Five paths", *METHODS, "Ours, restored", "Aimed at the score"],
         rows,
+        options.write,
+    )
+    bundles["Mean"] = np.mean(list(bundles.values()), axis=0)
+    publish(
+        "five-bundles",
+        [
+            "Up to five bundles",
+            "Ours",
+            "Random, same sizes",
+            "Share of paths held",
+            "Bundles shown",
+        ],
+        [
+            [g, f"{v[0]:.3f}", f"{v[1]:.3f}", f"{v[2]:.0%}", f"{v[3]:.1f}"]
+            for g, v in bundles.items()
+        ],
         options.write,
     )
     results["Mean"] = np.mean(list(results.values()), axis=0)

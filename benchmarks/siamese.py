@@ -11,12 +11,13 @@ from auditor.explanations import siamese
 from auditor.explanations.cases import pick_cases
 from auditor.explanations.comparators import closest, neighbourhood, pair_of, unit_embeddings
 from auditor.explanations.fragments import Fragment, side_by_side
+from auditor.explanations.representatives import Population
 from auditor.explanations.siamese import Pair
 from auditor.graph.graph import Links
 from auditor.graph.merging import merge
 from auditor.models.architectures import Design
 from auditor.models.network import Network
-from benchmarks.setup import arguments, data_folder, graph_spec, publish, submitted_for
+from benchmarks.setup import arguments, audited, data_folder, graph_spec, publish
 
 METHODS = ("SNX", "SNX-KL", "Unconstrained", "Saliency")
 Triple = tuple[
@@ -107,8 +108,19 @@ def mutag(count: int) -> Iterator[Triple]:
 
 
 def cora(count: int) -> Iterator[Triple]:
-    setting, submitted = submitted_for(graph_spec("cora"))
-    model, population, decisions = submitted.model, setting.population, submitted.outputs.decisions
+    audit = audited(graph_spec("cora"))
+    submitted = audit.system.submitted
+    dataset = audit.task.dataset
+    population = Population(
+        dataset.graph.ids,
+        dataset.labels,
+        dataset.known.classes,
+        None,
+        dataset.groupings[0],
+        dataset.test,
+    )
+    model = submitted.differentiable
+    decisions = submitted.outputs.decisions
     assert isinstance(model, Network)
     embeddings, cases = (
         unit_embeddings(model),

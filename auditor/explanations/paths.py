@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
+from auditor.explanations.bundles import Bundler
 from auditor.explanations.contributions import Altered, Decomposition
 from auditor.explanations.naming import members, relation_names
 from auditor.explanations.representatives import Population
-from auditor.explanations.selection import divergence, fidelity, select
+from auditor.explanations.selection import divergence, fidelity, no_worse_than_none, select
 from auditor.graph.graph import NONE, Links
 from auditor.models.model import Bound, Outputs
 from auditor.models.network import Network
@@ -176,6 +177,12 @@ def _explain(
     before = attribution.before
     after = attribution.after
     chosen, status = select(altered.contributions, before, after, count)
+    chosen = no_worse_than_none(chosen, altered.contributions, before, after)
+    bundles = []
+    if attribution.exact and len(altered.contributions):
+        bundler = Bundler(links, keep, population, outputs[0].decisions)
+        bundles = bundler.bundles(node, altered, before, after, count)
+    bundled = np.sum([each.contribution for each in bundles], axis=0)
     summed = fidelity(before, after, after - altered.contributions[chosen].sum(axis=0))
     label = population.labels[node]
     shown = [node, *(other for other in altered.nodes[chosen].ravel().tolist() if other != NONE)]
@@ -195,6 +202,8 @@ def _explain(
             before, after, attribution.restore(removed_on(altered, chosen, keep))
         ),
         reason="the prediction did not move" if summed is None else None,
+        bundles=bundles,
+        fidelity_bundled=fidelity(before, after, after - bundled) if attribution.exact else None,
         solver_status=status,
         paths=[_path(node, altered, row, links, keep, population.ids) for row in chosen],
         members=members(shown, population, outputs[0].decisions, links),

@@ -12,8 +12,14 @@ LEAST_DIVERGENCE = 1e-9
 
 
 def log_probabilities(logits: np.ndarray) -> np.ndarray:
-    shifted = logits - logits.max()
-    return shifted - np.log(np.exp(shifted).sum())
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+def divergences(logits: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """`divergence` for each row, where either argument has rows."""
+    own = log_probabilities(logits)
+    return (np.exp(own) * (own - log_probabilities(reference))).sum(axis=-1)
 
 
 def divergence(logits: np.ndarray, reference: np.ndarray) -> float:
@@ -48,8 +54,11 @@ def relax(contributions: np.ndarray, before: np.ndarray, after: np.ndarray, coun
     """
     target = np.exp(log_probabilities(after))
     sets: list[np.ndarray] = []
-    sums, mixture = np.empty((0, len(before))), np.empty(0)
-    point, value, status = np.zeros(len(before)), np.inf, "optimal_inaccurate"
+    sums = np.empty((0, len(before)))
+    mixture = np.empty(0)
+    point = np.zeros(len(before))
+    value = np.inf
+    status = "optimal_inaccurate"
     for _ in range(MAX_ITERATIONS):
         current = np.exp(log_probabilities(before + point))
         best = np.argpartition(contributions @ (current - target), count - 1)[:count]
@@ -57,14 +66,17 @@ def relax(contributions: np.ndarray, before: np.ndarray, after: np.ndarray, coun
         if sets and min(value, (current - target) @ (point - vertex)) < GAP:
             status = "optimal"
             break
-        sets, sums = [*sets, best], np.vstack([sums, vertex])
+        sets.append(best)
+        sums = np.vstack([sums, vertex])
         mixture = np.append(mixture, float(len(sets) == 1))
         mixture, reached = _descend(sums, mixture, before, after)
         if reached >= value:
             break
         used = mixture > 0
         sets = [paths for paths, kept in zip(sets, used, strict=True) if kept]
-        sums, mixture, value = sums[used], mixture[used], reached
+        sums = sums[used]
+        mixture = mixture[used]
+        value = reached
         point = mixture @ sums
     select = np.zeros(len(contributions))
     for paths, share in zip(sets, mixture, strict=True):
@@ -78,7 +90,8 @@ def _descend(
     """One damped Newton step on the simplex, solved as non-negative least squares."""
     point = mixture @ sums
     value = divergence(after, before + point)
-    current, target = np.exp(log_probabilities(before + point)), np.exp(log_probabilities(after))
+    current = np.exp(log_probabilities(before + point))
+    target = np.exp(log_probabilities(after))
     root = np.sqrt(current + 1e-9 * target + 1e-300)
     moves = sums - point
     residuals = ((moves - (moves @ current)[:, None]) * root + (current - target) / root).T
@@ -97,9 +110,12 @@ class _Swaps:
     """Eq. 16 for every possible next path at once, as one matrix-vector product."""
 
     def __init__(self, contributions: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
-        self._contributions, self._before, self._after = contributions, before, after
+        self._contributions = contributions
+        self._before = before
+        self._after = after
         shifted = contributions - contributions.max(axis=1, keepdims=True)
-        self._factors, self._linear = np.exp(shifted), shifted @ np.exp(log_probabilities(after))
+        self._factors = np.exp(shifted)
+        self._linear = shifted @ np.exp(log_probabilities(after))
 
     def value(self, chosen: list[int]) -> float:
         return divergence(self._after, self._before + self._contributions[chosen].sum(axis=0))
@@ -132,14 +148,34 @@ def select(
     contributions: np.ndarray, before: np.ndarray, after: np.ndarray, count: int
 ) -> tuple[np.ndarray, str]:
     """The chosen paths, the weightiest first, and the status of Eq. 17."""
-    chosen, status = list(range(len(contributions))), "all_paths"
+    chosen = list(range(len(contributions)))
+    status = "all_paths"
     if count < len(contributions):
-        relaxed, swaps = (
-            relax(contributions, before, after, count),
-            _Swaps(contributions, before, after),
-        )
+        relaxed = relax(contributions, before, after, count)
+        swaps = _Swaps(contributions, before, after)
         starts: list[list[int]] = [top(relaxed.select, count).tolist(), []]
         chosen = min((swaps.improve(start, count) for start in starts), key=swaps.value)
         status = relaxed.status
     pull = np.exp(log_probabilities(after)) - np.exp(log_probabilities(before))
     return np.array(chosen, dtype=int)[top(contributions[chosen] @ pull, count)], status
+
+
+def no_worse_than_none(
+    chosen: np.ndarray, contributions: np.ndarray, before: np.ndarray, after: np.ndarray
+) -> np.ndarray:
+    """The chosen paths or, if they leave more of the shift than no path does, others that do not.
+
+    Eq. 16 adds paths to the old logits and fidelity takes them off the new, so the two can differ.
+    """
+    left = divergence(after, before)
+    if (fidelity(before, after, after - contributions[chosen].sum(axis=0)) or 0) <= 1:
+        return chosen
+    others: list[int] = []
+    for _ in chosen:
+        reached = divergences(after - contributions[others].sum(axis=0) - contributions, before)
+        reached[others] = np.inf
+        if reached.min() >= left:
+            break
+        others.append(int(reached.argmin()))
+        left = reached.min()
+    return np.array(others, dtype=int)

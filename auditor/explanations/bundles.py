@@ -1,0 +1,161 @@
+"""Bundles of paths that arrive over one link, or over links to one kind of neighbour.
+
+On a dense graph a shift is spread over thousands of paths, and no five of them carry it. The
+candidates form a tree: a kind of neighbour, its removed or its remaining links, and one link.
+Those that are shown share no path.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditor.explanations.contributions import Altered
+from auditor.explanations.representatives import Population
+from auditor.explanations.selection import LEAST_DIVERGENCE, divergence, divergences, fidelity
+from auditor.graph.graph import NONE, Links
+from auditor.results.explanations import Bundle
+
+MAX_SINGLE_LINKS = 40
+LEAST_GAIN = 0.005  # of the shift, for a bundle to be worth a row
+SWAP_ROUNDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Bundler:
+    """`keep` flags the links that the mask keeps, and `decisions` are the submitted model's."""
+
+    links: Links
+    keep: np.ndarray
+    population: Population
+    decisions: np.ndarray
+
+    def bundles(
+        self, node: int, altered: Altered, before: np.ndarray, after: np.ndarray, count: int
+    ) -> list[Bundle]:
+        """At most `count` bundles that together reproduce the shift, the weightiest first."""
+        if divergence(after, before) <= LEAST_DIVERGENCE:
+            return []
+        arrivals, sums = self._arrivals(node, altered)
+        members = _candidates(arrivals, np.ptp(sums, axis=1))
+        contributions = members @ sums
+        chosen = _chosen(contributions, members @ members.T > 0, before, after, count)
+        if (fidelity(before, after, after - contributions[chosen].sum(axis=0)) or 0) > 1:
+            return []
+        return [
+            Bundle(
+                description=self._described(node, arrivals[members[at] > 0]),
+                paths=arrivals["paths"][members[at] > 0].sum(),
+                contribution=contributions[at].tolist(),
+            )
+            for at in sorted(chosen, key=lambda at: -np.ptp(contributions[at]))
+        ]
+
+    def _arrivals(self, node: int, altered: Altered) -> tuple[pd.DataFrame, np.ndarray]:
+        """A row for each link that paths arrive over, and (rows, classes) of their sums.
+
+        Every path into a node with one link comes over it, so there the next link counts.
+        """
+        links = self.links
+        wanted = 2 if self._gateway(node) is not None else 1
+        crossing = altered.edges != NONE
+        step = (crossing & (crossing.cumsum(axis=1) == wanted)).argmax(axis=1)
+        rows = np.arange(len(step))
+        edge = np.where(crossing.sum(axis=1) >= wanted, altered.edges[rows, step], NONE)
+        edge, first, row, paths = np.unique(
+            edge, return_index=True, return_inverse=True, return_counts=True
+        )
+        sums = np.stack([np.bincount(row, each) for each in altered.contributions.T], axis=1)
+        sender = altered.nodes[first, step[first]]
+        scored = links.node_type[sender] == links.schema.scored
+        arrivals = {
+            "edge": edge,
+            "sender": sender,
+            "type": np.where(edge == NONE, NONE, links.link_type[edge]),
+            "decision": np.where(scored, self.decisions[sender], NONE),
+            "removed": ~self.keep[edge],
+            "paths": paths,
+        }
+        return pd.DataFrame(arrivals), sums
+
+    def _gateway(self, node: int) -> int | None:
+        """A node's only neighbour, if it is still linked to it."""
+        senders, edges = self.links.senders(node)
+        return int(senders[0]) if len(edges) == 1 and self.keep[edges[0]] else None
+
+    def _described(self, node: int, arrivals: pd.DataFrame) -> str:
+        ids = self.population.ids
+        gateway = self._gateway(node)
+        first = next(arrivals.itertuples())
+        if first.edge == NONE:
+            return (
+                "its own features" if gateway is None else f"its own and {ids[gateway]}’s features"
+            )
+        state = ["removed" if first.removed else "remaining"]
+        link_type = self.links.schema.link_types[first.type].name
+        words = [*(state if arrivals["removed"].nunique() == 1 else []), link_type]
+        kind = "".join(f"{word} " for word in words if word)
+        whose = "" if gateway is None else f" from {ids[gateway]}"
+        if len(arrivals) == 1:
+            return f"the {kind}link{whose} to {ids[first.sender]}"
+        if first.decision == NONE:
+            return f"{len(arrivals):,} {kind}links{whose}"
+        decided = self.population.classes[first.decision]
+        return f"{len(arrivals):,} {kind}links{whose} to cases decided “{decided}”"
+
+
+def _candidates(arrivals: pd.DataFrame, sizes: np.ndarray) -> np.ndarray:
+    """(candidates, arrivals): 1 where a candidate holds the paths that arrive over a link."""
+    kinds = np.unique(arrivals[["type", "decision"]].to_numpy(), axis=0, return_inverse=True)[1]
+    kinds = kinds.ravel()
+    states = 2 * kinds + arrivals["removed"].to_numpy()
+    largest = np.argsort(-sizes, kind="stable")[:MAX_SINGLE_LINKS]
+    members = [
+        np.arange(len(sizes)) == largest[:, None],
+        states == np.unique(states)[:, None],
+        kinds == np.unique(kinds)[:, None],
+    ]
+    distinct = {row.tobytes(): row for row in np.vstack(members)}
+    return np.array(list(distinct.values()), dtype=float)
+
+
+def _chosen(
+    contributions: np.ndarray,
+    overlaps: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    count: int,
+) -> list[int]:
+    """Greedy choice and swaps. The cost counts both adding the bundles and taking them off."""
+
+    def costs(sums: np.ndarray) -> np.ndarray:
+        return divergences(after, before + sums) + divergences(after - sums, before)
+
+    def cost(chosen: list[int]) -> float:
+        return float(costs(contributions[chosen].sum(axis=0)))
+
+    least = LEAST_GAIN * cost([])
+
+    def filled(chosen: list[int]) -> list[int]:
+        while len(chosen) < count:
+            reached = costs(contributions[chosen].sum(axis=0) + contributions)
+            reached[overlaps[chosen].any(axis=0)] = np.inf
+            if reached.min() > cost(chosen) - least:
+                break
+            chosen = [*chosen, int(reached.argmin())]
+        return chosen
+
+    chosen = filled([])
+    broad = np.flatnonzero(overlaps.sum(axis=1) > 3).tolist()
+    for _ in range(SWAP_ROUNDS):
+        if cost(chosen) < least:
+            break
+        trials = [[each for each in chosen if each != left] for left in chosen]
+        trials += [
+            [at, *(each for each in chosen if not overlaps[at, each])][:count] for at in broad
+        ]
+        best = min(map(filled, trials), key=cost, default=chosen)
+        if cost(best) > cost(chosen) - least:
+            break
+        chosen = best
+    return chosen
