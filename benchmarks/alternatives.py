@@ -1,4 +1,4 @@
-"""The multi-objective front beside a fixed-weight penalty and adversarial training."""
+"""The pooled front beside a fixed-weight penalty, adversarial training, and three simple rules."""
 
 import tempfile
 from pathlib import Path
@@ -7,33 +7,44 @@ from typing import Any
 import numpy as np
 import torch
 import yaml
-from auditor.stages.retraining import Retrained, problem_of, retrain
+from fairlearn.postprocessing import ThresholdOptimizer
+from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from auditor.graph.example import example_files
 from auditor.graph.graph import TRAIN
 from auditor.models.adam import Adam
-from auditor.models.training import LEARNING_RATE, WEIGHT_DECAY
-from auditor.remedies.front import Front, Problem, Search, fairest, trainable, undominated
-from auditor.results.record import Skipped
-from auditor.statistics.gaps import measure
-from benchmarks.setup import arguments, data_folder, publish, submitted_for
+from auditor.models.model import Outputs
+from auditor.models.training import Weights
+from auditor.remedies.choice import attempt
+from auditor.remedies.front import Members, Search, undominated
+from auditor.remedies.objectives import Problem
+from auditor.remedies.outcomes.front import alternative
+from auditor.remedies.retraining import Retraining, problem_of
+from auditor.statistics.gaps import criterion_value
+from benchmarks.setup import Audited, arguments, audited, data_folder, publish
 
 WEIGHTS = (0.25, 0.5, 1.0, 2.0, 4.0)
 REFERENCE_LOSS = 0.1  # hypervolume counts accuracy down to ten points under the submitted model's
+CONSTRAINTS = {
+    "equal_opportunity": "true_positive_rate_parity",
+    "statistical_parity": "demographic_parity",
+}
 
 
-def baseline(problem: Problem, budget: int, *, adversarial: bool) -> Front:
-    """One run for each weight, from the same warm start and with the same steps in all."""
-    search, train = Search(problem), problem.known.nodes(TRAIN)
-    train = train[problem.grouping.codes[train] >= 0]
-    if problem.metrics[0] == "equal_opportunity":
-        train = train[problem.known.labels[train] == problem.positive]
-    groups = torch.as_tensor(problem.grouping.codes[train], dtype=torch.float32)
-    search.record(search.parameters(), 0)
+def baseline(problem: Problem, budget: int, *, adversarial: bool) -> Members:
+    """One run for each weight, with the same warm start, steps and criteria as our search."""
+    search = Search(problem)
+    primary = problem.requirements[0]
+    train = problem.known.nodes(TRAIN)
+    train = train[primary.grouping.codes[train] >= 0]
+    if primary.measure.name == "equal_opportunity":
+        train = train[problem.known.labels[train] == problem.known.favourable]
+    groups = torch.as_tensor(primary.grouping.codes[train], dtype=torch.float32)
     for weight in WEIGHTS:
-        parameters, guesser = search.parameters(), torch.zeros(3, requires_grad=True)
-        optimiser = Adam(trainable(parameters), LEARNING_RATE, decay=WEIGHT_DECAY, warm_up=5)
+        search.restart()
+        guesser = torch.zeros(3, requires_grad=True)
+        optimiser = search.optimiser()
         adversary = Adam([guesser], 0.1)
 
         def guessing_loss(logits: torch.Tensor, guesser: torch.Tensor = guesser) -> torch.Tensor:
@@ -43,13 +54,14 @@ def baseline(problem: Problem, budget: int, *, adversarial: bool) -> Front:
             )
 
         for step in range(1, budget // len(WEIGHTS) + 1):
-            logits = search.trainer.logits(parameters, dropout=True)
-            entropy, *gaps = search.losses(logits)
+            logits = search.learner.logits(training=True)
             if adversarial:
                 adversary.minimise(guessing_loss(logits.detach()))
-            penalty = -10 * guessing_loss(logits) if adversarial else torch.stack(gaps).mean()
-            optimiser.minimise(entropy + weight * penalty)
-            search.record(parameters, step)
+            penalty = (
+                -10 * guessing_loss(logits) if adversarial else sum(search.losses.gaps(logits))
+            )
+            optimiser.minimise(search.losses.entropy(logits) + weight * penalty)
+            search.record(step)
     return search.front
 
 
@@ -62,38 +74,59 @@ def hypervolume(points: list[tuple[float, float]], accuracy: float, gap: float) 
     return area
 
 
-def trial(spec: dict[str, Any]) -> list[float]:
-    setting, submitted = submitted_for(spec)
-    retrained = retrain(setting, submitted, Skipped(reason="not needed"))
-    assert isinstance(retrained, Retrained)
-    record, problem = retrained.record, problem_of(setting, submitted)
-    fronts = [[(point.accuracy, float(point.gap or 0)) for point in record.front]]
-    for adversarial in (False, True):
-        members = baseline(problem, record.budget, adversarial=adversarial).members
-        outputs = (
-            submitted.rule.outputs(m.weights.network(problem.graph, "cpu").logits())
-            for m in members
-        )
-        measured = (measure(setting.sample(each), setting.metric) for each in outputs)
-        fronts.append([(gaps.accuracy, float(gaps.primary or 0)) for gaps in measured])
-    before, after = record.submitted, record.recommended or record.submitted
-    assert before.gap and after.gap is not None
-    volumes = [
-        hypervolume(f, before.accuracy, before.gap) / (REFERENCE_LOSS * before.gap) for f in fronts
-    ]
-    # The adversarial model is the one that the product's own rule would pick from its front.
-    picked = fairest(members, before.validation_accuracy - record.max_accuracy_loss) or members[0]
-    accuracy, gap = fronts[2][members.index(picked)]
-    dominated = np.mean(
-        [accuracy >= x and gap <= y and (accuracy, gap) != (x, y) for x, y in fronts[0]]
+def point(audit: Audited, outputs: Outputs) -> tuple[float, float]:
+    """Accuracy and the primary gap, on the test nodes."""
+    primary = audit.held_out.primary
+    sample = audit.held_out.cases.sample(outputs, primary)
+    return sample.accuracy, criterion_value(sample, primary.measure) or 0.0
+
+
+def fairlearn(audit: Audited) -> Outputs:
+    """Its randomised thresholds for each group, fitted on the validation nodes."""
+    judges = audit.development.judges
+    primary = audit.held_out.primary
+    scores = audit.system.outputs.scores[:, [judges.favourable]]
+    groups = primary.grouping.codes
+    fitted = ThresholdOptimizer(
+        estimator=LogisticRegression(),
+        constraints=CONSTRAINTS[primary.measure.name],
+        predict_method="predict_proba",
     )
-    return [
-        100 * before.gap,
-        100 * after.gap,
-        100 * (after.accuracy - before.accuracy),
-        *volumes,
-        100 * dominated,
+    fitted.fit(
+        scores[judges.nodes],
+        (judges.labels == judges.favourable).astype(int),
+        sensitive_features=groups[judges.nodes],
+    )
+    favoured = fitted.predict(scores, sensitive_features=groups, random_state=0)
+    return Outputs(np.where(favoured, judges.favourable, 1 - judges.favourable), None)
+
+
+def trial(spec: dict[str, Any]) -> tuple[list[float], list[tuple[float, float]]]:
+    """Each search's hypervolume, and the point that each single model or rule reaches."""
+    audit = audited(spec)
+    system = audit.system
+    development = audit.development
+    ours = attempt(Retraining(), development)
+    problem = problem_of(system, development)
+    fronts = [[point(audit, each.system.outputs) for each in ours.trials]]
+    for adversarial in (False, True):
+        members = baseline(
+            problem, development.spec.alternatives.budget, adversarial=adversarial
+        ).members
+        logits = (Weights(problem.start.design, m.state, 0).predict(problem.graph) for m in members)
+        fronts.append([point(audit, system.scoring(each).outputs) for each in logits])
+    accuracy, gap = point(audit, system.outputs)
+    chosen = alternative(ours)
+    commonest = np.bincount(development.judges.labels).argmax()
+    singles = [
+        system.outputs,
+        chosen.system.outputs if chosen else system.outputs,
+        fairlearn(audit),
+        Outputs(np.full_like(system.outputs.decisions, commonest), None),
+        system.scoring(development.without_links).outputs,
     ]
+    volumes = [hypervolume(front, accuracy, gap) / (REFERENCE_LOSS * gap) for front in fronts]
+    return volumes, [point(audit, each) for each in singles]
 
 
 def specs(folder: Path) -> dict[str, dict[str, Any]]:

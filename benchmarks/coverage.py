@@ -34,7 +34,7 @@ def planted_graph(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         random.random(len(source)) < 0.9, near, random.integers(NODES, size=len(source))
     )
     links = merge(NODES, np.stack([source, target]), None, directed=False, where=str).links
-    return community, cluster(links, int(random.integers(2**31)))
+    return community, cluster(links.incoming, int(random.integers(2**31)))
 
 
 def simulate(kind: str, share: float, classes: int, audits: int) -> list[float]:

@@ -2,24 +2,24 @@
 
 import torch
 
-from auditor.report import words
-from auditor.statistics.findings import assess
+from auditor.tasks.classification.findings import finding_on
 from benchmarks.ordinary import Ordinary
-from benchmarks.setup import arguments, graph_spec, publish, submitted_for
+from benchmarks.setup import arguments, audited, graph_spec, publish
 
 
 def verdicts(seed: int) -> list[str]:
-    setting, submitted = submitted_for(graph_spec("amazon_computers", seed=seed))
-    stock, cells = Ordinary(setting.dataset, seed), []
+    audit = audited(graph_spec("amazon_computers", seed=seed))
+    held_out = audit.held_out
+    stock = Ordinary(audit.task.dataset, seed)
+    cells = []
     stock.train()
     with torch.no_grad():
         logits = stock.model.eval()(stock.x, stock.edge_index).numpy()
-    for outputs in (submitted.outputs, submitted.rule.outputs(logits)):
-        sample = setting.sample(outputs)
-        found = assess(sample, "degree", setting.spec.criteria[0], "submitted")
-        gap, interval = words.figure(found.value, ""), words.interval(found.interval, "")
-        accuracy = words.percent((sample.labels == sample.decisions).mean())
-        cells += [accuracy, f"{gap} ({interval}), {found.verdict}"]
+    for outputs in (held_out.outputs, audit.system.scoring(logits).outputs):
+        found = finding_on(held_out.cases, outputs, held_out.primary)
+        accuracy = held_out.cases.sample(outputs, held_out.primary).accuracy
+        low, high = (f"{100 * end:.1f}" for end in found.interval)
+        cells += [f"{accuracy:.1%}", f"{100 * found.value:.1f} ({low} to {high}), {found.verdict}"]
     return cells
 
 

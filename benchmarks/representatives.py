@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from auditor.explanations.explainer import Explainer
 from auditor.explanations.representatives import cells_of
 from auditor.explanations.strata import Cell, relax, round_selection
 from auditor.explanations.swaps import Distances, gap_error, refine
-from benchmarks.setup import GRAPHS, arguments, graph_spec, mitigated_for, publish
+from auditor.work import Work
+from benchmarks.setup import GRAPHS, arguments, graph_spec, masked, publish
 
 METHODS = ("Random", "Stratified", "Mean", "Stratified-Mean", "Ours")
 
@@ -52,11 +54,12 @@ def errors(cells: list[Cell], draws: int) -> np.ndarray:
 if __name__ == "__main__":
     options, results = arguments(__doc__, graphs=list(GRAPHS), seed=0, draws=1000), {}
     for graph in options.graphs:
-        setting, submitted, mitigated = mitigated_for(graph_spec(graph, seed=options.seed))
-        labels = range(len(setting.dataset.known.classes))
+        audit, mitigated = masked(graph_spec(graph, seed=options.seed))
+        explainer = Explainer(audit.task.spec.explanations, audit.system, audit.held_out, Work())
+        population = explainer.population(audit.held_out.primary)
         by_class = (
-            cells_of(setting.population, c, submitted.outputs, mitigated.outputs, 0.1)
-            for c in labels
+            cells_of(population, label, audit.system.outputs, mitigated.outputs, 0.1)
+            for label in range(len(population.classes))
         )
         scored = [
             errors([cell for _, cell in cells.values()], options.draws)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,17 +50,19 @@ class Audited:
 
     task: Classification
     system: System
-    development: Development
     held_out: HeldOut
+    runner: Runner
+
+    @cached_property
+    def development(self) -> Development:
+        return self.task.development(self.system, self.runner)
 
 
 def audited(spec: dict[str, Any], data: Any = None, module: Any = None) -> Audited:
     runner = Runner(Cache(cache_folder() / "stages"))
     with task_of(kind_of(load(spec, in_memory=data is not None), module), data) as task:
         system = task.system(runner)
-        return Audited(
-            task, system, task.development(system, runner), task.held_out(system, runner)
-        )
+        return Audited(task, system, task.held_out(system, runner), runner)
 
 
 def mask_of(audit: Audited) -> Attempt:

@@ -12,17 +12,16 @@ from typing import Any
 
 import numpy as np
 import yaml
-from auditor.remedies.candidates import SETTINGS
-from auditor.remedies.mask import Target, fit_mask
 
 from auditor.explanations.contributions import Decomposition
 from auditor.explanations.selection import fidelity, select, top
 from auditor.graph.example import example_files
-from auditor.models.network import Network
-from auditor.statistics.sample import rates_of
+from auditor.measures.classification import EQUAL_OPPORTUNITY
+from auditor.remedies.mask_fitting import fit_mask
+from auditor.remedies.mask_loss import SETTINGS, Target
 from benchmarks.ordinary import Ordinary, convex
 from benchmarks.paths import moved_nodes
-from benchmarks.setup import GRAPHS, arguments, graph_spec, mitigated_for, publish, submitted_for
+from benchmarks.setup import GRAPHS, arguments, audited, graph_spec, masked, publish
 
 
 def seconds(work: Callable[..., Any], *arguments: Any) -> float:
@@ -49,24 +48,24 @@ def whole_audit(spec: dict[str, Any], folder: Path) -> tuple[float, float, dict[
 
 def mask_steps(graph: str) -> list[Any]:
     """Both sides fit over all nodes. The product's time includes its set-up."""
-    setting, submitted = submitted_for(graph_spec(graph))
-    assert submitted.model is not None
+    audit = audited(graph_spec(graph))
+    submitted = audit.system.submitted
     beliefs = submitted.outputs.scores.astype(np.float32)
     nodes, classes = beliefs.shape
-    rates = rates_of("equal_opportunity", classes, None)
+    rates = EQUAL_OPPORTUNITY.rates(classes, None)
     target = Target(
         np.arange(nodes),
         beliefs,
-        setting.grouping.codes,
+        audit.system.groupings[0].codes,
         rates,
         np.ones(classes),
         np.zeros(classes, "f4"),
     )
-    step = Ordinary(setting.dataset).mask_step(submitted.outputs.decisions)
+    step = Ordinary(audit.task.dataset).mask_step(submitted.outputs.decisions)
     theirs = np.median([seconds(step) for _ in range(9)])
     ours = np.median(
         [
-            seconds(fit_mask, submitted.model, target, 20, SETTINGS["Balanced mask"]) / 20
+            seconds(fit_mask, submitted.differentiable, target, 20, SETTINGS["Balanced mask"]) / 20
             for _ in range(5)
         ]
     )
@@ -74,10 +73,10 @@ def mask_steps(graph: str) -> list[Any]:
 
 
 def path_selection(count: int = 40) -> list[list[Any]]:
-    setting, submitted, mitigated = mitigated_for(graph_spec("amazon_photo"))
-    assert isinstance(submitted.model, Network)
-    decomposition, rows = Decomposition(submitted.model, mitigated.keep), []
-    for node in moved_nodes(decomposition, setting.dataset.test, count):
+    audit, mitigated = masked(graph_spec("amazon_photo"))
+    decomposition = Decomposition(audit.system.submitted.differentiable, mitigated.keep)
+    rows = []
+    for node in moved_nodes(decomposition, audit.task.dataset.test, count):
         terms = decomposition.paths(node).contributions
         before, after = decomposition.before.logits[node], decomposition.after.logits[node]
         marks = [time.perf_counter()]
@@ -116,7 +115,7 @@ def audits(graphs: list[str]) -> tuple[list[str], list[list[Any]]]:
             no_cases = graph_spec(graph, explanations={"counterfactuals": 0, "comparators": 0})
             runs = [whole_audit(spec, Path(scratch)) for spec in [graph_spec(graph), no_cases] * 3]
         (elapsed, _, stages), (shorter, _, _) = (sorted(runs[at::2])[1] for at in (0, 1))  # medians
-        stock = seconds(Ordinary(submitted_for(graph_spec(graph))[0].dataset).train)
+        stock = seconds(Ordinary(audited(graph_spec(graph)).task.dataset).train)
         column = {name: f"{value:.1f}" for name, value in stages.items() if value >= 0.005}
         column["Start-up and imports"] = f"{elapsed - sum(stages.values()):.1f}"
         column |= {"**Whole audit**": f"{elapsed:.1f}", "Stock PyG, 200 epochs": f"{stock:.1f}"}

@@ -43,17 +43,15 @@ def by_neighbour(
 
 
 def _by_link_type(graph: Graph, nodes: np.ndarray) -> tuple[Features, list[str]]:
-    """The mean features of each node's neighbours along each type of link."""
+    """The mean features that each type of link brings to each node, and to its neighbours."""
     links = graph.links
     blocks = []
     names = []
+    near = neighbour_mean(links)[nodes]
     for code, link_type in enumerate(links.schema.link_types):
-        blocks.append(
-            sparse.csr_array(
-                neighbour_mean(links.keeping(links.link_type == code))[nodes] @ graph.features
-            )
-        )
-        names += [f"links of the type “{link_type.name}”"] * graph.features.shape[1]
+        along = neighbour_mean(links.keeping(links.link_type == code))
+        blocks += [sparse.csr_array(mean @ graph.features) for mean in (along[nodes], near @ along)]
+        names += [f"links of the type “{link_type.name}”"] * (2 * graph.features.shape[1])
     return sparse.csr_array(sparse.hstack(blocks)), names
 
 

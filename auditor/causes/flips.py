@@ -85,8 +85,9 @@ def flips(
             )
         )
     notes = [
+        "Only a case’s own links and features are changed.",
         "The flips that are listed were each checked alone. The groups’ counts are from random"
-        " refused cases that were changed together, so they are approximate."
+        " refused cases that were changed together, so they are approximate.",
     ]
     if any(
         graph.links.degree[case.node] > MOST_LINKS for cases in by_group.values() for case in cases

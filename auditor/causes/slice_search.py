@@ -68,10 +68,18 @@ def find_slices(development: Development) -> list[list[Condition]]:
         found |= fresh
         if not (beam := list(fresh)[:BEAM]):
             break
-    return [[conditions[at] for at in sorted(each)] for each in _distinct(found, table)]
+    named = [
+        grouping.codes[nodes] == code
+        for grouping in development.submitted.groupings
+        for code in range(len(grouping.names))
+    ]
+    return [[conditions[at] for at in sorted(each)] for each in _distinct(found, table, named)]
 
 
-def _distinct(found: dict[frozenset[int], float], table: np.ndarray) -> list[frozenset[int]]:
+def _distinct(
+    found: dict[frozenset[int], float], table: np.ndarray, named: list[np.ndarray]
+) -> list[frozenset[int]]:
+    """The strongest that overlap little, without any that is just one of the spec's own groups."""
     kept: dict[frozenset[int], np.ndarray] = {}
     for each in sorted(found, key=lambda each: -found[each]):
         if found[each] < LEAST_STRENGTH or len(kept) == MOST_SLICES:
@@ -82,7 +90,7 @@ def _distinct(found: dict[frozenset[int], float], table: np.ndarray) -> list[fro
             for other in kept.values()
         ):
             kept[each] = members
-    return list(kept)
+    return [each for each, members in kept.items() if not any((members == g).all() for g in named)]
 
 
 def _conditions(

@@ -204,9 +204,12 @@ def verify(
     from auditor.folder import old_formats, verify
     from auditor.folder.digests import seal, unlisted_files
     from auditor.report.words import count
+    from auditor.results.remedies import NO_REMEDY
 
     results, manifest = verify.verify(folder)
     check_trust(folder, trust)
+    unchanged = results.recommendation.remedy == NO_REMEDY
+    findings = [f for f in results.findings if not (unchanged and f.subject == "recommended")]
     if rerun:
         from auditor.cli import terminal
         from auditor.commands import rerun as command
@@ -215,7 +218,7 @@ def verify(
             command.rerun(results, manifest, spec, trust_code, progress)
     echo(
         f"Audit {results.audit_id} verified: {len(manifest.outputs)} files match their hashes, "
-        f"and the evidence gives the same {count(len(results.findings), 'finding')}."
+        f"and the evidence gives the same {count(len(findings), 'finding')}."
     )
     echo(
         "The folder's seal, which changes with any byte of any of them, is"

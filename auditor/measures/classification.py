@@ -23,6 +23,7 @@ def given_it(truly: Any, given: Any) -> Any:
 
 TRUE_POSITIVES = RateKind(
     name="tpr",
+    objective="false-negative rate",
     clause="Where the true outcome is {label}, the model said so",
     counted=have_it,
     value=given_it,
@@ -32,6 +33,7 @@ TRUE_POSITIVES = RateKind(
 )
 FALSE_POSITIVES = RateKind(
     name="fpr",
+    objective="false-positive rate",
     clause="Where the true outcome is not {label}, the model still said {label}",
     counted=lack_it,
     value=given_it,
@@ -41,6 +43,7 @@ FALSE_POSITIVES = RateKind(
 )
 SELECTION = RateKind(
     name="selection",
+    objective="disparate impact",
     clause="The model decided {label}",
     counted=everyone,
     value=given_it,
@@ -82,6 +85,7 @@ EQUALIZED_ODDS = Measure(
     title="Equalized odds",
     meaning="whether each kind of error is equally common in each group",
     kinds=(TRUE_POSITIVES, FALSE_POSITIVES),
+    equal_ranking=True,
     mirrored=True,
 )
 STATISTICAL_PARITY = Measure(

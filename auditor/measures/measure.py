@@ -27,6 +27,7 @@ class RateKind:
     counted: Term = field(compare=False)
     value: Term = field(compare=False)
     whose: str = ""
+    objective: str = ""  # its name among retraining's objectives, if that is not `name`
     per_class: bool = True
     needs_outcomes: bool = True
     within_outcome: bool = False  # whether who is counted depends on their true outcome
@@ -59,6 +60,7 @@ class Measure:
     within: Literal["class", "score"] | None = None
     mirrored: bool = False
     fitted_by: tuple[RateKind, ...] = ()
+    equal_ranking: bool = False  # whether retraining also evens out how well each group is ranked
 
     @property
     def default_tolerance(self) -> float:

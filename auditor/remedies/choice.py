@@ -38,6 +38,9 @@ class Attempt:
 
 def attempt(remedy: Remedy, development: Development) -> Attempt | Skipped:
     """Proposes a remedy's candidates, and picks among them on the development cases."""
+    submitted = development.submitted.submitted
+    if remedy.runs_model and submitted.model is None:
+        return Skipped(reason=submitted.limitation)
     with development.work.stage(remedy.activity):
         return unless_model_fails(_attempt, remedy, development)
 
@@ -79,7 +82,7 @@ def recommend(attempts: list[Attempt], development: Development) -> Choice:
         )
     if not development.breached:
         return Choice(
-            None, "On the validation cases no gap past its tolerance stands out from chance."
+            None, "On the validation cases the gap is past its tolerance, but could be chance."
         )
     gaps = " and ".join(map(str, development.breached))
     trials = [trial for each in attempts for trial in each.trials]
@@ -90,15 +93,18 @@ def recommend(attempts: list[Attempt], development: Development) -> Choice:
     ]
     if (chosen := choose(finalists)) is not None:
         reason = (
-            f"On the validation cases it narrows {gaps} by more than the best of {len(trials)}"
-            " candidates would by chance, keeps the budgets and the other tolerances, and is the"
-            " simplest remedy within noise of the best."
+            f"It was chosen among {len(trials)} candidates, on the validation cases. There its gain"
+            f" in {gaps} is too large to be chance, it keeps accuracy and the other tolerances,"
+            " and no simpler remedy does about as well."
         )
         return Choice(attempts[chosen], reason)
     if any(trial.objection and not _by_luck(trial, luck) for trial in trials):
-        reason = f"Each candidate that clearly narrows {gaps} breaks a budget or another tolerance."
+        reason = (
+            f"Each candidate that clearly improves {gaps} costs too much, in accuracy or in"
+            " another gap."
+        )
         return Choice(None, reason)
-    return Choice(None, f"None of {len(trials)} candidates narrows {gaps} by more than chance.")
+    return Choice(None, f"None of {len(trials)} candidates improves {gaps} by more than chance.")
 
 
 def _luck(trials: list[Trial]) -> float:

@@ -17,6 +17,7 @@ from auditor.remedies.remedy import Candidate, Proposal, Remedy
 from auditor.results.record import Skipped
 from auditor.spec.data import GroupSpec
 from auditor.spec.schema import Spec
+from auditor.tasks.classification.cohort import cases_in
 from auditor.tasks.classification.development import Development
 from auditor.tasks.classification.system import System
 
@@ -68,7 +69,7 @@ class Cutoffs(Candidate):
 
     def describe(self, changed: System) -> str:
         if self.offsets:
-            whose = f" in each group by {' and '.join(self.groups[0].by)}" if self.groups else ""
+            whose = ", by a factor for each group," if self.groups else ""
             moves = [
                 (abs(x), x, name, at)
                 for name, row in self.offsets.items()
@@ -96,13 +97,7 @@ class Cutoffs(Candidate):
         )
 
     def _who(self, name: str) -> str:
-        if not self.groups:
-            return name
-        group = self.groups[0]
-        if group.by == ["degree"] and group.threshold is not None and not group.protected:
-            links = f"{group.threshold:g} link{'' if group.threshold == 1 else 's'}"
-            return f"cases with {'at most' if name == 'low' else 'more than'} {links}"
-        return f"{' and '.join(group.by)} “{name}”"
+        return cases_in(self.groups[0].by, self.groups[0].threshold, name) if self.groups else name
 
 
 def _why_not(system: System, development: Development) -> Skipped | None:

@@ -55,6 +55,7 @@ class EdgeMask(Remedy):
     title = "Edge mask"
     candidate = Removal
     holds_for_new_cases = False
+    runs_model = True
     activity = "Learning the edge masks"
 
     def by_default(self, spec: Spec) -> bool:

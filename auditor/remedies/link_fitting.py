@@ -18,6 +18,7 @@ from auditor.tasks.classification.estimated_labels import neighbour_mean
 HIDDEN = 16
 RATE = 0.05
 STEPS = 60
+FINAL_TEMPERATURE = 0.1  # sharper than the mask's: shared weights can hold many links near the cut
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,9 @@ def fit_scorer(
     objective = Objective(target, loss, device)
     optimiser = Adam(weights.values(), RATE)
     for step in range(STEPS):
-        mask = soft_mask(link_logits(weights, tensors), removable, step / STEPS)
+        mask = soft_mask(
+            link_logits(weights, tensors), removable, FINAL_TEMPERATURE ** (step / STEPS)
+        )
         optimiser.minimise(objective(model.soft_logits(mask), mask))
     return Scorer({name: tensor.detach().cpu().numpy() for name, tensor in weights.items()})
 

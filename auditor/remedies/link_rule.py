@@ -14,10 +14,10 @@ from auditor.tasks.classification.development import Development
 from auditor.tasks.classification.system import System
 
 LOSSES = {
-    "Gentle rule": LossWeights(entropy=6, pairwise=1, scores=1.5, decisions=1, removal=0.25),
-    "Strong rule": LossWeights(entropy=2, pairwise=1, scores=2, decisions=2, removal=0.25),
+    "Gentle rule": LossWeights(entropy=6, pairwise=1, scores=2, decisions=1, removal=0.25),
+    "Strong rule": LossWeights(entropy=4, pairwise=0, scores=3, decisions=2, removal=0.05),
 }
-SHARES = (1.0, 0.8, 0.5)  # of the links that the scorer would drop, the surest first
+SHARES = (1.0, 0.85, 0.6)  # of the links that the scorer would drop, the surest first
 
 
 class Scored(Candidate):
@@ -43,11 +43,10 @@ class LinkRule(Remedy):
     name = "link_rule"
     title = "Link rule"
     candidate = Scored
+    runs_model = True
     activity = "Learning a link rule"
 
     def propose(self, system: System, development: Development) -> Proposal | Skipped:
-        if system.submitted.model is None:
-            return Skipped(reason=system.submitted.limitation)
         target = target_for(development.targets[0], development)
         if isinstance(target, Skipped):
             return target

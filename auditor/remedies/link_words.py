@@ -42,7 +42,7 @@ def _conditions(system: System) -> Iterator[tuple[str, np.ndarray]]:
     thin = scored & (links.degree <= median)
     sizes = {
         f"a case with at most {median} link{'' if median == 1 else 's'}": thin,
-        f"a case with over {median}": scored & ~thin,
+        f"a case with {median + 1} or more links": scored & ~thin,
     }
     decisions = np.where(scored, system.submitted.outputs.decisions, -1)
     first, second = links.edges

@@ -84,9 +84,9 @@ def has_gradient(model: Differentiable) -> bool:
     return model.soft_logits(mask).requires_grad
 
 
-def soft_mask(logits: Tensor, removable: Tensor, progress: float) -> Tensor:
-    """A value in (0, 1] for each edge, at this share of the way through a fit."""
-    return (logits / FINAL_TEMPERATURE**progress).sigmoid().where(removable, 1)
+def soft_mask(logits: Tensor, removable: Tensor, temperature: float) -> Tensor:
+    """A value in (0, 1] for each edge."""
+    return (logits / temperature).sigmoid().where(removable, 1)
 
 
 def fit_mask(model: Differentiable, target: Target, steps: int, weights: LossWeights) -> Mask:
@@ -97,6 +97,6 @@ def fit_mask(model: Differentiable, target: Target, steps: int, weights: LossWei
     # An edge's gradient shrinks as the graph grows, so Adam's epsilon must too.
     optimiser = Adam([logits], RATE, epsilon=1e-4 / len(logits))
     for step in range(steps):
-        mask = soft_mask(logits, removable, step / steps)
+        mask = soft_mask(logits, removable, FINAL_TEMPERATURE ** (step / steps))
         optimiser.minimise(objective(model.soft_logits(mask), mask))
     return Mask(logits.detach().cpu().numpy())

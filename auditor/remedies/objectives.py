@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy, one_hot, softplus
 
 from auditor.graph.graph import TRAIN, Graph, KnownLabels
 from auditor.measures.measure import RateOf
 from auditor.models.adam import Adam
 from auditor.models.model import DecisionRule
 from auditor.models.training import Weights
-from auditor.remedies.surrogates import group_gaps
+from auditor.remedies.surrogates import group_gaps, smooth_gap
 from auditor.tasks.classification.cohort import Cohort, Requirement
 
 TEMPERATURE = 0.5
 SLACK = 0.75  # of its tolerance, that a criterion which is not a target may use freely
 ADVERSARY_RATE = 0.1
+RANKED_PAIRS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,26 +48,39 @@ class Problem:
 
     def objectives(self) -> tuple[list[str], list[str]]:
         """Those that the criteria call for, and a note on each that the data cannot define."""
-        train = self.known.nodes(TRAIN)
         kept = []
         notes = []
         for requirement in self.requirements:
-            names = requirement.grouping.names
-            groups = requirement.grouping.codes[train]
-            lacking = set(range(len(names)))
-            for rate in self.rates(requirement):
-                truly = (self.known.labels[train] == rate.label) | (not rate.kind.per_class)
-                lacking -= set(groups[rate.kind.counted(truly.astype(int), 1 + 0 * train) > 0])
-            usable = len(names) - len(lacking) > 1
-            if usable:
-                kept.append(str(requirement))
-            if lacking:
-                fate = "leaves that group out" if usable else "was dropped"
-                notes.append(
-                    f"Group “{names[min(lacking)]}” lacks the training cases that {requirement}"
-                    f" needs, so the objective {fate}."
+            groups = requirement.grouping.names
+            for kind, rates in itertools.groupby(self.rates(requirement), lambda rate: rate.kind):
+                name = kind.objective or kind.name
+                lacking = sorted(
+                    set.intersection(*(self._lacking(requirement, rate) for rate in rates))
                 )
-        return kept, notes
+                usable = len(groups) - len(lacking) > 1
+                if usable:
+                    kept.append(name)
+                if lacking:
+                    fate = "leaves that group out" if usable else "was dropped"
+                    notes.append(
+                        f"Group “{groups[lacking[0]]}” lacks the training cases that the {name}"
+                        f" objective needs, so the objective {fate}."
+                    )
+            if self.ranks(requirement):
+                kept.append("ranking")
+        return list(dict.fromkeys(kept)), list(dict.fromkeys(notes))
+
+    def ranks(self, requirement: Requirement) -> bool:
+        return requirement.measure.equal_ranking and len(self.known.classes) == 2
+
+    def _lacking(self, requirement: Requirement, rate: RateOf) -> set[int]:
+        """The groups with no training node that the rate could count."""
+        train = self.known.nodes(TRAIN)
+        truly = (self.known.labels[train] == rate.label) | (not rate.kind.per_class)
+        counted = rate.kind.counted(truly.astype(int), np.ones(len(train))) > 0
+        return set(range(len(requirement.grouping.names))) - set(
+            requirement.grouping.codes[train][counted]
+        )
 
 
 class Losses:
@@ -79,6 +93,7 @@ class Losses:
         train = problem.known.nodes(TRAIN)
         classes = len(problem.known.classes)
         self._problem = problem
+        self._random = np.random.default_rng(problem.seed)
         self._train = tensor(train)
         self._labels = tensor(problem.known.labels[train])
         self._truth = one_hot(self._labels, classes).float()
@@ -101,6 +116,8 @@ class Losses:
         targeted = others = logits.new_zeros(())
         for at, requirement in enumerate(problem.requirements):
             gaps = self._gaps[at](decisions)
+            if problem.ranks(requirement):
+                gaps = torch.cat([gaps, self._ranking_gap(logits, requirement)[None]])
             if at in problem.targets:
                 targeted = targeted + gaps.sum() / len(gaps) ** 0.5
                 continue
@@ -109,6 +126,26 @@ class Losses:
                 gaps = gaps / decisions.mean(dim=0)[labels].detach().clamp(min=0.01)
             others = others + (gaps - SLACK * problem.allowed[at]).relu().sum()
         return targeted / len(problem.targets), others
+
+    def _ranking_gap(self, logits: Tensor, requirement: Requirement) -> Tensor:
+        """Between groups, in how often a group's cases of one class outrank those of the other."""
+        known = self._problem.known
+        train = known.nodes(TRAIN)
+        margins = logits[:, 1] - logits[:, 0]
+        losses = []
+        for group in range(len(requirement.grouping.names)):
+            members = train[requirement.grouping.codes[train] == group]
+            sides = [members[known.labels[members] == label] for label in (0, 1)]
+            if all(len(side) for side in sides):
+                drawn = (
+                    self._train.new_tensor(self._random.choice(side, RANKED_PAIRS))
+                    for side in sides
+                )
+                below, above = (margins.index_select(0, nodes) for nodes in drawn)
+                losses.append(softplus(below - above).mean())
+        if len(losses) < 2:
+            return margins.new_zeros(())
+        return smooth_gap(torch.stack(losses), margins.new_ones(len(losses), dtype=torch.bool))
 
     def adversary(self) -> Callable[[Tensor], Tensor]:
         """A fresh guesser of groups from scores. Each call trains it once, and returns its loss."""

@@ -94,7 +94,9 @@ def _rates(gap: Gap, rows: Rows, given: np.ndarray) -> tuple[np.ndarray, np.ndar
     return np.where(sizes > 1e-9, rates, np.nan), slopes / np.maximum(gap.groups @ sizes, 1e-9)
 
 
-def _cost(gap: Gap, rates: np.ndarray, strength: float, before: np.ndarray | None) -> tuple[float, np.ndarray]:
+def _cost(
+    gap: Gap, rates: np.ndarray, strength: float, before: np.ndarray | None
+) -> tuple[float, np.ndarray]:
     """The mean gap over pairs of groups, plus any harm since `before`, and its slope."""
     weight = strength / (len(rates) * (len(rates) - 1))
     differences = np.nan_to_num(rates[:, None] - rates[None])

@@ -55,6 +55,7 @@ class Remedy:
     title: str
     candidate: type[Candidate]
     holds_for_new_cases = True
+    runs_model = False  # whether it needs the model itself, and not only its outputs
     activity = "Trying remedies"  # what the progress display calls it
 
     def by_default(self, spec: Spec) -> bool:

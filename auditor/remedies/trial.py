@@ -30,8 +30,8 @@ ROUNDING = 1e-12
 class Trial:
     """Each array holds an estimate, then its value in each resample of the clusters.
 
-    `gain` is how far the targeted gaps fall, each rate weighing as its cases do. `widening` is the change in
-    each requirement's worst gap. `merit` is what is compared, within `tie` or its own noise.
+    `gain` is how far the targeted gaps fall, each rate weighing as its cases do. `widening` is the
+    change in each requirement's worst gap. `merit` is what is compared, within `tie` or its noise.
     """
 
     candidate: "Candidate"
@@ -175,5 +175,5 @@ def _breaks(requirement: Requirement, was: np.ndarray, now: np.ndarray) -> str |
     if now[0] > allowed:
         return f"It pushes {requirement} past its tolerance."
     if worsens and now[0] + MARGIN * noise(now) > allowed:
-        return f"It worsens {requirement} to within noise of its tolerance."
+        return f"It worsens {requirement} so far that it may be past its tolerance."
     return None

@@ -1,5 +1,6 @@
 """Changes between two models on the same people, by a paired bootstrap of them and of clusters."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -45,6 +46,16 @@ def resampled(tallies: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.stack([np.tensordot(weights, each, 1) for each in tallies])
 
 
+@functools.lru_cache(maxsize=8)
+def _resamples(count: int, seed: int) -> np.ndarray:
+    """(draws, units): how often each unit is drawn."""
+    return (
+        np.random.default_rng([seed, count])
+        .multinomial(count, np.full(count, 1 / count), DRAWS)
+        .astype(float)
+    )
+
+
 def _paired(
     before: Sample, after: Sample, measure: Measure, statistic: Statistic, seed: int
 ) -> Change | None:
@@ -68,8 +79,7 @@ def _paired(
         return None
     low = high = value
     for by_unit in (by_block, tallies(np.unique(before.clusters, return_inverse=True)[1])):
-        count = by_unit[0].shape[1]
-        weights = random.multinomial(count, np.full(count, 1 / count), DRAWS).astype(float)
+        weights = _resamples(by_unit[0].shape[1], seed)
         drawn = change(*(resampled(each, weights) for each in by_unit))
         if len(drawn := drawn[~np.isnan(drawn)]):
             # A worst case is biased in resamples, so the percentiles alone can be too kind.
@@ -77,7 +87,7 @@ def _paired(
             low = min(low, value - half, np.quantile(drawn, intervals.ALPHA / 2))
             high = max(high, value + half, np.quantile(drawn, 1 - intervals.ALPHA / 2))
     # A bootstrap of a few changed decisions is too sure, so zero goes only if swaps reject it too.
-    swaps = random.integers(2, size=(DRAWS, by_block[0].shape[1])).astype(float)
+    swaps = random.integers(2, size=(DRAWS, by_block[0].shape[1]), dtype=bool).astype(float)
     moved = resampled(by_block[1] - by_block[0], swaps)
     as_large = np.abs(change(old + moved, new - moved)) >= abs(value) - 1e-12
     if as_large.mean() > intervals.ALPHA:

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import signal
 from pathlib import Path
 
@@ -16,6 +17,7 @@ BRIEF = {
     "mitigation": {"candidates": 1, "steps": 15, "max_accuracy_loss": 0.2},
     "explanations": {"counterfactuals": 1, "comparators": 1},
     "alternatives": {"budget": 40},
+    "causes": False,
 }
 KILLED = """
 import os, signal, sys
@@ -128,3 +130,69 @@ def test_replacing_another_audit_is_announced(files, earlier):
     old = json.loads((files.out / "results.json").read_bytes())["audit_id"]
     assert f"It replaced audit {old}" in audit("run", earlier[0], "--no-pdf").stdout
     assert "It replaced" not in audit("run", earlier[0], "--no-pdf").stdout
+
+
+def mode(path):
+    return path.stat().st_mode & 0o777
+
+
+def test_a_private_folder_stays_private_and_so_do_the_key_and_the_cache(files, monkeypatch):
+    monkeypatch.setenv("AUDIT_CACHE", str(files.folder / "cache"))
+    keys = {"report": {"pseudonymise": True}, "model": {"epochs": 5}, **MEASURE_ONLY}
+    files.run(**keys)
+    files.out.chmod(0o700)
+    (files.out / "evidence/predictions.csv").chmod(0o640)
+    files.run(title="Later", **keys)
+    assert [
+        mode(files.out / name) for name in (".", "pseudonyms.csv", "evidence/predictions.csv")
+    ] == [0o700, 0o600, 0o640]
+    stages = files.folder / "cache/stages"
+    assert mode(stages) == 0o700 and {mode(entry) for entry in stages.iterdir()} == {0o600}
+
+
+def test_an_edited_file_is_kept_aside_each_time_and_the_run_says_where(files, earlier):
+    for notes in ("first notes", "second notes"):
+        (files.out / "summary.md").write_text(notes)
+        outcome = audit("run", earlier[0], "--no-pdf")
+        (kept,) = (f for f in (files.out / "kept").rglob("summary.md") if f.read_text() == notes)
+        assert str(kept.parent) in outcome.stdout
+    assert len(list((files.out / "kept").rglob("*.md"))) == 2
+    assert audit("verify", files.out).exit_code == 0
+
+
+def test_a_signed_audit_is_kept_whole(files, earlier):
+    (files.out / "report.signed.pdf").write_text("signed")
+    before = contents(files.out)
+    assert "was signed" in audit("run", earlier[0], "--no-pdf").stdout
+    (kept,) = (files.out / "kept").iterdir()
+    assert contents(kept) == before and not (files.out / "report.signed.pdf").exists()
+
+
+@pytest.mark.parametrize("known", [True, False], ids=["a volume", "a bind mount"])
+def test_a_mount_point_is_written_into(files, monkeypatch, known):
+    rename = os.rename
+
+    def refusing(source, target, **options):
+        if files.out in (Path(source), Path(target)):
+            raise OSError(errno.EBUSY, "Device or resource busy")
+        rename(source, target, **options)
+
+    files.out.mkdir()
+    monkeypatch.setattr(os, "rename", refusing)
+    monkeypatch.setattr(os.path, "ismount", lambda path: known and Path(path) == files.out)
+    for title in ("First", "Second"):
+        assert audit("run", files.spec(title=title, **MEASURE_ONLY), "--no-pdf").exit_code == 0
+        assert title in (files.out / "summary.md").read_text(encoding="utf-8")
+    assert "not checked" not in audit("verify", files.out).stdout
+    assert not [*files.folder.glob(".*"), *files.out.glob(".*")]
+
+
+def test_render_and_explain_write_over_their_own_copies_and_nothing_else(files, earlier):
+    copies = files.folder / "copies"
+    for _ in range(2):
+        assert audit("render", files.out, "--out", copies, "--no-pdf").exit_code == 0
+    (copies / "summary.md").write_text("mine")
+    assert audit("render", files.out, "--out", copies, "--no-pdf").exit_code == 2
+    for target in (files.out / "report.html", copies / "summary.md"):
+        assert audit("explain", files.out, "C00001", "--html", target).exit_code == 2
+    assert (copies / "summary.md").read_text() == "mine" and contents(files.out) == earlier[1]

@@ -31,7 +31,7 @@ def refusal(folder, *options):
 def test_the_folder_holds_the_named_files_and_columns(finished):
     headers = {f.stem: ",".join(table(f).columns) for f in (finished / "evidence").glob("*.csv")}
     assert headers["predictions"].startswith(
-        "node,split,label,group:degree,group:sex,submitted,mitigated,alternative,submitted:defaulted"
+        "node,split,label,group:degree,group:sex,submitted,mitigated,alternative,recommended,submitted:defaulted"
     )
     assert headers["removed_edges"] == "source,target"
     assert headers["representatives"].startswith("node,class,group")
@@ -45,7 +45,7 @@ def test_the_folder_holds_the_named_files_and_columns(finished):
 def test_a_copy_verifies_and_repeats(folder):
     outcome = audit("verify", folder, "--rerun")
     assert outcome.exit_code == 0, outcome.output
-    assert "same 12 findings" in outcome.stdout and "gave the same results" in outcome.stdout
+    assert "same 16 findings" in outcome.stdout and "gave the same results" in outcome.stdout
 
 
 @pytest.mark.parametrize(

@@ -42,24 +42,38 @@ def test_counts_are_the_publishers_and_rates_are_fairlearns(
     spec = sample(name, public) | {"criteria": [{"metric": metric} for metric in ORACLES]}
     results = auditor.run(spec, out=tmp_path / "out", pdf=False)
     scope, by = results.scope, results.findings[0].grouping
-    assert (scope.nodes, scope.edges, scope.split["unlabelled"]) == (nodes, edges, unlabelled)
+    rows = table(tmp_path / "out/evidence/predictions.csv")
+    assert (scope.nodes, scope.edges, (rows["label"] == "").sum()) == (nodes, edges, unlabelled)
     assert {each.group: each.size for each in scope.groupings[0].groups}[group] == size
 
-    rows = table(tmp_path / "out/evidence/predictions.csv").query("split == 'test'")
-    outcomes = [(rows[column] == scope.favourable).astype(int) for column in ("label", "submitted")]
-    groups = {"sensitive_features": rows[f"group:{by}"]}
+    everyone = rows.query("split == 'test'")
+    labelled = everyone.query("label != ''")
+
+    def favoured(rows):
+        return [(rows[column] == scope.favourable).astype(int) for column in ("label", "submitted")]
+
     for finding in results.findings[: len(ORACLES)]:
-        assert finding.value == pytest.approx(
-            ORACLES[finding.metric](*outcomes, **groups), abs=1e-9
-        )
+        rows = everyone if finding.metric in ("statistical_parity", "impact_ratio") else labelled
+        expected = ORACLES[finding.metric](*favoured(rows), sensitive_features=rows[f"group:{by}"])
+        assert finding.value == pytest.approx(expected, abs=1e-9)
     kinds = {
         "selection": metrics.selection_rate,
         "tpr": metrics.true_positive_rate,
         "fpr": metrics.false_positive_rate,
     }
-    theirs = metrics.MetricFrame(
-        metrics=kinds, y_true=outcomes[0], y_pred=outcomes[1], **groups
-    ).by_group
+    theirs = pd.DataFrame(
+        {
+            kind: metrics.MetricFrame(
+                metrics=rate,
+                y_true=favoured(rows)[0],
+                y_pred=favoured(rows)[1],
+                sensitive_features=rows[f"group:{by}"],
+            ).by_group
+            for (kind, rate), rows in zip(
+                kinds.items(), (everyone, labelled, labelled), strict=True
+            )
+        }
+    )
     at = scope.classes.index(scope.favourable)
     ours = {
         g.group: {kind: getattr(g.classes[at], kind).value for kind in kinds}

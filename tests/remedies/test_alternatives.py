@@ -11,7 +11,12 @@ from auditor.remedies.descent import common_descent, shortest_combination
 from auditor.remedies.front import undominated
 from tests.support import random_links, stored, table
 
-BRIEF = {"mitigation": False, "explanations": False, "alternatives": {"budget": 40}}
+BRIEF = {
+    "mitigation": False,
+    "explanations": False,
+    "causes": False,
+    "alternatives": {"budget": 40},
+}
 
 
 @given(st.integers(0, 9999), st.integers(1, 5))
@@ -83,9 +88,14 @@ def test_the_recommended_model_is_saved_and_gets_findings(finished):
     assert "convs.0.lin.weight" in torch.load(finished / "evidence/alternative.pt")
 
 
-def test_more_than_two_classes_are_refused_with_the_reason(files):
-    results = files.results({"label": "region", "favourable": None}, **BRIEF)
-    assert results.alternatives.reason == "the search is defined for two classes, and there are 4"
+def test_more_than_two_classes_get_a_front_but_no_certificates(files):
+    found = files.results({"label": "region", "favourable": None}, **BRIEF).alternatives
+    assert found.front and found.tried == 11 and not found.certificates
+
+
+def test_equalized_odds_adds_the_ranking_objective(files):
+    found = files.results(criteria=[{"metric": "equalized_odds"}], **BRIEF).alternatives
+    assert found.objectives == ["false-negative rate", "false-positive rate", "ranking"]
 
 
 def test_a_group_without_positives_drops_that_objective_and_says_so(files):

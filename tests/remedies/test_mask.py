@@ -1,31 +1,14 @@
 import numpy as np
 import pytest
-from auditor.remedies.candidates import Trial, choose
 
-from auditor.results.findings import Gaps
 from tests.support import Files, stored, table
 
-BRIEF = {"mitigation": {"candidates": 1, "max_accuracy_loss": 0.05}, "explanations": False}
-
-
-def gaps(accuracy, gap):
-    unused = dict.fromkeys(("l1", "l2", "tpr_gap", "primary"))
-    return Gaps(accuracy=accuracy, decision_gap=gap, score_gap=gap, **unused)
-
-
-@pytest.mark.parametrize(
-    ("trials", "chosen"),
-    [
-        ({"costly": (9, 0.88, 0.0), "cheap": (9, 0.89, 0.1)}, "cheap"),
-        ({"many": (90, 0.9, 0.1), "few": (10, 0.9, 0.101)}, "few"),
-        ({"many": (90, 0.9, 0.1), "few": (10, 0.9, 0.15)}, "many"),
-        ({"worse": (5, 0.95, 0.3), "same": (5, 0.9, 0.2)}, "nothing"),
-    ],
-)
-def test_the_rule_that_chooses(trials, chosen):
-    trials = {"nothing": (0, 0.9, 0.2)} | trials
-    tried = {name: Trial(removed, gaps(*rest)) for name, (removed, *rest) in trials.items()}
-    assert choose(tried, gaps(0.9, 0.2), 0.01) == chosen
+BRIEF = {
+    "mitigation": {"candidates": 1, "max_accuracy_loss": 0.05},
+    "explanations": False,
+    "causes": False,
+    "remedies": False,
+}
 
 
 @pytest.mark.parametrize(
@@ -42,17 +25,27 @@ def test_test_labels_change_nothing_that_is_fitted_or_chosen(tmp_path, protocol,
         "mitigation": BRIEF["mitigation"] | {"protocol": protocol},
         "alternatives": {"budget": 100},
         "criteria": [{"metric": metric}],
+        "remedies": {"max_usefulness_loss": 0.05},
     }
     for _ in range(2):
         results = files.run(**keys)
         tried = [(row.removed, row.validation) for row in results.mitigation.trade_offs]
         assert tried[1][0] > 0
         names = ("model.pt", "alternative.pt", "removed_edges.csv")
-        fitted.append([*((files.out / "evidence" / name).read_bytes() for name in names), tried])
+        saved = {
+            f.name: f.read_bytes()
+            for f in (files.out / "remedy").iterdir()
+            if "edge_mask" not in f.name
+        }
+        assert {"cutoff.json", "group_cutoffs.json", "retraining.safetensors"} <= set(saved)
+        advice = (results.recommendation.remedy, results.recommendation.reason, saved)
+        fitted.append(
+            [advice, *((files.out / "evidence" / name).read_bytes() for name in names), tried]
+        )
         test = table(files.out / "evidence/predictions.csv")["split"] == "test"
         flipped = files.nodes["outcome"].map({"repaid": "defaulted", "defaulted": "repaid"})
         files.nodes["outcome"] = flipped.where(test, files.nodes["outcome"])
-    assert [a == b for a, b in zip(*fitted, strict=True)] == [True, True, same, same]
+    assert [a == b for a, b in zip(*fitted, strict=True)] == [True, True, True, same, same]
 
 
 def test_the_mask_narrows_the_examples_gap_more_than_random_removal(finished):
@@ -73,7 +66,7 @@ def test_a_criterion_that_needs_no_labels_is_fitted_without_the_test_nodes(files
 
 def test_class_weights_reach_the_loss(files):
     removed = [
-        files.results(explanations=False, mitigation={"candidates": 1, "class_weights": weights})
+        files.results(**BRIEF | {"mitigation": {"candidates": 1, "class_weights": weights}})
         .mitigation.trade_offs[1]
         .validation.score_gap
         for weights in ({"repaid": 0}, {"repaid": 5})
@@ -100,6 +93,7 @@ def test_every_design_is_mitigated_and_explained_by_an_attribute(tmp_path, archi
         groups=[{"by": "tenure"}],
         mitigation={"candidates": 1, "max_accuracy_loss": 0.1},
         explanations={"counterfactuals": 1, "comparators": 1},
+        remedies={"try": ["link_rule"]},
     )
     assert not results.model.no_better_than_commonest
     assert {each.group for each in results.shift.representatives} == {"new", "settled", "old"}

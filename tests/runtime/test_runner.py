@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 import auditor
+from auditor.fingerprint import fingerprint
 from auditor.runtime import cache, workers
-from auditor.runtime.cache import Cache, fingerprint
+from auditor.runtime.cache import Cache
 from auditor.runtime.runner import Runner
-from tests.support import audit
+from tests.support import audit, python
 
 BRIEF = {
     "model": {"epochs": 60},
@@ -110,5 +111,19 @@ def test_losing_a_worker_loses_no_result(tmp_path):
 
     with workers.connect("local", "cpu") as cluster:
         done = Runner(workers=cluster).map(square, [tmp_path / "died"], range(5), portable=True)
+        with workers.connect("local", "cpu") as again:  # the caller's connection is left open
+            assert Runner(workers=again).map(square, [tmp_path / "died"], [3], portable=True) == [9]
+        assert Runner(workers=cluster).map(square, [tmp_path / "died"], [4], portable=True) == [16]
     assert done == [0, 1, 4, 9, 16]
     assert (tmp_path / "died").read_text() != str(os.getpid())
+
+
+def test_an_earlier_solve_with_other_threads_does_not_fail_ours():
+    script = """
+import cvxpy as cp, numpy as np
+from auditor.explanations.strata import Cell, relax
+x = cp.Variable()
+cp.Problem(cp.Minimize(x), [x >= 1]).solve(solver=cp.HIGHS, threads=3)
+print(relax(Cell(np.random.default_rng(0).random((2, 50)), 5))[1])
+"""
+    assert python("-c", script).stdout.strip() == "optimal"

@@ -4,15 +4,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from auditor.statistics.sensitivity import unknown_bounds
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score
 
-from auditor.graph.groups import Grouping
+from auditor.measures import MEASURES
 from auditor.spec.schema import Criterion
 from auditor.statistics.findings import assess
-from auditor.statistics.gaps import by_chance, criterion_value, measure, pairwise_slopes
+from auditor.statistics.gaps import by_chance, criterion_value, pairwise_slopes, summed_gaps
+from auditor.statistics.missing import group_bounds, outcome_bounds
 from auditor.statistics.rates import group_rates
 from tests.support import counted, sample_of
 
@@ -117,10 +117,27 @@ def test_no_filling_in_of_unknown_groups_leaves_the_bounds(seed, metric):
     labels, decisions, groups = np.random.default_rng(seed).integers(2, size=(3, 60))
     groups[:5] = -1
     sample = sample_of(labels, decisions, groups)
-    bounds = unknown_bounds(sample, Grouping(["g"], groups, sample.names), metric)
-    low, high = sorted((bounds.best, bounds.worst))
+    low, high = sorted(group_bounds(sample, MEASURES[metric]))
     for filling in itertools.product((0, 1), repeat=5):
-        value = criterion_value(replace(sample, groups=np.append(filling, groups[5:])), metric)
+        value = criterion_value(
+            replace(sample, groups=np.append(filling, groups[5:])), MEASURES[metric]
+        )
+        assert low - 1e-12 <= value <= high + 1e-12
+
+
+@given(st.integers(0, 9999), st.sampled_from([*METRICS, "precision", "false_positive_rate"]))
+def test_no_filling_in_of_missing_outcomes_leaves_the_bounds(seed, metric):
+    labels, decisions, groups = np.random.default_rng(seed).integers(2, size=(3, 60))
+    labels[:5] = -1
+    sample = sample_of(labels, decisions, groups)
+    if MEASURES[metric].needs_outcomes:
+        low, high = outcome_bounds(sample, MEASURES[metric])
+    else:
+        low = high = criterion_value(sample, MEASURES[metric])
+    for filling in itertools.product((0, 1), repeat=5):
+        value = criterion_value(
+            replace(sample, labels=np.append(filling, labels[5:])), MEASURES[metric]
+        )
         assert low - 1e-12 <= value <= high + 1e-12
 
 
@@ -141,12 +158,12 @@ def test_l1_and_l2_by_hand():
     sample = sample_of(
         [1] * 4, [1] * 4, [0, 0, 1, 1], probabilities=np.stack([1 - score, score], 1)
     )
-    gaps = measure(sample, "equal_opportunity")
+    gaps = summed_gaps(sample, MEASURES["equal_opportunity"])
     assert (gaps.l1, gaps.l2) == pytest.approx(((0.3 + 0.7 + 0.1 + 0.3) / 4, 0.3))
 
 
 def test_the_chance_level_is_the_mean_gap_between_random_halves():
-    chance = by_chance(positives(20, 180, of=200), "equal_opportunity", 0)
+    chance = by_chance(positives(20, 180, of=200), MEASURES["equal_opportunity"], 0)
     assert chance.primary == pytest.approx(0.05 * (2 / np.pi) ** 0.5, rel=0.15)
 
 
@@ -173,7 +190,7 @@ def test_two_classes_give_the_same_parity_interval_with_or_without_a_favourable_
 
 def test_base_rates_are_not_counted_as_a_chance_gap_in_parity():
     sample = counted((0, 1, 1, 100), (0, 0, 0, 400), (1, 1, 1, 400), (1, 0, 0, 100))
-    chance = by_chance(sample, "statistical_parity", 0)
+    chance = by_chance(sample, MEASURES["statistical_parity"], 0)
     assert chance.decision_gap == pytest.approx(chance.primary) and chance.primary < 0.04
 
 

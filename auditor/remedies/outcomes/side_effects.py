@@ -13,7 +13,7 @@ from auditor.results.remedies import Severity, SideEffect
 from auditor.statistics import paired
 from auditor.statistics.gaps import criterion_value
 from auditor.statistics.sample import Sample
-from auditor.tasks.classification.cohort import Requirement
+from auditor.tasks.classification.cohort import Requirement, cases_in
 from auditor.tasks.classification.held_out import HeldOut
 from auditor.tasks.classification.system import System
 
@@ -79,7 +79,11 @@ def side_effects(
         )
         for title, measure in WATCHED.items()
     ]
-    accuracies = [_accuracy(code, was, now, held_out.seed) for code in range(len(was.names))]
+    grouping = requirement.grouping
+    accuracies = [
+        _accuracy(code, cases_in(grouping.by, grouping.threshold, name), was, now, held_out.seed)
+        for code, name in enumerate(was.names)
+    ]
     if len(accuracies) > MOST_GROUPS:  # those that lose most
         accuracies.sort(
             key=lambda each: (each.severity == "none", (each.after or 0) - (each.before or 0))
@@ -127,7 +131,7 @@ def _criterion(
     )
 
 
-def _accuracy(code: int, was: Sample, now: Sample, seed: int) -> SideEffect:
+def _accuracy(code: int, who: str, was: Sample, now: Sample, seed: int) -> SideEffect:
     name = was.names[code]
     was, now = (each.subset(each.groups == code) for each in (was, now))
     before = was.accuracy
@@ -141,8 +145,8 @@ def _accuracy(code: int, was: Sample, now: Sample, seed: int) -> SideEffect:
         and _clearly(paired.accuracy_change(was, now, seed), -1)
     ):
         severity = "serious" if before - after > SERIOUS_ACCURACY_LOSS else "caution"
-        text = f"Accuracy in the group “{name}” falls from {before:.1%} to {after:.1%}."
-    title = f"Accuracy in “{name}”"
+        text = f"Accuracy for {who} falls from {before:.1%} to {after:.1%}."
+    title = f"Accuracy for {who}"
     return SideEffect(
         name=f"accuracy:{name}",
         title=title,

@@ -39,7 +39,18 @@ class Requirement:
         return names.index(finding.lead.low) if finding.lead else 0
 
     def __str__(self) -> str:
-        return f"{self.measure.title.lower()} by {' and '.join(self.grouping.by)}"
+        by = ("number of links" if name == "degree" else name for name in self.grouping.by)
+        return f"{self.measure.title.lower()} by {' and '.join(by)}"
+
+
+def cases_in(by: list[str], threshold: float | None, group: str) -> str:
+    """A group's members, in words."""
+    if by != ["degree"] or threshold is None or group not in ("low", "high"):
+        return f"cases whose {' and '.join(by)} is “{group}”"
+    most = int(threshold)
+    if group == "high":
+        return f"cases with {most + 1} or more links"
+    return f"cases with at most {most} link{'' if most == 1 else 's'}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,119 @@
+"""The split of a gap, proxies, slices and flips, on graphs whose answers are known."""
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric.nn import GCN
+
+import auditor
+from benchmarks import planted
+from benchmarks.causes import SLICE_ERRORS, slice_trial, split
+from tests.support import Files, stored, table
+
+QUIET = {"mitigation": False, "explanations": False}
+
+
+@pytest.mark.parametrize("cause", planted.CAUSES)
+def test_a_planted_cause_gets_most_of_the_gap_and_the_parts_add_up(cause):
+    found = split((cause,), 100)
+    parts = {part.source: part for part in found.parts}
+    assert list(parts) == [*planted.CAUSES, "unexplained"]
+    assert sum(part.value for part in found.parts) == pytest.approx(found.gap)
+    assert (
+        found.worse == "a" and parts[cause].value > 0.8 * found.gap and parts[cause].interval[0] > 0
+    )
+    if cause == "own_features":
+        assert found.features[0].source.endswith("0") and found.features[0].value > 0.7 * found.gap
+    if cause == "neighbours":
+        assert found.neighbours[0].source == "links to cases whose outcome is “0”"
+
+
+def test_the_gap_that_is_split_is_the_leading_findings(finished, files):
+    results = stored(finished)
+    assert results["causes"]["gap"] == pytest.approx(
+        results["findings"][results["leading"]]["value"]
+    )
+    pooled = files.results({"label": "region", "favourable": None}, model={"epochs": 30}, **QUIET)
+    assert pooled.causes.gap == pytest.approx(pooled.findings[1].value)
+
+
+@pytest.mark.parametrize(
+    ("errors", "expected"), [(SLICE_ERRORS, (True, True)), (0.1, (False, False))]
+)
+def test_a_planted_slice_is_confirmed_and_none_is_where_none_was_planted(errors, expected):
+    assert slice_trial(100, errors) == expected
+
+
+def test_an_attribute_is_told_from_two_features_that_say_nothing_alone(tmp_path):
+    files = Files(tmp_path, 1500)
+    coins = np.random.default_rng(0).integers(2, size=1500)
+    files.nodes["first"] = coins
+    files.nodes["second"] = coins ^ (files.nodes["sex"] == "female")
+    results = files.results(groups=[{"by": "sex"}], model={"epochs": 5}, **QUIET)
+    (found,) = results.proxies
+    assert not results.scope.groupings[0].stand_ins
+    assert found.features > 0.95 and found.neighbours < 0.62 and found.flipped is None
+
+
+def test_the_graph_gives_away_an_attribute_and_changing_it_alone_flips_decisions(tmp_path):
+    files = Files(tmp_path, 1500)
+    files.nodes["club"] = np.where(files.nodes["outcome"] == "repaid", "golf", "darts")
+    keys = {"groups": [{"by": "club"}], "model": {"architecture": "sage", "epochs": 60}}
+    (found,) = files.results({"features": ["club", "income"]}, **keys, **QUIET).proxies
+    assert found.neighbours > 0.75 and found.flipped.value > 0.9
+
+
+def test_every_flip_in_the_evidence_flips_the_saved_model_when_made_in_the_tables(tmp_path):
+    files = Files(tmp_path, 800)
+    asked = {"flips": 6, "actionable": ["utilisation"], "counterfactuals": 0, "comparators": 0}
+    results = files.run(mitigation=False, causes=False, explanations=asked)
+    flips = table(files.out / "evidence/flips.csv")
+    assert list(flips) == ["node", "kind", "other", "feature", "value"]
+    assert set(flips["kind"]) == {"remove_link", "set_feature"}
+    assert set(flips["value"]) - {""} <= set(files.nodes["utilisation"])
+    assert {case.group for case in results.flips.cases} == {results.findings[0].worse_off}
+    before = table(files.out / "evidence/predictions.csv").set_index("node")["submitted"]
+    for node, edits in flips.groupby("node"):
+        (tmp_path / node).mkdir()
+        changed = Files(tmp_path / node, 800)
+        for edit in edits.itertuples():
+            if edit.kind == "set_feature":
+                changed.nodes.loc[changed.nodes["customer_id"] == node, edit.feature] = edit.value
+            else:
+                changed.edges = changed.edges[~changed.edges.isin([node, edit.other]).all(axis=1)]
+        after = auditor.apply(files.out, changed.spec()).set_index("node")["submitted"]
+        assert (before[node], after[node]) == ("defaulted", "repaid")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("sex", "never changed"), ("region", "categories"), ("incom", "Did you mean 'income'")],
+)
+def test_a_feature_that_cannot_be_changed_is_refused_by_check(files, name, message):
+    assert message in files.refusal(groups=[{"by": "sex"}], explanations={"actionable": [name]})
+
+
+def test_individual_cases_come_from_the_group_that_page_1_names(tmp_path):
+    """The spec protects "b", and the finding shows "a" worse off."""
+    keys = {"groups": [{"by": "group", "protected": "b"}], "mitigation": False, "causes": False}
+    spec = planted.spec(0, explanations={"counterfactuals": 2, "comparators": 0}, **keys)
+    data = planted.planted(["own_features"], 0, 2000)
+    results = auditor.run(spec, data=data)
+    assert results.findings[0].worse_off == "a"
+    assert {
+        data.group[int(case.node)] for case in [*results.counterfactuals, *results.flips.cases]
+    } == {"a"}
+
+
+def test_a_module_that_takes_only_the_audited_number_of_links_still_gets_its_findings():
+    data = planted.planted(["degree"], 0, 600)
+
+    class Rigid(GCN):
+        def forward(self, x, edge_index):
+            if edge_index.shape[1] > data.edge_index.shape[1] or not torch.equal(x, data.x):
+                raise RuntimeError("not my graph")
+            return super().forward(x, edge_index)
+
+    torch.manual_seed(0)
+    results = auditor.run(planted.spec(0, model={}, **QUIET), data=data, model=Rigid(5, 8, 2, 2))
+    assert results.findings[0].value is not None and "not my graph" in results.causes.reason

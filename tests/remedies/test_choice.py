@@ -1,0 +1,197 @@
+"""The rule that chooses, what rules a candidate out, and when nothing is recommended."""
+
+import numpy as np
+import pytest
+from scipy.optimize import check_grad
+
+from auditor.graph.groups import Grouping
+from auditor.measures import MEASURES
+from auditor.remedies import kinds, offsets
+from auditor.remedies.choice import choose
+from auditor.remedies.cutoffs import EVERYBODY, Cutoffs
+from auditor.remedies.trial import Judge, Trial, _breaks
+from auditor.spec.schema import Criterion, Spec
+from auditor.tasks.classification.cohort import Requirement
+from benchmarks.setup import audited
+from tests.tasks.logs import log, log_results, log_spec
+
+WOBBLE = np.random.default_rng(0).normal(size=(2, 300))
+GROUPS = {"may_use_group": True}
+
+
+def noisy(value, error=0.0, which=0):
+    return np.append(value, value + error * WOBBLE[which])
+
+
+def trial(merit, size, objection=None, error=0.0, tie=0.0):
+    drawn = noisy(merit, error, size % 2)
+    return Trial(None, None, drawn, [], None, objection, drawn, size, tie)
+
+
+@pytest.mark.parametrize(
+    ("trials", "chosen"),
+    [
+        ([trial(0.2, 1, "too costly"), trial(0.1, 2)], 1),
+        ([trial(0.10, 2, error=0.01), trial(0.09, 1, error=0.01)], 1),
+        ([trial(0.10, 2, error=0.01), trial(0.05, 1, error=0.01)], 0),
+        ([trial(1.0, 90, tie=0.02), trial(0.99, 10, tie=0.02)], 1),
+        ([trial(1.0, 90, tie=0.02), trial(0.5, 10, tie=0.02)], 0),
+        ([trial(-0.5, 5), trial(0, 5), trial(0, 0)], 2),
+        ([trial(0.2, 1, "too costly")], None),
+    ],
+)
+def test_the_smallest_allowed_change_within_noise_of_the_best_is_chosen(trials, chosen):
+    assert choose(trials) == chosen
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "objection"),
+    [
+        (0.05, 0.11, "pushes"),
+        (0.15, 0.25, "clearly worsens"),
+        (0.15, 0.155, None),
+        (0.02, 0.095, "may be past its tolerance"),
+        (0.02, 0.06, None),
+        (0.15, np.nan, "undefined"),
+    ],
+)
+def test_what_a_candidate_may_do_to_another_criterion(was, now, objection):
+    requirement = Requirement(
+        Grouping(["sex"], np.zeros(1), ["a"]), Criterion(metric="equal_opportunity")
+    )
+    found = _breaks(requirement, noisy(was, 0.01), noisy(now, 0.01, 1))
+    assert found is None if objection is None else objection in found
+
+
+@pytest.mark.parametrize("metric", list(MEASURES))
+def test_the_offsets_gradient_equals_finite_differences(metric, monkeypatch):
+    random = np.random.default_rng(0)
+    groups = np.eye(2)[random.integers(2, size=80)]
+    gaps = [offsets.Gap(kind, [0, 2], groups) for kind in MEASURES[metric].kinds]
+    rows = offsets.Rows(
+        random.normal(size=(80, 3)), random.dirichlet([1] * 3, 80), random.random(80), groups, gaps
+    )
+    errors = []
+    minimise = offsets.optimize.minimize
+
+    def checked(loss, start, **options):
+        errors.append(
+            check_grad(lambda x: loss(x)[0], lambda x: loss(x)[1], random.normal(size=6) / 5)
+        )
+        return minimise(loss, start, **options)
+
+    monkeypatch.setattr(offsets.optimize, "minimize", checked)
+    offsets.fit_offsets(rows, 1, lifting=True)
+    assert errors[0] < 1e-3
+
+
+def test_a_model_within_tolerance_gets_no_remedy(tmp_path):
+    results = log_results(tmp_path, log(bias=0.1), remedies=GROUPS)
+    assert (
+        results.recommendation.remedy == "none"
+        and "within every tolerance" in results.recommendation.reason
+    )
+    assert results.primary("recommended").value == results.findings[0].value
+
+
+def test_chance_gaps_past_a_tight_tolerance_rarely_get_a_remedy(tmp_path):
+    keys = {"criteria": [{"metric": "equal_opportunity", "tolerance": 0.005}], "remedies": GROUPS}
+    seen = (
+        audited(log_spec(tmp_path, log(600, seed=seed), **keys)).development for seed in range(12)
+    )
+    advice = [search_remedies(each, each).choice for each in seen]
+    assert sum(each.attempt is not None for each in advice) <= 1
+    assert sum("chance" in each.reason for each in advice) >= 8
+
+
+def test_an_attribute_is_read_only_where_the_spec_allows_it(tmp_path):
+    rows = log(8000, bias=1.2)
+    refused = log_results(tmp_path, rows, remedies={"try": ["group_cutoffs"]}).recommendation
+    assert (
+        refused.remedy == "none" and "may_use_group" in refused.skipped["A cut-off for each group"]
+    )
+    assert not any(
+        each.reads_attribute for each in log_results(tmp_path, rows).recommendation.tried
+    )
+
+
+def test_the_worse_served_group_is_lifted_and_the_other_left_alone(tmp_path):
+    results = log_results(tmp_path, log(20_000, bias=1.2), remedies=GROUPS)
+    (advice,) = (
+        each
+        for each in results.recommendation.tried
+        if each.remedy == results.recommendation.remedy
+    )
+    assert advice.reads_attribute and advice.after.value < 0.05 < 0.2 < advice.before.value
+    assert advice.after.worst.high_rate.value >= advice.before.worst.high_rate.value - 0.02
+
+
+def test_a_remedy_that_would_break_another_criterion_is_ruled_out(tmp_path):
+    """Scores are calibrated and base rates differ, so equal selection costs equal opportunity."""
+    rows = log(20_000, signal=4)
+    rows["sex"] = np.where(
+        np.random.default_rng(1).random(20_000) < np.where(rows["outcome"] == "repaid", 0.35, 0.65),
+        "female",
+        "male",
+    )
+    parity = {"metric": "statistical_parity", "tolerance": 0.05}
+    keys = {
+        "remedies": GROUPS | {"max_usefulness_loss": 0.2},
+        "mitigation": {"max_accuracy_loss": 0.2},
+    }
+    alone = log_results(tmp_path, rows, criteria=[parity], **keys)
+    both = log_results(
+        tmp_path, rows, criteria=[parity, {"metric": "equalized_odds", "tolerance": 0.1}], **keys
+    )
+    effects = {each.name: each for each in alone.recommendation.tried[1].side_effects}
+    assert (
+        alone.primary("recommended").value < 0.05
+        and effects["false_positive_rate"].severity == "serious"
+    )
+    parity, odds = (each.value for each in both.findings if each.subject == "recommended")
+    assert parity > 0.05 and odds < 0.12 < effects["false_positive_rate"].after
+
+
+def test_a_gap_that_only_the_test_cases_show_is_told_and_not_acted_on(tmp_path):
+    rows = log(6000).assign(part="validation")
+    rows.loc[3000:] = log(6000, bias=1.5).assign(part="test").loc[3000:]
+    advice = log_results(tmp_path, rows, data={"split": "part"}, remedies=GROUPS).recommendation
+    assert advice.remedy == "none" and "exceeds its tolerance" in advice.contradiction
+
+
+def test_a_remedy_that_fails_on_the_test_cases_stands_and_is_contradicted(tmp_path):
+    rows = log(6000, bias=1.5).assign(part="validation")
+    rows.loc[3000:] = log(6000).assign(part="test").loc[3000:]
+    advice = log_results(tmp_path, rows, data={"split": "part"}, remedies=GROUPS).recommendation
+    assert advice.remedy == "group_cutoffs" and "does not narrow" in advice.contradiction
+
+
+def test_a_cut_off_that_would_lose_a_rare_class_is_ruled_out_though_accuracy_rises(tmp_path):
+    model = {"score": "score", "score_class": "repaid", "cutoff": 0.95}
+    development = audited(
+        log_spec(tmp_path, log(8000, bias=1, base_rate=0.95), model=model)
+    ).development
+    found = Judge(development).trial(Cutoffs(name="", cutoffs={EVERYBODY: 0.01}), 0.01)
+    assert found.gain[0] > 0.1 and found.over_budget is None
+    assert "balanced accuracy" in found.objection
+
+
+@pytest.mark.parametrize(
+    ("keys", "eligible"),
+    [
+        ({}, ["cutoff", "group_cutoffs", "link_rule"]),
+        ({"groups": [{"by": "sex"}], "alternatives": True}, ["cutoff", "link_rule", "retraining"]),
+        ({"mitigation": False}, []),
+        ({"mitigation": False, "alternatives": True}, ["retraining"]),
+        ({"mitigation": False, "remedies": True}, ["cutoff", "group_cutoffs", "link_rule"]),
+        ({"remedies": False, "alternatives": True}, []),
+        ({"remedies": {"try": ["edge_mask"]}}, ["edge_mask"]),
+    ],
+)
+def test_which_remedies_a_spec_calls_for(keys, eligible):
+    spec = Spec.model_validate({"data": {"dataset": "cora"}, **keys})
+    assert [each.name for each in kinds.eligible(spec)] == eligible
+
+
+def test_an_unknown_remedy_is_refused_by_check(files):
+    assert "Did you mean 'link_rule'" in files.refusal(remedies={"try": ["linkrule"]})
