@@ -6,6 +6,7 @@ Those that are shown share no path.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from auditor.results.explanations import Bundle
 
 MAX_SINGLE_LINKS = 40
 LEAST_GAIN = 0.005  # of the shift, for a bundle to be worth a row
-SWAP_ROUNDS = 4
+SWAP_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +38,12 @@ class Bundler:
         if divergence(after, before) <= LEAST_DIVERGENCE:
             return []
         arrivals, sums = self._arrivals(node, altered)
-        members = _candidates(arrivals, np.ptp(sums, axis=1))
+        members, levels = _candidates(arrivals, np.ptp(sums, axis=1))
         contributions = members @ sums
-        chosen = _chosen(contributions, members @ members.T > 0, before, after, count)
+        sizes = np.ptp(contributions, axis=1)
+        # Bundles that cancel are worth nothing one at a time, so whole levels are tried too.
+        starts = [sorted(level, key=lambda at: -sizes[at])[:count] for level in levels]
+        chosen = _Search(contributions, members @ members.T > 0, before, after, count).best(starts)
         if (fidelity(before, after, after - contributions[chosen].sum(axis=0)) or 0) > 1:
             return []
         return [
@@ -48,7 +52,7 @@ class Bundler:
                 paths=arrivals["paths"][members[at] > 0].sum(),
                 contribution=contributions[at].tolist(),
             )
-            for at in sorted(chosen, key=lambda at: -np.ptp(contributions[at]))
+            for at in sorted(chosen, key=lambda at: -sizes[at])
         ]
 
     def _arrivals(self, node: int, altered: Altered) -> tuple[pd.DataFrame, np.ndarray]:
@@ -104,8 +108,8 @@ class Bundler:
         return f"{len(arrivals):,} {kind}links{whose} to cases decided “{decided}”"
 
 
-def _candidates(arrivals: pd.DataFrame, sizes: np.ndarray) -> np.ndarray:
-    """(candidates, arrivals): 1 where a candidate holds the paths that arrive over a link."""
+def _candidates(arrivals: pd.DataFrame, sizes: np.ndarray) -> tuple[np.ndarray, list[list[int]]]:
+    """(candidates, arrivals), with 1 where a candidate holds a link, and those of each level."""
     kinds = np.unique(arrivals[["type", "decision"]].to_numpy(), axis=0, return_inverse=True)[1]
     kinds = kinds.ravel()
     states = 2 * kinds + arrivals["removed"].to_numpy()
@@ -116,46 +120,52 @@ def _candidates(arrivals: pd.DataFrame, sizes: np.ndarray) -> np.ndarray:
         kinds == np.unique(kinds)[:, None],
     ]
     distinct = {row.tobytes(): row for row in np.vstack(members)}
-    return np.array(list(distinct.values()), dtype=float)
+    position = {key: at for at, key in enumerate(distinct)}
+    levels = [[position[row.tobytes()] for row in level] for level in members]
+    return np.array(list(distinct.values()), dtype=float), levels
 
 
-def _chosen(
-    contributions: np.ndarray,
-    overlaps: np.ndarray,
-    before: np.ndarray,
-    after: np.ndarray,
-    count: int,
-) -> list[int]:
+@dataclass(frozen=True, eq=False)
+class _Search:
     """Greedy choice and swaps. The cost counts both adding the bundles and taking them off."""
 
-    def costs(sums: np.ndarray) -> np.ndarray:
-        return divergences(after, before + sums) + divergences(after - sums, before)
+    contributions: np.ndarray
+    overlaps: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+    count: int
 
-    def cost(chosen: list[int]) -> float:
-        return float(costs(contributions[chosen].sum(axis=0)))
-
-    least = LEAST_GAIN * cost([])
-
-    def filled(chosen: list[int]) -> list[int]:
-        while len(chosen) < count:
-            reached = costs(contributions[chosen].sum(axis=0) + contributions)
-            reached[overlaps[chosen].any(axis=0)] = np.inf
-            if reached.min() > cost(chosen) - least:
+    def best(self, starts: list[list[int]]) -> list[int]:
+        chosen = min(map(self._settled, [[], *starts]), key=self._price)
+        for _ in range(SWAP_ROUNDS):
+            trials = [self._settled([at for at in chosen if at != left]) for left in chosen]
+            best = min([chosen, *trials], key=self._price)
+            if best is chosen:
                 break
-            chosen = [*chosen, int(reached.argmin())]
+            chosen = best
         return chosen
 
-    chosen = filled([])
-    broad = np.flatnonzero(overlaps.sum(axis=1) > 3).tolist()
-    for _ in range(SWAP_ROUNDS):
-        if cost(chosen) < least:
-            break
-        trials = [[each for each in chosen if each != left] for left in chosen]
-        trials += [
-            [at, *(each for each in chosen if not overlaps[at, each])][:count] for at in broad
-        ]
-        best = min(map(filled, trials), key=cost, default=chosen)
-        if cost(best) > cost(chosen) - least:
-            break
-        chosen = best
-    return chosen
+    @cached_property
+    def _least_gain(self) -> float:
+        return LEAST_GAIN * float(self._costs(0 * self.before))
+
+    def _costs(self, sums: np.ndarray) -> np.ndarray:
+        added = divergences(self.after, self.before + sums)
+        return added + divergences(self.after - sums, self.before)
+
+    def _price(self, chosen: list[int]) -> float:
+        cost = self._costs(self.contributions[sorted(chosen)].sum(axis=0))
+        return float(cost) + self._least_gain * len(chosen)
+
+    def _settled(self, chosen: list[int]) -> list[int]:
+        """Adds or drops one bundle at a time, while that lowers the price."""
+        while True:
+            trials = [[at for at in chosen if at != left] for left in chosen]
+            free = np.flatnonzero(~self.overlaps[chosen].any(axis=0))
+            if len(chosen) < self.count and len(free):
+                sums = self.contributions[chosen].sum(axis=0) + self.contributions[free]
+                trials.append([*chosen, int(free[self._costs(sums).argmin()])])
+            best = min([chosen, *trials], key=self._price)
+            if best is chosen:
+                return chosen
+            chosen = best
