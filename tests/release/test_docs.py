@@ -56,7 +56,8 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_the_commands_and_the_python_example_run_in_order(tmp_path):
-    shutil.copytree(ROOT / "sample_audits/own_model", tmp_path / "sample_audits/own_model")
+    for sample in ("sample_audits/own_model", "sample_audits/serve"):
+        shutil.copytree(ROOT / sample, tmp_path / sample)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     lines = [line for block in blocks("sh") for line in block.splitlines()]
     commands = [line for line in dict.fromkeys(lines) if not line.startswith(RUN_ELSEWHERE)]
@@ -76,6 +77,10 @@ def test_the_commands_and_the_python_example_run_in_order(tmp_path):
         done = python("-c", block, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     assert (tmp_path / "demo/spec-audit/report.pdf").exists()
+    assert (tmp_path / "served/report.pdf").exists()
+    served = json.loads((tmp_path / "served/results.json").read_bytes())
+    assert served["recommendation"]["remedy"] != "none"
+    assert served["counterfactuals"][0]["explanation"] and served["comparators"][0]["features"]
 
 
 def test_every_benchmark_in_the_docs_starts():
