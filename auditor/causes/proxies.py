@@ -68,25 +68,28 @@ def proxies(system: System, held_out: HeldOut, grouping: Grouping) -> Proxies:
 
 
 def _auc(inputs: Features, members: np.ndarray, learnt: np.ndarray, seed: int) -> float | None:
-    """Of a small predictor, on the rows that it did not learn from."""
+    """Of the better of a linear and a tree predictor, on the rows that neither learnt from."""
     if (
         min((members[part] == side).sum() for part in (learnt, ~learnt) for side in (True, False))
         < LEAST_MEMBERS
     ):
         return None
-    from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
-    from sklearn.linear_model import RidgeClassifier
+    from sklearn.ensemble import ExtraTreesRegressor  # slow to import
+    from sklearn.linear_model import Ridge
     from sklearn.metrics import roc_auc_score
 
-    if inputs.shape[1] > MOST_TREE_COLUMNS:
-        predictor = RidgeClassifier(alpha=10, solver="lsqr")
-    else:
-        inputs = dense(inputs)
-        predictor = HistGradientBoostingClassifier(
-            max_iter=40, max_depth=4, early_stopping=False, random_state=seed
+    predictors = [Ridge(alpha=10, solver="lsqr")]
+    if inputs.shape[1] <= MOST_TREE_COLUMNS:
+        inputs = dense(inputs).astype(float)
+        inputs = (inputs - inputs.mean(axis=0)) / np.maximum(inputs.std(axis=0), 1e-12)
+        predictors.append(
+            ExtraTreesRegressor(40, min_samples_leaf=10, max_features=0.5, random_state=seed)
         )
-    predictor.fit(inputs[learnt], members[learnt])
-    return float(roc_auc_score(members[~learnt], predictor.decision_function(inputs[~learnt])))
+    guesses = (
+        each.fit(inputs[learnt], members[learnt].astype(float)).predict(inputs[~learnt])
+        for each in predictors
+    )
+    return max(float(roc_auc_score(members[~learnt], each)) for each in guesses)
 
 
 def _flipped(

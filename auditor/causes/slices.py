@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.causes.slice_search import Condition, served_rate
+from auditor.causes.slice_search import MOST_SLICES, Condition, served_rate
 from auditor.results.causes import Slice
 from auditor.statistics import intervals
 from auditor.statistics.pairs import compare
@@ -13,7 +13,7 @@ from auditor.tasks.classification.held_out import HeldOut
 
 
 def confirm_slices(found: list[list[Condition]], held_out: HeldOut) -> list[Slice]:
-    """Each interval has Bonferroni's correction for the number of slices, in the search's order."""
+    """Each interval has Bonferroni's correction for the most slices that the search can suggest."""
     cases = held_out.remedy_cases
     whole = replace(
         cases.sample(held_out.outputs, held_out.primary), names=["slice", "others"], strata=None
@@ -26,7 +26,7 @@ def confirm_slices(found: list[list[Condition]], held_out: HeldOut) -> list[Slic
         own, others = rates_by_group(sample, rate)
         if own.value is None or others.value is None:
             continue
-        pairs = compare(rate, *sample.tally(rate), intervals.ALPHA / len(found), of_ratio=False)
+        pairs = compare(rate, *sample.tally(rate), intervals.ALPHA / MOST_SLICES, of_ratio=False)
         sign = 1 if pairs.groups[0, 0] == 0 else -1
         low, high = sorted(sign * float(end[0, 0]) for end in pairs.signed_bounds())
         slices.append(

@@ -86,9 +86,11 @@ def recommend(attempts: list[Attempt], development: Development) -> Choice:
         )
     gaps = " and ".join(map(str, development.breached))
     trials = [trial for each in attempts for trial in each.trials]
-    luck = _luck(trials)
+    luck = Luck(attempts)
     finalists = [
-        replace(each.best, size=rank, objection=each.best.objection or _by_luck(each.best, luck))
+        replace(
+            each.best, size=rank, objection=each.best.objection or luck.objection(each.best, each)
+        )
         for rank, each in enumerate(attempts)
     ]
     if (chosen := choose(finalists)) is not None:
@@ -98,7 +100,7 @@ def recommend(attempts: list[Attempt], development: Development) -> Choice:
             " and no simpler remedy does about as well."
         )
         return Choice(attempts[chosen], reason)
-    if any(trial.objection and not _by_luck(trial, luck) for trial in trials):
+    if any(t.objection and not luck.objection(t, each) for each in attempts for t in each.trials):
         reason = (
             f"Each candidate that clearly improves {gaps} costs too much, in accuracy or in"
             " another gap."
@@ -107,14 +109,24 @@ def recommend(attempts: list[Attempt], development: Development) -> Choice:
     return Choice(None, f"None of {len(trials)} candidates improves {gaps} by more than chance.")
 
 
-def _luck(trials: list[Trial]) -> float:
-    """The standard errors that the best of these candidates would gain if none of them helped."""
-    drawn = np.array([trial.gain[1:] for trial in trials])
-    centred = drawn - drawn.mean(axis=1, keepdims=True)
-    return max(
-        float((centred / np.maximum(drawn.std(axis=1, keepdims=True), 1e-9)).max(axis=0).mean()), 1
-    )
+class Luck:
+    """What the best of many candidates would seem to gain if none of them helped.
 
+    A gain must pass the mean of that over all the candidates and, in standard errors, nine in ten
+    of it over its own remedy's.
+    """
 
-def _by_luck(trial: Trial, luck: float) -> str | None:
-    return "Its gain could be chance." if trial.gain[0] <= luck * noise(trial.gain) else None
+    def __init__(self, attempts: list[Attempt]) -> None:
+        drawn = {each: np.array([trial.gain[1:] for trial in each.trials]) for each in attempts}
+        errors = {each: gains - gains.mean(axis=1, keepdims=True) for each, gains in drawn.items()}
+        self._overall = np.vstack(list(errors.values())).max(axis=0).mean()
+        self._own = {
+            each: np.quantile(
+                (own / np.maximum(own.std(axis=1, keepdims=True), 1e-9)).max(axis=0), 0.9
+            )
+            for each, own in errors.items()
+        }
+
+    def objection(self, trial: Trial, among: Attempt) -> str | None:
+        least = max(self._overall, self._own[among] * noise(trial.gain), 0)
+        return "Its gain could be chance." if trial.gain[0] <= least else None

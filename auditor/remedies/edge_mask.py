@@ -104,7 +104,7 @@ class EdgeMask(Remedy):
         # The worst of several classes moves by chance, so there it must be clear.
         worsens = widening[0] > (intervals.Z * noise(widening) if several else 0)
         objection = trial.over_budget or (f"It worsens {primary}." if worsens else None)
-        return replace(with_merit(trial, cuts), objection=objection)
+        return replace(with_merit(trial, sum(cuts)), objection=objection)
 
 
 def relative_cuts(
@@ -122,6 +122,6 @@ def relative_cuts(
     return cut(before.score_gap, after.score_gap), cut(before.decision_gap, after.decision_gap)
 
 
-def with_merit(trial: Trial, cuts: tuple[float, float]) -> Trial:
-    """The trial, to be compared by the sum of its relative cuts."""
-    return replace(trial, merit=np.array([sum(cuts)]), tie=EQUAL_MERIT)
+def with_merit(trial: Trial, merit: float) -> Trial:
+    """The trial, to be compared by a sum of relative cuts."""
+    return replace(trial, merit=np.array([merit]), tie=EQUAL_MERIT)

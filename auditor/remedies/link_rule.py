@@ -15,9 +15,10 @@ from auditor.tasks.classification.system import System
 
 LOSSES = {
     "Gentle rule": LossWeights(entropy=6, pairwise=1, scores=2, decisions=1, removal=0.25),
-    "Strong rule": LossWeights(entropy=4, pairwise=0, scores=3, decisions=2, removal=0.05),
+    "Strong rule": LossWeights(entropy=4, pairwise=1, scores=3, decisions=2, removal=0.4),
 }
-SHARES = (1.0, 0.85, 0.6)  # of the links that the scorer would drop, the surest first
+ACCURACY_WORTH = 25  # a point of accuracy is worth a quarter of a gap
+SHARES = (1.0, 0.8, 0.6, 0.4)  # of the links that the scorer would drop, the surest first
 
 
 class Scored(Candidate):
@@ -81,4 +82,11 @@ class LinkRule(Remedy):
         return Proposal(candidates)
 
     def rated(self, trial: Trial, development: Development) -> Trial:
-        return with_merit(trial, relative_cuts(trial.system, development.targets[0], development))
+        """As a mask is, but what it loses in accuracy counts too, as it will meet new nodes."""
+        target = development.targets[0]
+        before, after = (
+            development.judges.sample(each.outputs, target).accuracy or 0
+            for each in (development.submitted, trial.system)
+        )
+        cuts = relative_cuts(trial.system, target, development)
+        return with_merit(trial, sum(cuts) + ACCURACY_WORTH * (after - before))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 DRAWS = 300
 MOST_UNITS = 200
 MARGIN = 1.28  # standard errors, which leave one chance in ten on one side
+MOST_RISK = 0.15  # of resamples in which a criterion is worse, and past its tolerance
 ROUNDING = 1e-12
 
 
@@ -167,13 +168,13 @@ def _breaks(requirement: Requirement, was: np.ndarray, now: np.ndarray) -> str |
     if np.isnan(now[0]):
         return f"It leaves {requirement} undefined."
     allowed = requirement.allowed_gap + ROUNDING
-    worsens = now[0] - was[0] > MARGIN * noise(now - was)
     if was[0] > allowed:
+        worsens = now[0] - was[0] > MARGIN * noise(now - was)
         return (
             f"It clearly worsens {requirement}, which is past its tolerance." if worsens else None
         )
     if now[0] > allowed:
         return f"It pushes {requirement} past its tolerance."
-    if worsens and now[0] + MARGIN * noise(now) > allowed:
-        return f"It worsens {requirement} so far that it may be past its tolerance."
+    if (now[1:] > np.fmax(was[1:], allowed)).mean() > MOST_RISK:
+        return f"It may well push {requirement} past its tolerance."
     return None

@@ -1,5 +1,7 @@
 """Score intervals for a rate, a difference and a ratio. All take arrays of counts."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
@@ -74,7 +76,17 @@ def critical_values(
 
 def own_critical_values(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """A z for each group's own 95% interval, widened in the same way."""
-    return _critical_values(counts, totals, ALPHA, of_ratio=False)[:-1, -1]
+    z = _critical_values(counts, totals, ALPHA, of_ratio=False)[:-1, -1]
+    return Z * np.sqrt(design_effect((z / Z) ** 2, np.inf))
+
+
+def design_effect(seen: Any, freedom: float) -> Any:
+    """How many times the independent variance to allow, where the clusters show `seen` times.
+
+    Clusters cut through communities, so they show only about half of the excess. A quarter of its
+    standard error is first put down to chance.
+    """
+    return 1 + 2 * np.maximum(seen - 1 - np.sqrt(2 / freedom) / 4, 0)
 
 
 def degrees_of_freedom(totals: np.ndarray) -> np.ndarray:

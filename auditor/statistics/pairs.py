@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri
 
 from auditor.measures.measure import RateOf
 from auditor.statistics import intervals
 from auditor.statistics.intervals import Bounds
+
+FAR_END = 0.8  # of the 5% of misses that a gap pooled over strata is allowed; the rest are near
+FEW_CLUSTERS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +20,8 @@ class Pairs:
     """The pairs of groups in which a rate is defined. A gap is a difference, or 1 − ratio.
 
     `groups`, `rates` and `sizes` are (2, pairs), the group with the lower rate first. `z` is
-    (2, pairs) too: the critical values for the least and for the most that each gap could be.
+    (3, pairs): the critical values for the least that each gap could be, for its own 95% interval,
+    and for the most that it could be.
     `errors` are standard errors, of the difference or the log ratio, where strata were pooled.
     """
 
@@ -55,8 +59,8 @@ class Pairs:
         """The least and the most that each gap could be, in a sample `times` as large."""
         floor, ceiling = self.signed_bounds(times)
         if self.of_ratio:
-            return np.maximum(1 - ceiling[0], 0), 1 - np.minimum(floor[1], 1 / ceiling[1])
-        return np.maximum(floor[0], 0), np.minimum(np.maximum(ceiling[1], -floor[1]), 1)
+            return np.maximum(1 - ceiling[0], 0), 1 - np.minimum(floor[2], 1 / ceiling[2])
+        return np.maximum(floor[0], 0), np.minimum(np.maximum(ceiling[2], -floor[2]), 1)
 
     @cached_property
     def least(self) -> np.ndarray:
@@ -80,7 +84,7 @@ def compare(
     """
     levels = (alpha, intervals.ALPHA)
     if counts.shape[1] > 1:
-        return _within_strata(rate, counts, totals, levels, of_ratio)
+        return _within_strata(rate, counts, totals, alpha, of_ratio)
     counts = counts[:, 0]
     totals = totals[:, 0]
     sizes = totals.sum(axis=0)
@@ -95,7 +99,7 @@ def compare(
         for level in levels
     ]
     groups = present[np.stack(places)]
-    return Pairs(rate, of_ratio, groups, rates[groups], sizes[groups], np.stack(z))
+    return Pairs(rate, of_ratio, groups, rates[groups], sizes[groups], np.stack([*z, z[1]]))
 
 
 def pooled_rates(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -121,12 +125,9 @@ def comparable(totals: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _within_strata(
-    rate: RateOf,
-    counts: np.ndarray,
-    totals: np.ndarray,
-    levels: tuple[float, float],
-    of_ratio: bool,
+    rate: RateOf, counts: np.ndarray, totals: np.ndarray, alpha: float, of_ratio: bool
 ) -> Pairs:
+    levels = (2 * (1 - FAR_END) * alpha, intervals.ALPHA, 2 * FAR_END * intervals.ALPHA)
     columns = []
     for pair in comparable(totals):
         rates = pooled_rates(counts.sum(axis=0)[:, pair], totals.sum(axis=0)[:, pair])
@@ -141,7 +142,7 @@ def _within_strata(
 
 
 def _pooled_error(
-    counts: np.ndarray, totals: np.ndarray, levels: tuple[float, float], of_ratio: bool
+    counts: np.ndarray, totals: np.ndarray, levels: tuple[float, ...], of_ratio: bool
 ) -> tuple[float, list[float]]:
     """The standard error if cases were independent, and critical values that allow for clusters.
 
@@ -164,17 +165,18 @@ def _pooled_error(
     jackknife = np.sqrt((len(left_out) - 1) * left_out.var()) if len(left_out) > 1 else 0
     by_cluster = totals.sum(axis=1)
     freedom = intervals.degrees_of_freedom(by_cluster)[0, 1]
-    # What the strata explain is taken out, so that it is not mistaken for clusters that differ.
+    stretch = intervals.design_effect((jackknife / error) ** 2, freedom) ** 0.5
+    z = [ndtri(1 - level / 2) * stretch for level in levels]
+    if freedom > FEW_CLUSTERS:
+        return float(error), z
+    # So few clusters cannot show how they vary. What the strata explain is taken out first.
     residuals = (counts - hits / sizes * totals).sum(axis=1)
     unexplained = residuals + hits.sum(axis=0) / sizes.sum(axis=0) * by_cluster
-    z = [
-        max(
-            stdtrit(freedom, 1 - level / 2) * jackknife / error,
-            intervals.critical_values(unexplained, by_cluster, level, of_ratio=of_ratio)[0, 1],
-        )
+    borrowed = [
+        intervals.critical_values(unexplained, by_cluster, level, of_ratio=of_ratio)[0, 1]
         for level in levels
     ]
-    return float(error), z
+    return float(error), np.maximum(z, borrowed).tolist()
 
 
 def widest_gaps(counts: np.ndarray, totals: np.ndarray, *, of_ratio: bool) -> np.ndarray:

@@ -23,13 +23,16 @@ class Skill:
     least_cases: int
 
     def interval(self, clusters: np.ndarray) -> Interval:
-        """Wilson's, at the sample size that the wider of the two variances implies."""
+        """Wilson's, at the sample size that the variance implies, allowing for clusters."""
         by_cluster = np.bincount(clusters, self.influence)
         shares = np.bincount(clusters, self.influence**2)
         freedom = max(
             shares.sum() ** 2 / max(shares @ shares, 1e-300), intervals.LEAST_DEGREES_OF_FREEDOM
         )
-        variance = max(by_cluster @ by_cluster, shares.sum()) * (freedom + 1) / freedom
+        alone = self.influence @ self.influence
+        variance = alone * intervals.design_effect(
+            by_cluster @ by_cluster / max(alone, 1e-300), np.inf
+        )
         size = float(self.least_cases)
         if variance > 1e-18 and 0 < self.value < 1:
             size = float(self.value * (1 - self.value) / variance)

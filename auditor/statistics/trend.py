@@ -76,9 +76,10 @@ def changes_in(profiles: list[PeriodProfile]) -> Trend:
     if len(known) < 2:
         return Trend(periods=profiles, p_value=None, changed=False)
     gaps = np.array([gap.value for _, gap in known])
-    precisions = (
-        np.array([2 * intervals.Z / max(np.ptp(gap.interval), 1e-9) for _, gap in known]) ** 2
-    )
+    variances = np.array([(np.ptp(gap.interval) / (2 * intervals.Z)) ** 2 for _, gap in known])
+    # One period's variance is itself uncertain, so none is taken as surer, per case, than is usual.
+    cases = np.array([max(each.cases, 1) for each in profiles if each.gap])
+    precisions = 1 / np.maximum(np.maximum(variances, np.median(variances * cases) / cases), 1e-18)
     places = np.arange(len(known))
     looks = {(start, True): places >= start for start in range(1, len(known))}
     looks |= {(start, False): places == start for start in range(1, len(known) - 1)}

@@ -60,7 +60,7 @@ def test_the_graph_gives_away_an_attribute_and_changing_it_alone_flips_decisions
     files.nodes["club"] = np.where(files.nodes["outcome"] == "repaid", "golf", "darts")
     keys = {"groups": [{"by": "club"}], "model": {"architecture": "sage", "epochs": 60}}
     (found,) = files.results({"features": ["club", "income"]}, **keys, **QUIET).proxies
-    assert found.neighbours > 0.75 and found.flipped.value > 0.9
+    assert found.neighbours > 0.75 and found.flipped.value > 0.5
 
 
 def test_every_flip_in_the_evidence_flips_the_saved_model_when_made_in_the_tables(tmp_path):

@@ -98,6 +98,7 @@ def test_the_teams_own_module_is_retrained_unless_an_architecture_is_named(tmp_p
     module = GraphSAGE(5, 8, 2, 2)
     weights = {name: tensor.clone() for name, tensor in module.state_dict().items()}
     data = planted.planted(["own_features"], 0, 1000)
+    data.train_mask = ~(data.val_mask | data.test_mask)
     spec = planted.spec(0, model=model, alternatives={"budget": 40}, mitigation=False, **QUIET)
     results = auditor.run(spec, data=data, model=module, out=tmp_path / "out", pdf=False)
     assert ("GraphSAGE module" in results.alternatives.design) == own

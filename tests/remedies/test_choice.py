@@ -9,6 +9,7 @@ from auditor.measures import MEASURES
 from auditor.remedies import kinds, offsets
 from auditor.remedies.choice import choose
 from auditor.remedies.cutoffs import EVERYBODY, Cutoffs
+from auditor.remedies.search import search_remedies
 from auditor.remedies.trial import Judge, Trial, _breaks
 from auditor.spec.schema import Criterion, Spec
 from auditor.tasks.classification.cohort import Requirement
@@ -50,7 +51,7 @@ def test_the_smallest_allowed_change_within_noise_of_the_best_is_chosen(trials, 
         (0.05, 0.11, "pushes"),
         (0.15, 0.25, "clearly worsens"),
         (0.15, 0.155, None),
-        (0.02, 0.095, "may be past its tolerance"),
+        (0.02, 0.095, "may well push"),
         (0.02, 0.06, None),
         (0.15, np.nan, "undefined"),
     ],
