@@ -96,7 +96,7 @@ class RemedySpec(Section):
         True, "`remedies: false` is short for `enabled: false`, and recommends nothing."
     )
     tried: Texts | None = key(
-        None, "The remedies to choose among. Default: see Choices.", alias="try"
+        None, "The remedies to choose among. Default: the usual ones.", alias="try"
     )
     max_usefulness_loss: Share = key(
         0.01, "The AUC, and the balanced accuracy, that a remedy may lose."

@@ -26,15 +26,15 @@ def blocks(language):
 
 
 def reference_rows(section=Spec, prefix=""):
-    for name, field in section.model_fields.items():
+    for key, field in section.model_fields.items():
+        name = field.alias or key
         inner = getattr(field.annotation, "__args__", [field.annotation])[0]
         if isinstance(inner, type) and issubclass(inner, BaseModel):
             yield from reference_rows(inner, f"{prefix}{name}.")
         else:
             blank = field.is_required() or field.default in (None, [], {})
-            default = (
-                "required" * field.is_required() if blank else f"`{json.dumps(field.default)}`"
-            )
+            default = "" if blank else f"`{json.dumps(field.default)}`"
+            default = "required" if field.is_required() else default
             yield f"| `{prefix}{name}` | {default} | {field.description} |"
 
 
