@@ -14,9 +14,9 @@ from auditor.results.record import Array
 from auditor.statistics.gaps import criterion_value
 
 # Each start has a weight on an adversary's loss, and one on the gaps themselves.
-STARTS = ((2.5, 0.0), (0.0, 1.0), (10.0, 0.0), (5.0, 4.0), (30.0, 0.0))
-DESCENT_SHARE = 0.2
-OTHER_CRITERIA = 4.0
+STARTS = ((2.5, 0.0), (1.5, 1.0), (5.0, 0.0), (0.0, 4.0), (20.0, 0.0))
+DESCENT_SHARE = 0.1
+OTHER_CRITERIA = 0.25
 OWN_MODULE_RATE = 0.003  # its weights may be on any scale, so they are moved gently
 RECORD_EVERY = 4
 
