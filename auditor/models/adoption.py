@@ -15,6 +15,7 @@ from auditor.graph.graph import Graph
 from auditor.models.calling import conventions
 from auditor.models.code import Imports, their_code
 from auditor.models.messages import message_passing
+from auditor.models.randomness import seeded
 from auditor.models.returned import Reading, find_scores, last_operation, written
 from auditor.models.supplied import Supplied, agree, probe
 from auditor.spec.model import ModelSpec
@@ -27,7 +28,7 @@ def private_copy(module: torch.nn.Module, imports: Imports) -> torch.nn.Module:
     kept = (value for part in module.modules() for value in vars(part).values())
     # A tensor kept from a training pass cannot be copied with its history.
     detached = {id(each): each.detach().clone() for each in kept if isinstance(each, Tensor)}
-    with imports.active(), their_code("Copying the model"), torch.no_grad():
+    with imports.active(), their_code("Copying the model"), torch.no_grad(), seeded(0):
         return copy.deepcopy(module, detached).eval()
 
 
