@@ -27,8 +27,10 @@ def members(
 
 
 def named_edges(links: Links, edges: Sequence[int], ids: np.ndarray) -> list[tuple[str, str]]:
-    """The ids at each edge's two ends."""
-    return [(ids[links.edges[0, edge]], ids[links.edges[1, edge]]) for edge in edges]
+    """The ids at each edge's two ends. A typed link reads from the first to the second."""
+    chosen = links.keeping(np.array(edges, dtype=int))
+    sources, targets = chosen.as_listed() if links.schema.typed else chosen.edges
+    return list(zip(ids[sources], ids[targets], strict=True))
 
 
 def link_names(links: Links, edges: Sequence[int]) -> list[str]:
@@ -39,12 +41,12 @@ def link_names(links: Links, edges: Sequence[int]) -> list[str]:
 
 
 def relation_names(links: Links, receivers: Sequence[int], edges: Sequence[int]) -> list[str]:
-    """The relation by which each edge reaches its receiver, in a typed graph."""
+    """Each edge's type, in a typed graph, with `rev_` where it is followed back to its source."""
     if not links.schema.typed:
         return []
+    chosen = links.keeping(np.array(edges, dtype=int))
+    backwards = chosen.as_listed()[1] != np.array(receivers)
     return [
-        "" if edge == NONE else links.schema.relations[relation].name
-        for edge, relation in zip(
-            edges, links.relation_into(np.array(receivers), np.array(edges)), strict=True
-        )
+        "" if edge == NONE else f"rev_{name}" if back else name
+        for edge, name, back in zip(edges, link_names(links, edges), backwards, strict=True)
     ]

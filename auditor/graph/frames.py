@@ -148,10 +148,8 @@ class Tabulator:
         assert links.rows is not None
         chosen = np.flatnonzero(links.link_type == code)
         rows = links.rows[chosen] - sum(each.ends.shape[1] for each in self.source.listed[:code])
-        ends = links.edges[:, chosen]
-        if links.directed or links.schema.ends_of(code)[0] != links.schema.ends_of(code)[1]:
-            ends = links.as_listed()[:, chosen]
-        else:
+        ends = links.as_listed()[:, chosen]
+        if not links.directed and not links.schema.typed:
             ends = np.where(listed.ends[0, rows] > listed.ends[1, rows], ends[::-1], ends)
         looped = np.flatnonzero(listed.ends[0] == listed.ends[1])
         loops = pd.merge(

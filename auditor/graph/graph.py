@@ -69,7 +69,8 @@ class Links:
     them the other way round. Undirected ones run as their type does, or else from low to high.
 
     `rows` is each edge's identity: where the user first listed it, counting through the tables.
-    `features` is (edges, columns). The type codes are None in a plain graph.
+    `features` is (edges, columns). The type codes are None in a plain graph. In a typed one,
+    `turned` flags the undirected edges that were listed from high to low, as who paid whom matters.
     """
 
     size: int
@@ -82,6 +83,7 @@ class Links:
     schema: Schema = field(default_factory=Schema)
     node_codes: np.ndarray | None = None
     link_codes: np.ndarray | None = None
+    turned: np.ndarray | None = None
 
     @property
     def count(self) -> int:
@@ -137,6 +139,8 @@ class Links:
 
     def as_listed(self) -> np.ndarray:
         """(2, edges): source and target as the user's own list means them."""
+        if self.turned is not None:
+            return np.where(self.turned, self.edges[::-1], self.edges)
         return self.edges[::-1] if self.listed_backwards else self.edges
 
     def arcs(self) -> Arcs:
@@ -155,6 +159,7 @@ class Links:
             features=_taken(self.features, keep),
             rows=_taken(self.rows, keep),
             link_codes=_taken(self.link_codes, keep),
+            turned=_taken(self.turned, keep),
         )
 
     def copied(self, nodes: np.ndarray, edges: np.ndarray, ends: np.ndarray) -> "Links":

@@ -123,6 +123,7 @@ def of_types(schema: Schema, node_type: np.ndarray, parts: list[Merged], directe
     joined = Arcs.joined(edges)
     order = np.lexsort(joined.ends[::-1])
     joined = joined.taking(order)
+    turned = [part.listed.ends[0, part.links.rows] != part.links.edges[0] for part in parts]
     links = Links(
         len(node_type),
         joined.ends,
@@ -132,6 +133,7 @@ def of_types(schema: Schema, node_type: np.ndarray, parts: list[Merged], directe
         schema=schema,
         node_codes=node_type,
         link_codes=joined.relation,
+        turned=np.concatenate(turned)[order],
     )
     arcs = Arcs.joined(listed)
     arcs = replace(arcs, edge=np.append(np.argsort(order), NONE)[arcs.edge])

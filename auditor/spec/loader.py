@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from auditor.errors import InputError, suggestion
 from auditor.spec.data import DataSpec
+from auditor.spec.model import ModelSpec
 from auditor.spec.schema import Spec
 
 MAX_BYTES = 256_000
@@ -39,7 +40,8 @@ class Request:
 
     def inputs(self) -> dict[str, str]:
         """The files that the spec names, as written, by their key."""
-        data, model = self.spec.data, self.spec.model
+        data = self.spec.data
+        model = self.spec.model
         named: dict[str, str | None] = {}
         for key, tables in (("data.nodes", data.nodes), ("data.edges", data.edges)):
             if isinstance(tables, dict):
@@ -80,13 +82,16 @@ def load(
 ) -> Request:
     """Check a spec and that its files exist. `in_memory` says that the graph comes separately."""
     if isinstance(source, str | Path):
-        file, reader = Path(source), _Reader(str(source))
+        file = Path(source)
+        reader = _Reader(str(source))
         values = reader.read(file)
-        request_folder, name = file.resolve().parent, str(source)
+        request_folder = file.resolve().parent
     else:
-        file, reader = None, _Reader("spec")
+        file = None
+        reader = _Reader("spec")
         values = source.model_dump(exclude_unset=True) if isinstance(source, Spec) else dict(source)
-        request_folder, name = folder or Path.cwd(), "spec"
+        request_folder = folder or Path.cwd()
+    name = reader.name
     try:
         spec = Spec.model_validate({"data": {}, **values} if in_memory else values)
     except ValidationError as error:
@@ -95,7 +100,8 @@ def load(
         raise InputError(f"{name}: data needs nodes and edges, or file, or dataset.")
     _check_sections(spec, name)
     if spec.data.scored and "architecture" not in spec.model.model_fields_set:
-        typed = spec.model.model_copy(update={"architecture": "rgcn"})
+        values = dict(spec.model) | {"architecture": "rgcn"}  # a default, so it stays unset
+        typed = ModelSpec.model_construct(spec.model.model_fields_set, **values)
         spec = spec.model_copy(update={"model": typed})
     request = Request(spec, request_folder, file and file.resolve())
     for where, written in request.inputs().items():

@@ -10,6 +10,7 @@ from torch_geometric.transforms import ToUndirected
 
 from auditor.errors import InputError
 from auditor.explanations.cases import explain_cases, runs_on_subgraphs
+from auditor.explanations.naming import named_edges, relation_names
 from auditor.explanations.paths import explain_paths
 from auditor.explanations.representatives import Population
 from auditor.graph.graph import NONE
@@ -310,3 +311,13 @@ def test_a_protected_type_of_link_is_not_removable(tmp_path):
     spec["data"]["keep_links"] = ["funds"]
     links = submit(spec)[0].graph.links
     assert (links.removable == (links.link_type != 1)).all()
+
+
+def test_a_link_within_one_type_is_named_the_way_round_that_it_was_listed(tmp_path):
+    bank = Bank(tmp_path)
+    bank.links["pays"] = pd.DataFrame({"a": [7], "b": [2]})
+    graph = submit(bank.spec(model={"epochs": 1}))[0].graph
+    (edge,) = np.flatnonzero(graph.links.link_type == 2)
+    assert named_edges(graph.links, [edge], graph.ids) == [("account 107", "account 102")]
+    payee, payer = graph.links.edges[:, edge]
+    assert relation_names(graph.links, [payee, payer], [edge, edge]) == ["pays", "rev_pays"]
