@@ -18,6 +18,9 @@ def _without_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        if was_on and not gc.get_freeze_count():
+            gc.freeze()  # with the next line, this ages the new objects without scanning them
+            gc.unfreeze()
         if was_on:
             gc.enable()
 

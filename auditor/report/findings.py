@@ -166,7 +166,7 @@ class FindingText:
         if (pair := finding.lead) is None:
             return ""
         parts = []
-        protected = self.profile.protected
+        protected = None if finding.grouping == "degree" else self.profile.protected
         if finding.worse_off not in (None, protected) and protected in (pair.low, pair.high):
             parts.append("In this comparison, the protected group fares better, not worse.")
         if finding.cancelling:

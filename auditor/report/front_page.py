@@ -216,7 +216,8 @@ class FrontPage:
 
     @property
     def why(self) -> str:
-        return Why(self.results).lead
+        causes = Why(self.results)
+        return words.joined(causes.lead, causes.foremost)
 
     @property
     def next_step(self) -> str:
@@ -269,6 +270,7 @@ class FrontPage:
             effects.effect(self.results, remedy.before, remedy.after),
             effects.accuracy_effect(remedy.accuracy_change),
             helped(remedy),
+            None if self.drawbacks else "No side effect was found.",
         )
 
     @property
@@ -293,6 +295,13 @@ class FrontPage:
             ratios = words.listed([f"{text.grouping} ({text.amount})" for text in flagged], 2)
             parts.append(f"The estimated ratio is below four-fifths by {ratios}.")
         parts += [Periods(results).news, Affected(results).worst_slice, calibration_gap(results)]
+        model = results.model
+        if model.no_better_than_commonest and not (model.useless or model.one_answer):
+            parts.append(
+                f"Always answering {words.quoted(model.commonest_class)} would be right for"
+                f" {words.percent(model.commonest.value)}, so the model’s use lies in picking out"
+                " the rarer outcome, not in its accuracy."
+            )
         return words.joined(*parts) or None
 
     @property
@@ -337,6 +346,8 @@ class FrontPage:
             if about.link:
                 link = f"What a link is: {words.sentence(words.clipped(about.link, 150))}"
         case = "A case is one thing that the model decides on, such as a customer."
+        if scored := self.results.scope.scored:
+            case = f"A case is one {words.clipped(scored)}."
         advice = words.joined(self.next_step, self.certainty, *self.drawbacks)
         needed = [meaning for term, meaning in TERMS.items() if term in advice]
         return words.joined(case, link, *needed, "Points are percentage points.")

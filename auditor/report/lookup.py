@@ -55,6 +55,11 @@ def worst_first(found: Iterable[Finding]) -> list[Finding]:
     return sorted(found, key=lambda finding: WORST_FIRST.index(finding.verdict))
 
 
+def in_telling_order(results: Results) -> list[Finding]:
+    """Returns the submitted model's findings: the worst first, and among equals the leading one."""
+    return worst_first(sorted(findings(results), key=lambda f: f is not leading(results)))
+
+
 def rates(
     results: Results, grouping: str | list[str], subject: Subject = "submitted"
 ) -> GroupingRates | None:

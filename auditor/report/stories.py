@@ -229,6 +229,10 @@ class PathStory:
             f"A positive push is towards {towards} and away from {against}, on the scale on which"
             " the model adds up evidence (log-odds)."
         )
+        if any(value * (self.whole or 0) < 0 for value in self.pushes[:MAX_PATHS]):
+            note += " A negative share works against the shift."
+        if any("sent in round" in route(path) for path in self.case.paths[:MAX_PATHS]):
+            note += " The model passes signals along links in rounds, one step in each."
         if not self.case.exact:
             note += f" Approximate, with a residual of {words.decimal(self.case.residual)}."
         return note

@@ -144,7 +144,10 @@ def test_gaps_that_cancel_are_not_headlined_as_unknown():
     ("sources", "told"),
     [
         ({"own_features": 0.005, "neighbours": 0.295}, "29.5 come from who they are linked to."),
-        ({"own_features": -0.1, "degree": 0.4}, "offset: 10.0 by their own features."),
+        (
+            {"own_features": -0.1, "degree": 0.4},
+            "offset by their own features, and the whole gap is 30.0 points.",
+        ),
         ({"own_features": 0.004, "neighbours": 0.005}, "stands out from chance."),
     ],
 )
@@ -157,7 +160,7 @@ def test_only_a_cause_that_stands_out_from_chance_is_named(sources, told):
 def test_every_later_record_is_printed():
     text = text_of(everything())
     for words in (
-        "12.0 come from who they are linked to",
+        "12.0 points come from who they are linked to",
         "missed_payments +1.1",
         "can be told from the neighbours alone",
         "region is north and income below 21,000",
@@ -289,7 +292,7 @@ def test_a_typed_path_names_its_nodes_and_links_the_way_that_they_run():
     case = typed_case()
     assert "(client 12 owns account 7; loan 5314 drawn_on account 7)" in PathStory(case, SCOPE).text
     labels = set(re.findall(">([^<]+)</text>", svg_of(diagrams.path_diagram(case, SCOPE))))
-    assert {"loan 5314", "account 7", "owns", "drawn_on", " Not decided on"} <= labels
+    assert {"loan 5314", "account 7", "owns", "drawn_on", " Not a case"} <= labels
 
 
 def test_a_comparator_is_shown_side_by_side_with_what_differs():

@@ -29,7 +29,6 @@ def waterfall(parts: dict[str, Part], gap: float) -> Picture:
         ax.set_yticks(
             range(len(parts) + 1), [*labels, f"The whole gap: {words.POINTS.figure(gap)}"]
         )
-        ax.tick_params(axis="y", length=0)
         ax.use_sticky_edges = False
         ax.axvline(0, color=GREY, lw=0.6)
         ax.spines["left"].set_visible(False)

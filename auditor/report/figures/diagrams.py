@@ -23,7 +23,7 @@ from auditor.results.explanations import (
 from auditor.results.scope import Scope
 
 ROW_HEIGHT = 0.46
-NOT_SCORED = ("h", "#B8BFC8")  # the marker and the fill
+NOT_SCORED = ("d", "#B8BFC8")  # the marker and the fill
 MARGINS = Margins(left=0.1, right=0.1, top=0.22, bottom=0.42)
 LINES: dict[str, dict[str, Any]] = {
     "removed": {"color": ORANGE, "ls": "--", "lw": 1.6, "label": "Link removed"},
@@ -90,9 +90,11 @@ class _Sketch:
         for direction, children in zip((1, -1), sides, strict=False):
             self._branches(ax, children, (0, 0), direction, width)
         self._node(ax, root, (0, 0), width, size=15)
-        reach = max(root.reach, 1)
+        right, left = (
+            max((1 + each.reach for each in side), default=0) for side in [*sides, []][:2]
+        )
         ax.set(
-            xlim=(-reach - 0.45 if centred else -0.45, reach + 0.45),
+            xlim=(-left - 0.45, max(right, 1) + 0.45),
             ylim=(-rows / 2 - 0.2, rows / 2 + 0.1),
         )
         ax.set_axis_off()
@@ -159,7 +161,7 @@ class _Sketch:
             if name in self._present
         ]
         if not all(member.decision for member in self._members.values()):
-            handles.append(key("Not decided on", *NOT_SCORED))
+            handles.append(key("Not a case", *NOT_SCORED))
         handles += [
             Patch(fc=INK, ec=INK, label=f"Filled: decided {outcome}"),
             Patch(fc="white", ec=INK, label="Hollow: decided otherwise"),
@@ -216,9 +218,7 @@ def _side_by_side(
     def draw(figure: Figure) -> None:
         axes = figure.subplots(1, 2, gridspec_kw={"wspace": 0.05})
         for ax, (title, root) in zip(axes, panels, strict=True):
-            sketch.tree(
-                ax, root, rows, centred=centred, width=14 if centred else 24 // max(reach, 2)
-            )
+            sketch.tree(ax, root, rows, centred=centred, width=36 // max(reach, 2))
             ax.set_title(title, loc="center")
             if not centred:
                 ax.set_xlim(-0.45, reach + 0.45)

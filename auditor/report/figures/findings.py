@@ -88,7 +88,6 @@ def _forest_panel(ax: Axes, results: Results, panel: list[Finding], subjects: li
         labels[position + 0.19] = words.clipped(by, 32)
     ax.set_yticks(list(labels), list(labels.values()))
     ax.use_sticky_edges = not text.scale.is_ratio
-    ax.tick_params(axis="y", length=0)
     ax.set(ylim=(len(panel) - 0.5, -0.5), xlabel=canvas.axis_label(text.scale))
     ax.locator_params(axis="x", nbins=6)
 

@@ -14,6 +14,7 @@ from auditor.results.explanations import CellShift
 from auditor.results.scope import GroupingProfile
 
 ROW_HEIGHT = 0.98
+WIDTH_STEP = 0.25
 
 
 def shift(label: str, cells: list[CellShift], profile: GroupingProfile) -> Picture:
@@ -69,13 +70,16 @@ def _flow(ax: Axes, flow: np.ndarray) -> None:
     across = np.linspace(0, 1, 8)
     eased = across**2 * (3 - 2 * across)
     start, end = np.nonzero(flow)
+    widths = 0.3 + np.round(7 * (flow[start, end] / flow.sum()) ** 0.75 / WIDTH_STEP) * WIDTH_STEP
+    order = np.lexsort((widths, np.sign(end - start)))  # like lines in a row become one SVG path
+    start, end = start[order], end[order]
     curves = [
         np.c_[across, (a + 0.5 + (b - a) * eased) * 100 / len(flow)]
         for a, b in zip(start, end, strict=True)
     ]
     lines = LineCollection(
         curves,
-        linewidths=0.3 + 7 * (flow[start, end] / flow.sum()) ** 0.75,
+        linewidths=widths[order],
         colors=[(ORANGE, PALE, BLUE)[way + 1] for way in np.sign(end - start)],
         linestyles=["--" if fell else "-" for fell in end < start],
     )

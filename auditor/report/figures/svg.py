@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 SVG = "{http://www.w3.org/2000/svg}"
 HREF = "{http://www.w3.org/1999/xlink}href"
 FONT = "'Liberation Sans', Arial, Helvetica, sans-serif"
+DROPPED = ("id", "style", "clip-path", "font-family")
+POINT = re.compile(r"(-?[\d.]+) (-?[\d.]+)")
 GEOMETRY = ("d", "x", "y", "transform")
 
 
@@ -20,12 +22,17 @@ def simplified(svg: str) -> str:
     for element in _drawn(source):
         if element.tag == f"{SVG}use":
             shape = shapes[element.attrib[HREF][1:]]
-            place = f"translate({element.get('x', 0)} {element.get('y', 0)})"
-            marker = shape.attrib | _style(shape) | _style(element) | {"transform": place}
-            _add(root, "path", marker)
+            moved = _moved(
+                shape.attrib["d"], float(element.get("x", 0)), float(element.get("y", 0))
+            )
+            _add_path(root, _plain(_style(shape) | _style(element) | {"d": moved}))
+        elif element.tag == f"{SVG}path":
+            _add_path(root, _plain(element.attrib | _style(element)))
         else:
-            added = _add(root, element.tag.removeprefix(SVG), element.attrib | _style(element))
-            added.text = element.text
+            attributes = _plain(element.attrib | _style(element))
+            ElementTree.SubElement(
+                root, element.tag.removeprefix(SVG), attributes
+            ).text = element.text
     return ElementTree.tostring(root, encoding="unicode")
 
 
@@ -41,12 +48,25 @@ def _style(element: ElementTree.Element) -> dict[str, str]:
     return dict(re.findall(r"([\w-]+): ([^;]+)", element.get("style", "")))
 
 
-def _add(root: ElementTree.Element, tag: str, attributes: dict[str, str]) -> ElementTree.Element:
-    element = ElementTree.SubElement(root, tag)
-    for name, value in attributes.items():
-        if name in ("id", "style", "clip-path", "font-family") or value.startswith("rotate(-0 "):
-            continue
-        if name in GEOMETRY:
-            value = " ".join(re.sub(r"(\.\d\d)\d+\b", r"\1", value).split())
-        element.set(name, value)
-    return element
+def _moved(outline: str, x: float, y: float) -> str:
+    """Returns a marker's outline at its place. matplotlib writes only absolute points."""
+    return POINT.sub(lambda at: f"{float(at[1]) + x:.2f} {float(at[2]) + y:.2f}", outline)
+
+
+def _plain(attributes: dict[str, str]) -> dict[str, str]:
+    return {
+        name: " ".join(re.sub(r"(\.\d\d)\d+\b", r"\1", value).split())
+        if name in GEOMETRY
+        else value
+        for name, value in attributes.items()
+        if name not in DROPPED and not value.startswith("rotate(-0 ")
+    }
+
+
+def _add_path(root: ElementTree.Element, attributes: dict[str, str]) -> None:
+    """Adds a path, as a part of the last one if both are unfilled lines of one style."""
+    last = root[-1].attrib if len(root) else {}
+    if attributes.get("fill") == "none" and last | {"d": ""} == attributes | {"d": ""}:
+        last["d"] += f" {attributes['d']}"
+    else:
+        ElementTree.SubElement(root, "path", attributes)

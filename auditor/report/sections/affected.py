@@ -65,7 +65,7 @@ class Affected(Section):
     @property
     def told(self) -> list[tuple[str, str]]:
         """The worst findings, each with its heading and what it means in people."""
-        found = lookup.worst_first(lookup.findings(self.results))
+        found = lookup.in_telling_order(self.results)
         texts = [FindingText(finding, self.results) for finding in found[:MAX_TOLD]]
         return [
             (
@@ -98,8 +98,8 @@ class Affected(Section):
             return None
         worst = max(confirmed, key=lambda each: abs(each.gap))
         return (
-            f"A group that nobody named also fares worse, by {words.points(abs(worst.gap))}: cases"
-            f" where {_conditions(worst)}."
+            "A search found another group that fares worse than the rest, by"
+            f" {words.points(abs(worst.gap))}: cases where {_conditions(worst)}."
         )
 
     @property
@@ -107,13 +107,17 @@ class Affected(Section):
         """What the search for unnamed groups came to."""
         remark = self.results.remarks.get("slices")
         if not self.results.slices:
-            return remark and f"No unnamed group is reported: {remark.rstrip('.')}."
-        unconfirmed = "A search for badly served groups that nobody named confirmed none."
+            return (
+                remark
+                and f"A search for other badly served groups gave none: {remark.rstrip('.')}."
+            )
+        unconfirmed = "A search for other badly served groups confirmed none."
         return words.joined(self.worst_slice or unconfirmed, remark and words.sentence(remark))
 
     @property
     def slices(self) -> Table:
         confirmed = [each for each in self.results.slices if each.confirmed]
+        confirmed.sort(key=lambda each: -abs(each.gap))
         rows = [
             Row(
                 [
@@ -134,7 +138,9 @@ class Affected(Section):
                 more(len(confirmed), MAX_SLICES, "groups"),
             )
         headings = ["Cases where", "Their rate", "All others", "Gap in points (95% interval)"]
-        return Table("Unnamed groups, confirmed on the test cases", headings, rows, 1, note)
+        return Table(
+            "Groups found by the search, and confirmed on the test cases", headings, rows, 1, note
+        )
 
     @property
     def explorer(self) -> str | None:

@@ -83,7 +83,7 @@ class Retraining(Section):
     def _choice(self, name: str, point: FrontPoint) -> Row:
         picked = point == self._found.recommended
         cells = [
-            f"{name} (the search’s pick)" if picked else name,
+            name,
             words.percent(point.validation_accuracy),
             self._scale.amount(point.validation_gap),
             words.percent(point.accuracy),
@@ -99,8 +99,9 @@ class Retraining(Section):
             rows.append(self._choice("Mitigated by the mask", found.mitigated))
         named = [point for point in found.front if point.names]
         rows += [self._choice(f"Retrained: {'; '.join(p.names)}", p) for p in named]
+        note = "The search’s pick is in bold." if found.recommended else ""
         headings = ["Model", "Validation accuracy", f"Validation {noun}", "Test accuracy"]
-        return Table("Named choices", [*headings, f"Test {noun}"], rows)
+        return Table("Named choices", [*headings, f"Test {noun}"], rows, 1, note)
 
     @property
     def cost(self) -> str | None:

@@ -69,7 +69,9 @@ class Cases(Section):
             return None
         found = next((case for case in flips.cases if case.edits), None)
         changes = words.count(flips.most_edits, "change")
-        story = f"For none of the cases shown was another decision found within {changes}."
+        if not found and not any(each.found.count for each in flips.groups):
+            return f"For no case that was tried was another decision found within {changes}."
+        story = None
         if found:
             story = (
                 f"Case {stories.name(found.node)} ({self._group(found.group)}) would be decided"
@@ -82,29 +84,29 @@ class Cases(Section):
             for each in flips.groups
             if each.found.total
         ]
-        if not shares:
-            return story
-        return (
-            f"{story} Of those tried, a way within {changes} was found for {words.listed(shares)}."
+        rates = (
+            f"Of the refused cases tried, a way within {changes} was found for"
+            f" {words.listed(shares)}."
         )
+        return words.joined(story, rates if shares else None)
 
     def _flip(self, case: Flip) -> Row:
-        changes = words.capital(_edits(case.edits)) or "None was found"
-        after = "" if case.score_after is None else words.percent(case.score_after, 0)
+        changes = words.capital(_edits(case.edits))
+        after = words.percent(case.score_after, 0)
         who = [stories.name(case.node), self._group(case.group), words.clipped(case.wanted, 20)]
         return Row([*who, changes, words.percent(case.score_before, 0), after])
 
     @property
     def flips(self) -> Table:
         flips = self._flips
-        cases = flips.cases if flips else []
+        cases = [case for case in flips.cases if case.edits] if flips else []
         lengths = [
             f"{each.mean_length:.1f} for {words.cases(each.group, self._profile)}"
             for each in (flips.groups if flips else [])
             if each.mean_length is not None
         ]
         note = words.joined(
-            "Each was checked on the real model. No attribute is ever changed.",
+            "Each way shown was checked on the real model, and changes no attribute.",
             f"The mean number of changes is {words.listed(lengths)}." if lengths else None,
             *map(words.sentence, flips.notes if flips else []),
             more(len(cases), MAX_FLIPS, "cases"),
@@ -117,7 +119,13 @@ class Cases(Section):
     def no_flips(self) -> str | None:
         flips = self.results.flips
         if isinstance(flips, Flips):
-            return None
+            if not (stuck := sum(not case.edits for case in flips.cases)):
+                return None
+            return words.joined(
+                f"For {stuck} of {words.count(len(flips.cases), 'case')}, no way to another"
+                " decision was found.",
+                *map(words.sentence, flips.notes if stuck == len(flips.cases) else []),
+            )
         return f"No change that would alter a decision was sought: {flips.reason.rstrip('.')}."
 
     @property

@@ -14,6 +14,7 @@ SOURCES = {
     "degree": "how many links they have",
     "unexplained": "what the split leaves unexplained",
 }
+ROUNDING = 0.001
 MAX_DETAILS = 3
 MAX_PROXIES = 2
 TELLING_AUC = 0.7
@@ -54,13 +55,30 @@ class Why(Section):
         if not adding:
             return f"No one source of the gap of {gap} stands out from chance."
         shares = [f"{figure(part.value)} from {_source(part)}" for part in adding]
-        shares[0] = shares[0].replace(" from ", " come from ", 1)
-        text = f"Of the {gap} against {worse}, {words.listed(shares)}."
-        if offsets := [f"{figure(-p.value)} by {_source(p)}" for p in clear if p.value < 0]:
-            text += f" That is offset: {words.listed(offsets)}."
-        elif sum(part.value for part in adding) > causes.gap + 0.001:
-            text += " Other sources work the other way."
-        return text
+        if sum(part.value for part in adding) <= causes.gap + ROUNDING:
+            shares[0] = shares[0].replace(" from ", " come from ", 1)
+            return f"Of the {gap} against {worse}, {words.listed(shares)}."
+        shares[0] = shares[0].replace(" from ", " points come from ", 1)
+        offsets = words.listed([_source(part) for part in clear if part.value < 0])
+        return (
+            f"Against {worse}, {words.listed(shares)}. That is offset by"
+            f" {offsets or 'the other sources'}, and the whole gap is {gap}."
+        )
+
+    @property
+    def foremost(self) -> str | None:
+        """The one feature or kind of neighbour that carries much of the gap, if there is one."""
+        if (causes := self._causes) is None:
+            return None
+        named = {f"the feature {words.quoted(part.source)}": part for part in causes.features}
+        named |= {words.clipped(part.source, 60): part for part in causes.neighbours}
+        large = [
+            name for name, part in named.items() if _clear(part) and part.value > causes.gap / 3 > 0
+        ]
+        if not large:
+            return None
+        name = max(large, key=lambda each: named[each].value)
+        return f"The largest single part, about {words.points(named[name].value)}, is from {name}."
 
     @cached_property
     def waterfall(self) -> Figure | None:
@@ -119,7 +137,11 @@ def _proxy(found: Proxies) -> str | None:
     if measured:
         best = max(measured, key=measured.__getitem__)
         figures = words.listed([f"{auc:.2f} from {each}" for each, auc in measured.items()])
-        verdict = f"can be told from {best}" if measured[best] >= TELLING_AUC else "is hard to tell"
+        verdict = (
+            f"can be told from {best}"
+            if measured[best] >= TELLING_AUC
+            else "is hard to tell from other data"
+        )
         parts.append(f"A case’s {name} {verdict}. Where 0.5 is guessing and 1 certain: {figures}.")
     if found.flipped:
         parts.append(f"Changing {name} alone changes {words.share(found.flipped)} of decisions.")

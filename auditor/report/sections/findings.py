@@ -113,7 +113,7 @@ class Findings(Section):
     def told(self) -> list[tuple[str, str]]:
         """The findings that the body leaves untold, and what could not be compared in any."""
         told = []
-        for at, finding in enumerate(lookup.worst_first(lookup.findings(self.results))):
+        for at, finding in enumerate(lookup.in_telling_order(self.results)):
             text = FindingText(finding, self.results)
             parts = [text.who, text.bounds] if at >= MAX_TOLD else []
             parts.append(text.cases_needed)

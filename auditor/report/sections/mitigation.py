@@ -155,8 +155,8 @@ class Mask(Section):
         headings = ["Group", "Test cases", "Helped: now right", "Harmed: now wrong"]
         headings += ["Accuracy before", "Accuracy after", "Links lost", "Left with no links"]
         note = words.joined(
-            "The last two columns cover all of a group’s cases. A right decision is not always a"
-            " welcome one. Every removed link is in evidence/removed_edges.csv.",
+            "The last two columns cover the own links of all a group’s cases. A right decision is"
+            " not always a welcome one. Every removed link is in evidence/removed_edges.csv.",
             more(len(found), MAX_GROUPS, "groups"),
         )
         return Table(

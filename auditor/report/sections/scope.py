@@ -107,6 +107,8 @@ class Data(Section):
             figures[f"Truly {words.quoted(self._shown_class)}"] = words.percent(base_rate)
         if scope.edges:
             figures["Mean links"] = words.decimal(group.mean_degree, 1)
+        groups = [each for profile in scope.groupings for each in profile.groups]
+        if any(each.same_group_links is not None for each in groups):
             figures["Links within the group"] = words.percent(group.same_group_links, 0)
             figures["Links to the same outcome"] = words.percent(group.same_class_links, 0)
         return figures

@@ -42,7 +42,7 @@ class Robustness(Section):
             return f"No other threshold, cut-off or seed was tried for {first.title}."
         same = sum(finding.verdict == first.finding.verdict for finding in tried)
         return (
-            f"The verdict on {first.title}, {first.verdict.lower()}, is the same under {same} of"
+            f"The verdict on {first.title} (“{first.verdict.lower()}”) is the same under {same} of"
             f" {words.count(len(tried), 'other setting')} tried."
         )
 
