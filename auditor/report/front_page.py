@@ -20,6 +20,7 @@ from auditor.report.sections.remedies import (
 )
 from auditor.report.sections.sensitivity import Robustness
 from auditor.results.audit import Results
+from auditor.results.causes import Causes
 from auditor.results.findings import Finding
 
 MAX_DRAWBACKS = 4
@@ -59,6 +60,11 @@ class Bar:
     name: str
     width: str
     value: str
+
+
+def _verdict(worst: str, shown: Finding) -> str:
+    """Returns a box's verdict, which must not be taken for that of the figures under it."""
+    return words.VERDICTS[worst] + ("" if worst == shown.verdict else " on another finding")
 
 
 @dataclass(frozen=True)
@@ -116,7 +122,7 @@ class FrontPage:
     def cards(self) -> list[Card]:
         """The submitted model, and the same with the recommended remedy if there is one."""
         results = self.results
-        verdict = words.VERDICTS[self.status]
+        verdict = _verdict(self.status, self.primary)
         if results.model.useless or results.model.one_answer:
             verdict = "Not a pass: the model is not useful"
         accuracy = results.model.accuracy.value
@@ -125,7 +131,7 @@ class FrontPage:
         if remedy := lookup.recommended(results):
             after = [remedy.after, *lookup.findings(results, "recommended")]
             worst = lookup.worst(finding.verdict for finding in after)
-            verdict = words.VERDICTS[worst]
+            verdict = _verdict(worst, remedy.after)
             marks = [worst, SEVERITY_STATUS[remedy.severity]]
             if self._when:
                 marks.append("inconclusive")
@@ -217,7 +223,9 @@ class FrontPage:
     @property
     def why(self) -> str:
         causes = Why(self.results)
-        return words.joined(causes.lead, causes.foremost)
+        split = isinstance(self.results.causes, Causes)
+        scope = "That is over all periods together." if self._when and split else None
+        return words.joined(causes.lead, causes.foremost, scope)
 
     @property
     def next_step(self) -> str:

@@ -113,7 +113,7 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
     )
     if not explanation.paths:
         return f"{text} No few paths explain that move."
-    top = explanation.paths[0]
+    top = max(explanation.paths[:MAX_PATHS], key=lambda path: abs(push(path, explanation, scope)))
     cause = (
         "no longer reaches it, because a link was removed"
         if "removed" in top.steps

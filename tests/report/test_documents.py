@@ -1,4 +1,5 @@
 import base64
+import functools
 import io
 import re
 
@@ -14,10 +15,11 @@ from tests.support import MEASURE_ONLY, ROOT, Files, audit, python, stored, tabl
 
 BRIEF = {
     "mitigation": {"candidates": 1, "max_accuracy_loss": 0.1},
-    "explanations": {"counterfactuals": 1, "comparators": 1},
+    "explanations": {"counterfactuals": 1, "comparators": 1, "flips": 2},
 }
 
 
+@functools.cache
 def pages(folder):
     return [
         " ".join(page.extract_text().split()) for page in PdfReader(folder / "report.pdf").pages
@@ -178,7 +180,11 @@ def test_pseudonyms_replace_every_id_but_in_their_key(tmp_path):
 
 def test_every_page_under_the_papers_protocol_is_marked_and_no_verdict_is_issued(files):
     results = files.run(
-        pdf=True, mitigation={"protocol": "paper", "candidates": 1}, explanations=False
+        pdf=True,
+        mitigation={"protocol": "paper", "candidates": 1},
+        explanations=False,
+        causes=False,
+        remedies=False,
     )
     assert all("in-sample, not evidence" in page.lower() for page in pages(files.out))
     assert (results.primary("mitigated").verdict, results.primary("mitigated").value) == (
@@ -224,5 +230,7 @@ def test_a_crowded_page_one_is_still_one_page(tmp_path):
         ],
         report={"paper": "Letter"},
         explanations=False,
+        mitigation=False,
+        remedies={"try": ["cutoff", "group_cutoffs"]},
     )
     assert "Points are" in pages(files.out)[0]

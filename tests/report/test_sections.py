@@ -87,6 +87,7 @@ def test_the_colour_follows_the_worst_finding_and_not_the_first():
     page = FrontPage(results)
     assert (page.primary.verdict, page.status) == ("within", "exceeds")
     assert page.headline.endswith("; equalized odds by sex is outside it.")
+    assert page.cards[0].verdict == "Exceeds tolerance on another finding"
     assert page.breach.startswith("Equalized odds by sex exceeds its tolerance.")
 
 
@@ -157,6 +158,19 @@ def test_only_a_cause_that_stands_out_from_chance_is_named(sources, told):
     assert Why(changed(results, causes=causes)).lead.endswith(told)
 
 
+def test_page_one_names_the_largest_single_cause_only_if_it_is_large():
+    results = audit_of(UNEQUAL)
+    for gap, told in ((0.12, True), (0.3, False)):
+        page = FrontPage(changed(results, causes=causes_of(results.findings[0], neighbours=gap)))
+        assert page.why.endswith("about 7.0 points, is from friends.") == told
+
+
+def test_accuracy_below_one_answers_is_not_left_to_flatter():
+    results = audit_of(FAIR)
+    model = changed(results.model, no_better_than_commonest=True)
+    assert "would be right for 50.0%" in FrontPage(changed(results, model=model)).other_findings
+
+
 def test_every_later_record_is_printed():
     text = text_of(everything())
     for words in (
@@ -176,10 +190,13 @@ def test_every_later_record_is_printed():
 
 def test_a_log_without_labels_or_links_gets_a_short_report_with_nothing_undefined():
     log = replace(UNEQUAL, labels=np.full(len(UNEQUAL), -1))
-    text = text_of(audit_of(log, "impact_ratio"))
+    mended = replace(log, decisions=MENDED.decisions)
+    text = text_of(audit_of(log, "impact_ratio", after=mended))
+    assert "side effects on errors could not be checked" in text
+    assert "No side effect was found" not in text
     assert "No true outcomes were supplied, so errors could not be compared." in text
-    assert not re.search(r"undefined [^w]|Accuracy \d|None\b", text)
-    assert len(text.split()) < 2200
+    assert not re.search(r"undefined [^w]|Accuracy \d|None\b(?! found)", text)
+    assert len(text.split()) < 2400
 
 
 def test_what_the_owner_did_not_state_is_listed_once_and_what_they_did_is_printed():

@@ -19,6 +19,8 @@ from tests.report.verapdf import valid_as
 from tests.support import MEASURE_ONLY, Files, audit
 
 pytestmark = pytest.mark.xdist_group("signing")
+SHORT = """{% extends "base.html" %}{% block body %}
+{% include "front_page.html" %}{% include "actions.html" %}{% endblock %}"""
 PEM = serialization.Encoding.PEM
 
 
@@ -60,8 +62,16 @@ class Holder:
 
 @pytest.fixture(scope="module")
 def unsigned(tmp_path_factory):
+    """An audit whose report is page 1 and the sign-off, as checks take longer for each page."""
     files = Files(tmp_path_factory.mktemp("unsigned"))
-    files.run(pdf=True, model={"epochs": 20}, **MEASURE_ONLY)
+    (files.folder / "short").mkdir()
+    files.run(
+        raw={"short/report.html": SHORT},
+        report={"templates": "short"},
+        pdf=True,
+        model={"epochs": 20},
+        **MEASURE_ONLY,
+    )
     return files.out
 
 

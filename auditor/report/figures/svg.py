@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 SVG = "{http://www.w3.org/2000/svg}"
 HREF = "{http://www.w3.org/1999/xlink}href"
 FONT = "'Liberation Sans', Arial, Helvetica, sans-serif"
+INVISIBLE = {"fill": "none"}  # with no stroke either, as the backgrounds are
 DROPPED = ("id", "style", "clip-path", "font-family")
 POINT = re.compile(r"(-?[\d.]+) (-?[\d.]+)")
 GEOMETRY = ("d", "x", "y", "transform")
@@ -40,7 +41,7 @@ def _drawn(group: ElementTree.Element) -> Iterator[ElementTree.Element]:
     for child in group:
         if child.tag == f"{SVG}g":
             yield from _drawn(child)
-        elif child.tag != f"{SVG}defs" and child.get("d") != "":
+        elif child.tag != f"{SVG}defs" and child.get("d") != "" and _style(child) != INVISIBLE:
             yield child
 
 

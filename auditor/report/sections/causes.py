@@ -137,12 +137,14 @@ def _proxy(found: Proxies) -> str | None:
     if measured:
         best = max(measured, key=measured.__getitem__)
         figures = words.listed([f"{auc:.2f} from {each}" for each, auc in measured.items()])
+        if measured[best] < TELLING_AUC:
+            figures = f"{measured[best]:.2f} at best"
         verdict = (
             f"can be told from {best}"
             if measured[best] >= TELLING_AUC
-            else "is hard to tell from other data"
+            else f"is hard to tell from {' or '.join(measured)}"
         )
-        parts.append(f"A case’s {name} {verdict}. Where 0.5 is guessing and 1 certain: {figures}.")
+        parts.append(f"A case’s {name} {verdict} ({figures}, where 0.5 is guessing and 1 certain).")
     if found.flipped:
         parts.append(f"Changing {name} alone changes {words.share(found.flipped)} of decisions.")
     return words.joined(*parts) or None

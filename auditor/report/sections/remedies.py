@@ -13,6 +13,7 @@ UNRESOLVED = {
     "exceeds": "Outside the tolerance",
     "inconclusive": "Not shown to be within tolerance",
 }
+UNLABELLED = "Without true outcomes, side effects on errors could not be checked."
 MAX_REMEDIES = 6
 
 
@@ -61,6 +62,8 @@ def drawbacks(results: Results) -> list[str]:
     notes += graded["caution"]
     if same_cases:
         notes += effects.losers(results, "recommended")
+    if remedy.accuracy is None:
+        notes.append(UNLABELLED)
     return [note for note in notes if note]
 
 
@@ -169,13 +172,21 @@ class Remedies(Section):
         )
         caption = f"What each remedy does to {text.title}, on the test cases"
         rows += self._controls(scale)
+        if accuracy is None:
+            rows = [Row(row.cells[: len(headings)], row.style) for row in rows]
+            return Table(caption, headings, rows, 2, f"{note} {UNLABELLED}")
         return Table(caption, [*headings, "Accuracy", "Its change"], rows, 2, note)
 
     @property
     def side_effects(self) -> Table:
         shown = self._shown
         effects_of = [{each.name: each for each in r.side_effects} for r in shown.values()]
-        kinds = {name: each for found in effects_of[::-1] for name, each in found.items()}
+        kinds = {
+            name: each
+            for found in effects_of[::-1]
+            for name, each in found.items()
+            if (each.before, each.after) != (None, None)
+        }
         rows = []
         for name, effect in kinds.items():
             title = words.clipped(effect.title, 60) + (
