@@ -293,11 +293,12 @@ class FrontPage:
     @property
     def other_findings(self) -> str | None:
         results = self.results
-        others = [f for f in lookup.findings(results) if f is not self.primary]
+        others = [f for f in lookup.findings(results) if f is not lookup.leading(results)]
+        whole = " over all periods together" if lookup.by_period(results) else ""
         parts: list[str | None] = []
         for verdict, limit in zip(lookup.WORST_FIRST, (4, 3, 2, 2), strict=True):
             if titles := [FindingText(f, results).title for f in others if f.verdict == verdict]:
-                parts.append(f"{words.VERDICTS[verdict]}: {words.listed(titles, limit)}.")
+                parts.append(f"{words.VERDICTS[verdict]}{whole}: {words.listed(titles, limit)}.")
         flagged = [FindingText(f, results) for f in lookup.findings(results) if f.below_four_fifths]
         if flagged:
             ratios = words.listed([f"{text.grouping} ({text.amount})" for text in flagged], 2)
