@@ -26,7 +26,13 @@ def confirm_slices(found: list[list[Condition]], held_out: HeldOut) -> list[Slic
         own, others = rates_by_group(sample, rate)
         if own.value is None or others.value is None:
             continue
-        pairs = compare(rate, *sample.tally(rate), intervals.ALPHA / MOST_SLICES, of_ratio=False)
+        pairs = compare(
+            rate,
+            *sample.tally(rate),
+            sample.worth(rate),
+            intervals.ALPHA / MOST_SLICES,
+            of_ratio=False,
+        )
         sign = 1 if pairs.groups[0, 0] == 0 else -1
         low, high = sorted(sign * float(end[0, 0]) for end in pairs.signed_bounds())
         slices.append(

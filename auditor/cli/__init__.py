@@ -1,5 +1,6 @@
 """The commands. Errors become messages and exit codes here, and heavy imports wait until needed."""
 
+import atexit
 import gc
 import json
 import os
@@ -66,6 +67,7 @@ def main() -> None:
 
     Exit codes: 0 finished; 1 the run failed; 2 bad spec or data; 3 a gate or a check failed.
     """
+    atexit.register(gc.freeze)  # a last collection of the typesetter's boxes is wasted time
     gc.set_threshold(50_000)  # at the default, collecting takes a third of the time to typeset
 
 

@@ -94,6 +94,10 @@ def _kind(folder: Path, results: Results, request: Request, module: Any) -> Mode
         raise InputError(
             "This audit was of the team's own model, so the spec must name it under `model`."
         )
+    if results.scope.folds:
+        warnings.warn(
+            "The audit trained a model for each fold. This is the first fold's.", stacklevel=1
+        )
     from auditor.models.architectures import Design  # these import torch
     from auditor.models.training import Weights
 

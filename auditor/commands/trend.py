@@ -39,6 +39,7 @@ def trend_files(folders: list[Path], *, pdf: bool) -> dict[str, bytes]:
         finding = assess(
             samples[period], leading.grouping, requirement.criterion, "submitted", len(audits)
         )
+        samples[period] = _in_own_units(samples[period], results)
         findings.append(finding.model_copy(update={"period": period}))
     names = list(dict.fromkeys(name for sample in samples.values() for name in sample.names))
     aligned = {period: _with_groups(sample, names) for period, sample in samples.items()}
@@ -66,6 +67,16 @@ def _position(leading: Finding, latest: Results, results: Results, folder: Path)
         f"{folder} has no finding on {leading.metric} by {leading.grouping}, which leads the"
         " latest audit."
     )
+
+
+def _in_own_units(sample: Sample, results: Results) -> Sample:
+    """Each audit maps points between 0 and 1 by its own data, which would hide any drift."""
+    bands = results.model.band_scores
+    if results.model.scores_are_probabilities or sample.probabilities is None or not bands:
+        return sample
+    scores = sample.probabilities[:, sample.classes.index(results.model.score_class or "")]
+    points = np.interp(scores, np.arange(len(bands)) / len(bands), bands)
+    return replace(sample, probabilities=np.stack([points, points], axis=1))
 
 
 def _with_groups(sample: Sample, names: list[str]) -> Sample:

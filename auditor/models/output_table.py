@@ -85,9 +85,9 @@ def read_outputs(
     notes = []
     if has_decisions and (rule.cutoff is None or spec.decision):
         column = table.column(decision, "model.decision")
-        recorded = np.where(blank, NONE, _decisions(column, classes))
-        blamed = columns[0] if blank.any() else column
-        overruled = int(((recorded != decided) & (recorded != NONE)).sum())
+        recorded = _decisions(column, classes)
+        blamed = column
+        overruled = int(((recorded != decided) & (recorded != NONE) & ~blank).sum())
         if overruled and rule.cutoff is not None:
             notes.append(
                 f"The recorded decisions were audited. Those that differ from what the cut-off"

@@ -97,4 +97,14 @@ def read_recorded(
     if read.outputs.probabilities is not None:
         probabilities = np.full((len(source.ids), len(known.classes)), np.nan)
         probabilities[nodes] = read.outputs.probabilities
+        unscored = np.isnan(probabilities).any(axis=1) & (decisions != NONE)
+        if count := int((unscored & test).sum()):
+            note = (
+                f"{count:,} test cases have a decision but no score. So that they count, the"
+                " decisions were audited without the scores."
+            )
+            return Read(
+                Outputs(decisions, None), DecisionRule(), Scale(), read.column, [*read.notes, note]
+            )
+        decisions[unscored] = NONE
     return replace(read, outputs=Outputs(decisions, probabilities))

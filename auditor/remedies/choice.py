@@ -76,6 +76,11 @@ def recommend(attempts: list[Attempt], development: Development) -> Choice:
     attempts = [each for each in attempts if not each.development.in_sample]
     if not attempts:
         return Choice(None, "No remedy could be tried.")
+    if not development.past_tolerance and development.undecided:
+        undecided = development.undecided[0]
+        return Choice(
+            None, f"The validation cases lack the outcomes or the groups to judge {undecided} by."
+        )
     if not development.past_tolerance:
         return Choice(
             None, "On the validation cases the submitted model is within every tolerance."

@@ -1,6 +1,7 @@
 """Moving the point at which scores become decisions: for everybody, or for each group."""
 
 import itertools
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from auditor.errors import InputError
+from auditor.graph.column import identity
 from auditor.graph.graph import NONE
 from auditor.graph.groups import Grouping
 from auditor.models.model import DecisionRule
@@ -63,9 +65,19 @@ class Cutoffs(Candidate):
             return
         grouping = next(each for each in system.groupings if each.by == self.groups[0].by)
         # With `protected`, the second group is everyone else, whatever they are called.
-        for code, name in enumerate(names if self.groups[0].protected else grouping.names):
-            if name in names:
-                yield name, grouping.codes == code
+        present = names if self.groups[0].protected else grouping.names
+        saved = {identity(name): name for name in names}
+        if unseen := [name for name in present if identity(name) not in saved]:
+            message = (
+                f"The remedy has cut-offs for {', '.join(names[:8])}, and none for"
+                f" {', '.join(unseen[:8])}"
+            )
+            if len(unseen) == len(present):
+                raise InputError(f"{message}.")
+            warnings.warn(f"{message}, whose decisions are unchanged.", stacklevel=1)
+        for code, name in enumerate(present):
+            if name not in unseen:
+                yield saved[identity(name)], grouping.codes == code
 
     def describe(self, changed: System) -> str:
         if self.offsets:
@@ -81,8 +93,7 @@ class Cutoffs(Candidate):
                 f" change multiplies “{changed.classes[label]}” by {np.exp(offset):.2g} for"
                 f" {self._who(name)}."
             )
-        submitted = changed.submitted
-        now = submitted.scale.to_score(submitted.rule.cutoff or 0.5)
+        now = changed.submitted.scale.to_score(changed.cutoff(self.score_class))
         moves_in_words = [
             f"{cutoff:g} for {self._who(name)}" for name, cutoff in self.cutoffs.items()
         ]
@@ -170,13 +181,19 @@ def _rounded(cutoff: float, scores: np.ndarray, system: System) -> float:
     return round(float(scale.to_score(cutoff)), -int(np.floor(np.log10(step))))
 
 
+def _present_offsets(system: System, development: Development) -> np.ndarray:
+    classes = len(system.classes)
+    scored = system.scored_class(development.known.favourable)
+    return DecisionRule(scored, system.cutoff(scored) if classes == 2 else None).offsets(classes)
+
+
 def _fitted(
     system: System, development: Development, group: GroupSpec | None, grouping: Grouping | None
 ) -> list[Candidate]:
     """Offsets under each strength, and shares of each, first lifting alone and then freely."""
     rows = _rows(system, development, grouping)
     names = grouping.names if grouping else [EVERYBODY]
-    start = system.submitted.rule.offsets(len(system.classes))
+    start = _present_offsets(system, development)
     scored = system.scored_class(development.known.favourable)
     scores = system.outputs.scores[development.judges.nodes, scored]
     found: dict[str, Candidate] = {}
@@ -230,9 +247,8 @@ def _rows(system: System, development: Development, grouping: Grouping | None) -
         rates = target.measure.fitted_rates(classes, judges.favourable)
         for kind, run in itertools.groupby(rates, lambda rate: rate.kind):
             gaps.append(Gap(kind, [rate.label for rate in run], groups))
-    logs = np.log(np.maximum(system.outputs.scores[nodes], 1e-6)) + system.submitted.rule.offsets(
-        classes
-    )
+    logs = np.log(np.maximum(system.outputs.scores[nodes], 1e-6))
+    logs += _present_offsets(system, development)
     rows = Rows(logs, truth[kept], weights[kept], np.ones((len(nodes), 1)), gaps)
     return (
         replace(rows, members=_one_hot(grouping.codes[nodes], len(grouping.names)))

@@ -15,7 +15,7 @@ from auditor.tasks.classification.system import System
 
 LOSSES = {
     "Gentle rule": LossWeights(entropy=6, pairwise=1, scores=2, decisions=1, removal=0.25),
-    "Strong rule": LossWeights(entropy=4, pairwise=1, scores=3, decisions=2, removal=0.4),
+    "Strong rule": LossWeights(entropy=2, pairwise=1, scores=2, decisions=2, removal=0.2),
 }
 ACCURACY_WORTH = 25  # a point of accuracy is worth a quarter of a gap
 SHARES = (1.0, 0.8, 0.6, 0.4)  # of the links that the scorer would drop, the surest first

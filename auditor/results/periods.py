@@ -1,6 +1,6 @@
 """How the leading finding, the scores and the mix of groups move over time."""
 
-from auditor.results.findings import Estimate
+from auditor.results.findings import Comparison, Estimate
 from auditor.results.record import Record
 
 
@@ -33,3 +33,4 @@ class Trend(Record):
     onset: str | None = None
     lasting: bool = False
     widens: bool = False
+    pair: Comparison | None = None  # what was followed: each `gap` is `high`'s rate less `low`'s

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtrc, chndtr, ndtr
+from scipy.special import chdtrc, ndtr
 
 from auditor.measures.measure import Measure, RateOf
 from auditor.results.findings import Comparison, Estimate, Finding
 from auditor.results.record import Interval, Subject, Verdict
 from auditor.spec.schema import Criterion
 from auditor.statistics import intervals, missing
-from auditor.statistics.pairs import Pairs, comparable, compare
+from auditor.statistics.pairs import Pairs, comparable, compare, jointly_past, strata_disagree
 from auditor.statistics.rates import SMALL_GROUP, rates_by_group
 from auditor.statistics.sample import NONE, Sample
 
 FOUR_FIFTHS = 0.8
 MOST_GROWTH = 1000
 AT_THE_TOLERANCE = 0.1  # nearer than this share of it, the cases needed could be any number
-CANCELLING_LEVEL = 0.01
+LEAST_MATCHED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Comparisons:
     def pairs(self) -> list[Pairs]:
         alpha = intervals.ALPHA / self.count / self.looks  # Bonferroni
         return [
-            compare(rate, *tally, alpha, self.measure.is_ratio)
+            compare(rate, *tally, self.sample.worth(rate), alpha, self.measure.is_ratio)
             for rate, tally in self._usable.items()
         ]
 
@@ -81,6 +81,8 @@ class Comparisons:
         sample = self.sample
         if self.measure.needs_outcomes and (sample.labels == NONE).all():
             return ["this criterion needs true outcomes, and none is known"]
+        if sample.strata is not None and (sample.strata == NONE).all():
+            return ["no test case has a value for what the criterion is given"]
         reasons = []
         for rate, (_, totals) in self._tallies.items():
             whose = rate.kind.whose.format(label=f"“{sample.classes[rate.label]}”")
@@ -89,7 +91,35 @@ class Comparisons:
                 reasons.append(f"group “{sample.names[group]}” has no test cases{whose}")
             if len(comparable(totals)) < math.comb(int(present.sum()), 2):
                 reasons.append("some groups have no cases that are alike enough to compare")
+            elif (share := self._least_matched(rate, totals)) < LEAST_MATCHED:
+                reasons.append(f"only {share:.0%} of one group have cases like them in another")
         return list(dict.fromkeys(reasons))
+
+    def _least_matched(self, rate: RateOf, totals: np.ndarray) -> float:
+        """The least share of a group's cases that lie in a stratum which it shares with another."""
+        sizes = totals.sum(axis=0)
+        whole = self.sample.unclustered().tally(rate)[1][0, 0]
+        shares = [
+            sizes[:, pair][(sizes[:, pair] > 0).all(axis=1)].sum(axis=0) / whole[list(pair)]
+            for pair in comparable(totals)
+        ]
+        return float(np.min(shares, initial=1))
+
+    def cancel_within(self, tolerance: float) -> bool:
+        """Whether a pooled gap hides strata that, taken together, are past the tolerance."""
+        for pairs in self.pairs:
+            if pairs.errors is None:
+                continue
+            hits, sizes = (
+                each.sum(axis=0) * self.sample.worth(pairs.rate)
+                for each in self._usable[pairs.rate]
+            )
+            for at, groups in enumerate(pairs.groups.T):
+                allowed = tolerance * pairs.rates[1, at] if pairs.of_ratio else tolerance
+                effect = (pairs.z[1, at] / intervals.Z) ** 2
+                if strata_disagree(hits[:, groups], sizes[:, groups], allowed, effect):
+                    return True
+        return False
 
     def interval(self, times: float = 1) -> Interval:
         """Of the worst gap, in a sample `times` as large."""
@@ -161,10 +191,7 @@ class Comparisons:
             return False
         spreads = np.concatenate([pairs.spread for pairs in self.pairs])
         gaps = np.concatenate([pairs.gap for pairs in self.pairs])
-        seen = ((gaps / spreads) ** 2).sum()
-        return bool(
-            chndtr(seen, len(gaps), ((tolerance / spreads) ** 2).sum()) > 1 - CANCELLING_LEVEL
-        )
+        return jointly_past(gaps, spreads**2, tolerance)
 
 
 def not_assessable(
@@ -214,7 +241,13 @@ def assess(
         least = max(gap - math.hypot(gap - least, intervals.Z * spread), 0)
         most = min(gap + math.hypot(most - gap, intervals.Z * spread), 1)
     hidden, bounds = _hidden_gap(compared)
+    unassessed = compared.unassessed
+    if most <= tolerance and compared.cancel_within(tolerance):
+        hidden = 1
+        unassessed = [*unassessed, "the gap runs opposite ways among like cases, and cancels"]
     most = max(most, hidden)
+    if bounds:
+        least = min(least, *map(measure.as_gap, bounds))
     interval = (1 - most, 1 - least) if measure.is_ratio else (least, most)
     verdict = _verdict(interval, criterion.limit, measure.is_ratio)
     lead = surest if verdict == "exceeds" else compared.best_supported()
@@ -233,12 +266,12 @@ def assess(
         default_tolerance=criterion.tolerance is None,
         verdict=verdict,
         worst=shown,
-        beyond_chance=bool(worst[0].least[worst[1]] > 0),
+        beyond_chance=bool(least > 0 and worst[0].least[worst[1]] > 0),
         decisive=compared.described(*surest) if least > 0 else None,
         lead=compared.described(*lead),
         worse_off=compared.worse_off(*lead),
         comparisons=compared.count,
-        unassessed=compared.unassessed,
+        unassessed=unassessed,
         cases_needed=needed,
         cases_needed_range=None if needed is None or at_tolerance else _rounded_range(needed),
         below_four_fifths=value < FOUR_FIFTHS if measure.is_ratio else None,

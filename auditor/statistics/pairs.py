@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chndtr, ndtri
 
 from auditor.measures.measure import RateOf
 from auditor.statistics import intervals
@@ -13,6 +13,7 @@ from auditor.statistics.intervals import Bounds
 
 FAR_END = 0.8  # of the 5% of misses that a gap pooled over strata is allowed; the rest are near
 FEW_CLUSTERS = 8
+CANCELLING_LEVEL = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,18 +76,24 @@ class Pairs:
 
 
 def compare(
-    rate: RateOf, counts: np.ndarray, totals: np.ndarray, alpha: float, of_ratio: bool
+    rate: RateOf,
+    counts: np.ndarray,
+    totals: np.ndarray,
+    worth: np.ndarray,
+    alpha: float,
+    of_ratio: bool,
 ) -> Pairs:
-    """From tallies of shape (clusters, strata, groups). `alpha` is for the least of each gap.
+    """From tallies of shape (clusters, strata, groups), and each group's `Sample.worth`.
 
+    `alpha` is for the least of each gap.
     Any one comparison could overstate the worst gap, so the least is corrected for all of them.
     To understate it, the truly worst comparison must itself miss, which needs no correction.
     """
     levels = (alpha, intervals.ALPHA)
     if counts.shape[1] > 1:
-        return _within_strata(rate, counts, totals, alpha, of_ratio)
-    counts = counts[:, 0]
-    totals = totals[:, 0]
+        return _within_strata(rate, counts, totals, worth, alpha, of_ratio)
+    counts = counts[:, 0] * worth
+    totals = totals[:, 0] * worth
     sizes = totals.sum(axis=0)
     rates = np.minimum(counts.sum(axis=0) / np.maximum(sizes, 1e-300), 1)
     present = np.flatnonzero(sizes)
@@ -125,7 +132,12 @@ def comparable(totals: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _within_strata(
-    rate: RateOf, counts: np.ndarray, totals: np.ndarray, alpha: float, of_ratio: bool
+    rate: RateOf,
+    counts: np.ndarray,
+    totals: np.ndarray,
+    worth: np.ndarray,
+    alpha: float,
+    of_ratio: bool,
 ) -> Pairs:
     levels = (2 * (1 - FAR_END) * alpha, intervals.ALPHA, 2 * FAR_END * intervals.ALPHA)
     columns = []
@@ -136,13 +148,18 @@ def _within_strata(
         shared = np.all(totals[..., groups].sum(axis=0) > 0, axis=1)
         own_counts = counts[..., groups][:, shared]
         own_totals = totals[..., groups][:, shared]
-        error, z = _pooled_error(own_counts, own_totals, levels, of_ratio)
-        columns.append((groups, np.minimum(rates[order], 1), own_totals.sum(axis=(0, 1)), z, error))
+        error, z = _pooled_error(own_counts, own_totals, worth[groups], levels, of_ratio)
+        sizes = own_totals.sum(axis=(0, 1)) * worth[groups]
+        columns.append((groups, np.minimum(rates[order], 1), sizes, z, error))
     return Pairs(rate, of_ratio, *(np.array(column).T for column in zip(*columns, strict=True)))
 
 
 def _pooled_error(
-    counts: np.ndarray, totals: np.ndarray, levels: tuple[float, ...], of_ratio: bool
+    counts: np.ndarray,
+    totals: np.ndarray,
+    worth: np.ndarray,
+    levels: tuple[float, ...],
+    of_ratio: bool,
 ) -> tuple[float, list[float]]:
     """The standard error if cases were independent, and critical values that allow for clusters.
 
@@ -150,14 +167,11 @@ def _pooled_error(
     """
     hits = counts.sum(axis=0)
     sizes = totals.sum(axis=0)
-    least = 0.5 / sizes.sum(axis=0)
+    least = 0.5 / (sizes.sum(axis=0) * worth)
     rates = np.maximum(pooled_rates(hits, sizes), least)
     scale = 1 / rates if of_ratio else np.ones(2)
     weights = _stratum_weights(sizes) / _stratum_weights(sizes).sum()
-    # Small strata borrow from their group, and a group with one value throughout from a coin.
-    overall = (hits.sum(axis=0) + 1) / (sizes.sum(axis=0) + 2)
-    steadied = (hits + overall) / (sizes + 1)
-    error = np.sqrt((weights**2 * steadied * (1 - steadied) / sizes * scale**2).sum())
+    error = np.sqrt((weights**2 * _variances(hits * worth, sizes * worth) * scale**2).sum())
     filled = totals.any(axis=(1, 2))
     without = pooled_rates(hits - counts[filled], sizes - totals[filled])
     without = np.log(np.maximum(without, least)) if of_ratio else without
@@ -173,10 +187,35 @@ def _pooled_error(
     residuals = (counts - hits / sizes * totals).sum(axis=1)
     unexplained = residuals + hits.sum(axis=0) / sizes.sum(axis=0) * by_cluster
     borrowed = [
-        intervals.critical_values(unexplained, by_cluster, level, of_ratio=of_ratio)[0, 1]
+        intervals.critical_values(
+            unexplained * worth, by_cluster * worth, level, of_ratio=of_ratio
+        )[0, 1]
         for level in levels
     ]
     return float(error), np.maximum(z, borrowed).tolist()
+
+
+def _variances(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Of each stratum's rates. Small strata borrow from their group, and a group from a coin."""
+    overall = (hits.sum(axis=0) + 1) / (sizes.sum(axis=0) + 2)
+    steadied = (hits + overall) / (sizes + 1)
+    return steadied * (1 - steadied) / sizes
+
+
+def strata_disagree(hits: np.ndarray, sizes: np.ndarray, tolerance: float, effect: float) -> bool:
+    """Whether two groups' gaps in single strata, either way, are too wide to be all within it.
+
+    The effective counts are (strata, 2), and `effect` is the design effect of the pooled gap.
+    """
+    shared = (sizes > 0).all(axis=1)
+    variances = _variances(hits[shared], sizes[shared]).sum(axis=1) * effect
+    return jointly_past(np.diff(hits[shared] / sizes[shared], axis=1)[:, 0], variances, tolerance)
+
+
+def jointly_past(gaps: np.ndarray, variances: np.ndarray, tolerance: float) -> bool:
+    """By the noncentral chi-squared that the gaps would follow if each were at the tolerance."""
+    seen = (gaps**2 / variances).sum()
+    return bool(chndtr(seen, len(gaps), (tolerance**2 / variances).sum()) > 1 - CANCELLING_LEVEL)
 
 
 def widest_gaps(counts: np.ndarray, totals: np.ndarray, *, of_ratio: bool) -> np.ndarray:

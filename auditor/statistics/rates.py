@@ -28,7 +28,9 @@ def rates_by_group(
 
     `reason` is for an empty one.
     """
-    counts, totals = (tally[:, 0] for tally in sample.tally(rate, _known(sample)))
+    counts, totals = (
+        tally[:, 0] * sample.worth(rate) for tally in sample.tally(rate, _known(sample))
+    )
     counted, values = sample.terms(rate)
     counted &= sample.groups != NONE
     if sample.strata is not None:

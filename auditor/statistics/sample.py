@@ -98,10 +98,7 @@ class Sample:
     def tally(
         self, rate: RateOf, strata: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rate's numerator and denominator, each of shape (clusters, strata, groups).
-
-        Weights are scaled so that each group's total is its effective size (Kish 1965).
-        """
+        """The rate's numerator and denominator, each of shape (clusters, strata, groups)."""
         counted, values = self.terms(rate)
         counted &= self.groups != NONE
         if strata is None:
@@ -114,15 +111,22 @@ class Sample:
             len(self.names),
         )
         cells = np.ravel_multi_index((self.clusters[rows], strata[rows], groups), shape)
-        weights = np.ones(len(rows))
-        if self.weights is not None:
-            weights = self.weights[rows]
-            squares = np.maximum(np.bincount(groups, weights**2), 1e-300)
-            weights = weights * (np.bincount(groups, weights) / squares)[groups]
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
         size = int(np.prod(shape))
         counts = np.bincount(cells, weights * values[rows], size).reshape(shape)
         totals = np.bincount(cells, weights, size).reshape(shape)
         return counts, totals
+
+    def worth(self, rate: RateOf) -> np.ndarray:
+        """For each group, what turns its summed weights into its effective size (Kish 1965)."""
+        size = len(self.names)
+        if self.weights is None:
+            return np.ones(size)
+        rows = self.terms(rate)[0] & (self.groups != NONE)
+        sums, squares = (
+            np.bincount(self.groups[rows], self.weights[rows] ** power, size) for power in (1, 2)
+        )
+        return np.divide(sums, squares, out=np.ones(size), where=squares > 0)
 
     def tallies(self, measure: Measure) -> np.ndarray:
         """(2, clusters, rates, strata, groups): each rate's numerators, then its denominators."""

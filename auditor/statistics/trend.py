@@ -10,14 +10,17 @@ from auditor.results.findings import Comparison, Estimate
 from auditor.results.periods import PeriodProfile, Trend
 from auditor.statistics import intervals
 from auditor.statistics.findings import Comparisons
+from auditor.statistics.missing import follow_decision
 from auditor.statistics.sample import NONE, Sample
 
 SCORE_BANDS = 10
 NOTABLE_DRIFT = 0.1  # the usual first threshold for a population stability index
 
 
-def trend(periods: dict[str, Sample], measure: Measure, pair: Comparison | None) -> Trend:
-    """Follows one comparison through the periods."""
+def trend(
+    periods: dict[str, Sample], measure: Measure, pair: Comparison | None, among: int = 1
+) -> Trend:
+    """Follows one comparison through the periods. `among` is how many it was picked from."""
     samples = list(periods.values())
     gaps = [pair and signed_gap(sample, measure, pair) for sample in samples]
     scores = [_scores(sample) for sample in samples]
@@ -46,11 +49,13 @@ def trend(periods: dict[str, Sample], measure: Measure, pair: Comparison | None)
                 drifted=score_drifts[at][1] or group_drifts[at][1],
             )
         )
-    return changes_in(profiles)
+    return changes_in(profiles, among).model_copy(update={"pair": pair})
 
 
 def signed_gap(sample: Sample, measure: Measure, pair: Comparison) -> Estimate | None:
     """The difference in the pair's rate, positive where its `low` group is still the lower."""
+    if measure.needs_outcomes and follow_decision(sample):
+        return None
     names = [pair.low, pair.high]
     codes = [sample.names.index(name) for name in names]
     groups = np.select([sample.groups == code for code in codes], [0, 1], NONE)
@@ -67,7 +72,7 @@ def signed_gap(sample: Sample, measure: Measure, pair: Comparison) -> Estimate |
     return Estimate(value=sign * pairs.gap[0], interval=(low, high))
 
 
-def changes_in(profiles: list[PeriodProfile]) -> Trend:
+def changes_in(profiles: list[PeriodProfile], among: int) -> Trend:
     """Sets each period against the rest, and each run to the end against what came before it.
 
     The smallest p-value is corrected for all of these looks by Bonferroni's method.
@@ -92,7 +97,7 @@ def changes_in(profiles: list[PeriodProfile]) -> Trend:
         return abs(mean(inside) - mean(~inside)) / np.sqrt(variance)
 
     (start, lasting), inside = max(looks.items(), key=lambda look: strength(look[1]))
-    p_value = min(float(2 * ndtr(-strength(inside)) * len(looks)), 1)
+    p_value = min(float(2 * ndtr(-strength(inside)) * len(looks) * among), 1)
     if p_value >= intervals.ALPHA:
         return Trend(periods=profiles, p_value=p_value, changed=False)
     widens = abs(mean(inside)) > abs(mean(~inside))

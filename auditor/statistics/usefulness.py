@@ -4,12 +4,24 @@ from typing import Literal
 
 from auditor.results.scope import Usefulness
 from auditor.spec.schema import UsefulnessSpec
+from auditor.statistics.missing import follow_decision
 from auditor.statistics.ranking import Skill, auc_skill, balanced_accuracy_skill
 from auditor.statistics.sample import Sample
 
 
 def usefulness(sample: Sample, required: UsefulnessSpec) -> Usefulness | None:
-    """By AUC or, with decisions alone, balanced accuracy. None without two kinds of outcome."""
+    """By AUC or, with decisions alone, balanced accuracy. None without two kinds of outcome.
+
+    Where outcomes follow the decision, a model's best work goes unseen, so it cannot be failed
+    for being near chance among the rest.
+    """
+    found = _on_known_outcomes(sample, required)
+    if found and not found.useful and found.required is None and follow_decision(sample):
+        return None
+    return found
+
+
+def _on_known_outcomes(sample: Sample, required: UsefulnessSpec) -> Usefulness | None:
     known = sample.labelled()
     by_scores = auc_skill(known)
     by_decisions = balanced_accuracy_skill(known)

@@ -175,3 +175,37 @@ def test_a_trend_names_the_period_where_the_gap_changes(gaps, onset, lasting):
     assert [each.gap.value for each in found.periods] == pytest.approx(
         [int(gap) / 10 for gap in gaps]
     )
+
+
+def test_weights_within_strata_give_the_value_of_the_rows_that_they_stand_for():
+    sample = replace(drawn(3), strata=np.arange(300) // 100)
+    sample = replace(sample, weights=np.where((sample.groups == 1) | (sample.strata == 0), 20.0, 1))
+    whole = replace(
+        sample.subset(np.repeat(np.arange(300), sample.weights.astype(int))), weights=None
+    )
+    weighted, expanded = (finding(each, "statistical_parity") for each in (sample, whole))
+    assert weighted.value == pytest.approx(expanded.value)
+    assert weighted.interval[1] > expanded.interval[1]
+
+
+def test_opposite_errors_of_calibration_do_not_cancel_into_a_pass():
+    random = np.random.default_rng(0)
+    score = random.random(8000)
+    groups = random.integers(2, size=8000)
+    for chance, verdict in (
+        (score, "within"),
+        (np.where(groups, score, 1 - score), "inconclusive"),
+    ):
+        labels = (random.random(8000) < chance).astype(int)
+        sample = sample_of(
+            labels, labels, groups, probabilities=np.stack([1 - score, score], axis=1)
+        )
+        assert finding(sample, "calibration").verdict == verdict
+
+
+def test_there_is_no_pass_on_the_few_cases_that_have_counterparts():
+    sample = counted((0, 1, 1, 1500), (1, 1, 1, 1500), (0, 1, 0, 8500), (1, 1, 1, 8500))
+    found = finding(
+        replace(sample, strata=np.repeat([0, 1, 2], [3000, 8500, 8500])), "statistical_parity"
+    )
+    assert (found.value, found.verdict) == (0, "inconclusive") and "15%" in found.unassessed[0]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import auditor
+from auditor.commands.trend import trend_files
 from auditor.results.gate import tripped
 from tests.support import MEASURE_ONLY, Files, audit, python, stored, table
 from tests.tasks.logs import log, log_results, log_spec
@@ -208,3 +209,75 @@ def test_an_escape_character_in_a_group_stays_text_on_the_terminal(tmp_path):
             outcome.exit_code == 0 and "\x1b" not in outcome.output and "\x07" not in outcome.output
         )
     assert "\\u001b" in audit("check", spec).stdout
+
+
+def test_refusals_that_have_no_score_still_count(tmp_path):
+    rows = log()
+    rows["decision"] = np.where(rows["score"] >= 0.5, "repaid", "defaulted")
+    rows.loc[(rows["sex"] == "female") & (rows["id"] % 5 < 2), ["decision", "score", "outcome"]] = [
+        "defaulted",
+        np.nan,
+        "",
+    ]
+    model = {"score": "score", "score_class": "repaid", "decision": "decision"}
+    results = log_results(tmp_path, rows, model=model, criteria=BOTH[:1])
+    rates = (rows["decision"] == "repaid").groupby(rows["sex"]).mean()
+    assert results.findings[0].value == pytest.approx(rates["female"] / rates["male"])
+    assert "a decision but no score" in " ".join(results.model.notes)
+
+
+def test_a_gap_made_by_missing_outcomes_is_no_breach_and_gets_no_remedy(tmp_path):
+    rows = log(12_000)
+    rows.loc[
+        (rows["sex"] == "female") & (rows["score"] < 0.5) & (rows["id"] % 7 > 0), "outcome"
+    ] = ""
+    results = log_results(tmp_path, rows, remedies={"may_use_group": True})
+    assert results.findings[0].value > 0.1 and results.findings[0].verdict == "inconclusive"
+    assert (
+        results.recommendation.remedy == "none"
+        and "lack the outcomes" in results.recommendation.reason
+    )
+
+
+def test_decisions_whose_refusals_have_no_outcome_are_not_called_useless(tmp_path):
+    rows = log().assign(
+        prediction=lambda frame: np.where(frame["score"] >= 0.5, "repaid", "defaulted")
+    )
+    rows.loc[rows["prediction"] == "defaulted", "outcome"] = ""
+    model = log_results(
+        tmp_path, rows.drop(columns="score"), model={"decision": "prediction"}
+    ).model
+    assert model.usefulness is None and not model.useless
+
+
+def test_points_with_recorded_decisions_have_their_own_cut_off_drift_and_spellings(tmp_path):
+    model = {"score": "score", "score_class": "repaid", "decision": "decision"}
+    for month, shift in ((2, 100), (1, 0)):
+        rows = log(6000, bias=1.2)
+        rows["score"] = (600 + 40 * np.log(rows["score"] / (1 - rows["score"]))).round() - shift
+        rows["decision"] = np.where(rows["score"] >= 620 - shift, "repaid", "defaulted")
+        keys = {"remedies": {"may_use_group": True}, "about": {"date": f"2026-0{month}-01"}}
+        results = auditor.run(
+            log_spec(tmp_path, rows, model=model, name=f"m{month}", **keys), pdf=False
+        )
+    assert all("now 620" in each.description for each in results.recommendation.tried)
+    folders = [tmp_path / "m1-audit", tmp_path / "m2-audit"]
+    assert b"drift in" in trend_files(folders, pdf=False)["trend.md"]
+
+    def applied(names):
+        return auditor.apply(
+            folders[0], log_spec(tmp_path, rows.replace(names), model=model), remedy="group_cutoffs"
+        )
+
+    assert applied({"female": "Female"}).equals(applied({}))
+    with pytest.raises(auditor.InputError, match="none for F, M"):
+        applied({"female": "F", "male": "M"})
+
+
+def test_a_change_in_any_of_three_groups_is_a_change(tmp_path):
+    months = [log(2400, bias=1, seed=at).assign(month=f"2026-0{at + 1}") for at in range(6)]
+    rows = pd.concat(months, ignore_index=True).assign(id=np.arange(14400))
+    rows.loc[(rows["sex"] == "male") & (rows["id"] % 3 == 0), "sex"] = "other"
+    rows.loc[(rows["sex"] == "other") & (rows["month"] == "2026-06"), "score"] *= 0.5
+    trend = log_results(tmp_path, rows, data={"period": "month"}, remedies=False).trend
+    assert (trend.onset, trend.pair.low) == ("2026-06", "other")

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from auditor.graph.graph import KnownLabels
+from auditor.results.findings import Finding
 from auditor.spec.schema import Spec
 from auditor.statistics import intervals
-from auditor.statistics.findings import Comparisons
-from auditor.statistics.gaps import criterion_value
+from auditor.statistics.findings import Comparisons, assess
 from auditor.tasks.classification.cohort import Cohort, Requirement
 from auditor.tasks.classification.estimated_labels import estimated_labels
 from auditor.tasks.classification.system import System
@@ -35,25 +35,44 @@ class Development:
     in_sample: bool = False
 
     @cached_property
+    def _findings(self) -> dict[Requirement, Finding]:
+        outputs = self.submitted.outputs
+        return {
+            each: assess(self.judges.sample(outputs, each), "", each.criterion, "submitted")
+            for each in self.requirements
+        }
+
+    def _gaps(self, requirement: Requirement) -> list[float]:
+        """The submitted model's estimate and, if outcomes follow the decision, its bounds."""
+        finding = self._findings[requirement]
+        values = [0, 1] if finding.value is None else [finding.value, *(finding.bounds or ())]
+        return [requirement.measure.as_gap(value) for value in values]
+
+    @property
     def past_tolerance(self) -> list[Requirement]:
-        """The requirements that the submitted model's estimates miss."""
-        past = []
-        for each in self.requirements:
-            value = criterion_value(self.judges.sample(self.submitted.outputs, each), each.measure)
-            if value is not None and each.measure.as_gap(value) > each.allowed_gap:
-                past.append(each)
-        return past
+        """The requirements that the submitted model's estimates miss, whatever is unknown."""
+        return [each for each in self.requirements if min(self._gaps(each)) > each.allowed_gap]
+
+    @property
+    def undecided(self) -> list[Requirement]:
+        """Those that cannot be estimated, or that missing outcomes could put on either side."""
+        return [
+            each
+            for each in self.requirements
+            if min(self._gaps(each)) <= each.allowed_gap < max(self._gaps(each))
+        ]
 
     @cached_property
     def breached(self) -> list[Requirement]:
-        """Those of them whose gap is too large to be chance, allowing for their number."""
-        breached = []
-        for each in self.past_tolerance:
-            compared = Comparisons(self.judges.sample(self.submitted.outputs, each), each.measure)
-            level = intervals.ALPHA / len(self.requirements)
-            if compared.possible and compared.chance_of_no_gap() < level:
-                breached.append(each)
-        return breached
+        """Those past tolerance whose gap is too large to be chance, allowing for their number."""
+        level = intervals.ALPHA / len(self.requirements)
+        outputs = self.submitted.outputs
+        return [
+            each
+            for each in self.past_tolerance
+            if Comparisons(self.judges.sample(outputs, each), each.measure).chance_of_no_gap()
+            < level
+        ]
 
     @property
     def targets(self) -> list[Requirement]:

@@ -113,12 +113,26 @@ def period_findings(held_out: HeldOut) -> list[Finding]:
 
 
 def trend_of(held_out: HeldOut, requirement: Requirement, finding: Finding) -> Trend | None:
-    """How the comparison that a finding leads with moves over the periods, if there are any."""
+    """How the finding's leading comparison moves over the periods or, if it is steady, another."""
     periods = held_out.by_period()
     if not periods:
         return None
     samples = {name: cases.sample(held_out.outputs, requirement) for name, cases in periods.items()}
-    return trend(samples, requirement.measure, finding.lead)
+    leading = trend(samples, requirement.measure, finding.lead)
+    if leading.changed or finding.comparisons < 2:
+        return leading
+    found = [finding_on(cases, held_out.outputs, requirement) for cases in periods.values()]
+    pairs = {
+        (each.kind, each.label, each.low, each.high): each for f in found if (each := f.decisive)
+    }
+    others = (
+        trend(samples, requirement.measure, pair, finding.comparisons) for pair in pairs.values()
+    )
+    return min(
+        (each for each in others if each.changed),
+        key=lambda each: each.p_value or 0,
+        default=leading,
+    )
 
 
 def rates(held_out: HeldOut, changed: dict[Subject, Outputs]) -> list[GroupingRates]:

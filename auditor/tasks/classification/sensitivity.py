@@ -74,7 +74,7 @@ def _over_cutoffs(system: System, held_out: HeldOut) -> list[Variation]:
     scores = held_out.outputs.probabilities
     if scores is None or len(cases.classes) != 2:
         return []
-    used = system.submitted.rule.cutoff or 0.5
+    used = system.cutoff(system.scored_class(cases.favourable))
     scale = system.submitted.scale
     cutoffs = list(CUTOFFS)
     if not min(CUTOFFS) <= used <= max(CUTOFFS):  # the same steps in odds, around the one in use

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from auditor.errors import ModelError
-from auditor.graph.graph import Graph
+from auditor.graph.graph import NONE, Graph
 from auditor.graph.groups import Grouping
 from auditor.models.model import Outputs
 from auditor.models.submitted import Submitted
@@ -40,6 +40,16 @@ class System:
         """Of two classes, the one whose probability a cut-off applies to."""
         choices = (self.submitted.rule.score_class, favourable, 1)
         return next(choice for choice in choices if choice is not None)
+
+    def cutoff(self, scored: int) -> float:
+        """Of two classes: the stated cut-off, or else the one that recorded decisions imply."""
+        outputs = self.submitted.outputs
+        decided = outputs.decisions != NONE
+        scores = outputs.scores[decided, scored]
+        given = outputs.decisions[decided] == scored
+        if self.submitted.rule.cutoff or ((scores >= 0.5) == given)[scores != 0.5].all():
+            return self.submitted.rule.cutoff or 0.5
+        return float(np.clip(np.sort(scores)[min((~given).sum(), len(scores) - 1)], 1e-6, 1 - 1e-6))
 
     @cached_property
     def logits_alone(self) -> np.ndarray:
