@@ -50,7 +50,9 @@ def cells_of(
 def choose_representatives(
     population: Population, before: Outputs, after: Outputs, share: float
 ) -> Representatives:
-    shifts, errors, nodes = [], {}, []
+    shifts = []
+    errors = {}
+    nodes = []
     for label, name in enumerate(population.classes):
         by_group = cells_of(population, label, before, after, share)
         cells = [cell for _, cell in by_group.values()]
@@ -93,7 +95,8 @@ def _cell_shift(label: str, group: str, cell: Cell, chosen: np.ndarray, status: 
 
 
 def _describe(population: Population, node: int, before: Outputs, after: Outputs) -> Representative:
-    label, classes = population.labels[node], population.classes
+    label = population.labels[node]
+    classes = population.classes
     return Representative(
         node=population.ids[node],
         label=classes[label],

@@ -136,7 +136,8 @@ class _Swaps:
             for _ in range(count):
                 trial = [*chosen[1:], self.best_addition(chosen[1:])]
                 if (reached := self.value(trial)) < value - 1e-12:
-                    chosen, value = trial, reached
+                    chosen = trial
+                    value = reached
                 else:
                     chosen = [*chosen[1:], chosen[0]]
             if value == opening:

@@ -78,7 +78,8 @@ def learn(
 ) -> Tensor:
     """Descends on a sparse mask and ascends on the constraint's multipliers."""
     logits = torch.logit(start, eps=1e-3).requires_grad_()
-    optimiser, multipliers = Adam([logits], RATE), torch.zeros(())
+    optimiser = Adam([logits], RATE)
+    multipliers = torch.zeros(())
     for _ in range(STEPS):
         mask = logits.sigmoid()
         total = loss(mask).cpu() + SPARSITY * mask.mean()
@@ -119,7 +120,8 @@ def snx_kl(pair: Pair, own: Tensor) -> Tensor:
 
 def quality(pair: Pair, mask: Tensor, own: Tensor) -> MaskQuality:
     """Measured on the edges shown. Conformity is their Jaccard overlap with the self-mask's."""
-    kept, own_kept = pair.harden(mask), pair.harden(own)
+    kept = pair.harden(mask)
+    own_kept = pair.harden(own)
     with torch.no_grad():
         return MaskQuality(
             faithfulness_loss=float(pair.loss(kept.float())),

@@ -56,8 +56,10 @@ class Distances:
         """The distance that each node would give, if it completed `others`."""
         total = np.zeros(self._cell.size)
         for side in (0, 1):
-            excess, widths = self._excess(side, others), self._widths[side]
-            without, added = np.abs(excess) * widths, np.abs(excess + 1 / self._cell.quota) * widths
+            excess = self._excess(side, others)
+            widths = self._widths[side]
+            without = np.abs(excess) * widths
+            added = np.abs(excess + 1 / self._cell.quota) * widths
             by_rank = added.sum() + np.concatenate([[0], np.cumsum(without - added)])
             total += by_rank[self._ranks[side]]
         return total
@@ -106,12 +108,14 @@ def _sweep(
             cost += weight / len(others) * np.abs(pull - missing[:, None]).sum(axis=0)
         best = int(np.argmin(np.where(_may_complete(cell, rest), cost, np.inf)))
         if cost[best] < cost[chosen[slot]] - 1e-12:
-            chosen[slot], moved = best, True
+            chosen[slot] = best
+            moved = True
     return moved
 
 
 def _may_complete(cell: Cell, rest: np.ndarray) -> np.ndarray:
-    counts, (floors, ceilings) = cell.counts(rest), cell.bounds
+    counts = cell.counts(rest)
+    floors, ceilings = cell.bounds
     allowed = np.ones(cell.size, dtype=bool)
     allowed[rest] = False
     for side in (0, 1):

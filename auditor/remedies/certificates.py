@@ -39,7 +39,8 @@ class LinearModel:
 
 def propagated(graph: Graph, hops: int) -> LinearOperator:
     """Z, left as a product where the features are too wide to hold densely."""
-    links, incoming = graph.links, graph.links.incoming
+    links = graph.links
+    incoming = graph.links.incoming
     values = np.ones(incoming.nnz) if links.weights is None else links.weights[incoming.data]
     looped = sparse.csr_array((values, incoming.indices, incoming.indptr), incoming.shape)
     looped = looped + sparse.eye_array(links.size)
@@ -59,7 +60,8 @@ def _constraints(
         present = np.unique(groups[within & (groups >= 0)])
         return {group: _mean(features, within & (groups == group)) for group in present}
 
-    positives, negatives = means(train & positive), means(train & ~positive)
+    positives = means(train & positive)
+    negatives = means(train & ~positive)
     margins = {
         group: positives[group] - negatives[group] for group in positives if group in negatives
     }
@@ -79,7 +81,8 @@ def certify(
     graph: Graph, known: KnownLabels, groups: np.ndarray, positive_class: int, hops: int
 ) -> list[LinearModel]:
     features = propagated(graph, hops)
-    train, positive = known.split == TRAIN, known.labels == positive_class
+    train = known.split == TRAIN
+    positive = known.labels == positive_class
     constraints = _constraints(features, train, positive, groups)
     grouped = train & (groups >= 0)
     separation = _mean(features, grouped & positive) - _mean(features, grouped & ~positive)

@@ -36,8 +36,10 @@ def newcombe(
     k1: np.ndarray, n1: np.ndarray, k2: np.ndarray, n2: np.ndarray, z: ArrayLike
 ) -> Bounds:
     """For k1/n1 − k2/n2 (Newcombe 1998, method 10)."""
-    p1, p2 = k1 / n1, k2 / n2
-    (low1, high1), (low2, high2) = wilson(k1, n1, z), wilson(k2, n2, z)
+    p1 = k1 / n1
+    p2 = k2 / n2
+    low1, high1 = wilson(k1, n1, z)
+    low2, high2 = wilson(k2, n2, z)
     return p1 - p2 - np.hypot(p1 - low1, high2 - p2), p1 - p2 + np.hypot(high1 - p1, p2 - low2)
 
 
@@ -52,11 +54,13 @@ def koopman(k1: np.ndarray, n1: np.ndarray, k2: np.ndarray, n2: np.ndarray, z: A
         return (k1 / n1 - ratio * k2 / n2) / np.sqrt(np.maximum(variance, 1e-300))
 
     def crossing(level: np.ndarray) -> np.ndarray:
-        low, high = np.full(np.shape(k1), -25.0), np.full(np.shape(k1), 25.0)
+        low = np.full(np.shape(k1), -25.0)
+        high = np.full(np.shape(k1), 25.0)
         for _ in range(45):
             middle = (low + high) / 2
             above = score(np.exp(middle)) > level
-            low, high = np.where(above, middle, low), np.where(above, high, middle)
+            low = np.where(above, middle, low)
+            high = np.where(above, high, middle)
         return np.exp(low)
 
     return np.where(k1 == 0, 0, crossing(np.asarray(z))), crossing(-np.asarray(z))
@@ -135,8 +139,11 @@ def _squared_distances(columns: np.ndarray) -> np.ndarray:
 def _correlation(residuals: np.ndarray, totals: np.ndarray, rates: np.ndarray) -> float:
     """Between two nodes of one cluster, by the method of moments over all groups."""
     filled = totals.any(axis=1)
-    residuals, totals, variances = residuals[filled], totals[filled], rates * (1 - rates)
-    sizes, alone = totals.sum(axis=1), totals @ variances
+    residuals = residuals[filled]
+    totals = totals[filled]
+    variances = rates * (1 - rates)
+    sizes = totals.sum(axis=1)
+    alone = totals @ variances
     possible = (((totals @ np.sqrt(variances)) ** 2 - alone) / sizes).sum()
     excess = ((residuals.sum(axis=1) ** 2 - alone) / sizes).sum()
     return float(np.clip(excess / possible, 0, 1)) if possible > 1e-12 else 0.0

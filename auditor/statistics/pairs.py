@@ -11,7 +11,7 @@ from auditor.measures.measure import RateOf
 from auditor.statistics import intervals
 from auditor.statistics.intervals import Bounds
 
-FAR_END = 0.8  # of the 5% of misses that a gap pooled over strata is allowed; the rest are near
+FAR_END = 0.9  # of the 5% of misses that a gap pooled over strata is allowed; the rest are near
 FEW_CLUSTERS = 8
 CANCELLING_LEVEL = 0.01
 

@@ -3,17 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc, stdtr
 
 from auditor.measures.measure import Measure
 from auditor.results.findings import Comparison, Estimate
 from auditor.results.periods import PeriodProfile, Trend
 from auditor.statistics import intervals
-from auditor.statistics.findings import Comparisons
+from auditor.statistics.comparisons import Comparisons
 from auditor.statistics.missing import follow_decision
 from auditor.statistics.sample import NONE, Sample
 
 SCORE_BANDS = 10
+FREEDOM = 20  # variances from clusters are rough, which matters far out in the tail
 NOTABLE_DRIFT = 0.1  # the usual first threshold for a population stability index
 
 
@@ -97,7 +98,7 @@ def changes_in(profiles: list[PeriodProfile], among: int) -> Trend:
         return abs(mean(inside) - mean(~inside)) / np.sqrt(variance)
 
     (start, lasting), inside = max(looks.items(), key=lambda look: strength(look[1]))
-    p_value = min(float(2 * ndtr(-strength(inside)) * len(looks) * among), 1)
+    p_value = min(float(2 * stdtr(FREEDOM, -strength(inside)) * len(looks) * among), 1)
     if p_value >= intervals.ALPHA:
         return Trend(periods=profiles, p_value=p_value, changed=False)
     widens = abs(mean(inside)) > abs(mean(~inside))

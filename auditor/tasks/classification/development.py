@@ -9,7 +9,8 @@ from auditor.graph.graph import KnownLabels
 from auditor.results.findings import Finding
 from auditor.spec.schema import Spec
 from auditor.statistics import intervals
-from auditor.statistics.findings import Comparisons, assess
+from auditor.statistics.comparisons import Comparisons
+from auditor.statistics.findings import assess
 from auditor.tasks.classification.cohort import Cohort, Requirement
 from auditor.tasks.classification.estimated_labels import estimated_labels
 from auditor.tasks.classification.system import System

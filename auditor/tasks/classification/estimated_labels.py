@@ -67,11 +67,13 @@ def _views(
 def _blend(views: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Multinomial regression on (nodes, classes, views), shrunk towards the first view alone."""
     _, classes, count = views.shape
-    prior, truth = np.eye(count + classes)[0], np.eye(classes)[labels]
+    prior = np.eye(count + classes)[0]
+    truth = np.eye(classes)[labels]
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(views @ point[:count] + point[count:], axis=1)
-        errors, pull = np.exp(logs) - truth, point - prior
+        errors = np.exp(logs) - truth
+        pull = point - prior
         gradient = np.concatenate([np.tensordot(errors, views), errors.sum(axis=0)])
         value = PRIOR_STRENGTH * pull @ pull - (truth * logs).sum()
         return value, gradient + 2 * PRIOR_STRENGTH * pull
