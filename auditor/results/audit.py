@@ -1,6 +1,6 @@
 """The whole of `results.json`, and the manifest."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
@@ -29,13 +29,43 @@ class Provenance(Record):
     command: str
 
 
-class Results(Record):
+class Audit(Record):
+    """What the results of every task hold."""
+
     format_version: int = FORMAT_VERSION
+    task: str
     audit_id: str
     about: About
+    findings: list[Finding]
+    style: Style
+    provenance: Provenance
+    measures: dict[str, MeasureWords] = {}
+    leading: int = 0  # the position in `findings` of the one that leads page 1
+    recommendation: Recommendation = Recommendation(remedy="none", reason="No remedy was tried.")
+    files: dict[str, str] = {}  # digests of the folder's other files, so that the id covers them
+
+    # The evidence that no folder may lack, and the fields that a rerun must repeat.
+    required_files: ClassVar[tuple[str, ...]] = ()
+    repeated_fields: ClassVar[tuple[str, ...]] = ("findings", "recommendation")
+
+    def primary(self, subject: Subject) -> Finding | None:
+        """The first criterion on the first grouping."""
+        return next((f for f in self.findings if f.subject == subject), None)
+
+    def model_faults(self, level: str) -> list[str]:
+        """Why the model fails a gate at this level, whatever its findings are."""
+        raise NotImplementedError
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+
+class Results(Audit):
+    """An audit of a classifier."""
+
+    task: str = "classification"
     scope: Scope
     model: ModelSummary
-    findings: list[Finding]
     rates: list[GroupingRates]
     gaps: Gaps
     chance: Gaps
@@ -47,26 +77,26 @@ class Results(Record):
     comparators: list[Comparator]
     remarks: dict[str, str]  # why one of the three lists above is empty or cut short
     alternatives: Alternatives | Skipped
-    style: Style
-    provenance: Provenance
-    measures: dict[str, MeasureWords] = {}
     rate_kinds: dict[str, str] = {}  # each rate as a clause, in which {label} stands for the class
-    leading: int = 0  # the position in `findings` of the one that leads page 1
-    recommendation: Recommendation = Recommendation(remedy="none", reason="No remedy was tried.")
     trend: Trend | None = None
     curves: list[Curve] = []
     causes: Causes | Skipped = Skipped(reason="this audit did not look for them")
     proxies: list[Proxies] = []
     slices: list[Slice] = []
     flips: Flips | Skipped = Skipped(reason="this audit did not look for them")
-    files: dict[str, str] = {}  # digests of the folder's other files, so that the id covers them
 
-    def primary(self, subject: Subject) -> Finding | None:
-        """The first criterion on the first grouping."""
-        return next((f for f in self.findings if f.subject == subject), None)
+    required_files = ("evidence/predictions.csv", "evidence/removed_edges.csv")
+    repeated_fields = (
+        *Audit.repeated_fields,
+        *("rates", "gaps", "mitigation", "alternatives", "causes", "slices"),
+    )
 
-    def to_json(self) -> str:
-        return self.model_dump_json(indent=1) + "\n"
+    def model_faults(self, level: str) -> list[str]:
+        if self.model.useless:
+            return ["the model is not shown to be useful"]
+        if self.model.one_answer and level == "inconclusive":
+            return ["the model gives every test case the same answer"]
+        return []
 
 
 class Manifest(Record):

@@ -1,0 +1,170 @@
+"""The results of auditing a recommender. Everything is measured on users with a test link."""
+
+from auditor.results.audit import Audit
+from auditor.results.findings import Estimate
+from auditor.results.record import Record, Skipped, Subject
+
+
+class ListScope(Record):
+    """The data. `user_type` and `item_type` are equal where people are suggested to people."""
+
+    source: str
+    synthetic: bool
+    link: str
+    user_type: str
+    item_type: str
+    users: int
+    items: int
+    split: dict[str, int]  # links in train, validation and test
+    split_by: str  # "column", "time" or "random"
+    k: int
+    measured: int
+    without_test_link: int  # left out
+    remedy_users: int | None = None  # those that the remedy is measured on, if not all
+    notes: list[str]
+
+
+class ListModel(Record):
+    """The submitted model, beside suggesting the most popular items that a user lacks."""
+
+    access: str  # trained, supplied or recorded
+    design: str
+    ndcg: Estimate
+    recall: Estimate
+    popular_ndcg: Estimate
+    lead: Estimate  # in NDCG over popularity, on the same users
+    useless: bool  # it is not shown to beat popularity, so no finding counts as a pass
+    without_list: int  # they score zero
+    short_lists: int
+    notes: list[str]
+
+
+class UserGroup(Record):
+    """`histogram` counts users with an NDCG of 0, then in each tenth above it."""
+
+    group: str
+    users: int
+    mean_degree: float | None
+    ndcg: Estimate | None
+    recall: Estimate | None
+    histogram: list[int]
+
+
+class UserGrouping(Record):
+    """`equal_activity` has each measure's ratio with the groups' training degrees made alike.
+
+    The crossing shares, for one type of node, are of pairs whose two groups are known and differ.
+    """
+
+    grouping: str | list[str]
+    subject: Subject
+    threshold: float | None  # low degree is at most this
+    unknown: int
+    groups: list[UserGroup]
+    equal_activity: dict[str, Estimate] = {}  # by metric; empty for groups by degree
+    crossing_suggestions: float | None = None
+    crossing_links: float | None = None
+
+
+class ItemGroup(Record):
+    """A group's shares of the catalogue, of the test links, and of the slots in the lists."""
+
+    group: str
+    items: int
+    catalogue: float
+    test_links: float
+    slots: Estimate | None
+
+
+class ItemGrouping(Record):
+    grouping: str | list[str]
+    subject: Subject
+    threshold: float | None
+    unknown: int
+    groups: list[ItemGroup]
+
+
+class Spread(Record):
+    """The share of items in any list, and the Gini index of their slots."""
+
+    subject: Subject
+    coverage: float
+    gini: float | None
+
+
+class RerankPoint(Record):
+    """One strength of re-ranking. The first has no bonus. `objection` is from choosing alone."""
+
+    target: float | None  # the exposure ratio that it was solved for
+    bonuses: dict[str, float]  # added to the score of each group of items
+    objection: str | None
+    chosen: bool
+    ndcg: float
+    exposure_ratio: float | None
+    slots: dict[str, float]
+
+
+class Reranking(Record):
+    """The trade-off on held-out links. `ndcg_change` is the chosen point's, if there is one."""
+
+    grouping: str | list[str]
+    budget: float  # the share of NDCG that may be lost
+    chosen_on: str  # "validation links" or "half of the users"
+    points: list[RerankPoint]
+    ndcg_change: Estimate | None
+
+
+class ListPath(Record):
+    """The user has `item`, which `neighbour` has too, along with the suggested item."""
+
+    item: str
+    neighbour: str
+    contribution: float
+
+
+class Suggestion(Record):
+    """A score split exactly: `paths` and the three other parts add up to `score`."""
+
+    item: str
+    score: float
+    paths: list[ListPath]
+    own: float  # from the user's own embedding
+    items: float  # from the embeddings of the user's items
+    other_paths: float
+
+
+class RepresentativeUser(Record):
+    """The user at one quantile of a group's NDCG. `hits` flags the list's test links."""
+
+    user: str
+    group: str
+    quantile: float
+    degree: int
+    test_links: int
+    ndcg: float
+    items: list[str]
+    hits: list[bool]
+    recommended_items: list[str] | None = None  # if a remedy is recommended
+    recommended_ndcg: float | None = None
+    suggestion: Suggestion | None = None  # the first item's paths
+
+
+class ListResults(Audit):
+    """An audit of a recommender. Findings and groupings are given for `recommended` too."""
+
+    task: str = "recommendation"
+    scope: ListScope
+    model: ListModel
+    user_groupings: list[UserGrouping]
+    item_groupings: list[ItemGrouping]
+    spread: list[Spread]
+    reranking: Reranking | Skipped
+    mitigation: Skipped
+    representatives: list[RepresentativeUser]
+    remarks: dict[str, str]  # why there are no "representatives", or no "paths"
+
+    required_files = ("evidence/users.csv", "evidence/lists.csv", "evidence/test_links.csv")
+    repeated_fields = (*Audit.repeated_fields, "user_groupings", "item_groupings", "reranking")
+
+    def model_faults(self, level: str) -> list[str]:
+        return ["the model is not shown to beat popularity"] if self.model.useless else []
