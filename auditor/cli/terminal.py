@@ -12,10 +12,10 @@ from auditor.cli.output import echo, plain
 from auditor.commands.check import Understood
 from auditor.graph.memory import GIB
 from auditor.report import words
-from auditor.report.findings import FindingText
-from auditor.report.front_page import FrontPage
+from auditor.report.findings import FindingName
+from auditor.report.kinds import REPORTS
 from auditor.report.sections.scope import data_flags
-from auditor.results.audit import Results
+from auditor.results.audit import Audit
 from auditor.results.remedies import NO_REMEDY
 
 
@@ -42,10 +42,10 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         yield report
 
 
-def print_summary(results: Results, out: Path) -> None:
+def print_summary(results: Audit, out: Path) -> None:
     """Page 1's headline and warnings, the findings, and where the files are."""
     console = _console()
-    page = FrontPage(results)
+    page = REPORTS[results.task].page(results)
     for line in (page.headline, *page.warnings):
         echo(line)
     table = Table("Model", "Groups", "Criterion", "Value", "95% interval", "Verdict", box=None)
@@ -53,7 +53,7 @@ def print_summary(results: Results, out: Path) -> None:
     for finding in results.findings:
         if finding.period or (unchanged and finding.subject == "recommended"):
             continue
-        text = FindingText(finding, results)
+        text = FindingName(finding, results)
         cells = (
             finding.subject,
             text.grouping,

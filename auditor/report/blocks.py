@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
-from auditor.results.audit import Results
+from auditor.results.audit import Audit
 from auditor.results.findings import Finding, Rate
 
 ROWS_KEPT_TOGETHER = 7
+AnyAudit = TypeVar("AnyAudit", bound=Audit)
 
 
 @dataclass(frozen=True)
@@ -61,13 +62,17 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Section:
-    """One section's content. The template named `id` lays it out."""
+class Section(Generic[AnyAudit]):
+    """One section's content. `template` lays it out."""
 
     id: ClassVar[str]
     title: ClassVar[str]
 
-    results: Results
+    results: AnyAudit
+
+    @property
+    def template(self) -> str:
+        return f"{self.id}.html"
 
     @property
     def applies(self) -> bool:

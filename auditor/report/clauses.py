@@ -9,7 +9,7 @@ import yaml
 
 from auditor.report import lookup
 from auditor.report.sections import number_of
-from auditor.results.audit import Results
+from auditor.results.audit import Audit, Results
 from auditor.results.causes import Causes
 from auditor.results.findings import Finding
 from auditor.results.presentation import About
@@ -40,7 +40,7 @@ def _sex_and_race_are_crossed(findings: list[Finding]) -> bool:
     return any(names & sex and names & race for names in crossed)
 
 
-def _evidence(results: Results) -> dict[str, str]:
+def evidence_of(results: Results) -> dict[str, str]:
     """Returns the section that holds each kind of evidence that this audit has."""
     sensitivity = results.sensitivity
     of_people = _of_people(results)
@@ -77,11 +77,15 @@ def _applies(entry: dict[str, Any], about: About) -> bool:
 
 
 def clause_map(results: Results) -> ClauseMap:
+    """Returns the clause map of a classifier's audit."""
+    return clauses_for(results, evidence_of(results))
+
+
+def clauses_for(results: Audit, evidence: dict[str, str]) -> ClauseMap:
     """Returns the clauses for the stated jurisdiction and use."""
     data = yaml.safe_load(resources.files(__package__).joinpath("clauses.yaml").read_bytes())
     statuses = {
-        need: f"Evidence in section {number_of(section)}"
-        for need, section in _evidence(results).items()
+        need: f"Evidence in section {number_of(section)}" for need, section in evidence.items()
     }
     statuses["owner"] = "Owner must supply"
     statuses["tolerance"] = statuses["owner"]

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from auditor.errors import InputError
 from auditor.report import lookup, words
-from auditor.report.findings import FindingText
+from auditor.report.findings import FindingName
 from auditor.report.html import markdown
-from auditor.results.audit import Results
+from auditor.report.kinds import REPORTS
+from auditor.results.audit import Audit
 
 
 def _flat(values: Any, at: str = "") -> Iterator[tuple[str, Any]]:
@@ -22,13 +24,15 @@ def _flat(values: Any, at: str = "") -> Iterator[tuple[str, Any]]:
         yield at, values
 
 
-def _worse_off(text: FindingText | None) -> str | None:
+def _worse_off(text: FindingName | None) -> str | None:
     if text is None or text.finding.worse_off is None:
         return None
-    return words.group(text.finding.worse_off, text.profile)
+    return words.group(
+        text.finding.worse_off, REPORTS[text.results.task].grouping(text.results, text.finding)
+    )
 
 
-def _cell(text: FindingText | None) -> str:
+def _cell(text: FindingName | None) -> str:
     if text is None:
         return "not audited"
     if text.finding.value is None:
@@ -38,7 +42,7 @@ def _cell(text: FindingText | None) -> str:
     return f"{cell}; worse off: {markdown(worse)}" if worse else cell
 
 
-def _change(was: FindingText | None, now: FindingText | None) -> str:
+def _change(was: FindingName | None, now: FindingName | None) -> str:
     if was is None or now is None:
         return "added" if now else "**dropped**"
     old, new = was.finding, now.finding
@@ -56,20 +60,17 @@ def _change(was: FindingText | None, now: FindingText | None) -> str:
     return "; ".join(parts) or "none"
 
 
-def _context(old: Results, new: Results) -> list[str]:
+def _context(old: Audit, new: Audit) -> list[str]:
     specs = [dict(_flat(each.provenance.spec)) for each in (old, new)]
     inputs = [
         {(i.key, i.name if i.key == "data.dataset" else ""): i.sha256 for i in r.provenance.inputs}
         for r in (old, new)
     ]
-    lines = [
-        f"Accuracy: {words.share(old.model.accuracy)} before, {words.share(new.model.accuracy)}"
-        " now."
-    ]
+    lines = REPORTS[new.task].changes(old, new)
     lines += [
         f"The {name} model is not useful, so none of its findings counts as a pass."
         for name, r in (("old", old), ("new", new))
-        if r.model.useless or r.model.one_answer
+        if r.model_faults("inconclusive")
     ]
     lines += [
         f"The content of {key[0]} changed."
@@ -84,30 +85,23 @@ def _context(old: Results, new: Results) -> list[str]:
     remedies = [each.recommendation.remedy for each in (old, new)]
     if remedies[0] != remedies[1]:
         lines.append(f"The recommended remedy was {remedies[0]}, and is now {remedies[1]}.")
-    thresholds = [
-        next((g.threshold for g in r.scope.groupings if g.threshold is not None), None)
-        for r in (old, new)
-    ]
-    if None not in thresholds and thresholds[0] != thresholds[1]:
-        lines.append(
-            f"The degree threshold moved from {thresholds[0]:g} to {thresholds[1]:g}, so those"
-            " groups differ."
-        )
     return lines
 
 
-def _by_key(results: Results) -> dict[tuple[str, ...], FindingText]:
+def _by_key(results: Audit) -> dict[tuple[str, ...], FindingName]:
     """Returns the findings on the whole data. With no remedy, `recommended` repeats `submitted`."""
-    hidden = () if lookup.recommended(results) else ("recommended",)
+    hidden = () if lookup.has_remedy(results) else ("recommended",)
     return {
-        (f.subject, str(f.grouping), f.metric, *f.given): FindingText(f, results)
+        (f.subject, str(f.grouping), f.metric, *f.given): FindingName(f, results)
         for f in results.findings
         if f.period is None and f.subject not in hidden
     }
 
 
-def comparison(old: Results, new: Results) -> str:
+def comparison(old: Audit, new: Audit) -> str:
     """Returns what changed in the inputs, the spec and each finding."""
+    if old.task != new.task:
+        raise InputError(f"An audit of {old.task} cannot be compared with one of {new.task}.")
     before, after = _by_key(old), _by_key(new)
     rows = []
     for key, text in (before | after).items():

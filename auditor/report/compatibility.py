@@ -11,6 +11,7 @@ from auditor.report import decisions, effects, lookup, stories, words
 from auditor.report.blocks import Picture
 from auditor.report.clauses import clause_map
 from auditor.report.context import Draw
+from auditor.report.context import context as context_of
 from auditor.report.findings import FindingText
 from auditor.report.front_page import FrontPage
 from auditor.report.sections import ANNEX, BODY, alternatives, findings
@@ -43,8 +44,13 @@ def overrides(templates: dict[str, str]) -> dict[str, str]:
     return templates | {"report.css": '{% include "widgets.css" %}' + sheet}
 
 
-def released_names(results: Results, context: dict[str, Any]) -> dict[str, Any]:
-    """Returns the names to lay over `context`."""
+def with_released_names(results: Results) -> dict[str, Any]:
+    """Returns a classifier's context, with the released names too if there is an override."""
+    names = context_of(results)
+    return names | _released_names(results, names) if results.style.templates else names
+
+
+def _released_names(results: Results, context: dict[str, Any]) -> dict[str, Any]:
     sections = context["sections"]
     return {
         "page": _Page(results),

@@ -1,12 +1,11 @@
-"""The names that a template can use. docs/templates.md describes each of them."""
+"""The names that a classifier's templates can use. docs/templates.md describes them."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from auditor.report import decisions, stories, words
+from auditor.report import decisions, stories
 from auditor.report.blocks import Picture, Section
 from auditor.report.front_page import FrontPage
-from auditor.report.sections import ANNEX, BODY, number_of
 from auditor.report.sections.actions import Actions
 from auditor.report.sections.affected import Affected
 from auditor.report.sections.alternatives import Retraining
@@ -23,27 +22,15 @@ from auditor.report.sections.remedies import Remedies
 from auditor.report.sections.scope import Data
 from auditor.report.sections.sensitivity import Robustness
 from auditor.report.sections.shift import Shifted
+from auditor.report.shared_context import shared_context
 from auditor.results.audit import Results
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation
 from auditor.results.scope import Scope
 
-SECTIONS: list[type[Section]] = [
+SECTIONS: list[type[Section[Results]]] = [
     *(Model, Affected, Why, Remedies, Links, Actions),
     *(Data, Findings, Periods, Robustness, Mask, Shifted, Paths, Cases, Retraining, Appendix),
 ]
-WORDS = (
-    "VERDICTS",
-    "clipped",
-    "count",
-    "decimal",
-    "listed",
-    "percent",
-    "points",
-    "quoted",
-    "sentence",
-    "stated",
-    "whole",
-)
 
 
 @dataclass(frozen=True)
@@ -83,21 +70,7 @@ class Tell:
 
 
 def context(results: Results) -> dict[str, Any]:
-    """Returns what every template sees.
-
-    The digests in `results.files` include the report's own, so no template is given them.
-    """
-    sections = {kind.id: kind(results) for kind in SECTIONS}
-    whole = [finding for finding in results.findings if finding.period is None]
-    return {
-        "results": results.model_copy(update={"findings": whole, "files": {}}),
-        "scope": results.scope,
-        "page": FrontPage(results),
-        "sections": sections,
-        "body": [sections[name] for name in BODY],
-        "annex": [sections[name] for name in ANNEX],
-        "number_of": number_of,
-        "words": {name: getattr(words, name) for name in WORDS},
-        "tell": Tell(results.scope),
-        "draw": Draw(),
-    }
+    """Returns what the templates of a classifier's report see."""
+    names = shared_context(results, FrontPage(results), SECTIONS)
+    names |= {"scope": results.scope, "tell": Tell(results.scope), "draw": Draw()}
+    return names

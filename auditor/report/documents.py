@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from auditor.report.html import report_html, summary_markdown
 from auditor.report.pdf import typeset
 from auditor.report.sections.appendix import spec_yaml
-from auditor.results.audit import Results
+from auditor.results.audit import Audit
 
 
 @contextlib.contextmanager
@@ -26,7 +26,7 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
-def pdf_of(html: str, results: Results, stored: bytes) -> bytes | None:
+def pdf_of(html: str, results: Audit, stored: bytes) -> bytes | None:
     """Returns the PDF of `html`, or None without Pango.
 
     It carries `stored`, which is `results.json` as it is on disk, byte for byte. Its keywords are
@@ -37,7 +37,7 @@ def pdf_of(html: str, results: Results, stored: bytes) -> bytes | None:
 
 
 @_without_collection()
-def documents(results: Results, stored: bytes, *, pdf: bool) -> dict[str, bytes]:
+def documents(results: Audit, stored: bytes, *, pdf: bool) -> dict[str, bytes]:
     """Returns the HTML report, the summary and, if asked for and possible, the PDF."""
     html = report_html(results)
     files = {"report.html": html.encode(), "summary.md": summary_markdown(results).encode()}

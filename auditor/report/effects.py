@@ -2,7 +2,7 @@
 
 from auditor.report import lookup, words
 from auditor.report.findings import FindingText
-from auditor.results.audit import Results
+from auditor.results.audit import Audit, Results
 from auditor.results.findings import Change, Finding, GroupRates, Rate
 from auditor.results.record import Subject
 
@@ -11,7 +11,7 @@ NOTICEABLE_LOSS = 0.005
 NOTICEABLE_RISE = 0.02
 
 
-def effect(results: Results, before: Finding, after: Finding) -> str:
+def effect(results: Audit, before: Finding, after: Finding) -> str:
     """Returns what a change did to one finding. Only a change beyond noise is called a gain."""
     if after.change is None or before.value is None:
         return "Its effect on the criterion could not be measured."

@@ -1,8 +1,10 @@
 """One finding, in words."""
 
 from dataclasses import dataclass
+from typing import Generic
 
 from auditor.report import lookup, words
+from auditor.report.blocks import AnyAudit
 from auditor.results.audit import Results
 from auditor.results.findings import Comparison, Finding
 from auditor.results.scope import GroupingProfile
@@ -19,19 +21,15 @@ def rate_clause(results: Results, kind: str, label: str | None) -> str:
 
 
 @dataclass(frozen=True)
-class FindingText:
-    """A finding's name, its figures, and what they mean."""
+class FindingName(Generic[AnyAudit]):
+    """A finding's name and figures, in any kind of audit."""
 
     finding: Finding
-    results: Results
+    results: AnyAudit
 
     @property
     def scale(self) -> words.Scale:
         return lookup.scale(self.results, self.finding.metric)
-
-    @property
-    def profile(self) -> GroupingProfile:
-        return words.profile_of(self.results.scope, self.finding.grouping)
 
     @property
     def criterion(self) -> str:
@@ -72,6 +70,37 @@ class FindingText:
         return words.VERDICTS[self.finding.verdict]
 
     @property
+    def _strata(self) -> str:
+        return words.listed([words.clipped(name, 24) for name in self.finding.given], 2)
+
+    @property
+    def against_tolerance(self) -> str:
+        finding = self.finding
+        if finding.verdict == "exceeds":
+            return "All of that range is outside the tolerance."
+        if finding.verdict == "within":
+            return (
+                "All of that range is inside the tolerance, which does not mean that the groups"
+                " are equal."
+            )
+        if finding.unassessed:
+            return "Some comparisons could not be made, so no size of gap can be ruled out."
+        opening = (
+            "The groups do differ, but that"
+            if finding.decisive or finding.beyond_chance
+            else "That"
+        )
+        return f"{opening} range lies on both sides of the tolerance."
+
+
+class FindingText(FindingName[Results]):
+    """What a finding on a classifier means."""
+
+    @property
+    def profile(self) -> GroupingProfile:
+        return words.profile_of(self.results.scope, self.finding.grouping)
+
+    @property
     def sure(self) -> bool:
         """Whether the comparison that is told first rules out equal rates."""
         finding = self.finding
@@ -79,10 +108,6 @@ class FindingText:
             return False
         alone = finding.lead == finding.worst and bool(finding.beyond_chance)
         return alone or finding.lead == finding.decisive
-
-    @property
-    def _strata(self) -> str:
-        return words.listed([words.clipped(name, 24) for name in self.finding.given], 2)
 
     def size(self, pair: Comparison) -> float:
         """Returns the criterion's value for one comparison."""
@@ -226,7 +251,7 @@ class FindingText:
             )
         parts = [
             f"The true {scale.noun} is plausibly {self.span}{scale.unit} (95% interval).",
-            self._against_tolerance,
+            self.against_tolerance,
             self.bounds,
             "The model’s answers vary from call to call, and the range allows for that."
             if finding.call_spread
@@ -240,18 +265,3 @@ class FindingText:
             chance = scale.amount(finding.chance)
             parts.append(f"Chance alone would give a worst {scale.noun} of about {chance}.")
         return words.joined(*parts)
-
-    @property
-    def _against_tolerance(self) -> str:
-        finding = self.finding
-        if finding.verdict == "exceeds":
-            return "All of that range is outside the tolerance."
-        if finding.verdict == "within":
-            return (
-                "All of that range is inside the tolerance, which does not mean that the groups"
-                " are equal."
-            )
-        if finding.unassessed:
-            return "Some comparisons could not be made, so no size of gap can be ruled out."
-        opening = "The groups do differ, but that" if finding.decisive else "That"
-        return f"{opening} range lies on both sides of the tolerance."

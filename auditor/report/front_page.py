@@ -1,11 +1,10 @@
 """Page 1, in plain words. Each sentence must be true whatever the audit found."""
 
-from dataclasses import dataclass
-
-from auditor.report import effects, fitting, lookup, words
+from auditor.report import effects, lookup, words
 from auditor.report.caveats import calibration_gap, caveats
 from auditor.report.findings import FindingText, compared
 from auditor.report.headline import headline, status
+from auditor.report.page import Bar, Card, Page, card_verdict, heading_of
 from auditor.report.sections import number_of
 from auditor.report.sections.affected import Affected
 from auditor.report.sections.causes import Why
@@ -41,37 +40,8 @@ USUAL_LIMITATION = (
 )
 
 
-@dataclass(frozen=True)
-class Card:
-    """One model's box. `status` is the verdict whose colour it has, and `verdict` its words."""
-
-    heading: str
-    finding: Finding | None
-    accuracy: float | None
-    status: str
-    verdict: str
-    lines: list[str]
-
-
-@dataclass(frozen=True)
-class Bar:
-    """One group's rate. `width` is in percent."""
-
-    name: str
-    width: str
-    value: str
-
-
-def _verdict(worst: str, shown: Finding) -> str:
-    """Returns a box's verdict, which must not be taken for that of the figures under it."""
-    return words.VERDICTS[worst] + ("" if worst == shown.verdict else " on another finding")
-
-
-@dataclass(frozen=True)
-class FrontPage:
+class FrontPage(Page[Results]):
     """The answers that a reader with no background needs, in their order on the page."""
-
-    results: Results
 
     @property
     def primary(self) -> Finding:
@@ -91,13 +61,6 @@ class FrontPage:
         return lookup.in_sample(self.results)
 
     @property
-    def statements(self) -> list[tuple[str, str]]:
-        """What the owner stated about the model. The rest is among the open items."""
-        about = self.results.about
-        stated = {"Model": about.model, "Purpose": about.purpose, "Owner": about.owner}
-        return [(name, words.clipped(text, 150)) for name, text in stated.items() if text]
-
-    @property
     def status(self) -> str:
         """The verdict whose colour the page has: the worst of all."""
         return status(self.results)
@@ -107,31 +70,28 @@ class FrontPage:
         return headline(self.results)
 
     @property
-    def criterion(self) -> str:
-        text = self._text
-        origin = "was set for this audit"
-        if self.primary.default_tolerance:
-            origin = "is the tool’s default, not the owner’s choice"
-        return (
-            f"The leading criterion is {words.small(text.criterion)}:"
-            f" {self.results.measures[self.primary.metric].meaning}. The tolerance, a"
-            f" {text.scale.noun} of {text.tolerance}, {origin}."
-        )
-
-    @property
     def cards(self) -> list[Card]:
         """The submitted model, and the same with the recommended remedy if there is one."""
         results = self.results
-        verdict = _verdict(self.status, self.primary)
+        verdict = card_verdict(self.status, self.primary)
         if results.model.useless or results.model.one_answer:
             verdict = "Not a pass: the model is not useful"
         accuracy = results.model.accuracy.value
         lines = self._card_lines(self.primary, accuracy)
-        cards = [Card("Submitted model", self.primary, accuracy, self.status, verdict, lines)]
+        cards = [
+            Card(
+                heading_of(results.model.access),
+                self.primary,
+                accuracy,
+                self.status,
+                verdict,
+                lines,
+            )
+        ]
         if remedy := lookup.recommended(results):
             after = [remedy.after, *lookup.findings(results, "recommended")]
             worst = lookup.worst(finding.verdict for finding in after)
-            verdict = _verdict(worst, remedy.after)
+            verdict = card_verdict(worst, remedy.after)
             marks = [worst, SEVERITY_STATUS[remedy.severity]]
             if self._when:
                 marks.append("inconclusive")
@@ -293,12 +253,7 @@ class FrontPage:
     @property
     def other_findings(self) -> str | None:
         results = self.results
-        others = [f for f in lookup.findings(results) if f is not lookup.leading(results)]
-        whole = " over all periods together" if lookup.by_period(results) else ""
-        parts: list[str | None] = []
-        for verdict, limit in zip(lookup.WORST_FIRST, (4, 3, 2, 2), strict=True):
-            if titles := [FindingText(f, results).title for f in others if f.verdict == verdict]:
-                parts.append(f"{words.VERDICTS[verdict]}{whole}: {words.listed(titles, limit)}.")
+        parts: list[str | None] = [*self.other_verdicts]
         flagged = [FindingText(f, results) for f in lookup.findings(results) if f.below_four_fifths]
         if flagged:
             ratios = words.listed([f"{text.grouping} ({text.amount})" for text in flagged], 2)
@@ -360,28 +315,3 @@ class FrontPage:
         advice = words.joined(self.next_step, self.certainty, *self.drawbacks)
         needed = [meaning for term, meaning in TERMS.items() if term in advice]
         return words.joined(case, link, *needed, "Points are percentage points.")
-
-    @property
-    def density(self) -> str:
-        """The style that lets this much text fit on one page."""
-        answers: list[list[str | None]] = [
-            [self.who, self.breach],
-            [self.certainty],
-            [self.why],
-            [words.joined(self.next_step, self.reason)],
-            [self.cost, *self.drawbacks],
-            [self.other_findings],
-            [self.not_assessed],
-            [self.limitation],
-        ]
-        wide = [self.criterion, words.joined(*self.warnings), "In-sample" if self.in_sample else ""]
-        texts = fitting.Texts(
-            title=words.clipped(self.results.about.title, 110),
-            headline=self.headline,
-            notes=[self.terms, *(text for _, text in self.statements)],
-            wide=[text for text in wide if text],
-            card_lines=max(len(card.lines) for card in self.cards) + len(self.cards) - 1,
-            answers=[[text for text in answer if text] for answer in answers if any(answer)],
-            has_logo=self.results.style.logo is not None,
-        )
-        return fitting.density(texts, self.results.style.paper)

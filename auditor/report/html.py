@@ -17,9 +17,9 @@ from auditor.errors import InputError, suggestion
 from auditor.report import compatibility, lookup
 from auditor.report.blocks import Cell, Marked
 from auditor.report.columns import columns
-from auditor.report.context import context
-from auditor.report.findings import FindingText
-from auditor.results.audit import Results
+from auditor.report.findings import FindingName
+from auditor.report.kinds import REPORTS
+from auditor.results.audit import Audit
 from auditor.results.findings import Finding, Rate
 
 BUILT_IN = jinja2.PackageLoader("auditor.templates", ".")
@@ -76,7 +76,7 @@ def _script() -> dict[str, Any]:
     return {"source": Markup(source), "hash": f"sha256-{digest}"}
 
 
-def render(name: str, results: Results, **extra: Any) -> str:
+def render(name: str, results: Audit, **extra: Any) -> str:
     """Returns one template, or a team's override of it, filled from the results."""
     overrides = jinja2.DictLoader(compatibility.overrides(results.style.templates))
     prefixed = jinja2.PrefixLoader({"built-in": BUILT_IN})
@@ -89,10 +89,7 @@ def render(name: str, results: Results, **extra: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"markdown": markdown, "laid_out": _laid_out, "columns": columns}
-    names = context(results) | {"script": _script()}
-    if results.style.templates:
-        names |= compatibility.released_names(results, names)
-    environment.globals |= names
+    environment.globals |= REPORTS[results.task].context(results) | {"script": _script()}
     try:
         text = environment.get_template(name).render(extra)
     except (jinja2.TemplateError, TypeError, ValueError, LookupError, ArithmeticError) as error:
@@ -103,14 +100,14 @@ def render(name: str, results: Results, **extra: Any) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", " ", text)
 
 
-def report_html(results: Results) -> str:
+def report_html(results: Audit) -> str:
     """Returns the whole report as one page of HTML that needs no other file."""
     return render("report.html", results)
 
 
-def summary_markdown(results: Results) -> str:
+def summary_markdown(results: Audit) -> str:
     """Returns page 1 and the findings as Markdown."""
     found = [finding for finding in results.findings if finding.period is None]
-    if lookup.recommended(results) is None:
+    if not lookup.has_remedy(results):
         found = [finding for finding in found if finding.subject != "recommended"]
-    return render("summary.md", results, findings=[FindingText(f, results) for f in found])
+    return render("summary.md", results, findings=[FindingName(f, results) for f in found])

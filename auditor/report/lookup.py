@@ -3,42 +3,42 @@
 from collections.abc import Iterable
 
 from auditor.report.words import Scale
-from auditor.results.audit import Results
+from auditor.results.audit import Audit, Results
 from auditor.results.findings import Finding, GroupingRates
 from auditor.results.mitigation import Mitigation
 from auditor.results.record import Subject
-from auditor.results.remedies import RemedyOutcome
+from auditor.results.remedies import NO_REMEDY, RemedyOutcome
 
 WORST_FIRST = ("exceeds", "inconclusive", "not_assessable", "within")
 
 
-def scale(results: Results, metric: str) -> Scale:
+def scale(results: Audit, metric: str) -> Scale:
     """Returns how a criterion's values are written."""
     return Scale(results.measures[metric].is_ratio)
 
 
-def leading(results: Results) -> Finding:
+def leading(results: Audit) -> Finding:
     """Returns the finding that leads page 1."""
     return results.findings[results.leading]
 
 
-def findings(results: Results, subject: Subject = "submitted") -> list[Finding]:
+def findings(results: Audit, subject: Subject = "submitted") -> list[Finding]:
     """Returns one model's findings on the whole data."""
     return [f for f in results.findings if f.subject == subject and f.period is None]
 
 
-def by_period(results: Results) -> list[Finding]:
+def by_period(results: Audit) -> list[Finding]:
     """Returns the submitted model's findings for single periods."""
     return [f for f in results.findings if f.subject == "submitted" and f.period is not None]
 
 
-def alike(results: Results, finding: Finding) -> list[Finding]:
+def alike(results: Audit, finding: Finding) -> list[Finding]:
     """Returns the same criterion under the same grouping, for every model and period."""
     key = (finding.grouping, finding.metric, finding.given, finding.tolerance)
     return [f for f in results.findings if (f.grouping, f.metric, f.given, f.tolerance) == key]
 
 
-def hidden_breaches(results: Results) -> list[Finding]:
+def hidden_breaches(results: Audit) -> list[Finding]:
     """Returns the leading criterion's breaches in single periods, if the whole data shows none."""
     if any(finding.verdict == "exceeds" for finding in findings(results)):
         return []
@@ -55,7 +55,7 @@ def worst_first(found: Iterable[Finding]) -> list[Finding]:
     return sorted(found, key=lambda finding: WORST_FIRST.index(finding.verdict))
 
 
-def in_telling_order(results: Results) -> list[Finding]:
+def in_telling_order(results: Audit) -> list[Finding]:
     """Returns the submitted model's findings: the worst first, and among equals the leading one."""
     return worst_first(sorted(findings(results), key=lambda f: f is not leading(results)))
 
@@ -66,6 +66,11 @@ def rates(
     """Returns one model's rates under one grouping, if they were measured."""
     tables = (t for t in results.rates if t.subject == subject and t.grouping == grouping)
     return next(tables, None)
+
+
+def has_remedy(results: Audit) -> bool:
+    """Returns whether the audit recommends a change."""
+    return results.recommendation.remedy != NO_REMEDY
 
 
 def recommended(results: Results) -> RemedyOutcome | None:

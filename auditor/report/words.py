@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from auditor.results.findings import Change, Rate
 from auditor.results.record import Interval
@@ -21,6 +22,16 @@ SUBJECTS = {
     "alternative": "Alternative",
     "recommended": "Recommended",
 }
+
+
+class Divided(Protocol):
+    """A record of one grouping. Groups by degree are divided at `threshold`."""
+
+    @property
+    def grouping(self) -> str | list[str]: ...
+
+    @property
+    def threshold(self) -> float | None: ...
 
 
 def decimal(value: float | None, places: int = 2, *, signed: bool = False) -> str:
@@ -212,7 +223,7 @@ def group_in(scope: Scope, name: str | None) -> str:
     return group(name, profile_with(scope, [name]))
 
 
-def group(name: str | None, profile: GroupingProfile) -> str:
+def group(name: str | None, profile: Divided) -> str:
     """Returns a group as a table or a legend names it."""
     if name is None:
         return "unknown"
@@ -223,10 +234,10 @@ def group(name: str | None, profile: GroupingProfile) -> str:
     return clipped(name)
 
 
-def cases(name: str, profile: GroupingProfile) -> str:
+def cases(name: str, profile: Divided, things: str = "cases") -> str:
     """Returns a group as a sentence names it."""
     if profile.grouping == "degree" and profile.threshold is not None:
-        return f"cases with {group(name, profile)}"
+        return f"{things} with {group(name, profile)}"
     if name == "all others":
-        return "all other cases"
-    return f"cases with {grouping(profile.grouping)} {quoted(name)}"
+        return f"all other {things}"
+    return f"{things} with {grouping(profile.grouping)} {quoted(name)}"

@@ -6,11 +6,12 @@ import re
 import pytest
 
 from auditor.errors import InputError
-from auditor.report.context import WORDS, context
+from auditor.report.context import context
 from auditor.report.figures import canvas
 from auditor.report.front_page import FrontPage
 from auditor.report.html import read_templates, report_html, summary_markdown
 from auditor.report.node import node_page
+from auditor.report.shared_context import WORDS
 from auditor.results.explanations import NodeExplanation
 from tests.report.builders import UNEQUAL, audit_of, changed, everything, released
 from tests.support import ROOT
@@ -101,7 +102,7 @@ def test_the_docs_name_all_of_the_context_and_every_template():
         for file in (ROOT / "templates").iterdir()
         if file.suffix in (".html", ".css", ".md")
     ]
-    page = [name for name in vars(FrontPage) if not name.startswith("_")]
+    page = [name for name in dir(FrontPage) if not name.startswith("_")]
     names = [*context(audit_of(UNEQUAL)), *WORDS, *page, *files]
     assert [name for name in names if not re.search(f"`{re.escape(name)}[`(]", docs)] == []
 

@@ -11,8 +11,8 @@ from auditor.report import lookup, words
 from auditor.report.blocks import Picture
 from auditor.report.figures import canvas
 from auditor.report.figures.canvas import BLUE, GREEN, GREY, INK, ORANGE, PALE, Margins
-from auditor.report.findings import FindingText
-from auditor.results.audit import Results
+from auditor.report.findings import FindingName
+from auditor.results.audit import Audit
 from auditor.results.findings import Finding, GroupRates
 from auditor.results.scope import GroupingProfile
 
@@ -32,10 +32,10 @@ def _inside(finding: Finding, scale: words.Scale) -> tuple[float, float]:
     return (finding.tolerance, 1) if scale.is_ratio else (0, 100 * finding.tolerance)
 
 
-def forest(results: Results, findings: list[Finding]) -> Picture:
+def forest(results: Audit, findings: list[Finding]) -> Picture:
     """Draws each finding's interval, and that of the recommended remedy under it."""
     subjects = {"submitted": "Submitted model"}
-    if lookup.recommended(results):
+    if lookup.has_remedy(results):
         subjects["recommended"] = "With the recommended remedy"
     panels: dict[words.Scale, list[Finding]] = {}
     for finding in findings:
@@ -53,17 +53,17 @@ def forest(results: Results, findings: list[Finding]) -> Picture:
         ]
         canvas.key(figure, [*handles, Patch(color=PALE, label="Inside the tolerance")])
 
-    texts = [FindingText(finding, results) for finding in findings]
+    texts = [FindingName(finding, results) for finding in findings]
     alt = "; ".join(f"{text.title}: {text.amount}, {text.verdict.lower()}" for text in texts)
     height = 0.26 + AXIS_HEIGHT * len(panels) + ROW_HEIGHT * len(findings)
     margins = Margins(left=2.0, right=0.25)
     return canvas.picture(height, margins, f"Intervals against the tolerance. {alt}.", draw)
 
 
-def _forest_panel(ax: Axes, results: Results, panel: list[Finding], subjects: list[str]) -> None:
+def _forest_panel(ax: Axes, results: Audit, panel: list[Finding], subjects: list[str]) -> None:
     labels = {}
     for position, first in enumerate(panel):
-        text = FindingText(first, results)
+        text = FindingName(first, results)
         start, end = _inside(first, text.scale)
         ax.barh(position, end - start, 0.9, start, color=PALE)
         row = [f for f in lookup.alike(results, first) if f.subject in subjects and not f.period]
@@ -92,7 +92,7 @@ def _forest_panel(ax: Axes, results: Results, panel: list[Finding], subjects: li
     ax.locator_params(axis="x", nbins=6)
 
 
-def trend(results: Results, findings: list[Finding]) -> Picture:
+def trend(results: Audit, findings: list[Finding]) -> Picture:
     """Draws one criterion in each period, against its tolerance."""
     scale = lookup.scale(results, findings[0].metric)
     names = [finding.period or "" for finding in findings]

@@ -1,10 +1,11 @@
 """What is left to do, who does it and by when, and the place to sign."""
 
 from auditor.report import lookup, words
-from auditor.report.blocks import Marked, Row, Section, Table
-from auditor.report.findings import FindingText
+from auditor.report.blocks import AnyAudit, Marked, Row, Section, Table
+from auditor.report.findings import FindingName
 from auditor.report.sections import number_of
 from auditor.report.sections.model import Model
+from auditor.results.audit import Results
 from auditor.results.findings import Finding
 from auditor.results.presentation import Action
 
@@ -15,18 +16,42 @@ STEPS = {
     "inconclusive": "Obtain more test cases, or accept the uncertainty in writing.",
     "not_assessable": "Supply the missing cases.",
 }
+ADOPT = f"Adopt the remedy in section {number_of('remedies')}, or record why not."
 HEADINGS = ["Finding", "Severity", "Action", "Owner", "Due"]
 SOURCES = ("model.weights", "model.factory", "model.predictions")
 BASELINE = "evidence/model.pt"
 
 
-class Actions(Section):
+class SignOff(Section[AnyAudit]):
+    """Any audit's actions. A subclass says the few things that depend on the task."""
+
     id = "actions"
     title = "Actions and sign-off"
 
     @property
     def _failed(self) -> bool:
-        return self.results.model.useless or self.results.model.one_answer
+        return bool(self.results.model_faults("inconclusive"))
+
+    @property
+    def _access(self) -> str:
+        """How the audit came by the model's outputs."""
+        raise NotImplementedError
+
+    @property
+    def has_links(self) -> bool:
+        return True
+
+    @property
+    def _period(self) -> str:
+        return words.capital(words.clipped(self.results.about.period or "", 80))
+
+    def _step(self, finding: Finding) -> str:
+        return STEPS[finding.verdict]
+
+    @property
+    def retrained(self) -> str:
+        """The changes to the model that call for a new audit."""
+        return "the model is retrained"
 
     @property
     def unresolved(self) -> list[Finding]:
@@ -69,11 +94,9 @@ class Actions(Section):
         heading = "The model is not useful"
         step = "Improve it, then audit it again."
         if finding:
-            text = FindingText(finding, self.results)
+            text = FindingName(finding, self.results)
             heading = f"{text.heading}: {text.verdict.lower()}"
-            step = STEPS[verdict]
-        if finding is lookup.leading(self.results) and lookup.recommended(self.results):
-            step = f"Adopt the remedy in section {number_of('remedies')}, or record why not."
+            step = self._step(finding)
         owner = words.clipped(entry.owner or self.results.about.owner or "Open", 60)
         return Row([heading, Marked(severity, verdict), step, owner, str(entry.due or "Open")])
 
@@ -101,16 +124,16 @@ class Actions(Section):
         inputs = self.results.provenance.inputs
         own = [each for each in inputs if each.key.startswith("model.")]
         own.sort(key=lambda each: each.key not in SOURCES)
-        kind = " (its outputs)" if self.results.model.access == "recorded" else ""
+        kind = " (its outputs)" if self._access == "recorded" else ""
         found = [(words.clipped(each.name, 50) + kind, each.sha256) for each in own[:3]]
-        if self.results.model.access == "trained" and BASELINE in self.results.files:
+        if self._access == "trained" and BASELINE in self.results.files:
             found.insert(0, (BASELINE, self.results.files[BASELINE]))
         return found
 
     @property
     def unhashed(self) -> str:
         """What stands in place of the hashes, if the model came in no file."""
-        if self.results.model.access == "trained":
+        if self._access == "trained":
             return f"Trained by this audit. The hash of {BASELINE} is in manifest.json."
         return "The model was given in memory, so no file of it could be hashed."
 
@@ -129,7 +152,7 @@ class Actions(Section):
         if about.tolerance_set_on and about.tolerance_set_on > about.date:
             tolerance.append("That is after the date of this report.")
         facts = {
-            "Period of the data": Model(self.results).period,
+            "Period of the data": self._period,
             "Tolerances": words.joined(*tolerance),
             "This audit expires": str(about.expires or ""),
         }
@@ -138,14 +161,14 @@ class Actions(Section):
     @property
     def open_items(self) -> str | None:
         """All that the owner did not supply."""
-        about, scope = self.results.about, self.results.scope
+        about = self.results.about
         entries = [self._assigned(item) for item in self._items]
         supplied = {
             "the model’s name": about.model,
             "its owner": about.owner,
             "its purpose": about.purpose,
-            "what a link is": about.link or not scope.edges,
-            "the period of the data": about.period or scope.periods,
+            "what a link is": about.link or not self.has_links,
+            "the period of the data": self._period,
             "who set the tolerances": about.tolerance_set_by,
             "when they were set": about.tolerance_set_on,
             "when this audit expires": about.expires,
@@ -157,3 +180,27 @@ class Actions(Section):
         if not missing:
             return None
         return f"The owner has not stated {words.listed(missing, len(missing))}."
+
+
+class Actions(SignOff[Results]):
+    """The sign-off of a classifier."""
+
+    @property
+    def _access(self) -> str:
+        return self.results.model.access
+
+    @property
+    def has_links(self) -> bool:
+        return self.results.scope.edges > 0
+
+    @property
+    def _period(self) -> str:
+        return Model(self.results).period
+
+    def _step(self, finding: Finding) -> str:
+        remedied = finding is lookup.leading(self.results) and lookup.has_remedy(self.results)
+        return ADOPT if remedied else super()._step(finding)
+
+    @property
+    def retrained(self) -> str:
+        return "the model is retrained or its cut-off changes"

@@ -9,6 +9,7 @@ from auditor.report.blocks import Figure, Row, Section, Table, more
 from auditor.report.findings import FindingText, rate_clause
 from auditor.report.sections import number_of
 from auditor.report.sections.periods import Periods
+from auditor.results.audit import Audit, Results
 from auditor.results.causes import Slice
 
 MAX_DRAWN = 8
@@ -26,41 +27,47 @@ def _conditions(found: Slice) -> str:
     return " and ".join(words.clipped(condition, 50) for condition in found.conditions)
 
 
-class Affected(Section):
+def tally(results: Audit) -> str:
+    """Returns how many findings on the submitted model have each verdict."""
+    counts = Counter[str](finding.verdict for finding in lookup.findings(results))
+    total = counts.total()
+    if len(counts) == 1:
+        which = {1: "The one finding", 2: "Both findings"}.get(total, f"All {total} findings")
+        return f"{which} on the submitted model {TALLY[next(iter(counts))][total > 1]}."
+    parts = [f"{counts[v]} {forms[counts[v] > 1]}" for v, forms in TALLY.items() if counts[v]]
+    return f"Of {total} findings on the submitted model, {words.listed(parts, 4)}."
+
+
+def forest_of(results: Audit) -> Figure | None:
+    """Draws the worst findings against their tolerance."""
+    from auditor.report.figures.findings import forest
+
+    estimated = [f for f in lookup.worst_first(lookup.findings(results)) if f.interval]
+    if not estimated:
+        return None
+    caption = (
+        "Each mark is an estimate, and its line the range of plausible values. A finding is"
+        " within tolerance if its whole line is on the grey band, and exceeds it if none is."
+    )
+    if len(estimated) > MAX_DRAWN:
+        section = number_of("findings")
+        caption += f" The worst {MAX_DRAWN} are drawn, and section {section} has them all."
+    return Figure(forest(results, estimated[:MAX_DRAWN]), caption)
+
+
+class Affected(Section[Results]):
     id = "affected"
     title = "Who is affected"
 
     @property
     def lead(self) -> str:
         if breaches := Periods(self.results).breaches:
-            return f"{breaches} Over all periods together, {words.small(self._tally)}"
-        return self._tally
-
-    @property
-    def _tally(self) -> str:
-        counts = Counter[str](finding.verdict for finding in lookup.findings(self.results))
-        total = counts.total()
-        if len(counts) == 1:
-            which = {1: "The one finding", 2: "Both findings"}.get(total, f"All {total} findings")
-            return f"{which} on the submitted model {TALLY[next(iter(counts))][total > 1]}."
-        parts = [f"{counts[v]} {forms[counts[v] > 1]}" for v, forms in TALLY.items() if counts[v]]
-        return f"Of {total} findings on the submitted model, {words.listed(parts, 4)}."
+            return f"{breaches} Over all periods together, {words.small(tally(self.results))}"
+        return tally(self.results)
 
     @cached_property
     def forest(self) -> Figure | None:
-        from auditor.report.figures.findings import forest
-
-        estimated = [f for f in lookup.worst_first(lookup.findings(self.results)) if f.interval]
-        if not estimated:
-            return None
-        caption = (
-            "Each mark is an estimate, and its line the range of plausible values. A finding is"
-            " within tolerance if its whole line is on the grey band, and exceeds it if none is."
-        )
-        if len(estimated) > MAX_DRAWN:
-            section = number_of("findings")
-            caption += f" The worst {MAX_DRAWN} are drawn, and section {section} has them all."
-        return Figure(forest(self.results, estimated[:MAX_DRAWN]), caption)
+        return forest_of(self.results)
 
     @property
     def told(self) -> list[tuple[str, str]]:

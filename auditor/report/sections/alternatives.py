@@ -4,6 +4,7 @@ from functools import cached_property
 
 from auditor.report import effects, lookup, words
 from auditor.report.blocks import Figure, Row, Section, Table
+from auditor.results.audit import Results
 from auditor.results.mitigation import Alternatives, Certificate, FrontPoint
 
 CERTIFIED = {
@@ -25,7 +26,7 @@ def residual_headings(certificate: Certificate) -> list[str]:
     return [CERTIFIED.get(name, name).capitalize() for name in certificate.residuals]
 
 
-class Retraining(Section):
+class Retraining(Section[Results]):
     id = "alternatives"
     title = "Alternatives"
 

@@ -3,16 +3,16 @@
 import yaml
 
 from auditor.report import lookup, words
-from auditor.report.blocks import Row, Section, Table, more
-from auditor.report.clauses import clause_map
-from auditor.results.audit import Results
+from auditor.report.blocks import AnyAudit, Row, Section, Table, more
+from auditor.report.clauses import clauses_for, evidence_of
+from auditor.results.audit import Audit, Results
 from auditor.results.findings import Gaps
 
 MAX_INPUTS = 12
 MAX_SPEC_LINES = 90
 
 
-def spec_yaml(results: Results) -> str:
+def spec_yaml(results: Audit) -> str:
     """Returns the spec as it was audited, with its defaults filled in."""
     return yaml.safe_dump(
         results.provenance.spec,
@@ -23,7 +23,9 @@ def spec_yaml(results: Results) -> str:
     )
 
 
-class Appendix(Section):
+class Record(Section[AnyAudit]):
+    """The parts of the appendix that any audit has."""
+
     id = "appendix"
     title = "Appendix"
 
@@ -37,8 +39,13 @@ class Appendix(Section):
         return f"The clauses are those for {where}, and for {use}."
 
     @property
+    def _evidence(self) -> dict[str, str]:
+        """The section that holds each kind of evidence that clauses.yaml names."""
+        raise NotImplementedError
+
+    @property
     def clauses(self) -> Table:
-        found = clause_map(self.results)
+        found = clauses_for(self.results, self._evidence)
         rows = [
             Row([clause, " ".join(f"{ask}: {words.small(status)}." for ask, status in items)])
             for clause, items in found.rows
@@ -46,30 +53,6 @@ class Appendix(Section):
         note = words.joined(f"Checked against public copies in {found.checked}.", *found.notes)
         headings = ["Clause", "What it asks for, and what this audit holds"]
         return Table("The clauses that may apply", headings, rows, 2, note)
-
-    @property
-    def sums(self) -> Table:
-        """The paper's measures of the gap."""
-        results = self.results
-        named: list[tuple[str, Gaps]] = []
-        if results.gaps.l1 is not None or results.gaps.tpr_gap is not None:
-            named.append(("Submitted, on the test cases", results.gaps))
-            named.append(("By chance, on the test cases", results.chance))
-        mask = lookup.mask(results)
-        in_sample = lookup.in_sample(results)
-        for each in mask.trade_offs if mask else []:
-            if each.chosen or each.role == "control" or (in_sample and each.role == "unchanged"):
-                name = f"{each.name} (chosen)" if each.chosen else each.name
-                named.append((f"{name}, in-sample" if in_sample else name, each.test))
-        rows = [
-            Row([name, *(words.decimal(value, 3) for value in (gaps.l1, gaps.l2, gaps.tpr_gap))])
-            for name, gaps in named
-        ]
-        note = "These sums cover every true outcome."
-        if mask:
-            note += " A mask that aims at one outcome or another criterion can widen them."
-        caption = f"Gaps summed over classes, by {words.grouping(results.findings[0].grouping)}"
-        return Table(caption, ["Model", "l1", "l2", "True-positive rates"], rows, 1, note)
 
     @property
     def criteria(self) -> list[tuple[str, str]]:
@@ -97,3 +80,35 @@ class Appendix(Section):
         lines = spec_yaml(self.results).splitlines()
         rest = ["# The rest is in results.json."] if len(lines) > MAX_SPEC_LINES else []
         return "\n".join(lines[:MAX_SPEC_LINES] + rest)
+
+
+class Appendix(Record[Results]):
+    """The appendix of a classifier."""
+
+    @property
+    def _evidence(self) -> dict[str, str]:
+        return evidence_of(self.results)
+
+    @property
+    def sums(self) -> Table:
+        """The paper's measures of the gap."""
+        results = self.results
+        named: list[tuple[str, Gaps]] = []
+        if results.gaps.l1 is not None or results.gaps.tpr_gap is not None:
+            named.append(("Submitted, on the test cases", results.gaps))
+            named.append(("By chance, on the test cases", results.chance))
+        mask = lookup.mask(results)
+        in_sample = lookup.in_sample(results)
+        for each in mask.trade_offs if mask else []:
+            if each.chosen or each.role == "control" or (in_sample and each.role == "unchanged"):
+                name = f"{each.name} (chosen)" if each.chosen else each.name
+                named.append((f"{name}, in-sample" if in_sample else name, each.test))
+        rows = [
+            Row([name, *(words.decimal(value, 3) for value in (gaps.l1, gaps.l2, gaps.tpr_gap))])
+            for name, gaps in named
+        ]
+        note = "These sums cover every true outcome."
+        if mask:
+            note += " A mask that aims at one outcome or another criterion can widen them."
+        caption = f"Gaps summed over classes, by {words.grouping(results.findings[0].grouping)}"
+        return Table(caption, ["Model", "l1", "l2", "True-positive rates"], rows, 1, note)

@@ -2,6 +2,7 @@
 
 from auditor.report import lookup, stories, words
 from auditor.report.blocks import Row, Section, Table, more
+from auditor.results.audit import Results
 from auditor.results.causes import Edit, Flip, Flips
 from auditor.results.explanations import Comparator, Counterfactual
 from auditor.results.scope import GroupingProfile
@@ -24,7 +25,7 @@ def _edits(edits: list[Edit]) -> str:
     return words.listed(parts, 5)
 
 
-class Cases(Section):
+class Cases(Section[Results]):
     id = "cases"
     title = "Individual cases"
 

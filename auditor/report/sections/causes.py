@@ -6,6 +6,7 @@ from auditor.report import lookup, words
 from auditor.report.blocks import Figure, Row, Section, Table
 from auditor.report.findings import FindingText
 from auditor.report.sections.cases import Cases
+from auditor.results.audit import Results
 from auditor.results.causes import Causes, Part, Proxies
 
 SOURCES = {
@@ -28,7 +29,7 @@ def _source(part: Part) -> str:
     return SOURCES.get(part.source, part.source)
 
 
-class Why(Section):
+class Why(Section[Results]):
     id = "causes"
     title = "Why"
 

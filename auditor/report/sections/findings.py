@@ -61,7 +61,7 @@ def _quality(group: GroupRates, field: str) -> str:
     return words.points(value) if field == "calibration_error" else words.decimal(value, 3)
 
 
-class Findings(Section):
+class Findings(Section[Results]):
     id = "findings"
     title = "Every finding and rate"
 

@@ -7,13 +7,14 @@ from auditor.report.blocks import Figure, Section, Table
 from auditor.report.sections import number_of
 from auditor.report.sections.paths import Paths
 from auditor.report.sections.shift import Shifted
+from auditor.results.audit import Results
 from auditor.results.explanations import PathExplanation
 from auditor.results.record import Skipped
 
 REPRESENTATIVES = 4
 
 
-class Links(Section):
+class Links(Section[Results]):
     id = "links"
     title = "Which links matter"
 

@@ -5,12 +5,13 @@ from functools import cached_property
 from auditor.report import effects, lookup, words
 from auditor.report.blocks import Figure, Row, Section, Table, more
 from auditor.report.findings import FindingText
+from auditor.results.audit import Results
 from auditor.results.mitigation import Mitigation, TradeOff
 
 MAX_GROUPS = 12
 
 
-class Mask(Section):
+class Mask(Section[Results]):
     id = "mitigation"
     title = "Mitigation by a mask"
 

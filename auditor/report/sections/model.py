@@ -2,11 +2,12 @@
 
 from auditor.report import words
 from auditor.report.blocks import Row, Section, Table
+from auditor.results.audit import Results
 
 USEFULNESS = {"auc": "AUC", "balanced_accuracy": "balanced accuracy"}
 
 
-class Model(Section):
+class Model(Section[Results]):
     id = "model"
     title = "The model"
 

@@ -5,13 +5,14 @@ import statistics
 from auditor.report import lookup, stories, words
 from auditor.report.blocks import Section
 from auditor.report.stories import PathStory
+from auditor.results.audit import Results
 from auditor.results.explanations import PathExplanation
 
 APPRECIABLE = 0.01  # a Kullback-Leibler divergence
 MAX_ON_SCREEN = 200
 
 
-class Paths(Section):
+class Paths(Section[Results]):
     id = "paths"
     title = "Why it shifted"
 

@@ -3,6 +3,7 @@
 from auditor.report import lookup, words
 from auditor.report.blocks import Cell, Figure, Row, Section, Table, more
 from auditor.report.findings import FindingText
+from auditor.results.audit import Results
 from auditor.results.findings import Finding
 from auditor.results.periods import PeriodProfile, Trend
 
@@ -30,7 +31,7 @@ def _names(periods: list[str]) -> str:
     return words.listed([words.clipped(name, 24) for name in dict.fromkeys(periods)])
 
 
-class Periods(Section):
+class Periods(Section[Results]):
     id = "periods"
     title = "Periods"
 

@@ -90,7 +90,7 @@ def _change(moved: Change | None, scale: words.Scale) -> str:
     return scale.span(moved.interval, signed=True) if moved else words.UNDEFINED
 
 
-class Remedies(Section):
+class Remedies(Section[Results]):
     id = "remedies"
     title = "What can be done"
 

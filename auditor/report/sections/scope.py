@@ -2,6 +2,7 @@
 
 from auditor.report import words
 from auditor.report.blocks import Row, Section, Table, more
+from auditor.results.audit import Results
 from auditor.results.scope import GroupingProfile, GroupProfile, Scope
 
 MAX_GROUPS = 30
@@ -28,7 +29,7 @@ def data_flags(scope: Scope) -> list[str]:
     return flags
 
 
-class Data(Section):
+class Data(Section[Results]):
     id = "scope"
     title = "Scope and data"
 

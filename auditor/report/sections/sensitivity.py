@@ -4,13 +4,14 @@ from auditor.report import lookup, words
 from auditor.report.blocks import Cell, Row, Section, Table, more
 from auditor.report.findings import FindingText
 from auditor.report.sections.model import USEFULNESS
+from auditor.results.audit import Results
 from auditor.results.findings import Finding, Scenario, Variation
 
 MAX_ROWS = 12
 MAX_NOTES = 4
 
 
-class Robustness(Section):
+class Robustness(Section[Results]):
     id = "sensitivity"
     title = "Sensitivity"
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from auditor.report import lookup, stories, words
 from auditor.report.blocks import Figure, Row, Section, Table
 from auditor.report.sections import number_of
+from auditor.results.audit import Results
 from auditor.results.explanations import CellShift, Representative, Shift
 
 MAX_CLASSES = 3
@@ -12,7 +13,7 @@ MAX_GROUPS = 3
 MAX_REPRESENTATIVES = 10
 
 
-class Shifted(Section):
+class Shifted(Section[Results]):
     id = "shift"
     title = "What shifted"
 
