@@ -12,12 +12,13 @@ from auditor.tasks.classification.findings import finding_on
 from benchmarks import planted
 from benchmarks.setup import Audited, arguments, audited, publish
 
+STRENGTHS = {"shift": 2.0, "misled": 0.36, "degree": 16}  # each alone gives about 20 points
 SLICE_SHARE = 0.05
 SLICE_ERRORS = 0.45  # against 0.1 elsewhere
 
 
 def split(causes: tuple[str, ...], seed: int, size: int = 8_000) -> Causes:
-    audit = audited(planted.spec(seed), planted.planted(causes, seed, size))
+    audit = audited(planted.spec(seed), planted.planted(causes, seed, size, **STRENGTHS))
     held_out = audit.held_out
     finding = finding_on(held_out.cases, held_out.outputs, held_out.primary)
     return split_gap(audit.system, held_out, held_out.primary, finding)

@@ -15,8 +15,20 @@ CAUSES = ("own_features", "neighbours", "degree")
 NOISE_FEATURES = 3
 
 
-def planted(causes: Collection[str], seed: int, size: int = 8_000, strength: float = 1) -> Data:
-    """`group` is "a" for the customers whom the causes act on. `other` is a random attribute."""
+def planted(
+    causes: Collection[str],
+    seed: int,
+    size: int = 8_000,
+    *,
+    shift: float = 2.5,
+    misled: float = 0.3,
+    degree: int = 8,
+) -> Data:
+    """`group` is "a" for the customers whom the causes act on. `other` is a random attribute.
+
+    The causes lower one feature by `shift`, send a share `misled` of links to the other outcome,
+    and leave one link in place of `degree`.
+    """
     random = np.random.default_rng(seed)
     customer = np.arange(size) < size // 2
     affected = customer & (random.random(size) < 0.5)
@@ -24,12 +36,12 @@ def planted(causes: Collection[str], seed: int, size: int = 8_000, strength: flo
     x = random.normal(size=(size, 2 + NOISE_FEATURES))
     x[:, :2] += np.where(customer, 0.5, 1.0)[:, None] * (labels[:, None] - 0.5)
     if "own_features" in causes:
-        x[affected, 0] -= 2.5 * strength
-    links = np.where(affected & ("degree" in causes), 1, 8)[customer]
+        x[affected, 0] -= shift
+    links = np.where(affected & ("degree" in causes), 1, degree)[customer]
     source = np.repeat(np.flatnonzero(customer), links)
     kind = np.where(random.random(len(source)) < 0.9, labels[source], 1 - labels[source])
     if "neighbours" in causes:
-        kind[affected[source] & (random.random(len(source)) < 0.3 * strength)] = 0
+        kind[affected[source] & (random.random(len(source)) < misled)] = 0
     target = np.empty_like(source)
     for label in (0, 1):
         contacts = np.flatnonzero(~customer & (labels == label))
