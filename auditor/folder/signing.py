@@ -19,6 +19,7 @@ from typing import Any
 from filelock import FileLock
 
 from auditor.errors import AuditError, CheckFailed, InputError, described
+from auditor.folder.revisions import only_signatures_added
 
 SIGNED = "report.signed.pdf"
 DECISIONS = {"approve": "Approved", "conditions": "Approved with conditions", "reject": "Rejected"}
@@ -225,29 +226,37 @@ def _signatures(folder: Path, roots: list[Any]) -> list[Signature]:
         raise CheckFailed(f"{SIGNED} is not a signed copy of this folder's report.pdf.")
     digest = _manifest_hash(folder)
     try:
-        embedded = PdfFileReader(io.BytesIO(content)).embedded_regular_signatures
-        # A visible field could be drawn over a verdict, and `audit sign` adds none.
-        fields = [each.sig_field for each in embedded]
-        overlaid = any("/Rect" not in field or any(field["/Rect"]) for field in fields)
+        reader = PdfFileReader(io.BytesIO(content))
+        embedded = reader.embedded_regular_signatures
+        revisions = [each.signed_revision for each in embedded]
+        each_signed = revisions == list(range(1, reader.total_revisions))
+        untouched = each_signed and only_signatures_added(reader)
         found = [_checked(each, roots, digest) for each in embedded]
         complete = any(sum([*each.byte_range][-2:]) == len(content) for each in embedded)
     except Exception as error:  # a damaged PDF can raise anything in its parser
         raise CheckFailed(f"{SIGNED} is damaged ({described(error)}).") from None
-    if overlaid or not complete:
+    if not (untouched and complete):
         raise CheckFailed(f"{SIGNED} holds something that audit sign did not put there.")
     return found
 
 
 def _checked(embedded: Any, roots: list[Any], digest: str) -> Signature:
-    from pyhanko.sign.validation import KeyUsageConstraints, validate_pdf_signature
+    from pyhanko.sign.validation import (
+        KeyUsageConstraints,
+        SignatureCoverageLevel,
+        validate_pdf_signature,
+    )
     from pyhanko_certvalidator import ValidationContext
 
     context = ValidationContext(trust_roots=roots, allow_fetching=False)
     any_usage = KeyUsageConstraints(key_usage=set())
-    status = validate_pdf_signature(embedded, context, key_usage_settings=any_usage)
+    status = validate_pdf_signature(embedded, context, key_usage_settings=any_usage, skip_diff=True)
+    whole = (
+        status.coverage is not None and status.coverage >= SignatureCoverageLevel.ENTIRE_REVISION
+    )
     reason = REASON.fullmatch(_one_line(embedded.sig_object.get("/Reason", "")))
     fault = None
-    if not (status.intact and status.valid and status.docmdp_ok):
+    if not (status.intact and status.valid and whole):
         fault = "the PDF was changed after it was signed"
     elif reason is None or reason["hash"] != digest:
         fault = "it was made for another manifest.json"

@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import io
 import json
 import shutil
 import socket
@@ -11,6 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import pkcs12
+from pyhanko.pdf_utils import generic
 
 import auditor
 from auditor.errors import CheckFailed
@@ -185,6 +187,52 @@ def test_a_changed_signed_pdf_fails(folder, signer, change):
     assert change(genuine) != genuine
     (folder / SIGNED).write_bytes(change(genuine))
     assert trusting(folder, signer).exit_code == 3
+
+
+def other_contents(writer, page):
+    page["/Contents"] = writer.add_object(generic.StreamObject(stream_data=b""))
+
+
+def emptied_contents(writer, page):
+    place = page.raw_get("/Contents").reference
+    writer.objects[(place.generation, place.idnum)] = generic.StreamObject(stream_data=b"")
+
+
+def a_note_on_top(writer, page):
+    note = generic.DictionaryObject({"/Subtype": generic.NameObject("/FreeText")})
+    page["/Annots"].append(writer.add_object(note))
+
+
+def another_decision(writer, page):
+    signature = writer.root["/AcroForm"]["/Fields"][0]["/V"]
+    signature["/Reason"] = generic.TextStringObject(
+        signature["/Reason"].replace("Rejected", "Approved")
+    )
+    writer.update_container(signature)
+
+
+def no_edit(writer, page):
+    pass
+
+
+@pytest.mark.filterwarnings("ignore:DSA is deprecated")
+@pytest.mark.parametrize(
+    "edit", [no_edit, other_contents, emptied_contents, a_note_on_top, another_decision]
+)
+def test_a_later_signer_cannot_change_what_an_earlier_one_signed(folder, signer, tmp_path, edit):
+    from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
+    from pyhanko.sign import signers
+
+    signer.sign(folder, "Compliance", "reject")
+    writer = IncrementalPdfFileWriter(io.BytesIO((folder / SIGNED).read_bytes()))
+    page = writer.root["/Pages"]["/Kids"][0]
+    edit(writer, page)
+    writer.update_container(page)
+    later = Holder(tmp_path, "Outsider")
+    details = signers.PdfSignatureMetadata(field_name="Signature2")
+    signed = signers.sign_pdf(writer, details, signers.SimpleSigner.load(later.key, later.cert))
+    (folder / SIGNED).write_bytes(signed.getvalue())
+    assert trusting(folder, signer).exit_code == (0 if edit is no_edit else 3)
 
 
 def test_a_folder_that_does_not_verify_is_not_signed(folder, signer):
