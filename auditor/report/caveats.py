@@ -34,6 +34,8 @@ def _on_the_model(results: Results) -> list[str]:
     if useful := model.usefulness:
         doubtful = useful.interval[0] <= (useful.required or useful.chance)
         return [f"{Model(results).lead} It is not shown to be useful."] if doubtful else []
+    if results.format_version > 1 and results.scope.has_labels:
+        return ["Whether the model is useful could not be judged."]
     if model.lead and model.lead.interval[0] <= 0:
         return [f"{Model(results).lead} Its lead could be chance."]
     return []
@@ -54,8 +56,9 @@ def _on_the_outcomes(results: Results) -> list[str]:
             f" {shares[1]}. Rates that need outcomes, accuracy among them, can be far off."
         )
     if scope.left_out:
+        lacking = "outcome" if results.format_version == 1 else "recorded output"
         notes.append(
-            f"No finding counts the {words.count(scope.left_out, 'case')} with no outcome."
+            f"No finding counts the {words.count(scope.left_out, 'case')} with no {lacking}."
         )
     return notes
 
@@ -124,6 +127,6 @@ def calibration_gap(results: Results) -> str | None:
         return None
     gap, low, high = max(found)
     return (
-        f"Scores are not calibrated alike: set against true outcomes, those of {low} run"
-        f" {words.points(gap)} lower on average than those of {high}."
+        f"Set against true outcomes, the model underrates {low} by {words.points(gap)} on average,"
+        f" compared with {high}."
     )

@@ -84,7 +84,7 @@ class FindingName(Generic[AnyAudit]):
                 " are equal."
             )
         if finding.unassessed:
-            return "Some comparisons could not be made, so no size of gap can be ruled out."
+            return "Not everything could be compared, so no size of gap can be ruled out."
         opening = (
             "The groups do differ, but that"
             if finding.decisive or finding.beyond_chance
@@ -126,21 +126,33 @@ class FindingText(FindingName[Results]):
         )
         if pair.adjusted:
             low, high = map(words.percent, pair.adjusted)
-            mix = self._strata if self.finding.given else "true outcomes"
+            mix = "true outcomes" if self._pools_outcomes(pair) else self._strata or "scores"
             text += f" Over the same mix of {mix}, those rates are {low} and {high}."
         return text
+
+    @property
+    def excess(self) -> int:
+        """The gap in cases of the worse-off group, or 0 where it cannot be told in cases."""
+        pair = self.finding.lead
+        if pair is None or self.finding.worse_off is None:
+            return 0
+        own = pair.low_rate if self.finding.worse_off == pair.low else pair.high_rate
+        matched_in_part = pair.adjusted is not None and not self._pools_outcomes(pair)
+        if words.is_weighted(own) or matched_in_part or own.total == 1:
+            return 0
+        low, high = compared(pair)
+        return round((high - low) * own.total)
+
+    def _pools_outcomes(self, pair: Comparison) -> bool:
+        return pair.label is None and not self.finding.given
 
     def people(self, *, after_rates: bool = False) -> str | None:
         """Returns how many of the worse-off group lose out, and how many of those are the gap."""
         pair = self.finding.lead
-        if pair is None or self.finding.worse_off is None:
+        if pair is None or self.finding.worse_off is None or not (excess := self.excess):
             return None
         is_low = self.finding.worse_off == pair.low
         own = pair.low_rate if is_low else pair.high_rate
-        low, high = compared(pair)
-        excess = round((high - low) * own.total)
-        if words.is_weighted(own) or not excess or own.total == 1:
-            return None
         label = words.quoted(pair.label)
         lost = own.total - own.count if is_low else own.count
         who, fate = {
@@ -184,6 +196,14 @@ class FindingText(FindingName[Results]):
             why = "This measure does not say which group is worse off."
         return f"In {where}, there is a {amount}{doubt}. {why}"
 
+    def _briefly(self, pair: Comparison) -> str:
+        low, high = map(words.percent, compared(pair))
+        outcome = "" if pair.label is None else f" for {words.quoted(pair.label)}"
+        return (
+            f"a rate{outcome} of {low} among {pair.low_rate.total:,}"
+            f" {words.cases(pair.low, self.profile).removeprefix('all ')}, against {high}"
+        )
+
     @property
     def qualifications(self) -> str:
         """What else a reader needs in order to place the comparison that is told first."""
@@ -201,8 +221,10 @@ class FindingText(FindingName[Results]):
             )
         if finding.worst and abs(self.size(pair) - self.size(finding.worst)) > 1e-9:
             parts.append(
-                f"This is the best supported of {finding.comparisons:,} comparisons. The worst, a"
-                f" {self.scale.noun} of {self.amount}, is less certain."
+                f"This is the best supported of {finding.comparisons:,} comparisons. The"
+                " verdict is on"
+                f" the worst, a {self.scale.noun} of {self.amount}, which is less certain:"
+                f" {self._briefly(finding.worst)}."
             )
         elif finding.comparisons > 1:
             parts.append(f"This is the worst of {finding.comparisons:,} comparisons.")

@@ -25,6 +25,7 @@ from auditor.results.findings import Finding
 MAX_DRAWBACKS = 4
 TERMS = {
     "cut-off": "The cut-off is the least score that gets an outcome.",
+    "validation": "Validation cases are set aside for choosing, and test cases for measuring.",
     "false-positive": "A false positive is an outcome given to a case that does not merit it.",
 }
 LIMITATIONS = {
@@ -45,8 +46,8 @@ class FrontPage(Page[Results]):
 
     @property
     def primary(self) -> Finding:
-        """The finding that leads, or its first breach in a period where the whole hides that."""
-        return next(iter(lookup.hidden_breaches(self.results)), lookup.leading(self.results))
+        """The finding that leads, or its latest breach in a period where the whole hides that."""
+        return [lookup.leading(self.results), *lookup.hidden_breaches(self.results)][-1]
 
     @property
     def _when(self) -> str | None:
@@ -132,10 +133,17 @@ class FrontPage(Page[Results]):
         if not self._when:
             return self._text.who
         whole = FindingText(lookup.leading(self.results), self.results)
-        diluted = f"Over all periods together, the finding is {whole.verdict.lower()}"
+        diluted = f"Averaged over all periods, the finding is {whole.verdict.lower()}"
         if whole.finding.value is not None:
             diluted += f", at {whole.amount}"
-        return f"{self._text.who} {diluted}."
+        told = [FindingText(f, self.results) for f in lookup.hidden_breaches(self.results)]
+        excesses = [
+            text.excess for text in told if text.finding.worse_off == self.primary.worse_off
+        ]
+        total = None
+        if len(excesses) > 1 and all(excesses):
+            total = f"Over {len(excesses)} such periods, that makes {sum(excesses):,}."
+        return words.joined(self._text.who, total, f"{diluted}.")
 
     @property
     def bars(self) -> list[Bar]:
@@ -164,16 +172,8 @@ class FrontPage(Page[Results]):
     @property
     def certainty(self) -> str:
         parts = [self._text.certainty]
-        tried = Robustness(self.results).variations
-        other = sum(f.verdict != self.results.findings[0].verdict for f in tried)
-        if other and not self._when:
-            verdict = "The verdict"
-            if self.results.leading:
-                verdict += f" on {FindingText(self.results.findings[0], self.results).title}"
-            parts.append(
-                f"{verdict} differs under {other} of the {len(tried)} other cut-offs, group"
-                f" boundaries or seeds that were tried (section {number_of('sensitivity')})."
-            )
+        if not self._when and (doubt := Robustness(self.results).doubt):
+            parts.append(doubt)
         if self.results.scope.independent:
             parts.append(
                 "Rows were taken as independent: if a person has several, the range is too narrow."
@@ -196,6 +196,11 @@ class FrontPage(Page[Results]):
             return "Do not rely on this model. Improve it, then audit it again."
         if remedy and self.results.recommendation.contradiction:
             return f"Do not adopt this without a further test: {words.small(remedy.description)}"
+        if remedy and remedy.severity == "serious":
+            return (
+                "If the owner accepts the serious side effect below,"
+                f" {words.small(remedy.description)}"
+            )
         if remedy:
             return remedy.description
         trend = self.results.trend
@@ -208,8 +213,8 @@ class FrontPage(Page[Results]):
             return "The owner should resolve or justify what exceeds tolerance before sign-off."
         if self.status != "within":
             return (
-                "Do not record this as a pass. Obtain more test cases and audit again, or have the"
-                " owner accept the uncertainty in writing."
+                "Do not record this as a pass. Have the owner accept the uncertainty in writing, or"
+                " audit again with more data."
             )
         section = number_of("actions")
         if self.warnings:
@@ -227,6 +232,8 @@ class FrontPage(Page[Results]):
             return words.joined(
                 advice.contradiction, conditions(remedy), over_periods(self.results)
             )
+        if weighed := over_periods(self.results):
+            return f"No remedy is recommended. {weighed}"
         return words.joined("No remedy is recommended.", Remedies(self.results).reason)
 
     @property
@@ -258,13 +265,19 @@ class FrontPage(Page[Results]):
         if flagged:
             ratios = words.listed([f"{text.grouping} ({text.amount})" for text in flagged], 2)
             parts.append(f"The estimated ratio is below four-fifths by {ratios}.")
-        parts += [Periods(results).news, Affected(results).worst_slice, calibration_gap(results)]
+        parts += [
+            Periods(results).news if not self._when else Periods(results).movement,
+            Affected(results).worst_slice,
+            calibration_gap(results),
+        ]
         model = results.model
         if model.no_better_than_commonest and not (model.useless or model.one_answer):
             parts.append(
                 f"Always answering {words.quoted(model.commonest_class)} would be right for"
-                f" {words.percent(model.commonest.value)}, so the model’s use lies in picking out"
-                " the rarer outcome, not in its accuracy."
+                f" {words.percent(model.commonest.value)}, and the model is right for"
+                f" {words.percent(model.accuracy.value)}. Section {number_of('model')} shows"
+                " how well it"
+                " tells outcomes apart."
             )
         return words.joined(*parts) or None
 
@@ -274,7 +287,8 @@ class FrontPage(Page[Results]):
         groupings = results.scope.groupings
         parts = []
         if missing := [*dict.fromkeys(r for f in lookup.findings(results) for r in f.unassessed)]:
-            parts.append(words.sentence(words.listed(missing, 1)))
+            own = [reason for reason in missing if reason in self.primary.unassessed]
+            parts.append(words.sentence(words.listed([*dict.fromkeys(own + missing)], 2)))
         if unknown := [
             f"{each.unknown_test:,} of unknown {words.grouping(each.grouping)}"
             for each in groupings
@@ -312,6 +326,6 @@ class FrontPage(Page[Results]):
         case = "A case is one thing that the model decides on, such as a customer."
         if scored := self.results.scope.scored:
             case = f"A case is one {words.clipped(scored)}."
-        advice = words.joined(self.next_step, self.certainty, *self.drawbacks)
+        advice = words.joined(self.next_step, self.reason, self.certainty, *self.drawbacks)
         needed = [meaning for term, meaning in TERMS.items() if term in advice]
         return words.joined(case, link, *needed, "Points are percentage points.")

@@ -30,10 +30,7 @@ def _in_periods(results: Results) -> str:
     breaches = lookup.hidden_breaches(results)
     first = breaches[0]
     text = FindingText(first, results)
-    when = words.clipped(first.period or "", 24)
-    if len(breaches) > 1:
-        periods = {finding.period for finding in lookup.by_period(results)}
-        when = f"{len(breaches)} of {len(periods)} periods, first in {when}"
+    when = lookup.when(results, breaches)
     if first.worse_off and all(each.worse_off == first.worse_off for each in breaches):
         worse = words.cases(first.worse_off, text.profile)
         return f"The model disadvantages {worse} by more than the tolerance allows in {when}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from auditor.report.words import Scale
+from auditor.report.words import Scale, clipped
 from auditor.results.audit import Audit, Results
 from auditor.results.findings import Finding, GroupingRates
 from auditor.results.mitigation import Mitigation
@@ -38,11 +38,27 @@ def alike(results: Audit, finding: Finding) -> list[Finding]:
     return [f for f in results.findings if (f.grouping, f.metric, f.given, f.tolerance) == key]
 
 
+def breaches_in_periods(results: Audit, finding: Finding) -> list[Finding]:
+    """Returns the periods' findings in which one criterion exceeds its tolerance."""
+    return [f for f in alike(results, finding) if f.period and f.verdict == "exceeds"]
+
+
 def hidden_breaches(results: Audit) -> list[Finding]:
     """Returns the leading criterion's breaches in single periods, if the whole data shows none."""
     if any(finding.verdict == "exceeds" for finding in findings(results)):
         return []
-    return [f for f in alike(results, leading(results)) if f.period and f.verdict == "exceeds"]
+    return breaches_in_periods(results, leading(results))
+
+
+def when(results: Audit, breaches: list[Finding]) -> str:
+    """Returns the periods of some findings, as they follow the word "in"."""
+    periods = list(dict.fromkeys(finding.period for finding in by_period(results)))
+    names = [clipped(finding.period or "", 24) for finding in breaches]
+    if len(names) == 1:
+        return names[0]
+    if [finding.period for finding in breaches] == periods[-len(names) :]:
+        return f"every period since {names[0]}"
+    return f"{len(names)} of {len(periods)} periods, first in {names[0]}"
 
 
 def worst(verdicts: Iterable[str]) -> str:

@@ -168,13 +168,24 @@ class Page(ABC, Generic[AnyAudit]):
     def other_verdicts(self) -> list[str]:
         """A sentence for each verdict that the other findings have."""
         results = self.results
-        others = [f for f in lookup.findings(results) if f is not lookup.leading(results)]
-        whole = " over all periods together" if lookup.by_period(results) else ""
-        parts = []
-        for verdict, limit in zip(lookup.WORST_FIRST, (4, 3, 2, 2), strict=True):
-            if titles := [FindingName(f, results).title for f in others if f.verdict == verdict]:
-                parts.append(f"{words.VERDICTS[verdict]}{whole}: {words.listed(titles, limit)}.")
-        return parts
+        named: dict[str, list[str]] = {verdict: [] for verdict in lookup.WORST_FIRST}
+        for finding in lookup.findings(results):
+            if finding is lookup.leading(results):
+                continue
+            text = FindingName(finding, results)
+            breaches = lookup.breaches_in_periods(results, finding)
+            if breaches and finding.verdict != "exceeds":
+                named["exceeds"].append(f"{text.title}, in {lookup.when(results, breaches)}")
+            elif finding.verdict in ("exceeds", "inconclusive"):
+                figures = f"{text.amount}, plausibly {text.span}"
+                named[finding.verdict].append(f"{text.title} ({figures})")
+            else:
+                named[finding.verdict].append(text.title)
+        return [
+            f"{words.VERDICTS[verdict]}: {words.listed(titles, 2)}."
+            for verdict, titles in named.items()
+            if titles
+        ]
 
     @property
     def density(self) -> str:

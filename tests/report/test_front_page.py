@@ -148,7 +148,7 @@ def test_the_group_named_is_the_one_that_the_breach_is_about(files):
     page = FrontPage(files.recorded(nodes["outcome"].mask(wrong, "other"), {"favourable": None}))
     assert page.primary.worst.low == "female"
     assert "disadvantages cases with sex “male”" in page.headline
-    assert "“male” fare worse" in page.who and "100.0 points, is less certain" in page.who
+    assert "“male” fare worse" in page.who and "100.0 points, which is less certain" in page.who
 
 
 def test_without_a_favourable_outcome_being_caught_less_is_no_disadvantage(files):

@@ -127,7 +127,8 @@ def check_the_advice(page, results):
         return
     remedy = advice.tried[0]
     usable = not (results.model.useless or results.model.one_answer or advice.contradiction)
-    assert (page.next_step == ADVICE) == usable
+    assert (page.next_step == ADVICE) == (usable and remedy.severity != "serious")
+    assert ("accepts the serious" in page.next_step) == (usable and remedy.severity == "serious")
     ends = remedy.after.change.interval if remedy.after.change else (0, 0)
     gain = ends[0] > 0 if MEASURES[remedy.after.metric].is_ratio else ends[1] < 0
     assert ("an improvement" in page.cost) == gain
@@ -136,7 +137,7 @@ def check_the_advice(page, results):
     after = {f.verdict for f in results.findings if f.subject == "recommended"}
     spotless = after == {"within"} and remedy.severity == "none" and not advice.contradiction
     assert (page.cards[1].status == "within") == (spotless and page.primary.period is None)
-    assert remedy.severity == "none" or remedy.side_effects[0].text in page.drawbacks
+    assert remedy.severity == "none" or remedy.side_effects[0].text[1:] in " ".join(page.drawbacks)
     assert remedy.severity != "serious" or page.cards[1].status == "exceeds"
 
 

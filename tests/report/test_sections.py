@@ -18,7 +18,7 @@ from auditor.report.sections.causes import Why
 from auditor.report.stories import PathStory
 from auditor.report.trend import trend_documents
 from auditor.results.explanations import Bundle, FeaturePair, Member, Path, PathExplanation
-from auditor.results.findings import CalibrationBin, Estimate, MeasureWords
+from auditor.results.findings import CalibrationBin, Estimate, MeasureWords, Variation
 from auditor.results.presentation import Action
 from tests.report.builders import (
     FAIR,
@@ -97,9 +97,40 @@ def test_page_one_names_the_period_in_which_a_gap_opens():
     assert page.status == "exceeds"
     assert page.headline.endswith("sex “a” by more than the tolerance allows in 2025-07.")
     assert page.cards[0].lines[0] == "Gap by sex in 2025-07: 30.0 points"
-    assert page.who.endswith("together, the finding is within tolerance, at 0.0 points.")
+    assert page.who.endswith("all periods, the finding is within tolerance, at 0.0 points.")
     assert "find out what changed in 2025-07" in page.next_step
     assert "The gap widens in 2025-07, and stays so." in page.other_findings
+
+
+def test_a_lasting_breach_is_told_by_its_latest_period_and_its_total():
+    worse = sample((900, 900), (500, 900))
+    results = audit_of(FAIR, periods={"May": FAIR, "June": UNEQUAL, "July": worse})
+    page = FrontPage(results)
+    assert page.headline.endswith("allows in every period since June.")
+    assert page.cards[0].lines[0] == "Gap by sex in July: 40.0 points"
+    assert "Over 2 such periods, that makes 700." in page.who
+    assert Actions(results).table.rows[0].cells[0].endswith("in every period since June")
+
+
+def test_a_criterion_breached_in_a_period_is_never_listed_as_passed():
+    results = audit_of(
+        FAIR, "statistical_parity", "equal_opportunity", periods={"May": UNEQUAL}, leading=1
+    )
+    others = FrontPage(changed(results, leading=0)).other_findings
+    assert others.startswith("Exceeds tolerance: equal opportunity by sex, in May.")
+    assert "Within tolerance" not in others
+
+
+def test_other_settings_are_not_made_to_sound_like_passes():
+    results = audit_of(UNEQUAL)
+    tried = [
+        Variation(setting=0.4, used=False, finding=changed(results.findings[0], verdict=verdict))
+        for verdict in ("exceeds", "inconclusive", "inconclusive")
+    ]
+    page = FrontPage(changed(results, sensitivity=changed(results.sensitivity, cutoff=tried)))
+    assert page.certainty.endswith(
+        "it exceeds tolerance under 1 and is inconclusive under 2, and never passes."
+    )
 
 
 def test_page_one_says_when_missing_outcomes_follow_the_decision():
@@ -131,7 +162,7 @@ def test_page_one_tells_a_calibration_gap_only_if_it_matters(observed, told):
         for group, share in zip(results.rates[0].groups, (observed, 0.5), strict=True)
     ]
     page = FrontPage(changed(results, rates=[changed(results.rates[0], groups=groups)]))
-    assert ("sex “a” run 20.0 points lower on average" in (page.other_findings or "")) == told
+    assert ("underrates cases with sex “a” by 20.0 points" in (page.other_findings or "")) == told
     assert bool(page.other_findings) == told
 
 
@@ -201,7 +232,7 @@ def test_a_log_without_labels_or_links_gets_a_short_report_with_nothing_undefine
 
 def test_what_the_owner_did_not_state_is_listed_once_and_what_they_did_is_printed():
     results = audit_of(UNEQUAL)
-    assert text_of(results).count("The owner has not stated") == 1
+    assert text_of(results).count("Nobody has stated") == 1
     date = results.about.date
     whole = stating(
         results,

@@ -23,7 +23,7 @@ from auditor.results.explanations import (
 from auditor.results.scope import Scope
 
 ROW_HEIGHT = 0.46
-NOT_SCORED = ("d", "#B8BFC8")  # the marker and the fill
+NOT_SCORED = ("D", "#B8BFC8")  # the marker and the fill
 MARGINS = Margins(left=0.1, right=0.1, top=0.22, bottom=0.42)
 LINES: dict[str, dict[str, Any]] = {
     "removed": {"color": ORANGE, "ls": "--", "lw": 1.6, "label": "Link removed"},
@@ -112,9 +112,9 @@ class _Sketch:
             self._links.add(child.link)
             if child.relation:
                 name = words.clipped(child.relation, 12)
-                middle = (parent[0] + way / 2, (parent[1] + place[1]) / 2)
-                box = {"fc": "white", "ec": "none", "pad": 0.8}
-                ax.text(*middle, name, ha="center", va="center", size=6.5, color=GREY, bbox=box)
+                ax.text(
+                    parent[0] + 0.72 * way, place[1] + 0.08, name, ha="center", size=6.5, color=GREY
+                )
             self._node(ax, child, place, width, size=9)
             self._branches(ax, child.children, place, way, width)
 
@@ -123,6 +123,8 @@ class _Sketch:
     ) -> None:
         member = self._members[branch.node]
         marker, fill = NOT_SCORED
+        if not member.decision:
+            size = 6
         if member.decision:
             marker = MARKERS[self._groups.index(member.group) % len(MARKERS)]
             fill = INK if member.decision == self._outcome else "white"

@@ -58,8 +58,7 @@ class SignOff(Section[AnyAudit]):
         """The findings that are not within tolerance, and each one's first breach in a period."""
         found = []
         for finding in lookup.findings(self.results):
-            alike = lookup.alike(self.results, finding)
-            breaches = [f for f in alike if f.period is not None and f.verdict == "exceeds"]
+            breaches = lookup.breaches_in_periods(self.results, finding)
             if finding.verdict != "exceeds" and breaches:
                 found.append(breaches[0])
             elif finding.verdict != "within":
@@ -94,8 +93,11 @@ class SignOff(Section[AnyAudit]):
         heading = "The model is not useful"
         step = "Improve it, then audit it again."
         if finding:
-            text = FindingName(finding, self.results)
+            text = FindingName(finding.model_copy(update={"period": None}), self.results)
             heading = f"{text.heading}: {text.verdict.lower()}"
+            if finding.period:
+                breaches = lookup.breaches_in_periods(self.results, finding)
+                heading += f" in {lookup.when(self.results, breaches)}"
             step = self._step(finding)
         owner = words.clipped(entry.owner or self.results.about.owner or "Open", 60)
         return Row([heading, Marked(severity, verdict), step, owner, str(entry.due or "Open")])
@@ -111,6 +113,11 @@ class SignOff(Section[AnyAudit]):
             note += f" Section {number_of('findings')} lists {rest:,} more."
         rows = [self._row(item) for item in self._items[:MAX_ACTIONS]]
         return Table("Findings to resolve", HEADINGS, rows, 5, note)
+
+    @property
+    def also(self) -> str | None:
+        """What needs attention though it has no verdict."""
+        return None
 
     @property
     def overflow(self) -> Table:
@@ -179,7 +186,7 @@ class SignOff(Section[AnyAudit]):
         missing = [item for item, value in supplied.items() if not value]
         if not missing:
             return None
-        return f"The owner has not stated {words.listed(missing, len(missing))}."
+        return f"Nobody has stated {words.listed(missing, len(missing))}."
 
 
 class Actions(SignOff[Results]):
@@ -198,8 +205,25 @@ class Actions(SignOff[Results]):
         return Model(self.results).period
 
     def _step(self, finding: Finding) -> str:
-        remedied = finding is lookup.leading(self.results) and lookup.has_remedy(self.results)
-        return ADOPT if remedied else super()._step(finding)
+        remedy = lookup.recommended(self.results)
+        if remedy is None or finding is not lookup.leading(self.results):
+            return super()._step(finding)
+        steps = [ADOPT]
+        if remedy.severity == "serious":
+            steps.append("Adopting it means accepting its serious side effect.")
+        if remedy.after.verdict != "within":
+            steps.append("It is not shown to close the gap.")
+        return " ".join(steps)
+
+    @property
+    def also(self) -> str | None:
+        if not any(each.confirmed for each in self.results.slices):
+            return None
+        return (
+            f"The search in section {number_of('affected')} confirmed a badly served group"
+            " for which"
+            " no tolerance was set. The owner should explain it, or add it to the audit’s groups."
+        )
 
     @property
     def retrained(self) -> str:

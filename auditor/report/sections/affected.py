@@ -72,7 +72,7 @@ class Affected(Section[Results]):
     @property
     def told(self) -> list[tuple[str, str]]:
         """The worst findings, each with its heading and what it means in people."""
-        found = lookup.in_telling_order(self.results)
+        found = lookup.hidden_breaches(self.results)[-1:] + lookup.in_telling_order(self.results)
         texts = [FindingText(finding, self.results) for finding in found[:MAX_TOLD]]
         return [
             (
@@ -114,10 +114,7 @@ class Affected(Section[Results]):
         """What the search for unnamed groups came to."""
         remark = self.results.remarks.get("slices")
         if not self.results.slices:
-            return (
-                remark
-                and f"A search for other badly served groups gave none: {remark.rstrip('.')}."
-            )
+            return remark and f"The search for other badly served groups: {remark.rstrip('.')}."
         unconfirmed = "A search for other badly served groups confirmed none."
         return words.joined(self.worst_slice or unconfirmed, remark and words.sentence(remark))
 

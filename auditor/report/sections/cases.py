@@ -71,7 +71,7 @@ class Cases(Section[Results]):
         found = next((case for case in flips.cases if case.edits), None)
         changes = words.count(flips.most_edits, "change")
         if not found and not any(each.found.count for each in flips.groups):
-            return f"For no case that was tried was another decision found within {changes}."
+            return None
         story = None
         if found:
             story = (
@@ -85,10 +85,7 @@ class Cases(Section[Results]):
             for each in flips.groups
             if each.found.total
         ]
-        rates = (
-            f"Of the refused cases tried, a way within {changes} was found for"
-            f" {words.listed(shares)}."
-        )
+        rates = f"Of those tried, a way within {changes} was found for {words.listed(shares)}."
         return words.joined(story, rates if shares else None)
 
     def _flip(self, case: Flip) -> Row:

@@ -50,6 +50,8 @@ class Why(Section[Results]):
         clear = sorted(filter(_clear, causes.parts), key=lambda part: -abs(part.value))
         adding = [part for part in clear if part.value > 0]
         gap = words.points(causes.gap)
+        if lookup.scale(self.results, lookup.leading(self.results).metric).is_ratio:
+            gap += " between the two rates"
         worse = words.cases(
             causes.worse, FindingText(lookup.leading(self.results), self.results).profile
         )
@@ -62,7 +64,7 @@ class Why(Section[Results]):
         shares[0] = shares[0].replace(" from ", " points come from ", 1)
         offsets = words.listed([_source(part) for part in clear if part.value < 0])
         return (
-            f"Against {worse}, {words.listed(shares)}. That is offset by"
+            f"Against {worse}, {words.listed(shares)}. That is partly offset by"
             f" {offsets or 'the other sources'}, and the whole gap is {gap}."
         )
 
@@ -89,8 +91,10 @@ class Why(Section[Results]):
 
         parts = {words.capital(_source(part)): part for part in causes.parts}
         caption = (
-            "The parts add up to the gap. A thin line is a part’s range of plausible values. This"
-            " describes the model, not causes in the world."
+            "Each part starts where the last one ends, and a hollow one narrows the gap. A"
+            " thin line"
+            " is a part’s range of plausible values. This describes the model, not causes in the"
+            " world."
         )
         return Figure(waterfall(parts, causes.gap), caption)
 

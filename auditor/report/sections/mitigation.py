@@ -46,7 +46,8 @@ class Mask(Section[Results]):
         after = results.primary("mitigated")
         if mask.protocol == "paper" or after is None:
             return f"{text} It saw the labels that it is scored on, so this is not evidence."
-        return f"{text} {effects.effect(results, results.findings[0], after)}"
+        effect = effects.effect(results, results.findings[0], after)
+        return f"{text} For {self._first.title}, {words.small(effect)}"
 
     @property
     def method(self) -> str:

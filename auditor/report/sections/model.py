@@ -17,6 +17,8 @@ class Model(Section[Results]):
         if model.accuracy.value is None:
             return "No true outcomes were supplied, so the model’s usefulness was not measured."
         right = f"The model is right for {words.percent(model.accuracy.value)} of test cases"
+        if model.usefulness is None and self.results.format_version > 1:
+            return f"{right} whose outcome is known. Whether it is useful could not be judged."
         if (useful := model.usefulness) is None:
             return (
                 f"{right}, and always answering {words.quoted(model.commonest_class)} is right for"

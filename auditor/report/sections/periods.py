@@ -17,7 +17,7 @@ TREND_CAPTION = (
 def change_over_time(trend: Trend, unit: str = "period") -> str:
     """Returns whether the gap changes, and when."""
     if trend.p_value is None:
-        return f"Too few {unit}s could be measured to test whether the gap changes."
+        return f"Whether the gap changes between {unit}s was not tested."
     if not trend.changed:
         return f"The gap differs between {unit}s by no more than chance would explain."
     if trend.onset is None:
@@ -54,7 +54,7 @@ class Periods(Section[Results]):
     def news(self) -> str | None:
         """What page 1 must say about time."""
         trend = self.results.trend
-        changed = change_over_time(trend) if trend and trend.changed else None
+        changed = self._change if trend and trend.changed else None
         return words.joined(changed, self.breaches) or None
 
     @property
@@ -64,13 +64,26 @@ class Periods(Section[Results]):
         return words.joined(self.movement, self.breaches)
 
     @property
+    def _change(self) -> str | None:
+        """Among several groups, the pair that was followed need not be the leading one."""
+        if (trend := self.results.trend) is None:
+            return None
+        profile = FindingText(lookup.leading(self.results), self.results).profile
+        if trend.pair is None or len(profile.groups) < 3:
+            return change_over_time(trend)
+        pair = " and ".join(
+            words.cases(name, profile) for name in (trend.pair.low, trend.pair.high)
+        )
+        return f"{change_over_time(trend)} That is for {pair}."
+
+    @property
     def movement(self) -> str | None:
         """Whether the gap, the scores or the mix of groups change."""
         if (trend := self.results.trend) is None:
             return None
         drifted = [each.period for each in trend.periods if each.drifted]
         drift = f"The scores or the mix of groups drift in {_names(drifted)}." if drifted else None
-        return words.joined(change_over_time(trend), drift)
+        return words.joined(self._change, drift)
 
     def plot(self) -> Figure | None:
         """Draws the leading finding in each period."""

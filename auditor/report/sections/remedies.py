@@ -31,7 +31,9 @@ def conditions(remedy: RemedyOutcome) -> str:
     if remedy.reads_attribute:
         legal = "It reads each case’s group when it decides, so ask counsel whether that is lawful."
     else:
-        legal = "It reads no protected attribute, but was chosen with the groups in view."
+        legal = (
+            "It reads no protected attribute, but groups were used to choose it, so tell counsel."
+        )
     scope = None if remedy.holds_for_new_cases else "It holds for this graph only."
     return words.joined(legal, scope)
 
@@ -39,7 +41,11 @@ def conditions(remedy: RemedyOutcome) -> str:
 def over_periods(results: Results) -> str | None:
     """Returns that the remedies say nothing about single periods, where that matters."""
     if results.recommendation.tried and lookup.hidden_breaches(results):
-        return "Remedies were weighed on all periods together, which hides the breach."
+        return (
+            "Remedies were weighed on all periods together. To weigh them on the breach,"
+            " audit those"
+            " periods alone."
+        )
     return None
 
 
@@ -51,7 +57,7 @@ def drawbacks(results: Results) -> list[str]:
         severity: [each.text for each in remedy.side_effects if each.severity == severity]
         for severity in ("serious", "caution")
     }
-    notes = graded["serious"]
+    notes = [f"Serious: {words.small(text)}" for text in graded["serious"]]
     same_cases = results.scope.remedy_cases is None  # or else the two models' rates are of others
     if same_cases and remedy.severity != "none":
         notes += effects.more_false_positives(results, "recommended")
@@ -122,7 +128,7 @@ class Remedies(Section[Results]):
         if remedy.remedy == self.results.recommendation.remedy:
             return "recommended"
         if not remedy.eligible:
-            return "for comparison"
+            return "for comparison only" if remedy.holds_for_new_cases else "this graph only"
         return "ruled out" if remedy.objection else "not chosen"
 
     def _row(self, letter: str, remedy: RemedyOutcome, scale: words.Scale) -> Row:
@@ -168,7 +174,10 @@ class Remedies(Section[Results]):
         note = words.joined(
             "Gaps and changes are in points. A change is given as its 95% interval: if that holds"
             " zero, the change could be chance. The choice was made beforehand, on other cases.",
-            f"The remedies are measured on {cases:,} of the test cases." if cases else None,
+            f"The remedies are measured on the other {cases:,} cases, so the first row"
+            " differs a little from page 1."
+            if cases
+            else None,
         )
         caption = f"What each remedy does to {text.title}, on the test cases"
         rows += self._controls(scale)
@@ -206,6 +215,7 @@ class Remedies(Section[Results]):
             "A side effect is serious if it clearly worsens and ends past its usual limit. It calls"
             " for caution if it does only one of those. The glossary defines each measure."
         )
+        note += " Every remedy was fitted or chosen with group membership, so ask counsel."
         return Table("What else each remedy moves", ["Measure", "Now", *shown], rows, 1, note)
 
     @property

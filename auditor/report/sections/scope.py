@@ -41,7 +41,8 @@ class Data(Section[Results]):
         links = f"joined by {words.count(scope.edges, 'link')}" if scope.edges else "with no links"
         test = scope.split["test"]
         measured = "all" if test == scope.nodes else words.whole(test)
-        return f"The audit covers {cases} {links}, and measures its findings on {measured} of them."
+        whom = f"of those of the type {words.quoted(scope.scored)}" if scope.scored else "of them"
+        return f"The audit covers {cases} {links}, and measures its findings on {measured} {whom}."
 
     @property
     def facts(self) -> list[tuple[str, str]]:

@@ -1,8 +1,12 @@
 """Whether the verdict survives other settings, other seeds and another population."""
 
+from collections import Counter
+
 from auditor.report import lookup, words
 from auditor.report.blocks import Cell, Row, Section, Table, more
 from auditor.report.findings import FindingText
+from auditor.report.sections import number_of
+from auditor.report.sections.affected import TALLY
 from auditor.report.sections.model import USEFULNESS
 from auditor.results.audit import Results
 from auditor.results.findings import Finding, Scenario, Variation
@@ -35,6 +39,22 @@ class Robustness(Section[Results]):
         repeats = [] if self._fixed else sensitivity.repeats
         seed = self.results.provenance.seed
         return tried + [repeat.submitted for repeat in repeats if repeat.seed != seed]
+
+    @property
+    def doubt(self) -> str | None:
+        """How the verdict came out under the other settings, if ever otherwise."""
+        first = self._first
+        counts = Counter[str](finding.verdict for finding in self.variations)
+        if not counts.keys() - {first.finding.verdict}:
+            return None
+        parts = [f"{forms[0]} under {counts[v]}" for v, forms in TALLY.items() if counts[v]]
+        none = "" if counts["within"] else ", and never passes"
+        settings = words.count(counts.total(), "other setting")
+        subject = first.title if self.results.leading else "it"
+        return (
+            f"Of {settings} tried in section {number_of('sensitivity')}, {subject}"
+            f" {words.listed(parts, 4)}{none}."
+        )
 
     @property
     def lead(self) -> str:

@@ -116,7 +116,15 @@ class Shifted(Section[Results]):
                 stories.fate(case),
             ]
             rows.append(Row([*cells, words.percent(case.before, 0), words.percent(case.after, 0)]))
-        headings = ["Case", "Group", "True outcome", "Decision", "Effect", "Score before", "After"]
+        headings = [
+            "Case",
+            "Group",
+            "True outcome",
+            "Decision",
+            "Effect",
+            "Score for the true outcome",
+            "After the mask",
+        ]
         caption = "The representatives whose score for their true outcome rose most and fell most"
         return Table(caption, headings, rows, 5)
 
