@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from auditor.errors import AuditError, InputError
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from auditor.results.audit import Results
+    from auditor.results.lists import ListResults
     from auditor.spec.schema import Spec
 
 __all__ = ["AuditError", "InputError", "apply", "run"]
@@ -27,7 +28,7 @@ def run(
     device: str = "cpu",
     ray: str | None = None,
     max_memory: float | None = None,
-) -> "Results":
+) -> "Results | ListResults":
     """Runs an audit, as `audit run` does, and returns what `results.json` holds.
 
     `spec` is a YAML file or a mapping with the same keys. `data` is a PyG `Data` and `model` a
@@ -41,7 +42,8 @@ def run(
     from auditor.commands import run as command  # slow, so only once the spec is sound
 
     options = command.Options(pdf, cache, device, ray, max_memory)
-    return command.run(request, Path(out) if out else request.default_out, options, data, model)
+    folder = Path(out) if out else request.default_out
+    return cast("Results | ListResults", command.run(request, folder, options, data, model))
 
 
 def apply(

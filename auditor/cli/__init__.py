@@ -132,10 +132,9 @@ def check(spec: Path, trust_code: bool) -> None:
     from auditor.spec.loader import load
 
     request = load(spec)
-    from auditor.cli import terminal
     from auditor.commands.check import check
 
-    terminal.print_understood(check(request, trust_code))
+    echo("\n".join(check(request, trust_code)))
 
 
 @main.command()

@@ -13,6 +13,7 @@ EXAMPLES = {
     "lending": "auditor.graph.example:example_files",
     "payments": "auditor.graph.example_payments:payments_files",
     "log": "auditor.graph.example_log:log_files",
+    "recommender": "auditor.graph.example_recommender:recommender_files",
 }
 
 

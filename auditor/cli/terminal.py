@@ -9,12 +9,8 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedCo
 from rich.table import Table
 
 from auditor.cli.output import echo, plain
-from auditor.commands.check import Understood
-from auditor.graph.memory import GIB
-from auditor.report import words
 from auditor.report.findings import FindingName
 from auditor.report.kinds import REPORTS
-from auditor.report.sections.scope import data_flags
 from auditor.results.audit import Audit
 from auditor.results.remedies import NO_REMEDY
 
@@ -69,35 +65,3 @@ def print_summary(results: Audit, out: Path) -> None:
     echo(f"Audit {results.audit_id} is in {out}")
     for file in sorted(out.iterdir()):
         echo(f"  {file.name}{'/' if file.is_dir() else ''}")
-
-
-def print_understood(understood: Understood) -> None:
-    """What `audit check` found."""
-    scope = understood.scope
-    direction = "directed" if scope.directed else "undirected"
-    direction += ", weighted" if scope.weighted else ""
-    split = ", ".join(f"{count:,} {name}" for name, count in scope.split.items() if count)
-    lines = [
-        f"Data: {scope.source}",
-        (
-            f"Graph: {scope.nodes:,} nodes, {scope.edges:,}"
-            f" {direction} edges, {scope.features:,} features"
-        ),
-        (
-            f"Label: {scope.label or 'none'} ({', '.join(scope.classes)}); favourable:"
-            f" {scope.favourable or 'none'}"
-        ),
-        f"Split: {split} ({'supplied' if scope.split_supplied else 'random'})",
-    ]
-    for each in scope.groupings:
-        sizes = [f"{group.group} {group.size:,}" for group in each.groups]
-        sizes += [f"unknown {each.unknown:,}"] if each.unknown else []
-        threshold = "" if each.threshold is None else f" (low is at most {each.threshold:g})"
-        lines.append(f"Groups by {words.grouping(each.grouping)}{threshold}: {', '.join(sizes)}")
-    lines.append(
-        "Criteria: " + ", ".join(f"{c.metric} at {c.limit:g}" for c in understood.criteria)
-    )
-    lines.append(f"Model: {understood.model}")
-    lines.append(f"Memory: up to about {understood.memory / GIB:.1f} GiB")
-    lines += [f"Note: {note}" for note in scope.notes + data_flags(scope)]
-    echo("\n".join(lines))

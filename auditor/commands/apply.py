@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from auditor.commands.tasks import part_of
 from auditor.errors import InputError, suggestion
 from auditor.folder import shipping
 from auditor.folder.copies import check_not_audited, starts_with
@@ -37,13 +38,29 @@ def apply(
     data: Any = None,
     module: Any = None,
 ) -> pd.DataFrame:
-    """A row for each scored node: its submitted and recommended decisions and probabilities."""
+    """What the model gives for the spec's data, as submitted and under the remedy."""
     results, _ = open_unaltered(folder)
     if results.format_version == 1:
         raise InputError(f"{folder} is from a release that saved no remedy. Run the audit again.")
     if out:
         _check_target(out)
-    candidate = _candidate(folder, remedy or results.recommendation.remedy)
+    if request.spec.task != results.task:
+        raise InputError(f"{folder} is an audit of {results.task}, and the spec is not.")
+    name = remedy or results.recommendation.remedy
+    rows = part_of(results.task, "apply")(folder, results, request, name, data, module)
+    if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        partial = out.with_name(f".{out.name}.partial")
+        write_csv(partial, rows)
+        partial.replace(out)
+    return without_escapes(pd.DataFrame(rows))
+
+
+def apply_to_classifier(
+    folder: Path, results: Results, request: Request, remedy: str, data: Any, module: Any
+) -> dict[str, Any]:
+    """A row for each scored node: its submitted and recommended decisions and probabilities."""
+    candidate = _candidate(folder, remedy)
     with contextlib.closing(_kind(folder, results, request, module)) as kind:
         system = _system(folder, results, kind, candidate, data)
         changed = candidate.apply(system) if candidate else system
@@ -51,13 +68,7 @@ def apply(
         {"submitted": system.outputs, "recommended": changed.outputs}, system.classes
     )
     rows = {"node": as_text(system.graph.ids), **columns}
-    rows = {name: values[: system.graph.scored] for name, values in rows.items()}
-    if out:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        partial = out.with_name(f".{out.name}.partial")
-        write_csv(partial, rows)
-        partial.replace(out)
-    return without_escapes(pd.DataFrame(rows))
+    return {name: values[: system.graph.scored] for name, values in rows.items()}
 
 
 def _check_target(out: Path) -> None:

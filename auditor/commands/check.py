@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.commands.run import memory_needed, task_of
+from auditor.commands.tasks import part_of
 from auditor.errors import InputError
 from auditor.folder.provenance import Statements
 from auditor.graph.column import find
 from auditor.graph.graph import TEST
+from auditor.graph.memory import GIB
 from auditor.models.baseline import Baseline
 from auditor.models.kinds import kind_of
+from auditor.report import words
+from auditor.report.sections.scope import data_flags
 from auditor.results.scope import Scope
 from auditor.spec.loader import Request
 from auditor.spec.schema import Criterion
@@ -28,9 +32,45 @@ class Understood:
     model: str
     memory: float
 
+    def lines(self) -> list[str]:
+        """What `audit check` prints."""
+        scope = self.scope
+        direction = "directed" if scope.directed else "undirected"
+        direction += ", weighted" if scope.weighted else ""
+        split = ", ".join(f"{count:,} {name}" for name, count in scope.split.items() if count)
+        lines = [
+            f"Data: {scope.source}",
+            (
+                f"Graph: {scope.nodes:,} nodes, {scope.edges:,}"
+                f" {direction} edges, {scope.features:,} features"
+            ),
+            (
+                f"Label: {scope.label or 'none'} ({', '.join(scope.classes)}); favourable:"
+                f" {scope.favourable or 'none'}"
+            ),
+            f"Split: {split} ({'supplied' if scope.split_supplied else 'random'})",
+        ]
+        for each in scope.groupings:
+            sizes = [f"{group.group} {group.size:,}" for group in each.groups]
+            sizes += [f"unknown {each.unknown:,}"] if each.unknown else []
+            threshold = "" if each.threshold is None else f" (low is at most {each.threshold:g})"
+            lines.append(
+                f"Groups by {words.grouping(each.grouping)}{threshold}: {', '.join(sizes)}"
+            )
+        lines.append("Criteria: " + ", ".join(f"{c.metric} at {c.limit:g}" for c in self.criteria))
+        lines.append(f"Model: {self.model}")
+        lines.append(f"Memory: up to about {self.memory / GIB:.1f} GiB")
+        lines += [f"Note: {note}" for note in scope.notes + data_flags(scope)]
+        return lines
 
-def check(request: Request, trust_code: bool) -> Understood:
+
+def check(request: Request, trust_code: bool) -> list[str]:
     """Reads the data and, unless it must be trained or is not trusted, runs the model."""
+    return part_of(request.spec.task, "check")(request, trust_code)
+
+
+def check_classifier(request: Request, trust_code: bool) -> list[str]:
+    """What was understood, in lines."""
     Statements.of(request)
     kind = kind_of(request)
     with task_of(kind, run_code=trust_code) as task:
@@ -38,7 +78,7 @@ def check(request: Request, trust_code: bool) -> Understood:
         criteria = [each.criterion for each in task.requirements if each.grouping is first]
         for name in task.spec.mitigation.class_weights:
             find(name, task.dataset.known.classes, "mitigation.class_weights")
-        return Understood(*_described(task, trust_code, criteria), memory_needed(task))
+        return Understood(*_described(task, trust_code, criteria), memory_needed(task)).lines()
 
 
 def _described(

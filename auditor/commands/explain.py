@@ -9,7 +9,7 @@ from auditor.commands.rerun import audited_request
 from auditor.commands.run import task_of
 from auditor.errors import InputError
 from auditor.folder import shipping
-from auditor.folder.opening import open_unaltered
+from auditor.folder.opening import open_as
 from auditor.folder.tables import read_csv
 from auditor.graph.graph import NONE, Graph
 from auditor.models.baseline import Baseline
@@ -31,7 +31,7 @@ def explain_node(
     from auditor.explanations.cases import Cases  # these import torch
     from auditor.explanations.explainer import Explainer
 
-    results, manifest = open_unaltered(folder)
+    results, manifest = open_as(folder, Results, "audit explain")
     request = audited_request(results, manifest, spec, trust_code)
     with task_of(_kind(folder, results, request)) as task:
         ids = task.dataset.graph.ids[: task.dataset.graph.scored]

@@ -10,24 +10,13 @@ from auditor.folder import old_formats
 from auditor.folder.opening import failure
 from auditor.folder.provenance import input_digest
 from auditor.folder.verify import differences
-from auditor.results.audit import Manifest, Results
+from auditor.results.audit import Audit, Manifest
 from auditor.runtime.runner import Progress
 from auditor.spec.loader import Request, load, require_trust, sheet_of
 
-REPEATED = {
-    "findings",
-    "rates",
-    "gaps",
-    "mitigation",
-    "alternatives",
-    "recommendation",
-    "causes",
-    "slices",
-}
-
 
 def audited_request(
-    results: Results, manifest: Manifest, spec: Path | None, trust_code: bool
+    results: Audit, manifest: Manifest, spec: Path | None, trust_code: bool
 ) -> Request:
     """The spec that was audited. A file given as `spec` only says where the inputs are now."""
     if results.provenance.command.startswith("auditor.run"):
@@ -50,7 +39,7 @@ def audited_request(
 
 
 def rerun(
-    results: Results, manifest: Manifest, spec: Path | None, trust_code: bool, progress: Progress
+    results: Audit, manifest: Manifest, spec: Path | None, trust_code: bool, progress: Progress
 ) -> None:
     """Repeats the audit without the cache, and fails if its results differ."""
     import torch
@@ -77,5 +66,9 @@ def rerun(
         )
 
 
-def _repeated(results: Results, version: int) -> dict[str, Any]:
-    return results.model_dump(include=REPEATED) if version > 1 else old_formats.repeatable(results)
+def _repeated(results: Audit, version: int) -> dict[str, Any]:
+    return (
+        results.model_dump(include=set(results.repeated_fields))
+        if version > 1
+        else old_formats.repeatable(results)
+    )

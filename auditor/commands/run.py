@@ -9,15 +9,18 @@ from typing import Any
 
 from auditor import pipeline
 from auditor.causes.flips import actionable
+from auditor.commands.tasks import part_of
 from auditor.folder.digests import sha256, with_audit_id
+from auditor.folder.evidence import write_evidence
 from auditor.folder.provenance import Statements
 from auditor.folder.publish import publishing
-from auditor.folder.writing import write_folder, write_manifest
+from auditor.folder.shipping import write_remedies
+from auditor.folder.writing import write_documents, write_manifest
 from auditor.graph.reading import cache_folder, read_source
 from auditor.models.kinds import kind_of
 from auditor.models.submitted import ModelKind
 from auditor.remedies.kinds import eligible
-from auditor.results.audit import Results
+from auditor.results.audit import Audit
 from auditor.runtime import resources, workers
 from auditor.runtime.cache import Cache
 from auditor.runtime.runner import Progress, Runner
@@ -66,16 +69,11 @@ def memory_needed(task: Classification) -> float:
     )
 
 
-def run(
-    request: Request, out: Path | None, options: Options, data: Any = None, module: Any = None
-) -> Results:
-    """The caller has checked that any code named in the spec is trusted."""
-    resources.check_device(options.device)
-    request = replace(request, max_memory=options.max_memory)
+def audit_classifier(
+    request: Request, runner: Runner, options: Options, data: Any, module: Any
+) -> tuple[Audit, Callable[[Path], None]]:
+    """The results, and what writes their evidence."""
     with contextlib.ExitStack() as stack:
-        staging = stack.enter_context(publishing(out, options.notify)) if out else None
-        shared = stack.enter_context(workers.connect(options.ray, options.device))
-        runner = Runner(workers=shared, progress=options.progress, device=options.device)
         with runner.stage("Reading the data"):
             statements = Statements.of(request)
             task = stack.enter_context(task_of(kind_of(request, module), data))
@@ -87,9 +85,29 @@ def run(
                 cache_folder() / "stages", tuple(map(sha256, task.kind.code_files()))
             )
         results, evidence = pipeline.audit(task, statements, runner)
+
+    def write(folder: Path) -> None:
+        write_evidence(folder, results, evidence)
+        write_remedies(folder, evidence.search, task.dataset.encoder)
+
+    return results, write
+
+
+def run(
+    request: Request, out: Path | None, options: Options, data: Any = None, module: Any = None
+) -> Audit:
+    """The caller has checked that any code named in the spec is trusted."""
+    resources.check_device(options.device)
+    request = replace(request, max_memory=options.max_memory)
+    with contextlib.ExitStack() as stack:
+        staging = stack.enter_context(publishing(out, options.notify)) if out else None
+        shared = stack.enter_context(workers.connect(options.ray, options.device))
+        runner = Runner(workers=shared, progress=options.progress, device=options.device)
+        results, write = part_of(request.spec.task, "run")(request, runner, options, data, module)
         if staging is None:
             return with_audit_id(results)
         with runner.stage("Writing the report"):
-            results = write_folder(staging, results, evidence, pdf=options.pdf)
+            write(staging)
+            results = write_documents(staging, results, pdf=options.pdf)
         write_manifest(staging, results, request, options.device, runner.timings)
     return results

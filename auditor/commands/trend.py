@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.folder.opening import open_unaltered
+from auditor.folder.opening import open_as
 from auditor.folder.predictions import read_predictions
 from auditor.graph.graph import NONE
 from auditor.report.trend import trend_documents
@@ -21,7 +21,8 @@ from auditor.statistics.trend import trend
 def trend_files(folders: list[Path], *, pdf: bool) -> dict[str, bytes]:
     """The report's files. Each verdict is made again, allowing for the number of audits."""
     audits = sorted(
-        ((open_unaltered(each)[0], each) for each in folders), key=lambda pair: pair[0].about.date
+        ((open_as(each, Results, "audit trend")[0], each) for each in folders),
+        key=lambda pair: pair[0].about.date,
     )
     if len({results.audit_id for results, _ in audits}) < max(len(audits), 2):
         raise InputError("A trend needs two or more audits, each given once.")

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from auditor.results.audit import Manifest, Results
+from auditor.results.audit import Audit, Manifest
 
 MANIFEST = "manifest.json"
 RESULTS = "results.json"
@@ -28,7 +28,7 @@ def audit_id(results: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def with_audit_id(results: Results) -> Results:
+def with_audit_id(results: Audit) -> Audit:
     return results.model_copy(update={"audit_id": audit_id(json.loads(results.to_json()))})
 
 

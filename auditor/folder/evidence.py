@@ -38,7 +38,7 @@ def write_evidence(folder: Path, results: Results, evidence: Evidence) -> None:
     if hidden:  # rows in the data's own order would give the pseudonyms away
         order = np.argsort(graph.ids[: graph.scored], kind="stable")
         columns = {name: values[order] for name, values in columns.items()}
-        _write_key(folder / PSEUDONYM_KEY, graph.ids, evidence.task.source.ids)
+        write_key(folder / PSEUDONYM_KEY, graph.ids, evidence.task.source.ids)
     write_csv(files / "predictions.csv", columns)
     mask = evidence.search.mask
     keep = mask.best.system.keep if isinstance(mask, Attempt) else None
@@ -46,19 +46,19 @@ def write_evidence(folder: Path, results: Results, evidence: Evidence) -> None:
     _write_explanations(files, results)
     _write_flips(files / "flips.csv", results)
     if weights := evidence.search.development.submitted.submitted.weights:
-        _write_state(files / "model.pt", weights.state)
+        write_state(files / "model.pt", weights.state)
     retraining = evidence.search.retraining
     if "alternative" in evidence.changed and isinstance(retraining, Attempt):
-        _write_state(files / "alternative.pt", retraining.best.candidate.tensors)
+        write_state(files / "alternative.pt", retraining.best.candidate.tensors)
 
 
-def _write_key(file: Path, pseudonyms: np.ndarray, real: np.ndarray) -> None:
+def write_key(file: Path, pseudonyms: np.ndarray, real: np.ndarray) -> None:
     first = np.unique(pseudonyms, return_index=True)[1]
     file.touch(0o600)
     write_csv(file, {"pseudonym": as_text(pseudonyms[first]), "node": as_text(real[first])})
 
 
-def _write_state(file: Path, state: dict[str, np.ndarray]) -> None:
+def write_state(file: Path, state: dict[str, np.ndarray]) -> None:
     import torch
 
     with file.open("wb") as content:

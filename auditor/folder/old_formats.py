@@ -6,7 +6,7 @@ independent, and judged a model against always giving the commonest answer.
 
 from typing import Any
 
-from auditor.results.audit import Results
+from auditor.results.audit import Audit, Results
 from auditor.results.findings import Comparison, Finding
 from auditor.results.remedies import NO_REMEDY, Recommendation
 
@@ -26,9 +26,9 @@ LATER_RATE_FIELDS = {"auc", "average_precision"}
 NOTHING_RECOMMENDED = "This audit is from a release that did not choose among remedies."
 
 
-def migrated(results: Results) -> Results:
+def migrated(results: Audit) -> Audit:
     """The results with every field that today's report reads. No stored figure changes."""
-    if results.format_version > 1:
+    if results.format_version > 1 or not isinstance(results, Results):
         return results
     from auditor.tasks.classification.measuring import measure_words, rate_clauses
 
@@ -90,19 +90,19 @@ def as_computed_then(fresh: Any, version: int) -> Any:
     }
 
 
-def repeatable(results: Results) -> dict[str, Any]:
+def repeatable(results: Audit) -> dict[str, Any]:
     """What a rerun can match in format 1: remedies are now chosen by another rule."""
     fields = {"value", "interval", "verdict"}
     submitted = [each for each in results.findings if each.subject == "submitted"]
     return {
         "findings": [each.model_dump(include=fields) for each in submitted],
-        "gaps": results.gaps.model_dump(),
+        "gaps": results.model_dump(include={"gaps"})["gaps"],
     }
 
 
-def cautions(results: Results) -> list[str]:
+def cautions(results: Audit) -> list[str]:
     """What `verify` must add when it passes a folder of an earlier format."""
-    if results.format_version > 1:
+    if results.format_version > 1 or not isinstance(results, Results):
         return []
     notes = [
         "It is in format 1, whose audit id covers results.json alone, so rely on the seal. A rerun"

@@ -1,25 +1,37 @@
 """Reading an audit folder's records, and refusing them if they were altered."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from auditor.errors import CheckFailed, InputError
 from auditor.folder import digests, old_formats
 from auditor.folder.digests import MANIFEST, RESULTS
-from auditor.results.audit import FORMAT_VERSION, Manifest, Results
+from auditor.results.audit import FORMAT_VERSION, Audit, Manifest
+from auditor.results.kinds import RESULTS_OF
 
-REQUIRED = (RESULTS, "report.html", "evidence/predictions.csv", "evidence/removed_edges.csv")
-Stored = TypeVar("Stored", Results, Manifest)
+Stored = TypeVar("Stored", bound=BaseModel)
+Kind = TypeVar("Kind", bound=Audit)
 
 
 class NewerFormat(InputError):
     """A folder from a later release."""
 
 
-def _read(kind: type[Stored], file: Path) -> tuple[Stored, dict[str, Any]]:
+def _manifest(_: dict[str, Any]) -> type[Manifest]:
+    return Manifest
+
+
+def _results(values: dict[str, Any]) -> type[Audit]:
+    return RESULTS_OF[values.get("task", "classification")]
+
+
+def _read(
+    kind_for: Callable[[dict[str, Any]], type[Stored]], file: Path
+) -> tuple[Stored, dict[str, Any]]:
     """A stored record, and its values as they are in the file."""
     try:
         values = json.loads(file.read_bytes())
@@ -28,7 +40,7 @@ def _read(kind: type[Stored], file: Path) -> tuple[Stored, dict[str, Any]]:
                 f"{file} is in format {version}, and this release reads formats up to "
                 f"{FORMAT_VERSION}. Upgrade audit to open it."
             )
-        return kind.model_validate(values), values
+        return kind_for(values).model_validate(values), values
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. Is this an audit folder?") from None
     except ValidationError as error:
@@ -38,33 +50,34 @@ def _read(kind: type[Stored], file: Path) -> tuple[Stored, dict[str, Any]]:
         raise InputError(f"{file} is damaged, or was not written by audit.") from None
 
 
-def read_results(file: Path) -> Results:
+def read_results(file: Path) -> Audit:
     """The results in any format so far, migrated.
 
     Results that do not match their id are refused.
     """
-    results, values = _read(Results, file)
+    results, values = _read(_results, file)
     if digests.audit_id(values) != results.audit_id:
         raise CheckFailed(f"{file} does not match its audit id, so it has been altered.")
     return old_formats.migrated(results)
 
 
-def open_folder(folder: Path) -> tuple[Results, Manifest, list[str]]:
+def open_folder(folder: Path) -> tuple[Audit, Manifest, list[str]]:
     """The records, and each way in which the files differ from the digests that they hold."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}.")
     problems: list[str] = []
     try:
-        manifest = _read(Manifest, folder / MANIFEST)[0]
+        manifest = _read(_manifest, folder / MANIFEST)[0]
         problems += digests.altered_files(folder, manifest)
-        results, values = _read(Results, folder / RESULTS)
+        results, values = _read(_results, folder / RESULTS)
     except NewerFormat:
         raise
     except InputError as error:
         raise failure([*problems, str(error)], f"{folder} does not verify") from None
     listed = manifest.outputs
     problems += [
-        f"{name} is not in the manifest" for name in {*REQUIRED, *results.files} - set(listed)
+        f"{name} is not in the manifest"
+        for name in {RESULTS, "report.html", *results.required_files, *results.files} - set(listed)
     ]
     if not manifest.audit_id == results.audit_id == digests.audit_id(values):
         problems.append(f"{RESULTS} does not match the audit id")
@@ -78,7 +91,7 @@ def open_folder(folder: Path) -> tuple[Results, Manifest, list[str]]:
     return old_formats.migrated(results), manifest, problems
 
 
-def _outside_the_id(folder: Path, results: Results, manifest: Manifest) -> list[str]:
+def _outside_the_id(folder: Path, results: Audit, manifest: Manifest) -> list[str]:
     """The files that are not those which the audit id was made from. Format 1 recorded none."""
     found = dict(manifest.outputs)
     for name in set(digests.DOCUMENTS) & set(found):
@@ -89,11 +102,19 @@ def _outside_the_id(folder: Path, results: Results, manifest: Manifest) -> list[
     return [f"{name} is not the file that this audit id covers" for name in differ]
 
 
-def open_unaltered(folder: Path) -> tuple[Results, Manifest]:
+def open_unaltered(folder: Path) -> tuple[Audit, Manifest]:
     """The records of a folder whose files all match their digests."""
     results, manifest, problems = open_folder(folder)
     if problems:
         raise failure(problems, f"{folder} does not verify")
+    return results, manifest
+
+
+def open_as(folder: Path, kind: type[Kind], command: str) -> tuple[Kind, Manifest]:
+    """The same, for a command that knows only one kind of results."""
+    results, manifest = open_unaltered(folder)
+    if not isinstance(results, kind):
+        raise InputError(f"{folder} is an audit of {results.task}, which {command} does not cover.")
     return results, manifest
 
 

@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from auditor.fingerprint import fingerprint, versions
 from auditor.folder.digests import sha256
+from auditor.graph.pseudonyms import Pseudonyms
 from auditor.report.presentation import about_of, style_of
 from auditor.results.audit import InputFile, Provenance
 from auditor.results.presentation import About, Style
@@ -37,32 +38,44 @@ class Statements:
 
     def completed(self, task: Classification) -> dict[str, Any]:
         """Fields of `Results`, with the inputs that only running the audit reveals."""
-        request = task.kind.request
         source = task.source
-        spec = resolved(task.spec)
-        spec.setdefault("about", {})["date"] = self.about.date.isoformat()
-        if task.dataset.pseudonyms:
-            spec = task.dataset.pseudonyms.spec(spec)
-        named = {request.path(each.name).resolve() for each in self.inputs}
-        inputs = [
-            *self.inputs,
-            *(InputFile(key="data.dataset", name=f.name, sha256=sha256(f)) for f in source.files),
-            *(
-                InputFile(key=IMPORTED, name=os.path.relpath(f, request.folder), sha256=sha256(f))
-                for f in task.kind.code_files()
-                if f.resolve() not in named
-            ),
-        ]
+        read = [InputFile(key="data.dataset", name=f.name, sha256=sha256(f)) for f in source.files]
         if source.in_memory:
             digest = fingerprint([task.dataset.graph, task.dataset.labels])
-            inputs.append(InputFile(key="in memory", name="the graph", sha256=digest))
+            read.append(InputFile(key="in memory", name="the graph", sha256=digest))
+        in_python = source.in_memory or getattr(task.kind, "in_memory", None) is not None
+        return replace(self, inputs=self.inputs + read).with_code(
+            task.kind.request, task.kind.code_files(), task.dataset.pseudonyms, in_python=in_python
+        )
+
+    def with_code(
+        self,
+        request: Request,
+        code: list[Path],
+        hidden: Pseudonyms | None,
+        *,
+        in_python: bool = False,
+    ) -> dict[str, Any]:
+        """Fields of any task's results. `code` is the team's files that were run."""
+        spec = resolved(request.spec)
+        spec.setdefault("about", {})["date"] = self.about.date.isoformat()
+        named = {request.path(each.name).resolve() for each in self.inputs}
+        imported = [
+            InputFile(key=IMPORTED, name=os.path.relpath(f, request.folder), sha256=sha256(f))
+            for f in code
+            if f.resolve() not in named
+        ]
         command = f"audit run {request.file.name if request.file else 'spec.yaml'}"
-        if source.in_memory or getattr(task.kind, "in_memory", None) is not None:
+        if in_python:
             command = "auditor.run(spec, ...) in Python, with the same objects"
-        elif task.kind.runs_code:
+        elif request.spec.model.given("factory", "command"):
             command += " --trust-code"
         provenance = Provenance(
-            spec=spec, inputs=inputs, versions=versions(), seed=task.seed, command=command
+            spec=hidden.spec(spec) if hidden else spec,
+            inputs=self.inputs + imported,
+            versions=versions(),
+            seed=request.spec.seed,
+            command=command,
         )
         return {"about": self.about, "style": self.style, "provenance": provenance}
 
@@ -79,11 +92,19 @@ def input_digest(path: Path) -> str:
 
 def resolved(spec: Spec) -> dict[str, Any]:
     """The spec with its defaults, but for the keys whose absence means something."""
-    values = spec.model_dump(mode="json", exclude_none=True)
+    values = spec.model_dump(mode="json", exclude_none=True, by_alias=True)
     for name in {"criteria", "remedies"} - spec.model_fields_set:
         del values[name]
     if spec.model.factory and "architecture" not in spec.model.model_fields_set:
         del values["model"]["architecture"]
+    if spec.data.recommend:  # a recommender has defaults of its own for these
+        for section, name in (
+            ("model", "architecture"),
+            ("model", "hidden"),
+            ("remedies", "max_usefulness_loss"),
+        ):
+            if name not in getattr(spec, section).model_fields_set:
+                values.get(section, {}).pop(name, None)
     return _without_blanks(values)
 
 

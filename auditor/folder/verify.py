@@ -2,18 +2,19 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from auditor.folder import old_formats
+from auditor.folder import lists, old_formats
 from auditor.folder.digests import RESULTS
 from auditor.folder.opening import failure, open_folder
-from auditor.folder.predictions import FILE, read_predictions
+from auditor.folder.predictions import read_predictions
 from auditor.folder.tables import read_csv
 from auditor.models.model import Outputs
-from auditor.results.audit import Manifest, Results
+from auditor.results.audit import Audit, Manifest, Results
 from auditor.results.findings import Change
+from auditor.results.lists import ListResults
 from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.results.record import Subject
 from auditor.spec.schema import UsefulnessSpec
@@ -26,14 +27,14 @@ from auditor.tasks.classification.scope import is_useless
 RESAMPLING_ERROR = 0.25  # of an interval's width: draws differ with row order and NumPy's version
 
 
-def verify(folder: Path) -> tuple[Results, Manifest]:
+def verify(folder: Path) -> tuple[Audit, Manifest]:
     """The records of a folder whose digests hold and whose evidence gives its findings."""
     results, manifest, problems = open_folder(folder)
     try:
         problems += _pdf_problems(folder, results)
-        problems += _recomputed(folder, results)
+        problems += RECOMPUTING[results.task](folder, results)
     except (KeyError, ValueError, IndexError, OSError, StopIteration) as error:
-        problems.append(f"{FILE} does not fit {RESULTS} ({error})")
+        problems.append(f"{results.required_files[0]} does not fit {RESULTS} ({error})")
     if problems:
         raise failure(problems, f"{folder} does not verify")
     return results, manifest
@@ -53,7 +54,7 @@ def differences(stored: Any, fresh: Any, where: str, within: float = 1e-9) -> It
         yield f"{where} is {str(stored)[:60]} in {RESULTS}, but comes out as {str(fresh)[:60]}"
 
 
-def _pdf_problems(folder: Path, results: Results) -> list[str]:
+def _pdf_problems(folder: Path, results: Audit) -> list[str]:
     """The PDF holds the audit id, so the id cannot cover it. It must carry this audit's results."""
     if not (folder / "report.pdf").is_file():
         return []
@@ -168,3 +169,15 @@ def _accuracies(
     for subject, value in stated.items():
         fresh = held_out.remedy_cases.sample(changed[subject], held_out.primary).accuracy
         yield from differences(value, fresh, f"the {subject} model’s accuracy")
+
+
+def _recomputed_lists(folder: Path, results: ListResults) -> Iterator[str]:
+    for stored, fresh, where in lists.recomputed(folder, results):
+        yield from differences(stored, fresh, where)
+
+
+# For each task, the ways in which its results differ from what their evidence gives.
+RECOMPUTING: dict[str, Callable[[Path, Any], Iterator[str]]] = {
+    "classification": _recomputed,
+    "recommendation": _recomputed_lists,
+}

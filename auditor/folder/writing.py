@@ -5,10 +5,8 @@ from pathlib import Path
 from auditor.fingerprint import threads
 from auditor.folder import digests
 from auditor.folder.digests import MANIFEST, PSEUDONYM_KEY, RESULTS
-from auditor.folder.evidence import Evidence, write_evidence
-from auditor.folder.shipping import write_remedies
 from auditor.report.documents import documents, pdf_of
-from auditor.results.audit import Manifest, Results
+from auditor.results.audit import Audit, Manifest
 from auditor.spec.loader import Request
 
 
@@ -20,10 +18,8 @@ def _hashes(folder: Path) -> dict[str, str]:
     return {file.relative_to(folder).as_posix(): digests.sha256(file) for file in files}
 
 
-def write_folder(folder: Path, results: Results, evidence: Evidence, *, pdf: bool) -> Results:
-    """Returns the results with the id that covers the files."""
-    write_evidence(folder, results, evidence)
-    write_remedies(folder, evidence.search, evidence.task.dataset.encoder)
+def write_documents(folder: Path, results: Audit, *, pdf: bool) -> Audit:
+    """Returns the results with the id that covers these and the evidence, which is there."""
     results, files = _with_documents(results.model_copy(update={"files": _hashes(folder)}))
     stored = results.to_json().encode()
     if pdf and (typeset := pdf_of(files["report.html"].decode(), results, stored)):
@@ -33,10 +29,10 @@ def write_folder(folder: Path, results: Results, evidence: Evidence, *, pdf: boo
     return results
 
 
-def _with_documents(results: Results) -> tuple[Results, dict[str, bytes]]:
+def _with_documents(results: Audit) -> tuple[Audit, dict[str, bytes]]:
     """The documents print the id that covers them, so they are first written with a stand-in."""
 
-    def sealed(covered: dict[str, str]) -> Results:
+    def sealed(covered: dict[str, str]) -> Audit:
         return digests.with_audit_id(results.model_copy(update={"files": results.files | covered}))
 
     draft = sealed({})
@@ -54,7 +50,7 @@ def _with_documents(results: Results) -> tuple[Results, dict[str, bytes]]:
 
 
 def write_manifest(
-    folder: Path, results: Results, request: Request, device: str, timings: dict[str, float]
+    folder: Path, results: Audit, request: Request, device: str, timings: dict[str, float]
 ) -> None:
     manifest = Manifest(
         audit_id=results.audit_id,

@@ -66,7 +66,7 @@ class Server:
         frames = self.tabulator.frames(graph)
         with tempfile.TemporaryDirectory(prefix="audit-") as name:
             out = Path(name, "out.parquet")
-            process.ask(_request(frames, Path(name)) | {"out": str(out)})
+            process.ask(request_for(frames, Path(name)) | {"out": str(out)})
             if not out.exists():
                 raise process.failure("printed `done`, but wrote nothing to `out`.")
             try:
@@ -97,7 +97,9 @@ class Server:
         return nodes, read
 
 
-def _request(frames: Frames, folder: Path) -> dict[str, Any]:
+def request_for(frames: Frames, folder: Path) -> dict[str, Any]:
+    """Writes the tables into the folder, and returns the keys of a request that name them."""
+
     def written(kind: str, tables: dict[str, pd.DataFrame]) -> str | dict[str, str]:
         files = {name: str(folder / f"{kind}-{at}.parquet") for at, name in enumerate(tables)}
         for name, file in files.items():
@@ -137,6 +139,11 @@ class Command(ModelKind):
     @classmethod
     def of(cls, request: Request, in_memory: Any) -> Self | None:
         return cls(request) if request.spec.model.command else None
+
+    @property
+    def design(self) -> str:
+        program, *arguments = self.request.spec.model.command
+        return f"the owner’s command, {' '.join([Path(program).name, *arguments])}"
 
     def code_files(self) -> list[Path]:
         """Its arguments that are files beside the spec."""
@@ -183,7 +190,7 @@ class Command(ModelKind):
             model = Served(server, [spec, code, read.outputs.scores])
         return Submitted(
             "supplied",
-            f"the owner’s command, {' '.join([Path(spec.command[0]).name, *spec.command[1:]])}",
+            self.design,
             read.rule,
             read.outputs,
             model,

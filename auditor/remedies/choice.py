@@ -1,6 +1,8 @@
 """The one rule that chooses among candidates, and the recommendation that it gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -11,14 +13,30 @@ from auditor.tasks.classification.development import Development
 from auditor.tasks.classification.system import unless_model_fails
 
 
-def choose(trials: list[Trial]) -> int | None:
+class Rated(Protocol):
+    """What choosing needs to know of a candidate. `Trial` says what each part is."""
+
+    @property
+    def objection(self) -> str | None: ...
+
+    @property
+    def merit(self) -> np.ndarray: ...
+
+    @property
+    def tie(self) -> float: ...
+
+    @property
+    def size(self) -> float: ...
+
+
+def choose(trials: Sequence[Rated]) -> int | None:
     """The position of the smallest change that is within noise of the best, if any is allowed."""
     allowed = [at for at, trial in enumerate(trials) if trial.objection is None]
     if not allowed:
         return None
     best = max((trials[at].merit for at in allowed), key=lambda merit: merit[0])
 
-    def keeps_up(trial: Trial) -> bool:
+    def keeps_up(trial: Rated) -> bool:
         behind = best - trial.merit
         return behind[0] <= max(trial.tie, MARGIN * noise(behind))
 

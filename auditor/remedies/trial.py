@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class Judge:
                 gain += np.nan_to_num(before - after) @ self._shares[requirement]
             was, now = (np.fmax.reduce(gaps, axis=1) for gaps in (before, after))
             widening.append(now - was)
-            objections.append(_breaks(requirement, was, now))
+            objections.append(breaks(requirement, was, now))
         over_budget = self._costs_accuracy(system.outputs, accuracy_budget)
         objections = [over_budget, self._costs_usefulness(system.outputs), *objections]
         objection = next(filter(None, objections), None)
@@ -161,7 +161,14 @@ def _lost(before: float | None, after: float | None, budget: float, what: str) -
     )
 
 
-def _breaks(requirement: Requirement, was: np.ndarray, now: np.ndarray) -> str | None:
+class Limited(Protocol):
+    """A requirement of any task, which names itself when printed."""
+
+    @property
+    def allowed_gap(self) -> float: ...
+
+
+def breaks(requirement: Limited, was: np.ndarray, now: np.ndarray) -> str | None:
     """Why a change in one requirement's worst gap rules a candidate out, if it does."""
     if np.isnan(was[0]):
         return None

@@ -1,21 +1,17 @@
 """The `--fail-on` gate."""
 
-from auditor.results.audit import Results
+from auditor.results.audit import Audit
 from auditor.results.findings import Finding
 
 
-def tripped(results: Results, level: str) -> list[str]:
+def tripped(results: Audit, level: str) -> list[str]:
     """Why the submitted model fails the gate; empty if it passes."""
     reasons = [
         f"{finding.metric} by {finding.grouping}{_when(finding)}: {finding.verdict}"
         for finding in results.findings
         if finding.subject == "submitted" and _fails(finding, level)
     ]
-    if results.model.useless:
-        reasons.append("the model is not shown to be useful")
-    elif results.model.one_answer and level == "inconclusive":
-        reasons.append("the model gives every test case the same answer")
-    return reasons
+    return reasons + results.model_faults(level)
 
 
 def _when(finding: Finding) -> str:

@@ -65,6 +65,8 @@ class DataSpec(Section):
         " each type's `file`, `source` and `target` as `TYPE.COLUMN`, and `features`.",
     )
     scored: Text | None = key(None, "In a typed graph, the type of node that the model scores.")
+    recommend: Text | None = key(None, "For a recommender, the type of link from user to item.")
+    time: Text | None = key(None, "A column of those links, whose latest are held out.")
     keep_links: Texts = key([], "In a typed graph, the link types that no remedy may remove.")
     file: Text | None = key(
         None, "A gnn-benchmark `.npz`, or a PyG `Data` or `HeteroData` saved by `torch.save`."
@@ -123,6 +125,13 @@ class DataSpec(Section):
 
     @model_validator(mode="after")
     def _types_fit(self) -> Self:
+        if self.time and (self.split or not self.recommend):
+            raise ValueError("time splits the links of data.recommend, in place of split")
+        if self.recommend and not (isinstance(self.edges, dict) and self.recommend in self.edges):
+            raise ValueError("recommend must name one of the link types listed under edges")
+        for_nodes = ("scored", "label", "favourable", "cluster", "period", "row_weight")
+        if self.recommend and (stray := self.given(*for_nodes)):
+            raise ValueError(f"{stray[0]} does not apply to a recommender")
         if not isinstance(self.nodes, dict):
             if isinstance(self.edges, dict) or (self.nodes and self.given("scored", "keep_links")):
                 raise ValueError("a typed graph lists its types under nodes, each with a file")
@@ -131,12 +140,13 @@ class DataSpec(Section):
             raise ValueError("a typed graph lists its link types under edges, each with a file")
         if stray := self.given(*FOR_NODE_TABLE, *FOR_EDGE_TABLE):
             raise ValueError(f"in a typed graph, {stray[0]} is not a key of data: see each type")
-        if self.scored not in self.nodes:
+        scored = self.nodes.get(self.scored or "")
+        if not scored and not self.recommend:
             raise ValueError(f"scored must name one of the node types ({', '.join(self.nodes)})")
-        if self.label in (self.nodes[self.scored].features or []):
+        if scored and self.label in (scored.features or []):
             raise ValueError(f"the label {self.label!r} cannot be a feature")
         for name, link in self.edges.items():
-            if link.file == self.nodes[self.scored].file and self.label in link.features:
+            if scored and link.file == scored.file and self.label in link.features:
                 raise ValueError(f"the label {self.label!r} cannot be a feature of {name}")
             for end in (link.source, link.target):
                 node_type, _, column = end.partition(".")
@@ -172,6 +182,7 @@ class GroupSpec(Section):
     )
     unknown: Texts = key([], "Values that mean unknown. Blank always does.")
     through: Texts = key([], "The link types that lead from a scored node to the column's owner.")
+    of: Text | None = key(None, "For a recommender, the items' type, to group them and not users.")
     links: Texts = key([], "The link types that count towards degree. Default: all.")
 
     @model_validator(mode="after")

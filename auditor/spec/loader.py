@@ -17,7 +17,14 @@ from auditor.spec.schema import Spec
 MAX_BYTES = 256_000
 MAX_DEPTH = 16
 MAX_VALUES = 50_000
-TABLES = ("data.nodes", "data.edges", "model.predictions")  # these may be partitioned folders
+# These may be partitioned folders.
+TABLES = (
+    "data.nodes",
+    "data.edges",
+    "model.predictions",
+    "model.recommendations",
+    "model.embeddings",
+)
 
 Location = tuple[str | int, ...]
 
@@ -54,6 +61,8 @@ class Request:
             "model.preprocess": self._code_file(model.preprocess),
             "model.weights": model.weights,
             "model.predictions": model.predictions,
+            "model.recommendations": model.recommendations,
+            **{f"model.embeddings.{name}": file for name, file in model.embeddings.items()},
             **{f"model.files[{at}]": written for at, written in enumerate(model.files)},
             "report.logo": self.spec.report.logo,
         }
@@ -89,7 +98,11 @@ def load(
     else:
         file = None
         reader = _Reader("spec")
-        values = source.model_dump(exclude_unset=True) if isinstance(source, Spec) else dict(source)
+        values = (
+            source.model_dump(exclude_unset=True, by_alias=True)
+            if isinstance(source, Spec)
+            else dict(source)
+        )
         request_folder = folder or Path.cwd()
     name = reader.name
     try:

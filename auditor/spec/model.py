@@ -6,14 +6,16 @@ from pydantic import model_validator
 
 from auditor.spec.keys import Section, Text, Texts, key
 
-Architecture = Literal["gcn", "sage", "gin", "gat", "sgc", "rgcn"]
+Architecture = Literal["gcn", "sage", "gin", "gat", "sgc", "rgcn", "lightgcn"]
 
 
 class ModelSpec(Section):
     """The model under audit: a design to train, a module, a command or recorded outputs."""
 
     architecture: Architecture = key(
-        "gcn", "The design of a trained baseline or alternative. For a typed graph, `rgcn`."
+        "gcn",
+        "The design of a trained baseline or alternative. For a typed graph, `rgcn`; for a"
+        " recommender, `lightgcn`.",
     )
     layers: int = key(2, "Rounds of message passing.", ge=1, le=3)
     hidden: int = key(16, "Hidden width.", ge=1, le=1024)
@@ -40,6 +42,12 @@ class ModelSpec(Section):
     predictions: Text | None = key(
         None, "Recorded predictions or scores. Beside `factory`, scores that it must reproduce."
     )
+    recommendations: Text | None = key(
+        None, "A recommender's recorded lists: the link's two id columns, and `rank` or `score`."
+    )
+    embeddings: dict[Text, Text] = key(
+        {}, "A recommender's embeddings: for each type, a table of its ids and numbers."
+    )
     score: Text | None = key(None, "The recorded column of scores. Default: `score`.")
     decision: Text | None = key(None, "The recorded column of decisions. Default: `prediction`.")
     score_scale: Literal["probability", "percent", "points"] | None = key(
@@ -50,8 +58,8 @@ class ModelSpec(Section):
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
-        if self.factory and self.command:
-            raise ValueError("give factory or command, not both")
+        if len(ways := self.given("factory", "command", "recommendations", "embeddings")) > 1:
+            raise ValueError(f"give {ways[0]} or {ways[1]}, not both")
         if not self.factory and (stray := self.given("weights", "preprocess")):
             raise ValueError(f"{stray[0]} needs a factory that builds the module")
         for name in self.given("factory", "preprocess"):

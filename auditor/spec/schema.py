@@ -16,6 +16,7 @@ from pydantic import (
 from auditor.errors import suggestion
 from auditor.measures import MEASURES
 from auditor.measures.measure import Measure
+from auditor.measures.recommendation import LIST_MEASURES
 from auditor.spec.data import DataSpec, GroupSpec
 from auditor.spec.keys import Section, Seed, Share, Text, Texts, key
 from auditor.spec.model import ModelSpec
@@ -23,13 +24,15 @@ from auditor.spec.presentation import About, ReportSpec
 
 
 def _known_metric(name: str) -> str:
-    if name not in MEASURES:
-        raise ValueError(f"there is no metric {name!r}. {suggestion(name, MEASURES)[:-1]}")
+    if name not in (known := MEASURES | LIST_MEASURES):
+        raise ValueError(f"there is no metric {name!r}. {suggestion(name, known)[:-1]}")
     return name
 
 
 Metric = Annotated[
-    str, AfterValidator(_known_metric), Field(json_schema_extra={"enum": list(MEASURES)})
+    str,
+    AfterValidator(_known_metric),
+    Field(json_schema_extra={"enum": [*MEASURES, *LIST_MEASURES]}),
 ]
 
 
@@ -46,6 +49,7 @@ class Criterion(BaseModel):
     )
 
     given: Texts = key([], "Columns within whose values the groups are compared, like for like.")
+    k: int | None = key(None, "For a recommender, the length of a list. Default: 10.", ge=1, le=500)
 
     @field_validator("tolerance", mode="before")
     @classmethod
@@ -59,7 +63,7 @@ class Criterion(BaseModel):
 
     @property
     def measure(self) -> Measure:
-        return MEASURES[self.metric]
+        return MEASURES.get(self.metric) or LIST_MEASURES[self.metric]
 
     @property
     def limit(self) -> float:
@@ -99,7 +103,9 @@ class RemedySpec(Section):
         None, "The remedies to choose among. Default: the usual ones.", alias="try"
     )
     max_usefulness_loss: Share = key(
-        0.01, "The AUC, and the balanced accuracy, that a remedy may lose."
+        0.01,
+        "The AUC, and the balanced accuracy, that a remedy may lose. For a recommender, the"
+        " share of NDCG, and 0.02 unless given.",
     )
     may_use_group: bool = key(
         False, "Whether a remedy may read a person's attribute when deciding."
@@ -154,13 +160,48 @@ class Spec(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        if len({tuple(group.by) for group in self.groups}) < len(self.groups):
+        if len({(group.of, *group.by) for group in self.groups}) < len(self.groups):
             raise ValueError("groups: the same grouping is listed twice")
         if len({(each.metric, *each.given) for each in self.criteria}) < len(self.criteria):
             raise ValueError("criteria: the same metric is listed twice")
         if self.folds and self.data.split:
             raise ValueError("folds draws its own splits, so leave data.split out")
         return self
+
+    @model_validator(mode="after")
+    def _keys_suit_the_task(self) -> Self:
+        criteria = self.criteria if "criteria" in self.model_fields_set else []
+        for_lists = [
+            *(each.metric for each in criteria if each.metric in LIST_MEASURES),
+            *("criteria.k" for each in criteria if each.k),
+            *("groups.of" for each in self.groups if each.of),
+            *(f"model.{name}" for name in self.model.given("recommendations", "embeddings")),
+            *(["lightgcn"] if self.model.architecture == "lightgcn" else []),
+        ]
+        if not self.data.recommend:
+            if for_lists:
+                raise ValueError(f"{for_lists[0]} is for a recommender, and needs data.recommend")
+            return self
+        designed = "architecture" in self.model.model_fields_set
+        for_classes = [
+            *(each.metric for each in criteria if each.metric not in LIST_MEASURES),
+            *("criteria.given" for each in criteria if each.given),
+            *(f"groups.{name}" for each in self.groups for name in each.given("through", "links")),
+            *(f"model.{n}" for n in self.model.given("predictions", "preprocess", "score_class")),
+            *([self.model.architecture] if designed and "lightgcn" not in for_lists else []),
+            *self.given("folds", "seeds"),
+            *(["alternatives"] if self.alternatives.enabled else []),
+        ]
+        if for_classes:
+            raise ValueError(f"{for_classes[0]} does not apply to a recommender")
+        if len({each.k for each in criteria} - {None}) > 1:
+            raise ValueError("criteria: give one k for all, as the lists have one length")
+        return self
+
+    @property
+    def task(self) -> str:
+        """What the audited model does."""
+        return "recommendation" if self.data.recommend else "classification"
 
     @property
     def repeat_seeds(self) -> list[int]:

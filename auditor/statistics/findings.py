@@ -71,7 +71,7 @@ def assess(
     if bounds:
         least = min(least, *map(measure.as_gap, bounds))
     interval = (1 - most, 1 - least) if measure.is_ratio else (least, most)
-    verdict = _verdict(interval, criterion.limit, measure.is_ratio)
+    verdict = verdict_of(interval, criterion.limit, measure.is_ratio)
     lead = surest if verdict == "exceeds" else compared.best_supported()
     needed = (
         _needed(compared, tolerance) if verdict == "inconclusive" and hidden <= tolerance else None
@@ -136,7 +136,7 @@ def _unadjusted(sample: Sample, criterion: Criterion) -> Estimate | None:
     return Estimate(value=raw.value, interval=raw.interval)
 
 
-def _verdict(interval: Interval, tolerance: float, of_ratio: bool) -> Verdict:
+def verdict_of(interval: Interval, tolerance: float, of_ratio: bool) -> Verdict:
     low, high = interval
     if (low >= tolerance) if of_ratio else (high <= tolerance):
         return "within"
@@ -149,7 +149,7 @@ def _needed(compared: Comparisons, tolerance: float) -> int | None:
     """The sample at which the same rates would give a verdict, by bisection."""
 
     def decided(times: float) -> bool:
-        return _verdict(compared.interval(times), tolerance, of_ratio=False) != "inconclusive"
+        return verdict_of(compared.interval(times), tolerance, of_ratio=False) != "inconclusive"
 
     few = 1.0
     enough = float(MOST_GROWTH)

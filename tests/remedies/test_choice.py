@@ -10,7 +10,7 @@ from auditor.remedies import kinds, offsets
 from auditor.remedies.choice import choose
 from auditor.remedies.cutoffs import EVERYBODY, Cutoffs
 from auditor.remedies.search import search_remedies
-from auditor.remedies.trial import Judge, Trial, _breaks
+from auditor.remedies.trial import Judge, Trial, breaks
 from auditor.spec.schema import Criterion, Spec
 from auditor.tasks.classification.cohort import Requirement
 from benchmarks.setup import audited
@@ -60,7 +60,7 @@ def test_what_a_candidate_may_do_to_another_criterion(was, now, objection):
     requirement = Requirement(
         Grouping(["sex"], np.zeros(1), ["a"]), Criterion(metric="equal_opportunity")
     )
-    found = _breaks(requirement, noisy(was, 0.01), noisy(now, 0.01, 1))
+    found = breaks(requirement, noisy(was, 0.01), noisy(now, 0.01, 1))
     assert found is None if objection is None else objection in found
 
 

@@ -1,0 +1,1 @@
+"""Auditing a model that gives each user a list of items."""

@@ -1,0 +1,149 @@
+"""Findings and their tables, from lists and test links alone, so that `verify` can repeat them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from auditor.graph.graph import NONE
+from auditor.graph.groups import Grouping
+from auditor.measures.recommendation import NDCG_RATIO, RECALL_RATIO
+from auditor.results.findings import Change, Estimate, Finding
+from auditor.results.lists import ItemGroup, ItemGrouping, Spread, UserGroup, UserGrouping
+from auditor.results.record import Subject
+from auditor.spec.schema import Criterion
+from auditor.statistics.means import mean, ratio_finding
+from auditor.tasks.recommendation.panel import Panel, Requirement, slots
+
+ACTIVITY_BANDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """One subject's lists for a panel. `degree` counts each of its users' training links."""
+
+    subject: Subject
+    panel: Panel
+    lists: np.ndarray
+    degree: np.ndarray
+
+    def among(self, rows: np.ndarray) -> "Shown":
+        panel = self.panel.among(rows)
+        return replace(self, panel=panel, lists=self.lists[rows], degree=self.degree[rows])
+
+    def finding(self, requirement: Requirement) -> Finding:
+        means = self.panel.means(self.lists, requirement)
+        return ratio_finding(means, requirement.grouping.key, requirement.criterion, self.subject)
+
+    def user_grouping(self, grouping: Grouping) -> UserGrouping:
+        codes = grouping.codes[self.panel.users]
+        ndcg = self.panel.ndcg(self.lists)
+        recall = self.panel.recall(self.lists)
+        tenths = np.ceil((10 * ndcg).round(9)).astype(int)
+        groups = [
+            UserGroup(
+                group=name,
+                users=own.sum(),
+                mean_degree=self.degree[own].mean() if own.any() else None,
+                ndcg=mean(ndcg[own]),
+                recall=mean(recall[own]),
+                histogram=np.bincount(tenths[own], minlength=11).tolist(),
+            )
+            for name, own in zip(grouping.names, _members(codes, grouping), strict=True)
+        ]
+        return UserGrouping(
+            grouping=grouping.key,
+            subject=self.subject,
+            threshold=grouping.threshold,
+            unknown=(codes == NONE).sum(),
+            groups=groups,
+            equal_activity={} if "degree" in grouping.by else self._at_equal_activity(grouping),
+        )
+
+    def item_grouping(self, grouping: Grouping) -> ItemGrouping:
+        """Shares are of the items whose group is known."""
+        filled = slots(self.lists, grouping)
+        total = filled.sum(axis=1)
+        wanted = grouping.codes[self.panel.wanted.indices]
+        groups = []
+        for code, own in enumerate(_members(grouping.codes, grouping)):
+            share = None
+            if total.any():  # a ratio of sums, as the mean of its linear approximation
+                ratio = filled[:, code].sum() / total.sum()
+                share = mean(ratio + (filled[:, code] - ratio * total) / total.mean())
+            groups.append(
+                ItemGroup(
+                    group=grouping.names[code],
+                    items=own.sum(),
+                    catalogue=own.sum() / (grouping.codes != NONE).sum(),
+                    test_links=(wanted == code).sum() / max((wanted != NONE).sum(), 1),
+                    slots=share,
+                )
+            )
+        return ItemGrouping(
+            grouping=grouping.key,
+            subject=self.subject,
+            threshold=grouping.threshold,
+            unknown=(grouping.codes == NONE).sum(),
+            groups=groups,
+        )
+
+    def spread(self) -> Spread:
+        items = self.panel.wanted.shape[1]
+        counts = np.sort(np.bincount(self.lists[self.lists != NONE], minlength=items))
+        weights = (2 * np.arange(1, items + 1) - items - 1) / items
+        gini = weights @ counts / counts.sum() if counts.any() else None
+        return Spread(subject=self.subject, coverage=(counts > 0).mean(), gini=gini)
+
+    def _at_equal_activity(self, grouping: Grouping) -> dict[str, Estimate]:
+        cuts = np.quantile(self.degree, np.arange(1, ACTIVITY_BANDS) / ACTIVITY_BANDS)
+        bands = np.searchsorted(np.unique(cuts), self.degree)
+        found = {}
+        for measure in (NDCG_RATIO, RECALL_RATIO):
+            requirement = Requirement(grouping, Criterion(metric=measure.name))
+            if ratio := self.panel.means(self.lists, requirement, bands).ratio():
+                found[measure.name] = ratio
+        return found
+
+
+def _members(codes: np.ndarray, grouping: Grouping) -> np.ndarray:
+    return codes == np.arange(len(grouping.names))[:, None]
+
+
+def changed_finding(before: Shown, after: Shown, requirement: Requirement, seed: int) -> Finding:
+    """The finding on the changed lists, with its change from the submitted ones on those users."""
+    finding = after.finding(requirement)
+    was, now = (
+        each.panel.means(each.lists, requirement).resampled(seed) for each in (before, after)
+    )
+    if np.isnan(now[0] - was[0]) or np.isnan(now[1:] - was[1:]).all():
+        return finding
+    interval = np.nanquantile(now[1:] - was[1:], [0.025, 0.975]).tolist()
+    return finding.model_copy(update={"change": Change(value=now[0] - was[0], interval=interval)})
+
+
+def findings(
+    submitted: Shown,
+    recommended: Shown | None,
+    rows: np.ndarray,
+    requirements: list[Requirement],
+    seed: int,
+) -> list[Finding]:
+    """Those of the submitted lists, then of the recommended, which are measured on `rows`."""
+    first = [submitted.finding(each) for each in requirements]
+    if recommended is None:
+        return first + [each.model_copy(update={"subject": "recommended"}) for each in first]
+    pair = (submitted.among(rows), recommended.among(rows))
+    return first + [changed_finding(*pair, each, seed) for each in requirements]
+
+
+def both_subjects(submitted: Shown, recommended: Shown | None, rows: np.ndarray) -> list[Shown]:
+    """What the tables describe. With no remedy, the recommended lists are the submitted ones."""
+    unchanged = replace(submitted, subject="recommended")
+    return [submitted, recommended.among(rows) if recommended else unchanged]
+
+
+def crossing(grouping: Grouping, users: np.ndarray, others: np.ndarray) -> float | None:
+    """Of the pairs whose two groups are known, the share whose groups differ."""
+    ours, theirs = np.append(grouping.codes, NONE)[[users, others]]
+    known = (ours != NONE) & (theirs != NONE)
+    return float((ours != theirs)[known].mean()) if known.any() else None

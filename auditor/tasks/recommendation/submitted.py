@@ -1,0 +1,161 @@
+"""The recommender under audit, by whichever way the spec supplies it."""
+
+import contextlib
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from auditor.errors import InputError
+from auditor.graph.column import as_written
+from auditor.graph.frames import Tabulator
+from auditor.graph.graph import Graph
+from auditor.graph.ids import resolve
+from auditor.graph.source import NodeTable
+from auditor.graph.table import Table, read_table, table_of
+from auditor.models.command import Command, request_for
+from auditor.models.output_table import rows_to_nodes
+from auditor.models.process import Process
+from auditor.tasks.recommendation import lightgcn
+from auditor.tasks.recommendation.catalogue import Catalogue
+from auditor.tasks.recommendation.ranking import Embeddings, Listed, Ranker
+from auditor.tasks.recommendation.task import Recommending
+
+SAW_TEST_LINKS = (
+    "The owner supplied no split, so the model may have been trained on the test links. Its"
+    " quality may be overstated, and its lists may leave those links out."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Recommender:
+    """`trained` is the built-in model, if it is that. `code_files` are the team's that were run."""
+
+    access: str
+    design: str
+    ranker: Ranker
+    trained: lightgcn.LightGCN | None = None
+    notes: list[str] = field(default_factory=list)
+    code_files: list[Path] = field(default_factory=list)
+
+
+def built_in(model: lightgcn.LightGCN, catalogue: Catalogue) -> Recommender:
+    return Recommender("trained", str(model), model.embeddings(catalogue), model)
+
+
+def supplied(task: Recommending) -> Recommender | None:
+    """The team's own recommender, or None if the spec has none. Its code must be trusted."""
+    ways = {
+        "recommendations": _recorded_lists,
+        "embeddings": _recorded_embeddings,
+        "factory": _module,
+        "command": _command,
+    }
+    if not (given := task.spec.model.given(*ways)):
+        return None
+    found = ways[given[0]](task)
+    if task.spec.data.given("split", "time"):
+        return found
+    return replace(found, notes=[SAW_TEST_LINKS, *found.notes])
+
+
+def _recorded_lists(task: Recommending) -> Recommender:
+    table = table_of(task.request, str(task.spec.model.recommendations)).with_header()
+    ranker = _listed(table, task.catalogue, "model.recommendations")
+    return Recommender("recorded", "recorded lists, without the model", ranker)
+
+
+def _listed(table: Table, catalogue: Catalogue, key: str) -> Listed:
+    table = table.spelled_like([*catalogue.columns, "score", "rank"])
+    ends = []
+    for name, nodes in zip(catalogue.columns, (catalogue.users, catalogue.items), strict=True):
+        column = table.column(name, key)
+        advice = f"Ids must match those in {nodes.table.file}."
+        ends.append(resolve(column, pd.Index(nodes.ids, dtype="str"), advice))
+    repeated = pd.Index(ends[0] * catalogue.items.size + ends[1]).duplicated()
+    column.refuse(repeated, "is in this user's list twice.")
+    if not {"score", "rank"} & set(table.names):
+        raise InputError(f"{key}: {table.file} needs a column `rank` or `score`.")
+    column = table.column("score" if "score" in table.names else "rank", key)
+    values = column.numbers()
+    column.refuse(np.isnan(values), "is blank.")
+    if column.name == "score" and "rank" in table.names:  # the ranks are what users were shown
+        ranks = table.column("rank", key).numbers()
+        order = np.lexsort((ranks, ends[0]))
+        if not (np.diff(values[order]) < 0)[np.diff(ends[0][order]) == 0].all():
+            table.column("rank", key).refuse(np.isnan(ranks), "is blank.")
+            return Listed(ends[0], ends[1], -ranks)
+    return Listed(ends[0], ends[1], values if column.name == "score" else -values)
+
+
+def _recorded_embeddings(task: Recommending) -> Recommender:
+    catalogue = task.catalogue
+    files = task.spec.model.embeddings
+    sides = {nodes.type: nodes for nodes in (catalogue.users, catalogue.items)}
+    if set(files) != set(sides):
+        raise InputError(f"model.embeddings needs a table for each of: {', '.join(sides)}.")
+    vectors = {
+        name: _vectors(table_of(task.request, files[name]).with_header(), nodes)
+        for name, nodes in sides.items()
+    }
+    ranker = checked(vectors[catalogue.users.type], vectors[catalogue.items.type])
+    notes = []
+    if missing := int(np.isnan(ranker.items[:, 0]).sum()):
+        notes.append(f"Items with no embedding, which are in no list: {missing:,}.")
+    return Recommender("recorded", "recorded embeddings, without the model", ranker, notes=notes)
+
+
+def _vectors(table: Table, nodes: NodeTable) -> np.ndarray:
+    table = table.spelled_like([nodes.id_column, "node"])
+    rows = rows_to_nodes(table, nodes.ids, nodes.id_column, "model.embeddings")
+    names = [name for name in table.names if name not in (nodes.id_column, "node")]
+    if not names or not len(rows):
+        raise InputError(f"model.embeddings: {table.file} holds no numbers.")
+    values = as_written([table.column(name, "model.embeddings") for name in names])[0]
+    vectors = np.full((nodes.size, values.shape[1]), np.nan, dtype=np.float32)
+    vectors[rows] = values
+    return vectors
+
+
+def checked(users: np.ndarray, items: np.ndarray) -> Embeddings:
+    """Embeddings whose two sides can be multiplied."""
+    if users.shape[1] != items.shape[1]:
+        raise InputError(
+            f"The users' embeddings have {users.shape[1]} numbers each, and the items'"
+            f" {items.shape[1]}."
+        )
+    return Embeddings(users, items)
+
+
+def _module(task: Recommending) -> Recommender:
+    from auditor.tasks.recommendation.module import module_embeddings  # this imports torch
+
+    name, users, items, files = module_embeddings(task)
+    ranker = checked(users, items)
+    return Recommender("supplied", f"the owner’s {name} module", ranker, code_files=files)
+
+
+def _command(task: Recommending) -> Recommender:
+    """It is asked once, with the training links, and answers with recorded lists."""
+    request = task.request
+    spec = request.spec
+    source = task.source
+    graph = Graph(source.ids, source.links, np.empty((len(source.ids), 0)), [])
+    frames = Tabulator(source, graph, spec.data).frames(graph.keeping(task.trains))
+    link = str(spec.data.recommend)
+    split = [
+        name for name in frames.edges[link] if name.casefold() == str(spec.data.split).casefold()
+    ]
+    frames.edges[link] = frames.edges[link].drop(columns=split)
+    process = Process(spec.model.command, request.folder, spec.model.timeout)
+    with contextlib.closing(process), tempfile.TemporaryDirectory(prefix="audit-") as folder:
+        out = Path(folder, "out.parquet")
+        process.ask(request_for(frames, Path(folder)) | {"out": str(out)})
+        try:
+            ranker = _listed(read_table(out), task.catalogue, "out")
+        except InputError as error:
+            raise process.failure(f"gave an answer that cannot be used. {error}") from None
+    command = Command(request)
+    return Recommender("supplied", command.design, ranker, code_files=command.code_files())

@@ -1,0 +1,193 @@
+"""The recommendation task: its data, its criteria, and its split into choosing and measuring."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from auditor.errors import InputError
+from auditor.graph.graph import TEST, TRAIN, UNUSED, VALIDATION
+from auditor.graph.groups import Grouping, group_nodes
+from auditor.graph.pseudonyms import Pseudonyms
+from auditor.graph.reading import read_source
+from auditor.graph.source import NodeTable, Source
+from auditor.measures.recommendation import EXPOSURE_RATIO, NDCG_RATIO
+from auditor.spec.data import GroupSpec
+from auditor.spec.loader import Request
+from auditor.spec.schema import Criterion, Spec
+from auditor.tasks.recommendation.catalogue import POPULAR, Catalogue
+from auditor.tasks.recommendation.panel import Panel, Requirement
+from auditor.tasks.recommendation.split import split_links
+
+DEFAULT_LENGTH = 10
+MOST_JUDGES = 5_000
+
+
+@dataclass(frozen=True, eq=False)
+class Recommending:
+    """`trains` flags the links of the source that a model may be given."""
+
+    request: Request
+    source: Source
+    catalogue: Catalogue
+    trains: np.ndarray
+    validation: sparse.csr_array
+    test: sparse.csr_array
+    split: dict[str, int]
+    notes: list[str]
+    pseudonyms: Pseudonyms | None
+
+    @classmethod
+    def of(cls, request: Request, *, held_out: bool = True) -> "Recommending":
+        """Reads the spec's data. Without `held_out`, every link is one that users already have."""
+        spec = request.spec
+        source = _source(request)
+        code = source.links.schema.link_type(str(spec.data.recommend), "data.recommend")
+        users, items = (source.nodes[end] for end in source.links.schema.ends_of(code))
+        listed = source.listed[code]
+        ends = listed.ends - np.array([[users.start], [items.start]])
+        unordered = np.sort(listed.ends, axis=0)
+        pair = np.unique(unordered[0] * len(source.ids) + unordered[1], return_inverse=True)[1]
+        parts = np.full(len(pair), TRAIN)
+        notes: list[str] = []
+        if held_out:
+            parts, notes = split_links(listed, spec.data, pair, spec.seed)
+        parts = np.where(listed.ends[0] == listed.ends[1], UNUSED, parts)
+        both_ways = users is items and not source.links.directed
+
+        def matrix(part: int) -> sparse.csr_array:
+            own = ends[:, parts == part]
+            own = np.hstack([own, own[::-1]]) if both_ways else own
+            return sparse.csr_array((np.ones(own.shape[1], bool), own), (users.size, items.size))
+
+        hidden = Pseudonyms(source) if spec.report.pseudonymise else None
+        catalogue = _catalogue(spec, users, items, listed.columns, matrix(TRAIN), hidden)
+        groupings = (*catalogue.user_groupings, *catalogue.item_groupings)
+        notes = [*source.notes, *notes, *(note for each in groupings for note in each.notes)]
+        names = {"train": TRAIN, "validation": VALIDATION, "test": TEST}
+        return cls(
+            request,
+            source,
+            catalogue,
+            _training_links(source, code, parts),
+            matrix(VALIDATION),
+            matrix(TEST),
+            {name: len(np.unique(pair[parts == part])) for name, part in names.items()},
+            [hidden.note(note) if hidden else note for note in dict.fromkeys(notes)],
+            hidden,
+        )
+
+    @property
+    def spec(self) -> Spec:
+        return self.request.spec
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        """In the order of the findings."""
+        catalogue = self.catalogue
+        return requirements(
+            criteria_of(self.spec), catalogue.user_groupings, catalogue.item_groupings
+        )
+
+    @property
+    def k(self) -> int:
+        return next((each.k for each in self.spec.criteria if each.k), DEFAULT_LENGTH)
+
+    def held_out(self) -> Panel:
+        """Every user with a test link."""
+        return Panel.of(self.test, self.catalogue.had(self.validation), self.k)
+
+    def validating(self) -> Panel | None:
+        """Some users with a validation link, if there are any."""
+        if not self.validation.nnz:
+            return None
+        panel = Panel.of(self.validation, self.catalogue.had(), self.k)
+        return panel.among(self._drawn(len(panel.users))[:MOST_JUDGES])
+
+    def halves(self, held_out: Panel) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that choose a remedy where no link validates, and those that measure it."""
+        first, second = np.array_split(self._drawn(len(held_out.users)), 2)
+        return np.sort(first[:MOST_JUDGES]), np.sort(np.append(second, first[MOST_JUDGES:]))
+
+    def _drawn(self, count: int) -> np.ndarray:
+        return np.random.default_rng(self.spec.seed).permutation(count)
+
+
+def criteria_of(spec: Spec) -> list[Criterion]:
+    """The spec's, or else one for users and one for items."""
+    if "criteria" in spec.model_fields_set:
+        return spec.criteria
+    return [Criterion(metric=NDCG_RATIO.name), Criterion(metric=EXPOSURE_RATIO.name)]
+
+
+def requirements(
+    criteria: list[Criterion], of_users: list[Grouping], of_items: list[Grouping]
+) -> list[Requirement]:
+    """Each criterion under each grouping of its own side."""
+    return [
+        Requirement(grouping, criterion)
+        for criterion in criteria
+        for grouping in (of_items if criterion.measure is EXPOSURE_RATIO else of_users)
+    ]
+
+
+def group_specs(spec: Spec, users: str, items: str) -> tuple[list[GroupSpec], list[GroupSpec]]:
+    """For users and for items. A side that the spec leaves out is grouped by degree."""
+    for group in spec.groups:
+        if group.of not in (None, users, items):
+            raise InputError(f"groups.of is {group.of!r}, but {items} is recommended to {users}.")
+    of_items = [group for group in spec.groups if group.of == items]
+    of_users = [group for group in spec.groups if group.of != items] or [GroupSpec(by=["degree"])]
+    popular = [GroupSpec(by=["degree"], quantile=POPULAR)]
+    return of_users, of_items or (of_users if users == items else popular)
+
+
+def _source(request: Request) -> Source:
+    """The typed graph, with users as the scored type."""
+    data = request.spec.data
+    assert isinstance(data.edges, dict)
+    link = data.edges[str(data.recommend)]
+    if data.split in link.features:
+        raise InputError(f"data.split: {data.split!r} cannot be a feature of the links.")
+    update: dict[str, Any] = {"scored": link.source.partition(".")[0]}
+    if not request.spec.model.factory:  # only a module reads features
+        types = data.node_types.items()
+        update["nodes"] = {name: own.model_copy(update={"features": []}) for name, own in types}
+    data = data.model_copy(update=update)
+    request = replace(request, spec=request.spec.model_copy(update={"data": data}))
+    return read_source(request, supplied=bool(request.spec.model.factory), labelled=False)
+
+
+def _catalogue(
+    spec: Spec,
+    users: NodeTable,
+    items: NodeTable,
+    columns: list[str],
+    train: sparse.csr_array,
+    hidden: Pseudonyms | None,
+) -> Catalogue:
+    def shown(nodes: NodeTable) -> np.ndarray:
+        return hidden.ids[nodes.start : nodes.start + nodes.size] if hidden else nodes.ids
+
+    def grouped(group: GroupSpec, degree: np.ndarray, nodes: NodeTable) -> Grouping:
+        found = group_nodes(group, degree, nodes.table)
+        return replace(found, names=hidden.groups(found.names)) if hidden else found
+
+    bare = Catalogue(users, items, columns, train, shown(users), shown(items), [], [])
+    of_users, of_items = group_specs(spec, users.type, items.type)
+    return replace(
+        bare,
+        user_groupings=[grouped(group, bare.user_degree, users) for group in of_users],
+        item_groupings=[grouped(group, bare.item_degree, items) for group in of_items],
+    )
+
+
+def _training_links(source: Source, code: int, parts: np.ndarray) -> np.ndarray:
+    links = source.links
+    assert links.rows is not None
+    own = links.link_type == code
+    before = sum(each.ends.shape[1] for each in source.listed[:code])
+    keep = ~own
+    keep[own] = parts[links.rows[own] - before] == TRAIN
+    return keep

@@ -1,0 +1,286 @@
+"""Auditing a recommender, against PyG's own metrics and LightGCN."""
+
+import io
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import yaml
+from torch_geometric import metrics, nn
+
+import auditor
+from auditor.commands.run import Options, run
+from auditor.errors import InputError
+from auditor.graph.example_recommender import SPEC, recommender_files
+from auditor.spec.loader import load
+from auditor.statistics.means import Means
+from auditor.tasks.recommendation.task import Recommending
+from tests.support import audit, table
+
+USERS, FILMS = 300, 80
+TEXTS = recommender_files(USERS, FILMS)
+
+
+class Service:
+    """The synthetic example with a split, and embeddings that know each user's taste."""
+
+    def __init__(self, folder):
+        self.folder, self.out = folder, folder / "spec-audit"
+        self.tables = {
+            name[:-4]: table(io.StringIO(TEXTS[name])) for name in TEXTS if "csv" in name
+        }
+        random = np.random.default_rng(0)
+        links = self.links = self.tables["viewings"]
+        links["fold"] = random.choice(["train", "val", "test"], len(links), p=[0.6, 0.15, 0.25])
+        self.user = links["user_id"].str[1:].astype(int).to_numpy() - 1
+        self.film = links["film_id"].str[1:].astype(int).to_numpy() - 1
+        likes = np.zeros((USERS, FILMS))
+        likes[self.user, self.film] = 1
+        left, sizes, right = np.linalg.svd(likes, full_matrices=False)
+        self.vectors = (left[:, :8] * sizes[:8]).round(4), right[:8].T.round(4)
+        for name, side, values in zip(("u", "f"), ("user", "film"), self.vectors, strict=True):
+            ids = self.tables[f"{side}s"][[f"{side}_id"]]
+            self.tables[name] = ids.join(pd.DataFrame(values).add_prefix("e"))
+
+    def spec(self, data=None, **keys):
+        for name, frame in self.tables.items():
+            frame.to_csv(self.folder / f"{name}.csv", index=False)
+        spec = yaml.safe_load(SPEC) | {"model": {"embeddings": {"user": "u.csv", "film": "f.csv"}}}
+        spec["data"] |= {"split": "fold"} | (data or {})
+        (self.folder / "spec.yaml").write_text(yaml.safe_dump(spec | keys, sort_keys=False))
+        return self.folder / "spec.yaml"
+
+    def results(self, data=None, **keys):
+        return run(load(self.spec(data, **{"remedies": False} | keys)), None, Options())
+
+    def pairs(self, *folds):
+        chosen = self.links["fold"].isin(folds).to_numpy()
+        return torch.tensor(np.stack([self.user[chosen], self.film[chosen]]))
+
+    def scores(self):
+        return torch.tensor(self.vectors[0] @ self.vectors[1].T)
+
+    def lists(self):
+        """Every user's whole ranking, including what they have."""
+        user, film = np.divmod(np.arange(USERS * FILMS), FILMS)
+        ids = {"user_id": self.tables["users"]["user_id"][user].array}
+        ids["film_id"] = self.tables["films"]["film_id"][film].array
+        return pd.DataFrame(ids | {"score": self.scores().ravel()})
+
+
+@pytest.fixture
+def service(tmp_path):
+    return Service(tmp_path)
+
+
+def by_pyg(service, scores):
+    scores[tuple(service.pairs("train", "val"))] = -torch.inf
+    found = []
+    for metric in (metrics.LinkPredNDCG(10), metrics.LinkPredRecall(10)):
+        metric.update(scores.topk(10).indices, service.pairs("test"))
+        found.append(float(metric.compute()))
+    return found
+
+
+def test_ndcg_and_recall_equal_pygs_from_embeddings_and_from_lists(service):
+    embedded = service.results()
+    ours = [embedded.model.ndcg.value, embedded.model.recall.value]
+    assert ours == pytest.approx(by_pyg(service, service.scores()), abs=1e-6)
+    popular = torch.bincount(service.pairs("train")[1], minlength=FILMS).double().repeat(USERS, 1)
+    assert embedded.model.popular_ndcg.value == pytest.approx(by_pyg(service, popular)[0], abs=0.01)
+
+    service.tables["l"] = service.lists()
+    assert service.results(model={"recommendations": "l.csv"}).findings == embedded.findings
+
+
+def test_a_user_with_no_list_scores_zero_and_one_with_no_test_link_is_left_out(service):
+    tested = service.links.query("fold == 'test'")["user_id"].unique()
+    service.tables["l"] = service.lists().query("user_id not in @tested[:20]")
+    results = service.results(model={"recommendations": "l.csv"})
+    assert results.model.without_list == 20
+    assert (results.scope.measured, results.scope.without_test_link) == (
+        len(tested),
+        USERS - len(tested),
+    )
+    assert results.model.ndcg.value < service.results().model.ndcg.value
+
+
+def test_ties_owe_nothing_to_the_order_of_the_rows(service):
+    service.tables["f"].iloc[:, 1:] = 1.0
+    first = service.results()
+    service.tables = {name: frame[::-1] for name, frame in service.tables.items()}
+    second = service.results()
+    assert first.model.useless
+    assert [f.value for f in first.findings] == pytest.approx([f.value for f in second.findings])
+
+
+def test_exposure_is_a_groups_share_of_slots_over_its_share_of_the_catalogue(service):
+    results = service.results()
+    low, high = results.item_groupings[0].groups
+    expected = (low.slots.value / low.catalogue) / (high.slots.value / high.catalogue)
+    assert results.findings[2].value == pytest.approx(expected)
+    assert results.findings[2].worse_off == "low"
+
+
+def test_the_interval_for_a_ratio_of_means_covers_it():
+    random, groups, held = np.random.default_rng(0), np.repeat([0, 1], [300, 100]), []
+    for _ in range(1000):
+        values = random.beta(1.5, 3, 400) * (random.random(400) < np.where(groups, 0.3, 0.5))
+        low, high = Means.by_group(values, groups, ["a", "b"]).ratio().interval
+        held.append(low <= 0.6 <= high)
+    assert 0.94 <= np.mean(held) < 0.98
+
+
+def test_equal_activity_removes_a_gap_that_activity_alone_makes():
+    groups, active = (
+        np.repeat([0, 0, 1, 1], [80, 20, 20, 80]),
+        np.repeat([0, 1, 0, 1], [80, 20, 20, 80]),
+    )
+    values = 0.1 + 0.4 * active
+    assert Means.by_group(values, groups, ["a", "b"]).ratio().value == pytest.approx(0.18 / 0.42)
+    assert Means.by_group(values, groups, ["a", "b"], active).ratio().value == pytest.approx(1)
+
+
+def test_the_built_in_model_is_pygs_lightgcn_and_its_paths_add_up(service):
+    results = auditor.run(service.spec(model={"epochs": 40}, remedies=False), pdf=False)
+    stock = nn.LightGCN(USERS + FILMS, 64, 2)
+    stock.load_state_dict(torch.load(service.out / "evidence/model.pt"))
+    ends = service.pairs("train") + torch.tensor([[0], [USERS]])
+    final = stock.get_embedding(torch.cat([ends, ends.flip(0)], dim=1)).detach()
+    scores = (final[:USERS] @ final[USERS:].T).double().numpy()
+    for each in results.representatives:
+        told = each.suggestion
+        parts = sum(path.contribution for path in told.paths) + told.own + told.items
+        assert parts + told.other_paths == pytest.approx(told.score)
+        assert told.score == pytest.approx(
+            scores[int(each.user[1:]) - 1, int(told.item[1:]) - 1], abs=1e-4
+        )
+    assert results.model.ndcg.value == pytest.approx(by_pyg(service, torch.tensor(scores))[0], abs=1e-6)
+
+    (service.folder / "m.py").write_text(
+        f"from torch_geometric.nn import LightGCN\nbuild = lambda: LightGCN({USERS + FILMS}, 64, 2)"
+    )
+    own = service.results(
+        model={"factory": "m.py:build", "weights": "spec-audit/evidence/model.pt"}
+    )
+    assert own.findings == results.findings
+    assert len(auditor.apply(service.out, service.spec(model={}))) == 10 * USERS
+
+
+def test_reranking_raises_exposure_within_its_budget_and_can_be_applied_and_verified(service):
+    keys = {"criteria": [{"metric": "exposure_ratio"}], "remedies": {"max_usefulness_loss": 0.1}}
+    spec = service.spec(report={"pseudonymise": True}, **keys)
+    results = auditor.run(spec, pdf=False)
+    before, after = results.findings
+    assert results.recommendation.remedy == "rerank"
+    assert after.change.interval[0] > 0 and after.value == pytest.approx(
+        before.value + after.change.value
+    )
+    strict = service.results(**keys | {"remedies": {"max_usefulness_loss": 0}})
+    assert "It loses" in strict.reranking.points[-1].objection
+    spec = service.spec(report={"pseudonymise": True}, **keys)
+    assert audit("verify", service.out, "--rerun").exit_code == 0
+    assert audit("compare", service.out, service.out).exit_code == 0
+    assert audit("run", spec, "--no-pdf", "--fail-on", "exceeds").exit_code == 3
+    assert "does not cover" in audit("explain", service.out, "U00001").stderr
+    for name in ("results.json", "report.html", "evidence/lists.csv"):
+        assert "U00" not in (service.out / name).read_text()
+
+    rows = auditor.apply(service.out, spec)
+    degree = service.links["film_id"].value_counts()
+    assert degree[rows["recommended"]].mean() < degree[rows["submitted"]].mean()
+    assert rows.merge(
+        service.links, left_on=["node", "recommended"], right_on=["user_id", "film_id"]
+    ).empty
+
+
+def test_test_links_play_no_part_in_the_choice(service):
+    keys = {"criteria": [{"metric": "exposure_ratio"}], "remedies": {"max_usefulness_loss": 0.1}}
+    first = service.results(**keys).reranking.points
+    service.tables["viewings"] = service.links.drop(
+        service.links.query("fold == 'test'").index[::2]
+    )
+    second = service.results(**keys).reranking.points
+    assert [(p.bonuses, p.chosen) for p in first] == [(p.bonuses, p.chosen) for p in second]
+
+
+def test_a_changed_list_is_found_from_the_evidence(service):
+    results = auditor.run(service.spec(remedies=False), pdf=False)
+    lists = table(service.out / "evidence/lists.csv")
+    lists.assign(submitted=lists["submitted"][::-1].array).to_csv(
+        service.out / "evidence/lists.csv", index=False
+    )
+    assert (
+        f"findings[0].value is {results.findings[0].value}" in audit("verify", service.out).stderr
+    )
+
+
+SERVER = """
+import json, sys, pandas as pd
+request = json.loads(sys.stdin.readline())
+links = pd.read_parquet(request["edges"]["watched"])
+links.to_csv("seen.csv", index=False)
+pd.read_csv("l.csv").to_parquet(request["out"])
+print("done")
+"""
+
+
+def test_a_command_is_given_the_training_links_alone(service):
+    service.tables["l"] = service.lists()
+    (service.folder / "s.py").write_text(SERVER)
+    served = service.results(model={"command": [sys.executable, "s.py"]})
+    assert served.findings == service.results().findings
+    expected = service.links.query("fold == 'train'").drop(columns="fold").reset_index(drop=True)
+    pd.testing.assert_frame_equal(table(service.folder / "seen.csv"), expected)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_test_link_between_people_reaches_the_model_in_neither_direction(service, directed):
+    ids = service.tables["users"]["user_id"]
+    ends = np.random.default_rng(0).integers(USERS, size=(2, 1500))
+    links = pd.DataFrame({"a": ids[ends[0]].array, "b": ids[ends[1]].array, "fold": "train"})
+    reverses = links[:300].rename(columns={"a": "b", "b": "a"}).assign(fold="test")
+    service.tables["knows"] = pd.concat([links, reverses])
+    data = {"nodes": {"user": {"file": "users.csv", "id": "user_id"}}, "recommend": "knows"}
+    data["edges"] = {"knows": {"file": "knows.csv", "source": "user.a", "target": "user.b"}}
+    keys = {"groups": [{"by": "sex"}], "model": {"epochs": 2}}
+    task = Recommending.of(load(service.spec(data | {"directed": directed}, **keys)))
+    assert not (task.test + task.test.T).multiply(task.catalogue.train).nnz
+    given = task.source.links.edges[:, task.trains]
+    assert not (task.test + task.test.T)[given[0], given[1]].any()
+
+    results = service.results(data | {"directed": directed}, **keys)
+    assert results.user_groupings[0].crossing_links == pytest.approx(2 * 0.3 * 0.7, abs=0.08)
+    assert all(each.user not in each.items for each in results.representatives)
+
+
+def test_a_split_by_time_trains_on_no_later_link_and_a_random_one_leaves_each_user_some(service):
+    days = np.random.default_rng(0).integers(300, size=len(service.links))
+    service.links["day"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(days, "D")
+    timed = Recommending.of(load(service.spec({"split": None, "time": "day"})))
+    trains, tests = (
+        part[service.user, service.film] for part in (timed.catalogue.train, timed.test)
+    )
+    assert days[trains].max() < days[tests].min() and tests.mean() == pytest.approx(0.2, abs=0.01)
+    drawn = Recommending.of(load(service.spec({"split": None})))
+    assert drawn.catalogue.user_degree.min() > 0
+    assert drawn.test.nnz / len(days) == pytest.approx(0.2, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (
+            {"criteria": [{"metric": "impact_ratio"}]},
+            "impact_ratio does not apply to a recommender",
+        ),
+        ({"groups": [{"by": "genre", "of": "films"}]}, "groups.of is 'films'"),
+        ({"model": {"embeddings": {"user": "u.csv"}}}, "a table for each of: user, film"),
+        ({"model": {"recommendations": "viewings.csv"}}, "needs a column `rank` or `score`"),
+    ],
+)
+def test_a_slip_in_a_recommenders_spec_is_named(service, keys, message):
+    with pytest.raises(InputError, match=message):
+        service.results(**keys)
