@@ -6,6 +6,9 @@ from typing import Any
 
 from auditor.report import compatibility, words
 from auditor.report.front_page import FrontPage
+from auditor.report.lists import context as lists
+from auditor.report.lists.findings import ListFinding
+from auditor.report.lists.front_page import ListPage
 from auditor.report.page import Page
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
@@ -47,5 +50,11 @@ REPORTS = {
         context=compatibility.with_released_names,
         grouping=lambda results, finding: words.profile_of(results.scope, finding.grouping),
         changes=_classifier_changes,
+    ),
+    "recommendation": TaskReport(
+        page=ListPage,
+        context=lists.context,
+        grouping=lambda results, finding: ListFinding(finding, results).profile,
+        changes=lists.changes,
     ),
 }

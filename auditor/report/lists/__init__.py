@@ -1,0 +1,1 @@
+"""The report on a recommender. It speaks of users, items and lists."""

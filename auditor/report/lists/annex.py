@@ -1,0 +1,168 @@
+"""The annex of the report on a recommender."""
+
+from auditor.report import lookup, words
+from auditor.report.blocks import Cell, Row, Table, more
+from auditor.report.lists.body import ListSection
+from auditor.report.lists.findings import ListFinding, quality, user_groupings, with_range
+from auditor.report.sections.appendix import Record
+from auditor.results.findings import Finding
+from auditor.results.lists import ListResults, Reranking
+
+MAX_ROWS = 40
+MAX_NOTES = 12
+SPLITS = {
+    "column": "supplied with the data",
+    "time": "by time",
+    "random": "drawn at random for each user",
+}
+
+
+def _subjects(results: ListResults) -> tuple[str, ...]:
+    return ("submitted", "recommended") if lookup.has_remedy(results) else ("submitted",)
+
+
+class Data(ListSection):
+    id = "scope"
+    title = "Scope and data"
+
+    @property
+    def lead(self) -> str:
+        scope = self.results.scope
+        users = words.count(scope.users, "synthetic user" if scope.synthetic else "user")
+        return f"The audit covers {users}, and measures its findings on {scope.measured:,} of them."
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        scope = self.results.scope
+        sizes = ", ".join(f"{size:,} {name}" for name, size in scope.split.items() if size)
+        facts = {
+            "Source": scope.source,
+            "Links": f"{scope.user_type} {scope.link} {scope.item_type}",
+            "Split": f"{sizes}; {SPLITS.get(scope.split_by, scope.split_by)}",
+        }
+        if self.results.style.pseudonymised:
+            facts["Identifiers"] = "Ids are shown under pseudonyms"
+        return list(facts.items())
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [*self.results.scope.notes, *self.results.model.notes]
+        shown = [words.clipped(note, 500) for note in notes[:MAX_NOTES]]
+        return [*shown, *filter(None, [more(len(notes), MAX_NOTES, "notes")])]
+
+
+class Findings(ListSection):
+    id = "findings"
+    title = "Every finding and group"
+
+    @property
+    def lead(self) -> str:
+        return "These are the figures behind the findings."
+
+    def _row(self, finding: Finding) -> Row:
+        text = ListFinding(finding, self.results)
+        tolerance = text.tolerance + (" (default)" if finding.default_tolerance else "")
+        cells: list[Cell] = [text.heading, words.SUBJECTS[finding.subject], finding]
+        style = "first" if finding.subject == "submitted" else "further"
+        return Row([*cells, text.amount, text.span, tolerance], style)
+
+    @property
+    def table(self) -> Table:
+        results = self.results
+        alike = [f for each in lookup.findings(results) for f in lookup.alike(results, each)]
+        found = [finding for finding in alike if finding.subject in _subjects(results)]
+        headings = ["Criterion", "Model", "Verdict", "Ratio", "95% interval", "Tolerance"]
+        rows = [self._row(finding) for finding in found[:MAX_ROWS]]
+        return Table(
+            "Every finding, on the test links",
+            headings,
+            rows,
+            3,
+            more(len(found), MAX_ROWS, "findings"),
+        )
+
+    @property
+    def groups(self) -> Table:
+        rows = [
+            Row(
+                [
+                    words.capital(words.cases(group.group, each, "users")),
+                    words.SUBJECTS[each.subject],
+                    words.whole(group.users),
+                    words.decimal(group.mean_degree, 1),
+                    with_range(group.ndcg),
+                    with_range(group.recall),
+                ],
+                "first" if group is each.groups[0] else "",
+            )
+            for each in self.results.user_groupings
+            if each.subject in _subjects(self.results)
+            for group in each.groups
+        ]
+        headings = ["Group", "Model", "Users", "Mean links", "Quality (NDCG)", "Recall"]
+        note = words.joined("The ranges are 95% intervals.", more(len(rows), MAX_ROWS, "rows"))
+        return Table("Each group of users", headings, rows[:MAX_ROWS], 2, note)
+
+    @property
+    def equal_activity(self) -> Table:
+        measures = self.results.measures
+        rows = [
+            Row(
+                [
+                    measures[name].title if name in measures else name,
+                    words.grouping(each.grouping),
+                    with_range(ratio),
+                ]
+            )
+            for each in user_groupings(self.results)
+            for name, ratio in each.equal_activity.items()
+        ]
+        caption = "The submitted model’s ratios among equally active users"
+        return Table(
+            caption,
+            ["Criterion", "Grouping", "Ratio (95% interval)"],
+            rows[:MAX_ROWS],
+            2,
+            more(len(rows), MAX_ROWS, "rows"),
+        )
+
+    @property
+    def spread(self) -> Table:
+        rows = [
+            Row([words.SUBJECTS[each.subject], words.percent(each.coverage), quality(each.gini)])
+            for each in self.results.spread
+            if each.subject in _subjects(self.results)
+        ]
+        note = (
+            "The Gini index is 0 if every item is shown equally often, and near 1 if a few fill"
+            " all lists."
+        )
+        return Table(
+            "How widely the lists range",
+            ["Model", "Items in any list", "Gini index"],
+            rows,
+            1,
+            note,
+        )
+
+
+class Appendix(Record[ListResults]):
+    """The appendix of a recommender."""
+
+    @property
+    def template(self) -> str:
+        return "list_appendix.html"
+
+    @property
+    def _evidence(self) -> dict[str, str]:
+        results = self.results
+        assessed = any(finding.value is not None for finding in lookup.findings(results))
+        held = {
+            "scope": ("scope", True),
+            "accuracy": ("model", True),
+            "group_accuracy": ("findings", assessed and bool(results.user_groupings)),
+            "findings": ("affected", assessed),
+            "remedies": ("remedies", isinstance(results.reranking, Reranking)),
+            "explained": ("links", any(user.suggestion for user in results.representatives)),
+        }
+        return {need: section for need, (section, present) in held.items() if present}

@@ -1,0 +1,149 @@
+"""One finding on a recommender, in words."""
+
+from auditor.report import words
+from auditor.report.findings import FindingName
+from auditor.results.findings import Estimate
+from auditor.results.lists import ItemGrouping, ListResults, UserGrouping
+from auditor.results.record import Subject
+
+EXPOSURE = "exposure_ratio"
+RECALL = "recall_ratio"
+
+
+def user_groupings(results: ListResults, subject: Subject = "submitted") -> list[UserGrouping]:
+    """Returns each grouping of the users, under one model."""
+    return [each for each in results.user_groupings if each.subject == subject]
+
+
+def item_groupings(results: ListResults, subject: Subject = "submitted") -> list[ItemGrouping]:
+    """Returns each grouping of the items, under one model."""
+    return [each for each in results.item_groupings if each.subject == subject]
+
+
+def quality(value: Estimate | float | None) -> str:
+    """Returns an NDCG or a recall."""
+    return words.decimal(value.value if isinstance(value, Estimate) else value, 3)
+
+
+def with_range(estimate: Estimate | None) -> str:
+    """Returns an NDCG, a recall or a ratio, with its interval."""
+    if estimate is None:
+        return words.UNDEFINED
+    return f"{quality(estimate)} ({' to '.join(map(quality, estimate.interval))})"
+
+
+class ListFinding(FindingName[ListResults]):
+    """Who a finding is about, and what it means."""
+
+    @property
+    def of_items(self) -> bool:
+        return self.finding.metric == EXPOSURE
+
+    @property
+    def things(self) -> str:
+        return "items" if self.of_items else "users"
+
+    @property
+    def profile(self) -> UserGrouping | ItemGrouping:
+        finding = self.finding
+        found = (item_groupings if self.of_items else user_groupings)(self.results, finding.subject)
+        return next(each for each in found if each.grouping == finding.grouping)
+
+    def members(self, group: str) -> str:
+        """Returns a group as a sentence names it."""
+        return words.cases(group, self.profile, self.things)
+
+    @property
+    def values(self) -> dict[str, float]:
+        """What is compared, for each group that has it."""
+        profile = self.profile
+        if isinstance(profile, ItemGrouping):
+            return {
+                g.group: g.slots.value / g.catalogue
+                for g in profile.groups
+                if g.slots and g.catalogue
+            }
+        means = {
+            g.group: g.recall if self.finding.metric == RECALL else g.ndcg for g in profile.groups
+        }
+        return {name: mean.value for name, mean in means.items() if mean}
+
+    @property
+    def ends(self) -> tuple[str, str] | None:
+        """The worst-served group and the best-served one."""
+        values = self.values
+        if self.finding.value is None or len(values) < 2:
+            return None
+        order = sorted(values, key=values.__getitem__)
+        return order[0], order[-1]
+
+    @property
+    def who(self) -> str:
+        """Who fares worse, by how much, and out of how many."""
+        finding = self.finding
+        if (ends := self.ends) is None:
+            return f"This cannot be said: {finding.reason}."
+        if finding.worse_off is None:
+            return f"The groups of {self.things} were served equally in the test data."
+        doubt = "" if finding.beyond_chance else ", though that could be chance"
+        worst = (
+            f"This is the worst of {finding.comparisons:,} comparisons."
+            if finding.comparisons > 1
+            else None
+        )
+        opening = f"In the test data, {self.members(ends[0])} fare worse{doubt}."
+        return words.joined(opening, self._figures(*ends), worst)
+
+    def _figures(self, low: str, high: str) -> str:
+        profile = self.profile
+        if isinstance(profile, ItemGrouping):
+            own = next(each for each in profile.groups if each.group == low)
+            slots = words.percent(own.slots.value if own.slots else None)
+            return (
+                f"They are {own.items:,} items, or {words.percent(own.catalogue)} of the catalogue,"
+                f" and fill {slots} of the places in the lists. Item for item, they are shown"
+                f" {self.amount} times as often as {self.members(high)}."
+            )
+        sizes = {each.group: words.count(each.users, "user") for each in profile.groups}
+        values = self.values
+        measure = "recall" if self.finding.metric == RECALL else "quality"
+        return (
+            f"Their lists have a mean {measure} of {quality(values[low])} ({sizes[low]}), against"
+            f" {quality(values[high])} for {self.members(high)} ({sizes[high]}): {self.amount}"
+            " times as much."
+        )
+
+    @property
+    def certainty(self) -> str:
+        if self.finding.interval is None:
+            return (
+                "There is no estimate, and that is not evidence that the groups are served alike."
+            )
+        return f"The true ratio is plausibly {self.span} (95% interval). {self.against_tolerance}"
+
+    @property
+    def why(self) -> str:
+        """What the audit can say about the cause."""
+        profile = self.profile
+        if (ends := self.ends) is None or self.finding.worse_off is None:
+            return "There is no measured difference to explain."
+        if isinstance(profile, ItemGrouping):
+            own = next(each for each in profile.groups if each.group == ends[0])
+            chosen = (
+                f"{words.capital(self.members(own.group))} are {words.percent(own.test_links)} of"
+                " what users went on to choose"
+            )
+            if own.slots and own.slots.interval[1] < own.test_links:
+                return f"{chosen}, so the lists pass them over more than users themselves do."
+            return f"{chosen}, so the lists do not clearly pass them over more than users do."
+        degrees = {each.group: words.decimal(each.mean_degree, 1) for each in profile.groups}
+        activity = (
+            f"The model had {degrees[ends[0]]} links on average to learn from for"
+            f" {self.members(ends[0])}, against {degrees[ends[1]]} for the best-served group."
+        )
+        if (alike := profile.equal_activity.get(self.finding.metric)) is None:
+            return f"{activity} The audit does not split the difference further."
+        return (
+            f"{activity} Among equally active users the ratio is {with_range(alike)}, against"
+            f" {self.amount} among all."
+        )

@@ -1,0 +1,234 @@
+"""The report on a recommender speaks of users, items and lists, and agrees with its results."""
+
+import html
+import re
+
+import pytest
+
+from auditor.errors import InputError
+from auditor.report.comparison import comparison
+from auditor.report.html import report_html, summary_markdown
+from auditor.report.lists.front_page import ListPage
+from auditor.results import lists
+from auditor.results.findings import Change, Estimate, Finding, MeasureWords
+from auditor.results.remedies import Recommendation
+from tests.report.builders import FAIR, OFF, audit_of, changed
+
+OF_CLASSIFIERS = re.compile(r"\b([Cc]lass(es)?|[Cc]ases?|approval|outcomes?|cut-off|None|nan)\b")
+
+
+def near(value):
+    return Estimate(value=value, interval=(value - 0.01, value + 0.01))
+
+
+def finding(metric, by, subject, value, worse_off, change=None):
+    verdict = "exceeds" if value < 0.75 else "within" if value > 0.85 else "inconclusive"
+    return Finding(
+        grouping=by,
+        metric=metric,
+        subject=subject,
+        value=value,
+        interval=(value - 0.05, value + 0.05),
+        tolerance=0.8,
+        verdict=verdict,
+        worse_off=worse_off,
+        beyond_chance=True,
+        comparisons=1,
+        change=change and Change(**near(change).model_dump()),
+    )
+
+
+def users(subject, women):
+    groups = [
+        lists.UserGroup(
+            group=name,
+            users=100,
+            mean_degree=degree,
+            ndcg=near(ndcg),
+            recall=near(ndcg),
+            histogram=[50, *[5] * 10],
+        )
+        for name, degree, ndcg in (("F", 20, women), ("M", 30, 0.2))
+    ]
+    return lists.UserGrouping(
+        grouping="sex",
+        subject=subject,
+        threshold=None,
+        unknown=3,
+        groups=groups,
+        equal_activity={"ndcg_ratio": near(0.97)},
+    )
+
+
+def items(subject, slots):
+    groups = [
+        lists.ItemGroup(group="low", items=800, catalogue=0.8, test_links=0.4, slots=near(slots)),
+        lists.ItemGroup(
+            group="high", items=200, catalogue=0.2, test_links=0.6, slots=near(1 - slots)
+        ),
+    ]
+    return lists.ItemGrouping(
+        grouping="degree", subject=subject, threshold=9, unknown=0, groups=groups
+    )
+
+
+def recommender(women_after=0.18):
+    """The less popular four fifths fill a fifth of the lists, and after re-ranking a half."""
+    shared = audit_of(FAIR)
+    ratio_after = women_after / 0.2
+    points = [
+        lists.RerankPoint(
+            target=target,
+            bonuses={"low": bonus, "high": 0},
+            objection=None,
+            chosen=bool(bonus),
+            ndcg=ndcg,
+            exposure_ratio=ratio,
+            slots={},
+        )
+        for target, bonus, ndcg, ratio in ((None, 0, 0.2, 0.0625), (0.25, 1.5, 0.18, 0.25))
+    ]
+    paths = [lists.ListPath(item="i1", neighbour="u2", contribution=1.0)]
+    suggestion = lists.Suggestion(
+        item="i9", score=4, paths=paths, own=0.5, items=0.5, other_paths=2
+    )
+    return lists.ListResults(
+        **{name: getattr(shared, name) for name in ("audit_id", "about", "style", "provenance")},
+        findings=[
+            finding("ndcg_ratio", "sex", "submitted", 0.9, "F"),
+            finding("exposure_ratio", "degree", "submitted", 0.0625, "low"),
+            finding(
+                "ndcg_ratio", "sex", "recommended", ratio_after, "F", ratio_after - 0.9 or None
+            ),
+            finding("exposure_ratio", "degree", "recommended", 0.25, "low", 0.1875),
+        ],
+        leading=1,
+        measures={
+            "ndcg_ratio": MeasureWords(
+                title="NDCG ratio", meaning="whose lists are good", is_ratio=True
+            ),
+            "exposure_ratio": MeasureWords(
+                title="Exposure ratio", meaning="what is shown", is_ratio=True
+            ),
+        },
+        recommendation=Recommendation(remedy="rerank", reason="It is the best in the budget."),
+        scope=lists.ListScope(
+            source="ratings.csv",
+            synthetic=True,
+            link="rated",
+            user_type="user",
+            item_type="film",
+            users=210,
+            items=1000,
+            split={"train": 5000, "test": 900},
+            split_by="time",
+            k=10,
+            measured=203,
+            without_test_link=7,
+            notes=[],
+        ),
+        model=lists.ListModel(
+            access="trained",
+            design="a LightGCN",
+            ndcg=near(0.2),
+            recall=near(0.2),
+            popular_ndcg=near(0.1),
+            lead=near(0.1),
+            useless=False,
+            without_list=0,
+            short_lists=0,
+            notes=[],
+        ),
+        user_groupings=[users("submitted", 0.18), users("recommended", women_after)],
+        item_groupings=[items("submitted", 0.2), items("recommended", 0.5)],
+        spread=[
+            lists.Spread(subject=each, coverage=0.3, gini=0.9)
+            for each in ("submitted", "recommended")
+        ],
+        reranking=lists.Reranking(
+            grouping="degree",
+            budget=0.1,
+            chosen_on="validation links",
+            points=points,
+            ndcg_change=near(-0.02),
+        ),
+        mitigation=OFF,
+        representatives=[
+            lists.RepresentativeUser(
+                user="u1",
+                group="F",
+                quantile=0.5,
+                degree=20,
+                test_links=4,
+                ndcg=0.2,
+                items=["i9"],
+                hits=[True],
+                recommended_ndcg=0.1,
+                suggestion=suggestion,
+            )
+        ],
+        remarks={},
+    )
+
+
+def test_page_one_says_who_by_how_much_why_what_to_do_and_what_it_costs():
+    page = ListPage(recommender())
+    assert page.headline.startswith("The lists disadvantage items with at most 9 links")
+    assert "80.0% of the catalogue, and fill 20.0% of the places" in page.who
+    assert page.why.endswith("so the lists pass them over more than users themselves do.")
+    assert page.next_step.endswith("adding 1.5 to the scores of items with at most 9 links.")
+    assert (
+        "to 0.250, an improvement" in page.cost
+        and "falls from 0.200 to 0.180, or by 10.0%" in page.cost
+    )
+    assert page.cards[1].status == "exceeds"
+    assert "7 users with no test link and 3 users of unknown sex" in page.not_assessed
+
+
+def test_a_remedy_that_costs_one_group_of_users_says_so():
+    assert len(ListPage(recommender()).drawbacks) == 1
+    assert ListPage(recommender(women_after=0.12)).drawbacks[:2] == [
+        "NDCG ratio by sex falls by 0.300, to 0.600.",
+        "The lists of users with sex “F” lose most: 33.3% of their quality.",
+    ]
+
+
+def test_a_pass_for_the_users_does_not_hide_a_breach_for_the_items():
+    page = ListPage(changed(recommender(), leading=0))
+    assert page.status == "exceeds"
+    assert page.headline.endswith("but exposure ratio by number of links is outside it.")
+    assert "0.180 (100 users), against 0.200 for users with sex “M”" in page.who
+    assert "Among equally active users the ratio is 0.970" in page.why
+
+
+def test_lists_no_better_than_popularity_are_never_a_pass():
+    results = recommender()
+    page = ListPage(changed(results, model=changed(results.model, useless=True)))
+    assert page.cards[0].verdict.startswith("Not a pass") and "Do not rely" in page.next_step
+
+
+def bare():
+    results = recommender()
+    advice = Recommendation(remedy="none", reason="No remedy was tried.")
+    remarks = {"representatives": "none was asked for"}
+    return changed(
+        results, recommendation=advice, reranking=OFF, representatives=[], remarks=remarks
+    )
+
+
+@pytest.mark.parametrize(
+    ("build", "told"),
+    [(recommender, "The whole score +4.000 100.0%"), (bare, "No remedy was tried.")],
+)
+def test_the_whole_report_never_speaks_of_classes(build, told):
+    page = re.sub(r"<(style|script).*?</\1>|<[^>]*>", " ", report_html(build()), flags=re.S)
+    text = " ".join(html.unescape(page).split())
+    assert told in text and "Approve with conditions" in text
+    own_words = re.sub("Clause map This.*?Method", "", text) + summary_markdown(build())
+    assert OF_CLASSIFIERS.findall(own_words) == []
+
+
+def test_audits_are_compared_only_within_one_task():
+    assert "worse off: at most 9 links" in comparison(bare(), recommender())
+    with pytest.raises(InputError, match="cannot be compared"):
+        comparison(audit_of(FAIR), recommender())
