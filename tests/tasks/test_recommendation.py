@@ -157,7 +157,9 @@ def test_the_built_in_model_is_pygs_lightgcn_and_its_paths_add_up(service):
         assert told.score == pytest.approx(
             scores[int(each.user[1:]) - 1, int(told.item[1:]) - 1], abs=1e-4
         )
-    assert results.model.ndcg.value == pytest.approx(by_pyg(service, torch.tensor(scores))[0], abs=1e-6)
+    assert results.model.ndcg.value == pytest.approx(
+        by_pyg(service, torch.tensor(scores))[0], abs=1e-6
+    )
 
     (service.folder / "m.py").write_text(
         f"from torch_geometric.nn import LightGCN\nbuild = lambda: LightGCN({USERS + FILMS}, 64, 2)"
