@@ -5,21 +5,21 @@ from auditor.measures.measure import Measure
 NDCG_RATIO = Measure(
     "ndcg_ratio",
     "NDCG ratio",
-    "Lists put what users go on to choose near the top equally well in each group.",
+    "whether lists put what users go on to choose near the top equally well in each group",
     kinds=(),
     is_ratio=True,
 )
 RECALL_RATIO = Measure(
     "recall_ratio",
     "Recall ratio",
-    "Lists hold the same share of what users go on to choose in each group.",
+    "whether lists hold the same share of what users go on to choose in each group",
     kinds=(),
     is_ratio=True,
 )
 EXPOSURE_RATIO = Measure(
     "exposure_ratio",
     "Exposure ratio",
-    "Each group of items fills the lists in proportion to its share of the catalogue.",
+    "whether each group of items fills the lists in proportion to its share of the catalogue",
     kinds=(),
     is_ratio=True,
 )

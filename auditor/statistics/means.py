@@ -83,7 +83,8 @@ class Means:
         # A mean that rests on a few users' hits has few degrees of freedom.
         counted = (self.values > 0).sum(axis=0)
         strict = ALPHA / (len(present) * (len(present) - 1) / 2)
-        lows, highs = [], []
+        lows = []
+        highs = []
         for low, high in itertools.permutations(present, 2):
             if not means[high]:
                 continue

@@ -77,6 +77,7 @@ def test_the_commands_and_the_python_example_run_in_order(tmp_path):
         done = python("-c", block, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     assert (tmp_path / "demo/spec-audit/report.pdf").exists()
+    assert (tmp_path / "films/spec-audit/report.pdf").exists()
     assert (tmp_path / "served/report.pdf").exists()
     served = json.loads((tmp_path / "served/results.json").read_bytes())
     assert served["recommendation"]["remedy"] != "none"

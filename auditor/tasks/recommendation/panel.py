@@ -29,7 +29,8 @@ class Requirement:
 
     def __str__(self) -> str:
         name = self.criterion.metric.removesuffix("_ratio").replace("ndcg", "NDCG")
-        return f"the {name} ratio by {' and '.join(self.grouping.by)}"
+        columns = ["number of links" if each == "degree" else each for each in self.grouping.by]
+        return f"the {name} ratio by {' and '.join(columns)}"
 
 
 @dataclass(frozen=True, eq=False)
