@@ -17,7 +17,9 @@ LOSSES = {
     "Gentle rule": LossWeights(entropy=6, pairwise=1, scores=2, decisions=1, removal=0.25),
     "Strong rule": LossWeights(entropy=2, pairwise=1, scores=2, decisions=2, removal=0.2),
 }
-ACCURACY_WORTH = 25  # a point of accuracy is worth a quarter of a gap
+# The price of removal can hold a scorer at keeping every link. Then it is fitted with hardly any.
+EAGER = LossWeights(entropy=4, pairwise=0, scores=3, decisions=2, removal=0.05)
+ACCURACY_WORTH = 25  # a point of accuracy lost costs a quarter of a gap
 SHARES = (1.0, 0.8, 0.6, 0.4)  # of the links that the scorer would drop, the surest first
 
 
@@ -61,14 +63,17 @@ class LinkRule(Remedy):
             model = imitation(links, system.logits(), system.logits_alone, target.nodes)
         inputs = inputs_of(system)
         shared = (model, inputs, target, development.seed)
-        scorers = development.work.map(
-            fit_scorer, shared, list(LOSSES.values()), portable=isinstance(model, Network)
-        )
+        portable = isinstance(model, Network)
+        names = list(LOSSES)
+        scorers = development.work.map(fit_scorer, shared, list(LOSSES.values()), portable=portable)
+        if all((link_logits(each.weights, inputs)[links.removable] > 0).all() for each in scorers):
+            names = ["Eager rule"]
+            scorers = development.work.map(fit_scorer, shared, [EAGER], portable=portable)
         candidates: list[Candidate] = []
-        for name, scorer in zip(LOSSES, scorers, strict=True):
+        for name, scorer in zip(names, scorers, strict=True):
             logits = link_logits(scorer.weights, inputs)[links.removable]
             dropped = logits[logits <= 0]
-            for share in SHARES if len(dropped) else ():
+            for share in SHARES if len(dropped) else SHARES[:1]:
                 threshold = 0 if share == 1 else float(np.quantile(dropped, share))
                 candidates.append(
                     Scored(
@@ -89,4 +94,4 @@ class LinkRule(Remedy):
             for each in (development.submitted, trial.system)
         )
         cuts = relative_cuts(trial.system, target, development)
-        return with_merit(trial, sum(cuts) + ACCURACY_WORTH * (after - before))
+        return with_merit(trial, sum(cuts) + ACCURACY_WORTH * min(after - before, 0))

@@ -11,19 +11,27 @@ from torch_geometric.nn import GraphSAGE
 
 import auditor
 from benchmarks import planted
-from tests.support import Files, audit, stored, table
+from tests.support import Files, audit, table
 
 QUIET = {"explanations": False, "causes": False}
 
 
-def test_applying_to_the_audited_graph_reproduces_recommended_exactly(finished, tmp_path):
-    assert stored(finished)["recommendation"]["remedy"] != "none"
-    evidence = table(finished / "evidence/predictions.csv")
-    spec = finished.parent / "spec.yaml"
-    assert audit("apply", finished, spec, "--out", tmp_path / "out.csv").exit_code == 0
+def test_applying_to_the_audited_graph_reproduces_recommended_exactly(tmp_path):
+    files = Files(tmp_path, 6000)
+    results = files.run(model={"epochs": 80}, mitigation=False, remedies=True, **QUIET)
+    assert results.primary("recommended").value < 0.6 * results.findings[0].value
+    assert (
+        audit("apply", files.out, tmp_path / "spec.yaml", "--out", tmp_path / "out.csv").exit_code
+        == 0
+    )
     rows = table(tmp_path / "out.csv")
     assert list(rows)[:3] == ["node", "submitted", "recommended"]
-    assert rows.equals(evidence[list(rows)])
+    assert rows.equals(table(files.out / "evidence/predictions.csv")[list(rows)])
+
+
+def test_any_remedy_that_was_tried_can_be_named(finished):
+    evidence = table(finished / "evidence/predictions.csv")
+    spec = finished.parent / "spec.yaml"
     for remedy, subject in (
         ("edge_mask", "mitigated"),
         ("retraining", "alternative"),
