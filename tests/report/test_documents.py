@@ -9,7 +9,16 @@ from pypdf import PdfReader
 
 from auditor.report.context import SECTIONS
 from auditor.report.documents import documents
-from tests.report.builders import UNEQUAL, audit_of, changed, everything
+from auditor.results.remedies import Recommendation
+from tests.report.builders import (
+    UNEQUAL,
+    audit_of,
+    causes_of,
+    changed,
+    everything,
+    remedy_of,
+    side_effect,
+)
 from tests.report.verapdf import valid_as
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, python, stored, table
 
@@ -214,9 +223,8 @@ def test_a_crowded_page_one_is_still_one_page(tmp_path):
     nodes["outcome"] = long[:30] + nodes["outcome"]
     nodes[long[:36]] = (long[:30] + nodes["region"]).mask(nodes.index % 3 == 0, "")
     metrics = ("equalized_odds", "statistical_parity", "impact_ratio", "accuracy_gap")
-    files.run(
+    results = files.results(
         {"favourable": long[:30] + "repaid"},
-        pdf=True,
         title=long,
         about={"model": long, "owner": long, "purpose": long},
         groups=[
@@ -229,8 +237,18 @@ def test_a_crowded_page_one_is_still_one_page(tmp_path):
             for metric in metrics
         ],
         report={"paper": "Letter"},
-        explanations=False,
-        mitigation=False,
-        remedies={"try": ["cutoff", "group_cutoffs"]},
+        model={"epochs": 40},
+        **MEASURE_ONLY,
     )
-    assert "Points are" in pages(files.out)[0]
+    leading = results.findings[results.leading]
+    effects = [side_effect("serious", long[:60]) for _ in range(6)]
+    remedy = remedy_of(leading, leading, "serious", description=long, side_effects=effects)
+    crowded = changed(
+        results,
+        recommendation=Recommendation(
+            remedy="cutoff", reason=long, contradiction=long, tried=[remedy]
+        ),
+        causes=causes_of(leading, own_features=0.1, neighbours=0.1, degree=0.1),
+        slices=everything().slices,
+    )
+    assert "Points are" in " ".join(typeset(crowded).pages[0].extract_text().split())
