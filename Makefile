@@ -21,12 +21,15 @@ check: .venv/installed-dev
 samples: demo
 	$(BIN)/audit init demo/payments --example --kind payments
 	$(BIN)/audit init demo/log --example --kind log
+	$(BIN)/audit init demo/recommender --example --kind recommender
 	$(BIN)/audit run demo/payments/spec.yaml
+	$(BIN)/audit run demo/recommender/spec.yaml
 	$(BIN)/audit run demo/log/spec.yaml
 	$(BIN)/audit run sample_audits/cora.yaml
 	cp demo/spec-audit/report.pdf sample_audits/example.pdf
 	cp demo/payments/spec-audit/report.pdf sample_audits/payments.pdf
 	cp demo/log/spec-audit/report.pdf sample_audits/log.pdf
+	cp demo/recommender/spec-audit/report.pdf sample_audits/recommender.pdf
 	cp sample_audits/cora-audit/report.pdf sample_audits/cora.pdf
 	pdftoppm -png -r 80 -singlefile sample_audits/example.pdf docs/page-1
 

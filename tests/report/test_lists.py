@@ -129,7 +129,7 @@ def recommender(women_after=0.18):
         ),
         model=lists.ListModel(
             access="trained",
-            design="a LightGCN",
+            design="LightGCN",
             ndcg=near(0.2),
             recall=near(0.2),
             popular_ndcg=near(0.1),
@@ -198,6 +198,7 @@ def test_a_pass_for_the_users_does_not_hide_a_breach_for_the_items():
     assert page.status == "exceeds"
     assert page.headline.endswith("but exposure ratio by number of links is outside it.")
     assert "0.180 (100 users), against 0.200 for users with sex “M”" in page.who
+    assert page.why.startswith("At least part of it comes from how active the users are.")
     assert "Among equally active users the ratio is 0.970" in page.why
 
 

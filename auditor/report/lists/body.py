@@ -42,7 +42,7 @@ class Model(ListSection):
     @property
     def facts(self) -> list[tuple[str, str]]:
         about, scope, model = self.results.about, self.results.scope, self.results.model
-        verb = {"trained": "trained", "recorded": "read"}.get(model.access, "ran")
+        verb = {"trained": "trained a", "recorded": "read"}.get(model.access, "ran")
         kinds = f"They hold nodes of the type {words.quoted(scope.item_type)}."
         size = (
             f"{words.count(scope.users, 'user')}, {words.count(scope.items, 'item')} and"
@@ -189,7 +189,7 @@ class Remedies(ListSection):
         name = (
             "Change nothing"
             if point is first
-            else f"Aim at a ratio of {words.significant(point.target)}"
+            else f"Aim at a ratio of {words.decimal(point.target, 3)}"
         )
         standing = (
             "Recommended"

@@ -143,7 +143,12 @@ class ListFinding(FindingName[ListResults]):
         )
         if (alike := profile.equal_activity.get(self.finding.metric)) is None:
             return f"{activity} The audit does not split the difference further."
+        reading = "The audit found no cause: how active users are does not explain it."
+        if alike.interval[0] > (self.finding.value or 0):
+            reading = "At least part of it comes from how active the users are."
+        elif alike.interval[1] >= 1:
+            reading = "The data cannot show whether it comes from how active the users are."
         return (
-            f"{activity} Among equally active users the ratio is {with_range(alike)}, against"
-            f" {self.amount} among all."
+            f"{reading} Among equally active users the ratio is {quality(alike)} (plausibly"
+            f" {self.scale.span(alike.interval)}), against {self.amount} among all."
         )

@@ -45,7 +45,7 @@ class Rerank:
             for name, bonus in self.point.bonuses.items()
             if bonus
         ]
-        return f"Re-rank the lists, after adding {words.listed(bonuses)}."
+        return f"Choose each list’s items after adding {words.listed(bonuses)}."
 
     @property
     def gain(self) -> str:
