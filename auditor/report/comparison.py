@@ -45,7 +45,8 @@ def _cell(text: FindingName | None) -> str:
 def _change(was: FindingName | None, now: FindingName | None) -> str:
     if was is None or now is None:
         return "added" if now else "**dropped**"
-    old, new = was.finding, now.finding
+    old = was.finding
+    new = now.finding
     parts = []
     if old.value is not None and new.value is not None:
         same = old.value == new.value
@@ -102,10 +103,12 @@ def comparison(old: Audit, new: Audit) -> str:
     """Returns what changed in the inputs, the spec and each finding."""
     if old.task != new.task:
         raise InputError(f"An audit of {old.task} cannot be compared with one of {new.task}.")
-    before, after = _by_key(old), _by_key(new)
+    before = _by_key(old)
+    after = _by_key(new)
     rows = []
     for key, text in (before | after).items():
-        was, now = before.get(key), after.get(key)
+        was = before.get(key)
+        now = after.get(key)
         cells = [key[0], markdown(text.title), _cell(was), _cell(now), _change(was, now)]
         rows.append(f"| {' | '.join(cells)} |")
     return "\n".join(

@@ -266,7 +266,8 @@ class FindingText(FindingName[Results]):
     @property
     def certainty(self) -> str:
         """The interval, and how the verdict follows from it."""
-        finding, scale = self.finding, self.scale
+        finding = self.finding
+        scale = self.scale
         if finding.interval is None:
             return (
                 "There is no estimate, and that is not evidence that the groups are treated alike."

@@ -1,6 +1,7 @@
 """Page 1, in plain words. Each sentence must be true whatever the audit found."""
 
 from auditor.report import effects, lookup, words
+from auditor.report.advice import first_drawbacks, next_step
 from auditor.report.caveats import calibration_gap, caveats
 from auditor.report.findings import FindingText, compared
 from auditor.report.headline import headline, status
@@ -22,7 +23,6 @@ from auditor.results.audit import Results
 from auditor.results.causes import Causes
 from auditor.results.findings import Finding
 
-MAX_DRAWBACKS = 4
 TERMS = {
     "cut-off": "The cut-off is the least score that gets an outcome.",
     "validation": "Validation cases are set aside for choosing, and test cases for measuring.",
@@ -189,39 +189,15 @@ class FrontPage(Page[Results]):
 
     @property
     def next_step(self) -> str:
-        """The one piece of advice: the audit's recommendation, or what to do without one."""
-        model = self.results.model
         remedy = lookup.recommended(self.results)
-        if model.useless or model.one_answer:
-            return "Do not rely on this model. Improve it, then audit it again."
-        if remedy and self.results.recommendation.contradiction:
-            return f"Do not adopt this without a further test: {words.small(remedy.description)}"
-        if remedy and remedy.severity == "serious":
-            return (
-                "If the owner accepts the serious side effect below,"
-                f" {words.small(remedy.description)}"
-            )
-        if remedy:
-            return remedy.description
         trend = self.results.trend
-        if self.status == "exceeds" and trend and trend.onset and trend.widens:
-            return (
-                f"The owner should find out what changed in {words.clipped(trend.onset, 24)}, and"
-                " resolve or justify the gap before sign-off."
-            )
-        if self.status == "exceeds":
-            return "The owner should resolve or justify what exceeds tolerance before sign-off."
-        if self.status != "within":
-            return (
-                "Do not record this as a pass. Have the owner accept the uncertainty in writing, or"
-                " audit again with more data."
-            )
-        section = number_of("actions")
-        if self.warnings:
-            return f"Resolve the warning above before anyone signs section {section}."
-        return (
-            f"The owner and a reviewer can sign section {section}. Audit again when the model or"
-            " the data changes."
+        return next_step(
+            self.results,
+            self.status,
+            remedy.description if remedy else None,
+            serious=remedy is not None and remedy.severity == "serious",
+            onset=trend.onset if trend and trend.widens else None,
+            warned=bool(self.warnings),
         )
 
     @property
@@ -250,12 +226,7 @@ class FrontPage(Page[Results]):
 
     @property
     def drawbacks(self) -> list[str]:
-        """The recommended remedy's side effects, the worst first."""
-        notes = drawbacks(self.results)
-        if len(notes) <= MAX_DRAWBACKS:
-            return notes
-        rest = len(notes) - MAX_DRAWBACKS + 1
-        return [*notes[: MAX_DRAWBACKS - 1], f"Section {number_of('remedies')} gives {rest} more."]
+        return first_drawbacks(drawbacks(self.results))
 
     @property
     def other_findings(self) -> str | None:
@@ -328,4 +299,6 @@ class FrontPage(Page[Results]):
             case = f"A case is one {words.clipped(scored)}."
         advice = words.joined(self.next_step, self.reason, self.certainty, *self.drawbacks)
         needed = [meaning for term, meaning in TERMS.items() if term in advice]
-        return words.joined(case, link, *needed, "Points are percentage points.")
+        return words.joined(
+            case, link, *needed, *self.other_criteria, "Points are percentage points."
+        )

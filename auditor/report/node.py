@@ -22,7 +22,9 @@ def node_text(results: Results, explanation: NodeExplanation) -> str:
     """Returns the explanation in sentences."""
     scope = results.scope
     opening = _opening(explanation, scope)
-    paths, case, other = explanation.paths, explanation.counterfactual, explanation.comparator
+    paths = explanation.paths
+    case = explanation.counterfactual
+    other = explanation.comparator
     if results.model.access == "recorded" and isinstance(paths, Skipped):
         return f"{opening} No more can be said: {paths.reason}."
     parts = {

@@ -160,9 +160,19 @@ class Page(ABC, Generic[AnyAudit]):
             origin = "is the tool’s default, not the owner’s choice"
         return (
             f"The leading criterion is {words.small(text.criterion)}:"
-            f" {self.results.measures[self.primary.metric].meaning}. The tolerance, a"
+            f" {self._meaning(self.primary.metric)}. The tolerance, a"
             f" {text.scale.noun} of {text.tolerance}, {origin}."
         )
+
+    def _meaning(self, metric: str) -> str:
+        return words.small(self.results.measures[metric].meaning).rstrip(".")
+
+    @property
+    def other_criteria(self) -> list[str]:
+        """What the first other criteria on the page ask."""
+        used = dict.fromkeys(finding.metric for finding in lookup.in_telling_order(self.results))
+        others = [name for name in used if name != self.primary.metric][:2]
+        return [f"{self.results.measures[name].title}: {self._meaning(name)}." for name in others]
 
     @property
     def other_verdicts(self) -> list[str]:

@@ -93,7 +93,8 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
     """Returns how a case's score moved, and its weightiest path."""
     at = focus(explanation, scope)
     subject = explanation.members[0]
-    before, after = explanation.before[at], explanation.after[at]
+    before = explanation.before[at]
+    after = explanation.after[at]
     who = f"Case {name(explanation.node)} ({words.group_in(scope, subject.group)})"
     if not explanation.paths and abs(after - before) < NOTICEABLE:
         return (
@@ -151,7 +152,8 @@ class PathStory:
     @property
     def whole(self) -> float | None:
         """The whole shift. It is unknown where a score is too near zero to have been stored."""
-        own, rival = focus(self.case, self.scope), _rival(self.case, self.scope)
+        own = focus(self.case, self.scope)
+        rival = _rival(self.case, self.scope)
         sides = (self.case.before, self.case.after)
         if not all(side[at] > 0 for side in sides for at in (own, rival)):
             return None
@@ -240,7 +242,8 @@ class PathStory:
 
 def fate(case: Representative) -> str:
     """Returns what the mask did for a representative."""
-    was, now = case.decision_before == case.label, case.decision_after == case.label
+    was = case.decision_before == case.label
+    now = case.decision_after == case.label
     if was != now:
         return "Now right" if now else "Now wrong"
     if case.decision_before != case.decision_after:

@@ -6,8 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
 # Lengths are in typographic points.
-SIZE, MARKER, GAP = 7, 7, 1
-SHARED_WITHIN, ENOUGH_ROOM = 9, 4
+SIZE = 7
+MARKER = 7
+GAP = 1
+SHARED_WITHIN = 9
+ENOUGH_ROOM = 4
 SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))
 
 
@@ -38,7 +41,8 @@ def _beside(own: Bbox, text: str, obstacles: list[Bbox]) -> Bbox:
     """The first side with enough room, or else the one with the most."""
     width = SIZE * (0.64 * len(text) - 0.32 * text.count(","))
     x, y = own.get_points().mean(axis=0)
-    across, up = (own.width + width) / 2 + GAP, (own.height + SIZE) / 2 + GAP
+    across = (own.width + width) / 2 + GAP
+    up = (own.height + SIZE) / 2 + GAP
 
     def room(box: Bbox) -> float:
         gaps = (max(o.x0 - box.x1, box.x0 - o.x1, o.y0 - box.y1, box.y0 - o.y1) for o in obstacles)

@@ -58,7 +58,8 @@ def shift(label: str, cells: list[CellShift], profile: GroupingProfile) -> Pictu
 def _histogram(ax: Axes, flow: list[list[int]], title: str) -> float:
     """Draws the scores before and after, and returns the height of the tallest bar."""
     shares = 100 * np.array(flow) / np.sum(flow)
-    before, after = shares.sum(axis=1), shares.sum(axis=0)
+    before = shares.sum(axis=1)
+    after = shares.sum(axis=0)
     edges = np.linspace(0, 100, len(flow) + 1)
     ax.stairs(after, edges, fill=True, color="#9CC7E4", label="After")
     ax.stairs(before, edges, color=INK, lw=1.1, label="Before")
@@ -72,7 +73,8 @@ def _flow(ax: Axes, flow: np.ndarray) -> None:
     start, end = np.nonzero(flow)
     widths = 0.3 + np.round(7 * (flow[start, end] / flow.sum()) ** 0.75 / WIDTH_STEP) * WIDTH_STEP
     order = np.lexsort((widths, np.sign(end - start)))  # like lines in a row become one SVG path
-    start, end = start[order], end[order]
+    start = start[order]
+    end = end[order]
     curves = [
         np.c_[across, (a + 0.5 + (b - a) * eased) * 100 / len(flow)]
         for a, b in zip(start, end, strict=True)

@@ -2,8 +2,8 @@
 
 from auditor.report import lookup, words
 from auditor.report.blocks import Cell, Row, Table, more
-from auditor.report.lists.body import ListSection
 from auditor.report.lists.findings import ListFinding, quality, user_groupings, with_range
+from auditor.report.lists.section import ListSection
 from auditor.report.sections.appendix import Record
 from auditor.results.findings import Finding
 from auditor.results.lists import ListResults, Reranking

@@ -3,14 +3,14 @@
 from typing import Any
 
 from auditor.report.blocks import Section
-from auditor.report.lists import annex, body
+from auditor.report.lists import annex, body, remedies, users
 from auditor.report.lists.findings import quality
 from auditor.report.lists.front_page import ListPage
 from auditor.report.shared_context import shared_context
 from auditor.results.lists import ListResults
 
 SECTIONS: list[type[Section[ListResults]]] = [
-    *(body.Model, body.Affected, body.Why, body.Remedies, body.Users, body.Actions),
+    *(body.Model, body.Affected, body.Why, remedies.Remedies, users.Users, body.Actions),
     *(annex.Data, annex.Findings, annex.Appendix),
 ]
 

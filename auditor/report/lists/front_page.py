@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from auditor.report import lookup, words
+from auditor.report.advice import first_drawbacks, next_step
 from auditor.report.lists.findings import ListFinding, item_groupings, quality, user_groupings
-from auditor.report.lists.remedy import Rerank
+from auditor.report.lists.rerank import Rerank
 from auditor.report.page import Bar, Card, Page, card_verdict, heading_of
-from auditor.report.sections import number_of
 from auditor.results.findings import Finding
 from auditor.results.lists import ItemGrouping, ListResults, UserGrouping
 
-MAX_DRAWBACKS = 4
 LIMITATIONS = {
     "trained": "The audit trained this model itself, as a baseline. A model in use may differ.",
     "recorded": "Nothing here checks that the model did not learn from the test links.",
@@ -99,7 +98,8 @@ class ListPage(Page[ListResults]):
             colour = lookup.worst(finding.verdict for finding in remedy.after)
             verdict = card_verdict(colour, after)
             if self.results.recommendation.contradiction:
-                colour, verdict = "exceeds", "Not confirmed by the test"
+                colour = "exceeds"
+                verdict = "Not confirmed by the test"
             elif remedy.side_effects:
                 colour = lookup.worst([colour, "inconclusive"])
                 verdict += ", with side effects"
@@ -155,22 +155,8 @@ class ListPage(Page[ListResults]):
     @property
     def next_step(self) -> str:
         remedy = Rerank.of(self.results)
-        if self.results.model.useless:
-            return "Do not rely on this model. Improve it, then audit it again."
-        if remedy and self.results.recommendation.contradiction:
-            return f"Do not adopt this without a further test: {words.small(remedy.description)}"
-        if remedy:
-            return remedy.description
-        if self.status == "exceeds":
-            return "The owner should resolve or justify what exceeds tolerance before sign-off."
-        if self.status != "within":
-            return (
-                "Do not record this as a pass. Obtain more test links and audit again, or have the"
-                " owner accept the uncertainty in writing."
-            )
-        if self.warnings:
-            return f"Resolve the warning above before anyone signs section {number_of('actions')}."
-        return f"The owner and a reviewer can sign section {number_of('actions')}."
+        description = remedy.description if remedy else None
+        return next_step(self.results, self.status, description, warned=bool(self.warnings))
 
     @property
     def reason(self) -> str:
@@ -191,11 +177,7 @@ class ListPage(Page[ListResults]):
     @property
     def drawbacks(self) -> list[str]:
         remedy = Rerank.of(self.results)
-        notes = remedy.drawbacks if remedy else []
-        if len(notes) <= MAX_DRAWBACKS:
-            return notes
-        rest = len(notes) - MAX_DRAWBACKS + 1
-        return [*notes[: MAX_DRAWBACKS - 1], f"Section {number_of('remedies')} gives {rest} more."]
+        return first_drawbacks(remedy.drawbacks if remedy else [])
 
     @property
     def other_findings(self) -> str | None:
@@ -247,6 +229,7 @@ class ListPage(Page[ListResults]):
         link = "A link is a user’s choice of an item."
         if about.link:
             link = f"What a link is: {words.sentence(words.clipped(about.link, 150))}"
+        link = words.joined(link, *self.other_criteria)
         return (
             f"Each user gets a list of {words.count(self.results.scope.k, 'item')}. {link}"
             " Test links"

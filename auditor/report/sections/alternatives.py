@@ -45,7 +45,8 @@ class Retraining(Section[Results]):
 
     @property
     def lead(self) -> str:
-        results, found = self.results, self.results.alternatives
+        results = self.results
+        found = self.results.alternatives
         if not isinstance(found, Alternatives):
             return f"No alternative model was sought: {found.reason}."
         after = results.primary("alternative")
@@ -94,7 +95,8 @@ class Retraining(Section[Results]):
 
     @property
     def choices(self) -> Table:
-        found, noun = self._found, self._scale.noun
+        found = self._found
+        noun = self._scale.noun
         rows = [self._choice("Submitted", found.submitted)]
         if found.mitigated:
             rows.append(self._choice("Mitigated by the mask", found.mitigated))

@@ -30,7 +30,8 @@ class Mask(Section[Results]):
 
     @property
     def lead(self) -> str:
-        results, mask = self.results, self.results.mitigation
+        results = self.results
+        mask = self.results.mitigation
         if not isinstance(mask, Mitigation):
             return f"Mitigation was not attempted: {mask.reason}."
         if not mask.removed:
@@ -86,7 +87,8 @@ class Mask(Section[Results]):
 
     @property
     def candidates(self) -> Table:
-        first, chance = self._first, self.results.chance
+        first = self._first
+        chance = self.results.chance
         in_sample = lookup.in_sample(self.results)
         rows = [self._candidate(*each) for each in enumerate(self._mask.trade_offs, 1)]
         if not in_sample:

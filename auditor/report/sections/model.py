@@ -52,7 +52,8 @@ class Model(Section[Results]):
 
     @property
     def facts(self) -> list[tuple[str, str]]:
-        about, scope = self.results.about, self.results.scope
+        about = self.results.about
+        scope = self.results.scope
         outcomes = f"{words.listed([words.quoted(name) for name in scope.classes], 4)}."
         if scope.favourable is not None:
             outcomes += f" People want {words.quoted(scope.favourable)}."

@@ -142,7 +142,8 @@ class Robustness(Section[Results]):
     @property
     def spread(self) -> str:
         """How far the seed moves the finding and the mask."""
-        sensitivity, scale = self.results.sensitivity, self._first.scale
+        sensitivity = self.results.sensitivity
+        scale = self._first.scale
         values = [r.submitted.value for r in sensitivity.repeats if r.submitted.value is not None]
         if self._fixed:
             text = "The model and its test cases were given, so no seed can move its findings."
@@ -166,7 +167,8 @@ class Robustness(Section[Results]):
 
     @property
     def repeats(self) -> Table:
-        repeats, scale = self.results.sensitivity.repeats, self._first.scale
+        repeats = self.results.sensitivity.repeats
+        scale = self._first.scale
         rows = []
         for each in repeats[:MAX_ROWS]:
             masked = ["not run"] * 3
