@@ -97,7 +97,8 @@ def test_ndcg_and_recall_equal_pygs_from_embeddings_and_from_lists(service):
 
 def test_a_user_with_no_list_scores_zero_and_one_with_no_test_link_is_left_out(service):
     tested = service.links.query("fold == 'test'")["user_id"].unique()
-    service.tables["l"] = service.lists().query("user_id not in @tested[:20]")
+    lists = service.lists()
+    service.tables["l"] = lists[~lists["user_id"].isin(tested[:20])]
     results = service.results(model={"recommendations": "l.csv"})
     assert results.model.without_list == 20
     assert (results.scope.measured, results.scope.without_test_link) == (
