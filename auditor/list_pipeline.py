@@ -8,7 +8,7 @@ from auditor.folder.lists import ListEvidence
 from auditor.folder.provenance import Statements
 from auditor.measures.recommendation import LIST_MEASURES
 from auditor.remedies.outcomes.reranking import described, recommendation
-from auditor.remedies.rerank import reranker_for
+from auditor.remedies.rerank import can_judge, reranker_for
 from auditor.results.findings import MeasureWords
 from auditor.results.lists import ListResults
 from auditor.results.record import Skipped
@@ -20,6 +20,7 @@ from auditor.tasks.recommendation.submitted import built_in, supplied
 from auditor.tasks.recommendation.task import Recommending
 from auditor.work import Work
 
+NO_JUDGES = Skipped(reason="links that run both ways need validation links to choose a remedy by")
 NO_MASK = Skipped(reason="no mask is learnt for a recommender’s training links")
 
 
@@ -46,10 +47,13 @@ def audit(
     # What can be done, chosen on links that do not measure it.
     with work.stage("Trying remedies"):
         rows = np.arange(len(held_out.users))
-        if judges is None:
+        apart = judges is not None and can_judge(judges, model.ranker, catalogue)
+        if judges is None or not apart:
             choosing, rows = task.halves(held_out)
             judges = held_out.among(choosing)
         reranker = reranker_for(spec, catalogue, task.requirements, judges, model.ranker)
+        if task.shares_links and not apart and not isinstance(reranker, Skipped):
+            reranker = NO_JUDGES
         reranked = reranker if isinstance(reranker, Skipped) else reranker.search()
     bonuses = None if isinstance(reranked, Skipped) else reranked.bonuses
     recommended = None

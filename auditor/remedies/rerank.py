@@ -128,6 +128,13 @@ class Reranker:
         return Bonuses(target, bonuses, gain, next(filter(None, objections), None))
 
 
+def can_judge(judges: Panel, ranker: Ranker, catalogue: Catalogue) -> bool:
+    """False for lists that leave the judges' links out, in which no cost could be seen."""
+    some = judges.among(np.arange(min(len(judges.users), 500)))
+    shortlists = ranker.shortlists(some.users, some.had, some.k, catalogue)
+    return bool(some.ndcg(shortlists.lists(some.k)).any())
+
+
 def budget_of(spec: Spec) -> float:
     """The share of NDCG that a remedy may lose."""
     stated = "max_usefulness_loss" in spec.remedies.model_fields_set

@@ -287,3 +287,27 @@ def test_a_split_by_time_trains_on_no_later_link_and_a_random_one_leaves_each_us
 def test_a_slip_in_a_recommenders_spec_is_named(service, keys, message):
     with pytest.raises(InputError, match=message):
         service.results(**keys)
+
+
+def test_a_film_watched_again_is_no_hit_and_embeddings_are_matched_by_name(service):
+    plain = service.results()
+    again = service.links.query("fold == 'train'")[::3].assign(fold="test")
+    service.tables["viewings"] = pd.concat([service.links, again])
+    service.tables["f"] = service.tables["f"].iloc[:, ::-1]
+    assert service.results().findings == plain.findings
+
+
+def test_a_reverse_type_of_link_does_not_give_the_test_links_away(service):
+    edges = yaml.safe_load(SPEC)["data"]["edges"]
+    edges["seen_by"] = {"file": "viewings.csv", "source": "film.film_id", "target": "user.user_id"}
+    task = Recommending.of(load(service.spec({"edges": edges})))
+    assert task.trains.sum() == 2 * task.split["train"]
+
+
+def test_lists_that_omit_the_validation_links_are_judged_on_half_of_the_users(service):
+    had = service.links.query("fold != 'test'")[["user_id", "film_id"]]
+    lists = service.lists().merge(had, how="left", indicator=True).query("_merge == 'left_only'")
+    service.tables["l"] = lists.drop(columns="_merge")
+    criteria = [{"metric": "exposure_ratio", "tolerance": 0.99}]
+    results = service.results(model={"recommendations": "l.csv"}, remedies=True, criteria=criteria)
+    assert results.scope.remedy_users < results.scope.measured

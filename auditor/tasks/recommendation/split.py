@@ -16,7 +16,11 @@ HELD_OUT = {TEST: 0.2, VALIDATION: 0.3}  # each part and those after it, as a sh
 def split_links(
     listed: LinkTable, spec: DataSpec, pair: np.ndarray, seed: int
 ) -> tuple[np.ndarray, list[str]]:
-    """Each row's part. Rows of one `pair` all take the latest part that any of them has."""
+    """Each row's part.
+
+    A link that is repeated keeps its earliest part, as the user then already has the item. A link
+    and its reverse, which are one `pair`, take the later, so that neither gives the other away.
+    """
     table = listed.table.spelled_like([spec.split, spec.time])
     if spec.split:
         parts = _by_column(table.column(spec.split, "data.split"))
@@ -25,11 +29,17 @@ def split_links(
     else:
         parts = _at_random(listed.ends[0], pair, seed)
     used = parts != UNUSED
+    link = np.unique(2 * pair + (listed.ends[0] < listed.ends[1]), return_inverse=True)[1]
+    earliest = np.full(link.max(initial=0) + 1, TEST)
+    np.minimum.at(earliest, link[used], parts[used])
+    notes = []
+    if repeated := int((used & (earliest[link] != parts)).sum()):
+        notes.append(f"Rows not held out, as they repeat a link of an earlier part: {repeated:,}.")
+    parts = np.where(used, earliest[link], UNUSED)
     latest = np.full(pair.max(initial=0) + 1, TRAIN)
     np.maximum.at(latest, pair[used], parts[used])
-    notes = []
     if moved := int((used & (latest[pair] != parts)).sum()):
-        notes.append(f"Rows held out because their pair is also in a later part: {moved:,}.")
+        notes.append(f"Rows held out because their reverse is in a later part: {moved:,}.")
     if not (parts == TEST).any():
         raise InputError(f"{table.file}: the split leaves no link for testing.")
     return np.where(used, latest[pair], UNUSED), notes

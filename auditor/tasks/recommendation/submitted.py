@@ -27,6 +27,10 @@ SAW_TEST_LINKS = (
     "The owner supplied no split, so the model may have been trained on the test links. Its"
     " quality may be overstated, and its lists may leave those links out."
 )
+SAW_LATEST_LINKS = (
+    "The audit held out the latest three tenths of the links. If the owner trained on any of them,"
+    " the model may have been trained on the test links, and its quality is overstated."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +60,10 @@ def supplied(task: Recommending) -> Recommender | None:
     if not (given := task.spec.model.given(*ways)):
         return None
     found = ways[given[0]](task)
-    if task.spec.data.given("split", "time"):
+    if task.spec.data.split:
         return found
-    return replace(found, notes=[SAW_TEST_LINKS, *found.notes])
+    warning = SAW_LATEST_LINKS if task.spec.data.time else SAW_TEST_LINKS
+    return replace(found, notes=[warning, *found.notes])
 
 
 def _recorded_lists(task: Recommending) -> Recommender:
@@ -96,10 +101,9 @@ def _recorded_embeddings(task: Recommending) -> Recommender:
     sides = {nodes.type: nodes for nodes in (catalogue.users, catalogue.items)}
     if set(files) != set(sides):
         raise InputError(f"model.embeddings needs a table for each of: {', '.join(sides)}.")
-    vectors = {
-        name: _vectors(table_of(task.request, files[name]).with_header(), nodes)
-        for name, nodes in sides.items()
-    }
+    tables = {name: table_of(task.request, files[name]).with_header() for name in sides}
+    order = tables[catalogue.users.type].names
+    vectors = {name: _vectors(tables[name], nodes, order) for name, nodes in sides.items()}
     ranker = checked(vectors[catalogue.users.type], vectors[catalogue.items.type])
     notes = []
     if missing := int(np.isnan(ranker.items[:, 0]).sum()):
@@ -107,10 +111,13 @@ def _recorded_embeddings(task: Recommending) -> Recommender:
     return Recommender("recorded", "recorded embeddings, without the model", ranker, notes=notes)
 
 
-def _vectors(table: Table, nodes: NodeTable) -> np.ndarray:
+def _vectors(table: Table, nodes: NodeTable, order: list[str]) -> np.ndarray:
+    """Columns that all bear names from `order` are taken in that order."""
     table = table.spelled_like([nodes.id_column, "node"])
     rows = rows_to_nodes(table, nodes.ids, nodes.id_column, "model.embeddings")
     names = [name for name in table.names if name not in (nodes.id_column, "node")]
+    if set(names) <= set(order):
+        names.sort(key=order.index)
     if not names or not len(rows):
         raise InputError(f"model.embeddings: {table.file} holds no numbers.")
     values = as_written([table.column(name, "model.embeddings") for name in names])[0]
@@ -144,15 +151,15 @@ def _command(task: Recommending) -> Recommender:
     source = task.source
     graph = Graph(source.ids, source.links, np.empty((len(source.ids), 0)), [])
     frames = Tabulator(source, graph, spec.data).frames(graph.keeping(task.trains))
-    link = str(spec.data.recommend)
-    split = [
-        name for name in frames.edges[link] if name.casefold() == str(spec.data.split).casefold()
-    ]
-    frames.edges[link] = frames.edges[link].drop(columns=split)
+    for link, frame in frames.edges.items():
+        split = [name for name in frame if name.casefold() == str(spec.data.split).casefold()]
+        frames.edges[link] = frame.drop(columns=split)
+    # Validation links will be struck from the lists, so the command is asked for that many more.
+    length = task.k + int(np.diff(task.validation.indptr).max(initial=0))
     process = Process(spec.model.command, request.folder, spec.model.timeout)
     with contextlib.closing(process), tempfile.TemporaryDirectory(prefix="audit-") as folder:
         out = Path(folder, "out.parquet")
-        process.ask(request_for(frames, Path(folder)) | {"out": str(out)})
+        process.ask(request_for(frames, Path(folder)) | {"out": str(out), "length": length})
         try:
             ranker = _listed(read_table(out), task.catalogue, "out")
         except InputError as error:

@@ -110,6 +110,11 @@ class Recommending:
         first, second = np.array_split(self._drawn(len(held_out.users)), 2)
         return np.sort(first[:MOST_JUDGES]), np.sort(np.append(second, first[MOST_JUDGES:]))
 
+    @property
+    def shares_links(self) -> bool:
+        """Whether each test link belongs to both of its ends, so that no halves are apart."""
+        return self.catalogue.one_type and not self.source.links.directed
+
     def _drawn(self, count: int) -> np.ndarray:
         return np.random.default_rng(self.spec.seed).permutation(count)
 
@@ -139,6 +144,9 @@ def group_specs(spec: Spec, users: str, items: str) -> tuple[list[GroupSpec], li
             raise InputError(f"groups.of is {group.of!r}, but {items} is recommended to {users}.")
     of_items = [group for group in spec.groups if group.of == items]
     of_users = [group for group in spec.groups if group.of != items] or [GroupSpec(by=["degree"])]
+    for side in (of_users, of_items):
+        if len({tuple(group.by) for group in side}) < len(side):
+            raise InputError("groups: the same grouping is listed twice")
     popular = [GroupSpec(by=["degree"], quantile=POPULAR)]
     return of_users, of_items or (of_users if users == items else popular)
 
@@ -184,10 +192,13 @@ def _catalogue(
 
 
 def _training_links(source: Source, code: int, parts: np.ndarray) -> np.ndarray:
+    """No link of any type may join the two ends of one that is held out."""
     links = source.links
     assert links.rows is not None
     own = links.link_type == code
     before = sum(each.ends.shape[1] for each in source.listed[:code])
     keep = ~own
     keep[own] = parts[links.rows[own] - before] == TRAIN
-    return keep
+    held = source.listed[code].ends[:, np.isin(parts, (VALIDATION, TEST))]
+    keys = (np.array([links.size, 1]) @ np.sort(ends, axis=0) for ends in (links.edges, held))
+    return keep & ~np.isin(*keys)
