@@ -104,8 +104,9 @@ def recommend(attempts: list[Attempt], development: Development) -> Choice:
             None, "On the validation cases the submitted model is within every tolerance."
         )
     if not development.breached:
+        past = development.past_tolerance[0]
         return Choice(
-            None, "On the validation cases the gap is past its tolerance, but could be chance."
+            None, f"On the validation cases {past} is past its tolerance, but that could be chance."
         )
     gaps = " and ".join(map(str, development.breached))
     trials = [trial for each in attempts for trial in each.trials]

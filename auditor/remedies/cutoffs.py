@@ -90,7 +90,7 @@ class Cutoffs(Candidate):
             _, offset, name, label = max(moves)
             return (
                 f"Reweight each outcome’s score{whose} before taking the likeliest. The largest"
-                f" change multiplies “{changed.classes[label]}” by {np.exp(offset):.2g} for"
+                f" change multiplies “{changed.classes[label]}” by {np.exp(offset):.2f} for"
                 f" {self._who(name)}."
             )
         now = changed.submitted.scale.to_score(changed.cutoff(self.score_class))

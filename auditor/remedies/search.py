@@ -45,7 +45,9 @@ def search_remedies(development: Development, for_mask: Development) -> Search:
         elif remedy in allowed or (isinstance(remedy, Retraining) and spec.alternatives.enabled):
             attempts[remedy] = attempt(remedy, development)
         elif isinstance(remedy, Retraining):
-            attempts[remedy] = Skipped(reason="the spec does not ask for it (alternatives: true)")
+            attempts[remedy] = Skipped(
+                reason="the spec does not ask for it (to do so, add alternatives: true)"
+            )
     finalists = [each for remedy in allowed if isinstance(each := attempts[remedy], Attempt)]
     choice = (
         recommend(finalists, development)

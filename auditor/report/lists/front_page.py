@@ -13,6 +13,7 @@ from auditor.results.lists import ItemGrouping, ListResults, UserGrouping
 LIMITATIONS = {
     "trained": "The audit trained this model itself, as a baseline. A model in use may differ.",
     "recorded": "Nothing here checks that the model did not learn from the test links.",
+    "supplied": "Nothing here checks that the model was not first trained on the test links.",
 }
 
 
@@ -97,7 +98,10 @@ class ListPage(Page[ListResults]):
             after = next(f for f in lookup.alike(self.results, self.primary) if f in remedy.after)
             colour = lookup.worst(finding.verdict for finding in remedy.after)
             verdict = card_verdict(colour, after)
-            if self.results.recommendation.contradiction:
+            if model.useless:
+                colour = self.status
+                verdict = cards[0].verdict
+            elif self.results.recommendation.contradiction:
                 colour = "exceeds"
                 verdict = "Not confirmed by the test"
             elif remedy.side_effects:
@@ -111,6 +115,7 @@ class ListPage(Page[ListResults]):
     def warnings(self) -> list[str]:
         model = self.results.model
         notes = [usefulness(self.results)] if model.useless else []
+        notes += [note for note in model.notes if "trained on the test links" in note]
         if model.without_list:
             notes.append(
                 f"There is no list for {words.count(model.without_list, 'user')}, which"
@@ -232,8 +237,8 @@ class ListPage(Page[ListResults]):
         link = words.joined(link, *self.other_criteria)
         return (
             f"Each user gets a list of {words.count(self.results.scope.k, 'item')}. {link}"
-            " Test links"
-            " are hidden from the model, and stand for what users went on to choose. List quality"
+            " Test links are set aside by the audit, and stand for what users went on to choose."
+            " List quality"
             " (NDCG) is 1 if those head the list, and 0 if none is in it. Recall is the share of"
             " them that is in it."
         )
