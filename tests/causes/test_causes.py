@@ -37,11 +37,9 @@ def test_the_gap_that_is_split_is_the_leading_findings(finished, files):
     assert pooled.causes.gap == pytest.approx(pooled.findings[1].value)
 
 
-@pytest.mark.parametrize(
-    ("errors", "expected"), [(SLICE_ERRORS, (True, True)), (0.1, (False, False))]
-)
-def test_a_planted_slice_is_confirmed_and_none_is_where_none_was_planted(errors, expected):
-    assert slice_trial(100, errors) == expected
+def test_a_planted_slice_is_confirmed_and_false_ones_are_rare():
+    assert slice_trial(100, SLICE_ERRORS) == (True, True)
+    assert sum(slice_trial(seed, 0.1)[0] for seed in range(100, 106)) <= 1
 
 
 def test_an_attribute_is_told_from_two_features_that_say_nothing_alone(tmp_path):

@@ -129,9 +129,11 @@ def test_compare_points_out_a_loosened_tolerance_and_a_dropped_criterion(files, 
     assert "**dropped**" in text
 
 
-def test_a_format_1_folder_opens_whole(finished, tmp_path):
-    """The fixture is never regenerated: every later release must open it as it is."""
-    old = ROOT / "tests/fixtures/format-1"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_folder_of_each_released_format_opens_whole(finished, tmp_path, version):
+    """The fixtures are never regenerated: every later release must open them as they are."""
+    old = ROOT / f"tests/fixtures/format-{version}"
+    assert stored(old)["format_version"] == version
     assert audit("verify", old).exit_code == 0
     assert audit("render", old, "--out", tmp_path, "--no-pdf").exit_code == 0
     assert stored(old)["audit_id"] in (tmp_path / "report.html").read_text(encoding="utf-8")

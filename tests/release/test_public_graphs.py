@@ -100,6 +100,8 @@ def test_cora_by_name_is_audited_whole(public, tmp_path, monkeypatch):
 
 
 def test_fifteen_classes_stay_within_thirty_pages_and_five_megabytes(public, tmp_path):
-    auditor.run({"data": {"file": public / "benchmarks/coauthor_cs.npz"}}, out=tmp_path / "out")
+    brief = {"model": {"epochs": 60}, "mitigation": {"candidates": 1}}
+    spec = {"data": {"file": public / "benchmarks/coauthor_cs.npz"}, **brief}
+    assert auditor.run(spec, out=tmp_path / "out").paths
     assert len(PdfReader(tmp_path / "out/report.pdf").pages) <= 30
     assert (tmp_path / "out/report.pdf").stat().st_size <= 5_000_000
