@@ -140,6 +140,14 @@ def test_a_folder_of_each_released_format_opens_whole(finished, tmp_path, versio
     assert "| alternative | impact ratio by sex |" in audit("compare", old, finished).stdout
 
 
+@pytest.mark.parametrize("name", ["format-2-log", "format-2-recommender"])
+def test_a_released_log_and_recommender_open_whole(tmp_path, name):
+    old = ROOT / "tests/fixtures" / name
+    for command in (["verify"], ["render", "--out", tmp_path, "--no-pdf"], ["compare", old]):
+        outcome = audit(*command, old)
+        assert outcome.exit_code == 0, outcome.output
+
+
 def test_a_file_added_later_is_said_to_be_unchecked(folder):
     (folder / "signed.pdf").write_bytes(b"%PDF")
     outcome = audit("verify", folder)

@@ -20,7 +20,7 @@ from auditor.tasks.classification.system import System
 WATCHED = {
     "False-positive gap": classification.FALSE_POSITIVE_RATE,
     "Impact ratio": classification.IMPACT_RATIO,
-    "Calibration gap": classification.CALIBRATION_GAP,
+    "Calibration gap at equal scores": classification.CALIBRATION_GAP,
 }
 MOST_GROUPS = 6
 SERIOUS_ACCURACY_LOSS = 0.05
