@@ -159,21 +159,34 @@ def specs(folder: Path) -> dict[str, dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    options, rows = arguments(__doc__, seeds=[0, 1, 2, 3, 4]), []
-    forms = ("{:.1f}", "{:.1f}", "{:+.1f}", "{:.3f}", "{:.3f}", "{:.3f}", "{:.0f}%")
+    options = arguments(__doc__, seeds=[0, 1, 2, 3, 4])
+    fronts = []
+    singles = {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, spec in specs(Path(scratch)).items():
             trials = [trial(spec | {"seed": seed}) for seed in options.seeds]
-            rows.append([name, *map(str.format, forms, np.mean(trials, axis=0))])
+            volumes = np.array([volumes for volumes, _ in trials])
+            points = np.mean([points for _, points in trials], axis=0)
+            lead = volumes[:, 0] - volumes[:, 2]
+            error = lead.std(ddof=1) / len(lead) ** 0.5
+            means = (f"{each:.3f}" for each in volumes.mean(axis=0))
+            fronts.append([name, *means, f"{lead.mean():+.3f} ± {error:.3f}"])
+            singles[name] = [f"{100 * gap:.1f} at {accuracy:.1%}" for accuracy, gap in points]
+            print(fronts[-1], singles[name], flush=True)
     header = [
-        "Data",
-        "Gap before",
-        "Gap after",
-        "Accuracy change",
-        "Hypervolume: ours",
+        "Hypervolume",
+        "Ours",
         "Penalty",
         "Adversarial",
+        "Ours less adversarial, ± one standard error",
     ]
-    publish(
-        "alternatives", [*header, "Front dominated by the adversarial model"], rows, options.write
-    )
+    publish("alternatives", header, fronts, options.write)
+    models = [
+        "Submitted",
+        "Our retrained choice",
+        "Fairlearn’s ThresholdOptimizer",
+        "A constant answer",
+        "A model without links",
+    ]
+    rows = zip(models, *singles.values(), strict=True)
+    publish("single-models", ["Gap in points, at accuracy", *singles], rows, options.write)
