@@ -59,11 +59,12 @@ def print_summary(results: Audit, out: Path) -> None:
     table = Table("Model", "Groups", "Criterion", "Value", "95% interval", "Verdict", box=None)
     unchanged = results.recommendation.remedy == NO_REMEDY
     for finding in results.findings:
-        if finding.period or (unchanged and finding.subject == "recommended"):
+        quiet_period = finding.period and finding.verdict != "exceeds"
+        if quiet_period or (unchanged and finding.subject == "recommended"):
             continue
         text = FindingName(finding, results)
         cells = (
-            finding.subject,
+            f"{finding.subject}, {finding.period}" if finding.period else finding.subject,
             text.grouping,
             text.criterion,
             text.amount,

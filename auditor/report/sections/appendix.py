@@ -14,13 +14,13 @@ MAX_SPEC_LINES = 90
 
 def spec_yaml(results: Audit) -> str:
     """Returns the spec as it was audited, with its defaults filled in."""
-    return yaml.safe_dump(
-        results.provenance.spec,
-        sort_keys=False,
-        allow_unicode=True,
-        default_flow_style=None,
-        width=76,
+    lines = (
+        yaml.safe_dump(
+            {key: value}, sort_keys=False, allow_unicode=True, default_flow_style=True, width=84
+        )
+        for key, value in results.provenance.spec.items()
     )
+    return "".join(line.strip()[1:-1] + "\n" for line in lines)  # one key a line, without braces
 
 
 class Record(Section[AnyAudit]):
