@@ -12,7 +12,7 @@ from auditor.tasks.classification.findings import finding_on
 from benchmarks import planted
 from benchmarks.setup import Audited, arguments, audited, publish
 
-STRENGTHS = {"shift": 2.0, "misled": 0.36, "degree": 16}  # each alone gives about 20 points
+STRENGTHS = {"shift": 2.0, "misled": 0.36, "degree": 16}  # so that no cause drowns the others
 SLICE_SHARE = 0.05
 SLICE_ERRORS = 0.45  # against 0.1 elsewhere
 
