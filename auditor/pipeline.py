@@ -22,28 +22,31 @@ def audit(task: Classification, statements: Statements, runner: Runner) -> tuple
     # The model, and the split into what may be learnt from and what is held out.
     with runner.stage("Preparing the model"):
         system = task.system(runner)
-        held_out = task.held_out(system, runner)
-        development = task.development(system, runner)
+        every_case = task.held_out(system, runner)
+        focus = task.focus(system, every_case, runner)  # on a large graph, a sample
+        development = task.development(focus, runner)
 
     # What can be done. Every choice is made here, before anything held out is measured.
     search = search_remedies(development, task.for_mask(development))
-    changed = changed_outputs(search)
+    changed = {subject: focus.widened(each) for subject, each in changed_outputs(search).items()}
 
     # Who is affected, now and under each remedy.
+    every_case = focus.measuring(every_case)
+    held_out = focus.held_out
     with runner.stage("Measuring the gaps"):
-        measured = measure(task, development, held_out, changed)
+        measured = measure(task, focus, development, every_case, changed)
         leading = held_out.requirements[measured.leading]
         finding = measured.findings[measured.leading]
-        remedied = measure_remedies(search, leading, held_out)
+        remedied = measure_remedies(search, leading, held_out, measured.findings)
     measured = replace(measured, sensitivity=with_other_seeds(measured.sensitivity, task, runner))
 
     # What the mask changed, and why the gap exists.
     explained = explain(
-        spec.explanations, system, masked(search), held_out, measured.leading, finding, runner
+        spec.explanations, focus.system, masked(search), held_out, measured.leading, finding, runner
     )
     reasons = find_reasons(development, held_out, leading, finding)
 
     sections = {**vars(measured), **vars(remedied), **vars(explained), **vars(reasons)}
     sections["remarks"] = explained.remarks | reasons.remarks
     results = Results(audit_id="", **statements.completed(task), **sections)
-    return results, Evidence(task, held_out, changed, search)
+    return results, Evidence(task, every_case, changed, search)

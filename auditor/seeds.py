@@ -42,16 +42,20 @@ def _repeat(
     )
     if not task.spec.mitigation.enabled or task.spec.mitigation.protocol == "paper":
         return Repeated(record, None)
-    mask = attempt(EdgeMask(), task.development(system, runner))
+    focus = task.focus(system, held_out, runner)
+    mask = attempt(EdgeMask(), task.development(focus, runner))
     if not isinstance(mask, Attempt):
         return Repeated(record, None)
     masked = mask.best.system
+    cases = focus.held_out.remedy_cases
+    primary = focus.held_out.primary
     after = {
-        "mitigated": finding_on(held_out.remedy_cases, masked.outputs, primary, "mitigated"),
-        "mitigated_accuracy": held_out.remedy_cases.sample(masked.outputs, primary).accuracy,
+        "mitigated": finding_on(cases, masked.outputs, primary, "mitigated"),
+        "mitigated_accuracy": cases.sample(masked.outputs, primary).accuracy,
         "removed": masked.links_removed,
     }
-    return Repeated(record.model_copy(update=after), masked.keep)
+    # Each seed draws its own sample, so masks on samples have no links in common to compare.
+    return Repeated(record.model_copy(update=after), None if masked.graph.sampled else masked.keep)
 
 
 def with_other_seeds(sensitivity: Sensitivity, task: Classification, runner: Runner) -> Sensitivity:

@@ -39,3 +39,14 @@ class Work:
     ) -> list[Result]:
         """`step(*shared, item)` for each item. Only `portable` work may leave this process."""
         return [step(*shared, item) for item in items]
+
+    def stream(
+        self,
+        step: Callable[..., Result],
+        shared: Sequence[Any],
+        items: Sequence[Any],
+        *,
+        portable: bool,
+    ) -> Iterator[Result]:
+        """As `map`, but the results come in order, a few at a time, and are never cached."""
+        return (step(*shared, item) for item in items)

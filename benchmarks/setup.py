@@ -55,7 +55,9 @@ class Audited:
 
     @cached_property
     def development(self) -> Development:
-        return self.task.development(self.system, self.runner)
+        return self.task.development(
+            self.task.focus(self.system, self.held_out, self.runner), self.runner
+        )
 
 
 def audited(spec: dict[str, Any], data: Any = None, module: Any = None) -> Audited:

@@ -32,7 +32,7 @@ def proxies(system: System, held_out: HeldOut, grouping: Grouping) -> Proxies:
         target = int(np.bincount(codes[codes != NONE]).argmax())
     tested = np.isin(np.arange(len(codes)), held_out.remedy_cases.nodes)
     learnt, scored = (
-        random.permutation(np.flatnonzero((codes != NONE) & part))[:MOST_ROWS]
+        random.permutation(np.flatnonzero(((codes != NONE) & part)[: graph.scored]))[:MOST_ROWS]
         for part in (~tested, tested)
     )
 

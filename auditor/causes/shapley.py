@@ -82,6 +82,8 @@ def split_gap(
         notes.append(
             "It is for the first fold’s model and cases, so its gap differs from the finding’s."
         )
+    if system.graph.sampled:
+        notes.append("It is for the sampled test cases, so its gap differs from the finding’s.")
     features = draws.side * (results @ np.array([1, -1, 1, -1]) / 2)
     return Causes(
         gap=gap,

@@ -17,9 +17,10 @@ from auditor.folder.predictions import output_columns
 from auditor.folder.provenance import input_digest
 from auditor.folder.tables import as_text, without_escapes, write_csv
 from auditor.graph import features
-from auditor.graph.dataset import read_unlabelled
+from auditor.graph.dataset import unlabelled
 from auditor.graph.groups import grouping_of
 from auditor.models.baseline import Baseline
+from auditor.models.in_blocks import read_for
 from auditor.models.kinds import kind_of
 from auditor.models.submitted import ModelKind
 from auditor.remedies.remedy import Candidate
@@ -61,6 +62,8 @@ def apply_to_classifier(
 ) -> dict[str, Any]:
     """A row for each scored node: its submitted and recommended decisions and probabilities."""
     candidate = _candidate(folder, remedy)
+    if candidate and not results.scope.sample:  # it may need what only a whole graph gives
+        request = replace(request, spec=request.spec.model_copy(update={"sample": False}))
     with contextlib.closing(_kind(folder, results, request, module)) as kind:
         system = _system(folder, results, kind, candidate, data)
         changed = candidate.apply(system) if candidate else system
@@ -123,14 +126,9 @@ def _system(
     trained = shipping.read_trained(folder)[0]
     classes = results.scope.classes
     built_in = isinstance(kind, Baseline)
-    source, graph, known = read_unlabelled(
-        kind.request,
-        kind.oriented,
-        supplied=kind.reads_data_as_written,
-        classes=classes,
-        encoder=trained.encoder if built_in else None,
-        data=data,
-    )
+    kind, source = read_for(kind, data, classes=classes)
+    encoder = trained.encoder if built_in else None
+    source, graph, known = unlabelled(source, kind.request.spec, kind.oriented, classes, encoder)
     training = graph
     needs_training = built_in or (candidate is not None and candidate.reads_training_graph)
     if needs_training and not built_in and trained.encoder:

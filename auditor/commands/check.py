@@ -86,7 +86,7 @@ def _described(
 ) -> tuple[Scope, list[Criterion], str]:
     spec = task.spec.model
     unrun = None
-    if isinstance(task.kind, Baseline):
+    if isinstance(task.kind.plain, Baseline):
         from auditor.models.architectures import Design  # these import torch
         from auditor.models.training import why_untrainable
 

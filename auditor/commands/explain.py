@@ -40,14 +40,17 @@ def explain_node(
             raise InputError(f"There is no node {name!r} in this audit. Ids look like {ids[0]!r}.")
         node = int(matches[0])
         system = task.system(Work())
-        held_out = task.held_out(system, Work())
+        focus = task.focus(system, task.held_out(system, Work()), Work(), also=node)
+        system = focus.system
+        held_out = focus.held_out
+        node = focus.node(node)
         explainer = Explainer(request.spec.explanations, system, held_out, Work())
         paths: list[PathExplanation] | Skipped
         if isinstance(results.mitigation, Skipped):
             paths = results.mitigation
         else:
             paths = unless_model_fails(
-                explainer.paths, system.keeping(_kept(folder, system.graph)), matches
+                explainer.paths, system.keeping(_kept(folder, system.graph)), np.array([node])
             )
         requirement = held_out.requirements[results.leading]
         cases: Cases | Skipped
@@ -58,9 +61,9 @@ def explain_node(
     classes = results.scope.classes
     decision = system.outputs.decisions[node]
     scores = system.outputs.probabilities
-    label = task.dataset.labels[node]
+    label = held_out.labels[node]
     return results, NodeExplanation(
-        node=ids[node],
+        node=system.graph.ids[node],
         group=requirement.grouping.name_of(node),
         decision=None if decision == NONE else classes[decision],
         score=None if scores is None or decision == NONE else scores[node, decision],
@@ -86,7 +89,7 @@ def _kind(folder: Path, results: Results, request: Request) -> ModelKind:
 
 
 def _kept(folder: Path, graph: Graph) -> np.ndarray:
-    """The links that the mask keeps. Format 1 has only the ends of those that it removes."""
+    """The links that the mask keeps. Format 1 and a sample have only the removed links' ends."""
     if EdgeMask.name in shipping.saved_remedies(folder):
         return shipping.read_candidate(folder, EdgeMask.name).tensors["keep"]
     links = graph.links

@@ -33,6 +33,8 @@ def audited_request(
         if input_digest(path) != each.sha256:
             raise CheckFailed(f"{each.key}: {path} is not the file that was audited.")
     stored = results.provenance.spec | {"report": {"pseudonymise": results.style.pseudonymised}}
+    if results.format_version == 1:  # that release took no samples
+        stored["sample"] = False
     request = replace(load(stored, folder=file.parent), file=file)
     require_trust(request, trust_code)
     return request

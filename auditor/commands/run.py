@@ -16,7 +16,8 @@ from auditor.folder.provenance import Statements
 from auditor.folder.publish import publishing
 from auditor.folder.shipping import write_remedies
 from auditor.folder.writing import write_documents, write_manifest
-from auditor.graph.reading import cache_folder, read_source
+from auditor.graph.reading import cache_folder
+from auditor.models.in_blocks import InBlocks, read_for
 from auditor.models.kinds import kind_of
 from auditor.models.submitted import ModelKind
 from auditor.remedies.kinds import eligible
@@ -54,7 +55,7 @@ def task_of(
     request = kind.request
     eligible(request.spec)  # refuses an unknown remedy before any work
     with contextlib.closing(kind):
-        source = read_source(request, supplied=kind.reads_data_as_written, data=data)
+        kind, source = read_for(kind, data, run_code=run_code)
         source = kind.oriented(source) if run_code else source
         task = Classification.of(source, kind, request.spec.seed)
         actionable(task.dataset.graph, request.spec)  # refuses a feature that cannot be changed
@@ -64,6 +65,8 @@ def task_of(
 def memory_needed(task: Classification) -> float:
     """The audit's estimated peak, in bytes."""
     classes = len(task.dataset.known.classes)
+    if isinstance(task.kind, InBlocks):
+        return resources.estimate_in_blocks(task.dataset.graph, classes, task.spec)
     return resources.estimate(
         task.dataset.graph, classes, task.spec.model, supplied=task.kind.reads_data_as_written
     )
@@ -79,7 +82,7 @@ def audit_classifier(
             task = stack.enter_context(task_of(kind_of(request, module), data))
             resources.check_memory(memory_needed(task), options.max_memory)
         if options.own_process:
-            resources.reuse_large_blocks(task.dataset.graph, request.spec.model)
+            resources.reuse_freed_blocks(2**27 if isinstance(task.kind, InBlocks) else 2**31)
         if options.cache:
             runner.cache = Cache(
                 cache_folder() / "stages", tuple(map(sha256, task.kind.code_files()))

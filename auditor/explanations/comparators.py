@@ -97,6 +97,7 @@ class Comparing:
 
     def _comparator(self, node: int) -> int | str:
         others = eligible(self.population, self.outputs.decisions, node)
+        others = others[others < self.graph.scored] if self.graph else others
         if self.population.grouping.codes[node] == NONE:
             return "its group is unknown"
         if not len(others):

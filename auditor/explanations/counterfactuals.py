@@ -57,13 +57,14 @@ class StrongestNeighbours:
 
     def __call__(self, node: int) -> list[tuple[int, int]]:
         if node not in self._known:
-            senders, edges = (
-                part[:MAX_SCREENED].tolist() for part in self._model.links.senders(node)
-            )
-            pairs = list(zip(senders, edges, strict=True))
+            links = self._model.links
+            senders, edges = (part[:MAX_SCREENED] for part in links.senders(node))
+            real = senders < links.size - links.pools
+            self.capped |= not real.all()
+            pairs = list(zip(senders[real].tolist(), edges[real].tolist(), strict=True))
             if len(pairs) > self._limit:
                 self.capped = True
-                fragments = [Fragment(node, ()), *(Fragment(node, (edge,)) for edge in edges)]
+                fragments = [Fragment(node, ()), *(Fragment(node, (edge,)) for _, edge in pairs)]
                 logits = root_logits(self._model, fragments)
                 order = np.argsort(simulatability(logits[0], logits[1:]), kind="stable")
                 pairs = [pairs[at] for at in order[: self._limit]]

@@ -14,7 +14,7 @@ def members(
 ) -> list[Member]:
     """Each node once, in order."""
     schema = links.schema
-    scored = links.node_type == schema.scored
+    scored = (links.node_type == schema.scored) & (decisions != NONE)
     return [
         Member(
             node=population.ids[node],

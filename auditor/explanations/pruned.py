@@ -37,7 +37,8 @@ class Pruned:
         self.weights = [layer.weight.cpu().double().numpy() for layer in self.layers]
         self.biases = [layer.bias.cpu().double().numpy() for layer in self.layers]
         self.projected = network.projected.cpu().numpy()
-        self._strength = np.ones(links.count, "f4") if links.weights is None else links.weights
+        self._pooled = np.ones(links.count, "f4") if links.pooled is None else links.pooled
+        self._strength = self._pooled if links.weights is None else links.weights
         typed = any(layer.relations for layer in self.layers)
         self._degree = np.zeros(links.size)
         self._weighted_degree = np.zeros(links.size)
@@ -87,7 +88,8 @@ class Pruned:
         """The weight of each message along an edge, in a layer that is not typed."""
         kind = self.layers[position].kind
         if kind != "gcn":
-            return self.keep[edges] * _normalisation(kind, self._degree, receivers, senders)
+            scale = _normalisation(kind, self._degree, receivers, senders)
+            return self.keep[edges] * self._pooled[edges] * scale
         scale = _normalisation(kind, self._weighted_degree, receivers, senders)
         return self.keep[edges] * self._strength[edges] * scale
 
@@ -126,7 +128,7 @@ class Pruned:
 
     def _count(self, edges: np.ndarray, sign: float) -> None:
         for receivers in self.links.edges[int(self.links.directed) :, edges]:
-            np.add.at(self._degree, receivers, float(sign))
+            np.add.at(self._degree, receivers, sign * self._pooled[edges].astype(float))
             np.add.at(self._weighted_degree, receivers, sign * self._strength[edges].astype(float))
             if len(self._degree_by_relation):
                 relations = self.links.relation_into(receivers, edges)

@@ -42,10 +42,11 @@ def write_evidence(folder: Path, results: Results, evidence: Evidence) -> None:
     write_csv(files / "predictions.csv", columns)
     mask = evidence.search.mask
     keep = mask.best.system.keep if isinstance(mask, Attempt) else None
-    _write_removed(files / "removed_edges.csv", graph, keep, hidden=hidden)
+    system = evidence.search.development.submitted
+    _write_removed(files / "removed_edges.csv", system.graph, keep, hidden=hidden)
     _write_explanations(files, results)
     _write_flips(files / "flips.csv", results)
-    if weights := evidence.search.development.submitted.submitted.weights:
+    if weights := system.submitted.weights:
         write_state(files / "model.pt", weights.state)
     retraining = evidence.search.retraining
     if "alternative" in evidence.changed and isinstance(retraining, Attempt):

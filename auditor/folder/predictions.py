@@ -91,7 +91,7 @@ def read_predictions(folder: Path, results: Results) -> tuple[HeldOut, dict[Subj
         scores = [f"{subject}:{name}" for name in scope.classes]
         return Outputs(
             codes(subject, scope.classes),
-            rows[scores].astype(float).to_numpy() if scores[0] in rows else None,
+            rows[scores].replace("", None).astype(float).to_numpy() if scores[0] in rows else None,
         )
 
     cases = Cohort(

@@ -43,7 +43,7 @@ class Statements:
         if source.in_memory:
             digest = fingerprint([task.dataset.graph, task.dataset.labels])
             read.append(InputFile(key="in memory", name="the graph", sha256=digest))
-        in_python = source.in_memory or getattr(task.kind, "in_memory", None) is not None
+        in_python = source.in_memory or getattr(task.kind.plain, "in_memory", None) is not None
         return replace(self, inputs=self.inputs + read).with_code(
             task.kind.request, task.kind.code_files(), task.dataset.pseudonyms, in_python=in_python
         )

@@ -55,6 +55,8 @@ def write_remedies(folder: Path, search: Search, encoder: Encoder | None) -> Non
         submitted.weights.state if submitted.weights else {},
     )
     for each in search.tried:
+        if system.graph.sampled and not each.remedy.holds_for_new_cases:
+            continue  # a mask on a sample's links is an explanation, and nothing to apply
         candidate = each.best.candidate
         settings = candidate.model_dump_json(indent=1, exclude={"tensors"}, exclude_unset=True)
         _write(files, each.remedy.name, settings, candidate.tensors)

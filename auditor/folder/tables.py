@@ -1,13 +1,18 @@
 """Evidence CSV files, in which no text can run as a spreadsheet formula."""
 
+import csv
+import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.compute
+import pyarrow.csv
 
 from auditor.graph.column import NUMBER
 
+ROWS_AT_ONCE = 2**18
 RISKY = r"[=+\-@\t\r']"
 
 
@@ -20,8 +25,20 @@ def as_text(values: Any) -> Any:
 
 
 def write_csv(file: Path, columns: Mapping[str, Any]) -> None:
-    headed = dict(zip(as_text(list(columns)), columns.values(), strict=True))
-    pd.DataFrame(headed).to_csv(file, index=False, lineterminator="\n", encoding="utf-8")
+    """A missing value is left blank."""
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow(as_text(list(columns)))
+    options = pyarrow.csv.WriteOptions(include_header=False)
+    with file.open("wb") as content:
+        content.write(header.getvalue().encode())
+        for start in range(0, max(map(len, columns.values()), default=0), ROWS_AT_ONCE):
+            block = [_cells(values[start : start + ROWS_AT_ONCE]) for values in columns.values()]
+            pyarrow.csv.write_csv(pyarrow.table(block, names=list(columns)), content, options)
+
+
+def _cells(values: Any) -> pyarrow.Array:
+    cells = pyarrow.array(values, from_pandas=True)
+    return pyarrow.compute.if_else(cells, "True", "False") if cells.type == "bool" else cells
 
 
 def read_csv(file: Path) -> pd.DataFrame:

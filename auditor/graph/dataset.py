@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,10 +17,9 @@ from auditor.graph.pseudonyms import Pseudonyms
 from auditor.graph.reading import cache_folder, read_source
 from auditor.graph.source import Source
 from auditor.graph.split import random_split, supplied_split
-from auditor.spec.loader import Request
 from auditor.spec.schema import Spec
 
-__all__ = ["Dataset", "cache_folder", "prepare", "read_source", "read_unlabelled"]
+__all__ = ["Dataset", "cache_folder", "prepare", "read_source", "unlabelled"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,31 +86,27 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
     return _pseudonymised(dataset, Pseudonyms(source)) if spec.report.pseudonymise else dataset
 
 
-def read_unlabelled(
-    request: Request,
+def unlabelled(
+    source: Source,
+    spec: Spec,
     oriented: Callable[[Source], Source],
-    *,
-    supplied: bool,
     classes: list[str],
     encoder: Encoder | None = None,
-    data: Any = None,
 ) -> tuple[Source, Graph, KnownLabels]:
     """New data for an audited model to score. Every scored node is a test node with no label.
 
     `oriented` is the model kind's. With a saved `encoder`, the graph is for a model that the audit
     trained. Without one, it is as the submitted model reads it.
     """
-    source = read_source(request, supplied=supplied, data=data, labelled=False)
     size = source.scored.size
     labels = np.full(size, NONE)
-    unlabelled = Categories(labels, classes, [])
-    source = oriented(replace(source, label="", labels=unlabelled, split=None))
+    source = oriented(replace(source, label="", labels=Categories(labels, classes, []), split=None))
     if encoder is None:
         graph = _graphs(source, np.arange(size))[0]
     else:
         graph, notes = features.encoded_graph(source, encoder)
         source = replace(source, notes=source.notes + notes)
-    return source, graph, _known(source, request.spec, labels, np.full(size, TEST), classes)
+    return source, graph, _known(source, spec, labels, np.full(size, TEST), classes)
 
 
 def _known(
@@ -146,6 +140,8 @@ def _graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]
         graph, remarks = features.encoded_graph(source, encoder)
         return graph, graph, remarks + notes
     graph = features.written_graph(source)
+    if graph.stored:
+        return graph, graph, []
     plain = replace(graph, features=compact(graph.features), arcs=None)
     if not as_written:
         return plain, plain, []

@@ -8,8 +8,8 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.graph.column import NUMBER, Column, as_written
 from auditor.graph.graph import NONE
-from auditor.graph.ids import lookup, resolve
-from auditor.graph.merging import Merged, merge
+from auditor.graph.ids import lookup, resolve, whole_number_ends
+from auditor.graph.merging import Merged, merge, merged_in_place
 from auditor.graph.table import Table
 from auditor.spec.data import DataSpec
 
@@ -59,7 +59,9 @@ def edge_ends(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[Table, lis
     return table, [table.column(*end) for end in zip(names, keys, strict=True)]
 
 
-def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[LinkTable, Merged]:
+def read_edges(
+    table: Table, ids: np.ndarray, spec: DataSpec, *, lean: bool = False
+) -> tuple[LinkTable, Merged]:
     """A plain graph's links, as listed and as merged."""
     table, columns = edge_ends(table, ids, spec)
     names = [column.name for column in columns]
@@ -70,10 +72,15 @@ def read_edges(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[LinkTable
         else "Without data.id, nodes are row numbers from 0."
     )
     index = pd.Index(ids, dtype="str")
-    ends = np.stack([resolve(column, index, advice) for column in columns])
+    ends = whole_number_ends(columns, index) if lean else None
+    if ends is None:
+        ends = np.stack([resolve(column, index, advice) for column in columns])
     features = table.matching(spec.edge_features, "data.edge_features", never=names)
     listed = LinkTable(table, names, ends, features, spec.weight)
-    merged = listed.merged(len(ids), directed=bool(spec.directed))
+    if lean and not features and not spec.weight:
+        merged = merged_in_place(len(ids), ends, directed=bool(spec.directed))
+    else:
+        merged = listed.merged(len(ids), directed=bool(spec.directed))
     notes += table.notes + merged.notes
     if ignored := [name for name in table.names if name not in (*names, spec.weight, *features)]:
         notes.append(f"Ignored in {table.file}: column {', '.join(ignored[:8])}.")

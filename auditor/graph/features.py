@@ -12,6 +12,7 @@ from auditor.graph.column import Column, as_written
 from auditor.graph.encoder import Encoder
 from auditor.graph.graph import Features, Graph, compact, dense
 from auditor.graph.source import NodeTable, Source
+from auditor.graph.stored import Stored
 
 MAX_NOTES = 12
 
@@ -26,13 +27,22 @@ class Block:
 
 def written_graph(source: Source) -> Graph:
     """The graph with its features unchanged, as a supplied model expects them."""
+    if stored := source.scored.stored:
+        return replace(_on_disk(source, stored), arcs=source.declared)
     return replace(
         _graph(source, [_written(nodes) for nodes in source.nodes]), arcs=source.declared
     )
 
 
 def fit_encoder(source: Source, train: np.ndarray) -> tuple[Encoder, list[str]]:
-    """Every statistic of the scored type comes from the training nodes."""
+    """Every statistic of the scored type comes from the training nodes, or from a preview."""
+    if stored := source.scored.stored:
+        rows = np.arange(len(stored.preview))
+        fitted, notes = encoding.fit(stored.columns, rows, source.scored.categorical, "")
+        basis = (
+            f"Features were scaled, filled and put in categories by {len(rows):,} of their rows."
+        )
+        return Encoder(columns=fitted), [basis, *notes]
     columns = []
     notes = []
     for nodes in source.nodes:
@@ -45,6 +55,11 @@ def fit_encoder(source: Source, train: np.ndarray) -> tuple[Encoder, list[str]]:
 
 def encoded_graph(source: Source, encoder: Encoder) -> tuple[Graph, list[str]]:
     """The graph with its features encoded, and notes on what was filled or unmatched."""
+    if stored := source.scored.stored:
+        present = {column.name for column in stored.columns}
+        if absent := [each.name for each in encoder.columns if each.name not in present]:
+            raise InputError(f"The audited model reads {absent[0]!r}, which is not a feature here.")
+        return replace(_on_disk(source, stored.encoded(encoder)), encoder=encoder), []
     blocks = []
     notes = []
     for nodes in source.nodes:
@@ -66,6 +81,11 @@ def encoded_graph(source: Source, encoder: Encoder) -> tuple[Graph, list[str]]:
         notes[10:] = [f"{len(notes) - 10} further columns were encoded or filled likewise."]
     graph = _graph(source, blocks)
     return replace(graph, features=compact(graph.features), encoder=encoder), notes
+
+
+def _on_disk(source: Source, stored: Stored) -> Graph:
+    none = np.empty((len(source.ids), 0), np.float32)
+    return Graph(source.ids, source.links, none, stored.names, stored=stored)
 
 
 def _written(nodes: NodeTable) -> Block:

@@ -10,6 +10,7 @@ from auditor.errors import InputError
 from auditor.graph.edges import edge_ends, read_edges
 from auditor.graph.graph import NONE, Links
 from auditor.graph.ids import lookup, read_ids, row_numbers
+from auditor.graph.large import stored_features
 from auditor.graph.node_tables import feature_columns, named_columns, with_outcomes
 from auditor.graph.renaming import renamed
 from auditor.graph.source import NodeTable, Source, no_labels
@@ -19,11 +20,15 @@ from auditor.spec.loader import Request
 ID_NAME = r"(?i)(.*[_ .])?(id|node)"
 
 
-def from_tables(request: Request, *, supplied: bool, labelled: bool) -> Source:
-    """A plain graph. Without `labelled`, its label and split are not looked for."""
+def from_tables(request: Request, *, supplied: bool, labelled: bool, lean: bool = False) -> Source:
+    """A plain graph. Without `labelled`, its label and split are not looked for.
+
+    A `lean` source keeps only what scoring in blocks needs, and leaves Parquet features on disk.
+    """
     spec = request.spec.data
     (own,) = spec.node_types.values()
-    written = table_of(request, own.file).with_header()
+    on_disk = stored_features(request) if lean else None
+    written = table_of(request, own.file, on_disk.unread if on_disk else ()).with_header()
     if written.frame.empty:
         raise InputError(f"{written.file} has a header but no rows.")
     table, renamings = renamed(written, request.spec, supplied=supplied)
@@ -33,13 +38,16 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool) -> Source:
         ids = read_ids(table.column(spec.id, "data.id"), may_repeat=edges is None)
     else:
         ids = _unnamed_ids(table, edges, request) if edges else row_numbers(len(table.frame))
-    features, notes = feature_columns(table, request.spec, own, "data")
+    features, notes = (
+        ([], on_disk.notes) if on_disk else feature_columns(table, request.spec, own, "data")
+    )
+    nodes = NodeTable(table, ids, features, "", 0, spec.id, own.categorical, written)
     source = Source(
         description=table.file,
         ids=ids,
         links=Links(len(ids), np.empty((2, 0), dtype=np.int64)),
         declared=None,
-        nodes=[NodeTable(table, ids, features, "", 0, spec.id, own.categorical, written)],
+        nodes=[replace(nodes, stored=on_disk.stored) if on_disk else nodes],
         label="",
         labels=no_labels(len(ids)),
         notes=table.notes + renamings + notes,
@@ -49,13 +57,15 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool) -> Source:
         source = with_outcomes(source, spec)
     if edges is None:
         return source
-    listed, merged = read_edges(edges, ids, spec)
+    listed, merged = read_edges(edges, ids, spec, lean=lean)
+    declared = merged.loops if lean else merged.arcs_with_loops
     return replace(
         source,
         description=f"{table.file} and {edges.file}",
         links=merged.links,
-        declared=merged.arcs_with_loops() if supplied else None,
-        listed=[listed],
+        declared=declared() if supplied else None,
+        listed=[] if lean else [listed],
+        lean=lean,
         notes=table.notes + merged.notes + renamings + notes,
     )
 

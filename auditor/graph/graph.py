@@ -11,6 +11,7 @@ from auditor.graph.schema import Schema
 
 if TYPE_CHECKING:
     from auditor.graph.encoder import Encoder
+    from auditor.graph.stored import Stored
 
 Features: TypeAlias = np.ndarray | sparse.csr_array
 Flow = Literal["forwards", "backwards", "both"]  # how a model sends messages along listed edges
@@ -71,6 +72,9 @@ class Links:
     `rows` is each edge's identity: where the user first listed it, counting through the tables.
     `features` is (edges, columns). The type codes are None in a plain graph. In a typed one,
     `turned` flags the undirected edges that were listed from high to low, as who paid whom matters.
+
+    In an excerpt of a larger graph, the last `pools` nodes each stand for several. `pooled` is how
+    many links each edge stands for, and `fixed` flags the edges that are no sampled node's own.
     """
 
     size: int
@@ -84,6 +88,9 @@ class Links:
     node_codes: np.ndarray | None = None
     link_codes: np.ndarray | None = None
     turned: np.ndarray | None = None
+    pooled: np.ndarray | None = None
+    fixed: np.ndarray | None = None
+    pools: int = 0
 
     @property
     def count(self) -> int:
@@ -101,8 +108,14 @@ class Links:
 
     @property
     def removable(self) -> np.ndarray:
-        """For each edge, whether the spec lets a remedy remove it."""
-        return np.array([link.removable for link in self.schema.link_types])[self.link_type]
+        """For each edge, whether a remedy may remove it."""
+        allowed = np.array([link.removable for link in self.schema.link_types])[self.link_type]
+        return allowed if self.fixed is None else allowed & ~self.fixed
+
+    @property
+    def strength(self) -> np.ndarray | None:
+        """Each edge's weight in a layer that uses weights, unless they are all 1."""
+        return self.pooled if self.weights is None else self.weights
 
     @cached_property
     def degree(self) -> np.ndarray:
@@ -110,10 +123,18 @@ class Links:
         receivers = self.edges[1] if self.directed else self.edges.ravel()
         return np.bincount(receivers, minlength=self.size)
 
+    @property
+    def whole_degree(self) -> np.ndarray:
+        """The degree, with a pooled edge counted as all the links that it stands for."""
+        if self.pooled is None:
+            return self.degree
+        receiving = self.edges[int(self.directed) :]
+        return np.sum([np.bincount(ends, self.pooled, self.size) for ends in receiving], axis=0)
+
     @cached_property
     def incoming(self) -> sparse.csr_array:
         """Row v lists the nodes that send to v, once an edge; values are the edges' positions."""
-        source, target = self.edges.astype(np.int32)
+        source, target = self.edges.astype(np.int32, copy=False)
         position = np.arange(self.count, dtype=np.int32)
         if not self.directed:
             source, target = np.concatenate([source, target]), np.concatenate([target, source])
@@ -160,6 +181,8 @@ class Links:
             rows=_taken(self.rows, keep),
             link_codes=_taken(self.link_codes, keep),
             turned=_taken(self.turned, keep),
+            pooled=_taken(self.pooled, keep),
+            fixed=_taken(self.fixed, keep),
         )
 
     def copied(self, nodes: np.ndarray, edges: np.ndarray, ends: np.ndarray) -> "Links":
@@ -178,6 +201,9 @@ class Graph:
     `arcs` are the messages as a team's own model is given them: in their order, with self-loops.
     `encoder` made the features from the user's columns, unless they are as written. `withheld`
     names the columns whose values are ids, and must not be printed.
+
+    Where the features stay on disk, `stored` reads them and `features` has no columns. In an
+    excerpt, the first `sampled` nodes are the cases, and the others are their surroundings.
     """
 
     ids: np.ndarray
@@ -188,10 +214,14 @@ class Graph:
     feature_types: np.ndarray | None = None
     encoder: "Encoder | None" = None
     withheld: tuple[str, ...] = ()
+    stored: "Stored | None" = None
+    sampled: int | None = None
 
     @property
     def scored(self) -> int:
-        """How many nodes are of the type that the model scores."""
+        """How many of the first nodes are cases, which the model scores."""
+        if self.sampled is not None:
+            return self.sampled
         return int((self.links.node_type == self.links.schema.scored).sum())
 
     def columns_of(self, node_type: int) -> np.ndarray:

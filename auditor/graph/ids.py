@@ -9,6 +9,7 @@ from auditor.graph.column import NUMBER, Column
 from auditor.graph.graph import NONE
 
 LARGEST_EXACT_FLOAT = 2**53
+ROWS_AT_ONCE = 2**22
 
 
 def row_numbers(size: int) -> np.ndarray:
@@ -53,3 +54,21 @@ def resolve(column: Column, ids: pd.Index, advice: str) -> np.ndarray:
     nodes = lookup(texts, ids)[codes]
     column.refuse(nodes == NONE, f"is not a node. {advice}")
     return nodes
+
+
+def whole_number_ends(columns: list[Column], ids: pd.Index) -> np.ndarray | None:
+    """(2, rows) of nodes, if the ends are stored as whole numbers and every one is a node's id."""
+    plain = ids.str.fullmatch(r"0|-?[1-9]\d{0,17}").all()
+    if not plain or not all(pd.api.types.is_signed_integer_dtype(each.cells) for each in columns):
+        return None
+    numbers = pd.Index(ids.astype("int64[pyarrow]").to_numpy(dtype=np.int64))
+    in_order = (numbers == np.arange(len(numbers))).all()
+    index = pd.RangeIndex(len(numbers)) if in_order else numbers
+    ends = np.empty((2, len(columns[0].cells)), np.int32)
+    for nodes, column in zip(ends, columns, strict=True):
+        if column.cells.hasnans:
+            return None
+        for start in range(0, len(nodes), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            nodes[rows] = index.get_indexer(column.cells.iloc[rows].to_numpy(dtype=np.int64))
+    return None if (ends == NONE).any() else ends

@@ -21,12 +21,16 @@ class Merged:
 
     def arcs_with_loops(self) -> Arcs:
         """Each edge once in each direction that it runs, and the listed self-loops."""
+        return Arcs.joined([self.links.arcs(), self.loops()]).by_receiver()
+
+    def loops(self) -> Arcs:
+        """The listed self-loops."""
         loops = self.listed.taking(self.listed.edge == NONE)
         if loops.features is None:  # then repeats are merged, as they are for other edges
             relation = 0 if loops.relation is None else loops.relation.astype(np.int64)
             keys = loops.ends[0] + self.links.size * relation
             loops = loops.taking(np.unique(keys, return_index=True)[1])
-        return Arcs.joined([self.links.arcs(), loops]).by_receiver()
+        return loops
 
 
 def merge(
@@ -71,15 +75,40 @@ def merge(
     if features is not None:
         schema = Schema(link_types=(LinkType("", columns=tuple(range(features.shape[1]))),))
         links = replace(links, features=features[rows[first]], schema=schema)
-    notes = []
-    if links.count < ends.shape[1]:
-        notes.append(
-            f"The {ends.shape[1]:,} edge rows gave {links.count:,} "
-            f"{'directed' if directed else 'undirected'} links. Rows merged as repeats"
-            f"{'' if directed else ' or reverses'}: {len(rows) - links.count:,}. "
-            f"Self-links, which count towards no degree: {ends.shape[1] - len(rows):,}."
-        )
+    notes = _notes(ends.shape[1], ends.shape[1] - len(rows), links)
     return Merged(links, Arcs(ends, edge, weights, features), notes)
+
+
+def merged_in_place(size: int, ends: np.ndarray, *, directed: bool) -> Merged:
+    """As `merge` without weights, but of the listed rows only the self-loops are remembered."""
+    loop = ends[0] == ends[1]
+    loops = ends[:, loop].astype(np.int64)
+    keys = (ends[0] if directed else ends.min(axis=0)).astype(np.int64)
+    keys *= size
+    keys += ends[1] if directed else ends.max(axis=0)
+    keys[loop] = NONE
+    keys.sort()
+    keys = keys[loops.shape[1] :]
+    fresh = np.ones(len(keys), dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=fresh[1:])
+    keys = keys if fresh.all() else keys[fresh]
+    edges = np.empty((2, len(keys)), np.int32)
+    np.divmod(keys, size, out=(edges[0], edges[1]), casting="unsafe")
+    links = Links(size, edges, directed=directed)
+    listed = Arcs(loops, np.full(loops.shape[1], NONE), None)
+    return Merged(links, listed, _notes(ends.shape[1], loops.shape[1], links))
+
+
+def _notes(rows: int, loops: int, links: Links) -> list[str]:
+    """An account of the listed rows, if they gave fewer links."""
+    if links.count == rows:
+        return []
+    return [
+        f"The {rows:,} edge rows gave {links.count:,} "
+        f"{'directed' if links.directed else 'undirected'} links. Rows merged as repeats"
+        f"{'' if links.directed else ' or reverses'}: {rows - loops - links.count:,}. "
+        f"Self-links, which count towards no degree: {loops:,}."
+    ]
 
 
 def _parallel_keys(pairs: np.ndarray, sources: np.ndarray, features: np.ndarray) -> np.ndarray:

@@ -1,6 +1,9 @@
 """A Parquet file or a partitioned folder of them, with each column's type kept."""
 
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow
@@ -12,15 +15,58 @@ SUFFIXES = (".parquet", ".pq")
 BYTES_PER_VALUE = 24
 
 
-def read_parquet(path: Path, memory: MemoryLimit) -> tuple[pd.DataFrame, str | None]:
+@dataclass(frozen=True, eq=False)
+class RowGroup:
+    """Rows from `start` up to `stop` of a table, which any process that sees the file can read."""
+
+    fragment: dataset.ParquetFileFragment
+    schema: pyarrow.Schema
+    start: int
+    stop: int
+
+    def read(self, columns: list[str]) -> pd.DataFrame:
+        """The rows, under their numbers in the whole table."""
+        return frame_of(self.fragment.to_table(self.schema, columns), self.start)
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES or path.is_dir()
+
+
+def opened(path: Path) -> dataset.Dataset:
+    """The table's schema and files. No row is read yet."""
+    return dataset.dataset(path, format="parquet", partitioning="hive" if path.is_dir() else None)
+
+
+def row_groups(table: dataset.Dataset) -> list[RowGroup]:
+    """The smallest pieces in which the table can be read, in order."""
+    groups = []
+    start = 0
+    for file in table.get_fragments():
+        for fragment in file.split_by_row_group():
+            stop = start + fragment.row_groups[0].num_rows
+            groups.append(RowGroup(fragment, table.schema, start, stop))
+            start = stop
+    return [group for group in groups if group.stop > group.start]
+
+
+def frame_of(table: pyarrow.Table, start: int = 0) -> pd.DataFrame:
+    """The rows, numbered from `start` + 1."""
+    frame = pd.DataFrame({name: _series(table[name]) for name in table.column_names}, copy=False)
+    frame.index = pd.RangeIndex(start + 1, start + len(frame) + 1)
+    return frame
+
+
+def read_parquet(
+    path: Path, memory: MemoryLimit, without: Collection[str] = ()
+) -> tuple[pd.DataFrame, str | None]:
     """The rows, numbered from 1, and the name of the column that holds a saved pandas index."""
-    parts = dataset.dataset(path, format="parquet", partitioning="hive" if path.is_dir() else None)
-    memory.require(sum(map(_bytes_needed, parts.get_fragments())), f"Reading {path.name}")
-    table = parts.to_table()
-    frame = pd.DataFrame({name: _series(table[name]) for name in table.column_names})
-    frame.index = pd.RangeIndex(1, len(frame) + 1)
-    saved = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    if len(saved) != 1:
+    parts = opened(path)
+    needed = sum(_bytes_needed(part, without) for part in parts.get_fragments())
+    memory.require(needed, f"Reading {path.name}")
+    frame = frame_of(parts.to_table([name for name in parts.schema.names if name not in without]))
+    saved = (parts.schema.pandas_metadata or {}).get("index_columns", [])
+    if len(saved) != 1 or str(saved[0]) in without:
         return frame, None
     name = saved[0]
     if isinstance(name, dict):  # a range is kept as metadata, not as a column
@@ -32,12 +78,17 @@ def read_parquet(path: Path, memory: MemoryLimit) -> tuple[pd.DataFrame, str | N
     return frame, name
 
 
-def _bytes_needed(part: dataset.ParquetFileFragment) -> int:
-    groups = (part.metadata.row_group(at) for at in range(part.metadata.num_row_groups))
-    chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+def chunks(file: dataset.ParquetFileFragment) -> Iterator[Any]:
+    """What the file says of each column in each of its row groups."""
+    groups = (file.metadata.row_group(at) for at in range(file.metadata.num_row_groups))
+    return (group.column(at) for group in groups for at in range(group.num_columns))
+
+
+def _bytes_needed(file: dataset.ParquetFileFragment, without: Collection[str]) -> int:
     return sum(
         max(BYTES_PER_VALUE * chunk.num_values, 2 * chunk.total_uncompressed_size)
-        for chunk in chunks
+        for chunk in chunks(file)
+        if chunk.path_in_schema.partition(".list.")[0] not in without
     )
 
 

@@ -23,14 +23,15 @@ def cache_folder() -> Path:
 
 
 def read_source(
-    request: Request, *, supplied: bool, data: Any = None, labelled: bool = True
+    request: Request, *, supplied: bool, data: Any = None, labelled: bool = True, lean: bool = False
 ) -> Source:
     """`supplied` says that the team's own module will be run on this graph.
 
-    `data` is a PyG graph in memory. Without `labelled`, no label or split is looked for.
+    `data` is a PyG graph in memory. Without `labelled`, no label or split is looked for. `lean`
+    asks plain tables for no more than scoring in blocks needs.
     """
     model = request.spec.model
-    source = _read(request, supplied, data, labelled)
+    source = _read(request, supplied, data, labelled, lean)
     if labelled and not source.label and (supplied or not model.outputs_only):
         raise InputError(
             "data.label must name the column of true outcomes (in a Data, y by default). Only"
@@ -46,13 +47,14 @@ def read_source(
     return replace(source, recorded=table, notes=source.notes + table.notes)
 
 
-def _read(request: Request, supplied: bool, data: Any, labelled: bool) -> Source:
+def _read(request: Request, supplied: bool, data: Any, labelled: bool, lean: bool) -> Source:
     spec = request.spec.data
     memory = MemoryLimit.of(request.max_memory)
     if data is None:
+        if isinstance(spec.nodes, dict):
+            return from_typed_tables(request, supplied=supplied, labelled=labelled)
         if spec.nodes:
-            read = from_typed_tables if isinstance(spec.nodes, dict) else from_tables
-            return read(request, supplied=supplied, labelled=labelled)
+            return from_tables(request, supplied=supplied, labelled=labelled, lean=lean)
         if spec.dataset:
             root = request.path(spec.root) if spec.root else cache_folder() / "datasets"
             return from_name(spec, root, memory, supplied=supplied)

@@ -9,6 +9,7 @@ from auditor.graph.column import Categories, Column
 from auditor.graph.edges import LinkTable
 from auditor.graph.graph import NONE, Arcs, Features, Flow, Links
 from auditor.graph.merging import merge
+from auditor.graph.stored import Stored
 from auditor.graph.table import Table
 from auditor.spec.data import DataSpec
 
@@ -20,7 +21,8 @@ class NodeTable:
     """The nodes of one type, which are numbered from `start`. `ids` are as written.
 
     `features` is a ready matrix, or the columns to encode once the training nodes are known.
-    `written` is the table under the file's own names and values, if it came from one.
+    `written` is the table under the file's own names and values, if it came from one. `stored`
+    takes the place of `features` where they stay on disk.
     """
 
     table: Table
@@ -31,6 +33,7 @@ class NodeTable:
     id_column: str | None = None
     categorical: list[str] = field(default_factory=list)
     written: Table | None = None
+    stored: Stored | None = None
 
     @property
     def size(self) -> int:
@@ -43,7 +46,8 @@ class Source:
 
     `declared` holds the messages that a supplied model is to get, self-loops and all. `labels` and
     `split` have a row for each scored node, and `label` is empty where no outcome is known.
-    `recorded` is the table of the model's recorded outputs.
+    `recorded` is the table of the model's recorded outputs. A `lean` source declares only its
+    self-loops, as each link is one message in each direction that it runs.
     """
 
     description: str
@@ -61,6 +65,7 @@ class Source:
     listed: list[LinkTable] = field(default_factory=list)
     recorded: Table | None = None
     awaits_preprocessing: bool = False
+    lean: bool = False
 
     @property
     def scored(self) -> NodeTable:

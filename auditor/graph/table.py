@@ -1,10 +1,11 @@
 """A user's table, whichever kind of file it came in."""
 
+import contextlib
 import csv
 import fnmatch
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -126,38 +127,11 @@ def _folded(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
-def read_table(
-    path: Path,
-    *,
-    encoding: str = "utf-8-sig",
-    decimal: str | None = None,
-    memory: MemoryLimit | None = None,
-) -> Table:
-    """Reads text, Parquet or a workbook. `book.xlsx#name` picks a sheet."""
-    memory = memory or MemoryLimit.of()
-    name = path.name
-    path, sheet = sheet_of(path)
-    suffix = path.suffix.lower()
-    if suffix == ".numbers":
-        raise InputError(f"{name} is an Apple Numbers file. Export it as CSV or as a workbook.")
+@contextlib.contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turns the faults of a damaged file into a message that names it."""
     try:
-        if suffix in parquet.SUFFIXES or path.is_dir():
-            frame, index = parquet.read_parquet(path, memory)
-            saved = None if index is None else frame[index]
-            if index == UNNAMED_INDEX:
-                saved = frame.pop(index).rename("index")
-            return Table(name, frame, True, decimal, saved)
-        if suffix in workbook.SUFFIXES:
-            frame, titles = workbook.read_sheet(path, sheet, memory)
-        else:
-            frame, titles = read_delimited(path, encoding, memory)
-    except UnicodeError:
-        raise InputError(
-            f"{name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "
-            "or name its encoding in data.encoding, such as cp1252 or utf-16."
-        ) from None
-    except LookupError:
-        raise InputError(f"data.encoding: {encoding!r} is not a known encoding.") from None
+        yield
     except (
         OSError,
         EOFError,
@@ -167,11 +141,47 @@ def read_table(
         pyarrow.ArrowException,
     ) as error:
         raise InputError(f"{name} cannot be read: {error}") from None
+
+
+def read_table(
+    path: Path,
+    *,
+    encoding: str = "utf-8-sig",
+    decimal: str | None = None,
+    memory: MemoryLimit | None = None,
+    without: Collection[str] = (),
+) -> Table:
+    """Reads text, a workbook, or Parquet `without` some columns. `book.xlsx#name` picks a sheet."""
+    memory = memory or MemoryLimit.of()
+    name = path.name
+    path, sheet = sheet_of(path)
+    suffix = path.suffix.lower()
+    if suffix == ".numbers":
+        raise InputError(f"{name} is an Apple Numbers file. Export it as CSV or as a workbook.")
+    try:
+        with reading(name):
+            if parquet.is_parquet(path):
+                frame, index = parquet.read_parquet(path, memory, without)
+                saved = None if index is None else frame[index]
+                if index == UNNAMED_INDEX:
+                    saved = frame.pop(index).rename("index")
+                return Table(name, frame, True, decimal, saved)
+            if suffix in workbook.SUFFIXES:
+                frame, titles = workbook.read_sheet(path, sheet, memory)
+            else:
+                frame, titles = read_delimited(path, encoding, memory)
+    except UnicodeError:
+        raise InputError(
+            f"{name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "
+            "or name its encoding in data.encoding, such as cp1252 or utf-16."
+        ) from None
+    except LookupError:
+        raise InputError(f"data.encoding: {encoding!r} is not a known encoding.") from None
     notes = [f"In {name}, “{title[:80]}” was read as a title and skipped." for title in titles]
     return Table(name, frame, False, decimal, notes=notes)
 
 
-def table_of(request: Request, written: str) -> Table:
+def table_of(request: Request, written: str, without: Collection[str] = ()) -> Table:
     """The table that a spec names, read with the spec's settings."""
     data = request.spec.data
     return read_table(
@@ -179,4 +189,5 @@ def table_of(request: Request, written: str) -> Table:
         encoding=data.encoding,
         decimal=data.decimal,
         memory=MemoryLimit.of(request.max_memory),
+        without=without,
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from auditor.graph.graph import Graph, KnownLabels, compact
+from auditor.graph.graph import TRAIN, VALIDATION, Graph, KnownLabels, compact
 from auditor.graph.source import Source
 from auditor.models.submitted import ModelKind, Submitted
 from auditor.spec.loader import Request
@@ -14,6 +14,10 @@ from auditor.work import Work
 
 if TYPE_CHECKING:
     from auditor.models.training import Weights
+
+# For the model without links: the most nodes of each part, and the epochs to wait for a better one.
+MOST_ROWS = 50_000
+PATIENCE = 25
 
 
 @dataclass(eq=False)
@@ -59,10 +63,19 @@ def without_links(
     """The logits of the spec's design, trained and run with no links. None if it cannot be."""
     if not graph.feature_names:
         return None
-    from auditor.models.training import why_untrainable
+    from auditor.models.architectures import Design  # these import torch
+    from auditor.models.training import train, why_untrainable
 
     if why_untrainable(graph, known):
         return None
     bare = graph.keeping(np.zeros(graph.links.count, dtype=bool))
     bare = replace(bare, features=compact(bare.features))
-    return trained(spec, bare, known, seed, work).predict(bare)
+    # With no links, only labelled nodes bear on training.
+    random = np.random.default_rng(seed)
+    nodes = np.concatenate(
+        [np.sort(random.permutation(known.nodes(part))[:MOST_ROWS]) for part in (TRAIN, VALIDATION)]
+    )
+    none = np.arange(0)
+    few = bare.copied(nodes, bare.links.copied(nodes, none, bare.links.edges))
+    labels = replace(known, labels=known.labels[nodes], split=known.split[nodes])
+    return work.run(train, few, labels, Design.of(spec), seed, work.device, PATIENCE).predict(bare)

@@ -1,9 +1,9 @@
 """A GNN as a plain list of layers: the fast path for training, masking and exact paths."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -45,6 +45,11 @@ class Layer:
         """Whether it is a round of message passing."""
         return bool(self.relations) if self.kind == "typed" else self.kind != "dense"
 
+    def to(self, device: str) -> "Layer":
+        tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        moved: Any = {name: tensor.to(device) for name, tensor in tensors.items()}
+        return replace(self, **moved)
+
 
 class Propagation:
     """Applies layers on one graph under one mask. A zero in the mask equals deleting the edge."""
@@ -56,7 +61,8 @@ class Propagation:
 
     @cached_property
     def _plain(self) -> Aggregation:
-        return Aggregation(self._adjacency, self._mask)
+        pooled = self._adjacency.pooled
+        return Aggregation(self._adjacency, self._mask if pooled is None else self._mask * pooled)
 
     @cached_property
     def _weighted(self) -> Aggregation:
@@ -92,6 +98,8 @@ class Propagation:
         return hidden
 
     def _gather(self, layer: Layer, messages: Tensor) -> Tensor:
+        if layer.kind == "gcn" and not len(self._mask):
+            return messages
         if layer.kind == "gcn":
             scaled = messages * self._normaliser
             return (self._weighted(scaled) + scaled) * self._normaliser

@@ -23,6 +23,10 @@ def _index(array: np.ndarray, device: str) -> Tensor:
     return torch.as_tensor(array, dtype=torch.int32, device=device)
 
 
+def _values(array: np.ndarray | None, device: str) -> Tensor | None:
+    return None if array is None else torch.as_tensor(array, dtype=torch.float32, device=device)
+
+
 class FeatureMatrix:
     """Features on a device, ready for repeated products with a trainable weight."""
 
@@ -76,11 +80,8 @@ class Adjacency:
         self.edge_of_arc = _index(incoming.data, device)
         starts = np.searchsorted(links.edges[0], np.arange(links.size + 1))
         self.by_edge = _index(starts, device), _index(links.edges[1], device)
-        self.weights = (
-            None
-            if links.weights is None
-            else torch.as_tensor(links.weights, dtype=torch.float32, device=device)
-        )
+        self.weights = _values(links.strength, device)
+        self.pooled = _values(links.pooled, device)
 
     @cached_property
     def node_type(self) -> Tensor:
@@ -164,6 +165,12 @@ class Aggregation:
         return self(self.values.new_ones(self._shape[0], 1))
 
 
+def _side_by_side(blocks: list[Tensor]) -> Tensor:
+    """Padded with zeros to whole vectors of 8, as the sampled product is slow on a remainder."""
+    spare = -sum(block.shape[1] for block in blocks) % 8
+    return torch.cat([*blocks, blocks[0].new_zeros(len(blocks[0]), spare)], dim=1)
+
+
 class _Aggregate(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -181,9 +188,9 @@ class _Aggregate(torch.autograd.Function):
         (messages,) = ctx.saved_tensors
         by_value = by_message = None
         if ctx.needs_input_grad[0]:
-            source, target = messages, gradient
-            if not ctx.directed:  # one value serves both directions
-                source, target = torch.cat([source, target], 1), torch.cat([target, source], 1)
+            # Without a direction, one value serves both ways.
+            source = _side_by_side([messages] if ctx.directed else [messages, gradient])
+            target = _side_by_side([gradient] if ctx.directed else [gradient, messages])
             by_value = torch.sparse.sampled_addmm(ctx.by_edge, source, target.T, beta=0).values()
         if ctx.needs_input_grad[1]:
             by_message = ctx.transposed @ gradient

@@ -17,6 +17,7 @@ from auditor.spec.loader import Request
 from auditor.work import Work
 
 if TYPE_CHECKING:
+    from auditor.models.blocks import Blocks
     from auditor.models.trainable import Trainable
     from auditor.models.training import Weights
 
@@ -33,7 +34,7 @@ class Submitted:
 
     `scale` maps the user's scores to those in `outputs`. `call_budget` caps the calls to `model`.
     `repeats` holds the outputs of further calls, if the model is random. `trainable` makes a copy
-    of a team's module that can be trained further.
+    of a team's module that can be trained further. `blocks` runs the model on a large graph.
     """
 
     access: str
@@ -49,6 +50,7 @@ class Submitted:
     call_budget: int | None = None
     repeats: list[Outputs] = field(default_factory=list)
     trainable: "Callable[[], Trainable] | None" = None
+    blocks: "Blocks | None" = None
 
 
 def spread_note(outputs: Outputs, repeats: list[Outputs], scored: int) -> str:
@@ -77,6 +79,11 @@ class ModelKind:
     def of(cls, request: Request, in_memory: Any) -> Self | None:
         """This kind, if it is what the spec or the object passed from Python asks for."""
         raise NotImplementedError
+
+    @property
+    def plain(self) -> "ModelKind":
+        """The kind that the spec asks for, without any wrapper."""
+        return self
 
     def oriented(self, source: Source) -> Source:
         """The source, with its links running the way that the model uses them."""

@@ -19,6 +19,7 @@ LEARNING_RATE = 0.01
 WEIGHT_DECAY = 5e-4
 # Full-size first steps on wide, unscaled features can switch off every hidden unit for good.
 WARM_UP = 20
+CLEAR_GAIN = 0.999
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,15 +76,22 @@ class Trainer:
         drawn = self.design.initial(self._width, classes, self._generator, self._relations)
         return {name: tensor.to(self.device).requires_grad_() for name, tensor in drawn.items()}
 
-    def project(self, parameters: Parameters) -> Tensor:
-        return self._features @ self.design.assemble(parameters)[0].weight
+    def first_layer(self, parameters: Parameters) -> Tensor:
+        """Its output before any dropout, which a training pass and a validation pass can share."""
+        layer = self.design.assemble(parameters)[0]
+        return self._propagation.run([layer], self._features @ layer.weight)
 
     def logits(
-        self, parameters: Parameters, *, dropout: bool, projected: Tensor | None = None
+        self, parameters: Parameters, *, dropout: bool, first: Tensor | None = None
     ) -> Tensor:
-        projected = self.project(parameters) if projected is None else projected
-        layers = self.design.assemble(parameters)
-        return self._propagation.run(layers, projected, self._halve if dropout else None)
+        hidden = self.first_layer(parameters) if first is None else first
+        layer, *rest = self.design.assemble(parameters)
+        hidden = self._halve(hidden) if dropout and layer.dropout else hidden
+        if not rest:
+            return hidden
+        return self._propagation.run(
+            rest, hidden @ rest[0].weight, self._halve if dropout else None
+        )
 
     def loss(self, logits: Tensor, part: int) -> Tensor:
         nodes = self._nodes[part]
@@ -94,8 +102,8 @@ class Trainer:
         return Weights(self.design, state, epoch)
 
     def _halve(self, hidden: Tensor) -> Tensor:
-        kept = torch.rand(hidden.shape, generator=self._generator) < 0.5
-        return hidden * (2.0 * kept).to(hidden.device)
+        scales = torch.rand(hidden.shape, generator=self._generator).lt_(0.5).mul_(2)
+        return hidden * scales.to(hidden.device)
 
 
 def why_untrainable(graph: Graph, known: KnownLabels) -> str | None:
@@ -106,7 +114,15 @@ def why_untrainable(graph: Graph, known: KnownLabels) -> str | None:
     return None
 
 
-def train(graph: Graph, known: KnownLabels, design: Design, seed: int, device: str) -> Weights:
+def train(
+    graph: Graph,
+    known: KnownLabels,
+    design: Design,
+    seed: int,
+    device: str,
+    patience: int | None = None,
+) -> Weights:
+    """The best epoch's weights. With `patience`, it stops after so many with no clear gain."""
     if reason := why_untrainable(graph, known):
         raise InputError(f"No model can be trained: {reason}.")
     trainer = Trainer(graph, known, design, seed, device)
@@ -114,16 +130,22 @@ def train(graph: Graph, known: KnownLabels, design: Design, seed: int, device: s
     optimiser = Adam(parameters.values(), LEARNING_RATE, decay=WEIGHT_DECAY, warm_up=WARM_UP)
     best = None
     least = torch.inf
+    gained = 0
     for epoch in range(design.epochs + 1):
-        projected = trainer.project(parameters)
+        first = trainer.first_layer(parameters)
         with torch.no_grad():
-            logits = trainer.logits(parameters, dropout=False, projected=projected)
-            loss = float(trainer.loss(logits, VALIDATION))
+            loss = float(
+                trainer.loss(trainer.logits(parameters, dropout=False, first=first), VALIDATION)
+            )
         if epoch and loss < least:
+            gained = epoch if loss < CLEAR_GAIN * least else gained
             best = trainer.snapshot(parameters, epoch)
             least = loss
-        logits = trainer.logits(parameters, dropout=True, projected=projected)
-        optimiser.minimise(trainer.loss(logits, TRAIN))
+        if epoch == design.epochs or (patience and epoch > max(gained, WARM_UP) + patience):
+            break
+        optimiser.minimise(
+            trainer.loss(trainer.logits(parameters, dropout=True, first=first), TRAIN)
+        )
     if best is None:
         raise InputError("Training gave no finite loss. Are some features extremely large?")
     return best

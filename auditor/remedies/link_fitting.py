@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from auditor.graph.graph import Links
 from auditor.models.adam import Adam
 from auditor.models.model import Differentiable
 from auditor.models.network import Layer, Network
-from auditor.remedies.link_inputs import LinkInputs, lent, link_logits
-from auditor.remedies.mask_fitting import START, Objective, soft_mask
+from auditor.models.sparse import FeatureMatrix
+from auditor.remedies.link_inputs import LinkInputs, lent
+from auditor.remedies.mask_fitting import START, Masked, Objective
 from auditor.remedies.mask_loss import LossWeights, Target
 from auditor.results.record import Array
 from auditor.tasks.classification.estimated_labels import neighbour_mean
@@ -23,7 +25,7 @@ FINAL_TEMPERATURE = 0.1  # sharper than the mask's: shared weights can hold many
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """The weights that `link_logits` takes."""
+    """The weights that `Views.logits` takes."""
 
     weights: dict[str, Array]
 
@@ -31,7 +33,7 @@ class Scorer:
 def fit_scorer(
     model: Differentiable, inputs: LinkInputs, target: Target, seed: int, loss: LossWeights
 ) -> Scorer:
-    """Starts from keeping every link."""
+    """Starts from keeping every link. `inputs` are those of the model's removable links."""
     device = model.device
     random = np.random.default_rng(seed)
     widths = {
@@ -45,18 +47,28 @@ def fit_scorer(
         name: torch.tensor(array, dtype=torch.float32, device=device, requires_grad=True)
         for name, array in start.items()
     }
-    tensors = LinkInputs(
-        *(torch.as_tensor(array, device=device) for array in vars(inputs).values())
-    )
-    removable = torch.as_tensor(model.links.removable, device=device)
+    nodes = torch.as_tensor(inputs.nodes, device=device)
+    design = FeatureMatrix(_design(inputs), device)
+    masked = Masked(model)
     objective = Objective(target, loss, device)
     optimiser = Adam(weights.values(), RATE)
     for step in range(STEPS):
-        mask = soft_mask(
-            link_logits(weights, tensors), removable, FINAL_TEMPERATURE ** (step / STEPS)
-        )
-        optimiser.minimise(objective(model.soft_logits(mask), mask))
+        table = torch.cat([nodes @ weights["first"], nodes @ weights["second"], weights["pair"]])
+        logits = (design @ table).relu_() @ weights["out"] + weights["bias"]
+        mask = (logits / FINAL_TEMPERATURE ** (step / STEPS)).sigmoid()
+        optimiser.minimise(objective(masked.logits(mask), mask))
     return Scorer({name: tensor.detach().cpu().numpy() for name, tensor in weights.items()})
+
+
+def _design(inputs: LinkInputs) -> sparse.csr_array:
+    """A row for each link, which picks its first end, its second end, and its own inputs."""
+    count, width = inputs.pairs.shape
+    size = len(inputs.nodes)
+    own = np.broadcast_to(2 * size + np.arange(width), (count, width))
+    columns = np.column_stack([inputs.ends[0], size + inputs.ends[1], own])
+    values = np.column_stack([np.ones((count, 2), np.float32), inputs.pairs])
+    cells = (values.ravel(), columns.ravel(), np.arange(count + 1) * (width + 2))
+    return sparse.csr_array(cells, shape=(count, 2 * size + width))
 
 
 def imitation(links: Links, logits: np.ndarray, alone: np.ndarray, nodes: np.ndarray) -> Network:

@@ -4,7 +4,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.remedies.edge_mask import relative_cuts, with_merit
-from auditor.remedies.link_inputs import inputs_of, link_logits
+from auditor.remedies.link_inputs import views_of
 from auditor.remedies.link_words import dropped_links
 from auditor.remedies.mask_loss import LossWeights, target_for
 from auditor.remedies.remedy import Candidate, Proposal, Remedy
@@ -30,13 +30,13 @@ class Scored(Candidate):
     link_types: list[str]
 
     def apply(self, system: System) -> System:
-        links = system.graph.links
+        links = system.whole.graph.links
         if system.submitted.model is None:
             raise InputError("A link rule runs the model, and the spec has only recorded outputs.")
         if [each.name for each in links.schema.link_types] != self.link_types:
             raise InputError(f"The rule is for the link types {self.link_types}, in that order.")
-        logits = link_logits(self.tensors, inputs_of(system))
-        return system.keeping((logits > self.threshold) | ~links.removable)
+        logits = views_of(system.whole).logits(self.tensors)
+        return system.keeping_of_whole((logits > self.threshold) | ~links.removable)
 
     def describe(self, changed: System) -> str:
         return dropped_links(changed)
@@ -61,17 +61,18 @@ class LinkRule(Remedy):
         model = system.submitted.differentiable
         if model is None or not has_gradient(model):
             model = imitation(links, system.logits(), system.logits_alone, target.nodes)
-        inputs = inputs_of(system)
-        shared = (model, inputs, target, development.seed)
+        views = views_of(system.whole)
+        removable = system.in_whole(np.flatnonzero(links.removable))
+        shared = (model, views.inputs(removable), target, development.seed)
         portable = isinstance(model, Network)
         names = list(LOSSES)
         scorers = development.work.map(fit_scorer, shared, list(LOSSES.values()), portable=portable)
-        if all((link_logits(each.weights, inputs)[links.removable] > 0).all() for each in scorers):
+        if all((views.logits(each.weights)[removable] > 0).all() for each in scorers):
             names = ["Eager rule"]
             scorers = development.work.map(fit_scorer, shared, [EAGER], portable=portable)
         candidates: list[Candidate] = []
         for name, scorer in zip(names, scorers, strict=True):
-            logits = link_logits(scorer.weights, inputs)[links.removable]
+            logits = views.logits(scorer.weights)[removable]
             dropped = logits[logits <= 0]
             for share in SHARES if len(dropped) else SHARES[:1]:
                 threshold = 0 if share == 1 else float(np.quantile(dropped, share))

@@ -10,7 +10,9 @@ from auditor.tasks.classification.system import System
 def dropped_links(changed: System) -> str:
     """The share of links dropped, and the one plain condition that goes with it most."""
     assert changed.keep is not None
-    dropped = ~changed.keep
+    links = changed.graph.links
+    counted = slice(None) if links.fixed is None else ~links.fixed
+    dropped = ~changed.keep[counted]
     opening = (
         "Have the model ignore the links that a small learnt rule picks, here"
         f" {dropped.mean():.0%} of them."
@@ -22,7 +24,8 @@ def dropped_links(changed: System) -> str:
         share = holds.mean()
         return (dropped[holds].mean() - dropped.mean()) * np.sqrt(share / (1 - share))
 
-    conditions = ((words, holds) for words, holds in _conditions(changed) if 0 < holds.mean() < 1)
+    every = ((words, holds[counted]) for words, holds in _conditions(changed))
+    conditions = ((words, holds) for words, holds in every if 0 < holds.mean() < 1)
     if (best := max(conditions, key=lambda each: correlation(each[1]), default=None)) is None:
         return opening
     words, holds = best
@@ -37,9 +40,9 @@ def _conditions(system: System) -> Iterator[tuple[str, np.ndarray]]:
     if links.schema.typed:
         for code, link_type in enumerate(links.schema.link_types):
             yield f"of the type “{link_type.name}”", links.link_type == code
-    scored = np.arange(links.size) < system.graph.scored
-    median = int(np.median(links.degree[scored]))
-    thin = scored & (links.degree <= median)
+    scored = links.node_type == links.schema.scored
+    median = int(np.median(links.degree[: system.graph.scored]))
+    thin = scored & (links.whole_degree <= median)
     sizes = {
         f"a case with at most {median} link{'' if median == 1 else 's'}": thin,
         f"a case with {median + 1} or more links": scored & ~thin,

@@ -84,19 +84,32 @@ def has_gradient(model: Differentiable) -> bool:
     return model.soft_logits(mask).requires_grad
 
 
-def soft_mask(logits: Tensor, removable: Tensor, temperature: float) -> Tensor:
-    """A value in (0, 1] for each edge."""
-    return (logits / temperature).sigmoid().where(removable, 1)
+class Masked:
+    """A model under a mask that has a value for each removable edge alone."""
+
+    def __init__(self, model: Differentiable) -> None:
+        self._model = model
+        self.edges = torch.as_tensor(np.flatnonzero(model.links.removable), device=model.device)
+
+    def padded(self, values: Tensor, other: float) -> Tensor:
+        """A value for every edge."""
+        count = self._model.links.count
+        if len(values) == count:
+            return values
+        return values.new_full([count], other).index_copy(0, self.edges, values)
+
+    def logits(self, mask: Tensor) -> Tensor:
+        return self._model.soft_logits(self.padded(mask, 1))
 
 
 def fit_mask(model: Differentiable, target: Target, steps: int, weights: LossWeights) -> Mask:
-    """A free value for each edge."""
+    """A free value for each edge that may be removed."""
     objective = Objective(target, weights, model.device)
-    removable = torch.as_tensor(model.links.removable, device=model.device)
-    logits = torch.full(removable.shape, START, device=model.device, requires_grad=True)
+    masked = Masked(model)
+    logits = torch.full(masked.edges.shape, START, device=model.device, requires_grad=True)
     # An edge's gradient shrinks as the graph grows, so Adam's epsilon must too.
     optimiser = Adam([logits], RATE, epsilon=1e-4 / len(logits))
     for step in range(steps):
-        mask = soft_mask(logits, removable, FINAL_TEMPERATURE ** (step / steps))
-        optimiser.minimise(objective(model.soft_logits(mask), mask))
-    return Mask(logits.detach().cpu().numpy())
+        mask = (logits / FINAL_TEMPERATURE ** (step / steps)).sigmoid()
+        optimiser.minimise(objective(masked.logits(mask), mask))
+    return Mask(masked.padded(logits.detach(), START).cpu().numpy())

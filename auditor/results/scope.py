@@ -43,6 +43,15 @@ class MissingOutcomes(Record):
     follow_decision: bool
 
 
+class Sampled(Record):
+    """The random cases of a large graph that remedies and explanations rest on, and their links."""
+
+    cases: int
+    validation: int
+    test: int
+    links: int
+
+
 class Scope(Record):
     source: str
     synthetic: bool
@@ -71,6 +80,7 @@ class Scope(Record):
     link_types: dict[str, int] = {}
     scored: str | None = None
     remedy_cases: int | None = None  # the test cases that remedies are measured on, if not all
+    sample: Sampled | None = None
 
 
 class Usefulness(Record):

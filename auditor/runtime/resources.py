@@ -10,10 +10,10 @@ from auditor.errors import InputError
 from auditor.graph.graph import Graph
 from auditor.graph.memory import GIB, MemoryLimit
 from auditor.spec.model import ModelSpec
+from auditor.spec.schema import Spec
 
-LARGEST_REUSED_BLOCK = 2**25
 M_TRIM_THRESHOLD = -1
-M_MMAP_MAX = -4
+M_MMAP_THRESHOLD = -3
 
 
 def check_device(device: str) -> None:
@@ -41,6 +41,16 @@ def estimate(graph: Graph, classes: int, model: ModelSpec, *, supplied: bool) ->
     return total + (8 * nodes * features.shape[1] if supplied else 0)
 
 
+def estimate_in_blocks(graph: Graph, classes: int, spec: Spec) -> float:
+    """Peak bytes where the model runs in blocks, and all else on a sample."""
+    features = graph.features
+    held = features.nbytes if isinstance(features, np.ndarray) else 8 * features.nnz
+    sent = 4 * min(len(graph.feature_names), 2 * spec.model.hidden)
+    excerpt = 15_000 * spec.sample * graph.links.count / graph.links.size if spec.sample else GIB
+    nodes = graph.links.size * (250 + sent + 60 * classes)
+    return GIB + excerpt + 2 * held + 50 * graph.links.count + nodes
+
+
 def check_memory(needed: float, limit_gib: float | None) -> None:
     """Refuses an audit that would need more bytes than the stated limit or the machine allows."""
     allowed = MemoryLimit.of(limit_gib).allowed
@@ -52,10 +62,12 @@ def check_memory(needed: float, limit_gib: float | None) -> None:
         )
 
 
-def reuse_large_blocks(graph: Graph, model: ModelSpec) -> None:
-    """glibc maps each block over 32 MiB afresh, which doubles a large graph's training time."""
-    large = 4 * graph.links.size * model.hidden > LARGEST_REUSED_BLOCK
-    if large and platform.libc_ver()[0] == "glibc":
+def reuse_freed_blocks(largest: int) -> None:
+    """glibc maps large blocks afresh each time, which can double the time of training.
+
+    Blocks of up to `largest` bytes are reused instead. Larger ones go back to the system.
+    """
+    if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_MAX, 0)
-        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+        mallopt(M_MMAP_THRESHOLD, min(largest, 2**31 - 1))
+        mallopt(M_TRIM_THRESHOLD, min(4 * largest, 2**31 - 1))

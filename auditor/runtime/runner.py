@@ -57,16 +57,28 @@ class Runner(Work):
             stored = enumerate(cache.get(stage, key) for key in keys)
             results = {at: result for at, result in stored if result is not None}
         wanted = {at: item for at, item in enumerate(items) if at not in results}
-        if self.workers and portable:
-            finished = self.workers.finished(stage, shared, wanted)
-        else:
-            finished = ((at, stage(*shared, item)) for at, item in wanted.items())
-        for at, result in finished:
+        finished = self.stream(stage, shared, list(wanted.values()), portable=portable)
+        for at, result in zip(wanted, finished, strict=True):
             results[at] = result
             if cache:
                 cache.put(stage, keys[at], result)
-            self._report(len(results), len(items) + 1)
         return [results[at] for at in range(len(items))]
+
+    def stream(
+        self,
+        stage: Callable[..., Result],
+        shared: Sequence[Any],
+        items: Sequence[Any],
+        *,
+        portable: bool,
+    ) -> Iterator[Result]:
+        if self.workers and portable:
+            finished = self.workers.in_order(stage, shared, items)
+        else:
+            finished = super().stream(stage, shared, items, portable=portable)
+        for done, result in enumerate(finished, 1):
+            yield result
+            self._report(done, len(items) + 1)
 
     def _report(self, done: int, total: int) -> None:
         if self.progress:

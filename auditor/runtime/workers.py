@@ -1,6 +1,8 @@
 """Independent work on a Ray cluster."""
 
+import collections
 import contextlib
+import itertools
 import logging
 import os
 import pickle
@@ -26,27 +28,31 @@ class RayWorkers:
         self._ray = ray
         self._remote = ray.remote(max_retries=RETRIES, num_gpus=int(gpu))(_work)
 
-    def finished(
-        self, stage: Callable[..., Any], shared: Sequence[Any], items: dict[int, Any]
-    ) -> Iterator[tuple[int, Any]]:
-        """Each item's result as it arrives. A lost worker's item is run again."""
+    def in_order(
+        self, stage: Callable[..., Any], shared: Sequence[Any], items: Sequence[Any]
+    ) -> Iterator[Any]:
+        """Each item's result. A lost worker's item is run again.
+
+        Only two tasks for each core are out at once, so that unread results cannot pile up.
+        """
         if not items:
             return
         # As bytes, since Ray would hand out read-only arrays, which torch does not support.
         ray = self._ray
         stored = ray.put(pickle.dumps(shared, protocol=4))
-        largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
-        remote = self._remote.options(num_cpus=max(min(threads(), int(largest)), 1))
-        waiting = {remote.remote(stage, stored, item, threads()): at for at, item in items.items()}
+        cores = [node["Resources"].get("CPU", 0) for node in ray.nodes()]
+        remote = self._remote.options(num_cpus=max(min(threads(), int(max(cores))), 1))
+        tasks = (remote.remote(stage, stored, item, threads()) for item in items)
+        waiting = collections.deque(itertools.islice(tasks, max(2 * int(sum(cores)), 1)))
         while waiting:
-            (ready,), _ = ray.wait(list(waiting))
             try:
-                result = ray.get(ready)
+                result = ray.get(waiting.popleft())
             except ray.exceptions.RayError as error:
                 if isinstance(cause := getattr(error, "cause", None), AuditError):
                     raise cause from None
                 raise AuditError(f"A Ray worker failed: {str(error).splitlines()[-1]}") from None
-            yield waiting.pop(ready), result
+            waiting.extend(itertools.islice(tasks, 1))
+            yield result
 
 
 @contextlib.contextmanager

@@ -152,6 +152,11 @@ class Spec(Section):
     folds: int | None = key(
         None, "Trains this many baselines, to test every labelled node once.", ge=2, le=20
     )
+    sample: Annotated[int, Field(ge=200, le=1_000_000)] | Literal[False] | None = key(
+        None,
+        "How many random cases remedies and explanations work on, or `false` for all. Default:"
+        " all, or up to 10,000 on a large graph.",
+    )
     report: ReportSpec = ReportSpec()
     seed: Seed = key(0, "Fixes the split, the training and every random draw.")
     seeds: Annotated[list[Seed], Field(max_length=50)] | Annotated[int, Field(ge=1, le=50)] = key(
@@ -189,7 +194,7 @@ class Spec(Section):
             *(f"groups.{name}" for each in self.groups for name in each.given("through", "links")),
             *(f"model.{n}" for n in self.model.given("predictions", "preprocess", "score_class")),
             *([self.model.architecture] if designed and "lightgcn" not in for_lists else []),
-            *self.given("folds", "seeds"),
+            *self.given("folds", "seeds", "sample"),
             *(["alternatives"] if self.alternatives.enabled else []),
         ]
         if for_classes:
@@ -202,6 +207,11 @@ class Spec(Section):
     def task(self) -> str:
         """What the audited model does."""
         return "recommendation" if self.data.recommend else "classification"
+
+    @property
+    def sample_size(self) -> int:
+        """How many cases are drawn, if the audit works on a sample."""
+        return self.sample or 10_000
 
     @property
     def repeat_seeds(self) -> list[int]:

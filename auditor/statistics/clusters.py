@@ -1,11 +1,14 @@
 """Clusters of linked nodes, from the edges alone, for intervals that allow for dependence."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
 ROUNDS = 12
 MOST_CLUSTERS = 1000
+LINKS_AT_ONCE = 2**22
 
 
 def pooled_at_random(units: np.ndarray, seed: int) -> np.ndarray:
@@ -28,7 +31,7 @@ def cluster(incoming: sparse.csr_array, seed: int, *, directed: bool = False) ->
     size = incoming.shape[0]
     random = np.random.default_rng(seed)
     count = min(size, int(np.clip(size // 25, 20, 200)))
-    ones = np.ones(incoming.nnz, dtype=np.float32)
+    ones = np.ones(incoming.nnz, dtype=np.int8)
     adjacency = sparse.csr_array((ones, incoming.indices, incoming.indptr), incoming.shape)
     if directed:
         adjacency = adjacency + adjacency.T
@@ -36,14 +39,28 @@ def cluster(incoming: sparse.csr_array, seed: int, *, directed: bool = False) ->
     apart = clusters < 0
     components = csgraph.connected_components(adjacency[apart][:, apart], directed=False)[1]
     clusters[apart] = random.integers(count, size=size)[components]
-    degree = adjacency.sum(axis=1)
+    degree = np.zeros(size, np.float32)
+    for nodes, rows in _blocks(adjacency, np.arange(size)):
+        degree[nodes] = rows.sum(axis=1)
     linked = random.permutation(np.flatnonzero(degree))
     # Half move at a time, or two linked nodes would swap clusters for ever.
-    halves = [(nodes, adjacency[nodes]) for nodes in np.array_split(linked, 2) if len(nodes)]
-    for nodes, rows in halves * (ROUNDS // 2):
+    halves = [np.sort(nodes) for nodes in np.array_split(linked, 2) if len(nodes)]
+    for half in halves * (ROUNDS // 2):
         share = np.bincount(clusters, degree, count) / degree.sum()
-        clusters[nodes] = _best_cluster(rows, clusters, degree[nodes], share)
+        cells = (np.ones(size, "f4"), clusters.astype("i4"), np.arange(size + 1, dtype="i4"))
+        membership = sparse.csr_array(cells, shape=(size, count))
+        for nodes, rows in _blocks(adjacency, half):
+            clusters[nodes] = _best_cluster(rows @ membership, degree[nodes], share)
     return np.unique(clusters, return_inverse=True)[1]
+
+
+def _blocks(
+    adjacency: sparse.csr_array, nodes: np.ndarray
+) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
+    """The nodes in order, a bounded number of links at a time, each block with its rows."""
+    block = np.cumsum(np.diff(adjacency.indptr)[nodes]) // LINKS_AT_ONCE
+    for some in np.split(nodes, 1 + np.flatnonzero(np.diff(block))):
+        yield some, adjacency[some]
 
 
 def _regions(adjacency: sparse.csr_array, centres: np.ndarray) -> np.ndarray:
@@ -52,24 +69,18 @@ def _regions(adjacency: sparse.csr_array, centres: np.ndarray) -> np.ndarray:
     regions[centres] = np.arange(len(centres))
     frontier = centres
     while len(frontier):
-        rows = adjacency[frontier]
-        fresh = regions[rows.indices] < 0
-        reached, first = np.unique(rows.indices[fresh], return_index=True)
-        regions[reached] = np.repeat(regions[frontier], np.diff(rows.indptr))[fresh][first]
-        frontier = reached
+        found = []
+        for nodes, rows in _blocks(adjacency, frontier):
+            fresh = regions[rows.indices] < 0
+            reached, first = np.unique(rows.indices[fresh], return_index=True)
+            regions[reached] = np.repeat(regions[nodes], np.diff(rows.indptr))[fresh][first]
+            found.append(reached)
+        frontier = np.sort(np.concatenate(found))
     return regions
 
 
-def _best_cluster(
-    rows: sparse.csr_array, clusters: np.ndarray, degree: np.ndarray, share: np.ndarray
-) -> np.ndarray:
-    size = len(clusters)
-    membership = (
-        np.ones(size, np.float32),
-        clusters.astype(np.int32),
-        np.arange(size + 1, dtype=np.int32),
-    )
-    votes = rows @ sparse.csr_array(membership, shape=(size, len(share)))
+def _best_cluster(votes: sparse.csr_array, degree: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """`votes` counts each node's links into each cluster."""
     lengths = np.diff(votes.indptr)
     # Resolution 2 keeps clusters small enough to leave degrees of freedom.
     gain = votes.data - 2 * np.repeat(degree, lengths) * share[votes.indices]

@@ -15,8 +15,13 @@ from auditor.tasks.classification.held_out import HeldOut
 MILDEST_FIRST = ("none", "caution", "serious")
 
 
-def recommendation(search: Search, leading: Requirement, held_out: HeldOut) -> Recommendation:
-    """Each remedy's best candidate is measured on the `leading` requirement."""
+def recommendation(
+    search: Search, leading: Requirement, held_out: HeldOut, findings: list[Finding]
+) -> Recommendation:
+    """Each remedy's best candidate is measured on the `leading` requirement.
+
+    `findings` opens with the submitted model's, one for each requirement.
+    """
     choice = search.choice
     attempts = search.attempts
     eligible = search.eligible
@@ -34,7 +39,7 @@ def recommendation(search: Search, leading: Requirement, held_out: HeldOut) -> R
     if choice.attempt:
         contradiction = _against_remedy(choice.attempt, held_out)
     else:
-        contradiction = _against_no_need(development, held_out) if tried and eligible else None
+        contradiction = _against_no_need(development, findings) if tried and eligible else None
     return Recommendation(
         remedy=choice.attempt.remedy.name if choice.attempt else NO_REMEDY,
         reason=choice.reason,
@@ -71,12 +76,10 @@ def _outcome(
     )
 
 
-def _against_no_need(development: Development, held_out: HeldOut) -> str | None:
+def _against_no_need(development: Development, findings: list[Finding]) -> str | None:
     """A breach on the test cases that the validation cases did not show."""
-    for each in held_out.requirements:
-        if each in development.breached:
-            continue
-        if finding_on(held_out.cases, held_out.outputs, each).verdict == "exceeds":
+    for each, finding in zip(development.requirements, findings, strict=False):
+        if each not in development.breached and finding.verdict == "exceeds":
             return (
                 f"On the test cases, {each} exceeds its tolerance, which the validation cases did"
                 " not show. No remedy is chosen on test cases: audit again with more data."

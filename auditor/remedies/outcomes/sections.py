@@ -8,6 +8,7 @@ from auditor.remedies.outcomes.front import alternative, alternatives
 from auditor.remedies.outcomes.mask import mitigation
 from auditor.remedies.outcomes.recommendation import recommendation
 from auditor.remedies.search import Search
+from auditor.results.findings import Finding
 from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.results.record import Skipped, Subject
 from auditor.results.remedies import Recommendation
@@ -42,7 +43,9 @@ def changed_outputs(search: Search) -> dict[Subject, Outputs]:
     return changed
 
 
-def measure_remedies(search: Search, leading: Requirement, held_out: HeldOut) -> Remedied:
+def measure_remedies(
+    search: Search, leading: Requirement, held_out: HeldOut, findings: list[Finding]
+) -> Remedied:
     """What the mask, the retrained models and each remedy's best candidate do."""
     mask = search.mask
     retraining = search.retraining
@@ -52,5 +55,5 @@ def measure_remedies(search: Search, leading: Requirement, held_out: HeldOut) ->
         alternatives(retraining, mitigated, held_out)
         if isinstance(retraining, Attempt)
         else retraining,
-        recommendation(search, leading, held_out),
+        recommendation(search, leading, held_out, findings),
     )

@@ -37,7 +37,7 @@ def group_effects(
     left = links.degree if after.keep is None else links.keeping(after.keep).degree
     effects = []
     for code, name in enumerate(requirement.grouping.names):
-        members = codes == code
+        members = (codes == code) & (np.arange(len(codes)) < before.graph.scored)
         own = cases.subset(members[cases.nodes] & (cases.labels != NONE))
         was = before.outputs.decisions[own.nodes] == own.labels
         now = after.outputs.decisions[own.nodes] == own.labels
@@ -168,6 +168,7 @@ def _isolation(before: System, after: System, requirement: Requirement) -> SideE
     groups = requirement.grouping.codes[:scored] + 1
     worst = (np.bincount(groups, lost) / np.maximum(np.bincount(groups), 1)).max()
     count = int(lost.sum())
+    cases = "sampled cases" if before.graph.sampled else "cases"
     return SideEffect(
         name="isolated",
         title="Cases with no links",
@@ -175,5 +176,5 @@ def _isolation(before: System, after: System, requirement: Requirement) -> SideE
         before=was.sum(),
         after=now.sum(),
         severity="serious" if worst > SERIOUS_ISOLATION else "caution" if count else "none",
-        text=f"{count:,} of {scored:,} cases would lose every link." if count else "",
+        text=f"{count:,} of {scored:,} {cases} would lose every link." if count else "",
     )

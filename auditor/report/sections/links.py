@@ -32,8 +32,10 @@ class Links(Section[Results]):
             return f"No links were hidden from the model to find out: {learnt.reason}."
         if not learnt.removed:
             return "No way of hiding links that was tried clearly beat changing nothing."
+        sample = self.results.scope.sample
+        links = f"sampled cases’ {sample.links:,}" if sample else f"{self.results.scope.edges:,}"
         return (
-            f"Hiding {learnt.removed:,} of the {self.results.scope.edges:,} links from the model"
+            f"Hiding {learnt.removed:,} of the {links} links from the model"
             f" changes {words.count(learnt.decisions_changed, 'test decision')}."
         )
 

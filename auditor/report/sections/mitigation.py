@@ -39,9 +39,11 @@ class Mask(Section[Results]):
                 "On the validation cases, no mask within the accuracy budget clearly beat changing"
                 " nothing, so nothing is changed."
             )
+        sample = results.scope.sample
+        share = words.percent(mask.removed / (sample.links if sample else results.scope.edges), 0)
         text = (
             f"The chosen mask removes {words.count(mask.removed, 'link')} "
-            f"({words.percent(mask.removed / results.scope.edges, 0)}) and changes "
+            f"({share}{' of the sampled cases’' if sample else ''}) and changes "
             f"{words.count(mask.decisions_changed, 'test decision')}."
         )
         after = results.primary("mitigated")

@@ -171,10 +171,11 @@ class Remedies(Section[Results]):
         rows += [self._row(letter, remedy, scale) for letter, remedy in self._shown.items()]
         headings = ["Remedy", "Side effects", scale.noun.capitalize(), "Its change"]
         cases = self.results.scope.remedy_cases
+        which = "a random" if self.results.scope.sample else "the other"
         note = words.joined(
             "Gaps and changes are in points. A change is given as its 95% interval: if that holds"
             " zero, the change could be chance. The choice was made beforehand, on other cases.",
-            f"The remedies are measured on the other {cases:,} cases, so the first row"
+            f"The remedies are measured on {which} {cases:,} cases, so the first row"
             " differs a little from page 1."
             if cases
             else None,

@@ -67,6 +67,13 @@ class Data(Section[Results]):
             ]
             missing = words.share(outcomes.missing)
             facts["Missing outcomes"] = f"{missing} of test cases: {words.listed(shares, 4)}"
+        if sample := scope.sample:
+            facts["Sample"] = (
+                f"Remedies, causes and explanations rest on {sample.cases:,} random cases:"
+                f" {sample.validation:,} choose the remedy, and {sample.test:,} test cases measure"
+                " it, with intervals for that number. Two links away, cases are pooled, and a pool"
+                " counts as one in paths. The submitted model’s findings use every test case"
+            )
         if scope.row_weight:
             facts["Weights"] = f"Rates are weighted by {words.quoted(scope.row_weight)}"
         if self.results.style.pseudonymised:

@@ -12,8 +12,9 @@ from auditor.statistics.gaps import by_chance, summed_gaps
 from auditor.statistics.rates import curves
 from auditor.tasks.classification import findings
 from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.focus import Focus
 from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.scope import model_summary, scope
+from auditor.tasks.classification.scope import accuracy_without_links, model_summary, scope
 from auditor.tasks.classification.sensitivity import sensitivity
 from auditor.tasks.classification.task import Classification
 
@@ -38,12 +39,16 @@ class Measured:
 
 def measure(
     task: Classification,
+    focus: Focus,
     development: Development,
     held_out: HeldOut,
     changed: dict[Subject, Outputs],
 ) -> Measured:
-    """The submitted model's findings and all that qualifies them, then the `changed` systems'."""
-    system = development.submitted
+    """The submitted model's findings and all that qualifies them, then the `changed` systems'.
+
+    `held_out` and `changed` are in the whole graph's numbering.
+    """
+    system = focus.system.whole
     submitted = findings.submitted_findings(held_out)
     leading = findings.leading(submitted, pooled_first=task.pools_classes)
     requirement = held_out.requirements[leading]
@@ -52,8 +57,10 @@ def measure(
     primary = held_out.cases.sample(held_out.outputs, held_out.primary)
     led = held_out.cases.sample(held_out.outputs, requirement)
     return Measured(
-        scope=scope(task, held_out),
-        model=model_summary(task.spec, system, held_out, development.without_links),
+        scope=scope(task, held_out, focus.sample(development)),
+        model=model_summary(
+            task.spec, system, held_out, accuracy_without_links(development, focus)
+        ),
         findings=[*submitted, *others, *findings.period_findings(held_out)],
         leading=leading,
         rates=findings.rates(held_out, changed),

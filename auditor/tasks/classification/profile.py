@@ -11,6 +11,7 @@ STAND_IN_AUC = 0.8
 LEAK_AUC = 0.95
 SCREENED = 100
 LEAST_MEMBERS = 10
+NODES_AT_ONCE = 2**16
 
 
 def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> GroupingProfile:
@@ -24,12 +25,15 @@ def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> Groupin
     def same_share(values: np.ndarray) -> list[float | None]:
         """Of each group's links, the share whose two ends agree, where both are known."""
         values = values.astype(np.int16)
-        own = np.repeat(values, degree)
-        other = values[incoming.indices]
-        group = np.repeat(codes.astype(np.int16), degree)
-        known = (own != NONE) & (other != NONE) & (group != NONE)
-        totals = np.bincount(group[known], minlength=len(grouping.names))
-        same = np.bincount(group[known & (own == other)], minlength=len(grouping.names))
+        totals, same = np.zeros((2, len(grouping.names)), dtype=int)
+        for start in range(0, len(degree), NODES_AT_ONCE):
+            rows = slice(start, start + NODES_AT_ONCE)
+            own = np.repeat(values[rows], degree[rows])
+            other = values[incoming.indices[incoming.indptr[start] :][: len(own)]]
+            group = np.repeat(codes[rows].astype(np.int16), degree[rows])
+            known = (own != NONE) & (other != NONE) & (group != NONE)
+            totals += np.bincount(group[known], minlength=len(totals))
+            same += np.bincount(group[known & (own == other)], minlength=len(same))
         return [k / n if n else None for k, n in zip(same, totals, strict=True)]
 
     groups = []
@@ -69,9 +73,13 @@ def revealing(
 
     For each value, the columns that correlate most with it are ranked; on narrow tables, all are.
     """
+    features = graph.features
+    if graph.stored and graph.feature_names:
+        features = graph.stored.format.matrix(graph.stored.preview)
+        codes = codes[graph.stored.previewed]
     rows = np.flatnonzero(codes != NONE)
     rows = rows[:: 1 + len(rows) // 50_000]
-    features = graph.features[rows]
+    features = features[rows]
     codes = codes[rows]
     if not graph.feature_names or not len(rows):
         return []

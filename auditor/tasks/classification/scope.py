@@ -9,13 +9,15 @@ from auditor.graph.graph import NONE, SPLITS, TEST
 from auditor.models.model import Outputs
 from auditor.models.scale import Scale
 from auditor.results.findings import Rate
-from auditor.results.scope import ModelSummary, Scope
+from auditor.results.scope import ModelSummary, Sampled, Scope
 from auditor.spec.schema import Spec
 from auditor.statistics import paired
 from auditor.statistics.missing import missing_outcomes
 from auditor.statistics.rates import CURVE_BANDS, accuracy
 from auditor.statistics.sample import Sample
 from auditor.statistics.usefulness import usefulness
+from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.focus import Focus
 from auditor.tasks.classification.held_out import HeldOut
 from auditor.tasks.classification.profile import LEAK_AUC, profile, revealing
 from auditor.tasks.classification.system import System
@@ -72,7 +74,7 @@ def _counted(names: Sequence[str], codes: np.ndarray) -> dict[str, int]:
     return dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True))
 
 
-def scope(task: Classification, held_out: HeldOut) -> Scope:
+def scope(task: Classification, held_out: HeldOut, sample: Sampled | None = None) -> Scope:
     """The data, and which of its test cases lack an outcome."""
     fewer = len(held_out.remedy_cases) < len(held_out.cases)
     measured = {
@@ -80,12 +82,13 @@ def scope(task: Classification, held_out: HeldOut) -> Scope:
             held_out.cases.sample(held_out.outputs, held_out.primary)
         ),
         "remedy_cases": len(held_out.remedy_cases) if fewer else None,
+        "sample": sample,
     }
     return data_scope(task, held_out.cases.nodes).model_copy(update=measured)
 
 
 def model_summary(
-    spec: Spec, system: System, held_out: HeldOut, without_links: np.ndarray | None = None
+    spec: Spec, system: System, held_out: HeldOut, without_links: Rate | None = None
 ) -> ModelSummary:
     """The submitted model's accuracy and usefulness, beside two simpler ways to decide."""
     submitted = system.submitted
@@ -113,7 +116,7 @@ def model_summary(
         lead=paired.accuracy_change(constant, sample, held_out.seed),
         no_better_than_commonest=bool(len(known))
         and (right.value or 0) <= (by_commonest.value or 0),
-        no_edges=_without_links(system, held_out, without_links),
+        no_edges=without_links,
         notes=submitted.notes,
         usefulness=useful,
         useless=is_useless(sample, useful is None or useful.useful),
@@ -140,10 +143,12 @@ def is_useless(sample: Sample, useful: bool) -> bool:
     return not useful or bool((outputs == outputs[0]).all())
 
 
-def _without_links(system: System, held_out: HeldOut, logits: np.ndarray | None) -> Rate | None:
-    """On the cases that this one model never saw."""
+def accuracy_without_links(development: Development, focus: Focus) -> Rate | None:
+    """That of the model that was trained with no links, on the cases that it never saw."""
+    held_out = focus.held_out
+    logits = development.without_links
     cases = held_out.remedy_cases
     if logits is None or (cases.labels == NONE).all():
         return None
-    decisions = system.submitted.rule.outputs(logits).decisions
+    decisions = focus.system.submitted.rule.outputs(logits).decisions
     return accuracy(cases.sample(Outputs(decisions, None), held_out.primary))

@@ -36,6 +36,19 @@ class System:
     def links_removed(self) -> int:
         return 0 if self.keep is None else int((~self.keep).sum())
 
+    @property
+    def whole(self) -> "System":
+        """The submitted system on the whole graph, of which this one's may be an excerpt."""
+        return self
+
+    def in_whole(self, edges: np.ndarray) -> np.ndarray:
+        """These links' positions in the whole graph."""
+        return edges
+
+    def keeping_of_whole(self, keep: np.ndarray) -> "System":
+        """As `keeping`, with a flag for each link of the whole graph."""
+        return self.keeping(keep)
+
     def scored_class(self, favourable: int | None) -> int:
         """Of two classes, the one whose probability a cut-off applies to."""
         choices = (self.submitted.rule.score_class, favourable, 1)
@@ -59,6 +72,8 @@ class System:
     def logits(self, keep: np.ndarray | None = None) -> np.ndarray:
         """The submitted model's (nodes, classes), with the links outside `keep` really deleted."""
         submitted = self.submitted
+        if submitted.blocks:
+            return submitted.blocks.logits(keep)
         if submitted.weights and submitted.differentiable:  # its first layer is already computed
             return submitted.differentiable.logits(keep)
         if keep is None:

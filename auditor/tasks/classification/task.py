@@ -18,6 +18,7 @@ from auditor.spec.schema import Criterion, Spec
 from auditor.statistics.clusters import cluster, joined, pooled_at_random
 from auditor.tasks.classification.cohort import Cohort, Requirement
 from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.focus import Focus, SampledFocus
 from auditor.tasks.classification.folds import folded
 from auditor.tasks.classification.held_out import HeldOut
 from auditor.tasks.classification.rare_class import with_rare_cutoff
@@ -97,20 +98,34 @@ class Classification:
             submitted, *graphs, dataset.known.classes, dataset.groupings, submitted.outputs
         )
 
-    def development(self, system: System, work: Work) -> Development:
-        """What remedies may learn from: no outcome of a case that will measure them."""
+    def focus(
+        self, system: System, held_out: HeldOut, work: Work, also: int | None = None
+    ) -> Focus:
+        """Every case or, where the model runs in blocks, a sample that holds the node `also`."""
         dataset = self.dataset
         known = dataset.known
         if self._chooses_among_test_nodes:
             chooses = self._chooses & (known.split == TEST)
             labels = np.where(chooses, dataset.labels, known.labels)
             known = replace(known, labels=labels, split=np.where(chooses, VALIDATION, known.split))
+        whole = Focus(system, known, held_out)
+        return SampledFocus.of(whole, self.spec, work, also) if system.submitted.blocks else whole
+
+    def development(self, focus: Focus, work: Work) -> Development:
+        """What remedies may learn from: no outcome of a case that will measure them."""
+        system = focus.system
         bare = None
         if self.source.linked:
-            bare = without_links(self.spec.model, dataset.training_graph, known, self.seed, work)
-        judges = self._cohort(known.split == VALIDATION, system.submitted)
+            bare = without_links(
+                self.spec.model, system.training_graph, focus.known, self.seed, work
+            )
+        chooses = self.dataset.known.split == VALIDATION
+        if self._chooses_among_test_nodes:
+            chooses = focus.known.split == VALIDATION
+        judges = focus.cohort(self._cohort(chooses, system.whole.submitted))
+        requirements = focus.held_out.requirements
         return Development(
-            self.spec, known, judges, self.requirements, system, bare, self.seed, work
+            self.spec, focus.known, judges, requirements, system, bare, self.seed, work
         )
 
     def for_mask(self, development: Development) -> Development:

@@ -1,0 +1,198 @@
+"""The cases that remedies and explanations work on: all of them, or a sample of a large graph."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from auditor.errors import AuditError
+from auditor.graph.excerpt import Excerpt, Outline, drawn
+from auditor.graph.graph import NONE, TEST, TRAIN, UNUSED, VALIDATION, Graph, KnownLabels
+from auditor.graph.groups import Grouping
+from auditor.models.model import Outputs
+from auditor.results.scope import Sampled
+from auditor.spec.schema import Spec
+from auditor.tasks.classification.cohort import Cohort, Requirement
+from auditor.tasks.classification.development import Development
+from auditor.tasks.classification.held_out import HeldOut
+from auditor.tasks.classification.system import System
+from auditor.work import Work
+
+AGREEMENT = 1e-3  # in probability; single precision sums a hub's links no better
+SHARES = (0.4, 0.4, 0.2)  # of a sample: validation cases, test cases, and others
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """`system`, `known` and `held_out` share one numbering of nodes. Here it is the audit's own."""
+
+    system: System
+    known: KnownLabels
+    held_out: HeldOut
+
+    def node(self, node: int) -> int:
+        """The number here of one of the whole graph's nodes."""
+        return node
+
+    def cohort(self, cases: Cohort) -> Cohort:
+        """Those of the whole graph's cases that are cases here."""
+        return cases
+
+    def widened(self, outputs: Outputs) -> Outputs:
+        """These outputs in the whole graph's numbering."""
+        return outputs
+
+    def measuring(self, whole: HeldOut) -> HeldOut:
+        """The whole graph's held-out cases, with remedies measured on those that are here."""
+        return whole
+
+    def sample(self, development: Development) -> Sampled | None:
+        """What the report says of the sample."""
+        return None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SampledSystem(System):
+    """A system on an excerpt. Only the sampled cases' outputs follow a change."""
+
+    entire: System
+    excerpt: Excerpt
+
+    @property
+    def whole(self) -> System:
+        return self.entire
+
+    def in_whole(self, edges: np.ndarray) -> np.ndarray:
+        return self.excerpt.edges[edges]
+
+    def keeping_of_whole(self, keep: np.ndarray) -> System:
+        """The model runs on the whole graph, as links far from the cases are removed too."""
+        blocks = self.entire.submitted.blocks
+        assert blocks is not None
+        own = keep[self.excerpt.edges] | ~self.graph.links.removable
+        if keep.all():
+            return self.keeping(own)
+        changed = self.submitted.rule.outputs(blocks.logits(keep, self.excerpt.cases))
+        others = slice(self.graph.scored, None)
+        outputs = Outputs(
+            np.append(changed.decisions, self.outputs.decisions[others]),
+            np.vstack([changed.scores, self.outputs.scores[others]]),
+        )
+        return replace(self, outputs=outputs, keep=own)
+
+
+@dataclass(frozen=True, eq=False)
+class SampledFocus(Focus):
+    """A random sample of the cases, in an excerpt of the graph."""
+
+    excerpt: Excerpt
+
+    @classmethod
+    def of(cls, whole: Focus, spec: Spec, work: Work, also: int | None = None) -> "SampledFocus":
+        """`also` is one more node to take as a case. No label has a say in the draw."""
+        excerpt = _excerpt(whole, spec, work, also)
+        groupings = {each: _grouping(each, excerpt) for each in whole.system.groupings}
+        requirements = [
+            Requirement(
+                groupings[each.grouping],
+                each.criterion,
+                None if each.strata is None else excerpt.of_nodes(each.strata),
+            )
+            for each in whole.held_out.requirements
+        ]
+        system = _system(whole.system, excerpt, list(groupings.values()))
+        cases = _cohort(whole.held_out.cases, excerpt)
+        labels = excerpt.of_nodes(whole.held_out.labels)
+        held_out = HeldOut(cases, cases, requirements, system.outputs, labels, whole.held_out.seed)
+        return cls(system, _known(whole.known, excerpt), held_out, excerpt)
+
+    def node(self, node: int) -> int:
+        return int(np.argmax(self.excerpt.cases == node))
+
+    def cohort(self, cases: Cohort) -> Cohort:
+        return _cohort(cases, self.excerpt)
+
+    def widened(self, outputs: Outputs) -> Outputs:
+        """Nodes outside the sample have no decision."""
+        cases = self.excerpt.cases
+        size = self.system.whole.graph.links.size
+        decisions = np.full(size, NONE, np.int16)
+        scores = np.full((size, len(self.system.classes)), np.nan)
+        decisions[cases] = outputs.decisions[: len(cases)]
+        scores[cases] = outputs.scores[: len(cases)]
+        return Outputs(decisions, scores)
+
+    def measuring(self, whole: HeldOut) -> HeldOut:
+        sampled = np.isin(whole.cases.nodes, self.excerpt.cases)
+        return replace(whole, remedy_cases=whole.cases.subset(sampled))
+
+    def sample(self, development: Development) -> Sampled:
+        return Sampled(
+            cases=len(self.excerpt.cases),
+            validation=len(development.judges),
+            test=len(self.held_out.cases),
+            links=self.system.graph.links.removable.sum(),
+        )
+
+
+def _excerpt(whole: Focus, spec: Spec, work: Work, also: int | None) -> Excerpt:
+    graph = whole.system.graph
+    blocks = whole.system.submitted.blocks
+    assert blocks is not None
+    split = whole.known.split
+    members = (split == VALIDATION, split == TEST, ~np.isin(split, (VALIDATION, TEST)))
+    parts = [(np.flatnonzero(each), share) for each, share in zip(members, SHARES, strict=True)]
+    cases = drawn(parts, spec.sample_size, whole.held_out.seed)
+    outline = Outline(graph.links, cases, blocks.symmetric)
+    if not spec.sample:
+        outline = outline.within_limits(len(graph.feature_names))
+    cases = np.union1d(outline.cases, np.array([] if also is None else [also], dtype=int))
+    return replace(outline, cases=cases).excerpt(graph, work)
+
+
+def _system(whole: System, excerpt: Excerpt, groupings: list[Grouping]) -> SampledSystem:
+    """The model on the excerpt, once it is seen to score the cases as on the whole graph."""
+    assert whole.submitted.blocks is not None
+    graph = excerpt.graph
+    network = whole.submitted.blocks.stack.network(graph)
+    scores = excerpt.of_nodes(whole.outputs.scores, 1 / len(whole.classes))
+    outputs = Outputs(excerpt.of_nodes(whole.outputs.decisions), scores)
+    again = whole.submitted.rule.outputs(network.logits()[: graph.scored]).scores
+    if (apart := np.abs(again - scores[: graph.scored]).max()) > AGREEMENT:
+        raise AuditError(
+            f"The sample does not reproduce the model’s scores: one differs by {apart:.2g}. Set"
+            " sample: false."
+        )
+    submitted = replace(whole.submitted, outputs=outputs, differentiable=network, blocks=None)
+    training = graph if graph.encoder or submitted.weights else _standardised(graph)
+    fields: Any = (submitted, graph, training, whole.classes, groupings, outputs)
+    return SampledSystem(*fields, entire=whole, excerpt=excerpt)
+
+
+def _standardised(graph: Graph) -> Graph:
+    """Features as a team wrote them, on one scale for a model that the audit trains."""
+    features = graph.features
+    if not isinstance(features, np.ndarray):  # scaling would fill a sparse matrix
+        return graph
+    cases = features[: graph.scored]
+    spread = cases.std(axis=0)
+    return replace(graph, features=(features - cases.mean(axis=0)) / np.where(spread, spread, 1))
+
+
+def _grouping(grouping: Grouping, excerpt: Excerpt) -> Grouping:
+    degree = None if grouping.degree is None else excerpt.of_nodes(grouping.degree)
+    return replace(grouping, codes=excerpt.of_nodes(grouping.codes), degree=degree, unpooled=None)
+
+
+def _cohort(cohort: Cohort, excerpt: Excerpt) -> Cohort:
+    here = cohort.subset(np.isin(cohort.nodes, excerpt.cases))
+    return replace(here, nodes=np.searchsorted(excerpt.cases, here.nodes))
+
+
+def _known(known: KnownLabels, excerpt: Excerpt) -> KnownLabels:
+    """Outside the sample, only training labels are of use."""
+    split = excerpt.of_nodes(known.split, UNUSED)
+    around = split[excerpt.graph.scored :]
+    around[around != TRAIN] = UNUSED
+    labels = np.where(split == UNUSED, NONE, excerpt.of_nodes(known.labels))
+    return replace(known, labels=labels, split=split)
