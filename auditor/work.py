@@ -2,10 +2,23 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+
+# Who is told what share of the running step is done.
+WATCHER: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)
+
+
+def counted(count: int) -> Iterator[int]:
+    """As `range`, for a step's main loop, whose progress is shown."""
+    watcher = WATCHER.get()
+    for done in range(count):
+        yield done
+        if watcher:
+            watcher((done + 1) / count)
 
 
 @dataclass(kw_only=True)

@@ -1,15 +1,25 @@
-"""Synthetic power-law graphs, read from Parquet and audited to PDF with one mask candidate."""
+"""Synthetic power-law graphs, read from Parquet and audited to PDF, beside the first release."""
 
+import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.setup import arguments, publish
-from benchmarks.speed import whole_audit
+from benchmarks.setup import ROOT, arguments, publish
+from benchmarks.timing import released_copy, whole_audit
 
 FEATURES, CLASSES, EDGES_PER_NODE = 16, 3, 10
+DATA = {
+    "nodes": "nodes.parquet",
+    "edges": "edges.parquet",
+    "id": "id",
+    "label": "label",
+    "synthetic": True,
+}
+MODULE = f"from torch_geometric.nn import GCN\nbuild = lambda: GCN({FEATURES}, 16, 2, {CLASSES})\n"
 
 
 def write_graph(folder: Path, size: int) -> None:
@@ -31,32 +41,64 @@ def write_graph(folder: Path, size: int) -> None:
     pd.DataFrame({"source": source, "target": target}).to_parquet(folder / "edges.parquet")
 
 
+def graph_in(root: Path, size: int) -> Path:
+    """The folder of the graph of this size, which is written unless it is there."""
+    folder = root / str(size)
+    if not (folder / "edges.parquet").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        write_graph(folder, size)
+    return folder
+
+
+def measured(name: str, spec: dict[str, Any], file: Path, package: Path = ROOT) -> list[Any]:
+    run = whole_audit(spec, file, package)
+    results = json.loads((file.with_name(f"{file.stem}-audit") / "results.json").read_bytes())
+    scope = results["scope"]
+    sample = scope.get("sample") or {"cases": scope["nodes"]}
+    row = [name, f"{scope['nodes']:,}", f"{scope['edges']:,}", f"{sample['cases']:,}"]
+    row += [results.get("recommendation", {}).get("remedy", ""), f"{run.peak_gib:.1f}", run.seconds]
+    print(row, flush=True)
+    return row
+
+
 if __name__ == "__main__":
-    options, rows, first = arguments(__doc__, sizes=[100_000, 1_000_000]), [], None
-    data = {
-        "nodes": "nodes.parquet",
-        "edges": "edges.parquet",
-        "id": "id",
-        "label": "label",
-        "synthetic": True,
-    }
-    for size in options.sizes:
-        with tempfile.TemporaryDirectory() as scratch:
-            write_graph(Path(scratch), size)
-            elapsed, peak, stages = whole_audit(
-                {"data": data, "mitigation": {"candidates": 1}}, Path(scratch)
-            )
-        print(stages, flush=True)
-        first = first or elapsed
-        rows.append(
-            [
-                f"{size:,}",
-                f"{EDGES_PER_NODE * size:,}",
-                f"{elapsed:.0f}",
-                f"{elapsed / first:.1f}×",
-                f"{peak:.1f}",
-            ]
+    options = arguments(__doc__, sizes=[1_000_000, 10_000_000], graphs="")
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [
+            graph_in(Path(options.graphs or scratch).resolve(), size) for size in options.sizes
+        ]
+        now = measured("Default spec", {"data": DATA}, folders[0] / "default.yaml")
+        # The thinnest tenth has a gap past this tolerance, so that there is something to remedy.
+        own = {
+            "data": DATA,
+            "model": {
+                "factory": "m.py:build",
+                "weights": str(folders[0] / "default-audit/evidence/model.pt"),
+            },
+            "groups": [{"by": "degree", "quantile": 0.1}],
+            "criteria": [{"metric": "pooled_opportunity", "tolerance": 0.02}],
+        }
+        supplied = []
+        for folder in folders:
+            (folder / "m.py").write_text(MODULE)
+            supplied.append(measured("A team's GCN", own, folder / "own.yaml"))
+        package = released_copy(Path(scratch))
+        then = measured(
+            "Default spec, release 1.0", {"data": DATA}, folders[0] / "old.yaml", package
         )
-    publish(
-        "scale", ["Nodes", "Edges", "Seconds", "Against the first", "Peak GiB"], rows, options.write
-    )
+    rows = [
+        [*row[:-1], f"{row[-1]:.0f}", f"{row[-1] / runs[0][-1]:.2f}"]
+        for runs in ([then, now], supplied)
+        for row in runs
+    ]
+    header = [
+        "Audit",
+        "Nodes",
+        "Links",
+        "Cases worked on",
+        "Remedy",
+        "Peak GiB",
+        "Seconds",
+        "Ratio",
+    ]
+    publish("scale", header, rows, options.write)

@@ -1,49 +1,34 @@
 """The product beside the ordinary implementation, as ratios in one run."""
 
-import json
-import os
-import subprocess
-import sys
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
+from auditor.commands.run import task_of
 from auditor.explanations.contributions import Decomposition
 from auditor.explanations.selection import fidelity, select, top
-from auditor.graph.example import example_files
 from auditor.measures.classification import EQUAL_OPPORTUNITY
+from auditor.models.kinds import kind_of
 from auditor.remedies.mask_fitting import fit_mask
 from auditor.remedies.mask_loss import SETTINGS, Target
+from auditor.spec.loader import load
 from benchmarks.ordinary import Ordinary, convex
 from benchmarks.paths import moved_nodes
-from benchmarks.setup import GRAPHS, arguments, audited, graph_spec, masked, publish
+from benchmarks.setup import GRAPHS, ROOT, arguments, audited, graph_spec, masked, publish
+from benchmarks.timing import released_copy, timed, whole_audit
 
 
 def seconds(work: Callable[..., Any], *arguments: Any) -> float:
     started = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - started
-
-
-def whole_audit(spec: dict[str, Any], folder: Path) -> tuple[float, float, dict[str, float]]:
-    """Seconds, peak GiB and stage timings of `audit run` in a new process, without the cache."""
-    (folder / "spec.yaml").write_text(yaml.safe_dump(spec))
-    command = [sys.executable, "-m", "auditor", "run", str(folder / "spec.yaml"), "--no-cache"]
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    elapsed = time.perf_counter() - started
-    assert status == 0 and (folder / "spec-audit" / "report.pdf").exists()
-    return (
-        elapsed,
-        usage.ru_maxrss / 2**20,
-        json.loads((folder / "spec-audit/manifest.json").read_text())["timings"],
-    )
 
 
 def mask_steps(graph: str) -> list[Any]:
@@ -108,39 +93,52 @@ def path_selection(count: int = 40) -> list[list[Any]]:
     ]
 
 
-def audits(graphs: list[str]) -> tuple[list[str], list[list[Any]]]:
-    columns = []
-    for graph in graphs:
-        with tempfile.TemporaryDirectory() as scratch:
-            no_cases = graph_spec(graph, explanations={"counterfactuals": 0, "comparators": 0})
-            runs = [whole_audit(spec, Path(scratch)) for spec in [graph_spec(graph), no_cases] * 3]
-        (elapsed, _, stages), (shorter, _, _) = (sorted(runs[at::2])[1] for at in (0, 1))  # medians
-        stock = seconds(Ordinary(audited(graph_spec(graph)).task.dataset).train)
-        column = {name: f"{value:.1f}" for name, value in stages.items() if value >= 0.005}
-        column["Start-up and imports"] = f"{elapsed - sum(stages.values()):.1f}"
-        column |= {"**Whole audit**": f"{elapsed:.1f}", "Stock PyG, 200 epochs": f"{stock:.1f}"}
-        column["**Audit ÷ training**"] = f"{elapsed / stock:.2f}"
-        column["Audit ÷ audit without individual cases"] = f"{elapsed / shorter:.2f}"
-        columns.append(column)
-    return ["Seconds", *map(GRAPHS.get, graphs)], [
-        [name, *(c.get(name, "0.0") for c in columns)] for name in columns[0]
+def side_by_side(repeats: int) -> list[list[Any]]:
+    """Median seconds now and for each reference, which take turns."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        packages = (ROOT, released_copy(folder))
+        for at, package in enumerate(packages):
+            timed(package, "init", folder / f"example-{at}", "--example")
+        specs = [folder / f"example-{at}/spec.yaml" for at in (0, 1)]
+
+        def example(at: int) -> float:
+            return whole_audit(
+                yaml.safe_load(specs[at].read_text()), specs[at], packages[at]
+            ).seconds
+
+        def render(at: int) -> float:
+            shutil.rmtree(folder / "copy", ignore_errors=True)
+            audit = specs[at].with_name("spec-audit")
+            return timed(packages[at], "render", audit, "--out", folder / "copy").seconds
+
+        def public(graph: str, at: int = 0) -> float:
+            return whole_audit(graph_spec(graph), folder / "spec.yaml", packages[at]).seconds
+
+        def medians(measure: Callable[[int], float], sides: tuple[int, ...] = (0, 1)) -> Any:
+            return np.median([[measure(at) for at in sides] for _ in range(repeats)], axis=0)
+
+        def stock(graph: str) -> float:
+            with task_of(kind_of(load(graph_spec(graph)))) as task:
+                return seconds(Ordinary(task.dataset).train)
+
+        physics, earlier = medians(partial(public, "coauthor_physics"))
+        (computers,) = medians(partial(public, "amazon_computers"), (0,))
+        rows = [
+            ("Amazon Computers", "Stock training", computers, stock("amazon_computers"), 0.5),
+            ("Coauthor Physics", "Stock training", physics, stock("coauthor_physics"), 0.25),
+            ("Coauthor Physics", "Release 1.0", physics, earlier, 0.7),
+            ("The lending example", "Release 1.0", *medians(example), 0.7),
+            ("`audit render` of the example", "Release 1.0", *medians(render), 0.5),
+        ]
+    return [
+        [name, f"{now:.1f}", other, f"{theirs:.1f}", f"{now / theirs:.2f}", aim]
+        for name, other, now, theirs, aim in rows
     ]
 
 
-def example() -> list[str]:
-    """Median seconds for the built-in example, with its search for alternatives and without."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, files = Path(scratch), example_files()
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8")
-        spec = yaml.safe_load(files["spec.yaml"])
-        runs = [whole_audit(spec | {"alternatives": on}, folder)[0] for on in [True, False] * 3]
-    longer, shorter = np.median(runs[::2]), np.median(runs[1::2])
-    return ["Seconds", f"{longer:.1f}", f"{shorter:.1f}", f"{longer / shorter:.2f}"]
-
-
 if __name__ == "__main__":
-    options = arguments(__doc__, parts=["mask", "paths", "audit", "example"])
+    options = arguments(__doc__, parts=["mask", "paths", "audit"], repeats=3)
     if "mask" in options.parts:
         rows = [mask_steps(graph) for graph in ("pubmed", "amazon_computers", "coauthor_physics")]
         publish(
@@ -159,7 +157,5 @@ if __name__ == "__main__":
         ]
         publish("selection", header, path_selection(), options.write)
     if "audit" in options.parts:
-        publish("whole-audit", *audits(["amazon_computers", "coauthor_physics"]), options.write)
-    if "example" in options.parts:
-        header = ["Synthetic example", "With alternatives", "Without", "Ratio"]
-        publish("example-time", header, [example()], options.write)
+        header = ["Audit", "Seconds", "Set against", "Its seconds", "Ratio", "Aim"]
+        publish("whole-audit", header, side_by_side(options.repeats), options.write)

@@ -91,7 +91,7 @@ class StandIns:
             )
         edges = np.concatenate([np.flatnonzero(keep), *(edges for edges, _ in copies)])
         ends = np.hstack([links.edges[:, keep], *(ends for _, ends in copies)])
-        order = np.lexsort(ends[::-1])
+        order = np.argsort(ends[0] * links.size + ends[1], kind="stable")
         order = order[ends[0, order] != ends[1, order]]
         return links.copied(np.arange(links.size), edges[order], ends[:, order])
 

@@ -1,6 +1,7 @@
 """What the commands show on a terminal."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -10,7 +11,6 @@ from rich.progress import (
     Progress,
     TaskID,
     TextColumn,
-    TimeElapsedColumn,
     TimeRemainingColumn,
 )
 from rich.table import Table
@@ -21,31 +21,44 @@ from auditor.report.kinds import REPORTS
 from auditor.results.audit import Audit
 from auditor.results.remedies import NO_REMEDY
 
+SECONDS_BETWEEN_LINES = 30
+
 
 def _console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=not stderr)
 
 
 @contextlib.contextmanager
-def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar for each stage on a terminal, and a line for each in a log."""
+def progress_bars(
+    clock: Callable[[], float] = time.monotonic,
+) -> Iterator[Callable[[str, float, int], None]]:
+    """A bar for each stage on a terminal. A log gets a line, and more while a stage is slow."""
     console = _console(stderr=True)
-    columns = (
-        TextColumn("{task.description}"),
-        BarColumn(),
-        TimeElapsedColumn(),
-        TimeRemainingColumn(),
-    )
+    columns = (TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn())
     tasks: dict[str, TaskID] = {}
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bars:
+    shares: dict[str, float] = {}
+    logged = clock()
+    with Progress(
+        *columns, console=console, disable=not console.is_terminal, get_time=clock
+    ) as bars:
 
-        def report(stage: str, done: int, total: int) -> None:
+        def report(stage: str, done: float, total: int) -> None:
+            nonlocal logged
             if stage not in tasks:
                 tasks[stage] = bars.add_task(stage, total=None)
+                logged = clock()
                 if not console.is_terminal:
                     console.print(f"{stage}...")
-            if done:
-                bars.update(tasks[stage], completed=done, total=total)
+            if not done:
+                return
+            if done / total < shares.get(stage, 0):  # the stage has begun another loop
+                bars.reset(tasks[stage])
+            shares[stage] = done / total
+            bars.update(tasks[stage], completed=done / total, total=1)
+            left = bars.tasks[tasks[stage]].time_remaining
+            if left and not console.is_terminal and clock() - logged > SECONDS_BETWEEN_LINES:
+                logged = clock()
+                console.print(f"{stage}: {done / total:.0%} of this step, about {left:.0f} s left")
 
         yield report
 

@@ -12,10 +12,12 @@ from auditor.graph.column import find
 from auditor.graph.graph import TEST
 from auditor.graph.memory import GIB
 from auditor.models.baseline import Baseline
+from auditor.models.in_blocks import InBlocks
 from auditor.models.kinds import kind_of
 from auditor.report import words
 from auditor.report.sections.scope import data_flags
 from auditor.results.scope import Scope
+from auditor.runtime import resources
 from auditor.spec.loader import Request
 from auditor.spec.schema import Criterion
 from auditor.tasks.classification.scope import data_scope, model_summary, scope, split_of
@@ -25,12 +27,14 @@ from auditor.work import Work
 
 @dataclass(frozen=True)
 class Understood:
-    """`model` is a line on the model, and `memory` the estimated peak in bytes."""
+    """`model` is a line on the model, `memory` the estimated peak in bytes, `seconds` the time."""
 
     scope: Scope
     criteria: list[Criterion]
     model: str
     memory: float
+    seconds: float
+    sample: int | None
 
     def lines(self) -> list[str]:
         """What `audit check` prints."""
@@ -60,8 +64,18 @@ class Understood:
         lines.append("Criteria: " + ", ".join(f"{c.metric} at {c.limit:g}" for c in self.criteria))
         lines.append(f"Model: {self.model}")
         lines.append(f"Memory: up to about {self.memory / GIB:.1f} GiB")
+        lines.append(f"Time: {_span(self.seconds)} on two cores, without the cache")
+        if self.sample:
+            lines.append(f"Sample: remedies and explanations will use up to {self.sample:,} cases")
         lines += [f"Note: {note}" for note in scope.notes + data_flags(scope)]
         return lines
+
+
+def _span(seconds: float) -> str:
+    """From half to twice the estimate, as machines and models differ by that much."""
+    size, unit = (60, "minutes") if seconds >= 120 else (1, "seconds")
+    low, high = (float(f"{factor * seconds / size:.1g}") for factor in (0.5, 2))
+    return f"roughly {low:,.0f} to {high:,.0f} {unit}"
 
 
 def check(request: Request, trust_code: bool) -> list[str]:
@@ -78,7 +92,11 @@ def check_classifier(request: Request, trust_code: bool) -> list[str]:
         criteria = [each.criterion for each in task.requirements if each.grouping is first]
         for name in task.spec.mitigation.class_weights:
             find(name, task.dataset.known.classes, "mitigation.class_weights")
-        return Understood(*_described(task, trust_code, criteria), memory_needed(task)).lines()
+        in_blocks = isinstance(task.kind, InBlocks)
+        seconds = resources.seconds(task.dataset.graph, task.spec, in_blocks=in_blocks)
+        sample = task.spec.sample_size if in_blocks else None
+        described = _described(task, trust_code, criteria)
+        return Understood(*described, memory_needed(task), seconds, sample).lines()
 
 
 def _described(

@@ -22,7 +22,7 @@ from auditor.tasks.classification.held_out import HeldOut
 from auditor.tasks.classification.system import System
 from auditor.work import Work
 
-NODES_PER_TASK = 250
+NODES_PER_TASK = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,9 @@ class Explainer:
         if not masked.links_removed:
             return Skipped(reason="no link was removed, so no prediction moved")
         model = self._traced_model(masked)
-        nodes = affordable(model, chosen.nodes, self.system.outputs, masked.outputs)
+        nodes = affordable(
+            model, chosen.nodes, self.system.outputs, masked.outputs, self.spec.traced
+        )
         capped = (
             f"only the {len(nodes):,} of {len(chosen.nodes):,} representatives whose scores moved"
             " most were traced"

@@ -17,7 +17,6 @@ from auditor.models.model import Bound, Outputs
 from auditor.models.network import Network
 from auditor.results.explanations import Path, PathExplanation
 
-MAX_EXACT_NODES = 1_000
 MAX_APPROXIMATE_NODES = 12
 MAX_WALKS = 20_000_000
 MAX_EDGES_TRIED = 16
@@ -60,15 +59,17 @@ def _is_metered(model: Bound) -> bool:
     return getattr(model, "metered", False)
 
 
-def affordable(model: Bound, nodes: np.ndarray, before: Outputs, after: Outputs) -> np.ndarray:
+def affordable(
+    model: Bound, nodes: np.ndarray, before: Outputs, after: Outputs, most: int
+) -> np.ndarray:
     """The nodes to explain: all of them or, past the caps, those whose scores moved most."""
     moved = np.abs(after.scores[nodes] - before.scores[nodes]).sum(axis=1)
     ranked = nodes[np.argsort(-moved, kind="stable")]
     count = METERED_NODES if _is_metered(model) else MAX_APPROXIMATE_NODES
     if is_exact(model):
         within = np.cumsum(walks(model.links, model.depth)[ranked]) <= WALK_BUDGET
-        count = int(np.clip(within.sum(), count, MAX_EXACT_NODES))
-    return nodes[np.isin(nodes, ranked[:count])]
+        count = max(int(within.sum()), count)
+    return nodes[np.isin(nodes, ranked[: min(count, most)])]
 
 
 def explain_paths(

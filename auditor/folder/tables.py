@@ -28,12 +28,21 @@ def write_csv(file: Path, columns: Mapping[str, Any]) -> None:
     """A missing value is left blank."""
     header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(as_text(list(columns)))
-    options = pyarrow.csv.WriteOptions(include_header=False)
     with file.open("wb") as content:
         content.write(header.getvalue().encode())
         for start in range(0, max(map(len, columns.values()), default=0), ROWS_AT_ONCE):
             block = [_cells(values[start : start + ROWS_AT_ONCE]) for values in columns.values()]
+            quoting = "needed" if any(map(_needs_quotes, block)) else "none"
+            options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
             pyarrow.csv.write_csv(pyarrow.table(block, names=list(columns)), content, options)
+
+
+def _needs_quotes(cells: pyarrow.Array) -> bool:
+    """Arrow quotes either all text or none, and plain lines are easier on people's scripts."""
+    if cells.type != "string":
+        return False
+    found = pyarrow.compute.match_substring_regex(cells.unique(), '[",\r\n]')
+    return bool(pyarrow.compute.any(found).as_py())
 
 
 def _cells(values: Any) -> pyarrow.Array:

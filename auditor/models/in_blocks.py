@@ -108,7 +108,7 @@ def read_for(
     if not (asked or source.lean or source.links.count > MANY_LINKS):
         return kind, source
     found: Submitted | str | None = reason or _why_data_needs_whole(source)
-    if not found and supplied and run_code:
+    if not found and isinstance(kind, OwnModule) and run_code:
         from auditor.models.recognition import recognised  # this imports torch
 
         found = recognised(

@@ -41,7 +41,8 @@ class OwnModule(ModelKind):
         return cls(request, in_memory) if wanted else None
 
     @cached_property
-    def _module(self) -> Any:
+    def module(self) -> Any:
+        """The team's object, built and loaded on first use."""
         import torch
 
         from auditor.models.factory import build_module
@@ -115,7 +116,7 @@ class OwnModule(ModelKind):
     def _adopted(self, graph: Graph, classes: int, device: str = "cpu") -> "Supplied":
         from auditor.models.adoption import adopt
 
-        return adopt(self._module, self.imports, graph, self.request.spec.model, classes, device)
+        return adopt(self.module, self.imports, graph, self.request.spec.model, classes, device)
 
     def _with_its_reverses(self, source: Source) -> Source:
         """Links within one type get a `rev_` relation only if the module asks for one."""
@@ -123,7 +124,7 @@ class OwnModule(ModelKind):
         shared = {link.name for link in schema.link_types if link.forwards == link.backwards}
         if source.links.directed or not shared:
             return source
-        mentions = " ".join([*dict(self._module.named_modules()), *self._module.state_dict()])
+        mentions = " ".join([*dict(self.module.named_modules()), *self.module.state_dict()])
         wanted = {name for name in shared if f"rev_{name}" in mentions}
         if not wanted:
             try:

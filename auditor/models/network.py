@@ -75,6 +75,22 @@ class Propagation:
     def _normaliser(self) -> Tensor:
         return (self._weighted.degree + 1).rsqrt()
 
+    @cached_property
+    def _folded(self) -> tuple[Aggregation, Tensor]:
+        """A GCN's edges with its normalisation in their values, and each node's own weight.
+
+        A mask's gradient then needs one pass over the hidden values, where scaling needs several.
+        """
+        adjacency = self._adjacency
+        values = self._mask if adjacency.weights is None else self._mask * adjacency.weights
+        first, second = adjacency.ends
+        degree = values.new_ones(adjacency.links.size).index_add(0, second, values)
+        if not adjacency.links.directed:
+            degree = degree.index_add(0, first, values)
+        scale = degree.rsqrt()
+        values = values * scale.index_select(0, first) * scale.index_select(0, second)
+        return Aggregation(adjacency, values), 1 / degree[:, None]
+
     def run(
         self,
         layers: Sequence[Layer],
@@ -100,6 +116,9 @@ class Propagation:
     def _gather(self, layer: Layer, messages: Tensor) -> Tensor:
         if layer.kind == "gcn" and not len(self._mask):
             return messages
+        if layer.kind == "gcn" and self._mask.requires_grad:
+            around, own = self._folded
+            return around(messages).addcmul(own, messages)
         if layer.kind == "gcn":
             scaled = messages * self._normaliser
             return (self._weighted(scaled) + scaled) * self._normaliser

@@ -9,8 +9,9 @@ from auditor.graph.features import written_graph
 from auditor.graph.graph import NONE, Arcs, Graph, KnownLabels, dense
 from auditor.graph.source import Source
 from auditor.models.blocks import Stack
+from auditor.models.module import OwnModule
 from auditor.models.network import Network
-from auditor.models.submitted import ModelKind, Submitted
+from auditor.models.submitted import Submitted
 from auditor.models.supplied import agree
 from auditor.work import Work
 
@@ -20,9 +21,10 @@ TRIAL_LOOPS = 100
 
 
 def recognised(
-    kind: ModelKind, source: Source, classes: list[str], most_rounds: int
+    kind: OwnModule, source: Source, classes: list[str], most_rounds: int
 ) -> Submitted | str:
     """The module with a Stack as its model, or the reason why no stack equals it."""
+    _ = kind.module  # a fault in its code or weights has nothing to do with the piece
     piece = _piece(written_graph(source))
     unknown = np.full(piece.links.size, NONE)
     try:

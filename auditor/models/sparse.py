@@ -1,17 +1,19 @@
 """Sparse products whose gradients never need an edges-by-hidden tensor."""
 
 import warnings
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from auditor.graph.graph import Features, Links
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
+VECTOR = 8  # the sampled product is slow on a width that is no multiple of this
 Gathers = tuple[tuple[int, str], ...]  # relations, each with whether it is a gcn, a mean or a sum
 
 
@@ -84,6 +86,11 @@ class Adjacency:
         self.pooled = _values(links.pooled, device)
 
     @cached_property
+    def ends(self) -> Tensor:
+        """(2, edges)."""
+        return torch.as_tensor(np.ascontiguousarray(self.links.edges), device=self.device).long()
+
+    @cached_property
     def node_type(self) -> Tensor:
         return torch.as_tensor(self.links.node_type, device=self.device).long()
 
@@ -149,15 +156,12 @@ class Aggregation:
         by_arc = values.detach().index_select(0, adjacency.edge_of_arc)
         self.matrix = _csr(*adjacency.by_receiver, by_arc, self._shape)
         self.by_edge = _csr(*adjacency.by_edge, values.detach(), self._shape[::-1])
+        # A baseline on a whole graph keeps the plain product, so that audits rerun to the digit.
+        in_any_order = values.requires_grad or adjacency.pooled is not None
+        self.times = _bagged if in_any_order else torch.matmul
 
     def __call__(self, messages: Tensor) -> Tensor:
-        return _Aggregate.apply(
-            self.values,
-            messages.contiguous(),
-            self.matrix,
-            self.by_edge,
-            self.adjacency.links.directed,
-        )
+        return _Aggregate.apply(self.values, messages.contiguous(), self)
 
     @cached_property
     def degree(self) -> Tensor:
@@ -165,22 +169,35 @@ class Aggregation:
         return self(self.values.new_ones(self._shape[0], 1))
 
 
-def _side_by_side(blocks: list[Tensor]) -> Tensor:
-    """Padded with zeros to whole vectors of 8, as the sampled product is slow on a remainder."""
-    spare = -sum(block.shape[1] for block in blocks) % 8
+def _side_by_side(blocks: tuple[Tensor, ...]) -> Tensor:
+    """Padded with zeros to whole vectors."""
+    spare = -sum(block.shape[1] for block in blocks) % VECTOR
     return torch.cat([*blocks, blocks[0].new_zeros(len(blocks[0]), spare)], dim=1)
+
+
+def _bagged(matrix: Tensor, dense: Tensor) -> Tensor:
+    """The sparse product as an embedding bag, which is up to three times quicker on wide rows."""
+    if dense.shape[1] <= 2 * VECTOR:
+        return matrix @ dense
+    return embedding_bag(
+        matrix.col_indices(),
+        dense.detach(),
+        matrix.crow_indices(),
+        mode="sum",
+        per_sample_weights=matrix.values(),
+        include_last_offset=True,
+    )
 
 
 class _Aggregate(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, values: Tensor, messages: Tensor, matrix: Tensor, by_edge: Tensor, directed: bool
-    ) -> Tensor:
+    def forward(ctx: Any, values: Tensor, messages: Tensor, aggregation: Aggregation) -> Tensor:
         ctx.save_for_backward(messages)
-        ctx.by_edge = by_edge
-        ctx.directed = directed
-        ctx.transposed = by_edge if directed else matrix
-        return matrix @ messages
+        ctx.by_edge = aggregation.by_edge
+        ctx.directed = aggregation.adjacency.links.directed
+        ctx.transposed = aggregation.by_edge if ctx.directed else aggregation.matrix
+        ctx.times = aggregation.times
+        return aggregation.times(aggregation.matrix, messages)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
@@ -188,10 +205,14 @@ class _Aggregate(torch.autograd.Function):
         (messages,) = ctx.saved_tensors
         by_value = by_message = None
         if ctx.needs_input_grad[0]:
-            # Without a direction, one value serves both ways.
-            source = _side_by_side([messages] if ctx.directed else [messages, gradient])
-            target = _side_by_side([gradient] if ctx.directed else [gradient, messages])
-            by_value = torch.sparse.sampled_addmm(ctx.by_edge, source, target.T, beta=0).values()
+            pairs = [(messages, gradient)]
+            if not ctx.directed:  # one value serves both directions
+                pairs.append((gradient, messages))
+            if messages.shape[1] % VECTOR:
+                sources, targets = zip(*pairs, strict=True)
+                pairs = [(_side_by_side(sources), _side_by_side(targets))]
+            products = [torch.sparse.sampled_addmm(ctx.by_edge, a, b.T, beta=0) for a, b in pairs]
+            by_value = reduce(torch.add, (each.values() for each in products))
         if ctx.needs_input_grad[1]:
-            by_message = ctx.transposed @ gradient
-        return by_value, by_message, None, None, None
+            by_message = ctx.times(ctx.transposed, gradient)
+        return by_value, by_message, None

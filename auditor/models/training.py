@@ -14,6 +14,7 @@ from auditor.models.architectures import Design, Parameters
 from auditor.models.network import Network, Propagation
 from auditor.models.sparse import Adjacency, FeatureMatrix
 from auditor.results.record import Array
+from auditor.work import counted
 
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 5e-4
@@ -131,7 +132,7 @@ def train(
     best = None
     least = torch.inf
     gained = 0
-    for epoch in range(design.epochs + 1):
+    for epoch in counted(design.epochs + 1):
         first = trainer.first_layer(parameters)
         with torch.no_grad():
             loss = float(

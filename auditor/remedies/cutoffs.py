@@ -249,7 +249,10 @@ def _rows(system: System, development: Development, grouping: Grouping | None) -
             gaps.append(Gap(kind, [rate.label for rate in run], groups))
     logs = np.log(np.maximum(system.outputs.scores[nodes], 1e-6))
     logs += _present_offsets(system, development)
-    rows = Rows(logs, truth[kept], weights[kept], np.ones((len(nodes), 1)), gaps)
+    # Sums over a few classes are quicker on arrays that are stored by column.
+    logs = np.asfortranarray(logs)
+    truth = np.asfortranarray(truth[kept])
+    rows = Rows(logs, truth, weights[kept], np.ones((len(nodes), 1)), gaps)
     return (
         replace(rows, members=_one_hot(grouping.codes[nodes], len(grouping.names)))
         if grouping

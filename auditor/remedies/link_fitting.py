@@ -12,10 +12,11 @@ from auditor.models.model import Differentiable
 from auditor.models.network import Layer, Network
 from auditor.models.sparse import FeatureMatrix
 from auditor.remedies.link_inputs import LinkInputs, lent
-from auditor.remedies.mask_fitting import START, Masked, Objective
+from auditor.remedies.mask_fitting import START, Masked, Objective, softened
 from auditor.remedies.mask_loss import LossWeights, Target
 from auditor.results.record import Array
 from auditor.tasks.classification.estimated_labels import neighbour_mean
+from auditor.work import counted
 
 HIDDEN = 16
 RATE = 0.05
@@ -48,27 +49,26 @@ def fit_scorer(
         for name, array in start.items()
     }
     nodes = torch.as_tensor(inputs.nodes, device=device)
-    design = FeatureMatrix(_design(inputs), device)
+    ends = FeatureMatrix(_ends(inputs), device)
+    pairs = torch.as_tensor(inputs.pairs, device=device)
     masked = Masked(model)
     objective = Objective(target, loss, device)
     optimiser = Adam(weights.values(), RATE)
-    for step in range(STEPS):
-        table = torch.cat([nodes @ weights["first"], nodes @ weights["second"], weights["pair"]])
-        logits = (design @ table).relu_() @ weights["out"] + weights["bias"]
-        mask = (logits / FINAL_TEMPERATURE ** (step / STEPS)).sigmoid()
+    for step in counted(STEPS):
+        sides = torch.cat([nodes @ weights["first"], nodes @ weights["second"]])
+        hidden = torch.addmm(ends @ sides, pairs, weights["pair"]).relu_()
+        logits = hidden @ weights["out"] + weights["bias"]
+        mask = softened(logits, FINAL_TEMPERATURE ** (step / STEPS))
         optimiser.minimise(objective(masked.logits(mask), mask))
     return Scorer({name: tensor.detach().cpu().numpy() for name, tensor in weights.items()})
 
 
-def _design(inputs: LinkInputs) -> sparse.csr_array:
-    """A row for each link, which picks its first end, its second end, and its own inputs."""
-    count, width = inputs.pairs.shape
+def _ends(inputs: LinkInputs) -> sparse.csr_array:
+    """A row for each link, which picks its first end among the nodes and then its second."""
     size = len(inputs.nodes)
-    own = np.broadcast_to(2 * size + np.arange(width), (count, width))
-    columns = np.column_stack([inputs.ends[0], size + inputs.ends[1], own])
-    values = np.column_stack([np.ones((count, 2), np.float32), inputs.pairs])
-    cells = (values.ravel(), columns.ravel(), np.arange(count + 1) * (width + 2))
-    return sparse.csr_array(cells, shape=(count, 2 * size + width))
+    columns = np.column_stack([inputs.ends[0], size + inputs.ends[1]]).ravel()
+    cells = (np.ones(len(columns), np.float32), columns, np.arange(0, len(columns) + 1, 2))
+    return sparse.csr_array(cells, shape=(len(inputs.pairs), 2 * size))
 
 
 def imitation(links: Links, logits: np.ndarray, alone: np.ndarray, nodes: np.ndarray) -> Network:

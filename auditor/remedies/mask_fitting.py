@@ -13,6 +13,7 @@ from auditor.remedies.mask_loss import LossWeights, Target
 from auditor.remedies.surrogates import group_gaps
 from auditor.results.record import Array
 from auditor.statistics.gaps import pairwise_slopes
+from auditor.work import counted
 
 START = 2.0
 RATE = 0.4
@@ -57,9 +58,10 @@ class Objective:
     def __call__(self, logits: Tensor, mask: Tensor) -> Tensor:
         weights = self._weights
         logits = logits.index_select(0, self._nodes)
-        logs = logits.log_softmax(dim=1)
+        logits = logits.T.contiguous()  # a softmax along a short last axis is slow
+        logs = logits.log_softmax(dim=0).T
         probabilities = logs.exp()
-        decisions = ((logits + self._offsets) / DECISION_TEMPERATURE).softmax(dim=1)
+        decisions = ((logits + self._offsets[:, None]) / DECISION_TEMPERATURE).softmax(dim=0).T
         gaps = weights.scores * self._gaps(probabilities) + weights.decisions * self._gaps(
             decisions
         )
@@ -82,6 +84,11 @@ class Objective:
 def has_gradient(model: Differentiable) -> bool:
     mask = torch.ones(model.links.count, device=model.device, requires_grad=True)
     return model.soft_logits(mask).requires_grad
+
+
+def softened(logits: Tensor, temperature: float) -> Tensor:
+    """Values in (0, 1), kept clear of the subnormal numbers that slow a processor."""
+    return (logits / temperature).clamp(min=-25).sigmoid()
 
 
 class Masked:
@@ -109,7 +116,7 @@ def fit_mask(model: Differentiable, target: Target, steps: int, weights: LossWei
     logits = torch.full(masked.edges.shape, START, device=model.device, requires_grad=True)
     # An edge's gradient shrinks as the graph grows, so Adam's epsilon must too.
     optimiser = Adam([logits], RATE, epsilon=1e-4 / len(logits))
-    for step in range(steps):
-        mask = (logits / FINAL_TEMPERATURE ** (step / steps)).sigmoid()
+    for step in counted(steps):
+        mask = softened(logits, FINAL_TEMPERATURE ** (step / steps))
         optimiser.minimise(objective(masked.logits(mask), mask))
     return Mask(masked.padded(logits.detach(), START).cpu().numpy())

@@ -52,14 +52,14 @@ def fit_offsets(rows: Rows, strength: float, *, lifting: bool) -> np.ndarray:
     start = [_rates(gap, rows, softmax(SHARPNESS * scaled, axis=1))[0] for gap in rows.gaps]
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        given = softmax(SHARPNESS * (scaled + rows.members @ point.reshape(shape)), axis=1)
+        given = softmax(SHARPNESS * (scaled + _by_row(rows.members, point.reshape(shape))), axis=1)
         value = RIDGE * point @ point - (worth * given).sum()
         slope = -worth
         for gap, before in zip(rows.gaps, start, strict=True):
             rates, by_row = _rates(gap, rows, given)
             cost, by_rate = _cost(gap, rates, strength, before if lifting else None)
             value += cost
-            change = (gap.groups @ by_rate) * by_row
+            change = _by_row(gap.groups, by_rate) * by_row
             if gap.kind.per_class:
                 slope[:, gap.labels] += change
             else:
@@ -90,8 +90,14 @@ def _rates(gap: Gap, rows: Rows, given: np.ndarray) -> tuple[np.ndarray, np.ndar
     # Both terms are linear in `given`, so each slope is a difference.
     more_counted = (kind.counted(truly, 1) - kind.counted(truly, 0)) * weights
     more_value = kind.value(truly, 1) - kind.value(truly, 0)
-    slopes = more_counted * (values - gap.groups @ rates) + counted * more_value
-    return np.where(sizes > 1e-9, rates, np.nan), slopes / np.maximum(gap.groups @ sizes, 1e-9)
+    slopes = more_counted * (values - _by_row(gap.groups, rates)) + counted * more_value
+    slopes /= np.maximum(_by_row(gap.groups, sizes), 1e-9)
+    return np.where(sizes > 1e-9, rates, np.nan), slopes
+
+
+def _by_row(members: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each row's own set's values, stored by column."""
+    return (values.T @ members.T).T
 
 
 def _cost(

@@ -51,6 +51,25 @@ def estimate_in_blocks(graph: Graph, classes: int, spec: Spec) -> float:
     return GIB + excerpt + 2 * held + 50 * graph.links.count + nodes
 
 
+def seconds(graph: Graph, spec: Spec, *, in_blocks: bool) -> float:
+    """A rough time on two cores, from the rates that the speed and scale benchmarks measure."""
+    links = graph.links
+    values = links.size * len(graph.feature_names) if graph.stored else 0
+    whole = 10 + 4e-5 * links.size + 1e-7 * values
+    if spec.model.outputs_only:
+        return whole
+    worked = 2 * links.count + 4 * links.size  # what one pass of a mask or an epoch goes through
+    if in_blocks:
+        whole += 3e-6 * links.count
+        worked = min(worked, 200 * spec.sample_size)
+    mitigation = spec.mitigation
+    steps = 0.6 * spec.model.epochs * (spec.folds or 1)
+    steps += mitigation.enabled * ((mitigation.candidates + 1) * mitigation.steps + 240)
+    steps *= 1 + 0.6 * len(spec.repeat_seeds)
+    steps += spec.alternatives.enabled * spec.alternatives.budget
+    return whole + steps * (0.01 + 1e-7 * worked * spec.model.layers * spec.model.hidden / 128)
+
+
 def check_memory(needed: float, limit_gib: float | None) -> None:
     """Refuses an audit that would need more bytes than the stated limit or the machine allows."""
     allowed = MemoryLimit.of(limit_gib).allowed

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from auditor.fingerprint import fingerprint
 from auditor.runtime.cache import Cache
 from auditor.runtime.workers import RayWorkers
-from auditor.work import Work
+from auditor.work import WATCHER, Work
 
 Result = TypeVar("Result")
-Progress = Callable[[str, int, int], None]  # a stage's name, its parts done, and its parts in all
+Progress = Callable[[str, float, int], None]  # a stage's name, its parts done, and its parts in all
 
 
 @dataclass
@@ -75,11 +75,23 @@ class Runner(Work):
         if self.workers and portable:
             finished = self.workers.in_order(stage, shared, items)
         else:
-            finished = super().stream(stage, shared, items, portable=portable)
+            finished = (
+                self._watched(at, len(items), stage, *shared, item) for at, item in enumerate(items)
+            )
         for done, result in enumerate(finished, 1):
             yield result
-            self._report(done, len(items) + 1)
+            self._report(done, len(items))
 
-    def _report(self, done: int, total: int) -> None:
+    def _watched(
+        self, done: int, count: int, stage: Callable[..., Result], *arguments: Any
+    ) -> Result:
+        """Runs one of `count` items, whose own loop can report how far it is."""
+        token = WATCHER.set(lambda share: self._report(done + share, count))
+        try:
+            return stage(*arguments)
+        finally:
+            WATCHER.reset(token)
+
+    def _report(self, done: float, total: int) -> None:
         if self.progress:
             self.progress(self._stage, done, total)

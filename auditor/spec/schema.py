@@ -40,6 +40,17 @@ def _switch(value: Any) -> Any:
     return {"enabled": value} if isinstance(value, str | bool) else value
 
 
+def _sample_size(value: Any) -> int | None:
+    if value is None:
+        return None
+    if str(value).casefold() in ("false", "no", "off"):
+        return False
+    digits = re.sub(r"[_,](?=\d{3})", "", str(value))
+    if not digits.isdecimal() or not 200 <= int(digits) <= 1_000_000:
+        raise ValueError(f"it is {value!r}, but should be false or from 200 to 1000000 cases")
+    return int(digits)
+
+
 class Criterion(BaseModel):
     model_config = Section.model_config
 
@@ -87,6 +98,9 @@ class ExplanationSpec(Section):
     enabled: bool = key(True, "`explanations: false` is short for `enabled: false`.")
     representatives: float = key(0.1, "The share of test nodes chosen to represent.", gt=0, le=1)
     paths: int = key(5, "Paths chosen for each representative.", ge=0, le=50)
+    traced: int = key(
+        100, "The most representatives traced, those that moved most first.", ge=1, le=10_000
+    )
     counterfactuals: int = key(3, "Cases explained by a counterfactual subgraph.", ge=0, le=50)
     comparators: int = key(3, "Cases set beside a similar node.", ge=0, le=50)
     flips: int = key(
@@ -152,7 +166,7 @@ class Spec(Section):
     folds: int | None = key(
         None, "Trains this many baselines, to test every labelled node once.", ge=2, le=20
     )
-    sample: Annotated[int, Field(ge=200, le=1_000_000)] | Literal[False] | None = key(
+    sample: Annotated[Literal[False] | int | None, BeforeValidator(_sample_size)] = key(
         None,
         "How many random cases remedies and explanations work on, or `false` for all. Default:"
         " all, or up to 10,000 on a large graph.",

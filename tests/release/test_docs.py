@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import yaml
 from pydantic import BaseModel
 
 from auditor.spec.schema import Spec
-from tests.support import ROOT, python
+from tests.support import ROOT, audit, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a package index or the public graphs. CI and test_install.py run the first two.
@@ -55,24 +56,27 @@ def test_links_between_pages_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
-def test_the_commands_and_the_python_example_run_in_order(tmp_path):
+def outcome_of(command):
+    """The exit code and the errors. A plain `audit` command runs in this process, for speed."""
+    program, *arguments = shlex.split(command, comments=True)
+    if program == "audit" and ">" not in arguments:
+        outcome = audit(*arguments)
+        return outcome.exit_code, outcome.stderr
+    done = subprocess.run(command, shell=True, capture_output=True, text=True, check=False)
+    return done.returncode, done.stderr
+
+
+def test_the_commands_and_the_python_example_run_in_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for sample in ("sample_audits/own_model", "sample_audits/serve"):
         shutil.copytree(ROOT / sample, tmp_path / sample)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     lines = [line for block in blocks("sh") for line in block.splitlines()]
     commands = [line for line in dict.fromkeys(lines) if not line.startswith(RUN_ELSEWHERE)]
     assert len(commands) > 10
     for command in commands:
-        done = subprocess.run(
-            command,
-            shell=True,
-            cwd=tmp_path,
-            env=os.environ | {"PATH": path},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert done.returncode == (3 if "# exits 3" in command else 0), f"{command}\n{done.stderr}"
+        code, errors = outcome_of(command)
+        assert code == (3 if "# exits 3" in command else 0), f"{command}\n{errors}"
     for block in blocks("python"):
         done = python("-c", block, cwd=tmp_path)
         assert done.returncode == 0, done.stderr

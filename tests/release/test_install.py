@@ -23,8 +23,10 @@ def repository(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_writes_a_pdf(repository, tmp_path, source):
+@pytest.mark.parametrize(
+    ("source", "kinds"), [("wheel", ["lending", "log"]), ("git", ["payments", "recommender"])]
+)
+def test_an_installed_copy_writes_a_pdf(repository, tmp_path, source, kinds):
     def succeeds(*arguments):
         done = python(*arguments, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)})
         assert done.returncode == 0, done.stderr
@@ -39,9 +41,10 @@ def test_an_installed_copy_writes_a_pdf(repository, tmp_path, source):
     shutil.rmtree(repository)
     assert succeeds("-c", "import auditor.templates as t; print(t.__file__)").startswith(str(site))
 
-    succeeds(site / "bin/audit", "init", "demo", "--example")
-    spec = tmp_path / "demo/spec.yaml"
-    brief = yaml.safe_load(spec.read_text()) | MEASURE_ONLY | {"alternatives": False}
-    spec.write_text(yaml.safe_dump(brief))
-    succeeds(site / "bin/audit", "run", spec)
-    assert (tmp_path / "demo/spec-audit/report.pdf").read_bytes().startswith(b"%PDF")
+    for kind in kinds:
+        succeeds(site / "bin/audit", "init", kind, "--example", "--kind", kind)
+        spec = tmp_path / kind / "spec.yaml"
+        brief = yaml.safe_load(spec.read_text()) | MEASURE_ONLY | {"alternatives": False}
+        spec.write_text(yaml.safe_dump(brief))
+        succeeds(site / "bin/audit", "run", spec)
+        assert (tmp_path / kind / "spec-audit/report.pdf").read_bytes().startswith(b"%PDF")

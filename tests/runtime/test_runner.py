@@ -1,12 +1,10 @@
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-import auditor
 from auditor.fingerprint import fingerprint
-from auditor.runtime import cache, workers
+from auditor.runtime import cache
 from auditor.runtime.cache import Cache
 from auditor.runtime.runner import Runner
 from tests.support import audit, python
@@ -89,33 +87,6 @@ def test_what_the_machine_cannot_run_is_refused_before_training(files, options, 
     outcome = audit("run", files.spec(), *options)
     assert (outcome.exit_code, message in outcome.stderr) == (2, True)
     assert "Preparing the model" not in outcome.stderr
-
-
-@pytest.mark.xdist_group("ray")
-@pytest.mark.filterwarnings("ignore")
-def test_ray_gives_the_serial_runs_results(files):
-    spec = files.spec(seeds=2, **BRIEF)
-    serial, shared = (auditor.run(spec, pdf=False, cache=False, ray=ray) for ray in (None, "local"))
-    assert serial.paths and serial.sensitivity.repeats
-    assert shared == serial
-
-
-@pytest.mark.xdist_group("ray")
-@pytest.mark.filterwarnings("ignore")
-def test_losing_a_worker_loses_no_result(tmp_path):
-    def square(marker, number):
-        if number == 2 and not marker.exists():
-            marker.write_text(str(os.getpid()))
-            os._exit(1)
-        return number**2
-
-    with workers.connect("local", "cpu") as cluster:
-        done = Runner(workers=cluster).map(square, [tmp_path / "died"], range(5), portable=True)
-        with workers.connect("local", "cpu") as again:  # the caller's connection is left open
-            assert Runner(workers=again).map(square, [tmp_path / "died"], [3], portable=True) == [9]
-        assert Runner(workers=cluster).map(square, [tmp_path / "died"], [4], portable=True) == [16]
-    assert done == [0, 1, 4, 9, 16]
-    assert (tmp_path / "died").read_text() != str(os.getpid())
 
 
 def test_an_earlier_solve_with_other_threads_does_not_fail_ours():

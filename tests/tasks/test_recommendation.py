@@ -1,6 +1,8 @@
 """Auditing a recommender, against PyG's own metrics and LightGCN."""
 
 import io
+import json
+import os
 import sys
 
 import numpy as np
@@ -17,7 +19,7 @@ from auditor.graph.example_recommender import SPEC, recommender_files
 from auditor.spec.loader import load
 from auditor.statistics.means import Means
 from auditor.tasks.recommendation.task import Recommending
-from tests.support import audit, table
+from tests.support import audit, python, table
 
 USERS, FILMS = 300, 80
 TEXTS = recommender_files(USERS, FILMS)
@@ -93,6 +95,29 @@ def test_ndcg_and_recall_equal_pygs_from_embeddings_and_from_lists(service):
 
     service.tables["l"] = service.lists()
     assert service.results(model={"recommendations": "l.csv"}).findings == embedded.findings
+
+
+BY_RANX = """
+import json, sys, ranx
+relevant, ranked = json.load(sys.stdin)
+print(*ranx.evaluate(ranx.Qrels(relevant), ranx.Run(ranked), ["ndcg@10", "recall@10"]).values())
+"""
+
+
+def test_ndcg_and_recall_equal_ranxs(service):
+    scores = service.scores()
+    scores[tuple(service.pairs("train", "val"))] = -1e9
+    relevant = {}
+    for user, film in service.pairs("test").T.tolist():
+        relevant.setdefault(user, {})[film] = 1
+    ranked = {user: dict(enumerate(scores[user].tolist())) for user in relevant}
+    # Compiling would take far longer than the test.
+    settings = {"NUMBA_DISABLE_JIT": "1", "IR_DATASETS_HOME": str(service.folder)}
+    done = python("-c", BY_RANX, input=json.dumps([relevant, ranked]), env=os.environ | settings)
+    assert done.returncode == 0, done.stderr
+    theirs = list(map(float, done.stdout.split()))
+    model = service.results().model
+    assert [model.ndcg.value, model.recall.value] == pytest.approx(theirs, abs=1e-6)
 
 
 def test_a_user_with_no_list_scores_zero_and_one_with_no_test_link_is_left_out(service):
