@@ -22,31 +22,28 @@ def audit(task: Classification, statements: Statements, runner: Runner) -> tuple
     # The model, and the split into what may be learnt from and what is held out.
     with runner.stage("Preparing the model"):
         system = task.system(runner)
-        every_case = task.held_out(system, runner)
-        focus = task.focus(system, every_case, runner)  # on a large graph, a sample
+        held_out = task.held_out(system, runner)
+        focus = task.focus(system, held_out, runner)  # on a large graph, a sample
         development = task.development(focus, runner)
 
     # What can be done. Every choice is made here, before anything held out is measured.
     search = search_remedies(development, task.for_mask(development))
-    changed = {subject: focus.widened(each) for subject, each in changed_outputs(search).items()}
 
     # Who is affected, now and under each remedy.
-    every_case = focus.measuring(every_case)
-    held_out = focus.held_out
     with runner.stage("Measuring the gaps"):
-        measured = measure(task, focus, development, every_case, changed)
-        leading = held_out.requirements[measured.leading]
-        finding = measured.findings[measured.leading]
-        remedied = measure_remedies(search, leading, held_out, measured.findings)
+        changed = changed_outputs(search)
+        measured = measure(task, focus, development, held_out, changed)
+        at = measured.leading
+        remedied = measure_remedies(search, at, held_out, focus.held_out, measured.findings)
     measured = replace(measured, sensitivity=with_other_seeds(measured.sensitivity, task, runner))
 
     # What the mask changed, and why the gap exists.
-    explained = explain(
-        spec.explanations, focus.system, masked(search), held_out, measured.leading, finding, runner
-    )
-    reasons = find_reasons(development, held_out, leading, finding)
+    cases = focus.held_out
+    finding = measured.findings[at]
+    explained = explain(spec.explanations, focus.system, masked(search), cases, at, finding, runner)
+    reasons = find_reasons(development.linked, cases, cases.requirements[at], finding)
 
     sections = {**vars(measured), **vars(remedied), **vars(explained), **vars(reasons)}
     sections["remarks"] = explained.remarks | reasons.remarks
     results = Results(audit_id="", **statements.completed(task), **sections)
-    return results, Evidence(task, every_case, changed, search)
+    return results, Evidence(task, held_out, changed, search)

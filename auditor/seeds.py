@@ -43,7 +43,7 @@ def _repeat(
     if not task.spec.mitigation.enabled or task.spec.mitigation.protocol == "paper":
         return Repeated(record, None)
     focus = task.focus(system, held_out, runner)
-    mask = attempt(EdgeMask(), task.development(focus, runner))
+    mask = attempt(EdgeMask(), task.development(focus, runner).linked)
     if not isinstance(mask, Attempt):
         return Repeated(record, None)
     masked = mask.best.system

@@ -66,7 +66,9 @@ class Understood:
         lines.append(f"Memory: up to about {self.memory / GIB:.1f} GiB")
         lines.append(f"Time: {_span(self.seconds)} on two cores, without the cache")
         if self.sample:
-            lines.append(f"Sample: remedies and explanations will use up to {self.sample:,} cases")
+            lines.append(
+                f"Sample: masks, causes and explanations will use up to {self.sample:,} cases"
+            )
         lines += [f"Note: {note}" for note in scope.notes + data_flags(scope)]
         return lines
 

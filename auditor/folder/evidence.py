@@ -41,9 +41,9 @@ def write_evidence(folder: Path, results: Results, evidence: Evidence) -> None:
         write_key(folder / PSEUDONYM_KEY, graph.ids, evidence.task.source.ids)
     write_csv(files / "predictions.csv", columns)
     mask = evidence.search.mask
-    keep = mask.best.system.keep if isinstance(mask, Attempt) else None
     system = evidence.search.development.submitted
-    _write_removed(files / "removed_edges.csv", system.graph, keep, hidden=hidden)
+    masked = mask.best.system if isinstance(mask, Attempt) else system
+    _write_removed(files / "removed_edges.csv", masked.graph, masked.keep, hidden=hidden)
     _write_explanations(files, results)
     _write_flips(files / "flips.csv", results)
     if weights := system.submitted.weights:

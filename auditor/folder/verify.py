@@ -167,7 +167,8 @@ def _accuracies(
             each.accuracy for each in advice.tried if each.remedy == advice.remedy
         )
     for subject, value in stated.items():
-        fresh = held_out.remedy_cases.sample(changed[subject], held_out.primary).accuracy
+        outputs = changed[subject]
+        fresh = held_out.cases_for(outputs).sample(outputs, held_out.primary).accuracy
         yield from differences(value, fresh, f"the {subject} model’s accuracy")
 
 

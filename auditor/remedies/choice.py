@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ from auditor.remedies.remedy import Proposal, Remedy
 from auditor.remedies.trial import MARGIN, Judge, Trial, noise
 from auditor.results.record import Skipped
 from auditor.tasks.classification.development import Development
-from auditor.tasks.classification.system import unless_model_fails
+from auditor.tasks.classification.system import System, unless_model_fails
 
 
 class Rated(Protocol):
@@ -52,6 +53,12 @@ class Attempt:
     trials: list[Trial]
     best: Trial
     development: Development
+
+    @cached_property
+    def applied(self) -> System:
+        """The best candidate on the whole graph."""
+        tried = self.development.submitted
+        return self.best.system if tried.whole is tried else self.best.candidate.apply(tried.whole)
 
 
 def attempt(remedy: Remedy, development: Development) -> Attempt | Skipped:

@@ -232,6 +232,7 @@ def _rows(system: System, development: Development, grouping: Grouping | None) -
         and system.submitted.model
         and len(nodes)
         and judges.weights is None
+        and development.sampled is None
     ):
         truth = development.estimated_labels[nodes].astype(float)
         weights = np.ones(len(nodes))

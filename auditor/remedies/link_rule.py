@@ -50,7 +50,10 @@ class LinkRule(Remedy):
     activity = "Learning a link rule"
 
     def propose(self, system: System, development: Development) -> Proposal | Skipped:
-        target = target_for(development.targets[0], development)
+        targeted = development.requirements.index(development.targets[0])
+        development = development.linked
+        system = development.submitted
+        target = target_for(development.requirements[targeted], development)
         if isinstance(target, Skipped):
             return target
         from auditor.models.network import Network  # these import torch

@@ -6,12 +6,13 @@ import numpy as np
 
 from auditor.tasks.classification.system import System
 
+MOST_LINKS = 5_000_000  # evenly spread, so many give every share to the whole percent shown
+
 
 def dropped_links(changed: System) -> str:
     """The share of links dropped, and the one plain condition that goes with it most."""
     assert changed.keep is not None
-    links = changed.graph.links
-    counted = slice(None) if links.fixed is None else ~links.fixed
+    counted = slice(None, None, 1 + len(changed.keep) // MOST_LINKS)
     dropped = ~changed.keep[counted]
     opening = (
         "Have the model ignore the links that a small learnt rule picks, here"
@@ -24,7 +25,7 @@ def dropped_links(changed: System) -> str:
         share = holds.mean()
         return (dropped[holds].mean() - dropped.mean()) * np.sqrt(share / (1 - share))
 
-    every = ((words, holds[counted]) for words, holds in _conditions(changed))
+    every = _conditions(changed, counted)
     conditions = ((words, holds) for words, holds in every if 0 < holds.mean() < 1)
     if (best := max(conditions, key=lambda each: correlation(each[1]), default=None)) is None:
         return opening
@@ -35,20 +36,20 @@ def dropped_links(changed: System) -> str:
     )
 
 
-def _conditions(system: System) -> Iterator[tuple[str, np.ndarray]]:
+def _conditions(system: System, counted: slice) -> Iterator[tuple[str, np.ndarray]]:
     links = system.graph.links
     if links.schema.typed:
         for code, link_type in enumerate(links.schema.link_types):
-            yield f"of the type “{link_type.name}”", links.link_type == code
-    scored = links.node_type == links.schema.scored
-    median = int(np.median(links.degree[: system.graph.scored]))
-    thin = scored & (links.whole_degree <= median)
+            yield f"of the type “{link_type.name}”", links.link_type[counted] == code
+    scored = np.arange(links.size) < system.graph.scored
+    median = int(np.median(links.degree[scored]))
+    thin = scored & (links.degree <= median)
     sizes = {
         f"a case with at most {median} link{'' if median == 1 else 's'}": thin,
         f"a case with {median + 1} or more links": scored & ~thin,
     }
     decisions = np.where(scored, system.submitted.outputs.decisions, -1)
-    first, second = links.edges
+    first, second = links.edges[:, counted]
     differ = (decisions[first] != decisions[second]) & scored[first] & scored[second]
     yield "between cases with different decisions", differ
     yield "between cases with the same decision", decisions[first] == decisions[second]

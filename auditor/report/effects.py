@@ -26,8 +26,8 @@ def effect(results: Audit, before: Finding, after: Finding) -> str:
     else:
         reading = "so it did not help" if most >= 0 else "so it made matters worse"
     was = before.value
-    sampled = isinstance(results, Results) and results.scope.remedy_cases
-    if sampled and after.value is not None:
+    fewer = isinstance(results, Results) and (results.scope.remedy_cases or results.scope.sample)
+    if fewer and after.value is not None:
         was = after.value - after.change.value  # on the same cases as the value that follows
     return (
         f"The {scale.noun} goes from {scale.figure(was)} to {scale.amount(after.value)}, {reading}."
@@ -50,7 +50,9 @@ def accuracy_effect(moved: Change | None) -> str:
 
 def side_effects(results: Results, subject: Subject) -> list[str]:
     """Returns what a reader must know before taking a smaller gap as good news."""
-    if results.scope.sample:  # the two models' rates are then of different cases
+    if (
+        results.scope.sample and subject == "mitigated"
+    ):  # the two models' rates are then of different cases
         return ["This is measured on the sampled test cases. The table shows who gains and loses."]
     return [
         *losers(results, subject),

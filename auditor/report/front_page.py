@@ -281,7 +281,7 @@ class FrontPage(Page[Results]):
         parts = [LIMITATIONS.get(self.results.model.access, USUAL_LIMITATION)]
         if scope.sample:
             parts.append(
-                f"Remedies and causes are measured on a random {scope.sample.test:,} test cases."
+                f"Causes and explanations rest on a random {scope.sample.test:,} test cases."
             )
         if not scope.has_labels:
             parts.insert(0, "No true outcomes were supplied, so errors could not be compared.")

@@ -44,12 +44,15 @@ class MissingOutcomes(Record):
 
 
 class Sampled(Record):
-    """The random cases of a large graph that remedies and explanations rest on, and their links."""
+    """The random cases of a large graph that the mask, causes and explanations rest on.
+
+    `test` of them are test cases, and `links` are their own. `judges` chose the remedy.
+    """
 
     cases: int
-    validation: int
     test: int
     links: int
+    judges: int
 
 
 class Scope(Record):

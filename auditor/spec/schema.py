@@ -168,8 +168,8 @@ class Spec(Section):
     )
     sample: Annotated[Literal[False] | int | None, BeforeValidator(_sample_size)] = key(
         None,
-        "How many random cases remedies and explanations work on, or `false` for all. Default:"
-        " all, or up to 10,000 on a large graph.",
+        "How many random cases masks, causes and explanations work on, or `false` for all."
+        " Default: all, or up to 10,000 on a large graph.",
     )
     report: ReportSpec = ReportSpec()
     seed: Seed = key(0, "Fixes the split, the training and every random draw.")

@@ -47,10 +47,9 @@ def cluster(incoming: sparse.csr_array, seed: int, *, directed: bool = False) ->
     halves = [np.sort(nodes) for nodes in np.array_split(linked, 2) if len(nodes)]
     for half in halves * (ROUNDS // 2):
         share = np.bincount(clusters, degree, count) / degree.sum()
-        cells = (np.ones(size, "f4"), clusters.astype("i4"), np.arange(size + 1, dtype="i4"))
-        membership = sparse.csr_array(cells, shape=(size, count))
+        before = clusters.astype(np.int16)
         for nodes, rows in _blocks(adjacency, half):
-            clusters[nodes] = _best_cluster(rows @ membership, degree[nodes], share)
+            clusters[nodes] = _best_cluster(_votes(rows, before, count), degree[nodes], share)
     return np.unique(clusters, return_inverse=True)[1]
 
 
@@ -79,8 +78,14 @@ def _regions(adjacency: sparse.csr_array, centres: np.ndarray) -> np.ndarray:
     return regions
 
 
+def _votes(rows: sparse.csr_array, clusters: np.ndarray, count: int) -> sparse.csr_array:
+    """Each row's links into each cluster. The product adds up repeats without sorting them."""
+    cells = (rows.data.astype(np.float32), clusters.take(rows.indices), rows.indptr)
+    repeated = sparse.csr_array(cells, shape=(rows.shape[0], count))
+    return repeated @ sparse.eye_array(count, dtype=np.float32, format="csr")
+
+
 def _best_cluster(votes: sparse.csr_array, degree: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """`votes` counts each node's links into each cluster."""
     lengths = np.diff(votes.indptr)
     # Resolution 2 keeps clusters small enough to leave degrees of freedom.
     gain = votes.data - 2 * np.repeat(degree, lengths) * share[votes.indices]

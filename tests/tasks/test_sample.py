@@ -38,7 +38,7 @@ def sampled(tmp_path_factory):
     assert "trained on a random 500 of the 1,800" in trained.model.notes[-1]
     assert trained.model.accuracy.value > trained.model.commonest.value + 0.05
     model = {"weights": "a/evidence/model.pt"}
-    spec = in_parquet(files, model=model, sample=1000, remedies={"try": ["link_rule"]}, **BRIEF)
+    spec = in_parquet(files, model=model, sample=800, remedies={"try": ["link_rule"]}, **BRIEF)
     return files, spec, model, results_of(spec)
 
 
@@ -64,7 +64,7 @@ def test_every_score_is_the_modules_own_on_the_whole_graph(sampled):
     np.testing.assert_allclose(rows["submitted:repaid"], module_scores(files), atol=1e-5)
     removed = table(files.out / "evidence/removed_edges.csv")
     chosen = rows["mitigated"].notna()
-    assert len(removed) == results.mitigation.removed > 0 and chosen.sum() == 1000
+    assert len(removed) == results.mitigation.removed > 0 and chosen.sum() == 800
     expected = module_scores(files, removed)[chosen]
     np.testing.assert_allclose(rows["mitigated:repaid"][chosen], expected, atol=1e-4)
 
@@ -72,9 +72,9 @@ def test_every_score_is_the_modules_own_on_the_whole_graph(sampled):
 @pytest.mark.xdist_group("sampled")
 def test_the_sample_is_disclosed_and_the_folder_verifies_and_explains(sampled):
     files, _, _, results = sampled
-    assert (results.scope.sample.test, results.scope.split["test"]) == (400, 600)
+    assert (results.scope.sample.test, results.scope.split["test"]) == (480, 600)
     html = (files.out / "report.html").read_text()
-    assert "a random 400 test cases" in html and "trial graph" in html
+    assert "a random 480 test cases" in html and "trial graph" in html
     assert results.paths and all(each.exact and each.residual < 1e-6 for each in results.paths)
     assert results.counterfactuals and results.causes.parts and results.flips.cases
     assert audit("verify", files.out).exit_code == 0
@@ -91,7 +91,7 @@ def test_the_link_rule_is_measured_as_it_will_be_applied(sampled):
     files, _, model, results = sampled
     (rule,) = (each for each in results.recommendation.tried if each.remedy == "link_rule")
     rows = pd.read_csv(files.out / "evidence/predictions.csv")
-    measured = rows["measures_remedy"] == 1
+    measured = rows["split"] == "test"
     for sample in (1000, False):
         spec = in_parquet(files, model=model, sample=sample)
         applied = auditor.apply(files.out, spec, remedy="link_rule", trust_code=True)

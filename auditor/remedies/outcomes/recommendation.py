@@ -29,7 +29,7 @@ def recommendation(
     tried = [
         _outcome(each, remedy in eligible, leading, held_out)
         for remedy, each in attempts.items()
-        if isinstance(each, Attempt) and not each.development.in_sample
+        if isinstance(each, Attempt) and each.development is development
     ]
     skipped = {
         r.title: each.reason
@@ -52,9 +52,9 @@ def recommendation(
 def _outcome(
     attempt: Attempt, eligible: bool, leading: Requirement, held_out: HeldOut
 ) -> RemedyOutcome:
-    before = attempt.development.submitted
+    before = attempt.development.submitted.whole
     best = attempt.best
-    after = best.system
+    after = attempt.applied
     effects = side_effects(before, after, leading, held_out)
     return RemedyOutcome(
         remedy=attempt.remedy.name,
@@ -90,16 +90,16 @@ def _against_no_need(development: Development, findings: list[Finding]) -> str |
 def _against_remedy(attempt: Attempt, held_out: HeldOut) -> str | None:
     development = attempt.development
     cases = held_out.remedy_cases
-    before = development.submitted.outputs
-    after = attempt.best.system.outputs
+    before = development.submitted.whole.outputs
+    after = attempt.applied.outputs
     faults = []
-    for each in held_out.requirements:
+    for each, judged in zip(held_out.requirements, development.requirements, strict=True):
         was = finding_on(cases, before, each)
         now = changed_finding(held_out, after, each, "recommended")
         if was.value is None or now.value is None:
             continue
         gap, new_gap = (each.measure.as_gap(finding.value) for finding in (was, now))
-        if each in development.targets and new_gap >= gap:
+        if judged in development.targets and new_gap >= gap:
             summed = [
                 summed_gaps(cases.sample(o, each), each.measure).decision_gap or 0
                 for o in (before, after)

@@ -12,7 +12,6 @@ from auditor.results.findings import Finding
 from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.results.record import Skipped, Subject
 from auditor.results.remedies import Recommendation
-from auditor.tasks.classification.cohort import Requirement
 from auditor.tasks.classification.held_out import HeldOut
 from auditor.tasks.classification.system import System
 
@@ -35,25 +34,28 @@ def changed_outputs(search: Search) -> dict[Subject, Outputs]:
     """The outputs of each subject other than the submitted model, where there is one."""
     changed: dict[Subject, Outputs] = {}
     if isinstance(search.mask, Attempt):
-        changed["mitigated"] = search.mask.best.system.outputs
+        changed["mitigated"] = search.mask.best.system.outputs_in_whole
     if isinstance(search.retraining, Attempt) and (best := alternative(search.retraining)):
         changed["alternative"] = best.system.outputs
     if search.choice.attempt:
-        changed["recommended"] = search.choice.attempt.best.system.outputs
+        changed["recommended"] = search.choice.attempt.applied.outputs
     return changed
 
 
 def measure_remedies(
-    search: Search, leading: Requirement, held_out: HeldOut, findings: list[Finding]
+    search: Search, leading: int, held_out: HeldOut, for_mask: HeldOut, findings: list[Finding]
 ) -> Remedied:
-    """What the mask, the retrained models and each remedy's best candidate do."""
+    """What the mask, the retrained models and each remedy's best candidate do.
+
+    `for_mask` differs from `held_out` only on a large graph, where it is a sample.
+    """
     mask = search.mask
     retraining = search.retraining
-    mitigated = changed_outputs(search).get("mitigated")
+    mitigated = mask.best.system.outputs if isinstance(mask, Attempt) else None
     return Remedied(
-        mitigation(mask, held_out) if isinstance(mask, Attempt) else mask,
+        mitigation(mask, for_mask) if isinstance(mask, Attempt) else mask,
         alternatives(retraining, mitigated, held_out)
         if isinstance(retraining, Attempt)
         else retraining,
-        recommendation(search, leading, held_out, findings),
+        recommendation(search, held_out.requirements[leading], held_out, findings),
     )

@@ -34,7 +34,7 @@ def group_effects(
     cases = held_out.remedy_cases
     codes = requirement.grouping.codes
     links = before.graph.links
-    left = links.degree if after.keep is None else links.keeping(after.keep).degree
+    left = after.degree
     effects = []
     for code, name in enumerate(requirement.grouping.names):
         members = (codes == code) & (np.arange(len(codes)) < before.graph.scored)
@@ -163,12 +163,11 @@ def _isolation(before: System, after: System, requirement: Requirement) -> SideE
     links = before.graph.links
     scored = before.graph.scored
     was = links.degree[:scored] == 0
-    now = was if after.keep is None else links.keeping(after.keep).degree[:scored] == 0
+    now = after.degree[:scored] == 0
     lost = now & ~was
     groups = requirement.grouping.codes[:scored] + 1
     worst = (np.bincount(groups, lost) / np.maximum(np.bincount(groups), 1)).max()
     count = int(lost.sum())
-    cases = "sampled cases" if before.graph.sampled else "cases"
     return SideEffect(
         name="isolated",
         title="Cases with no links",
@@ -176,5 +175,5 @@ def _isolation(before: System, after: System, requirement: Requirement) -> SideE
         before=was.sum(),
         after=now.sum(),
         severity="serious" if worst > SERIOUS_ISOLATION else "caution" if count else "none",
-        text=f"{count:,} of {scored:,} {cases} would lose every link." if count else "",
+        text=f"{count:,} of {scored:,} cases would lose every link." if count else "",
     )

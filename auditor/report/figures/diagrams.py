@@ -163,7 +163,8 @@ class _Sketch:
             if name in self._present
         ]
         if not all(member.decision for member in self._members.values()):
-            handles.append(key("Not a case", *NOT_SCORED))
+            typed = any(member.type for member in self._members.values())
+            handles.append(key("Not a case" if typed else "Several cases", *NOT_SCORED))
         handles += [
             Patch(fc=INK, ec=INK, label=f"Filled: decided {outcome}"),
             Patch(fc="white", ec=INK, label="Hollow: decided otherwise"),

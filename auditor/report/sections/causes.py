@@ -43,6 +43,13 @@ class Why(Section[Results]):
 
     @property
     def lead(self) -> str:
+        sample = self.results.scope.sample
+        if sample and self._causes:
+            return f"In a sample of {sample.test:,} test cases: {words.small(self._split)}"
+        return self._split
+
+    @property
+    def _split(self) -> str:
         causes = self.results.causes
         if not isinstance(causes, Causes):
             return f"The gap was not split into causes: {causes.reason.rstrip('.')}."

@@ -98,6 +98,9 @@ class Findings(Section[Results]):
             "Gaps are in points. A verdict comes from the whole interval, never from the value"
             " alone. “By chance” is the average value with cases shuffled between groups.": True,
             "“Mitigated” is the model with the mask.": "mitigated" in subjects,
+            "Its figures are from a sample, so they do not compare directly with the others.": bool(
+                "mitigated" in subjects and self.results.scope.sample
+            ),
             "“Alternative” is a retrained model.": "alternative" in subjects,
             "† The unrounded estimate is below four-fifths.": any(
                 finding.below_four_fifths for finding in shown

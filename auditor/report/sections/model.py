@@ -39,6 +39,8 @@ class Model(Section[Results]):
             text = f"The audit trained a {model.design} as a baseline."
         elif model.access == "recorded":
             text = f"The audit read {model.design}."
+        elif self.results.scope.sample:
+            text = f"The audit ran a checked copy of {model.design}, as the graph is large."
         else:
             text = f"The audit ran {model.design} unchanged."
         if model.cutoff is not None:

@@ -147,7 +147,8 @@ class Remedies(Section[Results]):
         before = self.results.recommendation.tried[0].before
         rows = []
         mask = lookup.mask(self.results)
-        if mask and mask.removed and not self.results.leading and mask.protocol == "held_out":
+        comparable = not self.results.leading and not self.results.scope.sample
+        if mask and mask.removed and comparable and mask.protocol == "held_out":
             for each in [row for row in mask.trade_offs if row.role == "control"][:1]:
                 name = f"Control: {words.small(each.name)} of {words.count(each.removed, 'link')}"
                 accuracy = words.percent(each.test.accuracy)
@@ -171,11 +172,10 @@ class Remedies(Section[Results]):
         rows += [self._row(letter, remedy, scale) for letter, remedy in self._shown.items()]
         headings = ["Remedy", "Side effects", scale.noun.capitalize(), "Its change"]
         cases = self.results.scope.remedy_cases
-        which = "a random" if self.results.scope.sample else "the other"
         note = words.joined(
             "Gaps and changes are in points. A change is given as its 95% interval: if that holds"
             " zero, the change could be chance. The choice was made beforehand, on other cases.",
-            f"The remedies are measured on {which} {cases:,} cases, so the first row"
+            f"The remedies are measured on the other {cases:,} cases, so the first row"
             " differs a little from page 1."
             if cases
             else None,

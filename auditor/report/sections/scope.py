@@ -69,10 +69,10 @@ class Data(Section[Results]):
             facts["Missing outcomes"] = f"{missing} of test cases: {words.listed(shares, 4)}"
         if sample := scope.sample:
             facts["Sample"] = (
-                f"Remedies, causes and explanations rest on {sample.cases:,} random cases:"
-                f" {sample.validation:,} choose the remedy, and {sample.test:,} test cases measure"
-                " it, with intervals for that number. Two links away, cases are pooled, and a pool"
-                " counts as one in paths. The submitted model’s findings use every test case"
+                f"The mask, causes and explanations rest on {sample.cases:,} random cases, of which"
+                f" {sample.test:,} are test cases, with intervals for that number. In their paths,"
+                " cases two links away are pooled. Any link rule is fitted on them too. The remedy"
+                f" is chosen on {sample.judges:,} validation cases, and measured on every test case"
             )
         if scope.row_weight:
             facts["Weights"] = f"Rates are weighted by {words.quoted(scope.row_weight)}"

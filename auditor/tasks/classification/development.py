@@ -23,6 +23,8 @@ class Development:
 
     `judges` are the nodes on which candidates are compared with the `submitted` system.
     `without_links` holds the logits of a model that was trained and run with no links.
+
+    On a large graph it holds only the judges, and `sampled` has fewer cases with their links.
     """
 
     spec: Spec
@@ -34,6 +36,12 @@ class Development:
     seed: int
     work: Work
     in_sample: bool = False
+    sampled: "Development | None" = None
+
+    @property
+    def linked(self) -> "Development":
+        """Where whatever needs links or features is fitted."""
+        return self.sampled or self
 
     @cached_property
     def _findings(self) -> dict[Requirement, Finding]:

@@ -62,7 +62,7 @@ def changed_finding(
     held_out: HeldOut, outputs: Outputs, requirement: Requirement, subject: Subject
 ) -> Finding:
     """A changed system's finding, with its paired change from the submitted model."""
-    cases = held_out.remedy_cases
+    cases = held_out.cases_for(outputs)
     finding = finding_on(cases, outputs, requirement, subject)
     if finding.value is None:
         return finding
@@ -152,7 +152,7 @@ def rates(held_out: HeldOut, changed: dict[Subject, Outputs]) -> list[GroupingRa
     submitted = tables("submitted", held_out.cases, held_out.outputs)
     found = list(submitted)
     for subject, outputs in changed.items():
-        found += tables(subject, held_out.remedy_cases, outputs)
+        found += tables(subject, held_out.cases_for(outputs), outputs)
     if "recommended" not in changed:
         found += [each.model_copy(update={"subject": "recommended"}) for each in submitted]
     return found

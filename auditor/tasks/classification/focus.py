@@ -1,25 +1,23 @@
 """The cases that remedies and explanations work on: all of them, or a sample of a large graph."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from auditor.errors import AuditError
 from auditor.graph.excerpt import Excerpt, Outline, drawn
-from auditor.graph.graph import NONE, TEST, TRAIN, UNUSED, VALIDATION, Graph, KnownLabels
+from auditor.graph.graph import NONE, TEST, TRAIN, UNUSED, VALIDATION, Graph, KnownLabels, Links
 from auditor.graph.groups import Grouping
 from auditor.models.model import Outputs
-from auditor.results.scope import Sampled
 from auditor.spec.schema import Spec
 from auditor.tasks.classification.cohort import Cohort, Requirement
-from auditor.tasks.classification.development import Development
 from auditor.tasks.classification.held_out import HeldOut
 from auditor.tasks.classification.system import System
 from auditor.work import Work
 
 AGREEMENT = 1e-3  # in probability; single precision sums a hub's links no better
-SHARES = (0.4, 0.4, 0.2)  # of a sample: validation cases, test cases, and others
+MOST_JUDGES = 50_000
+SHARES = (0.25, 0.6, 0.15)  # of a sample: validation cases, test cases, and others
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +36,9 @@ class Focus:
         """Those of the whole graph's cases that are cases here."""
         return cases
 
-    def widened(self, outputs: Outputs) -> Outputs:
-        """These outputs in the whole graph's numbering."""
-        return outputs
-
-    def measuring(self, whole: HeldOut) -> HeldOut:
-        """The whole graph's held-out cases, with remedies measured on those that are here."""
-        return whole
-
-    def sample(self, development: Development) -> Sampled | None:
-        """What the report says of the sample."""
-        return None
+    def judging(self) -> "Focus":
+        """Where remedies are compared, which needs the cases' outputs and no surroundings."""
+        return self
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,32 +55,40 @@ class SampledSystem(System):
     def in_whole(self, edges: np.ndarray) -> np.ndarray:
         return self.excerpt.edges[edges]
 
+    @property
+    def outputs_in_whole(self) -> Outputs:
+        cases = self.excerpt.cases
+        size = self.entire.graph.links.size
+        decisions = np.full(size, NONE, np.int16)
+        scores = np.full((size, len(self.classes)), np.nan)
+        decisions[cases] = self.outputs.decisions[: len(cases)]
+        scores[cases] = self.outputs.scores[: len(cases)]
+        return Outputs(decisions, scores)
+
     def keeping_of_whole(self, keep: np.ndarray) -> System:
         """The model runs on the whole graph, as links far from the cases are removed too."""
         blocks = self.entire.submitted.blocks
-        assert blocks is not None
-        own = keep[self.excerpt.edges] | ~self.graph.links.removable
+        assert blocks is not None and not self.graph.links.count
         if keep.all():
-            return self.keeping(own)
-        changed = self.submitted.rule.outputs(blocks.logits(keep, self.excerpt.cases))
-        others = slice(self.graph.scored, None)
-        outputs = Outputs(
-            np.append(changed.decisions, self.outputs.decisions[others]),
-            np.vstack([changed.scores, self.outputs.scores[others]]),
-        )
-        return replace(self, outputs=outputs, keep=own)
+            return self
+        return self.scoring(blocks.logits(keep, self.excerpt.cases))
 
 
 @dataclass(frozen=True, eq=False)
 class SampledFocus(Focus):
-    """A random sample of the cases, in an excerpt of the graph."""
+    """A random sample of the `whole` focus's cases, in an excerpt of the graph."""
 
+    whole: Focus
     excerpt: Excerpt
 
     @classmethod
     def of(cls, whole: Focus, spec: Spec, work: Work, also: int | None = None) -> "SampledFocus":
         """`also` is one more node to take as a case. No label has a say in the draw."""
-        excerpt = _excerpt(whole, spec, work, also)
+        focus = cls._on(whole, _excerpt(whole, spec, work, also))
+        return replace(focus, system=_with_network(focus.system))
+
+    @classmethod
+    def _on(cls, whole: Focus, excerpt: Excerpt) -> "SampledFocus":
         groupings = {each: _grouping(each, excerpt) for each in whole.system.groupings}
         requirements = [
             Requirement(
@@ -104,7 +102,7 @@ class SampledFocus(Focus):
         cases = _cohort(whole.held_out.cases, excerpt)
         labels = excerpt.of_nodes(whole.held_out.labels)
         held_out = HeldOut(cases, cases, requirements, system.outputs, labels, whole.held_out.seed)
-        return cls(system, _known(whole.known, excerpt), held_out, excerpt)
+        return cls(system, _known(whole.known, excerpt), held_out, whole, excerpt)
 
     def node(self, node: int) -> int:
         return int(np.argmax(self.excerpt.cases == node))
@@ -112,27 +110,16 @@ class SampledFocus(Focus):
     def cohort(self, cases: Cohort) -> Cohort:
         return _cohort(cases, self.excerpt)
 
-    def widened(self, outputs: Outputs) -> Outputs:
-        """Nodes outside the sample have no decision."""
-        cases = self.excerpt.cases
-        size = self.system.whole.graph.links.size
-        decisions = np.full(size, NONE, np.int16)
-        scores = np.full((size, len(self.system.classes)), np.nan)
-        decisions[cases] = outputs.decisions[: len(cases)]
-        scores[cases] = outputs.scores[: len(cases)]
-        return Outputs(decisions, scores)
-
-    def measuring(self, whole: HeldOut) -> HeldOut:
-        sampled = np.isin(whole.cases.nodes, self.excerpt.cases)
-        return replace(whole, remedy_cases=whole.cases.subset(sampled))
-
-    def sample(self, development: Development) -> Sampled:
-        return Sampled(
-            cases=len(self.excerpt.cases),
-            validation=len(development.judges),
-            test=len(self.held_out.cases),
-            links=self.system.graph.links.removable.sum(),
-        )
+    def judging(self) -> Focus:
+        """Many more validation cases than an excerpt has room for, with no links or features."""
+        validation = np.flatnonzero(self.whole.known.split == VALIDATION)
+        count = max(MOST_JUDGES, len(self.excerpt.cases))
+        nodes = np.sort(drawn([(validation, 1)], count, self.held_out.seed))
+        graph = self.whole.system.graph
+        links = Links(len(nodes), np.empty((2, 0), dtype=np.int64))
+        features = np.empty((len(nodes), 0))
+        bare = Graph(graph.ids[nodes], links, features, graph.feature_names, sampled=len(nodes))
+        return self._on(self.whole, Excerpt(bare, nodes, np.arange(0)))
 
 
 def _excerpt(whole: Focus, spec: Spec, work: Work, also: int | None) -> Excerpt:
@@ -151,22 +138,30 @@ def _excerpt(whole: Focus, spec: Spec, work: Work, also: int | None) -> Excerpt:
 
 
 def _system(whole: System, excerpt: Excerpt, groupings: list[Grouping]) -> SampledSystem:
-    """The model on the excerpt, once it is seen to score the cases as on the whole graph."""
-    assert whole.submitted.blocks is not None
-    graph = excerpt.graph
-    network = whole.submitted.blocks.stack.network(graph)
     scores = excerpt.of_nodes(whole.outputs.scores, 1 / len(whole.classes))
     outputs = Outputs(excerpt.of_nodes(whole.outputs.decisions), scores)
-    again = whole.submitted.rule.outputs(network.logits()[: graph.scored]).scores
-    if (apart := np.abs(again - scores[: graph.scored]).max()) > AGREEMENT:
+    submitted = replace(whole.submitted, outputs=outputs, blocks=None)
+    graph = excerpt.graph
+    return SampledSystem(
+        submitted, graph, graph, whole.classes, groupings, outputs, entire=whole, excerpt=excerpt
+    )
+
+
+def _with_network(system: System) -> System:
+    """The model bound to the excerpt, once it is seen to score the cases as on the whole graph."""
+    blocks = system.whole.submitted.blocks
+    assert blocks is not None
+    graph = system.graph
+    network = blocks.stack.network(graph)
+    again = system.submitted.rule.outputs(network.logits()).scores
+    if (apart := np.abs(again - system.outputs.scores)[: graph.scored].max()) > AGREEMENT:
         raise AuditError(
             f"The sample does not reproduce the model’s scores: one differs by {apart:.2g}. Set"
             " sample: false."
         )
-    submitted = replace(whole.submitted, outputs=outputs, differentiable=network, blocks=None)
-    training = graph if graph.encoder or submitted.weights else _standardised(graph)
-    fields: Any = (submitted, graph, training, whole.classes, groupings, outputs)
-    return SampledSystem(*fields, entire=whole, excerpt=excerpt)
+    training = graph if system.submitted.weights else _standardised(graph)
+    submitted = replace(system.submitted, differentiable=network)
+    return replace(system, submitted=submitted, training_graph=training)
 
 
 def _standardised(graph: Graph) -> Graph:

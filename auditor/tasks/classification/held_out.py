@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from auditor.graph.column import Categories
+from auditor.graph.graph import NONE
 from auditor.models.model import Outputs
 from auditor.tasks.classification.cohort import Cohort, Requirement
 
@@ -30,6 +31,12 @@ class HeldOut:
     def primary(self) -> Requirement:
         """The first criterion under the first grouping."""
         return self.requirements[0]
+
+    def cases_for(self, changed: Outputs) -> Cohort:
+        """The cases that measure a changed system. On a large graph a mask covers only a sample."""
+        cases = self.remedy_cases
+        covered = changed.decisions[cases.nodes] != NONE
+        return cases if covered.all() else cases.subset(covered)
 
     def by_period(self) -> dict[str, Cohort]:
         """The cases of each period, in date order."""

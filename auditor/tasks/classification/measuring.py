@@ -14,7 +14,12 @@ from auditor.tasks.classification import findings
 from auditor.tasks.classification.development import Development
 from auditor.tasks.classification.focus import Focus
 from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.scope import accuracy_without_links, model_summary, scope
+from auditor.tasks.classification.scope import (
+    accuracy_without_links,
+    model_summary,
+    sample_summary,
+    scope,
+)
 from auditor.tasks.classification.sensitivity import sensitivity
 from auditor.tasks.classification.task import Classification
 
@@ -57,9 +62,9 @@ def measure(
     primary = held_out.cases.sample(held_out.outputs, held_out.primary)
     led = held_out.cases.sample(held_out.outputs, requirement)
     return Measured(
-        scope=scope(task, held_out, focus.sample(development)),
+        scope=scope(task, held_out, sample_summary(development, focus)),
         model=model_summary(
-            task.spec, system, held_out, accuracy_without_links(development, focus)
+            task.spec, system, held_out, accuracy_without_links(development.linked, focus)
         ),
         findings=[*submitted, *others, *findings.period_findings(held_out)],
         leading=leading,

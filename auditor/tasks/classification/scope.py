@@ -87,6 +87,19 @@ def scope(task: Classification, held_out: HeldOut, sample: Sampled | None = None
     return data_scope(task, held_out.cases.nodes).model_copy(update=measured)
 
 
+def sample_summary(development: Development, focus: Focus) -> Sampled | None:
+    """The sizes of a large graph's samples."""
+    graph = focus.system.graph
+    if graph.sampled is None:
+        return None
+    return Sampled(
+        cases=graph.sampled,
+        test=len(focus.held_out.cases),
+        links=graph.links.removable.sum(),
+        judges=len(development.judges),
+    )
+
+
 def model_summary(
     spec: Spec, system: System, held_out: HeldOut, without_links: Rate | None = None
 ) -> ModelSummary:

@@ -36,10 +36,24 @@ class System:
     def links_removed(self) -> int:
         return 0 if self.keep is None else int((~self.keep).sum())
 
+    @cached_property
+    def degree(self) -> np.ndarray:
+        """How many links each node is left with."""
+        links = self.graph.links
+        if self.keep is None:
+            return links.degree
+        lost = links.edges[int(links.directed) :, ~self.keep]
+        return links.degree - np.bincount(lost.ravel(), minlength=links.size)
+
     @property
     def whole(self) -> "System":
         """The submitted system on the whole graph, of which this one's may be an excerpt."""
         return self
+
+    @property
+    def outputs_in_whole(self) -> Outputs:
+        """The outputs in the whole graph's numbering. A node outside a sample has none."""
+        return self.outputs
 
     def in_whole(self, edges: np.ndarray) -> np.ndarray:
         """These links' positions in the whole graph."""

@@ -113,25 +113,28 @@ class Classification:
 
     def development(self, focus: Focus, work: Work) -> Development:
         """What remedies may learn from: no outcome of a case that will measure them."""
-        system = focus.system
         bare = None
         if self.source.linked:
-            bare = without_links(
-                self.spec.model, system.training_graph, focus.known, self.seed, work
-            )
-        chooses = self.dataset.known.split == VALIDATION
-        if self._chooses_among_test_nodes:
-            chooses = focus.known.split == VALIDATION
-        judges = focus.cohort(self._cohort(chooses, system.whole.submitted))
+            graph = focus.system.training_graph
+            bare = without_links(self.spec.model, graph, focus.known, self.seed, work)
+        development = self._development(focus, bare, work)
+        if (judging := focus.judging()) is focus:
+            return development
+        return replace(self._development(judging, None, work), sampled=development)
+
+    def _development(self, focus: Focus, bare: np.ndarray | None, work: Work) -> Development:
+        known = focus.known if self._chooses_among_test_nodes else self.dataset.known
+        everyone = self._cohort(known.split == VALIDATION, focus.system.whole.submitted)
+        judges = focus.cohort(everyone)
         requirements = focus.held_out.requirements
         return Development(
-            self.spec, focus.known, judges, requirements, system, bare, self.seed, work
+            self.spec, focus.known, judges, requirements, focus.system, bare, self.seed, work
         )
 
     def for_mask(self, development: Development) -> Development:
         """The one place where test labels can reach a fit: under `protocol: paper`."""
         if self.spec.mitigation.protocol != "paper":
-            return development
+            return development.linked
         judges = self._cohort(self.dataset.labels != NONE, development.submitted.submitted)
         return replace(development, judges=judges, in_sample=True)
 
