@@ -62,7 +62,9 @@ def flips(
     worse = requirement.disadvantaged(finding)
     by_group = _refused(search, held_out, requirement, worse, max(count, CASES_PER_GROUP))
     if not by_group[worse]:
-        return Skipped(reason="no test case in the worse-served group had an adverse decision")
+        return Skipped(
+            reason=f"no {system.test_case} in the worse-served group had an adverse decision"
+        )
     search.search([case for cases in by_group.values() for case in cases])
     names = requirement.grouping.names
     shown = {
@@ -80,7 +82,7 @@ def flips(
         groups.append(
             WaysOut(
                 group=names[code],
-                found=intervals.rate(len(found), len(cases), "no test case was refused"),
+                found=intervals.rate(len(found), len(cases), f"no {system.test_case} was refused"),
                 mean_length=mean,
             )
         )

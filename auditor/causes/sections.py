@@ -55,6 +55,9 @@ def find_reasons(
         slices = confirm_slices(find_slices(development), held_out)
         if not slices:
             remarks["slices"] = "the validation cases with known outcomes suggested none"
+        if system.graph.sampled:
+            searched = f"only {len(development.judges):,} sampled validation cases were searched"
+            remarks["slices"] = searched if slices else f"{searched}, and they suggested none"
     with development.work.stage("Looking for flips"):
         ways = unless_model_fails(flips, spec, system, held_out, requirement, finding)
     return Reasons(causes, told, slices, ways, remarks)

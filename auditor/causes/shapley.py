@@ -59,7 +59,9 @@ def split_gap(
         side, strata, np.ones(len(cases)) if cases.weights is None else cases.weights
     )
     if min((weights[side == each] > 0).sum() for each in (-1, 1)) < LEAST_CASES:
-        return Skipped(reason=f"one of the groups has fewer than {LEAST_CASES} cases to compare")
+        return Skipped(
+            reason=f"one of the groups has fewer than {LEAST_CASES} {system.test_case}s to compare"
+        )
     random = np.random.default_rng(held_out.seed)
     batches = METERED_BATCHES if system.submitted.call_budget else BATCHES
     draws = draw_pairs(cases.nodes, side, strata, weights, system.graph.links.size, batches, random)

@@ -101,7 +101,8 @@ class Comparing:
         if self.population.grouping.codes[node] == NONE:
             return "its group is unknown"
         if not len(others):
-            return "nobody in another group got the other decision"
+            who = "no sampled case" if self.graph and self.graph.sampled else "nobody"
+            return f"{who} in another group got the other decision"
         if self._embeddings is not None:
             return int(others[np.argmax(self._embeddings[others] @ self._embeddings[node])])
         if self._features is None:

@@ -53,6 +53,7 @@ class StrongestNeighbours:
         self._model = model
         self._limit = limit
         self.capped = False
+        self.met_pool = False
         self._known: dict[int, list[tuple[int, int]]] = {}
 
     def __call__(self, node: int) -> list[tuple[int, int]]:
@@ -60,7 +61,7 @@ class StrongestNeighbours:
             links = self._model.links
             senders, edges = (part[:MAX_SCREENED] for part in links.senders(node))
             real = senders < links.size - links.pools
-            self.capped |= not real.all()
+            self.met_pool |= not real.all()
             pairs = list(zip(senders[real].tolist(), edges[real].tolist(), strict=True))
             if len(pairs) > self._limit:
                 self.capped = True
@@ -146,6 +147,7 @@ def explain_counterfactual(
         "relevance": float(found.relevance[best]),
         "trees": len(found.trees) - 1,
         "neighbour_cap": MAX_NEIGHBOURS if neighbours.capped else None,
+        "pools_left_out": neighbours.met_pool,
         "members": members([node, *shown], population, outputs.decisions, links),
     }
     return case.model_copy(update=details)

@@ -58,7 +58,7 @@ class Explainer:
             return masked
         population = self.population(self.held_out.primary)
         if (population.grouping.codes[population.test] == NONE).all():
-            return Skipped(reason="no test node has a known group")
+            return Skipped(reason=f"no {self.system.test_case} has a known group")
         return self.work.run(
             choose_representatives,
             population,
@@ -158,6 +158,7 @@ class Explainer:
         ).tolist()
         if not nodes:
             return Skipped(
-                reason="no test node in the worse-served group had an adverse or wrong decision"
+                reason=f"no {self.system.test_case} in the worse-served group had an adverse or"
+                " wrong decision"
             )
         return self.cases(requirement, nodes[: spec.counterfactuals], nodes[: spec.comparators])

@@ -15,6 +15,10 @@ from auditor.graph.source import NodeTable, Source
 from auditor.graph.stored import Stored
 
 MAX_NOTES = 12
+UNCOUNTED = (
+    "Any missing number took the mean, and any category outside the rows that the features were"
+    " scaled by matches none. Such cells were not counted."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,7 @@ def encoded_graph(source: Source, encoder: Encoder) -> tuple[Graph, list[str]]:
         present = {column.name for column in stored.columns}
         if absent := [each.name for each in encoder.columns if each.name not in present]:
             raise InputError(f"The audited model reads {absent[0]!r}, which is not a feature here.")
-        return replace(_on_disk(source, stored.encoded(encoder)), encoder=encoder), []
+        return replace(_on_disk(source, stored.encoded(encoder)), encoder=encoder), [UNCOUNTED]
     blocks = []
     notes = []
     for nodes in source.nodes:

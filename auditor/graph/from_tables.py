@@ -9,15 +9,13 @@ import pandas as pd
 from auditor.errors import InputError
 from auditor.graph.edges import edge_ends, read_edges
 from auditor.graph.graph import NONE, Links
-from auditor.graph.ids import lookup, read_ids, row_numbers
+from auditor.graph.ids import ID_NAME, lookup, read_ids, row_numbers
 from auditor.graph.large import stored_features
 from auditor.graph.node_tables import feature_columns, named_columns, with_outcomes
 from auditor.graph.renaming import renamed
 from auditor.graph.source import NodeTable, Source, no_labels
 from auditor.graph.table import Table, table_of
 from auditor.spec.loader import Request
-
-ID_NAME = r"(?i)(.*[_ .])?(id|node)"
 
 
 def from_tables(request: Request, *, supplied: bool, labelled: bool, lean: bool = False) -> Source:

@@ -8,6 +8,7 @@ import pandas as pd
 from auditor.graph.column import NUMBER, Column
 from auditor.graph.graph import NONE
 
+ID_NAME = r"(?i)(.*[_ .])?(id|node)"
 LARGEST_EXACT_FLOAT = 2**53
 ROWS_AT_ONCE = 2**22
 

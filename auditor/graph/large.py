@@ -1,9 +1,11 @@
 """Telling from its files that a graph is large, and leaving its features in them."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from auditor.graph import parquet
+from auditor.graph.ids import ID_NAME
 from auditor.graph.memory import MemoryLimit
 from auditor.graph.node_tables import bookkeeping, feature_columns, named_columns
 from auditor.graph.stored import Format, Stored
@@ -55,7 +57,8 @@ def stored_features(request: Request) -> OnDisk | None:
     empty = parquet.frame_of(table.schema.empty_table()).drop(
         columns=UNNAMED_INDEX, errors="ignore"
     )
-    header = Table(path.name, empty, True).spelled_like(named_columns(spec, own))
+    given = [name for criterion in spec.criteria for name in criterion.given]
+    header = Table(path.name, empty, True).spelled_like([*named_columns(spec, own), *given])
     in_file = dict(zip(header.names, empty.columns, strict=True))
     features, notes = feature_columns(header, spec, own, "data")
     if not features or not groups or len(features) == len(in_file):
@@ -66,10 +69,11 @@ def stored_features(request: Request) -> OnDisk | None:
         f"Reading one row group of {path.name}, with {largest:,} rows,",
     )
     columns = {in_file[column.name]: column.name for column in features}
-    used = [
-        *bookkeeping(spec.data),
-        *(name for group in spec.groups for name in group.by),
-        *(name for criterion in spec.criteria for name in criterion.given),
-    ]
+    used = [*bookkeeping(spec.data), *given, *(name for group in spec.groups for name in group.by)]
+    if not own.id:  # then the reader must see any column that the edges could mean
+        used += [name for name in header.names if re.fullmatch(ID_NAME, name)]
+        used += (table.schema.pandas_metadata or {}).get("index_columns", [])
     unread = [name for name, ours in columns.items() if ours not in used]
-    return OnDisk(Stored.of(Format(path.name, columns, spec.data.decimal), groups), unread, notes)
+    stored = Stored.of(Format(path.name, columns, spec.data.decimal), groups)
+    notes.append(f"The checks on single features used {len(stored.preview):,} evenly spread rows.")
+    return OnDisk(stored, unread, notes)

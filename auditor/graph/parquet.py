@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow
 from pyarrow import dataset, types
@@ -24,9 +25,13 @@ class RowGroup:
     start: int
     stop: int
 
-    def read(self, columns: list[str]) -> pd.DataFrame:
-        """The rows, under their numbers in the whole table."""
-        return frame_of(self.fragment.to_table(self.schema, columns), self.start)
+    def read(self, columns: list[str], rows: np.ndarray | None = None) -> pd.DataFrame:
+        """All of its rows or some, under their numbers in the whole table."""
+        table = self.fragment.to_table(self.schema, columns)
+        numbers = pd.RangeIndex(self.start + 1, self.stop + 1)
+        if rows is None:
+            return frame_of(table).set_axis(numbers)
+        return frame_of(table.take(rows)).set_axis(numbers[rows])
 
 
 def is_parquet(path: Path) -> bool:
@@ -50,10 +55,10 @@ def row_groups(table: dataset.Dataset) -> list[RowGroup]:
     return [group for group in groups if group.stop > group.start]
 
 
-def frame_of(table: pyarrow.Table, start: int = 0) -> pd.DataFrame:
-    """The rows, numbered from `start` + 1."""
+def frame_of(table: pyarrow.Table) -> pd.DataFrame:
+    """The rows, numbered from 1."""
     frame = pd.DataFrame({name: _series(table[name]) for name in table.column_names}, copy=False)
-    frame.index = pd.RangeIndex(start + 1, start + len(frame) + 1)
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
     return frame
 
 

@@ -12,7 +12,6 @@ from auditor.graph.graph import dense
 from auditor.graph.parquet import RowGroup
 from auditor.graph.table import Table, reading
 
-PREVIEW_GROUPS = 16
 PREVIEW_ROWS = 50_000
 PREVIEW_VALUES = 2**23
 
@@ -29,10 +28,10 @@ class Format:
     decimal: str | None
     encoder: Encoder | None = None
 
-    def cells(self, group: RowGroup) -> pd.DataFrame:
+    def cells(self, group: RowGroup, rows: np.ndarray | None = None) -> pd.DataFrame:
         """The feature columns, under the spec's names."""
         with reading(self.file):
-            return group.read(list(self.columns)).rename(columns=self.columns)
+            return group.read(list(self.columns), rows).rename(columns=self.columns)
 
     def spread(self, cells: pd.DataFrame) -> list[Column]:
         """Each column, and each position of a column of vectors."""
@@ -50,8 +49,7 @@ class Format:
 
     def read(self, group: RowGroup, rows: np.ndarray | None = None) -> np.ndarray:
         """The features of a row group, or of some of its rows."""
-        cells = self.cells(group)
-        return self.matrix(cells if rows is None else cells.iloc[rows])
+        return self.matrix(self.cells(group, rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +62,10 @@ class Stored:
 
     @classmethod
     def of(cls, format: Format, groups: list[RowGroup]) -> "Stored":
-        chosen = groups[:: -(-len(groups) // PREVIEW_GROUPS)]
+        """Takes rows from every row group, as files are often sorted or partitioned by a group."""
         width = len(format.spread(format.cells(groups[0]).iloc[:100]))
-        wanted = min(PREVIEW_ROWS, PREVIEW_VALUES // width)
-        step = -(-sum(group.stop - group.start for group in chosen) // wanted)
-        pieces = [format.cells(group).iloc[::step].copy() for group in chosen]
+        step = -(-groups[-1].stop // min(PREVIEW_ROWS, PREVIEW_VALUES // width))
+        pieces = [format.cells(each, np.arange(0, each.stop - each.start, step)) for each in groups]
         return cls(format, groups, pd.concat(pieces))
 
     @property

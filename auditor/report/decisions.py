@@ -45,6 +45,8 @@ def counterfactual_story(case: Counterfactual) -> str:
         parts.append("So its own features alone are enough for this decision.")
     elif case.counterfactual.probability > case.explanation.probability + NOTICEABLE:
         parts.append("So what was taken away pulls against the decision.")
+    if case.pools_left_out:
+        parts.append("As the graph is large, most cases two links away were not searched.")
     if case.neighbour_cap:
         parts.append(
             f"Only the {case.neighbour_cap} most influential neighbours of each case were searched."

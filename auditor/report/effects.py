@@ -53,12 +53,27 @@ def side_effects(results: Results, subject: Subject) -> list[str]:
     if (
         results.scope.sample and subject == "mitigated"
     ):  # the two models' rates are then of different cases
-        return ["This is measured on the sampled test cases. The table shows who gains and loses."]
+        return _on_sample(results)
     return [
         *losers(results, subject),
         *more_false_positives(results, subject),
         *_worsened(results, subject),
     ]
+
+
+def _on_sample(results: Results) -> list[str]:
+    """Returns the mask's harms, from changes that were measured on the same cases."""
+    mask = lookup.mask(results)
+    widened = []
+    for after in lookup.findings(results, "mitigated"):
+        text = FindingText(after, results)
+        if after.change is None or text.scale.narrowing(after.change.value) >= 0:
+            continue
+        clear = max(map(text.scale.narrowing, after.change.interval)) < 0
+        if clear or after.verdict == "exceeds":
+            widened.append(text.title)
+    worsens = [f"It worsens {words.listed(widened, 2)}."] if widened else []
+    return ["All this is measured on the sample.", *(mask.harms if mask else []), *worsens]
 
 
 def losers(results: Results, subject: Subject) -> list[str]:

@@ -112,3 +112,8 @@ def class_order(results: Results, grouping: str | list[str]) -> list[str]:
     named = [pair.label for f in own for pair in (f.lead, f.worst, f.decisive) if pair]
     ordered = dict.fromkeys([results.scope.favourable, *named, *results.scope.classes])
     return [label for label in ordered if label is not None]
+
+
+def sampled(results: Results) -> str:
+    """Returns the word that marks cases as those of a sample, with its space, or else nothing."""
+    return "sampled " if results.scope.sample else ""

@@ -117,6 +117,7 @@ class Counterfactual(Record):
     relevance: float | None = None
     trees: int = 0
     neighbour_cap: int | None = None
+    pools_left_out: bool = False
     members: list[Member] = []
 
 

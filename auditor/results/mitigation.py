@@ -40,6 +40,7 @@ class Mitigation(Record):
     effects: list[GroupEffect]
     notes: list[str]
     removed_by_type: dict[str, tuple[int, int]] = {}  # in a typed graph: removed, of how many
+    harms: list[str] = []  # on a sample, whose rates do not compare with the submitted model's
 
 
 class Certificate(Record):

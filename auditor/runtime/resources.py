@@ -67,7 +67,8 @@ def seconds(graph: Graph, spec: Spec, *, in_blocks: bool) -> float:
     steps += mitigation.enabled * ((mitigation.candidates + 1) * mitigation.steps + 240)
     steps *= 1 + 0.6 * len(spec.repeat_seeds)
     steps += spec.alternatives.enabled * spec.alternatives.budget
-    return whole + steps * (0.01 + 1e-7 * worked * spec.model.layers * spec.model.hidden / 128)
+    size = spec.model.layers / 2 * (0.75 + spec.model.hidden / 64)  # 1 for the default design
+    return whole + steps * (0.02 + 1.4e-7 * worked * size)
 
 
 def check_memory(needed: float, limit_gib: float | None) -> None:

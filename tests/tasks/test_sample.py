@@ -77,6 +77,8 @@ def test_the_sample_is_disclosed_and_the_folder_verifies_and_explains(sampled):
     assert "a random 480 test cases" in html and "trial graph" in html
     assert results.paths and all(each.exact and each.residual < 1e-6 for each in results.paths)
     assert results.counterfactuals and results.causes.parts and results.flips.cases
+    assert "Groups shuffled" not in html and "sampled test decisions" in html
+    assert "sampled validation cases were searched" in results.remarks["slices"]
     assert audit("verify", files.out).exit_code == 0
     rows = pd.read_csv(files.out / "evidence/predictions.csv")
     outside = rows[rows["mitigated"].isna()].nlargest(1, "degree")
@@ -143,6 +145,30 @@ def test_a_fault_in_stored_features_names_its_row(files):
     files.nodes.loc[300, "income"] = "nan"
     refused = audit("check", in_parquet(files, sample=200), "--trust-code")
     assert "nodes, row 301, column 'income'" in refused.stderr
+
+
+def test_an_id_column_that_is_not_named_is_not_passed_over(files):
+    spec = in_parquet(
+        files, None, {"id": None, "features": None, "nodes": "all.parquet"}, sample=200
+    )
+    nodes = pd.read_parquet(files.folder / "nodes")
+    nodes.assign(customer_id=nodes["customer_id"] // 7).to_parquet(files.folder / "all.parquet")
+    (pd.read_parquet(files.folder / "edges.parquet") // 7).to_parquet(
+        files.folder / "edges.parquet"
+    )
+    assert "Set data.id: customer_id" in audit("check", spec).stderr
+
+
+def test_a_stand_in_is_found_in_files_that_are_sorted_by_group(files, monkeypatch):
+    monkeypatch.setattr("auditor.graph.stored.PREVIEW_ROWS", 200)
+    files.nodes["region"] = ["rest"] * 380 + ["isles"] * 20
+    files.nodes["income"] = np.arange(400)
+    keys = {
+        "groups": [{"by": "region"}],
+        "criteria": [{"metric": "impact_ratio", "given": ["SEX"]}],
+    }
+    told = audit("check", in_parquet(files, None, sample=200, **keys)).stdout
+    assert "“income” is all but a copy of region" in told
 
 
 def test_check_estimates_time_and_names_the_sample(files):

@@ -6,7 +6,7 @@ from auditor.graph.graph import TEST, Links
 from auditor.remedies.choice import Attempt
 from auditor.remedies.edge_mask import UNCHANGED, Removal, relative_cuts
 from auditor.remedies.mask_loss import fitted_nodes
-from auditor.remedies.outcomes.side_effects import group_effects
+from auditor.remedies.outcomes.side_effects import group_effects, side_effects
 from auditor.results.mitigation import Mitigation, TradeOff
 from auditor.statistics.gaps import summed_gaps
 from auditor.tasks.classification.findings import accuracy_change
@@ -66,7 +66,14 @@ def mitigation(mask: Attempt, held_out: HeldOut) -> Mitigation:
         trade_offs=rows,
         effects=group_effects(system, after, primary, held_out),
         notes=[] if exact else [APPROXIMATE],
+        harms=_harms(system, after, held_out) if system.graph.sampled else [],
     )
+
+
+def _harms(before: System, after: System, held_out: HeldOut) -> list[str]:
+    """Its side effects, with the submitted model measured on the same cases."""
+    effects = side_effects(before, after, held_out.primary, held_out)
+    return [each.text for each in effects if each.severity != "none"]
 
 
 def _controls(mask: Attempt) -> dict[str, System]:
@@ -77,7 +84,8 @@ def _controls(mask: Attempt) -> dict[str, System]:
     count = mask.best.system.links_removed or max(
         trial.system.links_removed for trial in mask.trials
     )
-    dense = (links.degree > np.median(links.degree))[links.edges].all(axis=0)
+    degree = links.whole_degree
+    dense = (degree > np.median(degree[: system.graph.sampled]))[links.edges].all(axis=0)
     among = {"Random removal": links.removable, "Pruning high degrees": links.removable & dense}
     candidates = [
         Removal.of(name, links, at_random(edges, count, development.seed))

@@ -33,10 +33,11 @@ class Links(Section[Results]):
         if not learnt.removed:
             return "No way of hiding links that was tried clearly beat changing nothing."
         sample = self.results.scope.sample
+        decision = f"{lookup.sampled(self.results)}test decision"
         links = f"sampled cases’ {sample.links:,}" if sample else f"{self.results.scope.edges:,}"
         return (
             f"Hiding {learnt.removed:,} of the {links} links from the model"
-            f" changes {words.count(learnt.decisions_changed, 'test decision')}."
+            f" changes {words.count(learnt.decisions_changed, decision)}."
         )
 
     @property

@@ -44,7 +44,7 @@ class Mask(Section[Results]):
         text = (
             f"The chosen mask removes {words.count(mask.removed, 'link')} "
             f"({share}{' of the sampled cases’' if sample else ''}) and changes "
-            f"{words.count(mask.decisions_changed, 'test decision')}."
+            f"{words.count(mask.decisions_changed, lookup.sampled(results) + 'test decision')}."
         )
         after = results.primary("mitigated")
         if mask.protocol == "paper" or after is None:
@@ -93,11 +93,15 @@ class Mask(Section[Results]):
         chance = self.results.chance
         in_sample = lookup.in_sample(self.results)
         rows = [self._candidate(*each) for each in enumerate(self._mask.trade_offs, 1)]
-        if not in_sample:
+        if not in_sample and not self.results.scope.sample:  # the level is that of all test cases
             gaps = [words.POINTS.figure(gap) for gap in (chance.decision_gap, chance.score_gap)]
             level = first.scale.figure(first.finding.chance)
             rows.append(Row(["Groups shuffled (chance level)", "", "", "", level, *gaps], "first"))
-        cases = "all labelled cases (in-sample)" if in_sample else "the test cases"
+        cases = (
+            "all labelled cases (in-sample)"
+            if in_sample
+            else f"the {lookup.sampled(self.results)}test cases"
+        )
         merit = "Merit" if in_sample else "Merit on validation"
         headings = ["Candidate", "Links removed", merit, "Accuracy", f"Primary {first.scale.noun}"]
         return Table(
@@ -161,7 +165,8 @@ class Mask(Section[Results]):
         headings = ["Group", "Test cases", "Helped: now right", "Harmed: now wrong"]
         headings += ["Accuracy before", "Accuracy after", "Links lost", "Left with no links"]
         note = words.joined(
-            "The last two columns cover the own links of all a group’s cases. A right decision is"
+            "The last two columns cover the own links of all a group’s"
+            f" {lookup.sampled(self.results)}cases. A right decision is"
             " not always a welcome one. Every removed link is in evidence/removed_edges.csv.",
             more(len(found), MAX_GROUPS, "groups"),
         )

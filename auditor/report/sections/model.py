@@ -88,10 +88,11 @@ class Model(Section[Results]):
     @property
     def accuracy(self) -> Table:
         model = self.results.model
+        on_sample = ", on a sample" if self.results.scope.sample else ""
         rivals = {
             "Submitted model": model.accuracy,
             f"Always answering {words.quoted(model.commonest_class)}": model.commonest,
-            "A baseline trained without links": model.no_edges,
+            f"A baseline trained without links{on_sample}": model.no_edges,
         }
         rows = [
             Row([name, rate, words.POINTS.span(rate.interval)])

@@ -69,7 +69,8 @@ class Data(Section[Results]):
             facts["Missing outcomes"] = f"{missing} of test cases: {words.listed(shares, 4)}"
         if sample := scope.sample:
             facts["Sample"] = (
-                f"The mask, causes and explanations rest on {sample.cases:,} random cases, of which"
+                "The mask, causes, explanations and the search for other groups rest on"
+                f" {sample.cases:,} random cases, of which"
                 f" {sample.test:,} are test cases, with intervals for that number. In their paths,"
                 " cases two links away are pooled. Any link rule is fitted on them too. The remedy"
                 f" is chosen on {sample.judges:,} validation cases, and measured on every test case"

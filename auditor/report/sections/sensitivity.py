@@ -183,4 +183,7 @@ class Robustness(Section[Results]):
         headings = ["Seed", "Verdict", "Value", "Accuracy"]
         headings += ["Mitigated value", "Mitigated accuracy", "Links removed"]
         note = more(len(repeats), MAX_ROWS, "seeds")
+        if self.results.scope.sample:
+            apart = "The mitigated figures are from a sample, and do not compare with the others."
+            note = words.joined(apart, note)
         return Table("The audit repeated with other seeds", headings, rows, 2, note)

@@ -48,7 +48,8 @@ class Shifted(Section[Results]):
         shift = self._shift
         cap = f" and at most {shift.cap}" if shift.cap else ""
         parts = [
-            f"From each group and true outcome, {words.percent(shift.share, 0)} of the test cases"
+            f"From each group and true outcome, {words.percent(shift.share, 0)} of the"
+            f" {lookup.sampled(self.results)}test cases"
             f" were chosen, rounding up{cap}, so that their scores move as everyone’s do. That"
             f" gives {words.count(len(shift.representatives), 'representative')}. On average, the"
             " distance between the groups’ scores that they show is off by"

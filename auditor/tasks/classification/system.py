@@ -46,6 +46,11 @@ class System:
         return links.degree - np.bincount(lost.ravel(), minlength=links.size)
 
     @property
+    def test_case(self) -> str:
+        """What to call one, so that nothing said of a sample is taken to hold for all."""
+        return "test case" if self.graph.sampled is None else "sampled test case"
+
+    @property
     def whole(self) -> "System":
         """The submitted system on the whole graph, of which this one's may be an excerpt."""
         return self
