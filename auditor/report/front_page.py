@@ -205,8 +205,11 @@ class FrontPage(Page[Results]):
         """What goes with the advice: a remedy's conditions, or why there is no remedy."""
         advice = self.results.recommendation
         if remedy := lookup.recommended(self.results):
+            named = None
+            if self.results.model_faults("inconclusive"):  # then the advice does not mention it
+                named = f"The remedy in section {number_of('remedies')} does not replace that."
             return words.joined(
-                advice.contradiction, conditions(remedy), over_periods(self.results)
+                named, advice.contradiction, conditions(remedy), over_periods(self.results)
             )
         if weighed := over_periods(self.results):
             return f"No remedy is recommended. {weighed}"
