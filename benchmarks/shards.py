@@ -44,7 +44,6 @@ def write_graph(folder: Path, size: int, width: int) -> None:
 
 def watched(folder: Path, out: str, *options: Any) -> tuple[dict[str, Any], list[Any]]:
     """The results and a row of the table. One busy Ray worker of this audit, if any, is killed."""
-    start = time.perf_counter()
     peaks: dict[int, int] = {}
     busy: dict[int, float] = {}
     killed = 0
@@ -65,7 +64,7 @@ def watched(folder: Path, out: str, *options: Any) -> tuple[dict[str, Any], list
     assert audit.returncode == 0 and (folder / out / "report.pdf").exists()
     driver_peak = peaks.pop(audit.pid) / 2**20
     others = f"{max(peaks.values()) / 2**20:.2f}" if options else ""
-    row = [f"{time.perf_counter() - start:.0f}", f"{driver_peak:.2f}", others, killed]
+    row = [f"{driver_peak:.2f}", others, killed]
     return json.loads((folder / out / "results.json").read_bytes()), row
 
 
@@ -87,7 +86,6 @@ if __name__ == "__main__":
     same = "yes" if shared["findings"] == serial["findings"] else "no"
     header = [
         f"{gib:.0f} GiB of features",
-        "Seconds",
         "Driver's peak GiB",
         "Any other's",
         "Workers killed",

@@ -21,6 +21,7 @@ import pyarrow
 from auditor.errors import InputError, suggestion
 from auditor.graph.graph import NONE
 
+LARGEST = 1e37  # leaves room below the limit of single precision
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".")
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?"
 SPACES = "[ '’\u00a0\u202f]"
@@ -189,7 +190,7 @@ class Column:
             values[~stored] = typed._parsed(advice)
         else:
             values = self._parsed(advice)
-        self.refuse(np.abs(values) > 1e37, "is infinite or too large. Blank it or replace it.")
+        self.refuse(np.abs(values) > LARGEST, "is infinite or too large. Blank it or replace it.")
         return values
 
     def decimals(self, advice: str = "") -> np.ndarray:

@@ -17,7 +17,7 @@ from auditor.graph.products import mixed
 from auditor.work import Work
 
 MOST_LINKS = 1_000_000
-MOST_VALUES = 2**26
+MOST_VALUES = 2**25
 LEAST_CASES = 200
 
 

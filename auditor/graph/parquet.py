@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow
-from pyarrow import dataset, types
+from pyarrow import dataset, fs, types
 
 from auditor.graph.memory import MemoryLimit
 
@@ -20,18 +20,24 @@ BYTES_PER_VALUE = 24
 class RowGroup:
     """Rows from `start` up to `stop` of a table, which any process that sees the file can read."""
 
-    fragment: dataset.ParquetFileFragment
+    file: str
+    number: int
+    partition: dataset.Expression
     schema: pyarrow.Schema
     start: int
     stop: int
 
-    def read(self, columns: list[str], rows: np.ndarray | None = None) -> pd.DataFrame:
-        """All of its rows or some, under their numbers in the whole table."""
-        table = self.fragment.to_table(self.schema, columns)
-        numbers = pd.RangeIndex(self.start + 1, self.stop + 1)
-        if rows is None:
-            return frame_of(table).set_axis(numbers)
-        return frame_of(table.take(rows)).set_axis(numbers[rows])
+    def read(self, columns: list[str], rows: np.ndarray | None = None) -> pyarrow.Table:
+        """All of its rows, or some. The file's metadata is large, so it is not kept."""
+        fragment = dataset.ParquetFileFormat().make_fragment(
+            self.file, fs.LocalFileSystem(), self.partition, row_groups=[self.number]
+        )
+        table = fragment.to_table(self.schema, columns)
+        return table if rows is None else table.take(rows)
+
+    def numbers(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """The numbers that the user knows these rows by."""
+        return self.start + 1 + (np.arange(self.stop - self.start) if rows is None else rows)
 
 
 def is_parquet(path: Path) -> bool:
@@ -47,10 +53,12 @@ def row_groups(table: dataset.Dataset) -> list[RowGroup]:
     """The smallest pieces in which the table can be read, in order."""
     groups = []
     start = 0
+    schema = table.schema
     for file in table.get_fragments():
-        for fragment in file.split_by_row_group():
-            stop = start + fragment.row_groups[0].num_rows
-            groups.append(RowGroup(fragment, table.schema, start, stop))
+        path = str(Path(file.path).resolve())
+        for group in file.row_groups:
+            stop = start + group.num_rows
+            groups.append(RowGroup(path, group.id, file.partition_expression, schema, start, stop))
             start = stop
     return [group for group in groups if group.stop > group.start]
 

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
-from auditor.graph.column import Column, as_written
-from auditor.graph.encoder import Encoder
+from auditor.graph.column import LARGEST, Column, as_written
+from auditor.graph.encoder import Encoder, Numeric
 from auditor.graph.graph import dense
-from auditor.graph.parquet import RowGroup
+from auditor.graph.parquet import RowGroup, frame_of
 from auditor.graph.table import Table, reading
 
 PREVIEW_ROWS = 50_000
@@ -28,10 +29,10 @@ class Format:
     decimal: str | None
     encoder: Encoder | None = None
 
-    def cells(self, group: RowGroup, rows: np.ndarray | None = None) -> pd.DataFrame:
+    def table(self, group: RowGroup, rows: np.ndarray | None = None) -> pyarrow.Table:
         """The feature columns, under the spec's names."""
         with reading(self.file):
-            return group.read(list(self.columns), rows).rename(columns=self.columns)
+            return group.read(list(self.columns), rows).rename_columns(list(self.columns.values()))
 
     def spread(self, cells: pd.DataFrame) -> list[Column]:
         """Each column, and each position of a column of vectors."""
@@ -49,7 +50,30 @@ class Format:
 
     def read(self, group: RowGroup, rows: np.ndarray | None = None) -> np.ndarray:
         """The features of a row group, or of some of its rows."""
-        return self.matrix(self.cells(group, rows))
+        table = self.table(group, rows)
+        plain = self._plain(table)
+        return (
+            self.matrix(frame_of(table).set_axis(group.numbers(rows))) if plain is None else plain
+        )
+
+    def _plain(self, table: pyarrow.Table) -> np.ndarray | None:
+        """The same matrix all at once, if every cell is a finite float that needs only scaling."""
+        encodings = self.encoder.columns if self.encoder else []
+        scaled = [
+            each for each in encodings if isinstance(each, Numeric) and not each.flags_missing
+        ]
+        if len(scaled) < len(encodings) or not all(
+            map(pyarrow.types.is_floating, table.schema.types)
+        ):
+            return None
+        table = table.select([each.name for each in scaled]) if self.encoder else table
+        matrix = np.empty(table.shape[::-1], np.float32)
+        for at, column in enumerate(table.columns):
+            values = column.to_numpy().astype(float)
+            if not np.abs(values).max() <= LARGEST:
+                return None
+            matrix[at] = (values - scaled[at].mean) / scaled[at].spread if scaled else values
+        return matrix.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +87,16 @@ class Stored:
     @classmethod
     def of(cls, format: Format, groups: list[RowGroup]) -> "Stored":
         """Takes rows from every row group, as files are often sorted or partitioned by a group."""
-        width = len(format.spread(format.cells(groups[0]).iloc[:100]))
+        width = len(format.spread(frame_of(format.table(groups[0]).slice(0, 100))))
         step = -(-groups[-1].stop // min(PREVIEW_ROWS, PREVIEW_VALUES // width))
-        pieces = [format.cells(each, np.arange(0, each.stop - each.start, step)) for each in groups]
-        return cls(format, groups, pd.concat(pieces))
+        rows = {group: np.arange(0, group.stop - group.start, step) for group in groups}
+        # Joined one at a time, as a wide table in many small pieces takes far more room.
+        table = format.table(groups[0], rows[groups[0]])
+        for group in groups[1:]:
+            table = pyarrow.concat_tables([table, format.table(group, rows[group])])
+            table = table.combine_chunks() if table.column(0).num_chunks > 16 else table
+        numbers = np.concatenate([group.numbers(some) for group, some in rows.items()])
+        return cls(format, groups, frame_of(table).set_axis(numbers))
 
     @property
     def previewed(self) -> np.ndarray:

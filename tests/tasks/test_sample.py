@@ -9,7 +9,10 @@ from torch_geometric import nn
 
 import auditor
 from auditor.cli import terminal
+from auditor.graph.features import encoded_graph, fit_encoder
+from auditor.graph.reading import read_source
 from auditor.models import in_blocks
+from auditor.spec.loader import load
 from tests.support import FEATURES, MEASURE_ONLY, Files, audit, table
 from tests.tasks.large import in_parquet
 
@@ -139,6 +142,20 @@ def test_a_self_loop_that_the_module_reads_is_not_overlooked(files):
     files.edges.loc[len(files.edges)] = files.nodes["customer_id"].iloc[0]
     refused = audit("check", in_parquet(files, "sage", sample=200), "--trust-code")
     assert "plain stack" in refused.stderr
+
+
+@pytest.mark.parametrize("missing", [False, True])
+def test_partitioned_features_are_read_as_their_columns_would_be(files, missing):
+    files.nodes.loc[3, "income"] = "nan" if missing else "1"
+    spec = in_parquet(files, None, {"nodes": "parts"}, sample=200)
+    nodes = pd.read_parquet(files.folder / "nodes")
+    nodes.to_parquet(files.folder / "parts", partition_cols=["sex"], index=False)
+    source = read_source(load(spec), supplied=False, lean=True)
+    stored = source.scored.stored.encoded(fit_encoder(source, None)[0])
+    rows = np.vstack([stored.format.read(group) for group in stored.groups])
+    whole = encoded_graph(read_source(load(spec), supplied=False), stored.format.encoder)[0]
+    assert rows.shape[1] == len(FEATURES) + missing
+    np.testing.assert_array_equal(rows, whole.features)
 
 
 def test_a_fault_in_stored_features_names_its_row(files):
