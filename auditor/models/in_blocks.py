@@ -86,7 +86,7 @@ class InBlocks(ModelKind):
         few = replace(known, labels=labels, split=split)
         submitted = self.inner.submit(source, excerpt.graph, few, seed, work)
         note = (
-            f"It was trained on a random {len(few.nodes(TRAIN)):,} of the"
+            f"The baseline was trained on a random {len(few.nodes(TRAIN)):,} of the"
             f" {len(known.nodes(TRAIN)):,} training cases, each with its whole neighbourhood."
         )
         return replace(submitted, notes=[*submitted.notes, note])
