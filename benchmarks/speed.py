@@ -138,7 +138,7 @@ def side_by_side(repeats: int) -> list[list[Any]]:
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, parts=["mask", "paths", "audit"], repeats=3)
+    options = arguments(__doc__, parts=["mask", "paths", "audit"], repeats=1)
     if "mask" in options.parts:
         rows = [mask_steps(graph) for graph in ("pubmed", "amazon_computers", "coauthor_physics")]
         publish(
