@@ -68,7 +68,7 @@ class FlipSearch:
         others, edges = links.senders(node)
         scores = self.system.outputs.scores[others]
         pull = (scores[:, wanted] - scores[:, self.system.outputs.decisions[node]]) / np.sqrt(
-            1 + self._degree[others]
+            1 + links.whole_degree[others]
         )
         order = [at for at in np.argsort(pull, kind="stable") if self._removable[edges[at]]][
             :MOST_LINKS
@@ -84,10 +84,6 @@ class FlipSearch:
     @cached_property
     def _removable(self) -> np.ndarray:
         return self.system.graph.links.removable
-
-    @cached_property
-    def _degree(self) -> np.ndarray:
-        return self.system.graph.links.whole_degree
 
     def value(self, feature: Feature, node: int) -> float:
         return float(feature.values(self.system.graph, np.array([node]))[0])

@@ -36,7 +36,6 @@ def progress_bars(
     console = _console(stderr=True)
     columns = (TextColumn("{task.description}"), BarColumn(), TimeRemainingColumn())
     tasks: dict[str, TaskID] = {}
-    shares: dict[str, float] = {}
     logged = clock()
     with Progress(
         *columns, console=console, disable=not console.is_terminal, get_time=clock
@@ -51,11 +50,11 @@ def progress_bars(
                     console.print(f"{stage}...")
             if not done:
                 return
-            if done / total < shares.get(stage, 0):  # the stage has begun another loop
+            task = bars.tasks[tasks[stage]]
+            if done / total < task.completed:  # the stage has begun another loop
                 bars.reset(tasks[stage])
-            shares[stage] = done / total
             bars.update(tasks[stage], completed=done / total, total=1)
-            left = bars.tasks[tasks[stage]].time_remaining
+            left = task.time_remaining
             if left and not console.is_terminal and clock() - logged > SECONDS_BETWEEN_LINES:
                 logged = clock()
                 console.print(f"{stage}: {done / total:.0%} of this step, about {left:.0f} s left")

@@ -134,7 +134,7 @@ class Outline:
         totals = np.add.reduceat(shares, starts[:-1]) if len(holders) else np.empty(0)
         scales = 1 / np.maximum(totals, 1e-30)
         if self.symmetric:
-            shares *= (1 / np.sqrt(1 + weighted_degree(links)))[senders]
+            shares *= (1 / np.sqrt(1 + links.weighted_degree))[senders]
             scales *= 1 if links.directed else np.sqrt(1 + totals)  # undoes the pool's own degree
         shares *= np.repeat(scales, counts)
         shape = (len(holders), links.size)
@@ -161,14 +161,6 @@ class Outline:
         )
         order = np.lexsort(ends[::-1])
         return links.keeping(order), np.append(edges, np.full(len(pools), NONE))[order]
-
-
-def weighted_degree(links: Links) -> np.ndarray:
-    """The total weight of the links that each node receives along."""
-    if links.weights is None:
-        return links.degree
-    receiving = links.edges[int(links.directed) :]
-    return np.sum([np.bincount(ends, links.weights, links.size) for ends in receiving], axis=0)
 
 
 def drawn(parts: list[tuple[np.ndarray, float]], size: int, seed: int) -> np.ndarray:

@@ -123,13 +123,21 @@ class Links:
         receivers = self.edges[1] if self.directed else self.edges.ravel()
         return np.bincount(receivers, minlength=self.size)
 
-    @property
+    @cached_property
     def whole_degree(self) -> np.ndarray:
         """The degree, with a pooled edge counted as all the links that it stands for."""
-        if self.pooled is None:
+        return self._received(self.pooled)
+
+    @property
+    def weighted_degree(self) -> np.ndarray:
+        """The total weight of the edges that each node receives along."""
+        return self._received(self.weights)
+
+    def _received(self, values: np.ndarray | None) -> np.ndarray:
+        if values is None:
             return self.degree
         receiving = self.edges[int(self.directed) :]
-        return np.sum([np.bincount(ends, self.pooled, self.size) for ends in receiving], axis=0)
+        return np.sum([np.bincount(ends, values, self.size) for ends in receiving], axis=0)
 
     @cached_property
     def incoming(self) -> sparse.csr_array:

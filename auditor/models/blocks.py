@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from auditor.errors import ModelError
-from auditor.graph.excerpt import weighted_degree
 from auditor.graph.graph import Graph, Links, compact
 from auditor.graph.products import projected
 from auditor.models.network import Layer, Network
@@ -123,14 +122,13 @@ class Blocks:
         """What a GCN layer multiplies by at each end of a message."""
         links = self.links
         if keep is None:
-            degree = weighted_degree(links).astype(float)
+            degree = links.weighted_degree.astype(float)
         else:
             degree = np.zeros(links.size)
             step = max(MESSAGES_AT_ONCE, links.size)
             for start in range(0, links.count, step):
-                degree += weighted_degree(
-                    links.keeping(start + np.flatnonzero(keep[start:][:step]))
-                )
+                kept = start + np.flatnonzero(keep[start:][:step])
+                degree += links.keeping(kept).weighted_degree
         return (1 / np.sqrt(1 + degree)).astype(np.float32)
 
     def _wanted(self, nodes: np.ndarray | None) -> list[np.ndarray]:

@@ -23,7 +23,7 @@ TRIAL_LOOPS = 100
 def recognised(
     kind: OwnModule, source: Source, classes: list[str], most_rounds: int
 ) -> Submitted | str:
-    """The module with a Stack as its model, or the reason why no stack equals it."""
+    """The module as submitted on a piece of the graph, or the reason why no stack equals it."""
     _ = kind.module  # a fault in its code or weights has nothing to do with the piece
     piece = _piece(written_graph(source))
     unknown = np.full(piece.links.size, NONE)
@@ -46,7 +46,7 @@ def recognised(
         f"The module itself was run on a trial graph of {piece.links.size:,} nodes, where its"
         " layers, run by the audit, gave the same scores. Those layers then scored the whole graph."
     )
-    return replace(submitted, model=stack, notes=[*submitted.notes, note])
+    return replace(submitted, notes=[*submitted.notes, note])
 
 
 def _piece(graph: Graph) -> Graph:

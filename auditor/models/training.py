@@ -11,6 +11,7 @@ from auditor.errors import InputError
 from auditor.graph.graph import TRAIN, VALIDATION, Graph, KnownLabels
 from auditor.models.adam import Adam
 from auditor.models.architectures import Design, Parameters
+from auditor.models.blocks import Stack
 from auditor.models.network import Network, Propagation
 from auditor.models.sparse import Adjacency, FeatureMatrix
 from auditor.results.record import Array
@@ -47,9 +48,7 @@ class Weights:
                 "The audited model was trained on other features or types of link than this"
                 " data has. Give the same ones, in the same order."
             )
-        return Network(
-            layers, FeatureMatrix(graph.features, device) @ layers[0].weight, graph.links
-        )
+        return Stack(layers).network(graph)
 
 
 class Trainer:

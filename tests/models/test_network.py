@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch_geometric import nn
 
+from auditor.models.sparse import Adjacency, Aggregation
 from tests.support import random_links, random_network
 
 STOCK = {"gcn": nn.GCN, "sage": nn.GraphSAGE, "gin": nn.GIN, "gat": nn.GAT}
@@ -49,3 +50,18 @@ def test_mask_gradients_equal_those_of_stock_gcnconv(seed, directed):
         torch.autograd.grad(z.sin().sum(), mask)[0] for z in (network.soft_logits(mask), theirs)
     )
     np.testing.assert_allclose(*gradients, atol=1e-4)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_wide_messages_and_their_gradients_equal_a_plain_sum(directed):
+    links = random_links(np.random.default_rng(0), 12, directed=directed)
+    generator = torch.Generator().manual_seed(0)
+    mask = torch.rand(links.count, generator=generator, requires_grad=True)
+    messages = torch.rand(12, 24, generator=generator, requires_grad=True)
+    arcs = links.arcs()
+    source, target = torch.tensor(arcs.ends)
+    plain = torch.zeros(12, 24).index_add(0, target, mask[arcs.edge, None] * messages[source])
+    ours = Aggregation(Adjacency(links, "cpu"), mask)(messages)
+    torch.testing.assert_close(ours, plain)
+    gradients = (torch.autograd.grad(z.sin().sum(), (mask, messages)) for z in (ours, plain))
+    torch.testing.assert_close(*gradients)
