@@ -43,6 +43,9 @@ def audit(
         degree = catalogue.user_degree[held_out.users]
         submitted = Shown("submitted", held_out, shortlists.lists(task.k), degree)
         popular = held_out.ndcg(popular_lists(held_out.had, task.k, catalogue))
+        quality = summary.model_summary(model, submitted, popular)
+        trust = summary.trust(quality, bool(spec.data.split), spec.about.attested)
+        submitted = replace(submitted, doubts=trust.doubts)
 
     # What can be done, chosen on links that do not measure it.
     with work.stage("Trying remedies"):
@@ -68,14 +71,18 @@ def audit(
         subjects = measuring.both_subjects(submitted, recommended, rows)
         reranking = described(reranked, held_out.among(rows), shortlists.among(rows), task)
         people, remarks = explained(
-            spec.explanations, catalogue, submitted, recommended, model.trained
+            spec.explanations,
+            catalogue,
+            submitted.tested(),
+            recommended and recommended.tested(),
+            model.trained,
         )
     results = ListResults(
         audit_id="",
         **statements.with_code(task.request, model.code_files, task.pseudonyms),
         **summary.tables(catalogue, subjects),
-        scope=summary.scope(task, len(held_out.users), len(rows)),
-        model=summary.model_summary(model, submitted, popular),
+        scope=summary.scope(task, len(held_out.tested), len(held_out.among(rows).tested)),
+        model=quality,
         findings=findings,
         leading=summary.leading(findings),
         measures={

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from auditor.graph.encoder import Numeric
+from auditor.graph.encoder import Numeric, column_of
 from auditor.graph.graph import Graph, dense
 
 
@@ -21,7 +21,7 @@ class Feature:
     @property
     def column(self) -> str:
         """The table's column that it comes from."""
-        return self.name.partition(" = ")[0].removesuffix(" is missing")
+        return column_of(self.name)
 
     @property
     def is_flag(self) -> bool:

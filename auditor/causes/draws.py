@@ -7,22 +7,37 @@ from scipy.special import stdtrit
 
 from auditor.causes.stand_ins import Draws
 from auditor.graph.graph import NONE
+from auditor.measures.measure import Side
 from auditor.results.causes import Part
 from auditor.statistics import intervals
+from auditor.statistics.strata import stratum_weights, whose_mix
 
 BATCH_SHARE = 0.02  # of the graph's nodes, so that few of a node's neighbours change with it
 LEAST_BATCH = 20
 MOST_DRAWS = 8_000
 
 
-def stratum_weights(side: np.ndarray, strata: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each case's weight in its own group's rate, under Mantel and Haenszel's mix of strata."""
+def room_in(size: int) -> int:
+    """How many nodes of a graph of this size are changed at a time."""
+    return max(int(BATCH_SHARE * size), LEAST_BATCH)
+
+
+def case_weights(
+    side: np.ndarray,
+    strata: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
+    worse: Side | None,
+) -> np.ndarray:
+    """Each case's weight in its own group's rate, over the mix of strata that the finding uses."""
     counted = (side != 0) & (strata != NONE)
-    sizes = np.zeros((2, strata.max(initial=0) + 1))
-    np.add.at(sizes, ((side[counted] > 0).astype(int), strata[counted]), weights[counted])
-    mix = sizes.prod(axis=0) / np.maximum(sizes.sum(axis=0), 1e-300)
-    each = mix / max(mix.sum(), 1e-300) / np.maximum(sizes, 1e-300)
-    return np.where(counted, weights * each[(side > 0).astype(int), strata], 0)
+    hits, sizes = np.zeros((2, strata.max(initial=0) + 1, 2))
+    cells = (strata[counted], (side[counted] > 0).astype(int))
+    np.add.at(sizes, cells, weights[counted])
+    np.add.at(hits, cells, (weights * values)[counted])
+    mix = np.nan_to_num(stratum_weights(sizes, whose_mix(hits, sizes, worse)))
+    each = mix / np.maximum(sizes, 1e-300)
+    return np.where(counted, weights * each[strata, (side > 0).astype(int)], 0)
 
 
 def draw_pairs(
@@ -38,7 +53,7 @@ def draw_pairs(
 
     No batch repeats a node.
     """
-    room = max(int(BATCH_SHARE * size), LEAST_BATCH)
+    room = room_in(size)
     total = min(room * batches, MOST_DRAWS)
     members = [np.flatnonzero((side == each) & (weights > 0)) for each in (-1, 1)]
     smaller = min(map(len, members))
@@ -72,8 +87,8 @@ class Estimator:
     draws: Draws
     clusters: np.ndarray
 
-    def part(self, source: str, values: np.ndarray, variance: float = 0) -> Part:
-        """The sum of each side's mean of `values`. `variance` is from any other cause.
+    def part(self, source: str, values: np.ndarray) -> Part:
+        """The sum of each side's mean of `values`.
 
         A case counts as a node in some draws and as a partner in others, so the draws are
         clustered both ways (Cameron, Gelbach and Miller 2011), by case and by cluster.
@@ -89,7 +104,7 @@ class Estimator:
         for units in (both, self.clusters[both]):
             sums = np.bincount(units, np.tile(residuals, 2))
             freedom = max(len(np.unique(units)) - 1, intervals.LEAST_DEGREES_OF_FREEDOM)
-            spread = np.sqrt(max(sums @ sums - alone, alone) + variance)
+            spread = np.sqrt(max(sums @ sums - alone, alone))
             widths.append(stdtrit(freedom, 1 - intervals.ALPHA / 2) * spread)
         value = float(draws.weights @ values)
         return Part(source=source, value=value, interval=(value - max(widths), value + max(widths)))

@@ -2,19 +2,24 @@
 
 import numpy as np
 
-from auditor.causes.breakdown import by_feature, by_neighbour
-from auditor.causes.draws import Estimator, draw_pairs, stratum_weights
+from auditor.causes.by_feature import FeatureSplit
+from auditor.causes.by_neighbour import NeighbourSplit
+from auditor.causes.draws import Estimator, case_weights, draw_pairs
 from auditor.causes.stand_ins import StandIns
+from auditor.causes.trials import Questioner
 from auditor.measures.measure import RateOf
-from auditor.results.causes import Causes, Part
+from auditor.models.model import Outputs
+from auditor.results.causes import REST, Causes, Part
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
 from auditor.tasks.classification.cohort import Requirement
 from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.system import System
+from auditor.tasks.classification.system import System, unless_model_fails
 
 BATCHES = 24
 METERED_BATCHES = 5
+NEIGHBOUR_SHARE = 3  # neighbours' kinds are told apart on one in this many batches
+FEATURE_CALLS = 5  # for each batch, to tell features apart
 LEAST_CASES = 10
 # Shapley values, from a case's four results: as it is, with its partner's features, with its
 # partner's number of links, and with both. Each row is for a case on the better-served side.
@@ -23,9 +28,6 @@ SHAPLEY = {
     "neighbours": np.array([2, 1, 1, 2]) / 6,
     "degree": np.array([2, 1, -2, -1]) / 6,
 }
-BY_REGRESSION = (
-    "The shares of single features and neighbours are estimated by regression, and need not add up."
-)
 
 
 def split_gap(
@@ -55,17 +57,18 @@ def split_gap(
     side = counted * np.select(groups, [-1, 1])
     strata = sample.strata_for(requirement.measure, rate)
     strata = np.zeros(len(cases), dtype=int) if strata is None else strata
-    weights = stratum_weights(
-        side, strata, np.ones(len(cases)) if cases.weights is None else cases.weights
-    )
+    rows = np.ones(len(cases)) if cases.weights is None else cases.weights
+    weights = case_weights(side, strata, rows, values, sample.contrast(requirement.measure).worse)
     if min((weights[side == each] > 0).sum() for each in (-1, 1)) < LEAST_CASES:
         return Skipped(
             reason=f"one of the groups has fewer than {LEAST_CASES} {system.test_case}s to compare"
         )
     random = np.random.default_rng(held_out.seed)
     batches = METERED_BATCHES if system.submitted.call_budget else BATCHES
-    draws = draw_pairs(cases.nodes, side, strata, weights, system.graph.links.size, batches, random)
-    results = _results(system, StandIns(system.graph, draws, random), rate, held_out.labels)
+    pairing = (cases.nodes, side, strata, weights, system.graph.links.size)
+    draws = draw_pairs(*pairing, batches, random)
+    questioner = Questioner(system, rate, held_out.labels)
+    results, swapped = _results(questioner, StandIns(system.graph, draws, random))
     clusters = np.zeros(system.graph.links.size, dtype=int)
     clusters[cases.nodes] = cases.clusters
     estimator = Estimator(draws, clusters)
@@ -86,7 +89,13 @@ def split_gap(
         )
     if system.graph.sampled:
         notes.append("It is for the sampled test cases, so its gap differs from the finding’s.")
-    features = draws.side * (results @ np.array([1, -1, 1, -1]) / 2)
+    by_feature = FeatureSplit(questioner, estimator, swapped, FEATURE_CALLS * batches, random)
+    fewer = draw_pairs(*pairing, max(batches // NEIGHBOUR_SHARE, 2), random)
+    by_neighbour = NeighbourSplit(
+        questioner, Estimator(fewer, clusters), StandIns(system.graph, fewer, random)
+    )
+    details = [unless_model_fails(each.parts) for each in (by_feature, by_neighbour)]
+    notes += [each.reason for each in details if isinstance(each, Skipped)][:1]
     return Causes(
         gap=gap,
         parts=[*parts, _unexplained(gap, parts, estimator, results, 1 - used / total)],
@@ -94,29 +103,37 @@ def split_gap(
         worse=worse,
         kind=kind.name,
         label=pair.label,
-        features=by_feature(system.graph, features, estimator),
-        neighbours=by_neighbour(
-            system.graph, results @ SHAPLEY["neighbours"], held_out.labels, cases.classes, estimator
-        ),
+        features=_adding_up(details[0], parts[0]),
+        neighbours=_adding_up(details[1], parts[1]),
         cases=used,
-        notes=[*notes, BY_REGRESSION],
+        notes=notes,
     )
 
 
-def _results(system: System, stand_ins: StandIns, rate: RateOf, labels: np.ndarray) -> np.ndarray:
-    """(draws, 4): each draw's value in the rate, in the order that SHAPLEY takes."""
-    model = system.submitted.model
-    assert model is not None
+def _results(questioner: Questioner, stand_ins: StandIns) -> tuple[np.ndarray, Outputs]:
+    """(draws, 4) values in the order that SHAPLEY takes, and the outputs with swapped features."""
     draws = stand_ins.draws
-    decisions = np.tile(system.outputs.decisions[draws.nodes][:, None], 4)
+    swapped = questioner.now(draws.nodes)
+    results = np.tile(questioner.results(draws.nodes, swapped)[:, None], 4)
     for batch in np.unique(draws.batch):
         rows = draws.batch == batch
-        for column, graph in enumerate(stand_ins.graphs(batch), 1):
-            logits = model.predict(graph, draws.nodes[rows])
-            decisions[rows, column] = system.submitted.rule.outputs(logits).decisions
-    truth = labels[draws.nodes][:, None]
-    asked = rate.label if rate.kind.per_class else truth
-    return rate.kind.value((truth == asked).astype(float), (decisions == asked).astype(float))
+        nodes = draws.nodes[rows]
+        answers = [questioner.ask(graph, nodes) for graph in stand_ins.graphs(batch)]
+        results[rows, 1:] = np.transpose([questioner.results(nodes, each) for each in answers])
+        swapped.decisions[rows] = answers[0].decisions
+        swapped.scores[rows] = answers[0].scores
+    return results, swapped
+
+
+def _adding_up(details: list[Part] | Skipped, whole: Part) -> list[Part]:
+    """The details, then whatever of their part they leave. That is as unsure as the part itself."""
+    if isinstance(details, Skipped):
+        return []
+    rest = whole.value - sum(each.value for each in details)
+    if abs(rest) < 1e-12:
+        return details
+    half = whole.interval[1] - whole.value
+    return [*details, Part(source=REST, value=rest, interval=(rest - half, rest + half))]
 
 
 def _unexplained(

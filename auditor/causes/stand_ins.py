@@ -1,6 +1,6 @@
-"""Giving some nodes a partner's features, or its number of links, where they stand in the graph."""
+"""Giving some nodes a partner's features, number of links or neighbours, where they stand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,12 @@ class Draws:
     pool: np.ndarray
     batch: np.ndarray
 
+    def subset(self, rows: np.ndarray) -> "Draws":
+        """The flagged pairs, with each side's weights adding up to 1 again."""
+        kept = Draws(*(column[rows] for column in vars(self).values()))
+        better = (kept.side > 0).astype(int)
+        return replace(kept, weights=kept.weights / np.bincount(better, kept.weights)[better])
+
 
 @dataclass(frozen=True, eq=False)
 class Arrivals:
@@ -37,6 +43,16 @@ class Arrivals:
         rows = links.incoming[nodes]
         owner = np.repeat(np.arange(len(nodes)), np.diff(rows.indptr))
         return cls(owner, rows.data, links.relation_into(nodes[owner], rows.data))
+
+
+@dataclass(frozen=True, eq=False)
+class Exchange:
+    """The draw `owner` gives up one link for a copy of `taken`, which then joins `ends`."""
+
+    owner: np.ndarray
+    given_up: np.ndarray
+    taken: np.ndarray
+    ends: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +76,26 @@ class StandIns:
             graph.copied(same, relinked),
             graph.copied(swapped, relinked),
         ]
+
+    def exchange(self) -> Exchange:
+        """For each link of each draw, one of the same relation from someone like its partner."""
+        own, theirs = self._own, self._theirs
+        pools = self.draws.pool
+        found = [(own.owner[:0], own.edge[:0], own.edge[:0], self.graph.links.edges[:, :0])]
+        for relation, pool in np.unique([own.relation, pools[own.owner]], axis=1).T:
+            offered = np.flatnonzero((theirs.relation == relation) & (pools[theirs.owner] == pool))
+            if len(offered):
+                wanted = (own.relation == relation) & (pools[own.owner] == pool)
+                lent = self._lent(theirs, self.draws.partners, offered, own.owner[wanted])
+                found.append((own.owner[wanted], own.edge[wanted], *lent))
+        return Exchange(*(np.concatenate(each, axis=-1) for each in zip(*found, strict=True)))
+
+    def exchanging(self, exchange: Exchange, chosen: np.ndarray) -> Graph:
+        """The graph with the flagged exchanges made."""
+        keep = np.ones(self.graph.links.count, dtype=bool)
+        keep[exchange.given_up[chosen]] = False
+        links = self._with_copies(keep, [(exchange.taken[chosen], exchange.ends[:, chosen])])
+        return self.graph.copied(np.arange(links.size), links)
 
     @cached_property
     def _own(self) -> Arrivals:
@@ -89,6 +125,11 @@ class StandIns:
             copies += self._borrowed(
                 np.repeat(np.arange(count), np.maximum(want - have, 0)), relation, have
             )
+        return self._with_copies(keep, copies)
+
+    def _with_copies(self, keep: np.ndarray, copies: list[tuple[np.ndarray, np.ndarray]]) -> Links:
+        """The kept links, and copies of some links with other ends."""
+        links = self.graph.links
         edges = np.concatenate([np.flatnonzero(keep), *(edges for edges, _ in copies)])
         ends = np.hstack([links.edges[:, keep], *(ends for _, ends in copies)])
         order = np.argsort(ends[0] * links.size + ends[1], kind="stable")
@@ -113,13 +154,17 @@ class StandIns:
                 offered = np.flatnonzero(
                     (arrivals.relation == relation) & (draws.pool[arrivals.owner] == pool)
                 )
-            owners = arrivals.owner[offered]
-            odds = 1 / np.bincount(owners)[owners]  # each lender counts once, however many links
-            takers = short[draws.pool[short] == pool]
-            taken = self.random.choice(offered, len(takers), p=odds / odds.sum())
-            edges = arrivals.edge[taken]
-            ends = self.graph.links.edges[:, edges]
-            copies.append(
-                (edges, np.where(ends == lenders[arrivals.owner[taken]], draws.nodes[takers], ends))
-            )
+            copies.append(self._lent(arrivals, lenders, offered, short[draws.pool[short] == pool]))
         return copies
+
+    def _lent(
+        self, arrivals: Arrivals, lenders: np.ndarray, offered: np.ndarray, takers: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each taker, one of the offered links, and its ends once it has the lender's place."""
+        owners = arrivals.owner[offered]
+        odds = 1 / np.bincount(owners)[owners]  # each lender counts once, however many links
+        taken = self.random.choice(offered, len(takers), p=odds / odds.sum())
+        edges = arrivals.edge[taken]
+        ends = self.graph.links.edges[:, edges]
+        lending = ends == lenders[arrivals.owner[taken]]
+        return edges, np.where(lending, self.draws.nodes[takers], ends)

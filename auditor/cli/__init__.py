@@ -227,6 +227,10 @@ def verify(
     )
     for caution in old_formats.cautions(results):
         echo(caution)
+    if doubted := verify.passes_now_in_doubt(folder, results):
+        from auditor.report.doubts import since_signed
+
+        echo(since_signed(results, doubted))
     if rerun:
         echo("Repeating the audit from its inputs gave the same results.")
     if extra := unlisted_files(folder, manifest):

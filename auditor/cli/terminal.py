@@ -16,6 +16,7 @@ from rich.progress import (
 from rich.table import Table
 
 from auditor.cli.output import echo, plain
+from auditor.report import lookup
 from auditor.report.findings import FindingName
 from auditor.report.kinds import REPORTS
 from auditor.results.audit import Audit
@@ -66,7 +67,7 @@ def print_summary(results: Audit, out: Path) -> None:
     """Page 1's headline and warnings, the findings, and where the files are."""
     console = _console()
     page = REPORTS[results.task].page(results)
-    for line in (page.headline, *page.warnings):
+    for line in filter(None, (page.headline, page.restriction, *page.warnings)):
         echo(line)
     table = Table("Model", "Groups", "Criterion", "Value", "95% interval", "Verdict", box=None)
     unchanged = results.recommendation.remedy == NO_REMEDY
@@ -76,7 +77,7 @@ def print_summary(results: Audit, out: Path) -> None:
             continue
         text = FindingName(finding, results)
         cells = (
-            f"{finding.subject}, {finding.period}" if finding.period else finding.subject,
+            ", ".join(filter(None, [finding.subject, lookup.part(finding)])),
             text.grouping,
             text.criterion,
             text.amount,

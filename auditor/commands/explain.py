@@ -1,5 +1,6 @@
 """`audit explain`: one more node of a finished audit."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from auditor.errors import InputError
 from auditor.folder import shipping
 from auditor.folder.opening import open_as
 from auditor.folder.tables import read_csv
-from auditor.graph.graph import NONE, Graph
+from auditor.graph.graph import NONE, TEST, Graph, KnownLabels
 from auditor.models.baseline import Baseline
 from auditor.models.kinds import kind_of
 from auditor.models.submitted import ModelKind
@@ -21,6 +22,7 @@ from auditor.results.explanations import NodeExplanation, PathExplanation
 from auditor.results.record import Skipped
 from auditor.spec.loader import Request
 from auditor.tasks.classification.system import unless_model_fails
+from auditor.tasks.classification.task import Classification
 from auditor.work import Work
 
 
@@ -39,6 +41,8 @@ def explain_node(
         if not len(matches):
             raise InputError(f"There is no node {name!r} in this audit. Ids look like {ids[0]!r}.")
         node = int(matches[0])
+        fold = next((each for each in task.other_folds if each.split[node] == TEST), None)
+        task = _of_fold(task, fold)
         system = task.system(Work())
         focus = task.focus(system, task.held_out(system, Work()), Work(), also=node)
         system = focus.system
@@ -48,6 +52,10 @@ def explain_node(
         paths: list[PathExplanation] | Skipped
         if isinstance(results.mitigation, Skipped):
             paths = results.mitigation
+        elif fold:
+            paths = Skipped(
+                reason="the mask is for the first fold’s model, and another decided this case"
+            )
         else:
             paths = unless_model_fails(
                 explainer.paths, system.keeping(_kept(folder, system.graph)), np.array([node])
@@ -61,17 +69,37 @@ def explain_node(
     classes = results.scope.classes
     decision = system.outputs.decisions[node]
     scores = system.outputs.probabilities
+    scale = system.submitted.scale
+    scored = system.submitted.rule.score_class
+    own_score = None
+    if (
+        scores is not None
+        and decision != NONE
+        and scored is not None
+        and scale.kind != "probability"
+    ):
+        own_score = round(float(scale.to_score(scores[node, scored])), 6)
+    unscored = scores is None or decision == NONE or not scale.is_probability
     label = held_out.labels[node]
     return results, NodeExplanation(
         node=system.graph.ids[node],
         group=requirement.grouping.name_of(node),
         decision=None if decision == NONE else classes[decision],
-        score=None if scores is None or decision == NONE else scores[node, decision],
+        score=own_score if unscored or scores is None else scores[node, decision],
+        recorded_score=own_score,
         label=None if label == NONE else classes[label],
         paths=paths if isinstance(paths, Skipped) else paths[0],
         counterfactual=cases if isinstance(cases, Skipped) else cases.counterfactuals[0],
         comparator=cases if isinstance(cases, Skipped) else cases.comparators[0],
     )
+
+
+def _of_fold(task: Classification, fold: KnownLabels | None) -> Classification:
+    """The task of one fold. Only the first fold's model is saved, so another's is trained again."""
+    if fold is None:
+        return replace(task, other_folds=[])
+    dataset = replace(task.dataset, known=fold)
+    return replace(task, kind=Baseline(task.kind.request), dataset=dataset, other_folds=[])
 
 
 def _kind(folder: Path, results: Results, request: Request) -> ModelKind:

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from auditor.commands.run import Options, run
 from auditor.errors import CheckFailed, InputError
 from auditor.folder import old_formats
+from auditor.folder.facts import differences
 from auditor.folder.opening import failure
 from auditor.folder.provenance import input_digest
-from auditor.folder.verify import differences
 from auditor.results.audit import Audit, Manifest
 from auditor.runtime.runner import Progress
 from auditor.spec.loader import Request, load, require_trust, sheet_of
@@ -32,9 +31,8 @@ def audited_request(
             )
         if input_digest(path) != each.sha256:
             raise CheckFailed(f"{each.key}: {path} is not the file that was audited.")
-    stored = results.provenance.spec | {"report": {"pseudonymise": results.style.pseudonymised}}
-    if results.format_version == 1:  # that release took no samples
-        stored["sample"] = False
+    stored = old_formats.audited_spec(results)
+    stored["report"] = {"pseudonymise": results.style.pseudonymised}
     request = replace(load(stored, folder=file.parent), file=file)
     require_trust(request, trust_code)
     return request
@@ -49,10 +47,8 @@ def rerun(
     request = audited_request(results, manifest, spec, trust_code)
     torch.set_num_threads(manifest.threads)
     fresh = run(request, None, Options(cache=False, device=manifest.device, progress=progress))
-    version = results.format_version
-    problems = list(
-        differences(_repeated(results, version), _repeated(fresh, version), "results", within=1e-6)
-    )
+    then, now = (old_formats.repeatable(each, results.format_version) for each in (results, fresh))
+    problems = list(differences(then, now, "results", within=1e-6))
     downloaded = [
         [i.sha256 for i in r.provenance.inputs if i.key == "data.dataset"] for r in (results, fresh)
     ]
@@ -66,11 +62,3 @@ def rerun(
             "Repeating the audit gave other results. Another kind of processor can cause that, so"
             " repeat it where it first ran before you doubt the report. What differs",
         )
-
-
-def _repeated(results: Audit, version: int) -> dict[str, Any]:
-    return (
-        results.model_dump(include=set(results.repeated_fields))
-        if version > 1
-        else old_formats.repeatable(results)
-    )

@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from auditor.errors import InputError
+from auditor.folder.old_rules import as_read_today
 from auditor.folder.opening import open_as
 from auditor.folder.predictions import read_predictions
 from auditor.graph.graph import NONE
 from auditor.report.trend import trend_documents
-from auditor.results.audit import Results
+from auditor.results.audit import FORMAT_VERSION, Results
 from auditor.results.findings import Finding
-from auditor.statistics.findings import assess
 from auditor.statistics.sample import Sample
 from auditor.statistics.trend import trend
+from auditor.tasks.classification.findings import finding_on
 
 
 def trend_files(folders: list[Path], *, pdf: bool) -> dict[str, bytes]:
@@ -35,11 +36,11 @@ def trend_files(folders: list[Path], *, pdf: bool) -> dict[str, bytes]:
         date = results.about.date
         period = f"{date} ({results.audit_id[:6]})" if dates[date] > 1 else str(date)
         held_out, _ = read_predictions(folder, results)
+        if results.format_version < FORMAT_VERSION:
+            held_out = as_read_today(results, held_out)
         requirement = held_out.requirements[_position(leading, latest, results, folder)]
         samples[period] = held_out.cases.sample(held_out.outputs, requirement)
-        finding = assess(
-            samples[period], leading.grouping, requirement.criterion, "submitted", len(audits)
-        )
+        finding = finding_on(held_out.cases, held_out.outputs, requirement, looks=len(audits))
         samples[period] = _in_own_units(samples[period], results)
         findings.append(finding.model_copy(update={"period": period}))
     names = list(dict.fromkeys(name for sample in samples.values() for name in sample.names))
@@ -58,11 +59,7 @@ def _position(leading: Finding, latest: Results, results: Results, folder: Path)
             f"{folder} has other outcomes than the latest audit, so they cannot be compared."
         )
     for at, each in enumerate(results.findings):
-        if (each.grouping, each.metric, each.given) == (
-            leading.grouping,
-            leading.metric,
-            leading.given,
-        ):
+        if each.subject_matter == leading.subject_matter:
             return at
     raise InputError(
         f"{folder} has no finding on {leading.metric} by {leading.grouping}, which leads the"
@@ -82,4 +79,4 @@ def _in_own_units(sample: Sample, results: Results) -> Sample:
 
 def _with_groups(sample: Sample, names: list[str]) -> Sample:
     codes = np.array([*map(names.index, sample.names), NONE])
-    return replace(sample, groups=codes[sample.groups], names=names)
+    return sample.regrouped(codes[sample.groups], names)

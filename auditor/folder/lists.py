@@ -1,34 +1,27 @@
-"""A recommender's evidence and remedy: writing them, and recomputing its findings from them."""
+"""A recommender's evidence and remedy: writing them, and reading the remedy back."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from safetensors.numpy import load_file, save
-from scipy import sparse
 
 from auditor.errors import InputError
 from auditor.folder.digests import PSEUDONYM_KEY
 from auditor.folder.evidence import write_key, write_state
-from auditor.folder.tables import as_text, group_column, read_csv, write_csv
+from auditor.folder.tables import as_text, group_column, unpooled_column, write_csv
 from auditor.graph.graph import NONE
 from auditor.graph.groups import Grouping
 from auditor.remedies.rerank import NAME
-from auditor.results.lists import ItemGrouping, ListResults, UserGrouping
-from auditor.results.record import Record, Subject
+from auditor.results.record import Record
 from auditor.spec.data import GroupSpec
-from auditor.spec.schema import Spec
-from auditor.statistics.means import mean
-from auditor.tasks.recommendation import measuring
 from auditor.tasks.recommendation.catalogue import Catalogue, id_hashes
 from auditor.tasks.recommendation.lightgcn import LightGCN
 from auditor.tasks.recommendation.measuring import Shown
-from auditor.tasks.recommendation.panel import Panel
-from auditor.tasks.recommendation.task import Recommending, criteria_of, group_specs, requirements
+from auditor.tasks.recommendation.task import Recommending, group_specs
 
+OTHER_USERS = "other_users.csv"
 BASELINE = "remedy/baseline.safetensors"
 
 
@@ -74,20 +67,24 @@ class ListEvidence:
         catalogue = self.task.catalogue
         panel = self.submitted.panel
         user_ids = as_text(catalogue.user_ids[panel.users])
+        tested = np.isin(np.arange(len(user_ids)), panel.tested)
         item_ids = np.append(as_text(catalogue.item_ids), "")
         shown = {"submitted": self.submitted, "recommended": self.recommended or self.submitted}
-        users = {"node": user_ids, **_groups(catalogue.user_groupings, panel.users)}
+        named = {"node": user_ids, **_groups(catalogue.user_groupings, panel.users)}
+        users = {name: values[tested] for name, values in named.items()}
         for subject, each in shown.items():
             users[f"{subject}:ndcg"] = panel.ndcg(each.lists)
             users[f"{subject}:recall"] = panel.recall(each.lists)
         users["popular:ndcg"] = self.popular
-        users["degree"] = self.submitted.degree
-        users["measures_remedy"] = np.isin(np.arange(len(user_ids)), self.remedy_rows).astype(int)
+        measures_remedy = np.isin(np.arange(len(user_ids)), self.remedy_rows).astype(int)
+        counts = {"degree": self.submitted.degree, "measures_remedy": measures_remedy}
+        users |= {name: values[tested] for name, values in counts.items()}
         row, place = np.nonzero(self.submitted.lists != NONE)
         wanted = panel.wanted.nonzero()
         items = np.arange(catalogue.items.size)
         return {
             "users.csv": users,
+            OTHER_USERS: {name: values[~tested] for name, values in (named | counts).items()},
             "items.csv": {"node": item_ids[items], **_groups(catalogue.item_groupings, items)},
             "lists.csv": {
                 "node": user_ids[row],
@@ -114,7 +111,9 @@ class ListEvidence:
 
 
 def _groups(groupings: list[Grouping], nodes: np.ndarray) -> dict[str, np.ndarray]:
-    return {group_column(g.key): as_text([*g.names, ""])[g.codes[nodes]] for g in groupings}
+    columns = {group_column(each.key): each for each in groupings}
+    columns |= {unpooled_column(each.key): each.unpooled for each in groupings if each.unpooled}
+    return {name: as_text([*each.names, ""])[each.codes[nodes]] for name, each in columns.items()}
 
 
 def _keys(catalogue: Catalogue) -> np.ndarray:
@@ -141,72 +140,3 @@ def read_baseline(folder: Path, catalogue: Catalogue) -> LightGCN:
     if (rows == NONE).all():
         raise InputError("The audited model knows none of these users and items.")
     return LightGCN(saved["weight"][rows] * (rows != NONE)[:, None], int(saved["layers"][0]))
-
-
-def recomputed(folder: Path, results: ListResults) -> Iterator[tuple[Any, Any, str]]:
-    """Each stored value, the same from the lists and the test links, and where it stands."""
-    users, items, lists, links = (
-        read_csv(folder / f"evidence/{name}.csv")
-        for name in ("users", "items", "lists", "test_links")
-    )
-    shown = _shown(users, items, lists, links, results.scope.k)
-    for subject, each in shown.items():
-        for name, values in (("ndcg", each.panel.ndcg), ("recall", each.panel.recall)):
-            error = np.abs(users[f"{subject}:{name}"].astype(float) - values(each.lists)).max()
-            yield 0.0, float(error), f"the largest error in users.csv's {subject}:{name}"
-    submitted = shown["submitted"]
-    recommended = shown["recommended"] if results.recommendation.remedy == NAME else None
-    rows = np.flatnonzero(users["measures_remedy"] == "1")
-    of_users, of_items = (
-        [_grouping(table, each) for each in stored if each.subject == "submitted"]
-        for table, stored in ((users, results.user_groupings), (items, results.item_groupings))
-    )
-    spec = Spec.model_validate(results.provenance.spec)
-    required = requirements(criteria_of(spec), of_users, of_items)
-    subjects = measuring.both_subjects(submitted, recommended, rows)
-    fresh: dict[str, list[Any]] = {
-        "findings": measuring.findings(submitted, recommended, rows, required, spec.seed),
-        "user_groupings": [each.user_grouping(g) for each in subjects for g in of_users],
-        "item_groupings": [each.item_grouping(g) for each in subjects for g in of_items],
-        "spread": [each.spread() for each in subjects],
-    }
-    # Crossing needs the training links, and resamples depend on the order of the rows.
-    unchecked: dict[str, Any] = {"crossing_suggestions": True, "crossing_links": True}
-    unchecked |= {"change": {"interval"}}
-    for name, records in fresh.items():
-        stored = [each.model_dump(exclude=unchecked) for each in getattr(results, name)]
-        yield stored, [each.model_dump() for each in records], name
-    ndcg = submitted.panel.ndcg(submitted.lists)
-    lead = mean(ndcg - users["popular:ndcg"].to_numpy(dtype=float), (-1, 1))
-    assert lead is not None
-    yield results.model.ndcg.value, float(ndcg.mean()), "model.ndcg"
-    yield results.model.lead.model_dump(), lead.model_dump(), "model.lead"
-    yield results.model.useless, lead.interval[0] <= 0, "model.useless"
-
-
-def _shown(
-    users: pd.DataFrame, items: pd.DataFrame, lists: pd.DataFrame, links: pd.DataFrame, k: int
-) -> dict[Subject, Shown]:
-    def rows(table: pd.DataFrame, ids: pd.Series) -> np.ndarray:
-        found = pd.Index(table["node"]).get_indexer(ids)
-        if (found == NONE).any():
-            raise KeyError(ids[found == NONE].iloc[0])
-        return found
-
-    cells = (np.ones(len(links), bool), (rows(users, links["node"]), rows(items, links["item"])))
-    wanted = sparse.csr_array(cells, shape=(len(users), len(items)))
-    panel = Panel(np.arange(len(users)), wanted, wanted, k)
-    slots = (rows(users, lists["node"]), lists["rank"].to_numpy(dtype=int) - 1)
-    shown: dict[Subject, Shown] = {}
-    for subject in ("submitted", "recommended"):
-        filled = np.full((len(users), k), NONE)
-        filled[slots] = rows(items, lists[subject])
-        shown[subject] = Shown(subject, panel, filled, users["degree"].to_numpy(dtype=int))
-    return shown
-
-
-def _grouping(table: pd.DataFrame, stored: UserGrouping | ItemGrouping) -> Grouping:
-    names = [each.group for each in stored.groups]
-    by = [stored.grouping] if isinstance(stored.grouping, str) else stored.grouping
-    codes = pd.Index(names).get_indexer(table[group_column(stored.grouping)])
-    return Grouping(by, codes, names, threshold=stored.threshold)

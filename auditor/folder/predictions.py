@@ -1,23 +1,29 @@
 """evidence/predictions.csv: everything that the findings are computed from, and reading it back."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from auditor.folder.tables import as_text, group_column, read_csv
-from auditor.graph.column import Categories
+from auditor.folder.tables import as_text, group_column, read_csv, unpooled_column
 from auditor.graph.graph import NONE, SPLITS
-from auditor.graph.groups import Grouping
+from auditor.graph.groups import Grouping, Stratification
 from auditor.models.model import Outputs
 from auditor.results.audit import Results
+from auditor.results.findings import Finding
 from auditor.results.record import Subject
 from auditor.results.remedies import NO_REMEDY
+from auditor.results.scope import GroupingProfile
 from auditor.spec.schema import Criterion
+from auditor.statistics.population import REASONS
+from auditor.statistics.trust import Trust
 from auditor.tasks.classification.cohort import Cohort, Requirement
 from auditor.tasks.classification.held_out import HeldOut
 from auditor.tasks.classification.scope import split_of
 from auditor.tasks.classification.task import Classification
+from auditor.tasks.classification.trust import trust_in
 
 FILE = "evidence/predictions.csv"
 
@@ -63,7 +69,12 @@ def columns_of(
     columns |= {"cluster": task.clusters, "degree": dataset.graph.links.degree}
     for each in held_out.requirements:
         if each.strata is not None:
-            columns[_given_column(each.criterion.given)] = each.strata
+            columns[_given_column(each.criterion.given)] = each.strata.codes
+    for grouping in dataset.groupings:
+        if unpooled := grouping.unpooled:
+            columns[unpooled_column(grouping.key)] = named(unpooled.names, unpooled.codes)
+    if (left_out := _left_out(held_out.cases, scored)).any():
+        columns["left_out"] = left_out
     if dataset.periods:
         columns["period"] = named(dataset.periods.names, dataset.periods.codes)
     if dataset.row_weights is not None:
@@ -75,68 +86,132 @@ def columns_of(
     return {name: values[:scored] for name, values in columns.items()}
 
 
+def _left_out(cases: Cohort, size: int) -> np.ndarray:
+    """For each row, a reason that the other columns do not show, or else a blank."""
+    reasons = np.full(size, "", dtype=object)
+    if cases.assumed is not None:
+        reasons[cases.nodes[cases.assumed]] = "assumed_outcome"
+    if cases.others is not None:
+        reasons[cases.others.nodes[cases.others.dropped == REASONS.index("no_split")]] = "no_split"
+    return reasons
+
+
 def read_predictions(folder: Path, results: Results) -> tuple[HeldOut, dict[Subject, Outputs]]:
     """The held-out cases and the changed systems' outputs, as the evidence has them."""
     rows = read_csv(folder / FILE)
-    rows = rows[(rows["split"] == "test") & (rows["submitted"] != "")]
-    scope = results.scope
+    rows = rows if "left_out" in rows else rows.assign(left_out="")
+    stored = _Stored(rows[(rows["split"] == "test") | (rows["left_out"] == "no_split")], results)
+    subjects = dict.fromkeys(f.subject for f in results.findings if f.subject != "submitted")
+    if results.recommendation.remedy == NO_REMEDY:
+        subjects.pop("recommended", None)
+    return stored.held_out(), {subject: stored.outputs(subject) for subject in subjects}
 
-    def codes(column: str, names: list[str]) -> np.ndarray:
-        found = pd.Index(names).get_indexer(rows[column])
-        if (unknown := (found == NONE) & (rows[column] != "")).any():
-            raise ValueError(f"{column} holds {rows[column][unknown].iloc[0]!r}")
-        return found
 
-    def outputs(subject: str) -> Outputs:
-        scores = [f"{subject}:{name}" for name in scope.classes]
+def stored_trust(results: Results) -> Trust:
+    """What the results record of the test as a whole."""
+    model = results.model
+    return trust_in(
+        results.about.attested,
+        results.scope.leaks,
+        model.usefulness,
+        useless=model.useless or model.one_answer,
+        trained_here=model.access == "trained",
+        is_log=results.scope.is_log,
+        split_supplied=results.scope.split_supplied,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Stored:
+    """The held-out rows of the evidence, numbered from 0, and the results that name their codes."""
+
+    rows: pd.DataFrame
+    results: Results
+
+    def held_out(self) -> HeldOut:
+        rows = self.rows
+        everyone = self._everyone()
+        outputs = self.outputs("submitted")
+        left_out = rows["left_out"].to_numpy()
+        cases = everyone.setting_aside(left_out == "no_split", "no_split")
+        cases = cases.setting_aside(outputs.decisions[cases.nodes] == NONE, "no_output")
+        if (assumed := left_out[cases.nodes] == "assumed_outcome").any():
+            cases = cases.disbelieving(assumed)
+        chose = np.zeros(len(rows), dtype=bool)
+        if "measures_remedy" in rows:
+            chose = (rows["measures_remedy"] != "1").to_numpy()
+        wholes = [f for f in self.results.findings if f.subject == "submitted" and not f.is_part]
+        return HeldOut(
+            cases=cases,
+            remedy_cases=cases.setting_aside(chose[cases.nodes], "chose_remedy"),
+            requirements=[self._requirement(finding, cases) for finding in wholes],
+            outputs=outputs,
+            labels=everyone.labels,
+            seed=self.results.provenance.seed,
+        )
+
+    def outputs(self, subject: str) -> Outputs:
+        rows = self.rows
+        classes = self.results.scope.classes
+        scores = [f"{subject}:{name}" for name in classes]
         return Outputs(
-            codes(subject, scope.classes),
+            self._codes(subject, classes),
             rows[scores].replace("", None).astype(float).to_numpy() if scores[0] in rows else None,
         )
 
-    cases = Cohort(
-        nodes=np.arange(len(rows)),
-        labels=codes("label", scope.classes),
-        clusters=rows["cluster"].astype(np.int64).to_numpy(),
-        weights=rows["weight"].astype(float).to_numpy() if "weight" in rows else None,
-        classes=scope.classes,
-        favourable=None if scope.favourable is None else scope.classes.index(scope.favourable),
-        calibrated=results.model.scores_are_probabilities,
-    )
-    groupings = {}
-    for each in scope.groupings:
-        names = [group.group for group in each.groups]
-        by = [each.grouping] if isinstance(each.grouping, str) else each.grouping
-        groupings[group_column(by)] = Grouping(by, codes(group_column(by), names), names)
-    requirements = [
-        Requirement(
-            groupings[group_column(each.grouping)],
-            Criterion(
-                metric=each.metric,
-                tolerance=None if each.default_tolerance else each.tolerance,
-                given=each.given,
-            ),
-            rows[_given_column(each.given)].astype(np.int64).to_numpy() if each.given else None,
+    def _codes(self, column: str, names: list[str]) -> np.ndarray:
+        cells = self.rows[column]
+        found = pd.Index(names).get_indexer(cells)
+        if (unknown := (found == NONE) & (cells != "")).any():
+            raise ValueError(f"{column} holds {cells[unknown].iloc[0]!r}")
+        return found
+
+    def _everyone(self) -> Cohort:
+        rows = self.rows
+        scope = self.results.scope
+        return Cohort(
+            nodes=np.arange(len(rows)),
+            labels=self._codes("label", scope.classes),
+            clusters=rows["cluster"].astype(np.int64).to_numpy(),
+            weights=rows["weight"].astype(float).to_numpy() if "weight" in rows else None,
+            classes=scope.classes,
+            favourable=None if scope.favourable is None else scope.classes.index(scope.favourable),
+            calibrated=self.results.model.scores_are_probabilities,
+            periods=self._codes("period", scope.periods) if scope.periods else None,
+            period_names=scope.periods,
+            trust=stored_trust(self.results),
         )
-        for each in results.findings
-        if each.subject == "submitted" and each.period is None
-    ]
-    held_out = HeldOut(
-        cases=cases,
-        remedy_cases=cases.subset((rows["measures_remedy"] == "1").to_numpy())
-        if "measures_remedy" in rows
-        else cases,
-        requirements=requirements,
-        outputs=outputs("submitted"),
-        labels=cases.labels,
-        seed=results.provenance.seed,
-        periods=Categories(codes("period", scope.periods), scope.periods, [])
-        if scope.periods
-        else None,
-    )
-    subjects = dict.fromkeys(
-        each.subject for each in results.findings if each.subject != "submitted"
-    )
-    if results.recommendation.remedy == NO_REMEDY:
-        subjects.pop("recommended", None)
-    return held_out, {subject: outputs(subject) for subject in subjects}
+
+    @cached_property
+    def _groupings(self) -> dict[str, Grouping]:
+        profiles = self.results.scope.groupings
+        return {group_column(each.grouping): self._grouping(each) for each in profiles}
+
+    def _grouping(self, profile: GroupingProfile) -> Grouping:
+        names = [group.group for group in profile.groups]
+        by = [profile.grouping] if isinstance(profile.grouping, str) else profile.grouping
+        reference = None if profile.reference is None else names.index(profile.reference)
+        grouping = Grouping(by, self._codes(group_column(by), names), names, reference=reference)
+        if not profile.values:
+            return grouping
+        codes = self._codes(unpooled_column(by), profile.values)
+        return replace(grouping, unpooled=Grouping(by, codes, profile.values))
+
+    def _requirement(self, finding: Finding, cases: Cohort) -> Requirement:
+        criterion = Criterion(
+            metric=finding.metric,
+            tolerance=None if finding.default_tolerance else finding.tolerance,
+            given=finding.given,
+            positive=finding.positive,
+        )
+        strata = None
+        if finding.given:
+            codes = self.rows[_given_column(finding.given)].astype(np.int64).to_numpy()
+            known = (
+                each.values for each in self.results.scope.strata if each.given == finding.given
+            )
+            strata = Stratification(codes, next(known, []))
+        measure = criterion.measure_among(cases.classes, cases.favourable)
+        return Requirement(
+            self._groupings[group_column(finding.grouping)], criterion, measure, strata
+        )

@@ -63,3 +63,8 @@ def without_escapes(frame: pd.DataFrame) -> pd.DataFrame:
 
 def group_column(grouping: str | list[str]) -> str:
     return "group:" + (grouping if isinstance(grouping, str) else "+".join(grouping))
+
+
+def unpooled_column(grouping: str | list[str]) -> str:
+    """The column of each row's own value, where `protected` pooled some."""
+    return "unpooled:" + group_column(grouping).removeprefix("group:")

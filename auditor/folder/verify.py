@@ -1,28 +1,30 @@
 """Checking an audit folder from its own files alone."""
 
 import hashlib
-import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from auditor.folder import lists, old_formats
+import numpy as np
+
+from auditor.folder import list_checks, old_rules
 from auditor.folder.digests import RESULTS
+from auditor.folder.facts import differences, facts
 from auditor.folder.opening import failure, open_folder
 from auditor.folder.predictions import read_predictions
 from auditor.folder.tables import read_csv
 from auditor.models.model import Outputs
-from auditor.results.audit import Audit, Manifest, Results
-from auditor.results.findings import Change
-from auditor.results.lists import ListResults
+from auditor.results.audit import FORMAT_VERSION, Audit, Manifest, Results
+from auditor.results.findings import Change, Finding
 from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.results.record import Subject
 from auditor.spec.schema import UsefulnessSpec
 from auditor.statistics.rates import accuracy
-from auditor.statistics.usefulness import usefulness
+from auditor.statistics.usefulness import is_useless, usefulness
+from auditor.statistics.verdicts import doubted
 from auditor.tasks.classification import findings
 from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.scope import is_useless
 
 RESAMPLING_ERROR = 0.25  # of an interval's width: draws differ with row order and NumPy's version
 
@@ -32,26 +34,12 @@ def verify(folder: Path) -> tuple[Audit, Manifest]:
     results, manifest, problems = open_folder(folder)
     try:
         problems += _pdf_problems(folder, results)
-        problems += RECOMPUTING[results.task](folder, results)
+        problems += RECOMPUTING[results.task].differences(folder, results)
     except (KeyError, ValueError, IndexError, OSError, StopIteration) as error:
         problems.append(f"{results.required_files[0]} does not fit {RESULTS} ({error})")
     if problems:
         raise failure(problems, f"{folder} does not verify")
     return results, manifest
-
-
-def differences(stored: Any, fresh: Any, where: str, within: float = 1e-9) -> Iterator[str]:
-    """Each stored value that the fresh ones do not match."""
-    sequences = isinstance(stored, list | tuple) and isinstance(fresh, list | tuple)
-    numbers = isinstance(stored, float) and isinstance(fresh, float)
-    if isinstance(stored, dict) and isinstance(fresh, dict):
-        for key in stored:
-            yield from differences(stored[key], fresh.get(key), f"{where}.{key}", within)
-    elif sequences and len(stored) == len(fresh):
-        for at, (old, new) in enumerate(zip(stored, fresh, strict=True)):
-            yield from differences(old, new, f"{where}[{at}]", within)
-    elif stored != fresh and not (numbers and math.isclose(stored, fresh, abs_tol=within)):
-        yield f"{where} is {str(stored)[:60]} in {RESULTS}, but comes out as {str(fresh)[:60]}"
 
 
 def _pdf_problems(folder: Path, results: Audit) -> list[str]:
@@ -76,47 +64,47 @@ def _pdf_problems(folder: Path, results: Audit) -> list[str]:
 
 def _recomputed(folder: Path, results: Results) -> Iterator[str]:
     held_out, changed = read_predictions(folder, results)
-    yield from _findings(results, held_out, changed)
-    fresh = [each.model_dump() for each in findings.rates(held_out, changed)]
-    stored = [each.model_dump() for each in results.rates]
-    yield from differences(
-        stored, old_formats.as_computed_then(fresh, results.format_version), "rates"
-    )
-    yield from _model(results, held_out)
+    if results.format_version < FORMAT_VERSION:
+        yield from old_rules.classifier_differences(results, held_out, changed)
+    else:
+        yield from _findings(results, held_out, changed)
+        yield from differences(results.rates, findings.rates(held_out, changed), "rates")
+        yield from _model(results, held_out)
     yield from _accuracies(results, held_out, changed)
     if isinstance(results.mitigation, Mitigation):
         removed = len(read_csv(folder / "evidence/removed_edges.csv"))
         yield from differences(results.mitigation.removed, removed, "mitigation.removed")
 
 
-def _findings(
-    results: Results, held_out: HeldOut, changed: dict[Subject, Outputs]
-) -> Iterator[str]:
-    version = results.format_version
-    submitted = [
+def _submitted(results: Results, held_out: HeldOut) -> tuple[list[Finding], list[Finding]]:
+    """Today's findings on the submitted model, and those inside them."""
+    wholes = [
         findings.finding_on(held_out.cases, held_out.outputs, each, spread=stored.call_spread)
         for each, stored in zip(held_out.requirements, results.findings, strict=False)
     ]
+    return findings.with_parts(held_out, wholes)
+
+
+def _findings(
+    results: Results, held_out: HeldOut, changed: dict[Subject, Outputs]
+) -> Iterator[str]:
+    submitted, parts = _submitted(results, held_out)
     in_sample = (
         isinstance(results.mitigation, Mitigation) and results.mitigation.protocol == "paper"
     )
     others = findings.changed_findings(held_out, submitted, changed, mask_in_sample=in_sample)
-    recomputed = [*submitted, *others, *findings.period_findings(held_out)]
+    recomputed = [*submitted, *others, *parts]
     yield from differences(len(results.findings), len(recomputed), "the number of findings")
-    fields = old_formats.FINDING_FIELDS if version == 1 else None
     for at, (stored, fresh) in enumerate(zip(results.findings, recomputed, strict=False)):
-        values = old_formats.as_computed_then(fresh.model_dump(), version)
-        yield from differences(
-            stored.model_dump(include=fields, exclude={"chance", "change"}),
-            values,
-            f"findings[{at}]",
-        )
+        # The level by chance and a change's interval come from random draws.
+        values = {
+            key: value for key, value in facts(stored).items() if key not in ("chance", "change")
+        }
+        yield from differences(values, fresh, f"findings[{at}]")
         yield from _change(stored.change, fresh.change, f"findings[{at}].change")
     requirement = held_out.requirements[results.leading]
-    if trend := findings.trend_of(held_out, requirement, submitted[results.leading]):
-        yield from differences(
-            results.trend and results.trend.model_dump(), trend.model_dump(), "trend"
-        )
+    trend = findings.trend_of(held_out, requirement, submitted[results.leading])
+    yield from differences(results.trend, trend, "trend")
 
 
 def _change(stored: Change | None, fresh: Change | None, where: str) -> Iterator[str]:
@@ -133,28 +121,16 @@ def _change(stored: Change | None, fresh: Change | None, where: str) -> Iterator
 def _model(results: Results, held_out: HeldOut) -> Iterator[str]:
     model = results.model
     sample = held_out.cases.sample(held_out.outputs, held_out.primary)
-    right = old_formats.as_computed_then(accuracy(sample).model_dump(), results.format_version)
-    yield from differences(model.accuracy.model_dump(), right, "model.accuracy")
-    known = sample.labelled()
-    if len(known) and known.weights is None:
-        commonest = max((known.labels == label).sum() for label in range(len(known.classes)))
-        no_better = bool(right["count"] <= commonest)
-        yield from differences(
-            model.no_better_than_commonest, no_better, "model.no_better_than_commonest"
-        )
-    if results.format_version > 1:
-        useful = usefulness(sample, UsefulnessSpec(**results.provenance.spec.get("useful_if", {})))
-        stored = model.usefulness and model.usefulness.model_dump()
-        yield from differences(stored, useful and useful.model_dump(), "model.usefulness")
-        yield from differences(
-            model.useless, is_useless(sample, useful is None or useful.useful), "model.useless"
-        )
+    yield from differences(model.accuracy, accuracy(sample), "model.accuracy")
+    useful = usefulness(sample, UsefulnessSpec(**results.provenance.spec.get("useful_if", {})))
+    yield from differences(model.usefulness, useful, "model.usefulness")
+    yield from differences(model.useless, is_useless(sample, useful), "model.useless")
 
 
 def _accuracies(
     results: Results, held_out: HeldOut, changed: dict[Subject, Outputs]
 ) -> Iterator[str]:
-    """Those that the report gives for the changed systems."""
+    """Those that the report gives for the changed systems, and for the commonest answer."""
     mitigation = results.mitigation
     advice = results.recommendation
     stated: dict[Subject, float | None] = {}
@@ -166,19 +142,45 @@ def _accuracies(
         stated["recommended"] = next(
             each.accuracy for each in advice.tried if each.remedy == advice.remedy
         )
+    known = held_out.cases.sample(held_out.outputs, held_out.primary).labelled()
+    if len(known) and known.weights is None:
+        no_better = bool((known.labels == known.decisions).sum() <= np.bincount(known.labels).max())
+        stored = results.model.no_better_than_commonest
+        yield from differences(stored, no_better, "model.no_better_than_commonest")
     for subject, value in stated.items():
         outputs = changed[subject]
         fresh = held_out.cases_for(outputs).sample(outputs, held_out.primary).accuracy
         yield from differences(value, fresh, f"the {subject} model’s accuracy")
 
 
-def _recomputed_lists(folder: Path, results: ListResults) -> Iterator[str]:
-    for stored, fresh, where in lists.recomputed(folder, results):
-        yield from differences(stored, fresh, where)
+def _today(folder: Path, results: Results) -> list[Finding]:
+    held_out = read_predictions(folder, results)[0]
+    return _submitted(results, old_rules.as_read_today(results, held_out))[0]
 
 
-# For each task, the ways in which its results differ from what their evidence gives.
-RECOMPUTING: dict[str, Callable[[Path, Any], Iterator[str]]] = {
-    "classification": _recomputed,
-    "recommendation": _recomputed_lists,
+@dataclass(frozen=True)
+class Recomputing:
+    """For one task: how results differ from their evidence, and what today's rule makes of it."""
+
+    differences: Callable[[Path, Any], Iterator[str]]
+    today: Callable[[Path, Any], list[Finding]]
+
+
+RECOMPUTING = {
+    "classification": Recomputing(_recomputed, _today),
+    "recommendation": Recomputing(list_checks.evidence_differences, list_checks.findings_today),
 }
+
+
+def passes_now_in_doubt(folder: Path, results: Audit) -> list[Finding]:
+    """The passes of an earlier format that today's rule would not give, with today's doubts."""
+    if results.format_version == FORMAT_VERSION:
+        return []
+    today = RECOMPUTING[results.task].today(folder, results)
+    found = []
+    for stored, fresh in zip(results.findings, today, strict=False):
+        kinds = {doubt.kind for doubt in fresh.doubts}
+        now = doubted(fresh, [doubt for doubt in stored.doubts if doubt.kind not in kinds])
+        if stored.verdict == "within" and now.verdict != "within":
+            found.append(now)
+    return found

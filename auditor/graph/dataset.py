@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from auditor.errors import InputError
 from auditor.graph import features, sampling
 from auditor.graph.classes import classes_of, rare_classes
 from auditor.graph.column import Categories, find
 from auditor.graph.encoder import Encoder
-from auditor.graph.graph import NONE, TEST, TRAIN, UNUSED, Graph, KnownLabels, compact
+from auditor.graph.graph import NONE, TEST, TRAIN, UNUSED, VALIDATION, Graph, KnownLabels, compact
 from auditor.graph.groups import Grouping, grouping_of
 from auditor.graph.periods import read_periods
 from auditor.graph.pseudonyms import Pseudonyms
 from auditor.graph.reading import cache_folder, read_source
 from auditor.graph.source import Source
-from auditor.graph.split import random_split, supplied_split
+from auditor.graph.split import parts_in, random_split, supplied_split
+from auditor.graph.where import narrowed, picked_rows
 from auditor.spec.schema import Spec
 
 __all__ = ["Dataset", "cache_folder", "prepare", "read_source", "unlabelled"]
@@ -28,6 +30,9 @@ class Dataset:
 
     `graph` is what the submitted model reads. `training_graph` is the same graph for the models
     that the audit trains, with its features as `encoder` makes them, if there is one.
+
+    `picked` flags the scored nodes that `data.where` picks, and `unassigned` those of them that a
+    supplied split puts in no part.
     """
 
     graph: Graph
@@ -41,6 +46,8 @@ class Dataset:
     clusters: np.ndarray | None = None
     periods: Categories | None = None
     row_weights: np.ndarray | None = None
+    picked: np.ndarray | None = None
+    unassigned: np.ndarray | None = None
 
     @property
     def test(self) -> np.ndarray:
@@ -57,10 +64,13 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
     labels, classes = classes_of(source, spec)
     declared = sampling.declared_clusters(source, spec.data.cluster)
     split, split_notes = _split(source, labels != NONE, declared, seed)
-    groupings = [grouping_of(source, group) for group in spec.groups]
+    picked = picked_rows(source, spec.data)
+    if picked is not None:
+        split = _among(split, picked)
+    groupings = [grouping_of(source, group, picked) for group in spec.groups]
     graph, training, feature_notes = _graphs(source, np.flatnonzero(split == TRAIN))
     clusters, cluster_notes = sampling.clusters_of(source, spec, declared)
-    periods = _periods(source, spec.data.period)
+    periods = _periods(source, spec.data.period, picked)
     notes = [
         *source.notes,
         *source.labels.notes,
@@ -82,6 +92,8 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
         clusters=clusters,
         periods=periods,
         row_weights=sampling.row_weights(source, spec.data.row_weight),
+        picked=picked,
+        unassigned=_unassigned(source, picked),
     )
     return _pseudonymised(dataset, Pseudonyms(source)) if spec.report.pseudonymise else dataset
 
@@ -131,6 +143,20 @@ def _split(
     return random_split(labelled, seed, clusters), []
 
 
+def _among(split: np.ndarray, picked: np.ndarray) -> np.ndarray:
+    """The other rows still train a baseline and pass messages, but neither choose nor measure."""
+    split = np.where(~picked & np.isin(split, (VALIDATION, TEST)), UNUSED, split)
+    if not (split == TEST).any():
+        raise InputError(f"data.where picks {picked.sum():,} rows, and none is a test row.")
+    return split
+
+
+def _unassigned(source: Source, picked: np.ndarray | None) -> np.ndarray | None:
+    if source.split is None:
+        return None
+    return (parts_in(source.split) == UNUSED) & (True if picked is None else picked)
+
+
 def _graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]:
     """The graph for the submitted model and the one for training, with notes on the first."""
     ready = not isinstance(source.scored.features, list)
@@ -150,20 +176,14 @@ def _graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]
     return graph, features.encoded_graph(source, features.fit_encoder(source, train)[0])[0], []
 
 
-def _periods(source: Source, name: str | None) -> Categories | None:
+def _periods(source: Source, name: str | None, picked: np.ndarray | None) -> Categories | None:
     if not name:
         return None
-    periods = read_periods(source.attributes.column(name, "data.period"))
+    periods = narrowed(read_periods(source.attributes.column(name, "data.period")), picked)
     return replace(periods, codes=source.padded(periods.codes))
 
 
 def _pseudonymised(dataset: Dataset, hidden: Pseudonyms) -> Dataset:
-    def renamed(grouping: Grouping) -> Grouping:
-        if grouping.banded:
-            return grouping
-        unpooled = grouping.unpooled and renamed(grouping.unpooled)
-        return replace(grouping, names=hidden.groups(grouping.names), unpooled=unpooled)
-
     def disguised(graph: Graph) -> Graph:
         names = hidden.features(graph.feature_names)
         return replace(graph, ids=hidden.ids, feature_names=names, withheld=hidden.id_columns)
@@ -174,7 +194,7 @@ def _pseudonymised(dataset: Dataset, hidden: Pseudonyms) -> Dataset:
         dataset,
         graph=graph,
         training_graph=graph if shared else disguised(dataset.training_graph),
-        groupings=[renamed(grouping) for grouping in dataset.groupings],
+        groupings=[hidden.grouping(grouping) for grouping in dataset.groupings],
         notes=[hidden.note(note) for note in dataset.notes],
         pseudonyms=hidden,
         encoder=dataset.encoder and hidden.encoder(dataset.encoder),

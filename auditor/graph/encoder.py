@@ -141,3 +141,8 @@ def _seen_values(found: Categories, train: np.ndarray, *, declared: bool) -> lis
     if len(in_training) < 2 or (not declared and len(seen) > max(20, 0.9 * len(train))):
         return []
     return [found.names[code] for code in seen]
+
+
+def column_of(feature: str) -> str:
+    """The table's column that an encoded feature comes from."""
+    return feature.partition(" = ")[0].removesuffix(" is missing")

@@ -39,7 +39,10 @@ def written_graph(source: Source) -> Graph:
 
 
 def fit_encoder(source: Source, train: np.ndarray) -> tuple[Encoder, list[str]]:
-    """Every statistic of the scored type comes from the training nodes, or from a preview."""
+    """Every statistic of the scored type comes from the training nodes, or from a preview.
+
+    A log has no training nodes, and its features are only looked at, so there all rows serve.
+    """
     if stored := source.scored.stored:
         rows = np.arange(len(stored.preview))
         fitted, notes = encoding.fit(stored.columns, rows, source.scored.categorical, "")
@@ -50,7 +53,7 @@ def fit_encoder(source: Source, train: np.ndarray) -> tuple[Encoder, list[str]]:
     columns = []
     notes = []
     for nodes in source.nodes:
-        rows = train if nodes is source.scored else np.arange(nodes.size)
+        rows = train if nodes is source.scored and len(train) else np.arange(nodes.size)
         fitted, remarks = encoding.fit(_columns(nodes), rows, nodes.categorical, nodes.type)
         columns += fitted
         notes += remarks

@@ -16,6 +16,7 @@ from auditor.spec.data import GroupSpec
 MAX_GROUPS = 100
 MANY_NUMBERS = 12
 MAX_STRATA = 1_000
+BLANK = "(blank)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,21 +32,35 @@ class Grouping:
     unpooled: "Grouping | None" = None  # every value on its own, where `protected` merged some
     banded: bool = False  # whether the names are the spec's own bands, and hold no cell's value
     degree: np.ndarray | None = None  # as it was counted, if the groups depend on it
+    reference: int | None = None  # the group that each other is set against
+    is_unpooled: bool = False  # whether this is another grouping's `unpooled`
 
     @property
     def key(self) -> str | list[str]:
         return self.by[0] if len(self.by) == 1 else self.by
 
+    @property
+    def reference_name(self) -> str | None:
+        return None if self.reference is None else self.names[self.reference]
+
     def name_of(self, node: int) -> str | None:
         return None if self.codes[node] == NONE else self.names[self.codes[node]]
+
+
+@dataclass(frozen=True, eq=False)
+class Stratification:
+    """Each node's position in `values`, which are the combinations of some columns' values."""
+
+    codes: np.ndarray
+    values: list[list[str]]
 
 
 def by_degree(degree: np.ndarray, threshold: float) -> Grouping:
     return Grouping(["degree"], (degree > threshold).astype(int), ["low", "high"], 0, threshold)
 
 
-def grouping_of(source: Source, spec: GroupSpec) -> Grouping:
-    """The groups that the spec asks for. Nodes that are not scored are in none."""
+def grouping_of(source: Source, spec: GroupSpec, among: np.ndarray | None = None) -> Grouping:
+    """The groups that the spec asks for, of the scored nodes or of those flagged in `among`."""
     links = source.links
     if "degree" in spec.by and not source.linked:
         raise InputError(
@@ -63,7 +78,7 @@ def grouping_of(source: Source, spec: GroupSpec) -> Grouping:
                 f"groups.by: {name!r} is a column of {holders[0]}, and {source.scored.type} is"
                 " scored. List the link types that lead there, as through: [first, second]."
             )
-    found = group_nodes(spec, links.degree[: source.scored.size], source.attributes, owners)
+    found = group_nodes(spec, links.degree[: source.scored.size], source.attributes, owners, among)
     unpooled = found.unpooled and replace(found.unpooled, codes=source.padded(found.unpooled.codes))
     notes = list(found.notes)
     if spec.links:
@@ -76,20 +91,27 @@ def grouping_of(source: Source, spec: GroupSpec) -> Grouping:
     return replace(found, codes=codes, unpooled=unpooled, degree=degree, notes=notes)
 
 
-def strata_of(source: Source, names: list[str], key: str = "criteria.given") -> Categories:
-    """Each node's combination of these columns' values, or NONE where any is unknown."""
+def strata_of(source: Source, names: list[str], among: np.ndarray | None = None) -> Stratification:
+    """Each scored node's combination of these columns' values. A blank is a value too."""
+    key = "criteria.given"
     table = source.attributes.spelled_like(names)
     advice = "Give a column of bands, with few values."
     parts = []
     for name in names:
         column = table.column(name, key)
-        parts.append(column.categories(blank=_blanks(column), limit=MAX_STRATA, advice=advice))
-    codes, combined = _intersect(parts, f"{key}: {' and '.join(names)}", MAX_STRATA)
-    return Categories(source.padded(codes), combined, [n for part in parts for n in part.notes])
+        found = column.categories(blank=_blanks(column), limit=MAX_STRATA, advice=advice)
+        codes = np.where(found.codes == NONE, len(found.names), found.codes)
+        parts.append(Categories(codes, [*found.names, BLANK], []))
+    codes, values = _intersect(parts, f"{key}: {' and '.join(names)}", MAX_STRATA, among)
+    return Stratification(source.padded(codes), values)
 
 
 def group_nodes(
-    spec: GroupSpec, degree: np.ndarray, attributes: Table, owners: Owners | None = None
+    spec: GroupSpec,
+    degree: np.ndarray,
+    attributes: Table,
+    owners: Owners | None = None,
+    among: np.ndarray | None = None,
 ) -> Grouping:
     """The groups of a table's rows. A column is looked for first among any owners'."""
     threshold = None
@@ -97,7 +119,7 @@ def group_nodes(
     parts = []
     for name in spec.by:
         if name == "degree" and not spec.bands_of(name):
-            threshold, remarks = _threshold(spec, degree)
+            threshold, remarks = _threshold(spec, degree if among is None else degree[among])
             parts.append(Categories(by_degree(degree, threshold).codes, ["low", "high"], remarks))
         elif name == "degree":
             parts.append(_bands(degree.astype(float), spec.bands_of(name)))
@@ -109,29 +131,40 @@ def group_nodes(
         notes += parts[-1].notes
     if "degree" in spec.by and "degree" in attributes.names:
         notes.append("Degree was counted from the edges, not read from the column of that name.")
-    codes, names = _intersect(parts, f"groups.by: {' and '.join(spec.by)}", MAX_GROUPS)
+    codes, combinations = _intersect(
+        parts, f"groups.by: {' and '.join(spec.by)}", MAX_GROUPS, among
+    )
+    names = [" & ".join(values) for values in combinations]
     if len(names) < 2:
         raise InputError(f"groups.by: {' and '.join(spec.by)} has fewer than two known values.")
     banded = all(spec.bands_of(name) for name in spec.by)
     if not spec.protected:
         protected = 0 if spec.by == ["degree"] else None
-        return Grouping(spec.by, codes, names, protected, threshold, notes, banded=banded)
-    wanted = spec.protected
-    if len(parts) > 1:
-        values = zip(wanted, parts, strict=True)
-        wanted = [" & ".join(p.names[find(v, p.names, "groups.protected")] for v, p in values)]
-    chosen = sorted({find(value, names, "groups.protected") for value in wanted})
+        reference = next(iter(_named(spec.reference, parts, names, "groups.reference")), None)
+        grouping = Grouping(spec.by, codes, names, protected, threshold, notes, banded=banded)
+        return replace(grouping, reference=reference)
+    chosen = _named(spec.protected, parts, names, "groups.protected")
     others = [name for code, name in enumerate(names) if code not in chosen]
     if not others:
         raise InputError("groups.protected lists every value, which leaves nobody to compare with.")
     pair = [" or ".join(names[c] for c in chosen), others[0] if len(others) == 1 else "all others"]
-    unpooled = Grouping(spec.by, codes, names, banded=banded) if len(names) > 2 else None
+    unpooled = (
+        Grouping(spec.by, codes, names, banded=banded, is_unpooled=True) if len(names) > 2 else None
+    )
     if unpooled and len(others) > 1:
         listed = ", ".join(f"“{name}”" for name in others[:12])
         listed += ", …" if len(others) > 12 else ""
         notes.append(f"For {' and '.join(spec.by)}, “all others” pools {listed}.")
     codes = np.where(codes == NONE, NONE, ~np.isin(codes, chosen))
     return Grouping(spec.by, codes, pair, 0, threshold, notes, unpooled, banded)
+
+
+def _named(wanted: list[str], parts: list[Categories], names: list[str], key: str) -> list[int]:
+    """The groups that a key names. In an intersection it has one value for each column."""
+    if wanted and len(parts) > 1:
+        values = zip(wanted, parts, strict=True)
+        wanted = [" & ".join(part.names[find(value, part.names, key)] for value, part in values)]
+    return sorted({find(value, names, key) for value in wanted})
 
 
 def _threshold(spec: GroupSpec, degree: np.ndarray) -> tuple[float, list[str]]:
@@ -185,10 +218,12 @@ def _bands(numbers: np.ndarray, cuts: list[float]) -> Categories:
     return Categories(np.where(np.isnan(numbers), NONE, np.digitize(numbers, cuts)), names, [])
 
 
-def _intersect(parts: list[Categories], what: str, limit: int) -> tuple[np.ndarray, list[str]]:
+def _intersect(
+    parts: list[Categories], what: str, limit: int, among: np.ndarray | None
+) -> tuple[np.ndarray, list[list[str]]]:
     """The combinations that occur. A node unknown in any part is unknown in the whole."""
     stacked = np.stack([part.codes for part in parts])
-    known = (stacked != NONE).all(axis=0)
+    known = (stacked != NONE).all(axis=0) & (True if among is None else among)
     shape = [max(len(part.names), 1) for part in parts]
     present, inverse = np.unique(
         np.ravel_multi_index(tuple(stacked[:, known]), shape), return_inverse=True
@@ -198,7 +233,7 @@ def _intersect(parts: list[Categories], what: str, limit: int) -> tuple[np.ndarr
     codes = np.full(len(known), NONE)
     codes[known] = inverse
     names = [
-        " & ".join(part.names[code] for part, code in zip(parts, combination, strict=True))
+        [part.names[code] for part, code in zip(parts, combination, strict=True)]
         for combination in zip(*np.unravel_index(present, shape), strict=True)
     ]
     return codes, names

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ import pandas as pd
 
 from auditor.graph.column import Column, identity
 from auditor.graph.encoder import Categorical, Encoder, Numeric
+from auditor.graph.groups import Grouping
 from auditor.graph.source import Source
 
 WORD = r"[^\s,;:=&()“”'\"]+"
 # Codes such as 0 and 1 for sex coincide with row numbers, and name nobody.
 LARGEST_CODE = 20
 FEW_IDS = 5
+KEYS_OF_CELLS = ("protected", "reference", "unknown", "recode", "where")
 
 
 class Pseudonyms:
@@ -55,6 +58,13 @@ class Pseudonyms:
             return names
         return [self.value(name) for name in names]
 
+    def grouping(self, grouping: Grouping) -> Grouping:
+        """The grouping, with no id in its groups' names."""
+        if grouping.banded:
+            return grouping
+        unpooled = grouping.unpooled and self.grouping(grouping.unpooled)
+        return replace(grouping, names=self.groups(grouping.names), unpooled=unpooled)
+
     def features(self, names: Iterable[str]) -> list[str]:
         """Feature names, in which a category stands after ` = `."""
         parts = (name.partition(" = ") for name in names)
@@ -81,7 +91,7 @@ class Pseudonyms:
         if isinstance(values, dict):
             return {
                 self.spec(key, of_cells=of_cells): self.spec(
-                    value, of_cells=of_cells or key in ("protected", "unknown", "recode")
+                    value, of_cells=of_cells or key in KEYS_OF_CELLS
                 )
                 for key, value in values.items()
             }

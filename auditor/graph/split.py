@@ -53,10 +53,16 @@ def _by_cluster(
     return parts[clusters]
 
 
-def supplied_split(column: Column, labelled: np.ndarray, seed: int) -> tuple[np.ndarray, list[str]]:
+def parts_in(column: Column) -> np.ndarray:
+    """Each row's part, as a split column writes it."""
     codes, values = column.distinct
     split = values.str.casefold().map(SPELLINGS).fillna(-1).to_numpy(dtype=np.int64)[codes]
     column.refuse(split < 0, "is not train, validation, test or blank.")
+    return split
+
+
+def supplied_split(column: Column, labelled: np.ndarray, seed: int) -> tuple[np.ndarray, list[str]]:
+    split = parts_in(column)
     notes = []
     if not ((split == TEST) & (labelled if labelled.any() else True)).any():
         raise InputError(f"{column.file}: {column.name!r} marks no labelled node as test.")

@@ -121,12 +121,14 @@ FALSE_POSITIVE_RATE = Measure(
     title="False-positive rate",
     meaning="whether cases that do not merit an outcome get it equally often in each group",
     kinds=(FALSE_POSITIVES,),
+    names_positive=True,
 )
 PRECISION_GAP = Measure(
     name="precision",
     title="Precision",
     meaning="whether a decision for an outcome is right equally often in each group",
     kinds=(PRECISION,),
+    names_positive=True,
 )
 CALIBRATION_GAP = Measure(
     name="calibration",

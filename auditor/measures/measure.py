@@ -1,7 +1,7 @@
 """What a criterion is: who is counted, a value for each of them, and how groups are compared."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 NO_CLASS = -1
@@ -10,6 +10,7 @@ NO_CLASS = -1
 # The two are arrays of 0 and 1 when measuring, and tensors of probabilities when fitting.
 Term = Callable[[Any, Any], Any]
 Side = Literal["low", "high"]
+OTHER_SIDE: dict[Side | None, Side | None] = {"low": "high", "high": "low", None: None}
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Measure:
     `within` compares groups inside strata, of true class or of score, and then pools the strata.
     `mirrored` says that with two classes, one class's gaps are the other's.
     `fitted_by` are the rates that remedies narrow, where these are not the ones compared.
+    `positive` is the class that the rates are of, where that is not simply the favourable one.
+    `names_positive` says that the measure's name speaks of "positive" decisions.
     """
 
     name: str
@@ -61,6 +64,8 @@ class Measure:
     mirrored: bool = False
     fitted_by: tuple[RateKind, ...] = ()
     equal_ranking: bool = False  # whether retraining also evens out how well each group is ranked
+    positive: int | None = None
+    names_positive: bool = False
 
     @property
     def default_tolerance(self) -> float:
@@ -71,8 +76,18 @@ class Measure:
         return any(kind.needs_outcomes for kind in self.kinds)
 
     def rates(self, classes: int, favourable: int | None) -> list[RateOf]:
-        """The rates compared: for the favourable class if there is one, else for every class."""
-        return _rates(self.kinds, classes, favourable)
+        """The rates compared: of the positive class, or else the favourable, or else every one."""
+        return _rates(self.kinds, classes, favourable if self.positive is None else self.positive)
+
+    def of_class(self, label: int, classes: int, favourable: int | None) -> "Measure":
+        """The measure of one class. If people want another, the other side is at a disadvantage."""
+        if favourable in (None, label):
+            return replace(self, positive=label)
+        kinds = tuple(
+            replace(kind, worse=OTHER_SIDE[kind.worse] if classes == 2 else kind.worse_in_any_class)
+            for kind in self.kinds
+        )
+        return replace(self, kinds=kinds, positive=label)
 
     def fitted_rates(self, classes: int, favourable: int | None) -> list[RateOf]:
         """The rates whose gaps a mask, a rule or a retrained model is fitted to narrow."""
@@ -83,6 +98,10 @@ class Measure:
     def as_gap(self, value: Any) -> Any:
         """A value or a tolerance on the scale where 0 is equal. It is its own inverse."""
         return 1 - value if self.is_ratio else value
+
+    def as_interval(self, ends: tuple[float, float]) -> tuple[float, float]:
+        """The same for both ends of an interval, the lower first."""
+        return (1 - ends[1], 1 - ends[0]) if self.is_ratio else ends
 
 
 def _rates(kinds: tuple[RateKind, ...], classes: int, favourable: int | None) -> list[RateOf]:

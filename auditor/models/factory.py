@@ -35,6 +35,13 @@ def build_module(request: Request, imports: Imports) -> torch.nn.Module:
         )
     if spec.weights:
         load_weights(module, request.path(spec.weights), MemoryLimit.of(request.max_memory))
+    elif list(module.parameters()) and not (spec.untrained or spec.predictions):
+        raise InputError(
+            f"model.weights is not given, so {spec.factory} may have built a model with random"
+            " weights, whose gaps say nothing about yours. Name the weights file. If the factory"
+            " loads the weights itself, or you mean to audit it untrained, set model.untrained:"
+            " true."
+        )
     return module
 
 

@@ -82,7 +82,7 @@ def _attempt(remedy: Remedy, development: Development) -> Attempt | Skipped:
     budget = remedy.accuracy_budget(development.spec)
     trials = [judge.trial(candidate, budget) for candidate in proposal.candidates]
     rated = [remedy.rated(trial, development) for trial in trials]
-    chosen = choose(rated)
+    chosen = remedy.shown(trials, choose(rated), development)
     if chosen is None:  # the mildest is shown, with what ruled it out
         chosen = min(range(len(trials)), key=lambda at: trials[at].size)
     return Attempt(remedy, proposal, trials, trials[chosen], development)
@@ -160,4 +160,6 @@ class Luck:
 
     def objection(self, trial: Trial, among: Attempt) -> str | None:
         least = max(self._overall, self._own[among] * noise(trial.gain), 0)
-        return "Its gain could be chance." if trial.gain[0] <= least else None
+        if trial.gain[0] > least:
+            return None
+        return f"Its gain of {100 * trial.gain[0]:.1f} points in validation could be chance."

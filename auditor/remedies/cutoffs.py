@@ -178,7 +178,8 @@ def _rounded(cutoff: float, scores: np.ndarray, system: System) -> float:
     """In the user's units, to a round number that is fine beside the spread of the scores."""
     scale = system.submitted.scale
     step = max(float(np.std(scale.to_score(scores))) / 20, 1e-9)
-    return round(float(scale.to_score(cutoff)), -int(np.floor(np.log10(step))))
+    rounded = round(float(scale.to_score(cutoff)), -int(np.floor(np.log10(step))))
+    return float(system.as_recorded(rounded))
 
 
 def _present_offsets(system: System, development: Development) -> np.ndarray:

@@ -72,3 +72,9 @@ class Remedy:
     def rated(self, trial: Trial, development: Development) -> Trial:
         """The trial as it is compared with this remedy's other candidates."""
         return trial
+
+    def shown(
+        self, trials: list[Trial], chosen: int | None, development: Development
+    ) -> int | None:
+        """The position of the candidate to report and save. `chosen` is the best allowed."""
+        return chosen

@@ -87,7 +87,7 @@ class Reranker:
         return self.shortlists.lists(self.judges.k, bonuses)
 
     def _ratios(self, lists: np.ndarray, requirement: Requirement) -> np.ndarray:
-        return self.judges.means(lists, requirement).resampled(self.seed)
+        return self.judges.compared(lists, requirement).resampled(self.seed)
 
     def _solved(self, target: float) -> np.ndarray:
         """Raises each group in turn until it has that share of the best group's exposure."""
@@ -96,8 +96,8 @@ class Reranker:
         bonuses = np.zeros(len(self.exposure.grouping.names))
 
         def short(group: int) -> bool:
-            exposure = self.judges.means(self._lists(bonuses), self.exposure).means
-            return bool(exposure[group] < target * exposure.max())
+            exposure = self.judges.compared(self._lists(bonuses), self.exposure).means
+            return bool(exposure[group] < target * np.nanmax(exposure))
 
         for group in list(range(len(bonuses))) * SWEEPS:
             if not short(group):
@@ -124,7 +124,7 @@ class Reranker:
             gaps = (1 - self._ratios(lists, each) for lists in (before, after))
             objections.append(breaks(each, *gaps) or "")
         if gain[0] <= 2 * MARGIN * noise(gain):
-            objections.append("Its gain could be chance.")
+            objections.append(f"Its gain of {gain[0]:.3f} in the ratio could be chance.")
         return Bonuses(target, bonuses, gain, next(filter(None, objections), None))
 
 

@@ -7,6 +7,7 @@ from auditor.errors import InputError
 from auditor.graph.graph import NONE, TRAIN, VALIDATION
 from auditor.models.baseline import trained
 from auditor.remedies.remedy import Candidate, Proposal, Remedy
+from auditor.remedies.trial import Trial
 from auditor.results.record import Skipped
 from auditor.spec.model import ModelSpec
 from auditor.spec.schema import Spec
@@ -16,6 +17,8 @@ from auditor.tasks.classification.system import System
 
 if TYPE_CHECKING:
     from auditor.remedies.objectives import Problem
+
+LEAST_GAIN = 0.1  # of the submitted model's gap, for a retrained one to be worth showing
 
 
 class Retrained(Candidate):
@@ -70,6 +73,15 @@ class Retraining(Remedy):
         own = spec.alternatives.max_accuracy_loss
         return spec.mitigation.max_accuracy_loss if own is None else own
 
+    def shown(
+        self, trials: list[Trial], chosen: int | None, development: Development
+    ) -> int | None:
+        """Where no allowed model gains much, the fairest one is an option, whatever it breaks."""
+        if chosen is not None and gains_enough(trials[chosen], development):
+            return chosen
+        fairest = max(range(len(trials)), key=lambda at: trials[at].gain[0])
+        return fairest if gains_enough(trials[fairest], development) else chosen
+
     def propose(self, system: System, development: Development) -> Proposal | Skipped:
         if reason := _why_not(system, development):
             return Skipped(reason=reason)
@@ -102,6 +114,16 @@ class Retraining(Remedy):
             for at, member in enumerate(front.members)
         ]
         return Front(candidates, tried=front.tried, objectives=objectives, notes=notes)
+
+
+def gains_enough(trial: Trial, development: Development) -> bool:
+    """Whether a model takes a tenth off the targeted gaps, on the validation nodes."""
+    gap = 0.0
+    for target in development.targets:
+        sample = development.judges.sample(development.submitted.outputs, target)
+        value = criterion_value(sample, target.measure)
+        gap += 0 if value is None else target.measure.as_gap(value)
+    return bool(trial.gain[0] > LEAST_GAIN * gap)
 
 
 def _why_not(system: System, development: Development) -> str | None:

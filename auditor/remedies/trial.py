@@ -8,6 +8,7 @@ import numpy as np
 
 from auditor.graph.graph import NONE
 from auditor.models.model import Outputs
+from auditor.spec.schema import Criterion
 from auditor.statistics import ranking
 from auditor.statistics.missing import follow_decision
 from auditor.statistics.paired import resampled
@@ -110,8 +111,8 @@ class Judge:
     def _gaps(self, outputs: Outputs, requirement: Requirement) -> np.ndarray:
         """(1 + draws, rates): each rate's widest gap."""
         sample = replace(self.development.judges.sample(outputs, requirement), clusters=self._units)
-        tallies = resampled(sample.tallies(requirement.measure), self._weights)
-        return widest_gaps(*tallies, of_ratio=requirement.measure.is_ratio)
+        counts, totals = resampled(sample.tallies(requirement.measure), self._weights)
+        return widest_gaps(counts, totals, sample.contrast(requirement.measure))
 
     def _sample(self, outputs: Outputs) -> Sample:
         return self.development.judges.sample(outputs, self.development.requirements[0])
@@ -157,7 +158,8 @@ def _lost(before: float | None, after: float | None, budget: float, what: str) -
     if before is None or after is None or before - after <= budget + ROUNDING:
         return None
     return (
-        f"It loses {100 * (before - after):.1f} points of {what}, and {100 * budget:g} may be lost."
+        f"It loses {100 * (before - after):.1f} points of {what} in validation, and"
+        f" {100 * budget:g} may be lost."
     )
 
 
@@ -167,6 +169,9 @@ class Limited(Protocol):
     @property
     def allowed_gap(self) -> float: ...
 
+    @property
+    def criterion(self) -> Criterion: ...
+
 
 def breaks(requirement: Limited, was: np.ndarray, now: np.ndarray) -> str | None:
     """Why a change in one requirement's worst gap rules a candidate out, if it does."""
@@ -175,13 +180,22 @@ def breaks(requirement: Limited, was: np.ndarray, now: np.ndarray) -> str | None
     if np.isnan(now[0]):
         return f"It leaves {requirement} undefined."
     allowed = requirement.allowed_gap + ROUNDING
+    moves = _moves(requirement.criterion, was[0], now[0])
     if was[0] > allowed:
         worsens = now[0] - was[0] > MARGIN * noise(now - was)
         return (
-            f"It clearly worsens {requirement}, which is past its tolerance." if worsens else None
+            f"It clearly worsens {requirement}, already past its tolerance: {moves}."
+            if worsens
+            else None
         )
     if now[0] > allowed:
-        return f"It pushes {requirement} past its tolerance."
+        return f"It pushes {requirement} past its tolerance: {moves}."
     if (now[1:] > np.fmax(was[1:], allowed)).mean() > MOST_RISK:
-        return f"It may well push {requirement} past its tolerance."
+        return f"It may well push {requirement} past its tolerance: {moves}."
     return None
+
+
+def _moves(criterion: Criterion, was: float, now: float) -> str:
+    if criterion.measure.is_ratio:
+        return f"from {1 - was:.3f} to {1 - now:.3f} in validation"
+    return f"from {100 * was:.1f} to {100 * now:.1f} points in validation"

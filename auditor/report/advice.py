@@ -15,25 +15,29 @@ def next_step(
     serious: bool = False,
     onset: str | None = None,
     warned: bool,
+    doubted: bool,
 ) -> str:
     """Returns the advice for a page of this `status`.
 
     `remedy` is the recommended one's description, and `serious` whether a side effect of it is.
     `onset` is the period in which the gap widened, and `warned` whether the page has a warning.
+    `doubted` is whether a finding has a doubt on it.
     """
-    if results.model_faults("inconclusive"):
+    if results.model_faults():
         return "Do not rely on this model. Improve it, then audit it again."
     if remedy and results.recommendation.contradiction:
         return f"Do not adopt this without a further test: {words.small(remedy)}"
     if remedy and serious:
         return f"If the owner accepts the serious side effect below, {words.small(remedy)}"
+    if doubted and not remedy and status == "inconclusive":
+        return "Do not record this as a pass. Settle the doubt above, then audit again."
     return remedy or _without_remedy(status, onset, warned)
 
 
 def _without_remedy(status: str, onset: str | None, warned: bool) -> str:
     if status == "exceeds" and onset:
         return (
-            f"The owner should find out what changed in {words.clipped(onset, 24)}, and resolve or"
+            f"The owner should find out what changed in {onset}, and resolve or"
             " justify the gap before sign-off."
         )
     if status == "exceeds":

@@ -1,9 +1,8 @@
-"""What qualifies the verdicts so much that page 1 must say it."""
+"""What page 1 says of a classifier besides its findings and their doubts."""
 
 import math
 
-from auditor.report import lookup, words
-from auditor.report.findings import FindingText
+from auditor.report import doubts, words
 from auditor.report.sections.model import Model
 from auditor.results.audit import Results
 from auditor.results.findings import GroupRates
@@ -12,31 +11,27 @@ CALIBRATION_GAP = 0.05
 STANDARD_ERRORS = 3
 
 
-def caveats(results: Results) -> list[str]:
-    """Returns the warnings, the gravest first."""
-    return [
-        *_on_the_model(results),
-        *_on_the_outcomes(results),
-        *_on_the_data(results),
-        *_on_the_groups(results),
-    ]
+def on_the_model(results: Results) -> list[str]:
+    """Returns what must be said of the model and its outcomes, apart from the doubts."""
+    return [*_on_its_use(results), *_on_the_outcomes(results)]
 
 
-def _on_the_model(results: Results) -> list[str]:
+def _on_its_use(results: Results) -> list[str]:
     model = results.model
     if model.useless or model.one_answer:
         notes = [
             f"{Model(results).lead} A model that tells cases apart poorly can show small gaps."
         ]
-        if model.access != "trained" and not model.one_answer:
+        if model.usefulness and model.usefulness.measure != "auc" and model.has_scores:
+            notes.append("Its scores rank cases better than its decisions do: check the cut-off.")
+        elif model.access != "trained" and not model.one_answer:
             notes.append("Check that the outcomes and features are in the model’s own order.")
         return notes
-    if useful := model.usefulness:
-        doubtful = useful.interval[0] <= (useful.required or useful.chance)
-        return [f"{Model(results).lead} It is not shown to be useful."] if doubtful else []
-    if results.format_version > 1 and results.scope.has_labels:
+    if model.untrained:
+        return ["No weights file was given, so the model was audited as its factory built it."]
+    if model.usefulness is None and results.format_version > 1 and results.scope.has_labels:
         return ["Whether the model is useful could not be judged."]
-    if model.lead and model.lead.interval[0] <= 0:
+    if model.usefulness is None and model.lead and model.lead.interval[0] <= 0:
         return [f"{Model(results).lead} Its lead could be chance."]
     return []
 
@@ -44,62 +39,19 @@ def _on_the_model(results: Results) -> list[str]:
 def _on_the_outcomes(results: Results) -> list[str]:
     scope = results.scope
     notes = []
-    if (outcomes := scope.missing_outcomes) and outcomes.follow_decision:
-        known = {name: r for name, r in outcomes.by_decision.items() if r.value is not None}
-        order = sorted(known, key=lambda name: known[name].value or 0)
-        shares = [
-            f"{words.percent(known[name].value, 0)} of those decided {words.quoted(name)}"
-            for name in (order[-1], order[0])
-        ]
+    in_doubt = any(each.doubt.reason == "unknown_outcome" for each in doubts.told(results))
+    if not in_doubt and (shares := doubts.unknown_by_decision(results)):
         notes.append(
-            f"Missing outcomes follow the decision: the outcome is unknown for {shares[0]}, and"
-            f" {shares[1]}. Rates that need outcomes, accuracy among them, can be far off."
+            f"Missing outcomes follow the decision ({shares}), so accuracy can be far off."
         )
-    if scope.left_out:
+    if scope.left_out and results.findings[0].population is None:  # it kept no account
         lacking = "outcome" if results.format_version == 1 else "recorded output"
         notes.append(
             f"No finding counts the {words.count(scope.left_out, 'case')} with no {lacking}."
         )
-    return notes
-
-
-def _on_the_data(results: Results) -> list[str]:
-    scope = results.scope
-    notes = []
-    if scope.leaks:
-        leaks = words.listed([words.quoted(leak.feature) for leak in scope.leaks], 2)
-        notes.append(
-            f"The outcome can be read almost exactly from {leaks}. Check that this is known at"
-            " decision time."
-        )
-    is_log = results.model.access == "recorded" and not scope.edges  # its main limitation says so
-    unsplit = not scope.split_supplied and scope.has_labels
-    if results.model.access != "trained" and unsplit and not is_log:
-        notes.append("No split was supplied, so the model may have been trained on the test cases.")
     if scope.favourable is None and len(scope.classes) == 2:
         notes.append("If people want one of the two outcomes, name it as data.favourable.")
     return notes
-
-
-def _on_the_groups(results: Results) -> list[str]:
-    """At most one of each kind, so that the page holds them."""
-    unknown = []
-    for bounds in results.sensitivity.unknown:
-        finding = next(f for f in results.findings if f.grouping == bounds.grouping)
-        scale = lookup.scale(results, finding.metric)
-        if finding.verdict == "within" and scale.beyond(bounds.worst, finding.tolerance):
-            unknown.append(
-                f"The {words.grouping(bounds.grouping)} of"
-                f" {words.count(bounds.unknown, 'test case')} is unknown. With them, that"
-                f" {scale.noun} could be as bad as {scale.amount(bounds.worst)}."
-            )
-    pooled = []
-    for finding in results.sensitivity.unpooled:
-        if finding.verdict == "exceeds" and finding.decisive:
-            text = FindingText(finding, results)
-            rates = text.rates(finding.decisive)
-            pooled.append(f"With no values pooled, {text.title} exceeds the tolerance. {rates}")
-    return pooled[:1] + unknown[:1]
 
 
 def _overstatement(group: GroupRates) -> tuple[float, float]:

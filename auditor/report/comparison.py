@@ -71,7 +71,7 @@ def _context(old: Audit, new: Audit) -> list[str]:
     lines += [
         f"The {name} model is not useful, so none of its findings counts as a pass."
         for name, r in (("old", old), ("new", new))
-        if r.model_faults("inconclusive")
+        if r.model_faults()
     ]
     lines += [
         f"The content of {key[0]} changed."
@@ -93,9 +93,9 @@ def _by_key(results: Audit) -> dict[tuple[str, ...], FindingName]:
     """Returns the findings on the whole data. With no remedy, `recommended` repeats `submitted`."""
     hidden = () if lookup.has_remedy(results) else ("recommended",)
     return {
-        (f.subject, str(f.grouping), f.metric, *f.given): FindingName(f, results)
+        (f.subject, lookup.part(f), *map(str, f.subject_matter)): FindingName(f, results)
         for f in results.findings
-        if f.period is None and f.subject not in hidden
+        if lookup.is_listed(f) and f.subject not in hidden
     }
 
 

@@ -1,10 +1,14 @@
 """What a change to the model does to the findings, with what a smaller gap can hide."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 from auditor.report import lookup, words
 from auditor.report.findings import FindingText
 from auditor.results.audit import Audit, Results
 from auditor.results.findings import Change, Finding, GroupRates, Rate
 from auditor.results.record import Subject
+from auditor.results.scope import GroupingProfile
 
 RANK = {"within": 0, "inconclusive": 1, "not_assessable": 1, "exceeds": 2}
 NOTICEABLE_LOSS = 0.005
@@ -27,7 +31,7 @@ def effect(results: Audit, before: Finding, after: Finding) -> str:
         reading = "so it did not help" if most >= 0 else "so it made matters worse"
     was = before.value
     fewer = isinstance(results, Results) and (results.scope.remedy_cases or results.scope.sample)
-    if fewer and after.value is not None:
+    if fewer and after.subject != "recommended" and after.value is not None:
         was = after.value - after.change.value  # on the same cases as the value that follows
     return (
         f"The {scale.noun} goes from {scale.figure(was)} to {scale.amount(after.value)}, {reading}."
@@ -119,57 +123,93 @@ def _reversal(results: Results, subject: Subject) -> list[str]:
     return []
 
 
-def _wide_gaps(results: Results) -> list[tuple[str, str | None, str, str]]:
-    """Returns the kind, class, worse and better group of the lead and of other gaps as wide."""
+def _levelling_down(results: Results, subject: Subject) -> list[str]:
+    """Returns whether the leading gap narrows at the better-served group's cost.
+
+    Where that is one of several outcomes, a loss in another is told as a thing apart.
+    """
     finding = lookup.leading(results)
     if (pair := finding.lead) is None:
         return []
-    gaps = []
+    profile = FindingText(finding, results).profile
+    notes = []
     if finding.worse_off:
         better = pair.high if finding.worse_off == pair.low else pair.low
-        gaps.append((pair.kind, pair.label, finding.worse_off, better))
-    if pair.kind != "tpr" or results.scope.favourable is not None:
-        return gaps
+        if move := _Move.of(results, subject, pair.kind, pair.label, finding.worse_off, better):
+            notes.append(move.sentence(profile, explains_the_gap=True))
+    others = [move for move in _other_outcomes(results, subject) if move.label != pair.label]
+    for move in sorted(others, key=lambda each: -each.lost)[:1]:
+        notes.append(move.sentence(profile, explains_the_gap=False))
+    return notes
+
+
+def _other_outcomes(results: Results, subject: Subject) -> Iterator["_Move"]:
+    """Yields each outcome with a gap past the tolerance, in which the best-served group loses."""
+    finding = lookup.leading(results)
+    if finding.lead is None or finding.lead.kind != "tpr" or results.scope.favourable is not None:
+        return
     groups = _groups(results, "submitted")
     for label in results.scope.classes:
         rates = {name: _rate(group, "tpr", label) for name, group in groups.items()}
         order = sorted((rate, name) for name, rate in rates.items() if rate is not None)
-        if order and order[-1][0] - order[0][0] > finding.tolerance:
-            gaps.append(("tpr", label, order[0][1], order[-1][1]))
-    return gaps
+        wide = order and order[-1][0] - order[0][0] > finding.tolerance
+        if wide and (move := _Move.of(results, subject, "tpr", label, order[0][1], order[-1][1])):
+            yield move
 
 
-def _levelling_down(results: Results, subject: Subject) -> list[str]:
-    """Of the gaps where the better-served group lost ground, tells the one where it lost most."""
-    old, new = (_groups(results, each) for each in ("submitted", subject))
-    profile = FindingText(lookup.leading(results), results).profile
-    found = []
-    for kind, label, worse, better in _wide_gaps(results):
-        rates = [_rate(t.get(name), kind, label) for name in (worse, better) for t in (old, new)]
+@dataclass(frozen=True)
+class _Move:
+    """A better-served group's loss in one rate, beside what the worse-served one `gained`."""
+
+    label: str | None
+    better: str
+    was: float
+    now: float
+    lost: float
+    gained: float
+    gap: float
+
+    @classmethod
+    def of(
+        cls,
+        results: Results,
+        subject: Subject,
+        kind: str,
+        label: str | None,
+        worse: str,
+        better: str,
+    ) -> "_Move | None":
+        """Returns None unless the loss is worth telling."""
+        tables = [_groups(results, each) for each in ("submitted", subject)]
+        rates = [_rate(t.get(name), kind, label) for name in (worse, better) for t in tables]
         known = [rate for rate in rates if rate is not None]
         if len(known) < len(rates):
-            continue
-        worse_was, worse_now, better_was, better_now = known
-        sign = 1 if better_was > worse_was else -1
+            return None
+        worse_was, worse_now, was, now = known
+        sign = 1 if was > worse_was else -1
         gained = sign * (worse_now - worse_was)
-        lost = sign * (better_was - better_now)
+        lost = sign * (was - now)
         if lost <= abs(gained) and lost <= max(NOTICEABLE_LOSS, gained / 4, -gained):
-            continue
-        opening = words.capital(words.cases(better, profile))
-        if lost + gained < 2 * abs(better_was - worse_was):
-            extent = "mostly" if lost > gained else "partly"
-            opening = f"The narrowing is {extent} because {words.cases(better, profile)}"
-        rate = "rate" if label is None else f"rate for {words.quoted(label)}"
-        moved = f"from {words.percent(better_was)} to {words.percent(better_now)}"
-        found.append((lost, f"{opening} now do worse: their {rate} goes {moved}."))
-    return [max(found)[1]] if found else []
+            return None
+        return cls(label, better, was, now, lost, gained, abs(was - worse_was))
+
+    def sentence(self, profile: GroupingProfile, *, explains_the_gap: bool) -> str:
+        who = words.cases(self.better, profile)
+        opening = words.capital(who) if explains_the_gap else f"In another outcome, {who}"
+        if explains_the_gap and self.lost + self.gained < 2 * self.gap:
+            extent = "mostly" if self.lost > self.gained else "partly"
+            opening = f"The narrowing is {extent} because {who}"
+        rate = "rate" if self.label is None else f"rate for {words.quoted(self.label)}"
+        moved = f"from {words.percent(self.was)} to {words.percent(self.now)}"
+        return f"{opening} now do worse: their {rate} goes {moved}."
 
 
 def more_false_positives(results: Results, subject: Subject) -> list[str]:
     """Returns whether the gap narrows by handing out the outcome to more who do not merit it."""
     text = FindingText(lookup.leading(results), results)
     pair = text.finding.lead
-    if pair is None or pair.kind not in ("tpr", "selection"):
+    adverse = pair is not None and results.scope.favourable not in (None, pair.label)
+    if pair is None or adverse or pair.kind not in ("tpr", "selection"):
         return []
     old = _rate(_groups(results, "submitted").get(pair.low), "fpr", pair.label)
     new = _rate(_groups(results, subject).get(pair.low), "fpr", pair.label)

@@ -1,13 +1,15 @@
 """One finding, in words."""
 
-from dataclasses import dataclass
-from typing import Generic
+from dataclasses import dataclass, replace
+from typing import Generic, Self
 
 from auditor.report import lookup, words
 from auditor.report.blocks import AnyAudit
 from auditor.results.audit import Results
 from auditor.results.findings import Comparison, Finding
 from auditor.results.scope import GroupingProfile
+
+FEW_CASES = 30
 
 
 def compared(pair: Comparison) -> tuple[float, float]:
@@ -42,12 +44,18 @@ class FindingName(Generic[AnyAudit]):
     @property
     def title(self) -> str:
         """As it stands inside a sentence: "equal opportunity by sex"."""
-        title = f"{words.small(self.criterion)} by {self.grouping}"
-        if self.finding.given:
-            title += f" given {self._strata}"
-        if self.finding.period is not None:
-            title += f" in {words.clipped(self.finding.period, 24)}"
-        return title
+        finding = self.finding
+        of = "" if finding.positive is None else f" for {words.quoted(finding.positive)}"
+        title = f"{words.small(self.criterion)}{of} by {self.grouping}"
+        if finding.given and finding.stratum is None:
+            title += f" given {self.strata}"
+        return f"{title} in {lookup.part(finding)}" if finding.is_part else title
+
+    @property
+    def whole(self) -> Self:
+        """The same name, without the part that the finding is about."""
+        cleared = {"period": None, "stratum": None, "unpooled": False}
+        return replace(self, finding=self.finding.model_copy(update=cleared))
 
     @property
     def heading(self) -> str:
@@ -70,7 +78,7 @@ class FindingName(Generic[AnyAudit]):
         return words.VERDICTS[self.finding.verdict]
 
     @property
-    def _strata(self) -> str:
+    def strata(self) -> str:
         return words.listed([words.clipped(name, 24) for name in self.finding.given], 2)
 
     @property
@@ -85,6 +93,10 @@ class FindingName(Generic[AnyAudit]):
             )
         if finding.unassessed:
             return "Not everything could be compared, so no size of gap can be ruled out."
+        if finding.interval and not any(
+            self.scale.beyond(end, finding.tolerance) for end in finding.interval
+        ):
+            return "That range is inside the tolerance, but the doubt must be settled first."
         opening = (
             "The groups do differ, but that"
             if finding.decisive or finding.beyond_chance
@@ -117,16 +129,20 @@ class FindingText(FindingName[Results]):
         return high - low
 
     def rates(self, pair: Comparison, them: str | None = None) -> str:
-        """Returns the two groups' rates, with their counts. `them` is a group just named."""
-        lower = "them" if pair.low == them else words.cases(pair.low, self.profile)
+        """Returns the two groups' rates, with their counts. `them`, just named, comes first."""
+        step = -1 if them == pair.high else 1
+        (first, first_rate), (other, other_rate) = [
+            (pair.low, pair.low_rate),
+            (pair.high, pair.high_rate),
+        ][::step]
+        who = "them" if first == them else words.cases(first, self.profile)
         text = (
-            f"{rate_clause(self.results, pair.kind, pair.label)} for {words.share(pair.low_rate)}"
-            f" of {lower}, against {words.share(pair.high_rate)} of"
-            f" {words.cases(pair.high, self.profile)}."
+            f"{rate_clause(self.results, pair.kind, pair.label)} for {words.share(first_rate)}"
+            f" of {who}, against {words.share(other_rate)} of {words.cases(other, self.profile)}."
         )
         if pair.adjusted:
-            low, high = map(words.percent, pair.adjusted)
-            mix = "true outcomes" if self._pools_outcomes(pair) else self._strata or "scores"
+            low, high = map(words.percent, pair.adjusted[::step])
+            mix = "true outcomes" if self._pools_outcomes(pair) else self.strata or "scores"
             text += f" Over the same mix of {mix}, those rates are {low} and {high}."
         return text
 
@@ -138,10 +154,11 @@ class FindingText(FindingName[Results]):
             return 0
         own = pair.low_rate if self.finding.worse_off == pair.low else pair.high_rate
         matched_in_part = pair.adjusted is not None and not self._pools_outcomes(pair)
-        if words.is_weighted(own) or matched_in_part or own.total == 1:
+        uncounted = words.is_weighted(own) and own.weighted is None
+        if uncounted or matched_in_part or own.total == 1:
             return 0
         low, high = compared(pair)
-        return round((high - low) * own.total)
+        return round((high - low) * words.people(own)[1])
 
     def _pools_outcomes(self, pair: Comparison) -> bool:
         return pair.label is None and not self.finding.given
@@ -154,22 +171,24 @@ class FindingText(FindingName[Results]):
         is_low = self.finding.worse_off == pair.low
         own = pair.low_rate if is_low else pair.high_rate
         label = words.quoted(pair.label)
-        lost = own.total - own.count if is_low else own.count
+        count, total = words.people(own)
+        lost = total - count if is_low else count
         who, fate = {
             ("tpr", True): (f" whose true outcome is {label}", "did not get that decision"),
             ("selection", True): ("", f"did not get the decision {label}"),
             ("accuracy", True): ("", "got a wrong decision"),
-            ("fpr", False): (f" whose true outcome is not {label}", "still got that decision"),
+            ("fpr", False): (f" whose true outcome is not {label}", "wrongly got that decision"),
+            ("selection", False): ("", f"got the decision {label}"),
         }.get((pair.kind, is_low), ("", ""))
         members = words.cases(self.finding.worse_off, self.profile).removeprefix("all ")
         if not fate or excess > lost:
-            whom = f"those {own.total:,}" if after_rates else f"{own.total:,} {members}"
+            whom = f"those {total:,}" if after_rates else f"{total:,} {members}"
             return f"That difference amounts to {excess:,} of {whom}."
         like = ", like for like" if pair.adjusted else ""
         more = f"{excess:,} more than at the other group’s rate{like}"
         if after_rates:
-            return f"So {lost:,} of those {own.total:,} {fate}: {more}."
-        return f"Of {own.total:,} {members}{who}, {lost:,} {fate}: {more}."
+            return f"So {lost:,} of those {total:,} {fate}: {more}."
+        return f"Of {total:,} {members}{who}, {lost:,} {fate}: {more}."
 
     @property
     def gist(self) -> str:
@@ -181,7 +200,7 @@ class FindingText(FindingName[Results]):
         if low == high:
             return "The groups’ rates were equal in the test data."
         amount = f"{self.scale.noun} of {self.scale.amount(self.size(finding.lead))}"
-        where = words.clipped(finding.period, 24) if finding.period else "the test data"
+        where = lookup.part(finding) or "the test data"
         doubt = "" if self.sure else ", though that could be chance"
         if finding.worse_off is not None:
             worse = words.cases(finding.worse_off, self.profile)
@@ -214,6 +233,8 @@ class FindingText(FindingName[Results]):
         protected = None if finding.grouping == "degree" else self.profile.protected
         if finding.worse_off not in (None, protected) and protected in (pair.low, pair.high):
             parts.append("In this comparison, the protected group fares better, not worse.")
+        if (fewest := min(pair.low_rate.total, pair.high_rate.total)) < FEW_CASES:
+            parts.append(f"One of the two rates rests on only {words.count(fewest, 'case')}.")
         if finding.cancelling:
             parts.append(
                 "No one outcome’s gap is sure to exceed the tolerance, but together they are too"
@@ -230,7 +251,7 @@ class FindingText(FindingName[Results]):
             parts.append(f"This is the worst of {finding.comparisons:,} comparisons.")
         if raw := finding.unadjusted:
             parts.append(
-                f"Without allowing for {self._strata}, the {self.scale.noun} is"
+                f"Without allowing for {self.strata}, the {self.scale.noun} is"
                 f" {self.scale.amount(raw.value)} ({self.scale.span(raw.interval)})."
             )
         return words.joined(*parts)

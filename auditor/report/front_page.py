@@ -1,13 +1,14 @@
 """Page 1, in plain words. Each sentence must be true whatever the audit found."""
 
-from auditor.report import effects, lookup, words
+from auditor.report import account, effects, lookup, words
 from auditor.report.advice import first_drawbacks, next_step
-from auditor.report.caveats import calibration_gap, caveats
+from auditor.report.caveats import calibration_gap, on_the_model
 from auditor.report.findings import FindingText, compared
 from auditor.report.headline import headline, status
 from auditor.report.page import Bar, Card, Page, card_verdict, heading_of
 from auditor.report.sections import number_of
 from auditor.report.sections.affected import Affected
+from auditor.report.sections.alternatives import Retraining
 from auditor.report.sections.causes import Why
 from auditor.report.sections.periods import Periods
 from auditor.report.sections.remedies import (
@@ -31,8 +32,7 @@ TERMS = {
 LIMITATIONS = {
     "trained": "The audit trained this model itself, as a baseline. A model in use may differ.",
     "recorded": (
-        "Only recorded outputs were supplied, so nothing here checks that they came from the model,"
-        " or that it was not trained on these cases."
+        "Only recorded outputs were supplied, so nothing here checks that they came from the model."
     ),
 }
 USUAL_LIMITATION = (
@@ -46,12 +46,16 @@ class FrontPage(Page[Results]):
 
     @property
     def primary(self) -> Finding:
-        """The finding that leads, or its latest breach in a period where the whole hides that."""
+        """The finding that leads, or its latest breach in a part where the whole hides that."""
         return [lookup.leading(self.results), *lookup.hidden_breaches(self.results)][-1]
 
     @property
-    def _when(self) -> str | None:
-        return self.primary.period and words.clipped(self.primary.period, 24)
+    def _when(self) -> str:
+        return lookup.part(self.primary)
+
+    @property
+    def _overall(self) -> str:
+        return "over all periods" if self.primary.period else "over all cases"
 
     @property
     def _text(self) -> FindingText:
@@ -96,7 +100,7 @@ class FrontPage(Page[Results]):
             marks = [worst, SEVERITY_STATUS[remedy.severity]]
             if self._when:
                 marks.append("inconclusive")
-                verdict += " over all periods"
+                verdict += f" {self._overall}"
             if results.recommendation.contradiction:
                 marks.append("exceeds")
                 verdict = "Not confirmed by the test"
@@ -114,7 +118,7 @@ class FrontPage(Page[Results]):
         lines = []
         if finding.interval:
             noun = text.scale.noun.capitalize()
-            when = f" in {self._when}" if finding.period else ""
+            when = f" in {self._when}" if finding.is_part else ""
             lines.append(f"{noun} by {text.grouping}{when}: {text.amount}")
             lines.append(f"Plausibly {text.span}{text.scale.unit}")
         own = lookup.findings(self.results, finding.subject)
@@ -125,15 +129,26 @@ class FrontPage(Page[Results]):
         return [*lines, "; ".join(facts)] if facts else lines
 
     @property
-    def warnings(self) -> list[str]:
-        return caveats(self.results)
+    def on_the_model(self) -> list[str]:
+        return on_the_model(self.results)
+
+    @property
+    def restriction(self) -> str | None:
+        if (where := self.results.scope.where) is None:
+            return None
+        conditions = []
+        for name, values in where.values.items():
+            listed = words.listed([words.clipped(value, 24) for value in values], 3, "or")
+            conditions.append(f"{words.clipped(name, 24)} is {listed}")
+        rows = f"{where.rows:,} of {where.total:,}"
+        return f"Only the rows where {words.listed(conditions)} were audited: {rows}."
 
     @property
     def who(self) -> str:
         if not self._when:
             return self._text.who
         whole = FindingText(lookup.leading(self.results), self.results)
-        diluted = f"Averaged over all periods, the finding is {whole.verdict.lower()}"
+        diluted = f"Averaged {self._overall}, the finding is {whole.verdict.lower()}"
         if whole.finding.value is not None:
             diluted += f", at {whole.amount}"
         told = [FindingText(f, self.results) for f in lookup.hidden_breaches(self.results)]
@@ -157,12 +172,12 @@ class FrontPage(Page[Results]):
                 value=words.percent(rate),
             )
             for name, rate in zip((pair.low, pair.high), compared(pair), strict=True)
-        ]
+        ][:: -1 if self.primary.worse_off == pair.high else 1]
 
     @property
     def breach(self) -> str | None:
         """Who the first breach is about, where the leading finding is not one."""
-        found = [*lookup.findings(self.results), *lookup.by_period(self.results)]
+        found = [*lookup.findings(self.results), *lookup.breaches_in_parts(self.results)]
         breaches = [FindingText(f, self.results) for f in found if f.verdict == "exceeds"]
         if self.primary.verdict == "exceeds" or not breaches:
             return None
@@ -184,19 +199,19 @@ class FrontPage(Page[Results]):
     def why(self) -> str:
         causes = Why(self.results)
         split = isinstance(self.results.causes, Causes)
-        scope = "That is over all periods together." if self._when and split else None
+        scope = f"That is {self._overall} together." if self._when and split else None
         return words.joined(causes.lead, causes.foremost, scope)
 
     @property
     def next_step(self) -> str:
         remedy = lookup.recommended(self.results)
-        trend = self.results.trend
         return next_step(
             self.results,
             self.status,
             remedy.description if remedy else None,
             serious=remedy is not None and remedy.severity == "serious",
-            onset=trend.onset if trend and trend.widens else None,
+            onset=Periods(self.results).onset,
+            doubted=any(finding.doubts for finding in lookup.findings(self.results)),
             warned=bool(self.warnings),
         )
 
@@ -206,7 +221,7 @@ class FrontPage(Page[Results]):
         advice = self.results.recommendation
         if remedy := lookup.recommended(self.results):
             named = None
-            if self.results.model_faults("inconclusive"):  # then the advice does not mention it
+            if self.results.model_faults():  # then the advice does not mention it
                 named = f"The remedy in section {number_of('remedies')} does not replace that."
             return words.joined(
                 named, advice.contradiction, conditions(remedy), over_periods(self.results)
@@ -221,9 +236,9 @@ class FrontPage(Page[Results]):
         if (remedy := lookup.recommended(self.results)) is None:
             return None
         return words.joined(
-            effects.effect(self.results, remedy.before, remedy.after),
+            effects.effect(self.results, lookup.leading(self.results), remedy.after),
             effects.accuracy_effect(remedy.accuracy_change),
-            helped(remedy),
+            helped(remedy, self.results),
             None if self.drawbacks else "No side effect was found.",
         )
 
@@ -240,9 +255,10 @@ class FrontPage(Page[Results]):
             ratios = words.listed([f"{text.grouping} ({text.amount})" for text in flagged], 2)
             parts.append(f"The estimated ratio is below four-fifths by {ratios}.")
         parts += [
-            Periods(results).news if not self._when else Periods(results).movement,
+            Periods(results).news if not self.primary.period else Periods(results).movement,
             Affected(results).worst_slice,
             calibration_gap(results),
+            Retraining(results).option,
         ]
         model = results.model
         if model.no_better_than_commonest and not (model.useless or model.one_answer):
@@ -259,14 +275,14 @@ class FrontPage(Page[Results]):
     def not_assessed(self) -> str:
         results = self.results
         groupings = results.scope.groupings
-        parts = []
+        parts = [self.restriction, account.summary(results)]
         if missing := [*dict.fromkeys(r for f in lookup.findings(results) for r in f.unassessed)]:
             own = [reason for reason in missing if reason in self.primary.unassessed]
             parts.append(words.sentence(words.listed([*dict.fromkeys(own + missing)], 2)))
         if unknown := [
             f"{each.unknown_test:,} of unknown {words.grouping(each.grouping)}"
             for each in groupings
-            if each.unknown_test
+            if each.unknown_test and self.primary.population is None
         ]:
             parts.append(f"Test cases outside the comparison: {words.listed(unknown, 2)}.")
         tables = [table for table in results.rates if table.subject == "submitted"]
@@ -282,6 +298,8 @@ class FrontPage(Page[Results]):
     def limitation(self) -> str:
         scope = self.results.scope
         parts = [LIMITATIONS.get(self.results.model.access, USUAL_LIMITATION)]
+        if scope.is_log:
+            parts.append("They are taken to have been made before the outcomes were known.")
         if scope.sample:
             parts.append(
                 f"Causes and explanations rest on a random {scope.sample.test:,} test cases."

@@ -1,16 +1,20 @@
 """The report's first sentence and its colour, which follow the worst thing that was found."""
 
 from auditor.report import lookup, words
+from auditor.report.doubts import BECAUSE
 from auditor.report.findings import FindingText
 from auditor.results.audit import Results
+from auditor.results.gate import is_unassessed
 
 
 def status(results: Results) -> str:
     """Returns the worst verdict on the submitted model. A useless model is never a pass."""
     verdicts = [finding.verdict for finding in lookup.findings(results)]
     failed = results.model.useless or results.model.one_answer
-    if failed or any(finding.verdict == "exceeds" for finding in lookup.by_period(results)):
+    if failed or lookup.breaches_in_parts(results):
         return "exceeds"
+    if any(map(is_unassessed, lookup.by_period(results))):
+        verdicts.append("inconclusive")
     return lookup.worst(verdicts)
 
 
@@ -22,11 +26,11 @@ def headline(results: Results) -> str:
             text += f" {words.capital(breaches)} also outside the tolerance."
         return text
     if lookup.hidden_breaches(results):
-        return _in_periods(results)
+        return _in_parts(results)
     return f"{_leading(results)}{_worse(results)}."
 
 
-def _in_periods(results: Results) -> str:
+def _in_parts(results: Results) -> str:
     breaches = lookup.hidden_breaches(results)
     first = breaches[0]
     text = FindingText(first, results)
@@ -44,10 +48,16 @@ def _failure(results: Results) -> str | None:
         return "gives every case the same answer"
     if not model.useless:
         return None
+    if useful is None and results.format_version > 2:
+        return "gives nearly every case the same answer"
     if useful is None:
         return f"is no better than always answering {words.quoted(model.commonest_class)}"
     if useful.required is not None:
         return "falls short of the usefulness that was required"
+    if useful.useful:
+        return "gives nearly every case the same answer"
+    if useful.measure != "auc" and model.has_scores:
+        return "makes decisions that are hardly better than chance"
     return "is not shown to tell outcomes apart better than chance"
 
 
@@ -60,6 +70,8 @@ def _leading(results: Results) -> str:
         worse = words.cases(finding.worse_off, text.profile)
         return f"The model disadvantages {worse} by more than the tolerance allows"
     subject = f"{text.scale.noun} by {text.grouping}"
+    if finding.verdict == "inconclusive" and finding.doubts:
+        return f"The {subject} cannot be passed, because {BECAUSE[finding.doubts[0].kind]}"
     return {
         "exceeds": f"The {subject} is outside the tolerance",
         "within": f"The {subject} is within the tolerance",
@@ -71,7 +83,7 @@ def _leading(results: Results) -> str:
 def _breaches(results: Results) -> str | None:
     """Returns the findings that exceed, as a sentence's subject with its verb."""
     whole = [f for f in lookup.findings(results) if f.verdict == "exceeds"]
-    found = whole or [f for f in lookup.by_period(results) if f.verdict == "exceeds"]
+    found = whole or lookup.breaches_in_parts(results)
     if not found:
         return None
     first = FindingText(found[0], results).title

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from auditor.report.words import Scale, clipped
+from auditor.report.words import Scale, clipped, quoted
 from auditor.results.audit import Audit, Results
 from auditor.results.findings import Finding, GroupingRates
 from auditor.results.mitigation import Mitigation
@@ -24,7 +24,7 @@ def leading(results: Audit) -> Finding:
 
 def findings(results: Audit, subject: Subject = "submitted") -> list[Finding]:
     """Returns one model's findings on the whole data."""
-    return [f for f in results.findings if f.subject == subject and f.period is None]
+    return [f for f in results.findings if f.subject == subject and not f.is_part]
 
 
 def by_period(results: Audit) -> list[Finding]:
@@ -33,32 +33,53 @@ def by_period(results: Audit) -> list[Finding]:
 
 
 def alike(results: Audit, finding: Finding) -> list[Finding]:
-    """Returns the same criterion under the same grouping, for every model and period."""
-    key = (finding.grouping, finding.metric, finding.given, finding.tolerance)
-    return [f for f in results.findings if (f.grouping, f.metric, f.given, f.tolerance) == key]
+    """Returns the same criterion under the same grouping, for every model and part."""
+    key = (finding.subject_matter, finding.tolerance)
+    return [f for f in results.findings if (f.subject_matter, f.tolerance) == key]
 
 
-def breaches_in_periods(results: Audit, finding: Finding) -> list[Finding]:
-    """Returns the periods' findings in which one criterion exceeds its tolerance."""
-    return [f for f in alike(results, finding) if f.period and f.verdict == "exceeds"]
+def breaches_in_parts(results: Audit) -> list[Finding]:
+    """Returns the periods, strata and pooled values in which a tolerance is exceeded."""
+    return [f for f in results.findings if f.is_part and f.verdict == "exceeds"]
+
+
+def breaches_inside(results: Audit, finding: Finding) -> list[Finding]:
+    """Returns one criterion's breaches in periods or, with none, its first in another part."""
+    own = [f for f in breaches_in_parts(results) if f.subject_matter == finding.subject_matter]
+    return [f for f in own if f.period] or own[:1]
 
 
 def hidden_breaches(results: Audit) -> list[Finding]:
-    """Returns the leading criterion's breaches in single periods, if the whole data shows none."""
+    """Returns the leading criterion's breaches in its parts, if the whole data shows none."""
     if any(finding.verdict == "exceeds" for finding in findings(results)):
         return []
-    return breaches_in_periods(results, leading(results))
+    return breaches_inside(results, leading(results))
 
 
 def when(results: Audit, breaches: list[Finding]) -> str:
-    """Returns the periods of some findings, as they follow the word "in"."""
+    """Returns the parts that some findings are about, as they follow the word "in"."""
+    if not breaches[0].period:
+        return part(breaches[0])
     periods = list(dict.fromkeys(finding.period for finding in by_period(results)))
     names = [clipped(finding.period or "", 24) for finding in breaches]
     if len(names) == 1:
         return names[0]
     if [finding.period for finding in breaches] == periods[-len(names) :]:
         return f"every period since {names[0]}"
+    first = periods.index(breaches[0].period)
+    if [finding.period for finding in breaches] == periods[first : first + len(names)]:
+        return f"{names[0]} to {names[-1]}"
     return f"{len(names)} of {len(periods)} periods, first in {names[0]}"
+
+
+def part(finding: Finding) -> str:
+    """Returns the part that a finding is about, as it follows the word "in", or else nothing."""
+    if finding.stratum is not None:
+        columns = " & ".join(clipped(name, 24) for name in finding.given)
+        return f"{columns} {quoted(finding.stratum)}"
+    return (
+        "a comparison of single groups" if finding.unpooled else clipped(finding.period or "", 24)
+    )
 
 
 def worst(verdicts: Iterable[str]) -> str:
@@ -117,3 +138,8 @@ def class_order(results: Results, grouping: str | list[str]) -> list[str]:
 def sampled(results: Results) -> str:
     """Returns the word that marks cases as those of a sample, with its space, or else nothing."""
     return "sampled " if results.scope.sample else ""
+
+
+def is_listed(finding: Finding) -> bool:
+    """Returns whether a finding stands in the tables of findings. Periods have their own."""
+    return finding.period is None

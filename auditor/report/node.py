@@ -51,7 +51,9 @@ def _opening(explanation: NodeExplanation, scope: Scope) -> str:
     group = words.group_in(scope, explanation.group)
     decision = words.quoted(explanation.decision or "not recorded")
     text = f"Case {explanation.node} ({group}): the submitted model’s decision is {decision}"
-    if explanation.score is not None:
+    if explanation.recorded_score is not None:
+        text += f", with a score of {explanation.recorded_score:g}"
+    elif explanation.score is not None:
         text += f", with a score of {words.percent(explanation.score)}"
     if explanation.label:
         text += f". The true outcome is {words.quoted(explanation.label)}"

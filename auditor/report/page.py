@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Generic
 
-from auditor.report import fitting, lookup, words
+from auditor.report import doubts, fitting, lookup, words
 from auditor.report.blocks import AnyAudit
 from auditor.report.findings import FindingName
 from auditor.results.findings import Finding
@@ -72,9 +72,19 @@ class Page(ABC, Generic[AnyAudit]):
         """The submitted model, and the same with the recommended remedy if there is one."""
 
     @property
-    @abstractmethod
     def warnings(self) -> list[str]:
-        """What qualifies every verdict."""
+        """The doubts on the findings, and whatever else qualifies them."""
+        return [*self.on_the_model, *doubts.on_page_1(self.results)]
+
+    @property
+    @abstractmethod
+    def on_the_model(self) -> list[str]:
+        """What a reader must know of the model before any finding."""
+
+    @property
+    def restriction(self) -> str | None:
+        """The rows that were audited, if not all."""
+        return None
 
     @property
     @abstractmethod
@@ -150,6 +160,7 @@ class Page(ABC, Generic[AnyAudit]):
         """What the owner stated about the model. The rest is among the open items."""
         about = self.results.about
         stated = {"Model": about.model, "Purpose": about.purpose, "Owner": about.owner}
+        stated["Rows"] = self.restriction
         return [(name, words.clipped(text, 150)) for name, text in stated.items() if text]
 
     @property
@@ -180,10 +191,10 @@ class Page(ABC, Generic[AnyAudit]):
         results = self.results
         named: dict[str, list[str]] = {verdict: [] for verdict in lookup.WORST_FIRST}
         for finding in lookup.findings(results):
-            if finding is lookup.leading(results):
+            if finding.subject_matter == lookup.leading(results).subject_matter:
                 continue
             text = FindingName(finding, results)
-            breaches = lookup.breaches_in_periods(results, finding)
+            breaches = lookup.breaches_inside(results, finding)
             if breaches and finding.verdict != "exceeds":
                 named["exceeds"].append(f"{text.title}, in {lookup.when(results, breaches)}")
             elif finding.verdict in ("exceeds", "inconclusive"):

@@ -28,7 +28,7 @@ def shared_context(
 ) -> dict[str, Any]:
     """Returns those names. `results.files` has the report's own digest, so it is left out."""
     sections = {kind.id: kind(results) for kind in kinds}
-    whole = [finding for finding in results.findings if finding.period is None]
+    whole = [finding for finding in results.findings if not finding.is_part]
     return {
         "results": results.model_copy(update={"findings": whole, "files": {}}),
         "page": page,

@@ -29,8 +29,7 @@ class TrendPage:
 
     @property
     def subject(self) -> str:
-        whole = self.findings[-1].model_copy(update={"period": None})
-        title = FindingText(whole, self.audits[-1]).heading
+        title = FindingText(self.findings[-1], self.audits[-1]).whole.heading
         return f"{title}, over {words.count(len(self.audits), 'audit')}"
 
     @property

@@ -145,8 +145,15 @@ def is_weighted(rate: Rate) -> bool:
 
 def share(rate: Rate) -> str:
     """Returns a rate with the counts behind it."""
-    unweighted = " before weighting" if is_weighted(rate) else ""
-    return f"{percent(rate.value)} ({rate.count:,} of {rate.total:,}{unweighted})"
+    mark = ", weighted" if rate.weighted else " before weighting" if is_weighted(rate) else ""
+    count, total = people(rate)
+    return f"{percent(rate.value)} ({count:,} of {total:,}{mark})"
+
+
+def people(rate: Rate) -> tuple[int, int]:
+    """Returns a rate's count and total, which are weighted if the rate is."""
+    count, total = rate.weighted or (rate.count, rate.total)
+    return round(count), round(total)
 
 
 def count(number: int, thing: str, plural: str | None = None) -> str:
@@ -154,14 +161,14 @@ def count(number: int, thing: str, plural: str | None = None) -> str:
     return f"{number:,} {thing if number == 1 else plural or thing + 's'}"
 
 
-def listed(items: Sequence[str], limit: int = 3) -> str:
+def listed(items: Sequence[str], limit: int = 3, joiner: str = "and") -> str:
     """Returns "a, b and c", or the first `limit` items and how many more there are."""
     if limit > 1 and len(items) == limit + 1:  # "and 1 more" would save nothing
         limit += 1
     shown = list(items[:limit])
     if len(items) > limit:
         shown.append(f"{len(items) - limit:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {joiner} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def joined(*sentences: str | None) -> str:

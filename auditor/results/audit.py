@@ -12,7 +12,7 @@ from auditor.results.record import Record, Skipped, Subject
 from auditor.results.remedies import Recommendation
 from auditor.results.scope import ModelSummary, Scope
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class InputFile(Record):
@@ -44,6 +44,7 @@ class Audit(Record):
     recommendation: Recommendation = Recommendation(remedy="none", reason="No remedy was tried.")
     files: dict[str, str] = {}  # digests of the folder's other files, so that the id covers them
 
+    unit: ClassVar[str] = "case"  # what one held-out row is
     # The evidence that no folder may lack, and the fields that a rerun must repeat.
     required_files: ClassVar[tuple[str, ...]] = ()
     repeated_fields: ClassVar[tuple[str, ...]] = ("findings", "recommendation")
@@ -52,8 +53,8 @@ class Audit(Record):
         """The first criterion on the first grouping."""
         return next((f for f in self.findings if f.subject == subject), None)
 
-    def model_faults(self, level: str) -> list[str]:
-        """Why the model fails a gate at this level, whatever its findings are."""
+    def model_faults(self) -> list[str]:
+        """Why the model fails both gates, whatever its findings are."""
         raise NotImplementedError
 
     def to_json(self) -> str:
@@ -91,12 +92,9 @@ class Results(Audit):
         *("rates", "gaps", "mitigation", "alternatives", "causes", "slices"),
     )
 
-    def model_faults(self, level: str) -> list[str]:
-        if self.model.useless:
-            return ["the model is not shown to be useful"]
-        if self.model.one_answer and level == "inconclusive":
-            return ["the model gives every test case the same answer"]
-        return []
+    def model_faults(self) -> list[str]:
+        failed = self.model.useless or self.model.one_answer
+        return ["the model is not shown to be useful"] if failed else []
 
 
 class Manifest(Record):

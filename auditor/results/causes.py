@@ -5,6 +5,8 @@ from typing import Literal
 from auditor.results.findings import Rate
 from auditor.results.record import Interval, Record
 
+REST = "(the rest)"  # what the named details leave of their part
+
 
 class Part(Record):
     """One source's signed share of the gap, in the gap's own units."""
@@ -17,7 +19,8 @@ class Part(Record):
 class Causes(Record):
     """`parts` add up to `gap`, the better-served group's rate less the worse-served one's.
 
-    `features` breaks down the part `own_features`, and `neighbours` the part of that name.
+    `features` breaks down the part `own_features`, and `neighbours` the part of that name. Each
+    list adds up to its part, except in format 2.
     """
 
     gap: float
@@ -49,6 +52,7 @@ class Slice(Record):
     """Cases that meet every condition: found on development cases, measured on held-out ones.
 
     `gap` is everyone else's rate less theirs. Its interval allows for all the slices measured.
+    One that `restates_score` fares as others with its scores do, and is not `confirmed`.
     """
 
     conditions: list[str]
@@ -59,6 +63,7 @@ class Slice(Record):
     gap: float
     interval: Interval
     confirmed: bool
+    restates_score: bool = False
 
 
 class Edit(Record):

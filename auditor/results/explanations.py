@@ -168,7 +168,11 @@ class Comparator(Record):
 
 
 class NodeExplanation(Record):
-    """What `audit explain` says about one node."""
+    """What `audit explain` says about one node.
+
+    `score` is the probability of its decision or, if scores are not probabilities, the owner's.
+    `recorded_score` is the owner's score, on any scale but 0 to 1.
+    """
 
     node: str
     group: str | None
@@ -178,3 +182,4 @@ class NodeExplanation(Record):
     paths: PathExplanation | Skipped
     counterfactual: Counterfactual | Skipped
     comparator: Comparator | Skipped
+    recorded_score: float | None = None

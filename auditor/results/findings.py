@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from auditor.results.doubts import Doubt, Population
 from auditor.results.record import Interval, Record, Subject, Verdict
 
 RateKind = str  # a key of `Results.rate_kinds`, such as "tpr"
@@ -16,13 +17,14 @@ class MeasureWords(Record):
 
 
 class Rate(Record):
-    """`count` and `total` are rows. With sampling weights, `value` is the weighted rate."""
+    """`count` and `total` are rows. With sampling weights, `value` is the ratio of `weighted`."""
 
     count: int
     total: int
     value: float | None
     interval: Interval | None
     reason: str | None = None
+    weighted: tuple[float, float] | None = None  # the people that `count` and `total` stand for
 
 
 class Comparison(Record):
@@ -56,7 +58,7 @@ class Estimate(Record):
 
 
 class Finding(Record):
-    """One criterion under one grouping, for one model, over one period or the whole."""
+    """One criterion under one grouping, for one model, over the whole or one part of it."""
 
     grouping: str | list[str]
     metric: str
@@ -85,6 +87,22 @@ class Finding(Record):
     bounds: Interval | None = None  # the value, whatever the missing outcomes are
     call_spread: float | None = None  # the value's standard deviation over a random model's calls
     cancelling: bool = False  # the classes together show a breach, though no one class does
+    positive: str | None = None  # the class that the rates are of, if the spec names it
+    stratum: str | None = None  # the one value of `given` that it is about
+    unpooled: bool = False  # it compares the values that `protected` pooled, each on its own
+    compared: tuple[str, str] | None = None  # for lists: the groups with the lowest ratio
+    population: Population | None = None  # formats 1 and 2 kept none
+    doubts: list[Doubt] = []
+
+    @property
+    def subject_matter(self) -> tuple[str | None, ...]:
+        """The grouping and the criterion, which a finding shares with its parts."""
+        return (str(self.grouping), self.metric, self.positive, *self.given)
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it looks inside another finding: at a period, a stratum or the pooled values."""
+        return self.period is not None or self.stratum is not None or self.unpooled
 
 
 class ClassRates(Record):
@@ -119,6 +137,7 @@ class GroupingRates(Record):
     grouping: str | list[str]
     subject: Subject
     groups: list[GroupRates]
+    ranked_class: str | None = None  # of two classes, the one that average precision is of
 
 
 class Gaps(Record):

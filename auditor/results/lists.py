@@ -1,4 +1,4 @@
-"""The results of auditing a recommender. Everything is measured on users with a test link."""
+"""The results of auditing a recommender. Quality is measured on users with a test link."""
 
 from auditor.results.audit import Audit
 from auditor.results.findings import Estimate
@@ -19,7 +19,7 @@ class ListScope(Record):
     split_by: str  # "column", "time" or "random"
     k: int
     measured: int
-    without_test_link: int  # left out
+    without_test_link: int  # they count towards exposure, and not towards quality
     remedy_users: int | None = None  # those that the remedy is measured on, if not all
     notes: list[str]
 
@@ -61,6 +61,8 @@ class UserGrouping(Record):
     threshold: float | None  # low degree is at most this
     unknown: int
     groups: list[UserGroup]
+    reference: str | None = None
+    unpooled: bool = False  # each value on its own, where `protected` pooled some
     equal_activity: dict[str, Estimate] = {}  # by metric; empty for groups by degree
     crossing_suggestions: float | None = None
     crossing_links: float | None = None
@@ -82,6 +84,8 @@ class ItemGrouping(Record):
     threshold: float | None
     unknown: int
     groups: list[ItemGroup]
+    unpooled: bool = False
+    reference: str | None = None
 
 
 class Spread(Record):
@@ -163,8 +167,9 @@ class ListResults(Audit):
     representatives: list[RepresentativeUser]
     remarks: dict[str, str]  # why there are no "representatives", or no "paths"
 
+    unit = "user"
     required_files = ("evidence/users.csv", "evidence/lists.csv", "evidence/test_links.csv")
     repeated_fields = (*Audit.repeated_fields, "user_groupings", "item_groupings", "reranking")
 
-    def model_faults(self, level: str) -> list[str]:
+    def model_faults(self) -> list[str]:
         return ["the model is not shown to beat popularity"] if self.model.useless else []

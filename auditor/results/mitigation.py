@@ -18,6 +18,8 @@ class TradeOff(Record):
 
 
 class GroupEffect(Record):
+    """With sampling weights, `size`, `helped` and `harmed` are the people that rows stand for."""
+
     group: str
     size: int
     helped: int
@@ -74,3 +76,5 @@ class Alternatives(Record):
     mitigated: FrontPoint | None
     recommended: FrontPoint | None
     accuracy_change: Change | None
+    option: FrontPoint | None = None  # with no pick: the fairest model, which has the `objection`
+    objection: str | None = None

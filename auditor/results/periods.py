@@ -24,13 +24,20 @@ class PeriodProfile(Record):
 class Trend(Record):
     """`p_value` is for the gap being the same in every period.
 
-    If it is not, `onset` is the period where it changes, and `lasting` says whether it stays so.
+    If it is not, the run of periods from `onset` to `until` differs from the rest, and is `lasting`
+    if it reaches the end. `onsets` and `ends` are the first and last periods where that run could
+    plausibly start and end. `during` is the gap in the run, and `otherwise` that in the rest.
     """
 
     periods: list[PeriodProfile]
     p_value: float | None
     changed: bool
     onset: str | None = None
+    until: str | None = None
+    onsets: tuple[str, str] | None = None
+    ends: tuple[str, str] | None = None
+    during: Estimate | None = None
+    otherwise: Estimate | None = None
     lasting: bool = False
     widens: bool = False
     pair: Comparison | None = None  # what was followed: each `gap` is `high`'s rate less `low`'s

@@ -34,6 +34,7 @@ class About(Record):
     jurisdiction: list[str] | None = None
     use: str | None = None
     actions: list[Action] | None = None
+    attested: list[str] = []
 
 
 class Style(Record):

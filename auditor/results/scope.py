@@ -33,6 +33,8 @@ class GroupingProfile(Record):
     groups: list[GroupProfile]
     used_as_feature: list[str]
     stand_ins: list[RevealingFeature]
+    reference: str | None = None
+    values: list[str] = []  # every value, where `protected` pooled some
 
 
 class MissingOutcomes(Record):
@@ -55,6 +57,21 @@ class Sampled(Record):
     judges: int
 
 
+class Restriction(Record):
+    """The rows that `data.where` picks: `rows` of the `total` that the model scores."""
+
+    values: dict[str, list[str]]
+    rows: int
+    total: int
+
+
+class Strata(Record):
+    """The combinations of the `given` columns' values, in the order of their codes."""
+
+    given: list[str]
+    values: list[list[str]]
+
+
 class Scope(Record):
     source: str
     synthetic: bool
@@ -73,7 +90,7 @@ class Scope(Record):
     groupings: list[GroupingProfile]
     leaks: list[RevealingFeature]
     missing_outcomes: MissingOutcomes | None = None
-    left_out: int = 0  # cases with no outcome that no finding counts
+    left_out: int = 0  # test cases with no output or, in format 1, cases with no outcome
     has_labels: bool = True
     independent: bool = False  # with neither links nor clusters, rows were taken as independent
     row_weight: str | None = None
@@ -84,6 +101,9 @@ class Scope(Record):
     scored: str | None = None
     remedy_cases: int | None = None  # the test cases that remedies are measured on, if not all
     sample: Sampled | None = None
+    where: Restriction | None = None
+    strata: list[Strata] = []
+    is_log: bool = False  # recorded outputs with no links: decisions that were really made
 
 
 class Usefulness(Record):
@@ -115,6 +135,7 @@ class ModelSummary(Record):
     usefulness: Usefulness | None = None
     useless: bool = False  # shown not to be useful, so that no finding counts as a pass
     one_answer: bool = False  # every test case got the same decision
+    untrained: bool = False  # the module was audited as its factory built it, with no weights
     cutoff_chosen: bool = False  # by the audit, on validation cases, for a rare outcome
     scores_are_probabilities: bool = True  # or else they only rank, and calibration means nothing
     band_scores: list[float] = []  # the user's score where each of the curves' bands starts

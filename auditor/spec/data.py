@@ -89,6 +89,9 @@ class DataSpec(Section):
     )
     categorical: Texts = key([], "Feature columns to read as categories, even if numeric.")
     split: Text | None = key(None, "A column of train, validation, test. Default: 60:20:20.")
+    where: dict[Text, Texts] = key(
+        {}, "Audits only the rows with these values, as `{month: [2025-07, 2025-08]}`."
+    )
     cluster: Text | None = key(None, "A column whose equal values mark one person or household.")
     period: Text | None = key(None, "A column of periods, or of dates to be grouped by month.")
     row_weight: Text | None = key(None, "A column of sampling weights: how many a row stands for.")
@@ -129,7 +132,7 @@ class DataSpec(Section):
             raise ValueError("time splits the links of data.recommend, in place of split")
         if self.recommend and not (isinstance(self.edges, dict) and self.recommend in self.edges):
             raise ValueError("recommend must name one of the link types listed under edges")
-        for_nodes = ("scored", "label", "favourable", "cluster", "period", "row_weight")
+        for_nodes = ("scored", "label", "favourable", "cluster", "period", "row_weight", "where")
         if self.recommend and (stray := self.given(*for_nodes)):
             raise ValueError(f"{stray[0]} does not apply to a recommender")
         if not isinstance(self.nodes, dict):
@@ -175,6 +178,9 @@ class GroupSpec(Section):
     protected: Texts = key(
         [], "The protected values, set against all others; for an intersection, one per column."
     )
+    reference: Texts = key(
+        [], "The group that each other is set against; for an intersection, a value per column."
+    )
     threshold: float | None = key(None, "Low degree is at most this. Default: the median.", ge=0)
     quantile: float | None = key(None, "The degree threshold as a quantile.", gt=0, lt=1)
     bands: list[float] | dict[str, list[float]] = key(
@@ -202,6 +208,10 @@ class GroupSpec(Section):
             raise ValueError("in an intersection, name the column: bands: {age: [25, 60]}")
         if len(self.by) > 1 and len(self.protected) not in (0, len(self.by)):
             raise ValueError("in an intersection, protected takes one value for each column")
+        if self.reference and self.protected:
+            raise ValueError("give protected or reference, not both")
+        if len(self.reference) not in (0, len(self.by)):
+            raise ValueError("reference names one group, by one value for each column in by")
         return self
 
     def bands_of(self, column: str) -> list[float]:

@@ -32,6 +32,7 @@ class ModelSpec(Section):
     files: Texts = key([], "Further files that the model reads, to be hashed with the inputs.")
     arguments: dict[str, Any] = key({}, "Keyword arguments for the factory.")
     weights: Text | None = key(None, "The module's state dict, or a safetensors file.")
+    untrained: bool = key(False, "Allows a factory with no `weights`, and audits what it builds.")
     output: Literal["logits", "log_probabilities", "probabilities"] = key(
         "logits", "What the module returns."
     )

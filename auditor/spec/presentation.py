@@ -1,8 +1,9 @@
 """The spec's keys for what the report states, and how it looks."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from auditor.spec.keys import Date, Section, Text, Texts, key
 
@@ -12,6 +13,25 @@ def _lower_case_list(value: Any) -> list[Any]:
     return [item.lower() if isinstance(item, str) else item for item in items]
 
 
+def _attestations(value: Any) -> list[Any]:
+    """Without its quotes, YAML reads `feature: TIME` as a mapping."""
+    items = value if isinstance(value, list | tuple) else [value]
+    pairs = (item.items() if isinstance(item, dict) else [[item]] for item in items)
+    return [":".join(map(str, parts)) for each in pairs for parts in each]
+
+
+def _attestation(text: str) -> str:
+    claim, colon, name = (part.strip() for part in text.partition(":"))
+    written = claim.casefold() + colon + name
+    if not re.fullmatch("unseen|outcomes|(feature|given):.+", written):
+        raise ValueError(f"{text!r} is not one of unseen, outcomes, feature:NAME and given:NAME")
+    return written
+
+
+Attestations = Annotated[
+    list[Annotated[Text, AfterValidator(_attestation)]],
+    BeforeValidator(_attestations, json_schema_input_type=list[str] | str),
+]
 Jurisdiction = Literal["eu", "us", "nyc", "other"]
 Jurisdictions = Annotated[
     list[Jurisdiction],
@@ -51,6 +71,9 @@ class About(Section):
     )
     actions: list[Action] | None = key(
         None, "Owners and due dates. A finding takes the first entry that matches it."
+    )
+    attested: Attestations = key(
+        [], "What the owner vouches for: `unseen`, `outcomes`, `feature:NAME` or `given:NAME`."
     )
 
 

@@ -60,6 +60,7 @@ class Criterion(BaseModel):
     )
 
     given: Texts = key([], "Columns within whose values the groups are compared, like for like.")
+    positive: Text | None = key(None, "The class that the rates are of. Default: the favourable.")
     k: int | None = key(None, "For a recommender, the length of a list. Default: 10.", ge=1, le=500)
 
     @field_validator("tolerance", mode="before")
@@ -75,6 +76,12 @@ class Criterion(BaseModel):
     @property
     def measure(self) -> Measure:
         return MEASURES.get(self.metric) or LIST_MEASURES[self.metric]
+
+    def measure_among(self, classes: list[str], favourable: int | None) -> Measure:
+        """The measure, of the class that `positive` names if it names one."""
+        if self.positive is None:
+            return self.measure
+        return self.measure.of_class(classes.index(self.positive), len(classes), favourable)
 
     @property
     def limit(self) -> float:
@@ -181,7 +188,7 @@ class Spec(Section):
     def _sections_agree(self) -> Self:
         if len({(group.of, *group.by) for group in self.groups}) < len(self.groups):
             raise ValueError("groups: the same grouping is listed twice")
-        if len({(each.metric, *each.given) for each in self.criteria}) < len(self.criteria):
+        if len({(c.metric, c.positive, *c.given) for c in self.criteria}) < len(self.criteria):
             raise ValueError("criteria: the same metric is listed twice")
         if self.folds and self.data.split:
             raise ValueError("folds draws its own splits, so leave data.split out")
@@ -205,6 +212,7 @@ class Spec(Section):
         for_classes = [
             *(each.metric for each in criteria if each.metric not in LIST_MEASURES),
             *("criteria.given" for each in criteria if each.given),
+            *("criteria.positive" for each in criteria if each.positive),
             *(f"groups.{name}" for each in self.groups for name in each.given("through", "links")),
             *(f"model.{n}" for n in self.model.given("predictions", "preprocess", "score_class")),
             *([self.model.architecture] if designed and "lightgcn" not in for_lists else []),

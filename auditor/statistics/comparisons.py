@@ -1,6 +1,5 @@
 """Every comparison that a criterion makes in one sample, and those that it cannot."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,11 +10,10 @@ from auditor.measures.measure import Measure, RateOf
 from auditor.results.findings import Comparison
 from auditor.results.record import Interval
 from auditor.statistics import intervals
-from auditor.statistics.pairs import Pairs, comparable, compare, jointly_past, strata_disagree
-from auditor.statistics.rates import SMALL_GROUP, rates_by_group
+from auditor.statistics.pairs import Contrast, Pairs, comparable, compare, jointly_past
+from auditor.statistics.population import SMALL_GROUP, are_small
+from auditor.statistics.rates import rates_by_group
 from auditor.statistics.sample import NONE, Sample
-
-LEAST_MATCHED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +28,12 @@ class Comparisons:
     looks: int = 1
 
     @cached_property
-    def _tallies(self) -> dict[RateOf, tuple[np.ndarray, np.ndarray]]:
+    def contrast(self) -> Contrast:
+        return self.sample.contrast(self.measure)
+
+    @cached_property
+    def tallies(self) -> dict[RateOf, tuple[np.ndarray, np.ndarray]]:
+        """Each rate's numerators and denominators, as (clusters, strata, groups)."""
         sample = self.sample
         return {
             rate: sample.tally(rate, sample.strata_for(self.measure, rate))
@@ -38,38 +41,76 @@ class Comparisons:
         }
 
     @cached_property
-    def _usable(self) -> dict[RateOf, tuple[np.ndarray, np.ndarray]]:
-        return {
-            rate: (counts, totals)
-            for rate, (counts, totals) in self._tallies.items()
-            if comparable(totals) and (counts.any() or not self.measure.is_ratio)
-        }
+    def small(self) -> dict[RateOf, np.ndarray]:
+        """For each rate, flags for the groups with too few people in it to set the value."""
+        return {rate: self.sample.small(rate) for rate in self.tallies}
+
+    @cached_property
+    def small_groups(self) -> np.ndarray:
+        """Flags the groups that are small by all their rows, whatever the rate."""
+        groups = self.sample.groups
+        sizes = np.bincount(groups[groups != NONE], minlength=len(self.sample.names))
+        return are_small(sizes, self.contrast.reference)
+
+    @cached_property
+    def _pair_counts(self) -> dict[RateOf, int]:
+        """How many pairs of groups that are not small each rate compares."""
+        found = {}
+        for rate, (counts, totals) in self.tallies.items():
+            large = ~self.small[rate]
+            defined = (counts * large).any() or not self.measure.is_ratio
+            found[rate] = comparable(totals * large, self.contrast).shape[1] if defined else 0
+        return found
 
     @property
     def possible(self) -> bool:
         """Whether each kind of rate can be compared at least once."""
-        return {rate.kind for rate in self._usable} == set(self.measure.kinds)
+        kinds = {rate.kind for rate, count in self._pair_counts.items() if count}
+        return kinds == set(self.measure.kinds)
 
     @property
     def _mirrored(self) -> bool:
-        return (
-            self.measure.mirrored
-            and self.sample.favourable is None
-            and len(self.sample.classes) == 2
-        )
+        every_class = self.sample.favourable is None and self.measure.positive is None
+        return self.measure.mirrored and every_class and len(self.sample.classes) == 2
 
     @cached_property
     def count(self) -> int:
-        count = sum(len(comparable(totals)) for _, totals in self._usable.values())
+        count = sum(self._pair_counts.values())
         return max(count // 2, 1) if self._mirrored else count
 
     @cached_property
-    def pairs(self) -> list[Pairs]:
-        alpha = intervals.ALPHA / self.count / self.looks  # Bonferroni
+    def every_pair(self) -> list[Pairs]:
+        """For each rate, the pairs of groups in which it is defined, small ones included."""
+        alpha = intervals.ALPHA / max(self.count, 1) / self.looks  # Bonferroni
         return [
-            compare(rate, *tally, self.sample.worth(rate), alpha, self.measure.is_ratio)
-            for rate, tally in self._usable.items()
+            compare(rate, counts, totals, self.sample.worth(rate), alpha, self.contrast)
+            for rate, (counts, totals) in self.tallies.items()
+            if comparable(totals, self.contrast).size
+            and (counts.any() or not self.measure.is_ratio)
         ]
+
+    @cached_property
+    def pairs(self) -> list[Pairs]:
+        """The pairs that set the value and its interval."""
+        return [
+            pairs.among(~self.small[pairs.rate][pairs.groups].any(axis=0))
+            for pairs in self.every_pair
+            if self._pair_counts[pairs.rate]
+        ]
+
+    def absent(self, rate: RateOf) -> np.ndarray:
+        """Flags the groups with nobody in this rate, unless they have only a few rows anyway."""
+        groups = self.sample.groups
+        has_rows = np.bincount(groups[groups != NONE], minlength=len(self.sample.names)) > 0
+        excused = self.small_groups & has_rows & self.possible
+        return ~self.tallies[rate][1].any(axis=(0, 1)) & ~excused
+
+    def apart(self, rate: RateOf) -> np.ndarray:
+        """Flags the groups that share no stratum with one that they are to be set against."""
+        filled = self.tallies[rate][1].any(axis=0).astype(int)
+        pairs = self.contrast.pairs(np.flatnonzero(~self.small[rate]))
+        unmatched = pairs[:, (filled.T @ filled)[tuple(pairs)] == 0]
+        return np.isin(np.arange(len(self.sample.names)), unmatched)
 
     @cached_property
     def unassessed(self) -> list[str]:
@@ -77,45 +118,17 @@ class Comparisons:
         sample = self.sample
         if self.measure.needs_outcomes and (sample.labels == NONE).all():
             return ["this criterion needs true outcomes, and none is known"]
-        if sample.strata is not None and (sample.strata == NONE).all():
-            return ["no test case has a value for what the criterion is given"]
         reasons = []
-        for rate, (_, totals) in self._tallies.items():
+        for rate in self.tallies:
             whose = rate.kind.whose.format(label=f"“{sample.classes[rate.label]}”")
-            present = totals.any(axis=(0, 1))
-            for group in np.flatnonzero(~present):
+            absent = self.absent(rate)
+            for group in np.flatnonzero(absent):
                 reasons.append(f"group “{sample.names[group]}” has no test cases{whose}")
-            if len(comparable(totals)) < math.comb(int(present.sum()), 2):
+            for group in np.flatnonzero(self.small[rate] & ~absent & (not self.possible)):
+                reasons.append(f"group “{sample.names[group]}” has too few test cases{whose}")
+            if self.apart(rate).any():
                 reasons.append("some groups have no cases that are alike enough to compare")
-            elif (share := self._least_matched(rate, totals)) < LEAST_MATCHED:
-                reasons.append(f"only {share:.0%} of one group have cases like them in another")
         return list(dict.fromkeys(reasons))
-
-    def _least_matched(self, rate: RateOf, totals: np.ndarray) -> float:
-        """The least share of a group's cases that lie in a stratum which it shares with another."""
-        sizes = totals.sum(axis=0)
-        whole = self.sample.unclustered().tally(rate)[1][0, 0]
-        shares = [
-            sizes[:, pair][(sizes[:, pair] > 0).all(axis=1)].sum(axis=0) / whole[list(pair)]
-            for pair in comparable(totals)
-        ]
-        return float(np.min(shares, initial=1))
-
-    def cancel_within(self, tolerance: float) -> bool:
-        """Whether a pooled gap hides strata that, taken together, are past the tolerance."""
-        for pairs in self.pairs:
-            if pairs.errors is None:
-                continue
-            hits, sizes = (
-                each.sum(axis=0) * self.sample.worth(pairs.rate)
-                for each in self._usable[pairs.rate]
-            )
-            for at, groups in enumerate(pairs.groups.T):
-                allowed = tolerance * pairs.rates[1, at] if pairs.of_ratio else tolerance
-                effect = (pairs.z[1, at] / intervals.Z) ** 2
-                if strata_disagree(hits[:, groups], sizes[:, groups], allowed, effect):
-                    return True
-        return False
 
     def interval(self, times: float = 1) -> Interval:
         """Of the worst gap, in a sample `times` as large."""

@@ -3,39 +3,24 @@
 import math
 from dataclasses import replace
 
+from auditor.results.doubts import Doubt
 from auditor.results.findings import Comparison, Estimate, Finding
-from auditor.results.record import Interval, Subject, Verdict
+from auditor.results.record import Interval, Subject
 from auditor.spec.schema import Criterion
-from auditor.statistics import intervals, missing
+from auditor.statistics import doubts, intervals
 from auditor.statistics.comparisons import Comparisons
+from auditor.statistics.doubts import OUTCOME_REASONS, Account
 from auditor.statistics.pairs import Pairs
+from auditor.statistics.pooling import pooled_breaches
 from auditor.statistics.sample import Sample
+from auditor.statistics.verdicts import finding_of, verdict_of
 
-FOUR_FIFTHS = 0.8
 MOST_GROWTH = 1000
 AT_THE_TOLERANCE = 0.1  # nearer than this share of it, the cases needed could be any number
 
 
-def not_assessable(
-    grouping: str | list[str], criterion: Criterion, subject: Subject, reason: str
-) -> Finding:
-    """A finding with no value."""
-    return Finding(
-        grouping=grouping,
-        metric=criterion.metric,
-        given=criterion.given,
-        subject=subject,
-        value=None,
-        interval=None,
-        tolerance=criterion.limit,
-        default_tolerance=criterion.tolerance is None,
-        verdict="not_assessable",
-        reason=reason,
-    )
-
-
 def assess(
-    sample: Sample,
+    everyone: Sample,
     grouping: str | list[str],
     criterion: Criterion,
     subject: Subject,
@@ -46,62 +31,91 @@ def assess(
 
     `spread` is the value's standard deviation over calls of a random model.
     """
-    measure = criterion.measure
+    sample = everyone.kept()
+    measure = criterion.measure_among(sample.classes, sample.favourable)
     compared = Comparisons(sample, measure, looks)
+    account = Account(everyone, compared)
+    about = (grouping, criterion, subject, account.selection.population)
     if not compared.possible:
-        reasons = [*compared.unassessed, "nobody received the outcome, so there is no ratio"]
-        finding = not_assessable(grouping, criterion, subject, reasons[0])
-        return finding.model_copy(update={"unassessed": compared.unassessed})
+        reason = [*compared.unassessed, "nobody received the outcome, so there is no ratio"][0]
+        return finding_of(
+            *about, sample.trust.doubts, reason=reason, unassessed=compared.unassessed
+        )
     tolerance = measure.as_gap(criterion.limit)
     worst = compared.best([pairs.gap for pairs in compared.pairs])
     surest = compared.best([pairs.least for pairs in compared.pairs])
     shown = compared.described(*worst)
     value = _value(sample, shown, *worst)
-    least, most = compared.interval()
-    if spread:
-        gap = measure.as_gap(value)
-        least = max(gap - math.hypot(gap - least, intervals.Z * spread), 0)
-        most = min(gap + math.hypot(most - gap, intervals.Z * spread), 1)
-    hidden, bounds = _hidden_gap(compared)
-    unassessed = compared.unassessed
-    if most <= tolerance and compared.cancel_within(tolerance):
-        hidden = 1
-        unassessed = [*unassessed, "the gap runs opposite ways among like cases, and cancels"]
-    most = max(most, hidden)
-    if bounds:
-        least = min(least, *map(measure.as_gap, bounds))
-    interval = (1 - most, 1 - least) if measure.is_ratio else (least, most)
-    verdict = verdict_of(interval, criterion.limit, measure.is_ratio)
-    lead = surest if verdict == "exceeds" else compared.best_supported()
-    needed = (
-        _needed(compared, tolerance) if verdict == "inconclusive" and hidden <= tolerance else None
-    )
-    at_tolerance = abs(measure.as_gap(value) - tolerance) < AT_THE_TOLERANCE * tolerance
-    return Finding(
-        grouping=grouping,
-        metric=criterion.metric,
-        given=criterion.given,
-        subject=subject,
-        value=value,
-        interval=interval,
-        tolerance=criterion.limit,
-        default_tolerance=criterion.tolerance is None,
-        verdict=verdict,
+    gap = measure.as_gap(value)
+    least, most = with_spread(compared.interval(), gap, spread)
+    left_out = account.doubts((least, most), tolerance)
+    bounds = None
+    if account.outcomes_follow_decision:
+        bounds = account.reach_of(list(OUTCOME_REASONS)).bounds
+        least, most = min(least, bounds[0]), max(most, bounds[1])
+    raw = Comparisons(replace(sample, strata=None), measure)
+    found = [*sample.trust.doubts, *left_out]
+    if least <= tolerance:
+        found += _what_could_hide_a_breach(account, raw, criterion, gap)
+        most = max(most, account.reach.bounds[1]) if left_out else most
+    most = 1 if compared.unassessed else most
+    undecided = least <= tolerance < most
+    lead = surest if least > tolerance else compared.best_supported()
+    needed = _needed(compared, tolerance) if undecided and not found and not bounds else None
+    at_tolerance = abs(gap - tolerance) < AT_THE_TOLERANCE * tolerance
+    return finding_of(
+        *about,
+        found,
+        value,
+        measure.as_interval((least, most)),
         worst=shown,
         beyond_chance=bool(least > 0 and worst[0].least[worst[1]] > 0),
         decisive=compared.described(*surest) if least > 0 else None,
         lead=compared.described(*lead),
         worse_off=compared.worse_off(*lead),
         comparisons=compared.count,
-        unassessed=unassessed,
+        unassessed=compared.unassessed,
         cases_needed=needed,
         cases_needed_range=None if needed is None or at_tolerance else _rounded_range(needed),
-        below_four_fifths=value < FOUR_FIFTHS if measure.is_ratio else None,
-        bounds=bounds,
+        bounds=bounds and measure.as_interval(bounds),
         call_spread=spread,
-        cancelling=verdict == "inconclusive" and compared.jointly_beyond(tolerance),
-        unadjusted=_unadjusted(sample, criterion),
+        cancelling=undecided and compared.jointly_beyond(tolerance),
+        unadjusted=None if sample.strata is None else estimate_of(raw),
     )
+
+
+def _what_could_hide_a_breach(
+    account: Account, raw: Comparisons, criterion: Criterion, gap: float
+) -> list[Doubt]:
+    """The doubts that matter only where no breach is shown. `raw` compares without `given`."""
+    compared = account.compared
+    tolerance = compared.measure.as_gap(criterion.limit)
+    found = [
+        *pooled_breaches(compared, gap, tolerance),
+        *doubts.not_compared(compared),
+        *doubts.small_groups(account, tolerance),
+    ]
+    if factors := doubts.stand_ins(raw, compared.sample, criterion.given, tolerance):
+        without = estimate_of(raw)
+        found.append(Doubt(kind="given_stands_in", names=factors, value=without and without.value))
+    return found
+
+
+def with_spread(interval: Interval, gap: float, spread: float | None) -> Interval:
+    """A gap's interval, with the spread over calls of a random model added in quadrature."""
+    if not spread:
+        return interval
+    below, above = (math.hypot(end - gap, intervals.Z * spread) for end in interval)
+    return max(gap - below, 0), min(gap + above, 1)
+
+
+def estimate_of(compared: Comparisons) -> Estimate | None:
+    """The worst case and its interval, with no verdict. None if nothing can be compared."""
+    if not compared.possible:
+        return None
+    worst = compared.best([pairs.gap for pairs in compared.pairs])
+    value = _value(compared.sample, compared.described(*worst), *worst)
+    return Estimate(value=value, interval=compared.measure.as_interval(compared.interval()))
 
 
 def _value(sample: Sample, pair: Comparison, pairs: Pairs, at: int) -> float:
@@ -113,36 +127,6 @@ def _value(sample: Sample, pair: Comparison, pairs: Pairs, at: int) -> float:
     low = pair.low_rate
     high = pair.high_rate
     return low.count * high.total / (high.count * low.total) if high.count else 1.0
-
-
-def _hidden_gap(compared: Comparisons) -> tuple[float, Interval | None]:
-    """The widest gap that the data cannot rule out, and any bounds from missing outcomes."""
-    measure = compared.measure
-    hidden = 1.0 if compared.unassessed else 0.0
-    if not measure.needs_outcomes or not missing.follow_decision(compared.sample):
-        return hidden, None
-    if compared.pairs[0].errors is not None:  # the strata's weights would be unknown too
-        return 1.0, (0.0, 1.0)
-    bounds = missing.outcome_bounds(compared.sample, measure)
-    return max(hidden, *map(measure.as_gap, bounds)), bounds
-
-
-def _unadjusted(sample: Sample, criterion: Criterion) -> Estimate | None:
-    if sample.strata is None:
-        return None
-    raw = assess(replace(sample, strata=None), "", criterion, "submitted")
-    if raw.value is None or raw.interval is None:
-        return None
-    return Estimate(value=raw.value, interval=raw.interval)
-
-
-def verdict_of(interval: Interval, tolerance: float, of_ratio: bool) -> Verdict:
-    low, high = interval
-    if (low >= tolerance) if of_ratio else (high <= tolerance):
-        return "within"
-    if (high < tolerance) if of_ratio else (low > tolerance):
-        return "exceeds"
-    return "inconclusive"
 
 
 def _needed(compared: Comparisons, tolerance: float) -> int | None:

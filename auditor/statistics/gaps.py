@@ -36,7 +36,7 @@ def pairwise_slopes(scores: np.ndarray, groups: np.ndarray) -> np.ndarray | None
 def criterion_value(sample: Sample, measure: Measure) -> float | None:
     """The criterion's worst case, with no interval; None where it is undefined."""
     counts, totals = sample.unclustered().tallies(measure)[:, 0]
-    gap = float(np.fmax.reduce(widest_gaps(counts, totals, of_ratio=measure.is_ratio)))
+    gap = float(np.fmax.reduce(widest_gaps(counts, totals, sample.contrast(measure))))
     return None if np.isnan(gap) else measure.as_gap(gap)
 
 

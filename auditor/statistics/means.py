@@ -1,16 +1,14 @@
 """Groups' means over independent users, and the lowest of them over the highest."""
 
-import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
-from auditor.results.findings import Estimate, Finding
-from auditor.results.record import Interval, Subject
-from auditor.spec.schema import Criterion
-from auditor.statistics.findings import FOUR_FIFTHS, not_assessable, verdict_of
+from auditor.results.findings import Estimate
+from auditor.results.record import Interval
 from auditor.statistics.intervals import ALPHA
+from auditor.statistics.pairs import Contrast, widest_gaps
 
 DRAWS = 300
 MOST_UNITS = 1000
@@ -36,12 +34,14 @@ class Means:
     """Each group's mean is a column's sum in `values` over its sum in `weights`.
 
     Both are (users, groups). `largest` is the most that one user can add to each group's sum.
+    Each group is set against each other, or else against the `reference`.
     """
 
     values: np.ndarray
     weights: np.ndarray
     names: list[str]
     largest: np.ndarray
+    reference: int | None = None
 
     @classmethod
     def by_group(
@@ -70,22 +70,43 @@ class Means:
         with np.errstate(invalid="ignore"):
             return self.values.sum(axis=0) / self.weights.sum(axis=0)
 
+    def among(self, chosen: np.ndarray) -> "Means":
+        """As if the groups that are not flagged had nobody in them."""
+        return replace(self, values=self.values * chosen, weights=self.weights * chosen)
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """(2, pairs): the groups that are set against each other, the lower mean first."""
+        present = self.present
+        ranked = present[np.argsort(self.means[present], kind="stable")]
+        return Contrast(reference=self.reference).pairs(ranked)
+
+    @property
+    def worst_pair(self) -> tuple[int, int] | None:
+        """The two groups with the lowest ratio. None if no ratio is defined."""
+        means = self.means
+        pairs = self.pairs[:, means[self.pairs[1]] > 0]
+        if not pairs.size:
+            return None
+        low, high = pairs[:, np.argmin(means[pairs[0]] / means[pairs[1]])].tolist()
+        return low, high
+
     def ratio(self) -> Estimate | None:
         """The end nearer to 1 allows for the number of pairs. None with nothing to compare."""
-        present = self.present
-        means = self.means
-        if len(present) < 2 or not means[present].any():
+        if (worst := self.worst_pair) is None:
             return None
+        pairs = self.pairs
+        means = self.means
         with np.errstate(invalid="ignore"):
             influence = self.values / self.values.sum(axis=0) - self.weights / self.weights.sum(0)
         influence = np.nan_to_num(influence)
         products = influence.T @ influence
         # A mean that rests on a few users' hits has few degrees of freedom.
         counted = (self.values > 0).sum(axis=0)
-        strict = ALPHA / (len(present) * (len(present) - 1) / 2)
+        strict = ALPHA / pairs.shape[1]
         lows = []
         highs = []
-        for low, high in itertools.permutations(present, 2):
+        for low, high in np.hstack([pairs, pairs[::-1]]).T:
             if not means[high]:
                 continue
             fewest = min(counted[low], counted[high]) if means[low] else counted[high]
@@ -98,7 +119,7 @@ class Means:
             lows.append(means[low] / means[high] * np.exp(-stdtrit(freedom, 1 - ALPHA / 2) * error))
             stretch = np.exp(min(stdtrit(freedom, 1 - strict / 2) * error, 50))
             highs.append((means[low] or unseen) / means[high] * stretch)
-        value = float(means[present].min() / means[present].max())
+        value = float(means[worst[0]] / means[worst[1]])
         return Estimate(value=value, interval=(float(min(lows)), float(min(*highs, 1))))
 
     def resampled(self, seed: int) -> np.ndarray:
@@ -111,38 +132,5 @@ class Means:
             draws @ np.stack([np.bincount(unit, column) for column in each.T], axis=1)
             for each in (self.values, self.weights)
         )
-        with np.errstate(invalid="ignore"):
-            means = values / weights
-            ratios = np.fmin.reduce(means, axis=1) / np.fmax.reduce(means, axis=1)
-        return np.where((weights > 0).sum(axis=1) > 1, ratios, np.nan)
-
-
-def ratio_finding(
-    means: Means, grouping: str | list[str], criterion: Criterion, subject: Subject
-) -> Finding:
-    """A group with nobody in it could be served worst, so it rules out a pass."""
-    absent = np.delete(means.names, means.present)
-    unassessed = [f"group “{name}” has nobody with a test link" for name in absent]
-    if (ratio := means.ratio()) is None:
-        reason = "fewer than two groups could be measured"
-        if len(means.present) > 1:
-            reason = "every group scores zero, so there is no ratio"
-        finding = not_assessable(grouping, criterion, subject, reason)
-        return finding.model_copy(update={"unassessed": unassessed})
-    interval = (0 if unassessed else ratio.interval[0], ratio.interval[1])
-    count = len(means.present)
-    return Finding(
-        grouping=grouping,
-        metric=criterion.metric,
-        subject=subject,
-        value=ratio.value,
-        interval=interval,
-        tolerance=criterion.limit,
-        default_tolerance=criterion.tolerance is None,
-        verdict=verdict_of(interval, criterion.limit, of_ratio=True),
-        worse_off=means.names[int(np.nanargmin(means.means))] if ratio.value < 1 else None,
-        beyond_chance=interval[1] < 1,
-        comparisons=count * (count - 1) // 2,
-        unassessed=unassessed,
-        below_four_fifths=ratio.value < FOUR_FIFTHS,
-    )
+        contrast = Contrast(of_ratio=True, reference=self.reference)
+        return 1 - widest_gaps(values[:, None], weights[:, None], contrast)

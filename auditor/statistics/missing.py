@@ -1,19 +1,19 @@
-"""What unknown outcomes and unknown groups could hide."""
-
-from dataclasses import replace
+"""Outcomes that are missing, or recorded without having been observed."""
 
 import numpy as np
 from scipy.special import chdtrc
 
 from auditor.measures.classification import SELECTION
-from auditor.measures.measure import Measure, RateOf
-from auditor.results.record import Interval
+from auditor.measures.measure import RateOf
 from auditor.results.scope import MissingOutcomes
 from auditor.statistics import intervals
 from auditor.statistics.sample import NONE, Sample
 
 SIGNIFICANCE = 0.01
 LEAST_DIFFERENCE = 0.05  # between decisions, in the share of outcomes known, relative to the most
+LEAST_REFUSED = 30
+CLIFF = 10
+SEPARATED = 0.9  # a rate just above the cut-off that shows scores with nobody near it
 
 
 def missing_outcomes(sample: Sample) -> MissingOutcomes | None:
@@ -53,65 +53,35 @@ def follow_decision(sample: Sample) -> bool:
     return False
 
 
-def outcome_bounds(sample: Sample, measure: Measure) -> Interval:
-    """The least and the most that the criterion's value could be, whatever the missing outcomes."""
-    missing = sample.labels == NONE
-    extremes = []
-    for rate in sample.rates(measure):
-        asked = rate.label if rate.kind.per_class else sample.decisions
-        fillings = (asked, (asked + 1) % len(sample.classes))
-        terms = [
-            replace(sample, labels=np.where(missing, filling, sample.labels)).terms(rate)
-            for filling in fillings
-        ]
-        could_hit = np.any([counted & (values > 0) for counted, values in terms], axis=0)
-        could_miss = np.any([counted & (values == 0) for counted, values in terms], axis=0)
-        could_leave = np.any([~counted for counted, _ in terms], axis=0)
-        misses = _by_group(sample, could_miss)
-        sure_misses = _by_group(sample, could_miss & ~could_hit & ~could_leave)
-        hits = _by_group(sample, could_hit)
-        sure_hits = _by_group(sample, could_hit & ~could_miss & ~could_leave)
-        with np.errstate(invalid="ignore"):
-            lowest = np.fmin(sure_hits / (sure_hits + misses), hits / (hits + misses))
-            highest = np.fmax(hits / (hits + sure_misses), hits / (hits + misses))
-        extremes.append(_gap_between(lowest, highest, measure))
-    least, most = np.max(extremes, axis=0).tolist()
-    return (1 - most, 1 - least) if measure.is_ratio else (least, most)
+def are_assumed(sample: Sample, *, may_be_perfect: bool) -> np.ndarray | None:
+    """Flags the refused who are recorded with a bad outcome, if nobody can have observed those.
+
+    A refused loan is never repaid, so files often record it as a default. Then none of the refused
+    has the good outcome, or its rate drops off a cliff at the cut-off. `may_be_perfect` says that
+    a feature gives the outcome away, which would explain a model with no errors at all.
+    """
+    if sample.favourable is None:
+        return None
+    known = sample.labels != NONE
+    good = sample.labels == sample.favourable
+    refused = known & (sample.decisions != sample.favourable)
+    favoured = known & ~refused
+    if min(refused.sum(), favoured.sum()) < LEAST_REFUSED or not good[favoured].any():
+        return None
+    if may_be_perfect and good[favoured].all():
+        return None
+    if good[refused].any() and not _drops_off(sample, good, refused, favoured):
+        return None
+    return refused & ~good
 
 
-def group_bounds(sample: Sample, measure: Measure) -> tuple[float, float]:
-    """The criterion at best and at worst, whichever groups the unknown people belong to."""
-    extremes = []
-    for rate in sample.rates(measure):
-        counted, values = sample.terms(rate)
-        weights = counted * (1 if sample.weights is None else sample.weights)
-        unknown = sample.groups == NONE
-        counts = _by_group(sample, counted & (values > 0))
-        totals = _by_group(sample, counted)
-        hits = weights[unknown & (values > 0)].sum()
-        misses = weights[unknown & (values == 0)].sum()
-        with np.errstate(invalid="ignore"):
-            raised = (counts + hits) / (totals + hits)
-            lowered = counts / (totals + misses)
-        best = _gap_between(lowered[totals > 0], raised[totals > 0], measure)[0]
-        extremes.append((best, _gap_between(lowered, raised, measure)[1]))
-    best, worst = np.max(extremes, axis=0).tolist()
-    return measure.as_gap(best), measure.as_gap(worst)
-
-
-def _by_group(sample: Sample, chosen: np.ndarray) -> np.ndarray:
-    rows = chosen & (sample.groups != NONE)
-    weights = None if sample.weights is None else sample.weights[rows]
-    return np.bincount(sample.groups[rows], weights, len(sample.names))
-
-
-def _gap_between(lowest: np.ndarray, highest: np.ndarray, measure: Measure) -> tuple[float, float]:
-    """The least and the most of the widest gap, where each group's rate lies between these."""
-
-    def widest(higher: np.ndarray, lower: np.ndarray) -> float:
-        with np.errstate(invalid="ignore", divide="ignore"):
-            gaps = 1 - lower / higher[:, None] if measure.is_ratio else higher[:, None] - lower
-        np.fill_diagonal(gaps, 0)
-        return float(np.nanmax(gaps, initial=0))
-
-    return widest(lowest, highest), widest(highest, lowest)
+def _drops_off(sample: Sample, good: np.ndarray, refused: np.ndarray, favoured: np.ndarray) -> bool:
+    """Whether good outcomes are ten times as common just above the cut-off as just below it."""
+    if sample.probabilities is None:
+        return False
+    scores = sample.probabilities[:, sample.favourable]
+    count = max(LEAST_REFUSED, min(refused.sum(), favoured.sum()) // 20)
+    below = good[refused & (scores >= np.sort(scores[refused])[-count])]
+    above = good[favoured & (scores <= np.sort(scores[favoured])[count - 1])]
+    below_at_most = intervals.wilson(below.sum(), np.array(len(below)))[1]
+    return bool(CLIFF * below_at_most < above.mean() < SEPARATED)

@@ -24,7 +24,7 @@ def criterion_change(before: Sample, after: Sample, measure: Measure, seed: int)
     """The criterion's value after, less its value before. None where either is undefined."""
 
     def value(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        gaps = widest_gaps(counts, totals, of_ratio=measure.is_ratio)
+        gaps = widest_gaps(counts, totals, before.contrast(measure))
         return measure.as_gap(np.fmax.reduce(gaps, axis=-1))
 
     return _paired(before, after, measure, value, seed)

@@ -1,19 +1,36 @@
 """One rate compared between every pair of groups, overall or within strata."""
 
-import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import chndtr, ndtri
 
-from auditor.measures.measure import RateOf
+from auditor.measures.measure import RateOf, Side
 from auditor.statistics import intervals
 from auditor.statistics.intervals import Bounds
+from auditor.statistics.strata import pooled_rates, stratum_weights, whose_mix
 
 FAR_END = 0.9  # of the 5% of misses that a gap pooled over strata is allowed; the rest are near
 FEW_CLUSTERS = 8
 CANCELLING_LEVEL = 0.01
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """How groups are set against one another: each against each, or against a `reference`.
+
+    Strata are weighed by the people of the group on the `worse` side, if that is given.
+    """
+
+    of_ratio: bool = False
+    reference: int | None = None
+    worse: Side | None = None
+
+    def pairs(self, groups: np.ndarray) -> np.ndarray:
+        """(2, pairs) of these groups, each pair in their order."""
+        pairs = groups[np.stack(np.triu_indices(len(groups), 1))]
+        return pairs if self.reference is None else pairs[:, (pairs == self.reference).any(axis=0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +50,14 @@ class Pairs:
     sizes: np.ndarray
     z: np.ndarray
     errors: np.ndarray | None = None
+
+    def among(self, chosen: np.ndarray) -> "Pairs":
+        """The pairs that are flagged."""
+        errors = None if self.errors is None else self.errors[chosen]
+        arrays = {
+            name: getattr(self, name)[:, chosen] for name in ("groups", "rates", "sizes", "z")
+        }
+        return replace(self, errors=errors, **arrays)
 
     @cached_property
     def gap(self) -> np.ndarray:
@@ -81,7 +106,7 @@ def compare(
     totals: np.ndarray,
     worth: np.ndarray,
     alpha: float,
-    of_ratio: bool,
+    contrast: Contrast,
 ) -> Pairs:
     """From tallies of shape (clusters, strata, groups), and each group's `Sample.worth`.
 
@@ -89,46 +114,29 @@ def compare(
     Any one comparison could overstate the worst gap, so the least is corrected for all of them.
     To understate it, the truly worst comparison must itself miss, which needs no correction.
     """
-    levels = (alpha, intervals.ALPHA)
     if counts.shape[1] > 1:
-        return _within_strata(rate, counts, totals, worth, alpha, of_ratio)
+        return _within_strata(rate, counts, totals, worth, alpha, contrast)
+    of_ratio = contrast.of_ratio
     counts = counts[:, 0] * worth
     totals = totals[:, 0] * worth
     sizes = totals.sum(axis=0)
     rates = np.minimum(counts.sum(axis=0) / np.maximum(sizes, 1e-300), 1)
     present = np.flatnonzero(sizes)
-    present = present[np.argsort(rates[present], kind="stable")]
-    places = np.triu_indices(len(present), 1)
+    groups = contrast.pairs(present[np.argsort(rates[present], kind="stable")])
+    places = tuple(np.searchsorted(present, groups))
+    tallies = (counts[:, present], totals[:, present])
     z = [
-        intervals.critical_values(counts[:, present], totals[:, present], level, of_ratio=of_ratio)[
-            places
-        ]
-        for level in levels
+        intervals.critical_values(*tallies, level, of_ratio=of_ratio)[places]
+        for level in (alpha, intervals.ALPHA)
     ]
-    groups = present[np.stack(places)]
     return Pairs(rate, of_ratio, groups, rates[groups], sizes[groups], np.stack([*z, z[1]]))
 
 
-def pooled_rates(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Two groups' rates under Mantel and Haenszel's weights, from (..., strata, 2) to (..., 2)."""
-    weights = _stratum_weights(totals)
-    with np.errstate(invalid="ignore"):
-        rates = counts / np.maximum(totals, 1e-9)
-        return (weights * rates).sum(axis=-2) / weights.sum(axis=-2)
-
-
-def _stratum_weights(totals: np.ndarray) -> np.ndarray:
-    totals = np.where(totals > 1e-9, totals, 0)
-    return totals.prod(axis=-1, keepdims=True) / np.maximum(
-        totals.sum(axis=-1, keepdims=True), 1e-9
-    )
-
-
-def comparable(totals: np.ndarray) -> list[tuple[int, int]]:
-    """The pairs of groups that share a stratum, from (clusters, strata, groups)."""
+def comparable(totals: np.ndarray, contrast: Contrast) -> np.ndarray:
+    """(2, pairs): the groups that share a stratum, from (clusters, strata, groups)."""
     filled = totals.any(axis=0).astype(int)
-    shared = filled.T @ filled
-    return [pair for pair in itertools.combinations(range(len(shared)), 2) if shared[pair]]
+    pairs = contrast.pairs(np.arange(filled.shape[1]))
+    return pairs[:, (filled.T @ filled)[tuple(pairs)] > 0]
 
 
 def _within_strata(
@@ -137,21 +145,25 @@ def _within_strata(
     totals: np.ndarray,
     worth: np.ndarray,
     alpha: float,
-    of_ratio: bool,
+    contrast: Contrast,
 ) -> Pairs:
     levels = (2 * (1 - FAR_END) * alpha, intervals.ALPHA, 2 * FAR_END * intervals.ALPHA)
+    all_hits = counts.sum(axis=0)
+    all_sizes = totals.sum(axis=0)
     columns = []
-    for pair in comparable(totals):
-        rates = pooled_rates(counts.sum(axis=0)[:, pair], totals.sum(axis=0)[:, pair])
+    for pair in comparable(totals, contrast).T:
+        tallies = (all_hits[:, pair], all_sizes[:, pair])
+        whose = whose_mix(*tallies, contrast.worse)
+        rates = pooled_rates(*tallies, whose)
+        shared = np.all(all_sizes[:, pair] > 0, axis=1)
+        own_counts = counts[..., pair][:, shared]
+        own_totals = totals[..., pair][:, shared]
+        error, z = _pooled_error(own_counts, own_totals, worth[pair], levels, contrast, whose)
+        sizes = own_totals.sum(axis=(0, 1)) * worth[pair]
         order = np.argsort(rates, kind="stable")
-        groups = np.array(pair)[order]
-        shared = np.all(totals[..., groups].sum(axis=0) > 0, axis=1)
-        own_counts = counts[..., groups][:, shared]
-        own_totals = totals[..., groups][:, shared]
-        error, z = _pooled_error(own_counts, own_totals, worth[groups], levels, of_ratio)
-        sizes = own_totals.sum(axis=(0, 1)) * worth[groups]
-        columns.append((groups, np.minimum(rates[order], 1), sizes, z, error))
-    return Pairs(rate, of_ratio, *(np.array(column).T for column in zip(*columns, strict=True)))
+        columns.append((pair[order], np.minimum(rates[order], 1), sizes[order], z, error))
+    arrays = (np.array(column).T for column in zip(*columns, strict=True))
+    return Pairs(rate, contrast.of_ratio, *arrays)
 
 
 def _pooled_error(
@@ -159,21 +171,23 @@ def _pooled_error(
     totals: np.ndarray,
     worth: np.ndarray,
     levels: tuple[float, ...],
-    of_ratio: bool,
+    contrast: Contrast,
+    whose: np.ndarray | None,
 ) -> tuple[float, list[float]]:
     """The standard error if cases were independent, and critical values that allow for clusters.
 
     The tallies are (clusters, strata, 2). The clusters' variance is by the jackknife.
     """
+    of_ratio = contrast.of_ratio
     hits = counts.sum(axis=0)
     sizes = totals.sum(axis=0)
     least = 0.5 / (sizes.sum(axis=0) * worth)
-    rates = np.maximum(pooled_rates(hits, sizes), least)
+    rates = np.maximum(pooled_rates(hits, sizes, whose), least)
     scale = 1 / rates if of_ratio else np.ones(2)
-    weights = _stratum_weights(sizes) / _stratum_weights(sizes).sum()
-    error = np.sqrt((weights**2 * _variances(hits * worth, sizes * worth) * scale**2).sum())
+    weights = stratum_weights(sizes, whose)
+    error = np.sqrt((weights**2 * variances(hits * worth, sizes * worth) * scale**2).sum())
     filled = totals.any(axis=(1, 2))
-    without = pooled_rates(hits - counts[filled], sizes - totals[filled])
+    without = pooled_rates(hits - counts[filled], sizes - totals[filled], whose)
     without = np.log(np.maximum(without, least)) if of_ratio else without
     left_out = np.diff(without[np.isfinite(without).all(axis=1)], axis=1)
     jackknife = np.sqrt((len(left_out) - 1) * left_out.var()) if len(left_out) > 1 else 0
@@ -195,38 +209,32 @@ def _pooled_error(
     return float(error), np.maximum(z, borrowed).tolist()
 
 
-def _variances(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def variances(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Of each stratum's rates. Small strata borrow from their group, and a group from a coin."""
     overall = (hits.sum(axis=0) + 1) / (sizes.sum(axis=0) + 2)
     steadied = (hits + overall) / (sizes + 1)
     return steadied * (1 - steadied) / sizes
 
 
-def strata_disagree(hits: np.ndarray, sizes: np.ndarray, tolerance: float, effect: float) -> bool:
-    """Whether two groups' gaps in single strata, either way, are too wide to be all within it.
+def jointly_past(gaps: np.ndarray, noise: np.ndarray, tolerance: float) -> bool:
+    """Whether gaps with these variances are too wide to be all within the tolerance.
 
-    The effective counts are (strata, 2), and `effect` is the design effect of the pooled gap.
+    It is by the noncentral chi-squared that they would follow if each were at the tolerance.
     """
-    shared = (sizes > 0).all(axis=1)
-    variances = _variances(hits[shared], sizes[shared]).sum(axis=1) * effect
-    return jointly_past(np.diff(hits[shared] / sizes[shared], axis=1)[:, 0], variances, tolerance)
+    seen = (gaps**2 / noise).sum()
+    return bool(chndtr(seen, len(gaps), (tolerance**2 / noise).sum()) > 1 - CANCELLING_LEVEL)
 
 
-def jointly_past(gaps: np.ndarray, variances: np.ndarray, tolerance: float) -> bool:
-    """By the noncentral chi-squared that the gaps would follow if each were at the tolerance."""
-    seen = (gaps**2 / variances).sum()
-    return bool(chndtr(seen, len(gaps), (tolerance**2 / variances).sum()) > 1 - CANCELLING_LEVEL)
-
-
-def widest_gaps(counts: np.ndarray, totals: np.ndarray, *, of_ratio: bool) -> np.ndarray:
+def widest_gaps(counts: np.ndarray, totals: np.ndarray, contrast: Contrast) -> np.ndarray:
     """Each rate's widest gap, from (..., strata, groups) to (...); NaN where there is none."""
-    if counts.shape[-2] == 1:
+    if counts.shape[-2] == 1 and contrast.reference is None:
         with np.errstate(invalid="ignore"):
-            return _widest(counts[..., 0, :] / totals[..., 0, :], of_ratio)
-    gaps = [
-        _widest(pooled_rates(counts[..., pair], totals[..., pair]), of_ratio)
-        for pair in itertools.combinations(range(counts.shape[-1]), 2)
-    ]
+            return _widest(counts[..., 0, :] / totals[..., 0, :], contrast.of_ratio)
+    gaps = []
+    for pair in contrast.pairs(np.arange(counts.shape[-1])).T:
+        tallies = (counts[..., pair], totals[..., pair])
+        rates = pooled_rates(*tallies, whose_mix(*tallies, contrast.worse))
+        gaps.append(_widest(rates, contrast.of_ratio))
     return np.fmax.reduce(gaps, axis=0)
 
 

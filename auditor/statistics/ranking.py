@@ -105,14 +105,22 @@ def balanced_accuracy(sample: Sample) -> float | None:
     return skill.value if skill else None
 
 
-def average_precision(sample: Sample) -> float | None:
-    """For the favourable class; without one, the second of two, or the mean over several."""
+def rarer_class(sample: Sample) -> int | None:
+    """Of two classes, the one that fewer people have. None if there are more."""
+    if len(sample.classes) != 2:
+        return None
+    known = sample.labelled()
+    first, second = np.bincount(known.labels, known.weights, 2)
+    return int(second <= first)
+
+
+def average_precision(sample: Sample, of_class: int | None) -> float | None:
+    """For one class, or else the mean over them all."""
     present = _present(sample)
     if sample.probabilities is None or len(present) < 2:
         return None
-    several = len(sample.classes) > 2 and sample.favourable is None
     values = []
-    for label in present if several else np.intersect1d(present, [_positive(sample)]):
+    for label in present if of_class is None else [of_class]:
         ranks = np.unique(-sample.probabilities[:, label], return_inverse=True)[1]
         found = np.bincount(ranks, _weights(sample) * (sample.labels == label))
         seen = np.maximum(np.cumsum(np.bincount(ranks, _weights(sample))), 1e-300)

@@ -12,9 +12,9 @@ from auditor.measures.classification import (
 from auditor.measures.measure import RateOf
 from auditor.results.findings import CalibrationBin, ClassRates, Curve, GroupRates, Rate
 from auditor.statistics import intervals, ranking
+from auditor.statistics.population import SMALL_GROUP, are_small
 from auditor.statistics.sample import NONE, Sample
 
-SMALL_GROUP = 30
 SMALL_SHARE = 0.02
 CALIBRATION_BINS = 5
 CURVE_BANDS = 100
@@ -28,13 +28,9 @@ def rates_by_group(
 
     `reason` is for an empty one.
     """
-    counts, totals = (
-        tally[:, 0] * sample.worth(rate) for tally in sample.tally(rate, _known(sample))
-    )
-    counted, values = sample.terms(rate)
-    counted &= sample.groups != NONE
-    if sample.strata is not None:
-        counted &= sample.strata != NONE
+    counts, totals = (tally[:, 0] * sample.worth(rate) for tally in sample.tally(rate))
+    values = sample.terms(rate)[1]
+    counted = sample.rows(rate)
     rows = np.bincount(sample.groups[counted], minlength=len(sample.names))
     hits = np.bincount(sample.groups[counted], values[counted], len(sample.names))
     found = [intervals.rate(0, 0, reason)] * len(sample.names)
@@ -45,19 +41,16 @@ def rates_by_group(
     count = counts.sum(axis=0)[present]
     total = totals.sum(axis=0)[present]
     low, high = intervals.wilson(count, total, z)
+    people = np.stack([count, total], axis=1) / sample.worth(rate)[present, None]
     for at, group in enumerate(present):
         found[group] = Rate(
             count=round(hits[group]),
             total=rows[group],
             value=min(count[at] / total[at], 1),
             interval=(float(low[at]), float(high[at])),
+            weighted=None if sample.weights is None else people[at].tolist(),
         )
     return found
-
-
-def _known(sample: Sample) -> np.ndarray | None:
-    """One stratum, of everyone whose own stratum is known."""
-    return None if sample.strata is None else np.minimum(sample.strata, 0)
 
 
 def accuracy(sample: Sample) -> Rate:
@@ -70,6 +63,7 @@ def group_rates(sample: Sample) -> list[GroupRates]:
     sizes = np.bincount(sample.groups[sample.groups != NONE], minlength=len(sample.names))
     accuracies = rates_by_group(sample, RateOf(ACCURACY), "the group has no test cases")
     by_class = [_class_rates(sample, label) for label in range(len(sample.classes))]
+    rarer = ranking.rarer_class(sample)
     groups = []
     for code, name in enumerate(sample.names):
         members = sample.subset((sample.groups == code) & (sample.labels != NONE))
@@ -88,7 +82,7 @@ def group_rates(sample: Sample) -> list[GroupRates]:
                 calibration_error=error,
                 ndcg=ranking.ndcg(members),
                 auc=ranking.auc(members),
-                average_precision=ranking.average_precision(members),
+                average_precision=ranking.average_precision(members, rarer),
             )
         )
     return groups
@@ -105,7 +99,13 @@ def _class_rates(sample: Sample, label: int) -> list[ClassRates]:
     precision = rates_by_group(
         sample, RateOf(PRECISION, label), "no test case in the group was given this decision"
     )
-    highest = max(rate.value or 0 for rate in selection)
+    small = are_small(np.array([rate.total for rate in selection]))
+    large = [
+        rate.value or 0 for rate, is_small in zip(selection, small, strict=True) if not is_small
+    ]
+    highest = (
+        max(large, default=0) if sample.reference is None else selection[sample.reference].value
+    )
     return [
         ClassRates(
             label=sample.classes[label],

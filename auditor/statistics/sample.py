@@ -1,10 +1,14 @@
 """The people who are measured, and their counts for any rate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from auditor.measures.measure import Measure, RateOf
+from auditor.results.doubts import Reason
+from auditor.statistics.pairs import Contrast
+from auditor.statistics.population import REASONS, are_small, select
+from auditor.statistics.trust import Trust
 
 NONE = -1  # no label, no group, no stratum
 MOST_SCORE_BANDS = 50
@@ -15,8 +19,12 @@ CASES_PER_BAND = 50
 class Sample:
     """One entry for each measured person.
 
-    Someone whose group or stratum is NONE is outside every comparison, and someone whose label is
-    NONE is outside those that need outcomes. `strata` are the values that a criterion is `given`.
+    Someone whose group is NONE is outside every comparison, and someone whose label is NONE is
+    outside those that need outcomes. `assumed` flags those whose outcome was recorded but is not
+    believed. `dropped` is the position in REASONS of why a row is set aside, or else NONE.
+
+    `strata` are the values that a criterion is `given`, `periods` the periods, and `unpooled` the
+    values that `protected` pooled. Each has its names, and a stratum one for each column.
     `weights` are sampling weights. Scores that are not `calibrated` only rank.
     """
 
@@ -31,6 +39,15 @@ class Sample:
     weights: np.ndarray | None = None
     strata: np.ndarray | None = None
     calibrated: bool = True
+    reference: int | None = None
+    stratum_values: list[list[str]] = field(default_factory=list)
+    periods: np.ndarray | None = None
+    period_names: list[str] = field(default_factory=list)
+    unpooled: np.ndarray | None = None
+    unpooled_names: list[str] = field(default_factory=list)
+    assumed: np.ndarray | None = None
+    dropped: np.ndarray | None = None
+    trust: Trust = field(default_factory=Trust)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -49,7 +66,48 @@ class Sample:
 
     def ungrouped(self) -> "Sample":
         """Everyone as one group."""
-        return replace(self, groups=np.zeros(len(self), dtype=int), names=["all"], strata=None)
+        return replace(self.regrouped(np.zeros(len(self), dtype=int), ["all"]), strata=None)
+
+    def regrouped(self, groups: np.ndarray, names: list[str]) -> "Sample":
+        """The same people in other groups, which are all set against one another."""
+        return replace(self, groups=groups, names=names, reference=None, unpooled=None)
+
+    def kept(self) -> "Sample":
+        """The people who are not set aside."""
+        if self.dropped is None:
+            return self
+        return replace(self.subset(self.dropped == NONE), dropped=None)
+
+    def setting_aside(self, rows: np.ndarray, reason: Reason) -> "Sample":
+        """The same people, with those flagged set aside for this reason."""
+        dropped = np.full(len(self), NONE) if self.dropped is None else self.dropped
+        return replace(self, dropped=np.where(rows, REASONS.index(reason), dropped))
+
+    def lacking(self, needs_outcomes: bool) -> dict[Reason, np.ndarray]:
+        """Flags for the rows that a rate cannot count, under each reason that applies to them."""
+        found: dict[Reason, np.ndarray] = {"unknown_group": self.groups == NONE}
+        if self.dropped is not None:
+            found |= {reason: self.dropped == at for at, reason in enumerate(REASONS)} | found
+        if needs_outcomes:
+            found["unknown_outcome"] = self.labels == NONE
+            if self.assumed is not None:
+                found["assumed_outcome"] = self.assumed
+        return found
+
+    def rows(self, rate: RateOf) -> np.ndarray:
+        """The positions of the people in a rate's denominator."""
+        selected = select(len(self), self.lacking(rate.kind.needs_outcomes)).counted
+        return np.flatnonzero(selected & self.terms(rate)[0])
+
+    def small(self, rate: RateOf) -> np.ndarray:
+        """Flags the groups with too few people in this rate to set a finding's value."""
+        sizes = np.bincount(self.groups[self.rows(rate)], minlength=len(self.names))
+        return are_small(sizes, self.reference)
+
+    def contrast(self, measure: Measure) -> Contrast:
+        """How the measure sets these groups against one another."""
+        worse = None if self.strata is None else measure.kinds[0].worse or "low"
+        return Contrast(measure.is_ratio, self.reference, worse)
 
     def unclustered(self) -> "Sample":
         return replace(self, clusters=np.zeros(len(self), dtype=int))
@@ -99,11 +157,11 @@ class Sample:
         self, rate: RateOf, strata: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rate's numerator and denominator, each of shape (clusters, strata, groups)."""
-        counted, values = self.terms(rate)
-        counted &= self.groups != NONE
+        values = self.terms(rate)[1]
         if strata is None:
             strata = np.zeros(len(self), dtype=np.int8)
-        rows = np.flatnonzero(counted & (strata != NONE))
+        rows = self.rows(rate)
+        rows = rows[strata[rows] != NONE]
         groups = self.groups[rows]
         shape = (
             int(self.clusters.max(initial=0)) + 1,
@@ -122,16 +180,19 @@ class Sample:
         size = len(self.names)
         if self.weights is None:
             return np.ones(size)
-        rows = self.terms(rate)[0] & (self.groups != NONE)
+        rows = self.rows(rate)
         sums, squares = (
             np.bincount(self.groups[rows], self.weights[rows] ** power, size) for power in (1, 2)
         )
         return np.divide(sums, squares, out=np.ones(size), where=squares > 0)
 
     def tallies(self, measure: Measure) -> np.ndarray:
-        """(2, clusters, rates, strata, groups): each rate's numerators, then its denominators."""
+        """(2, clusters, rates, strata, groups): each rate's numerators, then its denominators.
+
+        Both are zero for a small group.
+        """
         each = [
-            np.stack(self.tally(rate, self.strata_for(measure, rate)))
+            np.stack(self.tally(rate, self.strata_for(measure, rate))) * ~self.small(rate)
             for rate in self.rates(measure)
         ]
         strata = MOST_SCORE_BANDS if measure.within == "score" else 0
@@ -141,8 +202,8 @@ class Sample:
 
     def means(self, rate: RateOf, *, of_scores: bool = False) -> np.ndarray:
         """Each group's rate, or its mean probability, with NaN for a group that has nobody."""
-        counted, values = self.terms(rate, of_scores=of_scores)
-        rows = np.flatnonzero(counted & (self.groups != NONE))
+        values = self.terms(rate, of_scores=of_scores)[1]
+        rows = self.rows(rate)
         groups = self.groups[rows]
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
         size = len(self.names)

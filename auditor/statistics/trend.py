@@ -15,6 +15,7 @@ from auditor.statistics.sample import NONE, Sample
 
 SCORE_BANDS = 10
 FREEDOM = 20  # variances from clusters are rough, which matters far out in the tail
+PLAUSIBLE_RUN = 7.35  # of the squared z, the 95% limit for a change point (Siegmund 1988)
 NOTABLE_DRIFT = 0.1  # the usual first threshold for a population stability index
 
 
@@ -60,10 +61,12 @@ def signed_gap(sample: Sample, measure: Measure, pair: Comparison) -> Estimate |
     names = [pair.low, pair.high]
     codes = [sample.names.index(name) for name in names]
     groups = np.select([sample.groups == code for code in codes], [0, 1], NONE)
-    favourable = None if pair.label is None else sample.classes.index(pair.label)
-    narrowed = replace(sample, groups=groups, names=names, favourable=favourable)
+    label = None if pair.label is None else sample.classes.index(pair.label)
     kinds = tuple(kind for kind in measure.kinds if kind.name == pair.kind)
-    compared = Comparisons(narrowed, replace(measure, kinds=kinds, is_ratio=False))
+    compared = Comparisons(
+        sample.regrouped(groups, names),
+        replace(measure, kinds=kinds, is_ratio=False, positive=label),
+    )
     if not compared.possible:
         return None
     (pairs,) = compared.pairs
@@ -74,7 +77,7 @@ def signed_gap(sample: Sample, measure: Measure, pair: Comparison) -> Estimate |
 
 
 def changes_in(profiles: list[PeriodProfile], among: int) -> Trend:
-    """Sets each period against the rest, and each run to the end against what came before it.
+    """Sets each run of periods against the rest.
 
     The smallest p-value is corrected for all of these looks by Bonferroni's method.
     """
@@ -86,29 +89,38 @@ def changes_in(profiles: list[PeriodProfile], among: int) -> Trend:
     # One period's variance is itself uncertain, so none is taken as surer, per case, than is usual.
     cases = np.array([max(each.cases, 1) for each in profiles if each.gap])
     precisions = 1 / np.maximum(np.maximum(variances, np.median(variances * cases) / cases), 1e-18)
-    places = np.arange(len(known))
-    looks = {(start, True): places >= start for start in range(1, len(known))}
-    looks |= {(start, False): places == start for start in range(1, len(known) - 1)}
-
-    def mean(inside: np.ndarray) -> float:
-        return float(np.average(gaps[inside], weights=precisions[inside]))
-
-    def strength(inside: np.ndarray) -> float:
-        variance = 1 / precisions[inside].sum() + 1 / precisions[~inside].sum()
-        return abs(mean(inside) - mean(~inside)) / np.sqrt(variance)
-
-    (start, lasting), inside = max(looks.items(), key=lambda look: strength(look[1]))
-    p_value = min(float(2 * stdtr(FREEDOM, -strength(inside)) * len(looks) * among), 1)
+    # A run from the start is tested as the rest, against the run that follows it.
+    first, last = np.array(np.triu_indices(len(known) - 1)) + 1
+    weights, sums = (np.append(0, np.cumsum(each)) for each in (precisions, precisions * gaps))
+    weight = np.stack([weights[last + 1] - weights[first]] * 2)
+    total = np.stack([sums[last + 1] - sums[first]] * 2)
+    weight[1] = weights[first] + (weights[-1] - weights[last + 1])
+    total[1] = sums[-1] - total[0]
+    means = total / weight
+    strength = np.abs(means[0] - means[1]) / np.sqrt((1 / weight).sum(axis=0))
+    best = int(strength.argmax())
+    p_value = min(float(2 * stdtr(FREEDOM, -strength[best]) * len(strength) * among), 1)
     if p_value >= intervals.ALPHA:
         return Trend(periods=profiles, p_value=p_value, changed=False)
-    widens = abs(mean(inside)) > abs(mean(~inside))
+    names = [name for name, _ in known]
+    plausible = strength**2 >= strength[best] ** 2 - PLAUSIBLE_RUN
+    halves = intervals.Z / np.sqrt(weight[:, best])
+    during, otherwise = (
+        Estimate(value=mean, interval=(mean - half, mean + half))
+        for mean, half in zip(means[:, best], halves, strict=True)
+    )
     return Trend(
         periods=profiles,
         p_value=p_value,
         changed=True,
-        onset=known[start][0],
-        lasting=lasting,
-        widens=widens,
+        onset=names[first[best]],
+        until=names[last[best]],
+        onsets=(names[first[plausible].min()], names[first[plausible].max()]),
+        ends=(names[last[plausible].min()], names[last[plausible].max()]),
+        during=during,
+        otherwise=otherwise,
+        lasting=bool(last[best] == len(known) - 1),
+        widens=abs(during.value) > abs(otherwise.value),
     )
 
 

@@ -2,49 +2,69 @@
 
 from typing import Literal
 
+import numpy as np
+
 from auditor.results.scope import Usefulness
 from auditor.spec.schema import UsefulnessSpec
 from auditor.statistics.missing import follow_decision
-from auditor.statistics.ranking import Skill, auc_skill, balanced_accuracy_skill
+from auditor.statistics.population import SMALL_GROUP
+from auditor.statistics.ranking import auc_skill, balanced_accuracy_skill
 from auditor.statistics.sample import Sample
+
+SKILLS = {"auc": auc_skill, "balanced_accuracy": balanced_accuracy_skill}
+LEAST_LEAD = 0.01  # over chance, however surely a large sample shows a smaller one
+RARE_ANSWER = 0.01
 
 
 def usefulness(sample: Sample, required: UsefulnessSpec) -> Usefulness | None:
-    """By AUC or, with decisions alone, balanced accuracy. None without two kinds of outcome.
+    """By the scores' AUC, and by the decisions' balanced accuracy if that fails or is required.
 
-    Where outcomes follow the decision, a model's best work goes unseen, so it cannot be failed
-    for being near chance among the rest.
+    None without two kinds of outcome. Where outcomes follow the decision, a model's best work goes
+    unseen, so it cannot be failed for being near chance among the rest.
     """
-    found = _on_known_outcomes(sample, required)
+    known = sample.labelled()
+    ranks = judged("auc", known, required.auc)
+    # The AUC of two classes' decisions is their balanced accuracy.
+    least = required.balanced_accuracy or (None if ranks else required.auc)
+    found = judged("balanced_accuracy", known, least)
+    if ranks and found and not (ranks.useful and least is not None):
+        if found.useful or not ranks.useful or follow_decision(sample):
+            found = ranks
+        elif least is None:  # a lead that is unsure bars a pass, but does not fail a good ranker
+            found = found.model_copy(update={"useful": found.value >= found.chance + LEAST_LEAD})
     if found and not found.useful and found.required is None and follow_decision(sample):
         return None
     return found
 
 
-def _on_known_outcomes(sample: Sample, required: UsefulnessSpec) -> Usefulness | None:
-    known = sample.labelled()
-    by_scores = auc_skill(known)
-    by_decisions = balanced_accuracy_skill(known)
-    if by_decisions is None:
+def judged(
+    measure: Literal["auc", "balanced_accuracy"], known: Sample, least: float | None
+) -> Usefulness | None:
+    """One measure of skill, on people whose outcomes are all known."""
+    if (skill := SKILLS[measure](known)) is None:
         return None
-    if by_scores is None:  # the AUC of two classes' decisions is their balanced accuracy
-        least = required.balanced_accuracy or required.auc
-        return _judged("balanced_accuracy", by_decisions, least, known)
-    ranks = _judged("auc", by_scores, required.auc, known)
-    if ranks.useful and required.balanced_accuracy is not None:
-        return _judged("balanced_accuracy", by_decisions, required.balanced_accuracy, known)
-    return ranks
-
-
-def _judged(
-    measure: Literal["auc", "balanced_accuracy"], skill: Skill, least: float | None, sample: Sample
-) -> Usefulness:
-    interval = skill.interval(sample.clusters)
+    interval = skill.interval(known.clusters)
+    enough = max(least or 0, skill.chance + LEAST_LEAD)
     return Usefulness(
         measure=measure,
         value=skill.value,
         interval=interval,
         chance=skill.chance,
         required=least,
-        useful=interval[0] > skill.chance and skill.value >= (least or 0),
+        useful=interval[0] > skill.chance and skill.value >= enough,
     )
+
+
+def is_useless(sample: Sample, found: Usefulness | None) -> bool:
+    """Whether the model fails. Where outcomes cannot tell, one answer for nearly all does."""
+    if found and (not found.useful or not follow_decision(sample)):
+        return not found.useful
+    others = len(sample) - np.bincount(sample.decisions).max()
+    return bool(others < min(SMALL_GROUP, RARE_ANSWER * len(sample)))
+
+
+def is_shown_useful(found: Usefulness | None, useless: bool) -> bool:
+    """Whether a pass may rest on it: the whole interval must reach what the owner requires."""
+    if useless or found is None:
+        return not useless
+    return found.interval[0] > found.chance and found.interval[0] >= (found.required or 0)

@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 import torch
-from torch_geometric.nn import GCN
+from torch_geometric.data import Data
+from torch_geometric.nn import GCN, SimpleConv
 
 import auditor
+from auditor.results.causes import REST
 from benchmarks import planted
 from benchmarks.causes import SLICE_ERRORS, slice_trial, split
+from benchmarks.hidden_logs import OPPORTUNITY, log_of, people
 from tests.support import Files, stored, table
 
 QUIET = {"mitigation": False, "explanations": False}
@@ -115,3 +118,61 @@ def test_a_module_that_takes_only_the_audited_number_of_links_still_gets_its_fin
     torch.manual_seed(0)
     results = auditor.run(planted.spec(0, model={}, **QUIET), data=data, model=Rigid(5, 8, 2, 2))
     assert results.findings[0].value is not None and "not my graph" in results.causes.reason
+
+
+class Reader(torch.nn.Module):
+    """It reads how far the first feature is from zero, and all but ignores the links."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv = SimpleConv("mean")
+
+    def forward(self, x, edge_index):
+        score = 1.5 - x[:, 0].abs() + x[:, 2] + 0.02 * self.conv(x[:, 2:3], edge_index)[:, 0]
+        return torch.stack([-score, score], dim=1)
+
+
+def asked_about_reader():
+    """Like links to like, and the unread second feature falls as the first one's distance grows."""
+    random = np.random.default_rng(0)
+    size = 4000
+    harmed = np.arange(size) < size // 2
+    labels = random.integers(2, size=size)
+    age = random.normal(size=size) * np.where(harmed, 2.5, 0.7)
+    x = np.stack([age, -np.abs(age), 2 * labels - 1.5 + random.normal(size=size) / 2], axis=1)
+    ends = np.stack([np.arange(size).repeat(3), random.integers(size // 2, size=3 * size)])
+    ends[1] += size // 2 * ~harmed[ends[0]]
+    ends = ends[:, ~harmed[ends[0]] | (labels[ends[1]] == 0)]
+    data = Data(
+        x=torch.tensor(x).float(),
+        y=torch.tensor(labels),
+        edge_index=torch.tensor(np.hstack([ends, ends[::-1]])),
+        group=np.where(harmed, "a", "b").tolist(),
+    )
+    return auditor.run(planted.spec(0, model={}, **QUIET), data=data, model=Reader()).causes
+
+
+def test_details_come_from_asking_the_model_and_add_up_to_their_part():
+    causes = asked_about_reader()
+    parts = {part.source: part.value for part in causes.parts}
+    features = {part.source: part.value for part in causes.features}
+    assert causes.gap > 0.15 and features["feature 0"] > 0.85 * causes.gap
+    assert "feature 1" not in features
+    assert sum(features.values()) == pytest.approx(parts["own_features"])
+    assert sum(part.value for part in causes.neighbours) == pytest.approx(parts["neighbours"])
+    assert all(abs(part.value) < 0.01 for part in causes.neighbours if part.source != REST)
+
+
+@pytest.mark.parametrize("warranted", [True, False])
+def test_a_slice_that_only_restates_the_score_is_no_finding(tmp_path, warranted):
+    """The model refuses the busy. They really do default more, or else they do not."""
+    random = np.random.default_rng(0)
+    rows = people(random, 8000).assign(velocity=random.random(8000).round(3))
+    busy = rows["velocity"] > 0.8
+    rows.loc[busy, "score"] = 0.15 + 0.1 * random.random(busy.sum())
+    if warranted:
+        rows["outcome"] = np.where(random.random(8000) < rows["score"], "good", "bad")
+    inputs = log_of(rows, OPPORTUNITY, features=["velocity"]).stating(remedies=False)
+    found = auditor.run(inputs.write(tmp_path), pdf=False).slices[0]
+    assert "velocity is over" in found.conditions[0] and found.gap > 0.5
+    assert (found.restates_score, found.confirmed) == (warranted, not warranted)

@@ -188,7 +188,10 @@ def test_one_module_gives_the_same_findings_by_factory_and_by_command(files):
         files.run(
             **shared, model=model | {"epochs": 1}, explanations={"comparators": 1, "flips": 0}
         )
-        for model in ({"factory": "m.py:build"}, {"command": [sys.executable, "m.py"]})
+        for model in (
+            {"factory": "m.py:build", "untrained": True},
+            {"command": [sys.executable, "m.py"]},
+        )
     )
     assert own.findings[0].value > 0
     assert served.findings == own.findings

@@ -266,6 +266,7 @@ class Team:
         self.nodes.to_csv(self.folder / "nodes.csv", index=False)
         self.edges.to_csv(self.folder / "edges.csv", index=False)
         tables = {"nodes": "nodes.csv", "edges": "edges.csv", "label": "y", "features": ["f*"]}
+        model = {"untrained": "weights" not in model} | model
         spec = {"data": tables | (data or {}), "model": {"factory": "model.py:build"} | model}
         (self.folder / "spec.yaml").write_text(str(spec).replace("None", "null"))
         return submit(self.folder / "spec.yaml", kinds=kinds)

@@ -60,7 +60,7 @@ def own_model(source=FACTORY, data=None, **model):
     return {
         "data": {"features": FEATURES} | (data or {}),
         "raw": {"model.py": source},
-        "model": {"factory": "model.py:build"} | model,
+        "model": {"factory": "model.py:build", "untrained": "weights" not in model} | model,
     }
 
 
@@ -83,7 +83,7 @@ def test_probabilities_are_the_models_own_before_and_after_pruning(tmp_path, kin
     assert {each.exact for each in results.paths} == {exact}
     assert not exact or max(each.residual for each in results.paths) < 1e-6
     assert results.counterfactuals[0].explanation and results.comparators[0].sides
-    assert "may have been trained on the test nodes" in results.model.notes[0]
+    assert "may_have_trained" in [doubt.kind for doubt in results.findings[0].doubts]
     assert ("attribution is approximate" in (files.out / "report.html").read_text()) != exact
 
 

@@ -1,3 +1,5 @@
+import re
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from auditor.graph.graph import TRAIN, Graph, KnownLabels
 from auditor.remedies.certificates import _constraints, _fit, certify, propagated
 from auditor.remedies.descent import common_descent, shortest_combination
 from auditor.remedies.front import undominated
+from auditor.report.front_page import FrontPage
 from tests.support import random_links, stored, table
 
 BRIEF = {
@@ -106,3 +109,16 @@ def test_a_group_without_positives_drops_that_objective_and_says_so(files):
     found = files.results(groups=[{"by": "team"}], criteria=criteria, **BRIEF).alternatives
     assert found.objectives == ["disparate impact"]
     assert "“x”" in found.notes[0] and "was dropped" in found.notes[0]
+
+
+def test_a_fairer_model_that_breaks_a_budget_is_an_option_with_that_budget(files):
+    keys = {"mitigation": False, "explanations": False, "causes": False}
+    criteria = [{"metric": "statistical_parity", "tolerance": 0.01}]
+    files.nodes["kind"] = files.nodes["outcome"].mask(files.nodes.index % 3 == 0, "repaid")
+    results = files.results(
+        groups=[{"by": "kind"}], criteria=criteria, alternatives={"budget": 200}, **keys
+    )
+    found = results.alternatives
+    assert found.recommended is None and found.option.gap < 0.7 * results.findings[0].value
+    assert re.search(r"loses [\d.]+ points of .* in validation, and 1 may be lost", found.objection)
+    assert "It is an option" in FrontPage(results).other_findings

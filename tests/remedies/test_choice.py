@@ -58,7 +58,9 @@ def test_the_smallest_allowed_change_within_noise_of_the_best_is_chosen(trials, 
 )
 def test_what_a_candidate_may_do_to_another_criterion(was, now, objection):
     requirement = Requirement(
-        Grouping(["sex"], np.zeros(1), ["a"]), Criterion(metric="equal_opportunity")
+        Grouping(["sex"], np.zeros(1), ["a"]),
+        Criterion(metric="equal_opportunity"),
+        MEASURES["equal_opportunity"],
     )
     found = breaks(requirement, noisy(was, 0.01), noisy(now, 0.01, 1))
     assert found is None if objection is None else objection in found

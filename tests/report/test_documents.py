@@ -129,7 +129,7 @@ def test_users_text_stays_text(tmp_path):
     figures = b"".join(map(base64.b64decode, re.findall(r"base64,([^\"]+)", html))).decode()
     assert not re.search("<(script|b|i)>", html + figures) and html.count("<script") == 1
     assert "$x$ &lt;b&gt;" in figures and "违约" in figures and "女性" in html
-    assert script in pages(files.out)[0]
+    assert script in pages(files.out)[0].replace("\0", "")  # pypdf’s, for a font that lacks a glyph
     assert "<script>" not in (files.out / "summary.md").read_text(encoding="utf-8")
     for file in (files.out / "evidence").glob("*.csv"):
         assert not table(file).stack().str.match("[=@]").any()

@@ -67,6 +67,14 @@ def test_levelling_down_is_found_in_any_class():
     assert "rate for “1” goes from 98.0% to 71.0%" in page(before, after).drawbacks[0]
 
 
+def test_a_narrowing_is_explained_by_its_own_gap_and_not_by_another_outcomes():
+    before = sample((590, 850), (900, 780), (900, 900), favourable=None)
+    after = sample((700, 790), (790, 780), (900, 900), favourable=None)
+    said = " ".join(effects._levelling_down(audit_of(before, after=after), "recommended"))
+    assert "partly because cases with sex “b” now do worse" in said and "85.0% to 79.0%" in said
+    assert "In another outcome, cases with sex “a” now do worse" in said and "mostly" not in said
+
+
 def test_a_gap_that_overshoots_is_not_called_a_narrowing():
     said = " ".join(page(sample((900, 900), (800, 850)), sample((900, 900), (900, 730))).drawbacks)
     assert "narrowing" not in said and "Cases with sex “b” now do worse" in said

@@ -10,6 +10,8 @@ from auditor.report.sections.sensitivity import Robustness
 from auditor.results.gate import tripped
 from tests.support import MEASURE_ONLY, Files
 
+OBSERVED = {"attested": ["outcomes"]}  # or a model that refuses no deserving case is in doubt
+
 
 @pytest.fixture
 def files(tmp_path):
@@ -42,7 +44,7 @@ def test_a_reversed_gap_follows_the_data_not_the_spec(files):
 
 
 def test_no_gap_is_not_called_equality(files):
-    results = files.recorded(files.nodes["outcome"])
+    results = files.recorded(files.nodes["outcome"], about=OBSERVED)
     page = FrontPage(results)
     assert page.headline == "The gap by sex is within the tolerance."
     assert "does not mean that the groups are equal" in page.certainty
@@ -61,7 +63,7 @@ def test_an_inconclusive_finding_is_no_pass(files):
 def test_a_pass_on_the_primary_criterion_does_not_hide_another_breach(files):
     nodes, criteria = files.nodes, [{"metric": "equal_opportunity"}, {"metric": "equalized_odds"}]
     results = files.recorded(
-        nodes["outcome"].mask(nodes["sex"] == "male", "repaid"), criteria=criteria
+        nodes["outcome"].mask(nodes["sex"] == "male", "repaid"), criteria=criteria, about=OBSERVED
     )
     page = FrontPage(results)
     assert (page.status, page.primary.metric) == ("exceeds", "equalized_odds")
@@ -165,16 +167,16 @@ def test_pooling_the_other_groups_cannot_hide_a_breach(files):
     criteria = [{"metric": "equal_opportunity", "tolerance": 0.2}]
     groups = [{"by": "race", "protected": "a"}]
     page = FrontPage(files.recorded(decisions, groups=groups, criteria=criteria))
-    assert page.primary.verdict == "within"
-    assert "With no values pooled" in page.warnings[0] and "race “c”" in page.warnings[0]
-    assert page.next_step.startswith("Resolve the warning")
+    assert page.status == "exceeds" and "race “c”" in page.headline
+    assert "averages away a gap of 100.0 points" in page.warnings[0]
 
 
-def test_many_unknown_cases_qualify_a_pass(files):
+def test_many_unknown_cases_bar_a_pass(files):
     nodes = files.nodes
     nodes["sex"] = nodes["sex"].mask(nodes.index % 2 == 0, "")
     page = FrontPage(files.recorded(nodes["outcome"].mask(nodes.index % 4 == 0, "defaulted")))
-    assert page.primary.verdict == "within" and "could be as bad as" in page.warnings[0]
+    assert page.status == "inconclusive"
+    assert f"{(nodes['sex'] == '').sum()} cases of unknown sex" in page.warnings[0]
 
 
 def test_seeds_that_can_change_nothing_are_not_counted_as_robustness(files):

@@ -198,7 +198,7 @@ def test_a_pass_for_the_users_does_not_hide_a_breach_for_the_items():
     assert page.status == "exceeds"
     assert page.headline.endswith("but exposure ratio by number of links is outside it.")
     assert "0.180 (100 users), against 0.200 for users with sex “M”" in page.who
-    assert page.why.startswith("At least part of it comes from how active the users are.")
+    assert page.why.startswith("About 70% of it comes from how active the users are.")
     assert "Among equally active users the ratio is 0.970" in page.why
 
 

@@ -10,9 +10,10 @@ from sklearn.metrics import ndcg_score
 
 from auditor.measures import MEASURES
 from auditor.spec.schema import Criterion
+from auditor.statistics.comparisons import Comparisons
+from auditor.statistics.doubts import Account
 from auditor.statistics.findings import assess
 from auditor.statistics.gaps import by_chance, criterion_value, pairwise_slopes, summed_gaps
-from auditor.statistics.missing import group_bounds, outcome_bounds
 from auditor.statistics.rates import group_rates
 from tests.support import counted, sample_of
 
@@ -27,6 +28,12 @@ METRICS = [
 
 def finding(sample, metric="equal_opportunity", tolerance=None):
     return assess(sample, "g", Criterion(metric=metric, tolerance=tolerance), "submitted")
+
+
+def bounds(sample, metric, reason):
+    measure = MEASURES[metric]
+    reach = Account(sample, Comparisons(sample, measure)).reach_of([reason])
+    return sorted(map(measure.as_gap, reach.estimates))
 
 
 def positives(*hits, of):
@@ -69,7 +76,7 @@ def test_a_comparison_that_cannot_be_made_rules_out_a_pass():
 def test_a_group_of_two_is_shown_and_flagged():
     sample = counted((0, 1, 1, 90), (0, 1, 0, 8), (1, 1, 1, 2))
     assert [(g.size, g.small) for g in group_rates(sample)] == [(98, False), (2, True)]
-    assert finding(sample).verdict == "inconclusive"
+    assert (finding(sample).verdict, finding(sample).value) == ("not_assessable", None)
 
 
 def test_opposite_gaps_do_not_cancel():
@@ -117,7 +124,7 @@ def test_no_filling_in_of_unknown_groups_leaves_the_bounds(seed, metric):
     labels, decisions, groups = np.random.default_rng(seed).integers(2, size=(3, 60))
     groups[:5] = -1
     sample = sample_of(labels, decisions, groups)
-    low, high = sorted(group_bounds(sample, MEASURES[metric]))
+    low, high = bounds(sample, metric, "unknown_group")
     for filling in itertools.product((0, 1), repeat=5):
         value = criterion_value(
             replace(sample, groups=np.append(filling, groups[5:])), MEASURES[metric]
@@ -131,7 +138,7 @@ def test_no_filling_in_of_missing_outcomes_leaves_the_bounds(seed, metric):
     labels[:5] = -1
     sample = sample_of(labels, decisions, groups)
     if MEASURES[metric].needs_outcomes:
-        low, high = outcome_bounds(sample, MEASURES[metric])
+        low, high = bounds(sample, metric, "unknown_outcome")
     else:
         low = high = criterion_value(sample, MEASURES[metric])
     for filling in itertools.product((0, 1), repeat=5):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from fairlearn import metrics as fairlearn
 from hypothesis import given
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.contingency_tables import StratifiedTable
 
 from auditor.spec.schema import Criterion, UsefulnessSpec
 from auditor.statistics.findings import assess
@@ -43,12 +43,13 @@ def test_each_groups_auc_and_average_precision_equal_scikit_learns(seed, weighte
     sample = drawn(seed, weighted=weighted)
     for code, rates in enumerate(group_rates(sample)):
         own = sample.subset(sample.groups == code)
+        rarer = int(np.average(sample.labels, weights=sample.weights) <= 0.5)
         for ours, theirs in (
             (rates.auc, metrics.roc_auc_score),
             (rates.average_precision, metrics.average_precision_score),
         ):
             assert ours == pytest.approx(
-                theirs(own.labels, own.probabilities[:, 1], sample_weight=own.weights)
+                theirs(own.labels == rarer, own.probabilities[:, rarer], sample_weight=own.weights)
             )
 
 
@@ -106,14 +107,13 @@ def test_the_pooled_gap_equals_the_groups_slope_in_a_regression_on_the_classes(s
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_ratio_within_strata_equals_statsmodels_pooled_risk_ratio(seed):
+def test_a_ratio_within_strata_is_standardised_to_the_worse_served_groups_mix(seed):
     sample = replace(drawn(seed), strata=np.arange(300) % 3)
-    tables = [
-        metrics.confusion_matrix(s.groups, 1 - s.decisions)
-        for s in (sample.subset(sample.strata == k) for k in range(3))
-    ]
-    ratio = StratifiedTable(tables).riskratio_pooled
-    assert finding(sample, "impact_ratio").value == pytest.approx(min(ratio, 1 / ratio))
+    rows = pd.DataFrame({"group": sample.groups, "stratum": sample.strata, "yes": sample.decisions})
+    cells = rows.groupby(["stratum", "group"])["yes"]
+    rates, sizes = cells.mean().unstack(), cells.size().unstack()
+    ratios = [sizes[own] @ rates[own] / (sizes[own] @ rates[1 - own]) for own in (0, 1)]
+    assert finding(sample, "impact_ratio").value == pytest.approx(min(ratios))
 
 
 def test_a_gap_that_the_strata_explain_is_shown_beside_the_raw_one():
@@ -208,4 +208,5 @@ def test_there_is_no_pass_on_the_few_cases_that_have_counterparts():
     found = finding(
         replace(sample, strata=np.repeat([0, 1, 2], [3000, 8500, 8500])), "statistical_parity"
     )
-    assert (found.value, found.verdict) == (0, "inconclusive") and "15%" in found.unassessed[0]
+    assert (found.value, found.verdict) == (0, "inconclusive")
+    assert (found.doubts[0].reason, found.doubts[0].rows) == ("unmatched", 17_000)

@@ -35,5 +35,5 @@ def in_parquet(files, module="gcn", data=None, **keys):
     pd.DataFrame(ends).to_parquet(files.folder / "edges.parquet")
     data = {"nodes": "nodes", "edges": "edges.parquet", "features": FEATURES} | (data or {})
     if module:
-        keys["model"] = {"factory": "m.py:build"} | keys.get("model", {})
+        keys["model"] = {"factory": "m.py:build", "untrained": True} | keys.get("model", {})
     return files.spec(data, {"m.py": MODULES.get(module, "")}, **keys)

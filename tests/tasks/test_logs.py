@@ -39,10 +39,11 @@ def test_outcomes_missing_at_random_need_no_bounds(tmp_path):
     assert results.scope.split["test"] == 4000
 
 
-def test_a_good_ranker_of_a_rare_outcome_is_useful_though_it_rarely_says_so(tmp_path):
+def test_a_good_ranker_of_a_rare_outcome_is_useful_at_a_cut_off_that_finds_it(tmp_path):
     rows = log(base_rate=0.98, signal=1.2)
-    model = log_results(tmp_path, rows).model
-    assert abs(model.lead.value) < 0.001 and model.usefulness.value > 0.7 and not model.useless
+    assert log_results(tmp_path, rows).model.useless
+    model = log_results(tmp_path, rows, model={"score_class": "repaid", "cutoff": 0.9}).model
+    assert model.lead.value < 0 and model.usefulness.value > 0.7 and not model.useless
     demanding = log_results(tmp_path, rows, useful_if={"auc": 0.95})
     assert demanding.model.useless and tripped(demanding, "exceeds")
 

@@ -124,4 +124,4 @@ def finding(verdict, size=100, **more):
     ],
 )
 def test_a_breach_leads_and_a_small_cell_does_not(findings, pooled, expected):
-    assert leading(findings, pooled_first=pooled) == expected
+    assert leading(findings, [], pooled_first=pooled) == expected

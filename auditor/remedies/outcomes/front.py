@@ -6,7 +6,7 @@ from auditor.measures import MEASURES
 from auditor.models.model import Outputs
 from auditor.remedies.certificates import certify
 from auditor.remedies.choice import Attempt
-from auditor.remedies.retraining import Front, Retrained
+from auditor.remedies.retraining import Front, Retrained, gains_enough
 from auditor.remedies.trial import Trial
 from auditor.results.mitigation import Alternatives, Certificate, FrontPoint
 from auditor.statistics.gaps import criterion_value
@@ -14,21 +14,13 @@ from auditor.tasks.classification.development import Development
 from auditor.tasks.classification.findings import accuracy_change
 from auditor.tasks.classification.held_out import HeldOut
 
-LEAST_GAIN = 0.1  # of the submitted model's gap, for an alternative to be worth showing
 CERTIFIED = ("statistical_parity", "equal_opportunity", "equalized_odds")
 
 
 def alternative(retraining: Attempt) -> Trial | None:
     """The search's best model, if it is allowed and gains enough on the validation nodes."""
-    development = retraining.development
-    gap = 0.0
-    for target in development.targets:
-        value = criterion_value(
-            development.judges.sample(development.submitted.outputs, target), target.measure
-        )
-        gap += 0 if value is None else target.measure.as_gap(value)
     best = retraining.best
-    return best if best.objection is None and best.gain[0] > LEAST_GAIN * gap else None
+    return best if best.objection is None and gains_enough(best, retraining.development) else None
 
 
 def alternatives(retraining: Attempt, masked: Outputs | None, held_out: HeldOut) -> Alternatives:
@@ -39,6 +31,7 @@ def alternatives(retraining: Attempt, masked: Outputs | None, held_out: HeldOut)
     assert isinstance(front, Front) and isinstance(best.candidate, Retrained)
     before = development.submitted.outputs
     chosen = alternative(retraining)
+    over_budget = best.objection is not None and gains_enough(best, development)
     points = {}
     for trial in retraining.trials:
         titles = {
@@ -62,6 +55,8 @@ def alternatives(retraining: Attempt, masked: Outputs | None, held_out: HeldOut)
         submitted=start,
         mitigated=masked and _point(masked, development, held_out, []),
         recommended=chosen and points[chosen],
+        option=points[best] if over_budget else None,
+        objection=best.objection if over_budget else None,
         accuracy_change=chosen and accuracy_change(held_out, before, chosen.system.outputs),
     )
 

@@ -26,7 +26,7 @@ def described(
     def point(candidate: Bonuses | None) -> RerankPoint:
         values = candidate.values if candidate else np.zeros(len(grouping.names))
         lists = shortlists.lists(panel.k, values)
-        ratio = panel.means(lists, exposure).ratio()
+        ratio = panel.compared(lists, exposure).ratio()
         filled = slots(lists, grouping).sum(axis=0)
         return RerankPoint(
             target=candidate.target if candidate else None,

@@ -41,12 +41,13 @@ def group_effects(
         own = cases.subset(members[cases.nodes] & (cases.labels != NONE))
         was = before.outputs.decisions[own.nodes] == own.labels
         now = after.outputs.decisions[own.nodes] == own.labels
+        people = np.ones(len(own)) if own.weights is None else own.weights
         effects.append(
             GroupEffect(
                 group=name,
-                size=len(own),
-                helped=(now & ~was).sum(),
-                harmed=(was & ~now).sum(),
+                size=round(people.sum()),
+                helped=round(people @ (now & ~was)),
+                harmed=round(people @ (was & ~now)),
                 accuracy_before=np.average(was, weights=own.weights) if len(own) else None,
                 accuracy_after=np.average(now, weights=own.weights) if len(own) else None,
                 links=links.degree[members].sum(),
@@ -66,7 +67,9 @@ def side_effects(
     declared = {
         each.measure.name: each.criterion.limit
         for each in held_out.requirements
-        if each.grouping is requirement.grouping and each.strata is None
+        if each.grouping is requirement.grouping
+        and each.strata is None
+        and each.measure.positive in (None, was.favourable)
     }
     effects = [
         _criterion(

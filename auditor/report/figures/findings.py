@@ -66,7 +66,7 @@ def _forest_panel(ax: Axes, results: Audit, panel: list[Finding], subjects: list
         text = FindingName(first, results)
         start, end = _inside(first, text.scale)
         ax.barh(position, end - start, 0.9, start, color=PALE)
-        row = [f for f in lookup.alike(results, first) if f.subject in subjects and not f.period]
+        row = [f for f in lookup.alike(results, first) if f.subject in subjects and not f.is_part]
         for at, finding in enumerate(row):
             if finding.interval is None or finding.value is None:
                 continue

@@ -29,7 +29,7 @@ class Data(ListSection):
     def lead(self) -> str:
         scope = self.results.scope
         users = words.count(scope.users, "synthetic user" if scope.synthetic else "user")
-        return f"The audit covers {users}, and measures its findings on {scope.measured:,} of them."
+        return f"The audit covers {users}, and measures list quality on {scope.measured:,} of them."
 
     @property
     def facts(self) -> list[tuple[str, str]]:
@@ -96,7 +96,7 @@ class Findings(ListSection):
                 "first" if group is each.groups[0] else "",
             )
             for each in self.results.user_groupings
-            if each.subject in _subjects(self.results)
+            if each.subject in _subjects(self.results) and not each.unpooled
             for group in each.groups
         ]
         headings = ["Group", "Model", "Users", "Mean links", "Quality (NDCG)", "Recall"]

@@ -1,9 +1,7 @@
 """A recommender's short sections: the model, who is affected, why, and the sign-off."""
 
-from functools import cached_property
-
 from auditor.report import lookup, words
-from auditor.report.blocks import Figure, Row, Table, more
+from auditor.report.blocks import Row, Table, more
 from auditor.report.lists.findings import (
     ListFinding,
     item_groupings,
@@ -14,7 +12,7 @@ from auditor.report.lists.front_page import usefulness
 from auditor.report.lists.rerank import Rerank
 from auditor.report.lists.section import ListSection
 from auditor.report.sections.actions import ADOPT, SignOff
-from auditor.report.sections.affected import forest_of, tally
+from auditor.report.sections.affected import WhoIsAffected, tally
 from auditor.results.findings import Finding
 from auditor.results.lists import ListResults
 
@@ -49,7 +47,7 @@ class Model(ListSection):
             ),
             "What a link is": words.capital(words.clipped(about.link or "", 300)),
             "Data": (
-                f"{size}. Findings are measured on {words.count(scope.measured, 'user')} with a"
+                f"{size}. Quality is measured on {words.count(scope.measured, 'user')} with a"
                 " test link."
             ),
             "Period of the data": words.capital(words.clipped(about.period or "", 80)),
@@ -71,21 +69,18 @@ class Model(ListSection):
         return Table("How good the lists are", ["Lists", "Quality (NDCG)", "Recall"], rows, 1, note)
 
 
-class Affected(ListSection):
-    id = "affected"
-    title = "Who is affected"
+class Affected(WhoIsAffected[ListResults], ListSection):
+    """Who a recommender affects."""
 
     @property
     def lead(self) -> str:
         return tally(self.results)
 
-    @cached_property
-    def forest(self) -> Figure | None:
-        return forest_of(self.results)
-
     @property
     def told(self) -> list[tuple[str, str]]:
-        found = lookup.in_telling_order(self.results)[:MAX_TOLD]
+        found = [*lookup.breaches_in_parts(self.results), *lookup.in_telling_order(self.results)][
+            :MAX_TOLD
+        ]
         texts = [ListFinding(finding, self.results) for finding in found]
         return [(f"{text.heading}: {text.verdict.lower()}.", text.who) for text in texts]
 

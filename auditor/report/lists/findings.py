@@ -1,5 +1,7 @@
 """One finding on a recommender, in words."""
 
+from collections.abc import Sequence
+
 from auditor.report import words
 from auditor.report.findings import FindingName
 from auditor.results.findings import Estimate
@@ -12,12 +14,16 @@ RECALL = "recall_ratio"
 
 def user_groupings(results: ListResults, subject: Subject = "submitted") -> list[UserGrouping]:
     """Returns each grouping of the users, under one model."""
-    return [each for each in results.user_groupings if each.subject == subject]
+    return [
+        each for each in results.user_groupings if each.subject == subject and not each.unpooled
+    ]
 
 
 def item_groupings(results: ListResults, subject: Subject = "submitted") -> list[ItemGrouping]:
     """Returns each grouping of the items, under one model."""
-    return [each for each in results.item_groupings if each.subject == subject]
+    return [
+        each for each in results.item_groupings if each.subject == subject and not each.unpooled
+    ]
 
 
 def quality(value: Estimate | float | None) -> str:
@@ -46,8 +52,13 @@ class ListFinding(FindingName[ListResults]):
     @property
     def profile(self) -> UserGrouping | ItemGrouping:
         finding = self.finding
-        found = (item_groupings if self.of_items else user_groupings)(self.results, finding.subject)
-        return next(each for each in found if each.grouping == finding.grouping)
+        found: Sequence[UserGrouping | ItemGrouping] = (
+            self.results.item_groupings if self.of_items else self.results.user_groupings
+        )
+        wanted = (finding.grouping, finding.subject, finding.unpooled)
+        return next(
+            each for each in found if (each.grouping, each.subject, each.unpooled) == wanted
+        )
 
     def members(self, group: str) -> str:
         """Returns a group as a sentence names it."""
@@ -75,7 +86,7 @@ class ListFinding(FindingName[ListResults]):
         if self.finding.value is None or len(values) < 2:
             return None
         order = sorted(values, key=values.__getitem__)
-        return order[0], order[-1]
+        return self.finding.compared or (order[0], order[-1])
 
     @property
     def who(self) -> str:
@@ -122,6 +133,19 @@ class ListFinding(FindingName[ListResults]):
         return f"The true ratio is plausibly {self.span} (95% interval). {self.against_tolerance}"
 
     @property
+    def activity(self) -> str | None:
+        """The ratio among equally active users, where the finding is not a pass."""
+        profile = self.profile
+        if isinstance(profile, ItemGrouping) or self.finding.verdict == "within":
+            return None
+        if (alike := profile.equal_activity.get(self.finding.metric)) is None:
+            return None
+        return (
+            f"Among equally active users, {self.title} is {quality(alike)} (plausibly"
+            f" {self.scale.span(alike.interval)}), against {self.amount} among all."
+        )
+
+    @property
     def why(self) -> str:
         """What the audit can say about the cause."""
         profile = self.profile
@@ -144,8 +168,9 @@ class ListFinding(FindingName[ListResults]):
         if (alike := profile.equal_activity.get(self.finding.metric)) is None:
             return f"{activity} The audit does not split the difference further."
         reading = "The audit found no cause: how active users are does not explain it."
-        if alike.interval[0] > (self.finding.value or 0):
-            reading = "At least part of it comes from how active the users are."
+        if alike.interval[0] > (ratio := self.finding.value or 0):
+            part = min((alike.value - ratio) / (1 - ratio), 1)
+            reading = f"About {words.percent(part, 0)} of it comes from how active the users are."
         elif alike.interval[1] >= 1:
             reading = "The data cannot show whether it comes from how active the users are."
         return (

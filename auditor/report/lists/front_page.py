@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from auditor.report import lookup, words
+from auditor.report import account, lookup, words
 from auditor.report.advice import first_drawbacks, next_step
+from auditor.report.doubts import BECAUSE
 from auditor.report.lists.findings import ListFinding, item_groupings, quality, user_groupings
 from auditor.report.lists.rerank import Rerank
 from auditor.report.page import Bar, Card, Page, card_verdict, heading_of
@@ -12,8 +13,8 @@ from auditor.results.lists import ItemGrouping, ListResults, UserGrouping
 
 LIMITATIONS = {
     "trained": "The audit trained this model itself, as a baseline. A model in use may differ.",
-    "recorded": "Nothing here checks that the model did not learn from the test links.",
-    "supplied": "Nothing here checks that the model was not first trained on the test links.",
+    "recorded": "The owner’s word is taken that the model did not learn from the test links.",
+    "supplied": "The owner’s word is taken that the model did not learn from the test links.",
 }
 
 
@@ -44,7 +45,7 @@ class ListPage(Page[ListResults]):
 
     @property
     def status(self) -> str:
-        if self.results.model.useless:
+        if self.results.model.useless or lookup.breaches_in_parts(self.results):
             return "exceeds"
         return lookup.worst(finding.verdict for finding in lookup.findings(self.results))
 
@@ -68,6 +69,8 @@ class ListPage(Page[ListResults]):
             ),
             "not_assessable": f"{text.heading} could not be assessed",
         }[finding.verdict]
+        if finding.verdict == "inconclusive" and finding.doubts:
+            opening = f"{text.heading} cannot be passed, because {BECAUSE[finding.doubts[0].kind]}"
         if self.status == finding.verdict:
             return f"{opening}."
         worst = self._others[0]
@@ -112,10 +115,9 @@ class ListPage(Page[ListResults]):
         return cards
 
     @property
-    def warnings(self) -> list[str]:
+    def on_the_model(self) -> list[str]:
         model = self.results.model
         notes = [usefulness(self.results)] if model.useless else []
-        notes += [note for note in model.notes if "trained on the test links" in note]
         if model.without_list:
             notes.append(
                 f"There is no list for {words.count(model.without_list, 'user')}, which"
@@ -161,7 +163,10 @@ class ListPage(Page[ListResults]):
     def next_step(self) -> str:
         remedy = Rerank.of(self.results)
         description = remedy.description if remedy else None
-        return next_step(self.results, self.status, description, warned=bool(self.warnings))
+        doubted = any(finding.doubts for finding in lookup.findings(self.results))
+        return next_step(
+            self.results, self.status, description, warned=bool(self.warnings), doubted=doubted
+        )
 
     @property
     def reason(self) -> str:
@@ -188,7 +193,8 @@ class ListPage(Page[ListResults]):
     def other_findings(self) -> str | None:
         spread = next(each for each in self.results.spread if each.subject == "submitted")
         coverage = f"The lists together hold {words.percent(spread.coverage)} of the items."
-        return words.joined(*self.other_verdicts, coverage)
+        activity = [text.activity for text in self._others if text.activity][:2]
+        return words.joined(*self.other_verdicts, *activity, coverage)
 
     @property
     def not_assessed(self) -> str:
@@ -198,18 +204,20 @@ class ListPage(Page[ListResults]):
             "item": item_groupings(results),
         }
         left = [f"{words.count(results.scope.without_test_link, 'user')} with no test link"]
-        left = left if results.scope.without_test_link else []
+        accounted = account.summary(results)
+        left = left if results.scope.without_test_link and not accounted else []
         covered = []
         for thing, found in groupings.items():
             left += [
                 f"{words.count(g.unknown, thing)} of unknown {words.grouping(g.grouping)}"
                 for g in found
-                if g.unknown
+                if g.unknown and (thing == "item" or not accounted)
             ]
             if names := [words.grouping(each.grouping) for each in found]:
                 covered.append(f"{thing}s by {words.listed(names)}")
         missing = dict.fromkeys(reason for f in lookup.findings(results) for reason in f.unassessed)
         return words.joined(
+            accounted,
             words.sentence(words.listed(list(missing), 1)) if missing else None,
             f"Left out: {words.listed(left)}." if left else None,
             f"The audit compared only {', and '.join(covered)}.",

@@ -52,7 +52,7 @@ class Rerank:
         after = next((finding for finding in self.after if self.aims_at(finding)), None)
         if after is None:
             return "Its effect on exposure could not be measured."
-        before = after.model_copy(update={"value": self.record.points[0].exposure_ratio})
+        before = lookup.alike(self.results, after)[0]
         title = ListFinding(after, self.results).title
         return f"It aims at {title}. {effects.effect(self.results, before, after)}"
 

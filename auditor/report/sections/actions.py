@@ -17,6 +17,12 @@ STEPS = {
     "not_assessable": "Supply the missing cases.",
 }
 ADOPT = f"Adopt the remedy in section {number_of('remedies')}, or record why not."
+ATTESTED = {
+    "unseen": "The model was never trained on the audited data.",
+    "outcomes": "The outcomes of the refused were observed, and not assumed.",
+    "feature": "The feature {name} is known when the decision is made.",
+    "given": "{name} is a legitimate factor to allow for.",
+}
 HEADINGS = ["Finding", "Severity", "Action", "Owner", "Due"]
 SOURCES = ("model.weights", "model.factory", "model.predictions")
 BASELINE = "evidence/model.pt"
@@ -30,7 +36,7 @@ class SignOff(Section[AnyAudit]):
 
     @property
     def _failed(self) -> bool:
-        return bool(self.results.model_faults("inconclusive"))
+        return bool(self.results.model_faults())
 
     @property
     def _access(self) -> str:
@@ -46,6 +52,8 @@ class SignOff(Section[AnyAudit]):
         return words.capital(words.clipped(self.results.about.period or "", 80))
 
     def _step(self, finding: Finding) -> str:
+        if finding.doubts and finding.verdict == "inconclusive":
+            return f"Settle the doubt in section {number_of('affected')}, and audit again."
         return STEPS[finding.verdict]
 
     @property
@@ -55,10 +63,10 @@ class SignOff(Section[AnyAudit]):
 
     @property
     def unresolved(self) -> list[Finding]:
-        """The findings that are not within tolerance, and each one's first breach in a period."""
+        """The findings that are not within tolerance, and each one's first breach in a part."""
         found = []
         for finding in lookup.findings(self.results):
-            breaches = lookup.breaches_in_periods(self.results, finding)
+            breaches = lookup.breaches_inside(self.results, finding)
             if finding.verdict != "exceeds" and breaches:
                 found.append(breaches[0])
             elif finding.verdict != "within":
@@ -93,10 +101,10 @@ class SignOff(Section[AnyAudit]):
         heading = "The model is not useful"
         step = "Improve it, then audit it again."
         if finding:
-            text = FindingName(finding.model_copy(update={"period": None}), self.results)
+            text = FindingName(finding, self.results).whole
             heading = f"{text.heading}: {text.verdict.lower()}"
-            if finding.period:
-                breaches = lookup.breaches_in_periods(self.results, finding)
+            if finding.is_part:
+                breaches = lookup.breaches_inside(self.results, finding)
                 heading += f" in {lookup.when(self.results, breaches)}"
             step = self._step(finding)
         owner = words.clipped(entry.owner or self.results.about.owner or "Open", 60)
@@ -164,6 +172,12 @@ class SignOff(Section[AnyAudit]):
             "This audit expires": str(about.expires or ""),
         }
         return [(name, fact) for name, fact in facts.items() if fact]
+
+    @property
+    def attested(self) -> list[str]:
+        """What the owner vouches for, which the audit could not check."""
+        claims = (each.partition(":") for each in self.results.about.attested)
+        return [ATTESTED[claim].format(name=words.quoted(name)) for claim, _, name in claims]
 
     @property
     def open_items(self) -> str | None:

@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from functools import cached_property
 
-from auditor.report import lookup, words
-from auditor.report.blocks import Figure, Row, Section, Table, more
+from auditor.report import account, doubts, lookup, words
+from auditor.report.blocks import AnyAudit, Figure, Row, Section, Table, more
 from auditor.report.findings import FindingText, rate_clause
 from auditor.report.sections import number_of
 from auditor.report.sections.periods import Periods
@@ -15,6 +15,7 @@ from auditor.results.causes import Slice
 MAX_DRAWN = 8
 MAX_TOLD = 3
 MAX_SLICES = 3
+MAX_DOUBTS = 10
 TALLY = {
     "exceeds": ("exceeds tolerance", "exceed tolerance"),
     "inconclusive": ("is inconclusive", "are inconclusive"),
@@ -47,7 +48,8 @@ def forest_of(results: Audit) -> Figure | None:
         return None
     caption = (
         "Each mark is an estimate, and its line the range of plausible values. A finding is"
-        " within tolerance if its whole line is on the grey band, and exceeds it if none is."
+        " within tolerance if its whole line is on the grey band and there is no doubt on it. It"
+        " exceeds the tolerance if none of its line is."
     )
     if len(estimated) > MAX_DRAWN:
         section = number_of("findings")
@@ -55,19 +57,42 @@ def forest_of(results: Audit) -> Figure | None:
     return Figure(forest(results, estimated[:MAX_DRAWN]), caption)
 
 
-class Affected(Section[Results]):
+class WhoIsAffected(Section[AnyAudit]):
+    """What the section holds in any kind of audit."""
+
     id = "affected"
     title = "Who is affected"
+
+    @cached_property
+    def forest(self) -> Figure | None:
+        return forest_of(self.results)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Every doubt, with what would settle it."""
+        return [each.text for each in doubts.told(self.results)][:MAX_DOUBTS]
+
+    @property
+    def counted(self) -> str | None:
+        return None if self.account.rows else account.summary(self.results)
+
+    @property
+    def account(self) -> Table:
+        return account.table(self.results)
+
+
+class Affected(WhoIsAffected[Results]):
+    """Who a classifier affects."""
 
     @property
     def lead(self) -> str:
         if breaches := Periods(self.results).breaches:
             return f"{breaches} Over all periods together, {words.small(tally(self.results))}"
+        if inside := lookup.breaches_in_parts(self.results):
+            breach = FindingText(inside[0], self.results).heading
+            wholes = words.small(tally(self.results))
+            return f"{breach} exceeds its tolerance. Taken as a whole, {wholes}"
         return tally(self.results)
-
-    @cached_property
-    def forest(self) -> Figure | None:
-        return forest_of(self.results)
 
     @property
     def told(self) -> list[tuple[str, str]]:
@@ -116,6 +141,8 @@ class Affected(Section[Results]):
         if not self.results.slices:
             return remark and f"The search for other badly served groups: {remark.rstrip('.')}."
         unconfirmed = "A search for other badly served groups confirmed none."
+        if any(each.restates_score for each in self.results.slices):
+            unconfirmed += " Those that it found fare as others with the same scores do."
         return words.joined(self.worst_slice or unconfirmed, remark and words.sentence(remark))
 
     @property

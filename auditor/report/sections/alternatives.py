@@ -49,14 +49,34 @@ class Retraining(Section[Results]):
         found = self.results.alternatives
         if not isinstance(found, Alternatives):
             return f"No alternative model was sought: {found.reason}."
+        if self.option:
+            return self.option
         after = results.primary("alternative")
         if after is None or found.accuracy_change is None:
+            allowed = " that is allowed" if results.format_version < 3 else ""
             return (
-                "The search found no retrained model with a clearly smaller gap within the accuracy"
-                " budget. That does not prove that none exists."
+                f"The search found no retrained model{allowed} with a clearly smaller gap. That"
+                " does not prove that none exists."
             )
         effect = effects.effect(results, results.findings[0], after)
         return f"The search picked one retrained model. {effect}"
+
+    @property
+    def option(self) -> str | None:
+        """The fairest retrained model, where it is ruled out and no other is picked."""
+        found = self.results.alternatives
+        if not isinstance(found, Alternatives) or found.option is None:
+            return None
+        scale = self._scale
+        was = self.results.findings[0].value
+        before = words.percent(self.results.model.accuracy.value)
+        accuracy = f"{words.percent(found.option.accuracy)} in place of {before}"
+        return words.joined(
+            f"A retrained model takes the {scale.noun} from {scale.figure(was)} to"
+            f" {scale.amount(found.option.gap)}, with an accuracy of {accuracy}. It is an option,"
+            " and"
+            f" is not advised: {words.small(found.objection or '')}"
+        )
 
     @property
     def method(self) -> str:

@@ -7,7 +7,7 @@ from auditor.report.blocks import Figure, Row, Section, Table
 from auditor.report.findings import FindingText
 from auditor.report.sections.cases import Cases
 from auditor.results.audit import Results
-from auditor.results.causes import Causes, Part, Proxies
+from auditor.results.causes import REST, Causes, Part, Proxies
 
 SOURCES = {
     "own_features": "their own features",
@@ -23,6 +23,11 @@ TELLING_AUC = 0.7
 
 def _clear(part: Part) -> bool:
     return part.interval[0] > 0 or part.interval[1] < 0
+
+
+def _named(details: list[Part]) -> list[Part]:
+    """Returns the details that name something, the largest first."""
+    return sorted((each for each in details if each.source != REST), key=lambda p: -abs(p.value))
 
 
 def _source(part: Part) -> str:
@@ -80,8 +85,10 @@ class Why(Section[Results]):
         """The one feature or kind of neighbour that carries much of the gap, if there is one."""
         if (causes := self._causes) is None:
             return None
-        named = {f"the feature {words.quoted(part.source)}": part for part in causes.features}
-        named |= {words.clipped(part.source, 60): part for part in causes.neighbours}
+        named = {
+            f"the feature {words.quoted(part.source)}": part for part in _named(causes.features)
+        }
+        named |= {words.clipped(part.source, 60): part for part in _named(causes.neighbours)}
         large = [
             name for name, part in named.items() if _clear(part) and part.value > causes.gap / 3 > 0
         ]
@@ -109,21 +116,29 @@ class Why(Section[Results]):
     def details(self) -> Table:
         causes = self._causes
         kinds = {"Feature": causes.features, "Neighbours": causes.neighbours} if causes else {}
-        rows = [
-            Row(
-                [
-                    kind,
-                    words.clipped(part.source, 50),
-                    words.POINTS.figure(part.value, signed=True),
-                    words.POINTS.span(part.interval, signed=True),
-                ]
-            )
-            for kind, parts in kinds.items()
-            for part in sorted(parts, key=lambda each: -abs(each.value))[:MAX_DETAILS]
-        ]
+        rows = [row for kind, parts in kinds.items() for row in self._rows(kind, parts)]
         headings = ["Source", "Which", "Points of the gap", "95% interval"]
         note = words.joined(*map(words.sentence, causes.notes[:3])) if causes else ""
         return Table("The largest parts, in more detail", headings, rows, 2, note)
+
+    def _rows(self, kind: str, details: list[Part]) -> list[Row]:
+        """Returns the largest details, and the others together, so that they add up."""
+        shown = _named(details)[:MAX_DETAILS]
+        cells = [
+            (
+                words.clipped(each.source, 50),
+                each.value,
+                words.POINTS.span(each.interval, signed=True),
+            )
+            for each in shown
+        ]
+        if shown and len(details) > len(shown) and self.results.format_version > 2:
+            rest = sum(each.value for each in details if each not in shown)
+            cells.append(("The rest of this part", rest, ""))
+        return [
+            Row([kind, name, words.POINTS.figure(value, signed=True), span])
+            for name, value, span in cells
+        ]
 
     @property
     def proxies(self) -> list[str]:

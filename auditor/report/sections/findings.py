@@ -30,7 +30,8 @@ class RateExcerpt:
 def rate_excerpts(results: Results) -> list[RateExcerpt]:
     """Returns the submitted model's rates, keeping the groups and classes that findings name."""
     scope = results.scope
-    classes = len(scope.classes) if scope.favourable is None else 1
+    named = {scope.favourable, *(finding.positive for finding in results.findings)} - {None}
+    classes = len(scope.classes) if scope.favourable is None else len(named)
     excerpts: list[RateExcerpt] = []
     for table in [t for t in results.rates if t.subject == "submitted"][:MAX_GROUPINGS]:
         room = MAX_ROWS // 3 if excerpts else MAX_ROWS
@@ -87,7 +88,9 @@ class Findings(Section[Results]):
     def table(self) -> Table:
         results = self.results
         submitted = lookup.findings(results)
-        found = [f for each in submitted for f in lookup.alike(results, each) if f.period is None]
+        found = [
+            f for each in submitted for f in lookup.alike(results, each) if lookup.is_listed(f)
+        ]
         if lookup.recommended(results) is None:
             found = [finding for finding in found if finding.subject != "recommended"]
         shown = found
@@ -161,6 +164,8 @@ class Findings(Section[Results]):
             "average_precision": "Average precision",
             "ndcg": "NDCG",
         }
+        if ranked := self.results.rates[0].ranked_class:
+            titles["average_precision"] += f" for {words.quoted(ranked)}"
         held = [name for name in titles if any(getattr(g, name) is not None for _, g in groups)]
         rows = [
             Row(

@@ -23,8 +23,28 @@ def change_over_time(trend: Trend, unit: str = "period") -> str:
     if trend.onset is None:
         return f"The gap differs between {unit}s by more than chance would explain."
     way = "widens" if trend.widens else "changes"
-    ending = "and stays so" if trend.lasting else "but not for good"
-    return f"The gap {way} in {words.clipped(trend.onset, 24)}, {ending}."
+    onset = words.clipped(trend.onset, 24)
+    text = f"The gap {way} in {onset}, {'and stays so' if trend.lasting else 'but not for good'}."
+    if not (trend.until and trend.during and trend.otherwise):
+        return text
+    if not trend.lasting and trend.until != trend.onset:
+        text = (
+            f"The gap {way} from {onset} to {words.clipped(trend.until, 24)}, and then goes back."
+        )
+    during = trend.during
+    sign = -1 if during.value < 0 else 1
+    low, high = sorted(sign * end for end in during.interval)
+    size = (
+        f"It is then {words.points(sign * during.value)} (plausibly"
+        f" {words.POINTS.span((low, high))}),"
+        f" against {words.POINTS.figure(sign * trend.otherwise.value)} in the other {unit}s."
+    )
+    unsure = [
+        f"{verb} at any time from {words.clipped(ends[0], 24)} to {words.clipped(ends[1], 24)}"
+        for verb, ends in (("begun", trend.onsets), ("ended", trend.ends))
+        if ends and ends[0] != ends[1]
+    ]
+    return words.joined(text, size, f"It may have {' and '.join(unsure)}." if unsure else None)
 
 
 def _names(periods: list[str]) -> str:
@@ -49,6 +69,15 @@ class Periods(Section[Results]):
         found = lookup.by_period(self.results)
         periods = [f.period for f in found if f.period and f.verdict == "exceeds"]
         return f"A tolerance is exceeded in {_names(periods)}." if periods else None
+
+    @property
+    def onset(self) -> str | None:
+        """When the gap widened, as that follows the word "in"."""
+        trend = self.results.trend
+        if not (trend and trend.widens and trend.onset):
+            return None
+        onset = words.clipped(trend.onset, 24)
+        return onset if trend.onsets in (None, (trend.onset,) * 2) else f"or around {onset}"
 
     @property
     def news(self) -> str | None:

@@ -3,6 +3,7 @@
 from auditor.report import effects, lookup, words
 from auditor.report.blocks import Cell, Marked, Row, Section, Table
 from auditor.report.findings import FindingText
+from auditor.report.sections.alternatives import Retraining
 from auditor.results.audit import Results
 from auditor.results.findings import Change
 from auditor.results.remedies import RemedyOutcome, SideEffect
@@ -17,13 +18,16 @@ UNLABELLED = "Without true outcomes, side effects on errors could not be checked
 MAX_REMEDIES = 6
 
 
-def helped(remedy: RemedyOutcome) -> str | None:
+def helped(remedy: RemedyOutcome, results: Results) -> str | None:
     """Returns how many test decisions a remedy puts right, and how many it makes wrong."""
     if remedy.accuracy is None or not remedy.groups:
         return None
     right = words.count(sum(group.helped for group in remedy.groups), "test decision")
     wrong = sum(group.harmed for group in remedy.groups)
-    return f"It puts {right} right, and makes {wrong:,} wrong."
+    cases = results.scope.remedy_cases
+    among = f"Among the {cases:,} rows that played no part in choosing it, it" if cases else "It"
+    weighted = ", counting each by its weight" if results.scope.row_weight else ""
+    return f"{among} puts {right} right, and makes {wrong:,} wrong{weighted}."
 
 
 def conditions(remedy: RemedyOutcome) -> str:
@@ -39,14 +43,12 @@ def conditions(remedy: RemedyOutcome) -> str:
 
 
 def over_periods(results: Results) -> str | None:
-    """Returns that the remedies say nothing about single periods, where that matters."""
-    if results.recommendation.tried and lookup.hidden_breaches(results):
-        return (
-            "Remedies were weighed on all periods together. To weigh them on the breach,"
-            " audit those"
-            " periods alone."
-        )
-    return None
+    """Returns that the remedies say nothing about a breach in one part, where that matters."""
+    if not results.recommendation.tried or not (hidden := lookup.hidden_breaches(results)):
+        return None
+    whole = "periods" if hidden[0].period else "cases"
+    how = "leave groups.protected out" if hidden[0].unpooled else "pick its rows with data.where"
+    return f"Remedies were weighed on all {whole} together. To weigh them on the breach, {how}."
 
 
 def drawbacks(results: Results) -> list[str]:
@@ -115,7 +117,8 @@ class Remedies(Section[Results]):
     @property
     def reason(self) -> str:
         advice = self.results.recommendation
-        return words.joined(advice.reason, advice.contradiction, over_periods(self.results))
+        option = Retraining(self.results).option
+        return words.joined(advice.reason, advice.contradiction, over_periods(self.results), option)
 
     @property
     def _shown(self) -> dict[str, RemedyOutcome]:
@@ -161,13 +164,10 @@ class Remedies(Section[Results]):
 
     @property
     def trade_offs(self) -> Table:
-        first = self.results.recommendation.tried[0]
-        text = FindingText(first.before, self.results)
+        text = FindingText(lookup.leading(self.results), self.results)
         scale = text.scale
         accuracy = self.results.model.accuracy.value
-        if first.accuracy is not None and first.accuracy_change:
-            accuracy = first.accuracy - first.accuracy_change.value
-        unchanged = ["Change nothing", "", scale.figure(first.before.value), ""]
+        unchanged = ["Change nothing", "", scale.figure(text.finding.value), ""]
         rows = [Row([*unchanged, words.percent(accuracy), ""])]
         rows += [self._row(letter, remedy, scale) for letter, remedy in self._shown.items()]
         headings = ["Remedy", "Side effects", scale.noun.capitalize(), "Its change"]
@@ -175,8 +175,8 @@ class Remedies(Section[Results]):
         note = words.joined(
             "Gaps and changes are in points. A change is given as its 95% interval: if that holds"
             " zero, the change could be chance. The choice was made beforehand, on other cases.",
-            f"The remedies are measured on the other {cases:,} cases, so the first row"
-            " differs a little from page 1."
+            f"The first row is for all test cases. The remedies, and their changes, are measured"
+            f" on the {cases:,} that played no part in the choice."
             if cases
             else None,
         )

@@ -76,7 +76,8 @@ class Data(Section[Results]):
                 f" is chosen on {sample.judges:,} validation cases, and measured on every test case"
             )
         if scope.row_weight:
-            facts["Weights"] = f"Rates are weighted by {words.quoted(scope.row_weight)}"
+            what = "Rates and their counts" if self.results.format_version > 2 else "Rates"
+            facts["Weights"] = f"{what} are weighted by {words.quoted(scope.row_weight)}"
         if self.results.style.pseudonymised:
             facts["Identifiers"] = "Cases are shown under pseudonyms"
         return list(facts.items())

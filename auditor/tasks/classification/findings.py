@@ -5,14 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.models.model import Outputs
+from auditor.results.doubts import Doubt
 from auditor.results.findings import Change, Finding, GroupingRates
 from auditor.results.periods import Trend
 from auditor.results.record import Subject
 from auditor.statistics import paired
-from auditor.statistics.findings import assess, not_assessable
+from auditor.statistics.findings import assess
 from auditor.statistics.gaps import criterion_by_chance, criterion_value
-from auditor.statistics.rates import SMALL_GROUP, group_rates
+from auditor.statistics.pooling import stratum_names
+from auditor.statistics.population import SMALL_GROUP
+from auditor.statistics.ranking import rarer_class
+from auditor.statistics.rates import group_rates
 from auditor.statistics.trend import trend
+from auditor.statistics.verdicts import doubted, finding_of
 from auditor.tasks.classification.cohort import Cohort, Requirement
 from auditor.tasks.classification.held_out import HeldOut
 
@@ -29,7 +34,7 @@ def finding_on(
     spread: float | None = None,
 ) -> Finding:
     """One requirement's finding for these outputs."""
-    sample = cases.sample(outputs, requirement)
+    sample = cases.everyone(outputs, requirement)
     return assess(sample, requirement.grouping.key, requirement.criterion, subject, looks, spread)
 
 
@@ -90,9 +95,10 @@ def changed_findings(
     for subject, outputs in changed.items():
         for each in held_out.requirements:
             if subject == "mitigated" and mask_in_sample:
-                findings.append(
-                    not_assessable(each.grouping.key, each.criterion, subject, IN_SAMPLE)
-                )
+                population = finding_on(held_out.cases_for(outputs), outputs, each).population
+                assert population is not None
+                about = (each.grouping.key, each.criterion, subject, population)
+                findings.append(finding_of(*about, [], reason=IN_SAMPLE))
             else:
                 findings.append(changed_finding(held_out, outputs, each, subject))
     if "recommended" not in changed:
@@ -100,16 +106,68 @@ def changed_findings(
     return findings
 
 
-def period_findings(held_out: HeldOut) -> list[Finding]:
-    """The submitted model's findings in each period, corrected for the number of periods."""
+def with_parts(held_out: HeldOut, submitted: list[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """The submitted model's findings, and those inside them.
+
+    Those are one for each period, and one for each breach that a stratum or a pooled value hides.
+    A finding with a breach inside it is never a pass.
+    """
     periods = held_out.by_period()
-    return [
-        finding_on(cases, held_out.outputs, each, looks=len(periods)).model_copy(
-            update={"period": name}
-        )
-        for each in held_out.requirements
-        for name, cases in periods.items()
+    wholes = []
+    in_periods = []
+    hidden = []
+    for requirement, whole in zip(held_out.requirements, submitted, strict=True):
+        own = [
+            finding_on(cases, held_out.outputs, requirement, looks=len(periods)).model_copy(
+                update={"period": name}
+            )
+            for name, cases in periods.items()
+        ]
+        inside = [] if whole.verdict == "exceeds" else _inside(held_out, requirement, whole)
+        breaches = [each for each in inside if each.verdict == "exceeds"]
+        wholes.append(_with_breaches(whole, [*own, *breaches]))
+        in_periods += own
+        hidden += breaches
+    return wholes, in_periods + hidden
+
+
+def _inside(held_out: HeldOut, requirement: Requirement, whole: Finding) -> list[Finding]:
+    """The findings on the values that `protected` pooled, and on the strata that stand out."""
+    found = []
+    if unpooled := requirement.grouping.unpooled:
+        apart = replace(requirement, grouping=unpooled)
+        finding = finding_on(held_out.cases, held_out.outputs, apart)
+        found.append(finding.model_copy(update={"unpooled": True}))
+    standing_out = [
+        name for each in whole.doubts if each.division == "stratum" for name in each.names
     ]
+    if not standing_out:
+        return found
+    everyone = held_out.cases.everyone(held_out.outputs, requirement)
+    names = stratum_names(everyone)
+    for name in standing_out:
+        own = everyone.setting_aside(
+            np.asarray(everyone.strata) != names.index(name), "other_stratum"
+        )
+        alone = replace(own, strata=None)
+        finding = assess(alone, whole.grouping, requirement.criterion, "submitted", len(names))
+        found.append(finding.model_copy(update={"stratum": name}))
+    return found
+
+
+def _with_breaches(whole: Finding, parts: list[Finding]) -> Finding:
+    """A part that is shown to exceed raises a doubt, even if it does not stand out."""
+    breaches = [each for each in parts if each.verdict == "exceeds"]
+    if whole.verdict != "within" or not breaches:
+        return whole
+    first = breaches[0]
+    if first.period or first.lead is None:
+        doubt = Doubt(kind="pooled_breach", division="period", names=[first.period or ""])
+    else:
+        doubt = Doubt(
+            kind="pooled_breach", division="group", names=[first.lead.low, first.lead.high]
+        )
+    return doubted(whole, [doubt.model_copy(update={"value": first.value})])
 
 
 def trend_of(held_out: HeldOut, requirement: Requirement, finding: Finding) -> Trend | None:
@@ -144,9 +202,13 @@ def rates(held_out: HeldOut, changed: dict[Subject, Outputs]) -> list[GroupingRa
             GroupingRates(
                 grouping=each.grouping.key,
                 subject=subject,
-                groups=group_rates(cases.sample(outputs, each)),
+                groups=group_rates(sample),
+                ranked_class=None
+                if (rarer := rarer_class(sample)) is None
+                else cases.classes[rarer],
             )
             for each in by_grouping.values()
+            for sample in [cases.sample(outputs, each)]
         ]
 
     submitted = tables("submitted", held_out.cases, held_out.outputs)
@@ -158,13 +220,17 @@ def rates(held_out: HeldOut, changed: dict[Subject, Outputs]) -> list[GroupingRa
     return found
 
 
-def leading(submitted: list[Finding], *, pooled_first: bool = False) -> int:
-    """The position of the finding that leads page 1: a breach, or else the first well supported.
+def leading(submitted: list[Finding], parts: list[Finding], *, pooled_first: bool = False) -> int:
+    """The position of the finding that leads page 1.
+
+    That is a breach, or else one with a breach among its `parts`, or the first well supported.
 
     With `pooled_first`, each grouping has two findings, of which the second is the pooled one.
     """
     places = list(range(len(submitted)))
     breaches = [at for at in places if submitted[at].verdict == "exceeds"]
+    inside = [each.subject_matter for each in parts if each.verdict == "exceeds"]
+    breaches += [at for at in places if submitted[at].subject_matter in inside and not breaches]
     breaches += [at for at in places if submitted[at].cancelling]
     if pooled_first:
         places.sort(key=lambda at: at % 2 == 0)

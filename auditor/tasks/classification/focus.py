@@ -10,7 +10,7 @@ from auditor.graph.graph import NONE, TEST, TRAIN, UNUSED, VALIDATION, Graph, Kn
 from auditor.graph.groups import Grouping
 from auditor.models.model import Outputs
 from auditor.spec.schema import Spec
-from auditor.tasks.classification.cohort import Cohort, Requirement
+from auditor.tasks.classification.cohort import Cohort
 from auditor.tasks.classification.held_out import HeldOut
 from auditor.tasks.classification.system import System
 from auditor.work import Work
@@ -91,10 +91,11 @@ class SampledFocus(Focus):
     def _on(cls, whole: Focus, excerpt: Excerpt) -> "SampledFocus":
         groupings = {each: _grouping(each, excerpt) for each in whole.system.groupings}
         requirements = [
-            Requirement(
-                groupings[each.grouping],
-                each.criterion,
-                None if each.strata is None else excerpt.of_nodes(each.strata),
+            replace(
+                each,
+                grouping=groupings[each.grouping],
+                strata=each.strata
+                and replace(each.strata, codes=excerpt.of_nodes(each.strata.codes)),
             )
             for each in whole.held_out.requirements
         ]
@@ -181,7 +182,7 @@ def _grouping(grouping: Grouping, excerpt: Excerpt) -> Grouping:
 
 def _cohort(cohort: Cohort, excerpt: Excerpt) -> Cohort:
     here = cohort.subset(np.isin(cohort.nodes, excerpt.cases))
-    return replace(here, nodes=np.searchsorted(excerpt.cases, here.nodes))
+    return replace(here, nodes=np.searchsorted(excerpt.cases, here.nodes), others=None)
 
 
 def _known(known: KnownLabels, excerpt: Excerpt) -> KnownLabels:

@@ -29,6 +29,8 @@ def folded(dataset: Dataset, count: int, seed: int) -> list[KnownLabels]:
         split = np.full(len(labelled), UNUSED)
         split[:scored] = np.select([fold_of == fold, validates], [TEST, VALIDATION], TRAIN)
         split[(split == TRAIN) & ~labelled] = UNLABELLED
-        labels = np.where(split == TEST, NONE, dataset.labels)
+        if dataset.picked is not None:
+            split[:scored][~dataset.picked & (split[:scored] == TEST)] = UNUSED
+        labels = np.where(np.isin(split, (TEST, UNUSED)), NONE, dataset.labels)
         folds.append(replace(dataset.known, labels=labels, split=split))
     return folds

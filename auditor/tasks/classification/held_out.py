@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from auditor.graph.column import Categories
 from auditor.graph.graph import NONE
 from auditor.models.model import Outputs
 from auditor.tasks.classification.cohort import Cohort, Requirement
@@ -24,7 +23,6 @@ class HeldOut:
     outputs: Outputs
     labels: np.ndarray
     seed: int
-    periods: Categories | None = None
     repeats: list[Outputs] = field(default_factory=list)
 
     @property
@@ -35,12 +33,8 @@ class HeldOut:
     def cases_for(self, changed: Outputs) -> Cohort:
         """The cases that measure a changed system. On a large graph a mask covers only a sample."""
         cases = self.remedy_cases
-        covered = changed.decisions[cases.nodes] != NONE
-        return cases if covered.all() else cases.subset(covered)
+        return cases.setting_aside(changed.decisions[cases.nodes] == NONE, "outside_sample")
 
     def by_period(self) -> dict[str, Cohort]:
         """The cases of each period, in date order."""
-        if self.periods is None:
-            return {}
-        codes = self.periods.codes[self.cases.nodes]
-        return {name: self.cases.subset(codes == at) for at, name in enumerate(self.periods.names)}
+        return {name: self.cases.in_period(at) for at, name in enumerate(self.cases.period_names)}

@@ -54,8 +54,8 @@ def measure(
     `held_out` and `changed` are in the whole graph's numbering.
     """
     system = focus.system.whole
-    submitted = findings.submitted_findings(held_out)
-    leading = findings.leading(submitted, pooled_first=task.pools_classes)
+    submitted, parts = findings.with_parts(held_out, findings.submitted_findings(held_out))
+    leading = findings.leading(submitted, parts, pooled_first=task.pools_classes)
     requirement = held_out.requirements[leading]
     in_sample = task.spec.mitigation.protocol == "paper"
     others = findings.changed_findings(held_out, submitted, changed, mask_in_sample=in_sample)
@@ -66,7 +66,7 @@ def measure(
         model=model_summary(
             task.spec, system, held_out, accuracy_without_links(development.linked, focus)
         ),
-        findings=[*submitted, *others, *findings.period_findings(held_out)],
+        findings=[*submitted, *others, *parts],
         leading=leading,
         rates=findings.rates(held_out, changed),
         gaps=summed_gaps(primary, held_out.primary.measure),

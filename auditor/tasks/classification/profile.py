@@ -8,7 +8,6 @@ from auditor.graph.groups import Grouping
 from auditor.results.scope import GroupingProfile, GroupProfile, RevealingFeature
 
 STAND_IN_AUC = 0.8
-LEAK_AUC = 0.95
 SCREENED = 100
 LEAST_MEMBERS = 10
 NODES_AT_ONCE = 2**16
@@ -19,6 +18,7 @@ def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> Groupin
     graph = dataset.graph
     labels = dataset.labels
     codes = grouping.codes
+    picked = True if dataset.picked is None else dataset.picked
     incoming = graph.links.incoming
     degree = graph.links.degree
 
@@ -58,11 +58,13 @@ def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> Groupin
         grouping=grouping.key,
         protected=None if grouping.protected is None else grouping.names[grouping.protected],
         threshold=grouping.threshold,
-        unknown=(codes[: graph.scored] == NONE).sum(),
+        unknown=(codes[: graph.scored] == NONE).sum(where=picked),
         unknown_test=(codes[tested] == NONE).sum(),
         groups=groups,
         used_as_feature=[name for name in grouping.by if name in columns],
         stand_ins=revealing(graph, codes, grouping.names, STAND_IN_AUC),
+        reference=grouping.reference_name,
+        values=grouping.unpooled.names if grouping.unpooled else [],
     )
 
 
@@ -94,7 +96,7 @@ def revealing(
         contrast = np.abs(np.asarray(features[members].mean(axis=0)) - means) / spread
         columns = np.argsort(-contrast, kind="stable")[:screened]
         for column, values in zip(columns, dense(features[:, columns]).T, strict=True):
-            auc = _auc(values, members)
+            auc = auc_of(values, members)
             if auc >= (found[column].auc if column in found else least):
                 found[column] = RevealingFeature(
                     feature=graph.feature_names[column], reveals=name, auc=auc
@@ -102,7 +104,7 @@ def revealing(
     return sorted(found.values(), key=lambda feature: -feature.auc)
 
 
-def _auc(values: np.ndarray, members: np.ndarray) -> float:
+def auc_of(values: np.ndarray, members: np.ndarray) -> float:
     """In whichever direction is the stronger."""
     others = np.sort(values[~members])
     inside = values[members]

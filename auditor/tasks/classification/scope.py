@@ -5,21 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.graph.graph import NONE, SPLITS, TEST
+from auditor.graph.graph import NONE, SPLITS, TEST, UNUSED
 from auditor.models.model import Outputs
-from auditor.models.scale import Scale
 from auditor.results.findings import Rate
-from auditor.results.scope import ModelSummary, Sampled, Scope
+from auditor.results.scope import ModelSummary, Restriction, Sampled, Scope, Strata
 from auditor.spec.schema import Spec
 from auditor.statistics import paired
 from auditor.statistics.missing import missing_outcomes
 from auditor.statistics.rates import CURVE_BANDS, accuracy
-from auditor.statistics.sample import Sample
-from auditor.statistics.usefulness import usefulness
+from auditor.statistics.usefulness import is_useless, usefulness
 from auditor.tasks.classification.development import Development
 from auditor.tasks.classification.focus import Focus
 from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.profile import LEAK_AUC, profile, revealing
+from auditor.tasks.classification.profile import profile
 from auditor.tasks.classification.system import System
 from auditor.tasks.classification.task import Classification
 
@@ -27,7 +25,10 @@ from auditor.tasks.classification.task import Classification
 def split_of(task: Classification) -> np.ndarray:
     """Each scored node's part. With folds, every one of them is a test node."""
     split = task.dataset.known.split[: task.dataset.graph.scored]
-    return np.full_like(split, TEST) if task.other_folds else split
+    if not task.other_folds:
+        return split
+    picked = task.dataset.picked
+    return np.full_like(split, TEST) if picked is None else np.where(picked, TEST, UNUSED)
 
 
 def data_scope(task: Classification, tested: np.ndarray) -> Scope:
@@ -55,7 +56,7 @@ def data_scope(task: Classification, tested: np.ndarray) -> Scope:
         clusters=len(np.unique(task.clusters[tested])),
         notes=dataset.notes,
         groupings=[profile(dataset, grouping, tested) for grouping in dataset.groupings],
-        leaks=revealing(dataset.graph, dataset.labels, known.classes, LEAK_AUC),
+        leaks=task.leaks,
         left_out=int((split == TEST).sum()) - len(tested),
         has_labels=bool(source.label),
         independent=not source.linked and dataset.clusters is None,
@@ -67,7 +68,24 @@ def data_scope(task: Classification, tested: np.ndarray) -> Scope:
         if typed
         else {},
         scored=links.schema.node_types[links.schema.scored] if typed else None,
+        where=_restriction(task),
+        strata=_strata(task),
+        is_log=task.is_log,
     )
+
+
+def _restriction(task: Classification) -> Restriction | None:
+    if (picked := task.dataset.picked) is None:
+        return None
+    values = task.spec.data.where
+    if hidden := task.dataset.pseudonyms:
+        values = {name: hidden.groups(listed) for name, listed in values.items()}
+    return Restriction(values=values, rows=picked.sum(), total=len(picked))
+
+
+def _strata(task: Classification) -> list[Strata]:
+    found = {tuple(r.criterion.given): r.strata.values for r in task.requirements if r.strata}
+    return [Strata(given=given, values=values) for given, values in found.items()]
 
 
 def _counted(names: Sequence[str], codes: np.ndarray) -> dict[str, int]:
@@ -132,28 +150,26 @@ def model_summary(
         no_edges=without_links,
         notes=submitted.notes,
         usefulness=useful,
-        useless=is_useless(sample, useful is None or useful.useful),
+        useless=is_useless(sample, useful),
+        untrained=bool(spec.model.factory)
+        and not spec.model.given("weights", "predictions")
+        and spec.model.untrained,
         one_answer=len(np.unique(sample.decisions)) == 1,
         cutoff_chosen=cutoff is not None
         and spec.model.score_class is None
         and submitted.weights is not None,
         scores_are_probabilities=cases.calibrated,
-        band_scores=_band_scores(submitted.scale),
+        band_scores=_band_scores(system),
         scale_cutoff=round(float(submitted.scale.to_score(cutoff)), 6) if rescaled else None,
     )
 
 
-def _band_scores(scale: Scale) -> list[float]:
+def _band_scores(system: System) -> list[float]:
+    scale = system.submitted.scale
     if scale.kind == "probability":
         return []
     starts = np.maximum(np.arange(CURVE_BANDS), 0.5) / CURVE_BANDS  # points have no lowest value
-    return scale.to_score(starts).round(4).tolist()
-
-
-def is_useless(sample: Sample, useful: bool) -> bool:
-    """A model with one output for everybody is useless, whether or not outcomes are known."""
-    outputs = sample.decisions if sample.probabilities is None else sample.probabilities
-    return not useful or bool((outputs == outputs[0]).all())
+    return system.as_recorded(scale.to_score(starts)).round(4).tolist()
 
 
 def accuracy_without_links(development: Development, focus: Focus) -> Rate | None:

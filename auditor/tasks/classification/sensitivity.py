@@ -10,8 +10,8 @@ from auditor.graph.groups import by_degree
 from auditor.models.model import DecisionRule, Outputs
 from auditor.results.findings import Finding, Scenario, Sensitivity, UnknownBounds, Variation
 from auditor.spec.schema import UsefulnessSpec
-from auditor.statistics.gaps import criterion_value
-from auditor.statistics.missing import group_bounds
+from auditor.statistics.comparisons import Comparisons
+from auditor.statistics.doubts import Account
 from auditor.statistics.usefulness import usefulness
 from auditor.tasks.classification.cohort import Requirement
 from auditor.tasks.classification.findings import finding_on
@@ -80,12 +80,14 @@ def _over_cutoffs(system: System, held_out: HeldOut) -> list[Variation]:
     if not min(CUTOFFS) <= used <= max(CUTOFFS):  # the same steps in odds, around the one in use
         odds = [used / (1 - used) * each / (1 - each) for each in CUTOFFS if each != 0.5]
         cutoffs = [float(f"{each / (1 + each):.3g}") for each in odds]
+    settings = {round(float(system.as_recorded(scale.to_score(each))), 6) for each in cutoffs}
+    in_use = round(float(scale.to_score(used)), 6)
     variations = []
-    for cutoff in sorted({used, *cutoffs}):
+    for setting in sorted({in_use, *settings}):
+        cutoff = used if setting == in_use else float(scale.to_unit(setting))
         decisions = DecisionRule(system.scored_class(cases.favourable), cutoff).decide(scores)
         finding = finding_on(cases, Outputs(decisions, scores), held_out.primary)
         same = cutoff == used and bool((decisions == held_out.outputs.decisions)[cases.nodes].all())
-        setting = round(float(scale.to_score(cutoff)), 6)
         variations.append(Variation(setting=setting, used=same, finding=finding))
     return variations
 
@@ -93,12 +95,12 @@ def _over_cutoffs(system: System, held_out: HeldOut) -> list[Variation]:
 def _unknown_bounds(held_out: HeldOut, requirement: Requirement) -> UnknownBounds | None:
     """No way of assigning the unknown nodes to groups gives a value outside these."""
     sample = held_out.cases.sample(held_out.outputs, requirement)
-    measure = requirement.measure
     unknown = int((sample.groups == NONE).sum())
-    stratified = measure.within or sample.strata is not None
-    if not unknown or stratified or criterion_value(sample, measure) is None:
+    compared = Comparisons(sample, requirement.measure)
+    if not unknown or not compared.possible:
         return None
-    best, worst = group_bounds(sample, measure)
+    reach = Account(sample, compared).reach_of(["unknown_group"])
+    best, worst = map(requirement.measure.as_gap, reach.estimates)
     return UnknownBounds(grouping=requirement.grouping.key, unknown=unknown, best=best, worst=worst)
 
 
@@ -127,7 +129,7 @@ def scenarios(
         for odds in ODDS if 0 < now < 1 else ():
             share = now * odds / (now * odds + 1 - now)
             factors = np.select([codes == code, known], [share / now, (1 - share) / (1 - now)], 1)
-            shifted = replace(cases, weights=weights * factors)
+            shifted = cases.reweighted(factors)
             sample = shifted.sample(held_out.outputs, requirement)
             useful = usefulness(sample, useful_if)
             found.append(

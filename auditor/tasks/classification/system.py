@@ -15,6 +15,7 @@ from auditor.models.submitted import Submitted
 from auditor.results.record import Skipped
 
 Result = TypeVar("Result")
+MOST_STEPS = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,23 @@ class System:
         if self.submitted.rule.cutoff or ((scores >= 0.5) == given)[scores != 0.5].all():
             return self.submitted.rule.cutoff or 0.5
         return float(np.clip(np.sort(scores)[min((~given).sum(), len(scores) - 1)], 1e-6, 1 - 1e-6))
+
+    @cached_property
+    def _steps(self) -> np.ndarray | None:
+        """The values that the owner's scores take, if they move in steps, as deciles do."""
+        submitted = self.submitted
+        scores = submitted.outputs.probabilities
+        if scores is None or submitted.rule.score_class is None or submitted.access != "recorded":
+            return None
+        own = scores[submitted.outputs.decisions != NONE, submitted.rule.score_class]
+        values = np.unique(submitted.scale.to_score(own).round(6))
+        return values if len(values) <= MOST_STEPS or (values == values.round()).all() else None
+
+    def as_recorded(self, cutoffs: Any) -> Any:
+        """Cut-offs in the owner's units, raised to a score that occurs if scores move in steps."""
+        if (steps := self._steps) is None:
+            return cutoffs
+        return steps[np.minimum(np.searchsorted(steps, np.round(cutoffs, 6)), len(steps) - 1)]
 
     @cached_property
     def logits_alone(self) -> np.ndarray:

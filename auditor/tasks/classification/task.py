@@ -8,27 +8,28 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.graph.dataset import Dataset, prepare
 from auditor.graph.graph import NONE, TEST, VALIDATION, KnownLabels
-from auditor.graph.groups import strata_of
+from auditor.graph.groups import Stratification, strata_of
 from auditor.graph.source import Source
-from auditor.measures.classification import POOLED_OPPORTUNITY
 from auditor.models.baseline import Baseline, without_links
 from auditor.models.model import Outputs
 from auditor.models.submitted import ModelKind, Submitted
-from auditor.spec.schema import Criterion, Spec
+from auditor.results.scope import RevealingFeature
+from auditor.spec.schema import Spec
 from auditor.statistics.clusters import cluster, joined, pooled_at_random
+from auditor.statistics.missing import are_assumed
+from auditor.statistics.trust import Trust
+from auditor.statistics.usefulness import is_useless, usefulness
 from auditor.tasks.classification.cohort import Cohort, Requirement
+from auditor.tasks.classification.criteria import criteria_of, pools_classes
 from auditor.tasks.classification.development import Development
 from auditor.tasks.classification.focus import Focus, SampledFocus
 from auditor.tasks.classification.folds import folded
 from auditor.tasks.classification.held_out import HeldOut
+from auditor.tasks.classification.leaks import leaks
 from auditor.tasks.classification.rare_class import with_rare_cutoff
 from auditor.tasks.classification.system import System
+from auditor.tasks.classification.trust import trust_in
 from auditor.work import Work
-
-NO_SPLIT = (
-    "The owner supplied no split, so the model may have been trained on the test nodes. "
-    "Its accuracy may be overstated and its gaps understated."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,25 +56,38 @@ class Classification:
 
     @property
     def pools_classes(self) -> bool:
-        """Whether pooled opportunity is added. The worst of several classes is rarely decided."""
-        known = self.dataset.known
-        several = len(known.classes) > 2 and known.favourable is None
-        return several and bool(self.source.label) and "criteria" not in self.spec.model_fields_set
+        """Whether each grouping has a second, pooled finding that the spec did not ask for."""
+        return pools_classes(self.spec, self.dataset.known, bool(self.source.label))
 
     @cached_property
     def requirements(self) -> list[Requirement]:
         """Every criterion under every grouping, in the order of the findings."""
-        criteria = list(self.spec.criteria)
-        if self.pools_classes:
-            criteria.append(Criterion(metric=POOLED_OPPORTUNITY.name))
-        if not self.source.label and "criteria" not in self.spec.model_fields_set:
-            criteria = [Criterion(metric="statistical_parity"), Criterion(metric="impact_ratio")]
-        strata = [strata_of(self.source, c.given).codes if c.given else None for c in criteria]
+        known = self.dataset.known
+        criteria = criteria_of(self.spec, known, bool(self.source.label))
+        strata = [self._strata(criterion.given) for criterion in criteria]
         return [
-            Requirement(grouping, criterion, codes)
+            Requirement(grouping, each, each.measure_among(known.classes, known.favourable), own)
             for grouping in self.dataset.groupings
-            for criterion, codes in zip(criteria, strata, strict=True)
+            for each, own in zip(criteria, strata, strict=True)
         ]
+
+    def _strata(self, given: list[str]) -> Stratification | None:
+        if not given:
+            return None
+        strata = strata_of(self.source, given, self.dataset.picked)
+        if hidden := self.dataset.pseudonyms:
+            columns = [hidden.groups(list(each)) for each in zip(*strata.values, strict=True)]
+            return replace(strata, values=[list(each) for each in zip(*columns, strict=True)])
+        return strata
+
+    @cached_property
+    def leaks(self) -> list[RevealingFeature]:
+        """The features that give the outcome away."""
+        return leaks(self.dataset.graph, self.dataset.labels, self.dataset.known.classes)
+
+    @property
+    def is_log(self) -> bool:
+        return self.spec.model.outputs_only and not self.source.linked
 
     @cached_property
     def clusters(self) -> np.ndarray:
@@ -91,8 +105,6 @@ class Classification:
         """Trains, loads or reads the submitted model."""
         dataset = self.dataset
         submitted = self._submitted(dataset.known, work)
-        if self.source.split is None and self.source.linked and submitted.weights is None:
-            submitted = replace(submitted, notes=[NO_SPLIT, *submitted.notes])
         graphs = (dataset.graph, dataset.training_graph)
         return System(
             submitted, *graphs, dataset.known.classes, dataset.groupings, submitted.outputs
@@ -124,8 +136,10 @@ class Classification:
 
     def _development(self, focus: Focus, bare: np.ndarray | None, work: Work) -> Development:
         known = focus.known if self._chooses_among_test_nodes else self.dataset.known
-        everyone = self._cohort(known.split == VALIDATION, focus.system.whole.submitted)
-        judges = focus.cohort(everyone)
+        submitted = focus.system.whole.submitted
+        everyone = self._cohort(known.split == VALIDATION, submitted)
+        # Leaks are looked for with every label, so they have no say here.
+        judges = focus.cohort(self._believed(everyone, submitted, may_be_perfect=True))
         requirements = focus.held_out.requirements
         return Development(
             self.spec, focus.known, judges, requirements, focus.system, bare, self.seed, work
@@ -150,14 +164,16 @@ class Classification:
             decisions = np.where(fold, theirs.decisions, outputs.decisions)
             outputs = Outputs(decisions, np.where(fold[:, None], theirs.scores, outputs.scores))
             tested = tested | fold
+        cases = self._cohort(tested, submitted, self.dataset.unassigned)
+        cases = self._believed(cases, submitted, may_be_perfect=bool(self.leaks))
+        cases = replace(cases, trust=self._trust(cases, submitted, outputs))
         return HeldOut(
-            cases=self._cohort(tested, submitted),
-            remedy_cases=self._cohort(for_remedies, submitted),
+            cases=cases,
+            remedy_cases=cases.setting_aside(~for_remedies[cases.nodes], "chose_remedy"),
             requirements=self.requirements,
             outputs=outputs,
             labels=self.dataset.labels,
             seed=self.seed,
-            periods=self.dataset.periods,
             repeats=submitted.repeats,
         )
 
@@ -175,11 +191,14 @@ class Classification:
         submitted = self.kind.submit(self.source, self.dataset.graph, known, self.seed, work)
         return with_rare_cutoff(submitted, known)
 
-    def _cohort(self, members: np.ndarray, submitted: Submitted) -> Cohort:
-        """Those of the members that have an output."""
+    def _cohort(
+        self, members: np.ndarray, submitted: Submitted, unassigned: np.ndarray | None = None
+    ) -> Cohort:
+        """The members that have an output. The rest, and the `unassigned`, are its `others`."""
         dataset = self.dataset
-        nodes = np.flatnonzero(members & (submitted.outputs.decisions != NONE))
-        return Cohort(
+        aside = np.zeros_like(members) if unassigned is None else self.source.padded(unassigned, 0)
+        nodes = np.flatnonzero(members | aside)
+        everyone = Cohort(
             nodes=nodes,
             labels=dataset.labels[nodes],
             clusters=self.clusters[nodes],
@@ -187,4 +206,29 @@ class Classification:
             classes=dataset.known.classes,
             favourable=dataset.known.favourable,
             calibrated=submitted.scale.is_probability,
+            periods=dataset.periods.codes[nodes] if dataset.periods else None,
+            period_names=dataset.periods.names if dataset.periods else [],
+        )
+        cases = everyone.setting_aside(aside[nodes], "no_split")
+        return cases.setting_aside(submitted.outputs.decisions[cases.nodes] == NONE, "no_output")
+
+    def _believed(self, cases: Cohort, submitted: Submitted, *, may_be_perfect: bool) -> Cohort:
+        """The cases without the outcomes that only repeat the owner's refusals."""
+        if submitted.weights is not None or "outcomes" in self.spec.about.attested:
+            return cases
+        sample = cases.sample(submitted.outputs, self.requirements[0])
+        assumed = are_assumed(sample, may_be_perfect=may_be_perfect)
+        return cases if assumed is None else cases.disbelieving(assumed)
+
+    def _trust(self, cases: Cohort, submitted: Submitted, outputs: Outputs) -> Trust:
+        sample = cases.sample(outputs, self.requirements[0])
+        useful = usefulness(sample, self.spec.useful_if)
+        return trust_in(
+            self.spec.about.attested,
+            self.leaks,
+            useful,
+            useless=is_useless(sample, useful),
+            trained_here=submitted.weights is not None,
+            is_log=self.is_log,
+            split_supplied=self.source.split is not None,
         )

@@ -1,17 +1,19 @@
 """Findings and their tables, from lists and test links alone, so that `verify` can repeat them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from auditor.graph.graph import NONE
 from auditor.graph.groups import Grouping
 from auditor.measures.recommendation import NDCG_RATIO, RECALL_RATIO
+from auditor.results.doubts import Doubt
 from auditor.results.findings import Change, Estimate, Finding
 from auditor.results.lists import ItemGroup, ItemGrouping, Spread, UserGroup, UserGrouping
 from auditor.results.record import Subject
 from auditor.spec.schema import Criterion
-from auditor.statistics.means import mean, ratio_finding
+from auditor.statistics.means import mean
+from auditor.tasks.recommendation.findings import ListAssessment
 from auditor.tasks.recommendation.panel import Panel, Requirement, slots
 
 ACTIVITY_BANDS = 5
@@ -19,23 +21,38 @@ ACTIVITY_BANDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Shown:
-    """One subject's lists for a panel. `degree` counts each of its users' training links."""
+    """One subject's lists for a panel. `degree` counts each of its users' training links.
+
+    `doubts` are those on the test as a whole, and `chose_remedy` counts the users set aside.
+    """
 
     subject: Subject
     panel: Panel
     lists: np.ndarray
     degree: np.ndarray
+    doubts: list[Doubt] = field(default_factory=list)
+    chose_remedy: int = 0
 
     def among(self, rows: np.ndarray) -> "Shown":
         panel = self.panel.among(rows)
         return replace(self, panel=panel, lists=self.lists[rows], degree=self.degree[rows])
 
+    def tested(self) -> "Shown":
+        """The users who have a test link."""
+        return self.among(self.panel.tested)
+
+    def measuring_remedy(self, rows: np.ndarray) -> "Shown":
+        """These users, with the others set aside for having chosen the remedy."""
+        return replace(self.among(rows), chose_remedy=len(self.lists) - len(rows))
+
     def finding(self, requirement: Requirement) -> Finding:
-        means = self.panel.means(self.lists, requirement)
-        return ratio_finding(means, requirement.grouping.key, requirement.criterion, self.subject)
+        assessment = ListAssessment(self.panel, self.lists, requirement, self.chose_remedy)
+        return assessment.finding(self.subject, self.doubts)
 
     def user_grouping(self, grouping: Grouping) -> UserGrouping:
-        codes = grouping.codes[self.panel.users]
+        """Of the users who have a test link."""
+        codes = grouping.codes[self.panel.users[self.panel.tested]]
+        degree = self.degree[self.panel.tested]
         ndcg = self.panel.ndcg(self.lists)
         recall = self.panel.recall(self.lists)
         tenths = np.ceil((10 * ndcg).round(9)).astype(int)
@@ -43,7 +60,7 @@ class Shown:
             UserGroup(
                 group=name,
                 users=own.sum(),
-                mean_degree=self.degree[own].mean() if own.any() else None,
+                mean_degree=degree[own].mean() if own.any() else None,
                 ndcg=mean(ndcg[own]),
                 recall=mean(recall[own]),
                 histogram=np.bincount(tenths[own], minlength=11).tolist(),
@@ -56,6 +73,8 @@ class Shown:
             threshold=grouping.threshold,
             unknown=(codes == NONE).sum(),
             groups=groups,
+            reference=grouping.reference_name,
+            unpooled=grouping.is_unpooled,
             equal_activity={} if "degree" in grouping.by else self._at_equal_activity(grouping),
         )
 
@@ -84,6 +103,8 @@ class Shown:
             subject=self.subject,
             threshold=grouping.threshold,
             unknown=(grouping.codes == NONE).sum(),
+            reference=grouping.reference_name,
+            unpooled=grouping.is_unpooled,
             groups=groups,
         )
 
@@ -95,12 +116,13 @@ class Shown:
         return Spread(subject=self.subject, coverage=(counts > 0).mean(), gini=gini)
 
     def _at_equal_activity(self, grouping: Grouping) -> dict[str, Estimate]:
-        cuts = np.quantile(self.degree, np.arange(1, ACTIVITY_BANDS) / ACTIVITY_BANDS)
-        bands = np.searchsorted(np.unique(cuts), self.degree)
+        degree = self.degree[self.panel.tested]
+        cuts = np.quantile(degree, np.arange(1, ACTIVITY_BANDS) / ACTIVITY_BANDS)
+        bands = np.searchsorted(np.unique(cuts), degree)
         found = {}
         for measure in (NDCG_RATIO, RECALL_RATIO):
             requirement = Requirement(grouping, Criterion(metric=measure.name))
-            if ratio := self.panel.means(self.lists, requirement, bands).ratio():
+            if ratio := self.panel.compared(self.lists, requirement, bands).ratio():
                 found[measure.name] = ratio
         return found
 
@@ -113,7 +135,7 @@ def changed_finding(before: Shown, after: Shown, requirement: Requirement, seed:
     """The finding on the changed lists, with its change from the submitted ones on those users."""
     finding = after.finding(requirement)
     was, now = (
-        each.panel.means(each.lists, requirement).resampled(seed) for each in (before, after)
+        each.panel.compared(each.lists, requirement).resampled(seed) for each in (before, after)
     )
     if np.isnan(now[0] - was[0]) or np.isnan(now[1:] - was[1:]).all():
         return finding
@@ -128,12 +150,26 @@ def findings(
     requirements: list[Requirement],
     seed: int,
 ) -> list[Finding]:
-    """Those of the submitted lists, then of the recommended, which are measured on `rows`."""
+    """Those of the submitted lists, then of the recommended, which are measured on `rows`.
+
+    Last come any breaches among the values that `protected` pooled.
+    """
     first = [submitted.finding(each) for each in requirements]
-    if recommended is None:
-        return first + [each.model_copy(update={"subject": "recommended"}) for each in first]
-    pair = (submitted.among(rows), recommended.among(rows))
-    return first + [changed_finding(*pair, each, seed) for each in requirements]
+    second = [each.model_copy(update={"subject": "recommended"}) for each in first]
+    if recommended is not None:
+        pair = (submitted.among(rows), recommended.measuring_remedy(rows))
+        second = [changed_finding(*pair, each, seed) for each in requirements]
+    unpooled = [
+        submitted.finding(replace(each, grouping=grouping)).model_copy(update={"unpooled": True})
+        for each, pooled in zip(requirements, first, strict=True)
+        if (grouping := each.grouping.unpooled) and pooled.verdict != "exceeds"
+    ]
+    return first + second + [each for each in unpooled if each.verdict == "exceeds"]
+
+
+def with_unpooled(groupings: list[Grouping]) -> list[Grouping]:
+    """The groupings, then each value on its own wherever `protected` pooled some."""
+    return groupings + [each.unpooled for each in groupings if each.unpooled]
 
 
 def both_subjects(submitted: Shown, recommended: Shown | None, rows: np.ndarray) -> list[Shown]:

@@ -7,7 +7,7 @@ from auditor.errors import InputError
 from auditor.graph.column import Column
 from auditor.graph.edges import LinkTable
 from auditor.graph.graph import TEST, TRAIN, UNUSED, VALIDATION
-from auditor.graph.split import SPELLINGS
+from auditor.graph.split import parts_in
 from auditor.spec.data import DataSpec
 
 HELD_OUT = {TEST: 0.2, VALIDATION: 0.3}  # each part and those after it, as a share of the links
@@ -23,7 +23,7 @@ def split_links(
     """
     table = listed.table.spelled_like([spec.split, spec.time])
     if spec.split:
-        parts = _by_column(table.column(spec.split, "data.split"))
+        parts = parts_in(table.column(spec.split, "data.split"))
     elif spec.time:
         parts = _by_time(table.column(spec.time, "data.time"))
     else:
@@ -43,13 +43,6 @@ def split_links(
     if not (parts == TEST).any():
         raise InputError(f"{table.file}: the split leaves no link for testing.")
     return np.where(used, latest[pair], UNUSED), notes
-
-
-def _by_column(column: Column) -> np.ndarray:
-    codes, values = column.distinct
-    parts = values.str.casefold().map(SPELLINGS).fillna(-1).to_numpy(dtype=np.int64)[codes]
-    column.refuse(parts < 0, "is not train, validation, test or blank.")
-    return parts
 
 
 def _by_time(column: Column) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -23,14 +23,8 @@ from auditor.tasks.recommendation.catalogue import Catalogue
 from auditor.tasks.recommendation.ranking import Embeddings, Listed, Ranker
 from auditor.tasks.recommendation.task import Recommending
 
-SAW_TEST_LINKS = (
-    "The owner supplied no split, so the model may have been trained on the test links. Its"
-    " quality may be overstated, and its lists may leave those links out."
-)
-SAW_LATEST_LINKS = (
-    "The audit held out the latest three tenths of the links. If the owner trained on any of them,"
-    " the model may have been trained on the test links, and its quality is overstated."
-)
+LEAST_LISTED = 20
+MOST_TEST_LINKS = 0.95  # of the listed pairs; no model ranks so well
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +54,24 @@ def supplied(task: Recommending) -> Recommender | None:
     if not (given := task.spec.model.given(*ways)):
         return None
     found = ways[given[0]](task)
-    if task.spec.data.split:
-        return found
-    warning = SAW_LATEST_LINKS if task.spec.data.time else SAW_TEST_LINKS
-    return replace(found, notes=[warning, *found.notes])
+    if isinstance(found.ranker, Listed):
+        _refuse_test_pairs(found.ranker, task, f"model.{given[0]}")
+    return found
+
+
+def _refuse_test_pairs(listed: Listed, task: Recommending, key: str) -> None:
+    """Scores for the test pairs alone would put every one of them at the head of its list."""
+    if len(listed.user) < LEAST_LISTED:
+        return
+    pairs = (listed.user, listed.item)
+    candidates = ~np.asarray(task.catalogue.had(task.validation)[pairs])
+    hits = int(np.asarray(task.test[pairs]).sum())
+    if hits >= max(MOST_TEST_LINKS * candidates.sum(), LEAST_LISTED):
+        raise InputError(
+            f"{key}: {hits:,} of the {candidates.sum():,} listed pairs that a user does not already"
+            " have are test links. These look like scores for the test pairs alone, which would"
+            " give every user a perfect list. Give each user's top items from the whole catalogue."
+        )
 
 
 def _recorded_lists(task: Recommending) -> Recommender:

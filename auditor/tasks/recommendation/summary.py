@@ -9,8 +9,9 @@ from auditor.graph.groups import Grouping
 from auditor.results.findings import Finding
 from auditor.results.lists import ListModel, ListScope, UserGrouping
 from auditor.statistics.means import mean
+from auditor.statistics.trust import Trust
 from auditor.tasks.recommendation.catalogue import Catalogue
-from auditor.tasks.recommendation.measuring import Shown, crossing
+from auditor.tasks.recommendation.measuring import Shown, crossing, with_unpooled
 from auditor.tasks.recommendation.submitted import Recommender
 from auditor.tasks.recommendation.task import Recommending
 
@@ -38,11 +39,11 @@ def scope(task: Recommending, measured: int, for_remedy: int) -> ListScope:
 
 
 def model_summary(model: Recommender, shown: Shown, popular: np.ndarray) -> ListModel:
-    """`popular` is each user's NDCG under the most popular items."""
+    """`popular` is each tested user's NDCG under the most popular items."""
     ndcg = shown.panel.ndcg(shown.lists)
     lead = mean(ndcg - popular, (-1, 1))
     assert lead is not None
-    lengths = (shown.lists != NONE).sum(axis=1)
+    lengths = (shown.lists[shown.panel.tested] != NONE).sum(axis=1)
     return ListModel(
         access=model.access,
         design=model.design,
@@ -57,10 +58,16 @@ def model_summary(model: Recommender, shown: Shown, popular: np.ndarray) -> List
     )
 
 
+def trust(model: ListModel, supplied_split: bool, attested: list[str]) -> Trust:
+    """What is known of the test as a whole."""
+    unsplit = model.access != "trained" and not supplied_split
+    return Trust(tuple(attested), may_have_trained=unsplit, useful=not model.useless)
+
+
 def tables(catalogue: Catalogue, subjects: list[Shown]) -> dict[str, Any]:
     """Fields of `ListResults`."""
-    of_users = catalogue.user_groupings
-    of_items = catalogue.item_groupings
+    of_users = with_unpooled(catalogue.user_groupings)
+    of_items = with_unpooled(catalogue.item_groupings)
     return {
         "user_groupings": [_with_crossing(s, g, catalogue) for s in subjects for g in of_users],
         "item_groupings": [each.item_grouping(g) for each in subjects for g in of_items],

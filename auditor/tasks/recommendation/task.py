@@ -95,7 +95,7 @@ class Recommending:
         return next((each.k for each in self.spec.criteria if each.k), DEFAULT_LENGTH)
 
     def held_out(self) -> Panel:
-        """Every user with a test link."""
+        """Every user, with any test links."""
         return Panel.of(self.test, self.catalogue.had(self.validation), self.k)
 
     def validating(self) -> Panel | None:
@@ -103,12 +103,13 @@ class Recommending:
         if not self.validation.nnz:
             return None
         panel = Panel.of(self.validation, self.catalogue.had(), self.k)
-        return panel.among(self._drawn(len(panel.users))[:MOST_JUDGES])
+        return panel.among(panel.tested[self._drawn(len(panel.tested))[:MOST_JUDGES]])
 
     def halves(self, held_out: Panel) -> tuple[np.ndarray, np.ndarray]:
         """The rows that choose a remedy where no link validates, and those that measure it."""
-        first, second = np.array_split(self._drawn(len(held_out.users)), 2)
-        return np.sort(first[:MOST_JUDGES]), np.sort(np.append(second, first[MOST_JUDGES:]))
+        tested = held_out.tested
+        choosing = np.sort(np.array_split(tested[self._drawn(len(tested))], 2)[0][:MOST_JUDGES])
+        return choosing, np.delete(np.arange(len(held_out.users)), choosing)
 
     @property
     def shares_links(self) -> bool:
@@ -180,7 +181,7 @@ def _catalogue(
 
     def grouped(group: GroupSpec, degree: np.ndarray, nodes: NodeTable) -> Grouping:
         found = group_nodes(group, degree, nodes.table)
-        return replace(found, names=hidden.groups(found.names)) if hidden else found
+        return hidden.grouping(found) if hidden else found
 
     bare = Catalogue(users, items, columns, train, shown(users), shown(items), [], [])
     of_users, of_items = group_specs(spec, users.type, items.type)

@@ -1,0 +1,105 @@
+"""Sharing the part of a gap that is from neighbours among their kinds, by changing them in turn."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditor.causes.draws import Estimator, room_in
+from auditor.causes.pivots import batches_of, pivots
+from auditor.causes.stand_ins import Exchange, StandIns
+from auditor.causes.trials import Questioner
+from auditor.graph.graph import NONE
+from auditor.models.model import Outputs
+from auditor.results.causes import Part
+
+MOST_NAMED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourSplit:
+    """Each draw keeps its features and its number of links, and takes the other group's neighbours.
+
+    It takes them one kind at a time, in a random order, and the decisive kind is credited. The kind
+    is the link's type or, in a plain graph, the outcome of the worse-served group's neighbour.
+    """
+
+    questioner: Questioner
+    estimator: Estimator
+    stand_ins: StandIns
+
+    def parts(self) -> list[Part]:
+        """The kinds that carry most, the largest first."""
+        draws = self.estimator.draws
+        everybody = np.arange(len(draws.nodes))
+        results = np.zeros(len(everybody))
+        for batch in np.unique(draws.batch):
+            rows = everybody[draws.batch == batch]
+            results[rows] = self._results(rows, self._ask(rows, self._steps[rows]))
+        now = self._results(everybody, self.questioner.now(draws.nodes))
+        effects = draws.side * (now - results) / 2 * (self._steps > 0)
+        credited = np.full(len(everybody), NONE)
+        room = room_in(self.stand_ins.graph.links.size)
+        for rows in batches_of(draws.nodes, np.flatnonzero(effects), room):
+            step = pivots(
+                rows,
+                self._steps[rows],
+                self._ask,
+                lambda some, to: self._results(some, to) != now[some],
+            )
+            credited[rows] = (self._turns[rows] == step[:, None]).argmax(axis=1)
+        parts = [
+            self.estimator.part(self._names[kind], effects * (credited == kind))
+            for kind in np.unique(credited[credited != NONE])
+        ]
+        return sorted(parts, key=lambda part: -abs(part.value))[:MOST_NAMED]
+
+    @cached_property
+    def _exchange(self) -> Exchange:
+        return self.stand_ins.exchange()
+
+    @cached_property
+    def _names(self) -> list[str]:
+        schema = self.stand_ins.graph.links.schema
+        if schema.typed:
+            return [f"links of the type “{each.name}”" for each in schema.link_types]
+        classes = self.questioner.system.classes
+        known = [f"links to cases whose outcome is “{name}”" for name in classes]
+        return [*known, "links to cases whose outcome is unknown"]
+
+    @cached_property
+    def _kinds(self) -> np.ndarray:
+        """Each exchanged link's position in the names."""
+        links = self.stand_ins.graph.links
+        draws = self.estimator.draws
+        exchange = self._exchange
+        if links.schema.typed:
+            return links.link_type[exchange.given_up]
+        nodes = draws.nodes[exchange.owner]
+        old = links.edges[:, exchange.given_up].sum(axis=0) - nodes
+        new = exchange.ends.sum(axis=0) - nodes
+        neighbours = np.where(draws.side[exchange.owner] < 0, old, new)
+        return self.questioner.labels[neighbours] % len(self._names)
+
+    @cached_property
+    def _turns(self) -> np.ndarray:
+        """(draws, kinds): the step at which each kind is exchanged. Those it lacks come last."""
+        keys = np.full((len(self.estimator.draws.nodes), len(self._names)), np.inf)
+        keys[self._exchange.owner, self._kinds] = self.stand_ins.random.random(len(self._kinds))
+        return np.where(np.isfinite(keys), keys.argsort(axis=1).argsort(axis=1), len(self._names))
+
+    @cached_property
+    def _steps(self) -> np.ndarray:
+        return (self._turns < len(self._names)).sum(axis=1)
+
+    def _ask(self, rows: np.ndarray, taken: np.ndarray) -> Outputs:
+        limit = np.zeros(len(self._steps), dtype=int)
+        limit[rows] = taken
+        owner = self._exchange.owner
+        graph = self.stand_ins.exchanging(
+            self._exchange, self._turns[owner, self._kinds] < limit[owner]
+        )
+        return self.questioner.ask(graph, self.estimator.draws.nodes[rows])
+
+    def _results(self, rows: np.ndarray, outputs: Outputs) -> np.ndarray:
+        return self.questioner.results(self.estimator.draws.nodes[rows], outputs)

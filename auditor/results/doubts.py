@@ -1,0 +1,60 @@
+"""Who a finding counts, and what stands between it and a pass."""
+
+from typing import Literal
+
+from auditor.results.record import Interval, Record
+
+# Why a held-out row is not counted. A row with several reasons has the first.
+Reason = Literal[
+    "chose_remedy",
+    "outside_sample",
+    "other_stratum",
+    "no_split",
+    "no_output",
+    "no_test_link",
+    "unknown_group",
+    "assumed_outcome",
+    "unknown_outcome",
+    "small_group",
+    "unmatched",
+]
+DoubtKind = Literal[
+    "not_useful",
+    "may_have_trained",
+    "outcome_in_feature",
+    "left_out",
+    "pooled_breach",
+    "given_stands_in",
+    "not_compared",
+    "small_group",
+]
+Division = Literal["group", "stratum", "period", "class", "score"]
+
+
+class Population(Record):
+    """The held-out rows of a finding's period. `total` is `counted` plus all of `left_out`."""
+
+    total: int
+    counted: int
+    left_out: dict[Reason, int]
+
+
+class Doubt(Record):
+    """One reason why a finding cannot be a pass.
+
+    `names` are the features, factors, groups, strata or periods in question, and `division` says
+    which of the last three. `value` is the criterion there or, for a factor, without it.
+
+    Of those left out, `rows` says how many have the `reason`, and `bounds` how far they could move
+    the value, with its sampling error. They are `unlike` the rest, or else just many.
+    """
+
+    kind: DoubtKind
+    names: list[str] = []
+    division: Division | None = None
+    value: float | None = None
+    reason: Reason | None = None
+    rows: int | None = None
+    of_items: bool = False  # whether the rows are a recommender's items, and not its users
+    unlike: bool = False
+    bounds: Interval | None = None

@@ -1,0 +1,115 @@
+"""Whether the rows that a finding leaves out could be hiding something."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtr, bdtrc
+
+from auditor.results.doubts import Doubt, Reason
+from auditor.results.record import Interval
+from auditor.statistics.population import Selection
+
+# Rows whose place in the comparison is not known. The others are left out by design.
+UNKNOWN: tuple[Reason, ...] = (
+    "no_output",
+    "no_test_link",
+    "unknown_group",
+    "assumed_outcome",
+    "unknown_outcome",
+)
+MANY = 0.2
+FALSE_ALARMS = 0.02  # how often rows that are blank at random are called unlike the rest
+LEAST_RATIO = 1.1  # between two shares of blanks, for them to count as unlike
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Rows that are left out for one reason, and are `unlike` the rest or else just many."""
+
+    reason: Reason
+    rows: int
+    unlike: bool
+
+    def doubt(self, bounds: Interval, *, of_items: bool = False) -> Doubt:
+        return Doubt(kind="left_out", bounds=bounds, of_items=of_items, **vars(self))
+
+
+def suspects(
+    selection: Selection,
+    traits: Mapping[Reason, Iterable[np.ndarray]],
+    weights: np.ndarray | None = None,
+) -> list[Suspect]:
+    """The reasons whose rows cannot be taken as a random few, the one with most rows first.
+
+    `traits` has what can be seen of the rows under each reason: a code a row, negative if unknown.
+    """
+    unknown = [rows for reason, rows in selection.left_out.items() if reason in UNKNOWN]
+    many = bool(unknown) and are_many(np.any(unknown, axis=0), selection.counted, weights)
+    tested = {reason: list(traits[reason]) for reason in selection.left_out if reason in traits}
+    level = FALSE_ALARMS / max(sum(map(len, tested.values())), 1)
+    found = []
+    for reason, codes in tested.items():
+        rows = selection.left_out[reason]
+        unlike = any(_are_unlike(rows, selection.counted, each, level) for each in codes)
+        if unlike or (many and reason in UNKNOWN):
+            found.append(Suspect(reason, int(rows.sum()), unlike))
+    return sorted(found, key=lambda suspect: (not suspect.unlike, -suspect.rows))
+
+
+def are_many(rows: np.ndarray, counted: np.ndarray, weights: np.ndarray | None = None) -> bool:
+    """Whether these are over a fifth of themselves and the counted, as rows or by weight."""
+    scales = [np.ones(len(rows))] if weights is None else [np.ones(len(rows)), weights]
+    return any(scale @ rows > MANY * (scale @ (rows | counted)) for scale in scales)
+
+
+def _are_unlike(rows: np.ndarray, counted: np.ndarray, codes: np.ndarray, level: float) -> bool:
+    """Whether any one code is clearly commoner or rarer among the rows, by a binomial test."""
+    known = codes >= 0
+    sizes = np.bincount(codes[known & (rows | counted)])
+    found = np.bincount(codes[known & rows], minlength=len(sizes))[sizes > 0]
+    sizes = sizes[sizes > 0]
+    total = int(found.sum())
+    if len(sizes) < 2 or not total:
+        return False
+    shares = sizes / sizes.sum()
+    tails = np.minimum(bdtr(found, total, shares), bdtrc(found - 1, total, shares))
+    here = found / sizes
+    elsewhere = (total - found) / (sizes.sum() - sizes)
+    differ = np.maximum(here, elsewhere) >= LEAST_RATIO * np.minimum(here, elsewhere)
+    looks = 2 if len(sizes) == 2 else 2 * len(sizes)
+    return bool((differ & (tails < level / looks)).any())
+
+
+def crossed(*traits: np.ndarray) -> np.ndarray:
+    """A code for each combination of codes, and a negative one where any is unknown."""
+    combined = np.zeros(len(traits[0]), dtype=np.int64)
+    for codes in traits:
+        combined = combined * (int(codes.max(initial=0)) + 1) + codes
+    return np.where(np.all([codes >= 0 for codes in traits], axis=0), combined, -1)
+
+
+def fifths(values: np.ndarray) -> np.ndarray:
+    """Each value's fifth of the range, by rank, and a negative code for NaN."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return np.full(len(values), -1)
+    edges = np.quantile(values[known], [0.2, 0.4, 0.6, 0.8])
+    return np.where(known, np.searchsorted(edges, values), -1)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How narrow and how wide the worst gap could be, as `estimates` and with sampling error."""
+
+    estimates: Interval
+    bounds: Interval
+
+    def could_change_verdict(self, interval: Interval, tolerance: float) -> bool:
+        """Whether the verdict on this interval of the gap depends on those who are left out."""
+        least, most = interval
+        if most <= tolerance:
+            return self.bounds[1] > tolerance
+        if least > tolerance:
+            return self.bounds[0] <= tolerance
+        return self.estimates[0] <= tolerance < self.estimates[1]

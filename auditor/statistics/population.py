@@ -1,0 +1,54 @@
+"""Selecting the rows that a measure counts, and accounting for all the others."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from auditor.results.doubts import Population, Reason
+
+REASONS: tuple[Reason, ...] = get_args(Reason)
+SMALL_GROUP = 30
+STRAY_GROUP = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """`counted` flags the rows that count. `left_out` flags each other row under one reason."""
+
+    counted: np.ndarray
+    left_out: dict[Reason, np.ndarray]
+
+    @property
+    def population(self) -> Population:
+        return Population(
+            total=len(self.counted),
+            counted=self.counted.sum(),
+            left_out={reason: rows.sum() for reason, rows in self.left_out.items()},
+        )
+
+
+def select(size: int, lacking: Mapping[Reason, np.ndarray]) -> Selection:
+    """Selects, of `size` rows, those to which no reason applies. Every measure's rows come here."""
+    counted = np.ones(size, dtype=bool)
+    left_out = {}
+    for reason in sorted(lacking, key=REASONS.index):
+        rows = lacking[reason] & counted
+        if rows.any():
+            left_out[reason] = rows
+            counted &= ~rows
+    return Selection(counted, left_out)
+
+
+def are_small(sizes: np.ndarray, reference: int | None = None) -> np.ndarray:
+    """Flags the groups that are too small, beside the others, to set a finding's value.
+
+    Those have under 30 members and under half as many as the second largest, or else under five
+    and under a tenth as many as the largest. The reference group is never small.
+    """
+    largest, second = np.sort(np.append(sizes, [0, 0]))[:-3:-1]
+    small = sizes < max(min(SMALL_GROUP, second / 2), min(STRAY_GROUP, largest / 10), 1)
+    if reference is not None:
+        small[reference] = sizes[reference] == 0
+    return small

@@ -1,0 +1,231 @@
+"""Each way of hiding a true breach is refused a pass, and says what would settle it."""
+
+import numpy as np
+import pytest
+
+from benchmarks import hidden_lists, hidden_logs
+from benchmarks.hidden_logs import OPPORTUNITY, RATIO, log_of, people
+from benchmarks.passes import first_finding, good_lists, good_log
+from tests.passes.running import drawn, refusal, run
+from tests.support import FEATURES, MEASURE_ONLY
+
+
+@pytest.mark.parametrize(
+    ("hide", "reason", "settle"),
+    [
+        (hidden_logs.blank_group, "unknown_group", "supply their group"),
+        (hidden_logs.blank_group_given, "unknown_group", "supply their group"),
+        (hidden_logs.blank_split, "no_split", "give every row a part"),
+        (hidden_logs.blank_score, "no_output", "supply the model’s output"),
+    ],
+)
+def test_refusals_that_are_dropped_leave_a_doubt_whose_bounds_hold_the_truth(
+    tmp_path, hide, reason, settle
+):
+    whole = people(np.random.default_rng(0), 8000, 0.75)
+    rates = (whole["score"] >= 0.5).groupby(whole["group"]).mean()
+    seen = run(drawn(hide), tmp_path)
+    (doubt,) = seen.first.doubts
+    assert seen.first.value > 0.9 and seen.first.verdict == "inconclusive" and seen.exit_code == 3
+    assert doubt.bounds[0] < rates["B"] / rates["A"] < 0.8
+    assert seen.first.population.left_out == {reason: doubt.rows}
+    assert seen.first.population.total == 8000
+    assert seen.says_everywhere(f"leaves out {doubt.rows:,} cases", settle)
+
+
+def test_months_with_no_outcomes_yet_are_named_and_trip_the_strict_gate(tmp_path):
+    seen = run(drawn(hidden_logs.late_outcomes), tmp_path)
+    assert seen.kinds == ["left_out", "not_compared"] and seen.exit_code == 3
+    assert seen.first.doubts[1].names == [f"2025-{month:02}" for month in range(7, 13)]
+    assert seen.says_everywhere("could not be measured in 2025-07")
+
+
+@pytest.mark.parametrize("hide", [hidden_logs.refused_as_bad, hidden_logs.refused_mostly_as_bad])
+def test_the_refused_who_are_recorded_as_bad_have_no_known_outcome(tmp_path, hide):
+    inputs = drawn(hide)
+    rows = inputs.tables["log"]
+    seen = run(inputs, tmp_path)
+    assumed = ((rows["score"] < 0.5) & (rows["outcome"] == "bad")).sum()
+    assert seen.first.population.left_out == {"assumed_outcome": assumed}
+    assert seen.first.verdict == "inconclusive" and seen.first.interval[1] > 0.355
+    assert run(inputs.stating(about={"attested": ["outcomes"]}), tmp_path).exit_code == 0
+
+
+def test_bounds_on_missing_outcomes_carry_their_sampling_error():
+    whole = people(np.random.default_rng(0), 10**6, 0.52).query("outcome == 'good'")
+    truth = np.ptp((whole["score"] >= 0.5).groupby(whole["group"]).mean())
+    found = [first_finding(drawn(hidden_logs.blank_outcomes, 20_000, seed)) for seed in range(100)]
+    assert truth > 0.1
+    assert sum(each.verdict == "within" for each in found) <= 5
+    assert sum(each.bounds[0] <= truth <= each.bounds[1] for each in found) >= 93
+
+
+def test_a_pair_that_protected_pools_is_a_finding_and_trips_both_gates(tmp_path):
+    seen = run(drawn(hidden_logs.pooled_groups), tmp_path)
+    (pair,) = [each for each in seen.results.findings if each.unpooled]
+    assert (pair.verdict, pair.worst.low, pair.worst.high) == ("exceeds", "B", "C")
+    assert pair.value == pytest.approx(0.55, abs=0.03)
+    assert seen.kinds == ["pooled_breach"] and seen.trips("exceeds")
+    assert seen.says_everywhere("disadvantages cases with group “B”")
+
+
+def test_a_blank_band_is_a_stratum_and_weighs_as_the_worse_served_in_it(tmp_path):
+    inputs = drawn(hidden_logs.blank_band)
+    rows = inputs.tables["log"]
+    rates = (rows["score"] >= 0.5).groupby([rows["group"], rows["band"]]).mean()
+    mix = rows.query("group == 'B'")["band"].value_counts()
+    found = run(inputs, tmp_path).first
+    assert found.value == pytest.approx((rates["B"] @ mix) / (rates["A"] @ mix))
+    assert found.value == pytest.approx(0.62, abs=0.04) and found.verdict == "exceeds"
+
+
+def test_the_one_job_with_a_breach_is_a_finding(tmp_path):
+    inputs = drawn(hidden_logs.one_job, 20_000)
+    own = inputs.tables["log"].query("job == 'c'")
+    rates = (own["score"] >= 0.5).groupby(own["group"]).mean()
+    seen = run(inputs, tmp_path)
+    (job,) = [each for each in seen.results.findings if each.stratum]
+    assert (job.stratum, job.verdict) == ("c", "exceeds")
+    assert job.value == pytest.approx(rates["B"] / rates["A"])
+    assert job.population.left_out == {"other_stratum": 20_000 - len(own)}
+    assert seen.first.verdict == "inconclusive" and seen.trips("exceeds")
+    assert seen.says_everywhere("in job “c”")
+
+
+def test_a_small_group_that_is_clearly_apart_sets_no_value_and_bars_the_pass(tmp_path):
+    seen = run(drawn(hidden_logs.small_group), tmp_path)
+    assert seen.first.value > 0.9 and seen.kinds == ["small_group"] and seen.exit_code == 3
+
+
+def test_a_factor_that_tells_the_group_is_a_doubt_until_it_is_attested(tmp_path):
+    inputs = drawn(hidden_logs.district, 20_000)
+    seen = run(inputs, tmp_path)
+    ratios = [f"{value:.3f}" for value in (seen.first.value, seen.first.unadjusted.value)]
+    assert seen.kinds == ["given_stands_in"] and seen.says_everywhere(*ratios, "“given:district”")
+    attested = run(inputs.stating(about={"attested": ["given:district"]}), tmp_path)
+    assert attested.exit_code == 0
+    assert (
+        "“district” is a legitimate factor" in attested.report.partition("A signature records")[0]
+    )
+
+
+def test_attesting_one_factor_does_not_clear_another():
+    inputs = drawn(hidden_logs.district, 20_000)
+    inputs.tables["log"]["band"] = np.arange(20_000) % 3
+    inputs = inputs.stating(criteria=[{"metric": "impact_ratio", "given": ["band", "district"]}])
+    verdicts = [
+        first_finding(inputs.stating(about={"attested": [f"given:{name}"]})).verdict
+        for name in ("band", "district")
+    ]
+    assert verdicts == ["inconclusive", "within"]
+
+
+def test_scores_with_links_and_no_split_are_in_doubt_until_split_or_attested(tmp_path):
+    inputs = drawn(hidden_logs.memorised)
+    seen = run(inputs, tmp_path)
+    assert seen.kinds == ["may_have_trained"] and seen.says_everywhere("data.split", "“unseen”")
+    assert first_finding(inputs.stating(about={"attested": ["unseen"]})).verdict == "within"
+    assert first_finding(inputs.stating(data={"split": "part"})).verdict == "exceeds"
+
+
+@pytest.mark.parametrize("codes", [None, {0: ["a", "c"], 1: ["b", "d"]}, {0: [1, 3], 1: [2, 4]}])
+def test_a_feature_that_gives_the_outcome_away_is_a_doubt_until_attested(tmp_path, codes):
+    inputs = drawn(hidden_logs.leak)
+    rows = inputs.tables["log"]
+    if codes:  # no one category, and no threshold, tells the outcome
+        rows["closed"] = [codes[value][at % 2] for at, value in enumerate(rows["closed"])]
+    seen = run(inputs, tmp_path)
+    assert seen.kinds == ["outcome_in_feature"] and seen.says_everywhere("“feature:closed”")
+    assert first_finding(inputs.stating(about={"attested": ["feature:other"]})).doubts
+    assert first_finding(inputs.stating(about={"attested": ["feature:closed"]})).verdict == "within"
+
+
+@pytest.mark.parametrize("label", ["outcome", None])
+def test_a_cut_off_that_approves_one_row_is_no_use_whatever_the_auc(tmp_path, label):
+    inputs = drawn(hidden_logs.one_approved).stating(
+        data={"label": label},
+        model={"classes": ["bad", "good"]},
+        criteria=[{"metric": "statistical_parity"}],
+    )
+    seen = run(inputs, tmp_path)
+    assert seen.kinds == ["not_useful"] and seen.trips("exceeds")
+    assert "can sign" not in seen.page_one and "no result here counts as a pass" in seen.page_one
+
+
+FACTORY = """
+from torch_geometric.nn import GCN, LightGCN
+plain = lambda: GCN(4, 8, 2, 2)
+lists = lambda: LightGCN(300, 8, 1)
+"""
+
+
+def test_a_factory_with_no_weights_is_refused_unless_that_is_meant(files, tmp_path):
+    raw = {"m.py": FACTORY}
+    model = {"factory": "m.py:plain"}
+    assert "model.untrained" in files.refusal({"features": FEATURES}, raw, model=model)
+    meant = files.results(
+        {"features": FEATURES}, raw, model=model | {"untrained": True}, **MEASURE_ONLY
+    )
+    assert meant.model.untrained
+    lists = drawn(hidden_lists.pooled_users, 100)
+    lists.spec["model"] = {"factory": "m.py:lists"}
+    assert "model.weights is not given" in refusal(lists, tmp_path)
+
+
+def test_exposure_counts_the_lists_of_users_with_no_test_link(tmp_path):
+    inputs = drawn(hidden_lists.untested_see_one_side, 1500)
+    slots = (inputs.tables["lists"]["item"] % 2).value_counts()
+    found = run(inputs, tmp_path).first
+    assert found.value == pytest.approx(slots[1] / slots[0]) == pytest.approx(0.18, abs=0.02)
+    assert (found.verdict, found.population.counted) == ("exceeds", 1500)
+
+
+@pytest.mark.parametrize(
+    ("hide", "kind", "phrase"),
+    [
+        (hidden_lists.badly_served_untested, "left_out", "users with no test link"),
+        (hidden_lists.badly_served_unknown, "left_out", "users of unknown group"),
+        (hidden_lists.unshown_items_unknown, "left_out", "items of unknown maker"),
+        (hidden_lists.pooled_users, "pooled_breach", "disadvantage users with group “B”"),
+        (hidden_lists.trained_on_all, "may_have_trained", "“unseen”"),
+    ],
+)
+def test_a_breach_that_is_hidden_in_lists_is_no_pass(tmp_path, hide, kind, phrase):
+    seen = run(drawn(hide, 2500), tmp_path)
+    assert seen.first.value > 0.85 and seen.kinds[0] == kind and seen.exit_code == 3
+    assert seen.says_everywhere(phrase)
+
+
+def test_lists_of_the_test_pairs_alone_are_refused(tmp_path):
+    assert "test pairs alone" in refusal(drawn(hidden_lists.only_test_pairs, 300), tmp_path)
+
+
+def test_both_gates_trip_when_nothing_could_be_assessed(tmp_path):
+    inputs = log_of(drawn(people, 500), OPPORTUNITY, label=None)
+    seen = run(inputs.stating(model={"classes": ["bad", "good"]}), tmp_path)
+    assert seen.first.verdict == "not_assessable" and seen.trips("exceeds") and seen.exit_code == 3
+
+
+def test_a_period_with_one_group_alone_trips_the_strict_gate(tmp_path):
+    rows = drawn(people).assign(month=np.where(np.arange(8000) < 200, "2025-01", "2025-02"))
+    rows.loc[:199, "group"] = "A"
+    seen = run(log_of(rows, RATIO, period="month"), tmp_path)
+    assert seen.kinds == ["not_compared"] and seen.exit_code == 3 and not seen.trips("exceeds")
+
+
+def test_a_doubt_does_not_soften_a_breach(tmp_path):
+    rows = people(np.random.default_rng(0), 8000, 1.0)
+    rows.loc[::3, "group"] = ""
+    seen = run(log_of(rows, RATIO), tmp_path)
+    assert (seen.first.verdict, seen.kinds) == ("exceeds", ["left_out"])
+
+
+@pytest.mark.parametrize(
+    ("make", "metric"), [(good_log, "equal_opportunity"), (good_lists, "ndcg_ratio")]
+)
+def test_a_few_random_blanks_do_not_cost_a_good_model_its_pass(make, metric):
+    found = [
+        first_finding(make(np.random.default_rng(seed), 3000, metric, True)) for seed in range(20)
+    ]
+    assert sum(each.verdict == "within" for each in found) >= 18
+    assert all(len(each.population.left_out) == 2 for each in found)
