@@ -79,7 +79,7 @@ def print_summary(results: Audit, out: Path) -> None:
         cells = (
             ", ".join(filter(None, [finding.subject, lookup.part(finding)])),
             text.grouping,
-            text.criterion,
+            " for ".join(filter(None, [text.criterion, finding.positive])),
             text.amount,
             text.span,
             text.verdict,

@@ -70,7 +70,7 @@ def read_recorded(
     rule: DecisionRule,
     scale: Scale | None = None,
 ) -> Read:
-    """The outputs node by node. Every labelled test node must have one; others may have NONE."""
+    """The outputs node by node. Those with none have NONE, which most test nodes may not."""
     table = source.recorded
     assert table is not None
     scored = source.scored
@@ -81,14 +81,16 @@ def read_recorded(
     test = known.split == TEST
     needed = test & source.padded(source.labels.codes != NONE, False)
     advice = "Add them, or mark the nodes to be audited with data.split."
-    if len(absent := np.setdiff1d(np.flatnonzero(needed), nodes)):
+    most_lacking = needed.sum() / 2  # fewer are counted as left out, and may raise a doubt
+    if len(absent := np.setdiff1d(np.flatnonzero(needed), nodes)) > most_lacking:
         raise InputError(
             f"{table.file} has no row for {len(absent):,} of the test nodes, such as "
             f"{source.ids[absent[0]]!r}. {advice}"
         )
     read = read_outputs(table, spec, known.classes, rule, scale)
     blank = needed[nodes] & (read.outputs.decisions == NONE)
-    read.column.refuse(blank, f"is blank, and test nodes need outputs. {advice}")
+    if blank.sum() + len(absent) > most_lacking:
+        read.column.refuse(blank, f"is blank, as it is for most test nodes. {advice}")
     decisions = np.full(len(source.ids), NONE)
     decisions[nodes] = read.outputs.decisions
     if (decisions[test] == NONE).all():

@@ -108,7 +108,7 @@ def recommend(attempts: list[Attempt], development: Development) -> Choice:
         )
     if not development.past_tolerance:
         return Choice(
-            None, "On the validation cases the submitted model is within every tolerance."
+            None, "No estimate is past its tolerance on the cases that remedies are chosen by."
         )
     if not development.breached:
         past = development.past_tolerance[0]

@@ -9,6 +9,7 @@ from auditor.results.findings import GroupRates
 
 CALIBRATION_GAP = 0.05
 STANDARD_ERRORS = 3
+ON_OUTCOMES = ("unknown_outcome", "assumed_outcome")
 
 
 def on_the_model(results: Results) -> list[str]:
@@ -39,7 +40,7 @@ def _on_its_use(results: Results) -> list[str]:
 def _on_the_outcomes(results: Results) -> list[str]:
     scope = results.scope
     notes = []
-    in_doubt = any(each.doubt.reason == "unknown_outcome" for each in doubts.told(results))
+    in_doubt = any(each.doubt.reason in ON_OUTCOMES for each in doubts.told(results))
     if not in_doubt and (shares := doubts.unknown_by_decision(results)):
         notes.append(
             f"Missing outcomes follow the decision ({shares}), so accuracy can be far off."

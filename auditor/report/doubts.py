@@ -106,6 +106,7 @@ class DoubtText:
             "group": "Audit those groups on their own, without groups.protected.",
             "stratum": "Audit that part alone, with data.where, and resolve what it shows.",
             "period": "Audit that time alone, with data.where, and resolve what it shows.",
+            "undated": "Supply their periods, and resolve what they show.",
             "class": "Audit that outcome alone, with criteria.positive.",
             "score": "Recalibrate the scores for each group, and audit again.",
         }[doubt.division or "stratum"]
@@ -123,6 +124,7 @@ class DoubtText:
             "period": f"in {' to '.join(words.clipped(name, 24) for name in doubt.names)}",
             "class": f"for the outcome {self._names}",
             "score": "in one band of scores",
+            "undated": "among the rows with no period",
         }.get(doubt.division or "", f"where {on.strata} is {self._names}")
         return (
             f"{on.heading} averages away a {on.scale.noun} of {amount} {where}.",
@@ -144,7 +146,8 @@ class DoubtText:
     def _small_group(self) -> tuple[str, str]:
         return (
             f"{self.on.heading} rests on the larger groups. There are too few in {self._names} to"
-            " measure, and they may be outside the tolerance.",
+            " set its value, and they may be outside the tolerance: see their rates in section"
+            f" {number_of('findings')}.",
             "Obtain more test data for them.",
         )
 

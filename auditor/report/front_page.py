@@ -285,6 +285,11 @@ class FrontPage(Page[Results]):
             if each.unknown_test and self.primary.population is None
         ]:
             parts.append(f"Test cases outside the comparison: {words.listed(unknown, 2)}.")
+        periods = [f for f in lookup.alike(results, self.primary) if f.period]
+        if self.status == "within" and (thin := sum(f.verdict != "within" for f in periods)):
+            parts.append(
+                f"Taken singly, {thin} of the {len(periods)} periods could not be cleared."
+            )
         tables = [table for table in results.rates if table.subject == "submitted"]
         if small := [words.quoted(g.group) for table in tables for g in table.groups if g.small]:
             parts.append(f"Too small for firm conclusions: {words.listed(small, 2)}.")

@@ -107,7 +107,11 @@ def report_html(results: Audit) -> str:
 
 def summary_markdown(results: Audit) -> str:
     """Returns page 1 and the findings as Markdown."""
-    found = [finding for finding in results.findings if lookup.is_listed(finding)]
+    found = [
+        finding
+        for finding in results.findings
+        if lookup.is_listed(finding) or finding.verdict == "exceeds"
+    ]
     if not lookup.has_remedy(results):
         found = [finding for finding in found if finding.subject != "recommended"]
     return render("summary.md", results, findings=[FindingName(f, results) for f in found])

@@ -28,7 +28,7 @@ DoubtKind = Literal[
     "not_compared",
     "small_group",
 ]
-Division = Literal["group", "stratum", "period", "class", "score"]
+Division = Literal["group", "stratum", "period", "class", "score", "undated"]
 
 
 class Population(Record):

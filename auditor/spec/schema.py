@@ -190,6 +190,10 @@ class Spec(Section):
             raise ValueError("groups: the same grouping is listed twice")
         if len({(c.metric, c.positive, *c.given) for c in self.criteria}) < len(self.criteria):
             raise ValueError("criteria: the same metric is listed twice")
+        factors = {f"given:{name}".casefold() for each in self.criteria for name in each.given}
+        for claim in self.about.attested:
+            if claim.startswith("given:") and claim.casefold() not in factors:
+                raise ValueError(f"about.attested has {claim!r}, and no criterion is given that")
         if self.folds and self.data.split:
             raise ValueError("folds draws its own splits, so leave data.split out")
         return self

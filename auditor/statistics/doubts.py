@@ -13,7 +13,7 @@ from auditor.statistics.comparisons import Comparisons
 from auditor.statistics.left_out import UNKNOWN, Reach, Suspect, are_many, crossed, fifths, suspects
 from auditor.statistics.missing import follow_decision
 from auditor.statistics.pairs import comparable
-from auditor.statistics.population import STRAY_GROUP, Selection, select
+from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP, Selection, select
 from auditor.statistics.sample import NONE, Sample
 
 STANDS_IN = 0.3  # of the variance of group membership; a factor with an AUC of 0.8 explains as much
@@ -117,12 +117,23 @@ def _traits(people: Sample) -> Iterator[np.ndarray]:
         yield fifths(people.weights)
 
 
-def not_compared(compared: Comparisons) -> Iterator[Doubt]:
+def _unmeasured(compared: Comparisons, among: np.ndarray | bool = True) -> list[str]:
+    missed = np.any([compared.absent(r) | compared.apart(r) for r in compared.tallies], axis=0)
+    return [compared.sample.names[group] for group in np.flatnonzero(missed & among)]
+
+
+def not_compared(compared: Comparisons, everyone: Sample) -> Iterator[Doubt]:
     """The groups, and the periods, in which the criterion could not be measured at all."""
     sample = compared.sample
-    missed = np.any([compared.absent(r) | compared.apart(r) for r in compared.tallies], axis=0)
-    if missed.any():
-        names = [sample.names[group] for group in np.flatnonzero(missed)]
+    names = _unmeasured(compared)
+    if sample.unpooled is not None:  # a value that `protected` pooled must be measured too
+        apart = sample.regrouped(sample.unpooled, sample.unpooled_names)
+        counted = np.bincount(apart.groups + 1, minlength=len(apart.names) + 1)[1:]
+        held_out = np.bincount(np.asarray(everyone.unpooled) + 1, minlength=len(counted) + 1)[1:]
+        lost = np.flatnonzero((counted == 0) & (held_out >= STRAY_GROUP))
+        names += [apart.names[value] for value in lost]
+        names += _unmeasured(Comparisons(apart, compared.measure), counted >= SMALL_GROUP)
+    if names := list(dict.fromkeys(names)):
         yield Doubt(kind="not_compared", division="group", names=names)
     if sample.periods is None:
         return

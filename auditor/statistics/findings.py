@@ -92,7 +92,7 @@ def _what_could_hide_a_breach(
     tolerance = compared.measure.as_gap(criterion.limit)
     found = [
         *pooled_breaches(compared, gap, tolerance),
-        *doubts.not_compared(compared),
+        *doubts.not_compared(compared, account.everyone),
         *doubts.small_groups(account, tolerance),
     ]
     if factors := doubts.stand_ins(raw, compared.sample, criterion.given, tolerance):

@@ -13,6 +13,7 @@ SIGNIFICANCE = 0.01
 LEAST_DIFFERENCE = 0.05  # between decisions, in the share of outcomes known, relative to the most
 LEAST_REFUSED = 30
 CLIFF = 10
+LEAST_JUMP = 0.1
 SEPARATED = 0.9  # a rate just above the cut-off that shows scores with nobody near it
 
 
@@ -76,12 +77,31 @@ def are_assumed(sample: Sample, *, may_be_perfect: bool) -> np.ndarray | None:
 
 
 def _drops_off(sample: Sample, good: np.ndarray, refused: np.ndarray, favoured: np.ndarray) -> bool:
-    """Whether good outcomes are ten times as common just above the cut-off as just below it."""
+    """Whether good outcomes jump at the cut-off: tenfold, or clearly more than the scores explain.
+
+    Cases on either side of a cut-off are alike, so their true outcomes are too.
+    """
     if sample.probabilities is None:
         return False
     scores = sample.probabilities[:, sample.favourable]
-    count = max(LEAST_REFUSED, min(refused.sum(), favoured.sum()) // 20)
-    below = good[refused & (scores >= np.sort(scores[refused])[-count])]
-    above = good[favoured & (scores <= np.sort(scores[favoured])[count - 1])]
-    below_at_most = intervals.wilson(below.sum(), np.array(len(below)))[1]
-    return bool(CLIFF * below_at_most < above.mean() < SEPARATED)
+    count = max(LEAST_REFUSED, min(refused.sum(), favoured.sum()) // 10)
+    below, further_below = _nearest(refused, -scores, count)
+    above, further_above = _nearest(favoured, scores, count)
+    below_at_most = intervals.wilson(good[below].sum(), below.sum())[1]
+    if CLIFF * below_at_most < good[above].mean() < SEPARATED:
+        return True
+    steps = [scores[above].mean() - scores[below].mean()]
+    for near, far in ((below, further_below), (above, further_above)):
+        steps.append(abs(good[near].mean() - good[far].mean()) if far.any() else 1)
+    jump = intervals.wilson(good[above].sum(), above.sum())[0] - below_at_most
+    return bool(jump > max(steps) + LEAST_JUMP)
+
+
+def _nearest(side: np.ndarray, distance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Flags the `count` rows of a side that are nearest the cut-off, with ties, then the next."""
+    bands = []
+    for _ in range(2):
+        farthest = np.sort(distance[side])[:count].max(initial=-np.inf)
+        bands.append(side & (distance <= farthest))
+        side = side & ~bands[-1]
+    return bands[0], bands[1]

@@ -105,7 +105,10 @@ def _divisions(compared: Comparisons, rate: RateOf) -> Iterator[Parts]:
         names = sample.classes if measure.within == "class" else bands
         yield Parts(measure.within, own, names, sample.strata)
     if sample.periods is not None:
-        yield Parts("period", sample.periods, sample.period_names, sample.strata_for(measure, rate))
+        inner = sample.strata_for(measure, rate)
+        yield Parts("period", sample.periods, sample.period_names, inner)
+        if (undated := sample.periods == NONE).any():
+            yield Parts("undated", np.where(undated, 0, NONE), [""], inner)
 
 
 def _critical(level: float, looks: int) -> float:

@@ -229,3 +229,35 @@ def test_a_few_random_blanks_do_not_cost_a_good_model_its_pass(make, metric):
     ]
     assert sum(each.verdict == "within" for each in found) >= 18
     assert all(len(each.population.left_out) == 2 for each in found)
+
+
+def test_a_pooled_value_that_nobody_measured_is_a_doubt():
+    rows = people(np.random.default_rng(0), 8000)
+    rows.loc[:200, ["group", "score"]] = ["C", np.nan]
+    inputs = hidden_logs.log_of(rows, hidden_logs.OPPORTUNITY)
+    found = first_finding(inputs.stating(groups=[{"by": "group", "protected": ["B", "C"]}]))
+    assert ("not_compared", ["C"]) in [(each.kind, each.names) for each in found.doubts]
+
+
+def test_a_breach_among_undated_rows_is_a_doubt(tmp_path):
+    random = np.random.default_rng(0)
+    rows = people(random, 12_000)
+    rows["month"] = random.choice(["2025-01", "2025-02", ""], len(rows), p=[0.45, 0.45, 0.1])
+    rows.loc[(rows["month"] == "") & (rows["group"] == "B"), "score"] *= 0.7
+    seen = run(hidden_logs.log_of(rows, hidden_logs.OPPORTUNITY, period="month"), tmp_path)
+    assert seen.kinds == ["pooled_breach"] and seen.says_everywhere("rows with no period")
+
+
+def test_refusals_recorded_as_bad_are_found_though_a_fifth_were_let_through():
+    random = np.random.default_rng(0)
+    rows = people(random, 12_000, 0.8)
+    rows.loc[(rows["score"] < 0.5) & (random.random(len(rows)) < 0.8), "outcome"] = "bad"
+    found = first_finding(hidden_logs.log_of(rows, hidden_logs.OPPORTUNITY))
+    assert found.verdict != "within" and "assumed_outcome" in found.population.left_out
+
+
+def test_a_few_blank_scores_are_counted_and_cost_no_pass():
+    rows = people(np.random.default_rng(0), 8000)
+    rows.loc[::50, "score"] = np.nan
+    found = first_finding(hidden_logs.log_of(rows, hidden_logs.OPPORTUNITY))
+    assert (found.verdict, found.population.left_out) == ("within", {"no_output": 160})

@@ -92,7 +92,7 @@ def test_a_model_within_tolerance_gets_no_remedy(tmp_path):
     results = log_results(tmp_path, log(bias=0.1), remedies=GROUPS)
     assert (
         results.recommendation.remedy == "none"
-        and "within every tolerance" in results.recommendation.reason
+        and "No estimate is past its tolerance" in results.recommendation.reason
     )
     assert results.primary("recommended").value == results.findings[0].value
 

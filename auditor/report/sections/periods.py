@@ -24,7 +24,10 @@ def change_over_time(trend: Trend, unit: str = "period") -> str:
         return f"The gap differs between {unit}s by more than chance would explain."
     way = "widens" if trend.widens else "changes"
     onset = words.clipped(trend.onset, 24)
-    text = f"The gap {way} in {onset}, {'and stays so' if trend.lasting else 'but not for good'}."
+    since = "and stays so" if trend.lasting else "but not for good"
+    if trend.lasting and trend.until == trend.onset:
+        since = "the latest"
+    text = f"The gap {way} in {onset}, {since}."
     if not (trend.until and trend.during and trend.otherwise):
         return text
     if not trend.lasting and trend.until != trend.onset:
