@@ -75,7 +75,15 @@ class Comparisons:
 
     @cached_property
     def count(self) -> int:
-        count = sum(self._pair_counts.values())
+        """How many comparisons are corrected for. A large group's thin rate is one of them."""
+        count = sum(
+            max(
+                self._pair_counts[rate],
+                comparable(totals * ~self.small_groups, self.contrast).shape[1],
+            )
+            for rate, (counts, totals) in self.tallies.items()
+            if counts.any() or not self.measure.is_ratio
+        )
         return max(count // 2, 1) if self._mirrored else count
 
     @cached_property
