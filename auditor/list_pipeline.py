@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.folder.lists import ListEvidence
+from auditor.folder.lists import ListEvidence, signature_of
 from auditor.folder.provenance import Statements
 from auditor.measures.recommendation import LIST_MEASURES
 from auditor.remedies.outcomes.reranking import described, recommendation
@@ -36,7 +36,8 @@ def audit(
     # The model, and its lists.
     with work.stage("Preparing the model"):
         model = supplied(task) or built_in(
-            lightgcn.train(catalogue, judges, spec.model, spec.seed), catalogue
+            work.run(lightgcn.train, catalogue, judges, lightgcn.with_width(spec.model), spec.seed),
+            catalogue,
         )
     with work.stage("Ranking the catalogue"):
         shortlists = model.ranker.shortlists(held_out.users, held_out.had, task.k, catalogue)
@@ -95,6 +96,7 @@ def audit(
         representatives=people,
         remarks=remarks,
     )
+    signature = signature_of(task, model, shortlists)
     return results, ListEvidence(
-        task, submitted, recommended, rows, popular, bonuses, model.trained
+        task, submitted, recommended, rows, popular, bonuses, model.trained, signature
     )

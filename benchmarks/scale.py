@@ -70,7 +70,7 @@ if __name__ == "__main__":
         now = measured("Default spec", {"data": DATA}, folders[0] / "default.yaml")
         # The thinnest tenth has a gap past this tolerance, so that there is something to remedy.
         own = {
-            "data": DATA | {"features": ["x*"]},
+            "data": DATA | {"features": ["x*"], "repeated_links": "merge"},
             "model": {
                 "factory": "m.py:build",
                 "weights": str(folders[0] / "default-audit/evidence/model.pt"),

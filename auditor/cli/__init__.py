@@ -174,8 +174,8 @@ def render(folder: Path, out: Path, templates: Path | None, no_pdf: bool) -> Non
     if templates:
         style = results.style.model_copy(update={"templates": read_templates(templates)})
         results = results.model_copy(update={"style": style})
-    files = documents(results, (folder / "results.json").read_bytes(), pdf=not no_pdf)
-    for file in write_copies(out, files):
+    files = documents(results, pdf=not no_pdf)
+    for file in write_copies(out, files, [folder / "results.json"]):
         echo(file)
 
 
@@ -188,7 +188,8 @@ def trend(folders: tuple[Path, ...], out: Path, no_pdf: bool) -> None:
     from auditor.commands.trend import trend_files
     from auditor.folder.copies import write_copies
 
-    for file in write_copies(out, trend_files(list(folders), pdf=not no_pdf)):
+    files = trend_files(list(folders), pdf=not no_pdf)
+    for file in write_copies(out, files, [each / "results.json" for each in folders]):
         echo(file)
 
 
@@ -247,7 +248,7 @@ def verify(
 def explain(
     folder: Path, node: str, as_json: bool, html: Path | None, spec: Path | None, trust_code: bool
 ) -> None:
-    """Explain one node of a finished audit."""
+    """Explain one node of a finished audit, by its id or its alias in the report."""
     from auditor.commands.explain import explain_node
     from auditor.folder.copies import write_copies
     from auditor.report.node import node_page, node_text
@@ -255,7 +256,8 @@ def explain(
     results, explanation = explain_node(folder, node, spec, trust_code)
     echo(explanation.model_dump_json(indent=1) if as_json else node_text(results, explanation))
     if html:
-        write_copies(html.parent, {html.name: node_page(results, explanation).encode()}, "--html")
+        page = {html.name: node_page(results, explanation).encode()}
+        write_copies(html.parent, page, [folder / "results.json"], "--html")
 
 
 @main.command()

@@ -3,10 +3,15 @@
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from auditor.cli.output import echo
 from auditor.errors import InputError
+
+if TYPE_CHECKING:
+    from auditor.results.audit import Audit
 
 FILE = click.Path(path_type=Path)
 trust_option = click.option(
@@ -26,6 +31,13 @@ def _passphrase() -> str:
         if sys.stdin.isatty():
             raise KeyboardInterrupt from None
         raise InputError("The key needs a passphrase. Set AUDIT_KEY_PASSWORD.") from None
+
+
+def _show(results: "Audit") -> None:
+    from auditor.report.kinds import REPORTS
+
+    echo(f"You are signing audit {results.audit_id}: {results.about.title}", err=True)
+    echo(REPORTS[results.task].page(results).headline, err=True)
 
 
 @click.command()
@@ -50,16 +62,18 @@ def sign(
     """Verify FOLDER, then add your signature to its report.signed.pdf."""
     if (bool(key), bool(cert)) != (not pkcs12, not pkcs12):
         raise InputError("Give both --key and --cert, or else --pkcs12 alone.")
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}.")
     if not name.strip() or not role.strip():
         raise InputError("--name and --role cannot be blank.")
     if conditions and decision != "conditions":
         raise InputError("--conditions goes with --decision conditions.")
     from auditor.folder import signing
-    from auditor.folder.verify import verify
+    from auditor.folder.certificates import Credentials
 
-    verify(folder)
-    credentials = signing.Credentials(key, cert, pkcs12, _passphrase)
-    signed = signing.sign(folder, credentials, signing.Statement(name, role, decision, conditions))
+    credentials = Credentials(key, cert, pkcs12, _passphrase)
+    statement = signing.Statement(name, role, decision, conditions)
+    signed = signing.sign(folder, credentials, statement, _show)
     click.echo(f"{signing.DECISIONS[decision]}. Your signature is in {signed}")
 
 

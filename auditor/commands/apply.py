@@ -6,23 +6,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from auditor.commands.apply_checks import check_data, check_groups, check_model
+from auditor.commands.audited_spec import as_audited
 from auditor.commands.tasks import part_of
 from auditor.errors import InputError, suggestion
 from auditor.folder import shipping
-from auditor.folder.copies import check_not_audited, starts_with
+from auditor.folder.access import private_files
+from auditor.folder.copies import check_replaceable, write_copies
+from auditor.folder.input_signature import InputSignature, own_scores, read_signature
 from auditor.folder.opening import open_unaltered
 from auditor.folder.predictions import output_columns
-from auditor.folder.provenance import input_digest
-from auditor.folder.tables import as_text, without_escapes, write_csv
+from auditor.folder.tables import as_text, csv_bytes, without_escapes
 from auditor.graph import features
 from auditor.graph.dataset import unlabelled
+from auditor.graph.graph import Graph
 from auditor.graph.groups import grouping_of
+from auditor.graph.source import Source
 from auditor.models.baseline import Baseline
 from auditor.models.in_blocks import read_for
 from auditor.models.kinds import kind_of
-from auditor.models.submitted import ModelKind
+from auditor.models.module import OwnModule
+from auditor.models.recorded import Recorded
+from auditor.models.submitted import Audited, ModelKind
 from auditor.remedies.remedy import Candidate
 from auditor.results.audit import Results
 from auditor.results.remedies import NO_REMEDY
@@ -43,42 +51,66 @@ def apply(
     results, _ = open_unaltered(folder)
     if results.format_version == 1:
         raise InputError(f"{folder} is from a release that saved no remedy. Run the audit again.")
-    if out:
-        _check_target(out)
     if request.spec.task != results.task:
         raise InputError(f"{folder} is an audit of {results.task}, and the spec is not.")
-    name = remedy or results.recommendation.remedy
-    rows = part_of(results.task, "apply")(folder, results, request, name, data, module)
+    inputs = [request.path(written) for written in request.inputs().values()]
     if out:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        partial = out.with_name(f".{out.name}.partial")
-        write_csv(partial, rows)
-        partial.replace(out)
+        _check_target(out, inputs)
+    signature = read_signature(folder, results)
+    request = as_audited(request, results, signature)
+    name = remedy or results.recommendation.remedy
+    rows = part_of(results.task, "apply")(folder, results, signature, request, name, data, module)
+    if out:
+        write_copies(out.parent, {out.name: csv_bytes(rows)}, private_files(request))
     return without_escapes(pd.DataFrame(rows))
 
 
 def apply_to_classifier(
-    folder: Path, results: Results, request: Request, remedy: str, data: Any, module: Any
+    folder: Path,
+    results: Results,
+    signature: InputSignature,
+    request: Request,
+    remedy: str,
+    data: Any,
+    module: Any,
 ) -> dict[str, Any]:
-    """A row for each scored node: its submitted and recommended decisions and probabilities."""
+    """A row for each scored node: its decisions and probabilities, its group and its cut-off."""
     candidate = _candidate(folder, remedy)
     if candidate and not results.scope.sample:  # it may need what only a whole graph gives
         request = replace(request, spec=request.spec.model_copy(update={"sample": False}))
     with contextlib.closing(_kind(folder, results, request, module)) as kind:
-        system = _system(folder, results, kind, candidate, data)
+        kind.audited = Audited(signature.scale, signature.flow)
+        system = _system(folder, results, signature, kind, candidate, data)
         changed = candidate.apply(system) if candidate else system
     columns = output_columns(
         {"submitted": system.outputs, "recommended": changed.outputs}, system.classes
     )
-    rows = {"node": as_text(system.graph.ids), **columns}
+    rows = {"node": as_text(system.graph.ids), **columns, **_rule_columns(system, candidate)}
     return {name: values[: system.graph.scored] for name, values in rows.items()}
 
 
-def _check_target(out: Path) -> None:
-    """It may replace an earlier file of this command's, and no other."""
-    check_not_audited(out, "--out")
-    if out.exists() and not (out.is_file() and starts_with(out, b"node,submitted,recommended")):
-        raise InputError(f"{out} exists, and `audit apply` did not write it. Give another --out.")
+def _rule_columns(system: System, candidate: Candidate | None) -> dict[str, np.ndarray]:
+    """The group that the remedy reads, if any, and the cut-off in the owner's units."""
+    size = system.graph.links.size
+    groups = np.full(size, "", dtype=object)
+    for grouping in system.groupings:
+        groups = as_text([*grouping.names, ""])[grouping.codes]
+    cutoff = system.submitted.rule.cutoff
+    if cutoff is None and len(system.classes) == 2 and system.submitted.model:
+        cutoff = 0.5
+    own = np.nan if cutoff is None else round(float(system.submitted.scale.to_score(cutoff)), 6)
+    cutoffs = np.full(size, own)
+    return {
+        "group": groups,
+        "cutoff": candidate.cutoffs_of(system, cutoffs) if candidate else cutoffs,
+    }
+
+
+def _check_target(out: Path, inputs: list[Path]) -> None:
+    """It may replace an untouched file of this command's, and no other."""
+    if out.resolve() in (file.resolve() for file in inputs):
+        raise InputError(f"--out {out} is one of the spec's inputs. Give another --out.")
+    check_replaceable(out)
 
 
 def _candidate(folder: Path, name: str) -> Candidate | None:
@@ -95,12 +127,10 @@ def _kind(folder: Path, results: Results, request: Request, module: Any) -> Mode
     """The spec's model, or else the baseline that the audit saved."""
     kind = kind_of(request, module)
     if not isinstance(kind, Baseline):
-        audited = {each.key: each.sha256 for each in results.provenance.inputs}
-        weights = request.spec.model.weights
-        if weights and audited.get("model.weights") != input_digest(request.path(weights)):
-            warnings.warn(
-                "model.weights is not the file that was audited, so the remedy may not suit it.",
-                stacklevel=1,
+        if results.model.access == "trained":
+            raise InputError(
+                "This audit was of a baseline that it trained, and its remedy is for that model."
+                " Leave `model` out of the spec, or audit your own model first."
             )
         return kind
     trained, state = shipping.read_trained(folder)
@@ -120,7 +150,12 @@ def _kind(folder: Path, results: Results, request: Request, module: Any) -> Mode
 
 
 def _system(
-    folder: Path, results: Results, kind: ModelKind, candidate: Candidate | None, data: Any
+    folder: Path,
+    results: Results,
+    signature: InputSignature,
+    kind: ModelKind,
+    candidate: Candidate | None,
+    data: Any,
 ) -> System:
     """The submitted model on the new data, with whatever else the candidate reads."""
     trained = shipping.read_trained(folder)[0]
@@ -129,6 +164,10 @@ def _system(
     kind, source = read_for(kind, data, classes=classes)
     encoder = trained.encoder if built_in else None
     source, graph, known = unlabelled(source, kind.request.spec, kind.oriented, classes, encoder)
+    groups = candidate.groups if candidate else []
+    if not isinstance(kind, Recorded):
+        check_data(source, signature, kind.request)
+    check_groups(source, groups, results)
     training = graph
     needs_training = built_in or (candidate is not None and candidate.reads_training_graph)
     if needs_training and not built_in and trained.encoder:
@@ -138,11 +177,30 @@ def _system(
             f"The saved model takes {trained.features:,} features, and this data has"
             f" {len(training.feature_names):,}."
         )
-    if graph.links.directed != results.scope.directed:
+    if source.linked and graph.links.directed != results.scope.directed:
         raise InputError(
             f"The audited graph was {'' if results.scope.directed else 'un'}directed, and this"
             " one is not. Check data.directed."
         )
     submitted = kind.submit(source, graph, known, results.provenance.seed, Work())
-    groupings = [grouping_of(source, group) for group in candidate.groups] if candidate else []
-    return System(submitted, graph, training, classes, groupings, submitted.outputs)
+    if not built_in:
+        _check_same_model(results, signature, kind.plain, source, graph)
+    groupings = [grouping_of(source, group, as_audited=True) for group in groups]
+    system = System(submitted, graph, training, classes, groupings, submitted.outputs)
+    if signature.scores and signature.scale.kind != "probability":
+        if isinstance(kind.plain, OwnModule):
+            raise InputError(
+                f"The audited scores were in {signature.scale.kind}, and a module’s are not."
+            )
+        signature.scores.check_numbers(own_scores(system), "The score", strictly=True)
+    return system
+
+
+def _check_same_model(
+    results: Results, signature: InputSignature, kind: ModelKind, source: Source, graph: Graph
+) -> None:
+    if kind.runs_code and results.model.access != "recorded":
+        now = signature.probe and kind.probe(source, graph, results.scope.classes, signature.probe)
+        check_model(kind.request, results, kind.code_files(), (signature.probe, now))
+    elif kind.runs_code or results.model.access != "recorded":
+        warnings.warn("Nothing could check that this is the audited model.", stacklevel=1)

@@ -130,4 +130,6 @@ def _described(
             f"It is right for {summary.accuracy.value:.1%} of test nodes, against"
             f" {summary.commonest.value:.1%} for always answering the commonest class."
         )
+    if summary.reproduced:
+        lines.append(f"It reproduced all {summary.reproduced:,} recorded outputs.")
     return scope(task, held_out), criteria, " ".join([*lines, *summary.notes])

@@ -10,6 +10,7 @@ from auditor.commands.rerun import audited_request
 from auditor.commands.run import task_of
 from auditor.errors import InputError
 from auditor.folder import shipping
+from auditor.folder.digests import ALIASES
 from auditor.folder.opening import open_as
 from auditor.folder.tables import read_csv
 from auditor.graph.graph import NONE, TEST, Graph, KnownLabels
@@ -17,6 +18,7 @@ from auditor.models.baseline import Baseline
 from auditor.models.kinds import kind_of
 from auditor.models.submitted import ModelKind
 from auditor.remedies.edge_mask import EdgeMask
+from auditor.report.aliases import private
 from auditor.results.audit import Results
 from auditor.results.explanations import NodeExplanation, PathExplanation
 from auditor.results.record import Skipped
@@ -38,6 +40,8 @@ def explain_node(
     with task_of(_kind(folder, results, request)) as task:
         ids = task.dataset.graph.ids[: task.dataset.graph.scored]
         matches = np.flatnonzero((ids == name) | (task.source.ids[: len(ids)] == name))[:1]
+        if not len(matches):
+            matches = np.flatnonzero(ids == _behind_alias(folder, results, name))[:1]
         if not len(matches):
             raise InputError(f"There is no node {name!r} in this audit. Ids look like {ids[0]!r}.")
         node = int(matches[0])
@@ -92,6 +96,14 @@ def explain_node(
         counterfactual=cases if isinstance(cases, Skipped) else cases.counterfactuals[0],
         comparator=cases if isinstance(cases, Skipped) else cases.comparators[0],
     )
+
+
+def _behind_alias(folder: Path, results: Results, alias: str) -> str | None:
+    """An older folder has no list, and its aliases are those that `audit render` gives."""
+    if (folder / ALIASES).exists():
+        rows = read_csv(folder / ALIASES)
+        return dict(zip(rows["alias"], rows["node"], strict=True)).get(alias)
+    return next((node for node, own in private(results)[1].items() if own == alias), None)
 
 
 def _of_fold(task: Classification, fold: KnownLabels | None) -> Classification:

@@ -32,7 +32,10 @@ def audited_request(
         if input_digest(path) != each.sha256:
             raise CheckFailed(f"{each.key}: {path} is not the file that was audited.")
     stored = old_formats.audited_spec(results)
-    stored["report"] = {"pseudonymise": results.style.pseudonymised}
+    stored["report"] = {
+        "pseudonymise": results.style.pseudonymised,
+        "identify": results.style.identifies,
+    }
     request = replace(load(stored, folder=file.parent), file=file)
     require_trust(request, trust_code)
     return request

@@ -10,9 +10,12 @@ from typing import Any
 from auditor import pipeline
 from auditor.causes.flips import actionable
 from auditor.commands.tasks import part_of
+from auditor.errors import InputError
+from auditor.folder.access import private_files
 from auditor.folder.digests import sha256, with_audit_id
 from auditor.folder.evidence import write_evidence
-from auditor.folder.provenance import Statements
+from auditor.folder.input_signature import of_classifier
+from auditor.folder.provenance import Statements, with_ids_in_text
 from auditor.folder.publish import publishing
 from auditor.folder.shipping import write_remedies
 from auditor.folder.writing import write_documents, write_manifest
@@ -88,10 +91,13 @@ def audit_classifier(
                 cache_folder() / "stages", tuple(map(sha256, task.kind.code_files()))
             )
         results, evidence = pipeline.audit(task, statements, runner)
+        results = with_ids_in_text(results, task.source)
+        signature = of_classifier(task, evidence.search.development.submitted.whole)
 
     def write(folder: Path) -> None:
         write_evidence(folder, results, evidence)
         write_remedies(folder, evidence.search, task.dataset.encoder)
+        signature.write(folder)
 
     return results, write
 
@@ -100,10 +106,15 @@ def run(
     request: Request, out: Path | None, options: Options, data: Any = None, module: Any = None
 ) -> Audit:
     """The caller has checked that any code named in the spec is trusted."""
+    if request.spec.data.recommend and (options.ray or options.device != "cpu"):
+        raise InputError(
+            "A recommender is audited on one machine’s CPU: leave out --ray and --device."
+        )
     resources.check_device(options.device)
     request = replace(request, max_memory=options.max_memory)
     with contextlib.ExitStack() as stack:
-        staging = stack.enter_context(publishing(out, options.notify)) if out else None
+        inputs = private_files(request)
+        staging = stack.enter_context(publishing(out, options.notify, inputs)) if out else None
         shared = stack.enter_context(workers.connect(options.ray, options.device))
         runner = Runner(workers=shared, progress=options.progress, device=options.device)
         results, write = part_of(request.spec.task, "run")(request, runner, options, data, module)

@@ -1,9 +1,11 @@
 """Writing files outside an audit folder, over nothing but our own earlier copies."""
 
 import hashlib
+from collections.abc import Collection
 from pathlib import Path
 
 from auditor.errors import InputError
+from auditor.folder.access import allowed_mode, write_file
 from auditor.folder.digests import sha256
 from auditor.folder.earlier import own_files
 
@@ -18,29 +20,33 @@ def check_not_audited(file: Path, option: str) -> None:
             raise InputError(f"{option} {file} is part of an audit, which would no longer verify.")
 
 
-def starts_with(file: Path, opening: bytes) -> bool:
-    with file.open("rb") as content:
-        return content.read(len(opening)) == opening
+def check_replaceable(file: Path, option: str = "--out", fresh: Collection[str] = ()) -> None:
+    """Refuses a file that exists, unless we wrote it as it is, or its digest is `fresh`."""
+    check_not_audited(file, option)
+    if file.exists() and not (file.is_file() and sha256(file) in {*_ours(file.parent), *fresh}):
+        raise InputError(
+            f"{file} exists, and this command did not write it as it is. Move it, or give another"
+            f" {option}."
+        )
 
 
-def write_copies(out: Path, files: dict[str, bytes], option: str = "--out") -> list[Path]:
-    """Writes all of the files, or none if one would replace something that we did not write."""
+def _ours(out: Path) -> set[str]:
     record = out / RECORD
-    ours = set(record.read_text(encoding="utf-8").split()) if record.is_file() else set()
+    return set(record.read_text(encoding="utf-8").split()) if record.is_file() else set()
+
+
+def write_copies(
+    out: Path, files: dict[str, bytes], inputs: list[Path], option: str = "--out"
+) -> list[Path]:
+    """Writes all of the files, or none if one would replace something that we did not write.
+
+    None is more open than the `inputs` that it was made from.
+    """
     fresh = {hashlib.sha256(content).hexdigest() for content in files.values()}
     for name in files:
-        check_not_audited(out / name, option)
-        if (out / name).exists() and not (
-            (out / name).is_file() and sha256(out / name) in ours | fresh
-        ):
-            raise InputError(
-                f"{out / name} exists, and is not a copy that this command wrote. Move it, or"
-                f" give another {option}."
-            )
+        check_replaceable(out / name, option, fresh)
     out.mkdir(parents=True, exist_ok=True)
-    record.write_text("\n".join(sorted(ours | fresh)) + "\n", encoding="utf-8")
+    write_file(out / RECORD, "".join(f"{each}\n" for each in sorted(_ours(out) | fresh)).encode())
     for name, content in files.items():
-        partial = out / f".{name}.partial"
-        partial.write_bytes(content)
-        partial.replace(out / name)
+        write_file(out / name, content, allowed_mode(inputs, out / name))
     return [out / name for name in files]

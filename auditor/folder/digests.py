@@ -9,12 +9,14 @@ from auditor.results.audit import Audit, Manifest
 
 MANIFEST = "manifest.json"
 RESULTS = "results.json"
+SHARED = "results.shared.json"  # what the PDF carries
+ALIASES = "evidence/aliases.csv"
 PSEUDONYM_KEY = "pseudonyms.csv"
 SIGNED = "report.signed.pdf"
 
 
 # These print the audit id, so their digests in the results are taken with the id blanked out.
-DOCUMENTS = ("report.html", "summary.md")
+DOCUMENTS = ("report.html", "summary.md", SHARED)
 
 
 def sha256(file: Path) -> str:

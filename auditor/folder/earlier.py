@@ -58,6 +58,8 @@ def carry_over(out: Path, entries: list[Path], staging: Path) -> str | None:
                 new.mkdir()
                 shutil.copymode(file, new)
             continue
+        if name == PSEUDONYM_KEY and taken and sha256(file) == sha256(new):
+            continue  # the new key serves for both
         if name in own:
             if not signed and not (
                 name in digests and file.is_file() and sha256(file) != digests[name]
@@ -75,7 +77,8 @@ def carry_over(out: Path, entries: list[Path], staging: Path) -> str | None:
         if signed
         else f"{', '.join(moved)} had been changed or added, and the earlier version is"
     )
-    return f"{what} kept in {out / aside}."
+    key = f" So is its {PSEUDONYM_KEY}: keep that back too." if PSEUDONYM_KEY in moved else ""
+    return f"{what} kept in {out / aside}.{key}"
 
 
 def _copy(file: Path, new: Path) -> None:

@@ -1,5 +1,6 @@
 """A recommender's evidence and remedy: writing them, and reading the remedy back."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,15 +11,20 @@ from safetensors.numpy import load_file, save
 from auditor.errors import InputError
 from auditor.folder.digests import PSEUDONYM_KEY
 from auditor.folder.evidence import write_key, write_state
+from auditor.folder.input_signature import InputSignature, of_source
 from auditor.folder.tables import as_text, group_column, unpooled_column, write_csv
+from auditor.graph.column import same_value
 from auditor.graph.graph import NONE
 from auditor.graph.groups import Grouping
+from auditor.graph.ranges import ColumnRange
 from auditor.remedies.rerank import NAME
 from auditor.results.record import Record
 from auditor.spec.data import GroupSpec
 from auditor.tasks.recommendation.catalogue import Catalogue, id_hashes
 from auditor.tasks.recommendation.lightgcn import LightGCN
 from auditor.tasks.recommendation.measuring import Shown
+from auditor.tasks.recommendation.ranking import Shortlists
+from auditor.tasks.recommendation.submitted import Recommender
 from auditor.tasks.recommendation.task import Recommending, group_specs
 
 OTHER_USERS = "other_users.csv"
@@ -31,6 +37,18 @@ class SavedBonuses(Record):
     group: GroupSpec
     bonuses: dict[str, float]
     k: int
+
+    def of_groups(self, names: list[str]) -> np.ndarray:
+        """Returns each group's bonus. One that the audit never saw gets none, but not all may."""
+        if self.group.protected:  # the second group is all the others, whatever they are called
+            return np.array(list(self.bonuses.values()))
+        known = {same_value(name): bonus for name, bonus in self.bonuses.items()}
+        if unseen := [name for name in names if same_value(name) not in known]:
+            message = f"The remedy has no bonus for {', '.join(unseen[:8])}, in {self.group.by[0]}"
+            if len(unseen) == len(names):
+                raise InputError(f"{message}. It has them for {', '.join([*self.bonuses][:8])}.")
+            warnings.warn(f"{message}, so those items get none.", stacklevel=1)
+        return np.array([known.get(same_value(name), 0) for name in names])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +65,7 @@ class ListEvidence:
     popular: np.ndarray
     bonuses: np.ndarray | None
     trained: LightGCN | None
+    signature: InputSignature
 
     def write(self, folder: Path) -> None:
         """Writes evidence/ and remedy/."""
@@ -62,6 +81,7 @@ class ListEvidence:
         if hidden:
             write_key(folder / PSEUDONYM_KEY, hidden.ids, self.task.source.ids)
         self._write_remedy(folder)
+        self.signature.write(folder)
 
     def _tables(self) -> dict[str, dict[str, np.ndarray]]:
         catalogue = self.task.catalogue
@@ -108,6 +128,13 @@ class ListEvidence:
         if self.trained and not task.pseudonyms:  # an id can be guessed from its hash
             keys = {"keys": _keys(catalogue), "layers": np.array([self.trained.layers])}
             (folder / BASELINE).write_bytes(save({"weight": self.trained.weight, **keys}))
+
+
+def signature_of(task: Recommending, model: Recommender, shortlists: Shortlists) -> InputSignature:
+    """Returns what new data and the model must be like, for the bonuses to mean the same."""
+    scores = ColumnRange.of_numbers("score", shortlists.top_scores(task.k))
+    found = {"scores": scores, "keeps_repeats": model.keeps_repeats}
+    return of_source(task.source, model.parameter_rows).model_copy(update=found)
 
 
 def _groups(groupings: list[Grouping], nodes: np.ndarray) -> dict[str, np.ndarray]:

@@ -126,7 +126,16 @@ def audited_spec(results: Audit) -> dict[str, Any]:
                 each | {"positive": favourable} if MEASURES[each["metric"]].names_positive else each
                 for each in spec["criteria"]
             ]
-    return spec | {"model": spec.get("model", {}) | {"untrained": True}}
+    data = dict(spec["data"])
+    model = spec.get("model", {}) | {"untrained": True}
+    if "nodes" in data:
+        data["repeated_links"] = "merge"
+    if isinstance(data.get("edges"), dict):
+        model["relations"] = list(data["edges"])
+    if "recommend" in data:
+        data["where"] = {}
+        spec.pop("useful_if", None)
+    return spec | {"data": data, "model": model}
 
 
 def repeatable(results: Audit, version: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The parts of the results that describe the audit itself: its statements, style and inputs."""
 
 import hashlib
+import itertools
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 from auditor.fingerprint import fingerprint, versions
 from auditor.folder.digests import sha256
 from auditor.graph.pseudonyms import Pseudonyms
+from auditor.graph.source import Source
+from auditor.report.aliases import Kind, ids_in_text
 from auditor.report.presentation import about_of, style_of
 from auditor.results.audit import InputFile, Provenance
 from auditor.results.presentation import About, Style
@@ -80,6 +83,12 @@ class Statements:
         return {"about": self.about, "style": self.style, "provenance": provenance}
 
 
+def with_ids_in_text(results: Kind, source: Source) -> Kind:
+    """Returns the results with a list of the ids in their texts, which documents must hide too."""
+    ids = itertools.chain.from_iterable(nodes.ids for nodes in source.nodes)
+    return results.model_copy(update={"ids_in_text": ids_in_text(results, ids)})
+
+
 def input_digest(path: Path) -> str:
     """Of a file, of the workbook that holds a sheet, or of a folder's files and their names."""
     path = sheet_of(path)[0]
@@ -105,7 +114,10 @@ def resolved(spec: Spec) -> dict[str, Any]:
         ):
             if name not in getattr(spec, section).model_fields_set:
                 values.get(section, {}).pop(name, None)
-    return _without_blanks(values)
+    values = _without_blanks(values)
+    if spec.data.recommend and "where" in spec.data.model_fields_set:
+        values["data"].setdefault("where", {})
+    return values
 
 
 def _without_blanks(values: Any) -> Any:

@@ -3,12 +3,13 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import filelock
 
 from auditor.errors import AuditError, InputError
+from auditor.folder.access import allowed_mode, restrict
 from auditor.folder.digests import MANIFEST
 from auditor.folder.earlier import carry_over, held_audit
 
@@ -17,28 +18,32 @@ ENDINGS = ("partial", "previous", "lock")
 
 
 @contextlib.contextmanager
-def publishing(out: Path, notify: Notify = print) -> Iterator[Path]:
+def publishing(out: Path, notify: Notify = print, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yields an empty folder, which replaces `out` if the block finishes.
+
+    It is no more open than the `inputs`.
 
     A mount point cannot be renamed, so there the work is done inside it, and its files are moved.
     """
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
-    inside = out.is_dir() and (os.path.ismount(out) or not os.access(out.parent, os.W_OK))
-    staging, previous, lock = (
-        (out if inside else out.parent) / f".{out.name}.{end}" for end in ENDINGS
-    )
-    with _locked(lock, out):
+    staging, previous, _ = _places(out)
+    allowed = allowed_mode(inputs, out)
+    with locked(out):
         _restore(previous, out)
         _check_replaceable(out)
         for stale in (staging, previous):
             shutil.rmtree(stale, ignore_errors=True)
-        staging.mkdir()
+        staging.mkdir(mode=allowed)
         try:
             if out.exists():
                 _copy_access(out, staging)
+                restrict(staging, allowed)
             yield staging
+            written = list(staging.rglob("*"))
             notice = carry_over(out, _entries(out), staging) if out.exists() else None
+            for path in written:
+                restrict(path, allowed)
             _swap(out, staging, previous)
         finally:
             _restore(previous, out)
@@ -46,6 +51,12 @@ def publishing(out: Path, notify: Notify = print) -> Iterator[Path]:
                 shutil.rmtree(stale, ignore_errors=True)
     if notice:
         notify(notice)
+
+
+def _places(out: Path) -> list[Path]:
+    """Where a folder's new version, its earlier one and its lock are kept."""
+    inside = out.is_dir() and (os.path.ismount(out) or not os.access(out.parent, os.W_OK))
+    return [(out if inside else out.parent) / f".{out.name}.{end}" for end in ENDINGS]
 
 
 def _entries(out: Path) -> list[Path]:
@@ -90,9 +101,11 @@ def _restore(previous: Path, out: Path) -> None:
 
 
 @contextlib.contextmanager
-def _locked(file: Path, out: Path) -> Iterator[None]:
+def locked(out: Path, seconds: float = 0) -> Iterator[None]:
+    """Holds the lock that guards every change to an audit folder, waiting so long for it."""
+    file = _places(out.resolve())[-1]
     try:
-        held = filelock.FileLock(file).acquire(blocking=False)
+        held = filelock.FileLock(file).acquire(timeout=seconds)
     except filelock.Timeout:
         raise AuditError(
             f"Another audit is writing to {out}. Wait for it, or use another --out."

@@ -16,24 +16,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from auditor.errors import AuditError, CheckFailed, InputError, described
+from auditor.folder.access import write_file
+from auditor.folder.certificates import (
+    Credentials,
+    read_certificates,
+    signer_of,
+    vouches_for,
+    why_it_cannot_sign,
+)
+from auditor.folder.opening import open_unaltered
+from auditor.folder.publish import locked
 from auditor.folder.revisions import only_signatures_added
+from auditor.folder.verify import verify
+from auditor.results.audit import Audit
 
 SIGNED = "report.signed.pdf"
+WAIT_SECONDS = 30
 DECISIONS = {"approve": "Approved", "conditions": "Approved with conditions", "reject": "Rejected"}
 REASON = re.compile(r"(?P<statement>.*)\. Covers manifest\.json with SHA-256 (?P<hash>\w{64})\.")
-
-
-@dataclass(frozen=True)
-class Credentials:
-    """A key with its certificate, or one PKCS#12 file. `passphrase` is asked only if needed."""
-
-    key: Path | None
-    certificate: Path | None
-    pkcs12: Path | None
-    passphrase: Callable[[], str]
 
 
 @dataclass(frozen=True)
@@ -56,20 +57,34 @@ class Signature:
     date: str
     trusted: bool
     fault: str | None
+    unfit: str | None  # why its certificate cannot stand behind it today
 
     def __str__(self) -> str:
         if self.fault:
             return f"The signature of {self.name} does not hold: {self.fault}."
+        if self.unfit:
+            return f"The certificate of {self.name} {self.unfit}."
         if not self.trusted:
             return f"A signature in the name of {self.name} is not from a trusted certificate."
         return f"Signed by {self.name} on {self.date} ({self.holder}): {self.statement}."
 
 
-def sign(folder: Path, credentials: Credentials, statement: Statement) -> Path:
-    """Adds a signature to the folder's signed PDF, which the first signer creates."""
+def sign(
+    folder: Path, credentials: Credentials, statement: Statement, show: Callable[[Audit], None]
+) -> Path:
+    """Adds a signature to the folder's signed PDF, which the first signer creates.
+
+    The folder is verified and shown to the signer first, and must not have changed since.
+    """
+    with locked(folder, WAIT_SECONDS):
+        show(verify(folder)[0])
+        shown = _manifest_hash(folder)
     with _pyhanko():
-        signer = _signer(credentials)
-        with _turn(folder):
+        signer = signer_of(credentials)
+        with locked(folder, WAIT_SECONDS):
+            if _manifest_hash(folder) != shown:
+                raise CheckFailed(f"{folder} was replaced while you were signing. Read it again.")
+            open_unaltered(folder)
             earlier = _signatures(folder, []) if (folder / SIGNED).exists() else []
             if faulty := [each for each in earlier if each.fault]:
                 raise CheckFailed(f"{faulty[0]} Move {SIGNED} away to start again.")
@@ -77,10 +92,8 @@ def sign(folder: Path, credentials: Credentials, statement: Statement) -> Path:
             if not source.is_file():
                 raise InputError(f"{folder} has no report.pdf. Run the audit without --no-pdf.")
             signed = _with_signature(source, signer, statement, len(earlier) + 1)
-            partial = folder / f".{SIGNED}.partial"
-            partial.write_bytes(signed)
-            partial.chmod(source.stat().st_mode)
-            return partial.replace(folder / SIGNED)
+            write_file(folder / SIGNED, signed, source.stat().st_mode)
+    return folder / SIGNED
 
 
 def trusted_signatures(folder: Path, trust: list[Path]) -> list[Signature]:
@@ -89,7 +102,7 @@ def trusted_signatures(folder: Path, trust: list[Path]) -> list[Signature]:
     The caller checks that the files match the manifest.
     """
     with _pyhanko():
-        roots = [each for file in trust for each in _certificates(file, "--trust")]
+        roots = [each for file in trust for each in read_certificates(file, "--trust")]
         if not (folder / SIGNED).is_file():
             raise CheckFailed(f"{folder} is not signed: it has no {SIGNED}.")
         found = _signatures(folder, roots)
@@ -117,79 +130,8 @@ def _pyhanko() -> Iterator[None]:
             logger.removeHandler(silence)
 
 
-@contextlib.contextmanager
-def _turn(folder: Path) -> Iterator[None]:
-    """Makes signers take turns, so that none overwrites another's signature."""
-    lock = folder / f".{SIGNED}.lock"
-    with FileLock(lock):
-        try:
-            yield
-        finally:
-            with contextlib.suppress(OSError):
-                lock.unlink()
-
-
 def _manifest_hash(folder: Path) -> str:
     return hashlib.sha256((folder / "manifest.json").read_bytes()).hexdigest()
-
-
-def _read(file: Path, option: str) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise InputError(f"{option} {file}: {error.strerror}.") from None
-
-
-def _certificates(file: Path, option: str) -> list[Any]:
-    from pyhanko.keys import load_certs_from_pemder_data
-
-    try:
-        found = [each for each in load_certs_from_pemder_data(_read(file, option)) if each.native]
-    except (ValueError, TypeError):
-        found = []
-    if not found:
-        raise InputError(f"{option} {file} holds no certificate in PEM or DER form.")
-    return found
-
-
-def _unlocked(
-    load: Callable[[bytes, bytes | None], Any], file: Path, option: str, ask: Callable[[], str]
-) -> Any:
-    """Returns what `load` makes of a file, asking for a passphrase only if it may need one."""
-    content = _read(file, option)
-    with contextlib.suppress(ValueError, TypeError):
-        return load(content, None)
-    if option == "--key" and content.lstrip()[:1] != b"\x30" and b"ENCRYPTED" not in content:
-        raise InputError(f"{option} {file} holds no private key in PEM or DER form.")
-    try:
-        return load(content, ask().encode())
-    except (ValueError, TypeError):
-        raise InputError(f"{option} {file}: the passphrase is wrong, or it is no key.") from None
-
-
-def _signer(credentials: Credentials) -> Any:
-    from cryptography.hazmat.primitives import serialization
-    from pyhanko.keys import load_private_key_from_pemder_data
-    from pyhanko.sign.signers import SimpleSigner
-    from pyhanko_certvalidator.registry import SimpleCertificateStore
-
-    if credentials.pkcs12:
-        return _unlocked(
-            lambda content, secret: SimpleSigner.load_pkcs12_data(content, [], secret),
-            credentials.pkcs12,
-            "--pkcs12",
-            credentials.passphrase,
-        )
-    assert credentials.key and credentials.certificate
-    chain = _certificates(credentials.certificate, "--cert")
-    key = _unlocked(
-        load_private_key_from_pemder_data, credentials.key, "--key", credentials.passphrase
-    )
-    public = serialization.load_der_private_key(key.dump(), None).public_key()
-    for certificate in chain:
-        if serialization.load_der_public_key(certificate.public_key.dump()) == public:
-            return SimpleSigner(certificate, key, SimpleCertificateStore.from_certs(chain))
-    raise InputError(f"--cert {credentials.certificate} is not the certificate of this key.")
 
 
 def _one_line(text: object) -> str:
@@ -248,13 +190,15 @@ def _checked(embedded: Any, roots: list[Any], digest: str) -> Signature:
     )
     from pyhanko_certvalidator import ValidationContext
 
-    context = ValidationContext(trust_roots=roots, allow_fetching=False)
-    any_usage = KeyUsageConstraints(key_usage=set())
+    anchors = [each for each in roots if vouches_for(each, embedded.signer_cert)]
+    context = ValidationContext(trust_roots=anchors, allow_fetching=False)
+    any_usage = KeyUsageConstraints(key_usage=set())  # `why_it_cannot_sign` checks that
     status = validate_pdf_signature(embedded, context, key_usage_settings=any_usage, skip_diff=True)
     whole = (
         status.coverage is not None and status.coverage >= SignatureCoverageLevel.ENTIRE_REVISION
     )
     reason = REASON.fullmatch(_one_line(embedded.sig_object.get("/Reason", "")))
+    unfit = why_it_cannot_sign(embedded.signer_cert)
     fault = None
     if not (status.intact and status.valid and whole):
         fault = "the PDF was changed after it was signed"
@@ -265,6 +209,7 @@ def _checked(embedded: Any, roots: list[Any], digest: str) -> Signature:
         holder=_one_line(status.signing_cert.subject.human_friendly),
         statement=reason["statement"] if reason else "",
         date=str(status.signer_reported_dt)[:10],
-        trusted=status.trusted,
+        trusted=status.trusted and not unfit,
         fault=fault,
+        unfit=unfit,
     )

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow.compute
@@ -25,16 +25,28 @@ def as_text(values: Any) -> Any:
 
 
 def write_csv(file: Path, columns: Mapping[str, Any]) -> None:
+    """Writes a table into a folder that is not yet published."""
+    with file.open("wb") as content:
+        _write(content, columns)
+
+
+def csv_bytes(columns: Mapping[str, Any]) -> bytes:
+    """Returns a table as a CSV file's content."""
+    content = io.BytesIO()
+    _write(content, columns)
+    return content.getvalue()
+
+
+def _write(content: BinaryIO, columns: Mapping[str, Any]) -> None:
     """A missing value is left blank."""
     header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(as_text(list(columns)))
-    with file.open("wb") as content:
-        content.write(header.getvalue().encode())
-        for start in range(0, max(map(len, columns.values()), default=0), ROWS_AT_ONCE):
-            block = [_cells(values[start : start + ROWS_AT_ONCE]) for values in columns.values()]
-            quoting = "needed" if any(map(_needs_quotes, block)) else "none"
-            options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
-            pyarrow.csv.write_csv(pyarrow.table(block, names=list(columns)), content, options)
+    content.write(header.getvalue().encode())
+    for start in range(0, max(map(len, columns.values()), default=0), ROWS_AT_ONCE):
+        block = [_cells(values[start : start + ROWS_AT_ONCE]) for values in columns.values()]
+        quoting = "needed" if any(map(_needs_quotes, block)) else "none"
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+        pyarrow.csv.write_csv(pyarrow.table(block, names=list(columns)), content, options)
 
 
 def _needs_quotes(cells: pyarrow.Array) -> bool:

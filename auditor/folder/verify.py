@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from auditor.folder import list_checks, old_rules
-from auditor.folder.digests import RESULTS
+from auditor.folder.digests import RESULTS, SHARED
 from auditor.folder.facts import differences, facts
 from auditor.folder.opening import failure, open_folder
 from auditor.folder.predictions import read_predictions
@@ -54,7 +54,8 @@ def _pdf_problems(folder: Path, results: Audit) -> list[str]:
         keywords = str(pdf.metadata.get("/Keywords", "")) if pdf.metadata else ""
     except (pypdf.errors.PyPdfError, KeyError, ValueError, TypeError, AttributeError):
         return ["report.pdf cannot be read, or does not carry the results"]
-    if attached != [(folder / RESULTS).read_bytes()]:
+    carried = SHARED if results.format_version > 2 else RESULTS
+    if not (folder / carried).is_file() or attached != [(folder / carried).read_bytes()]:
         return ["report.pdf carries other results than this folder's"]
     html = hashlib.sha256((folder / "report.html").read_bytes()).hexdigest()
     if results.format_version > 1 and html not in keywords:

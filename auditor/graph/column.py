@@ -22,7 +22,7 @@ from auditor.errors import InputError, suggestion
 from auditor.graph.graph import NONE
 
 LARGEST = 1e37  # leaves room below the limit of single precision
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".")
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".", "\\n")
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?"
 SPACES = "[ '’\u00a0\u202f]"
 SPACED_THOUSANDS = rf"[+-]?[1-9]\d{{0,2}}({SPACES}\d{{3}})+([.,]\d+)?"
@@ -44,6 +44,12 @@ def identity(text: str) -> str:
     if re.fullmatch(NUMBER, text) and not re.match(r"0\d", text) and len(text) < 28:
         return format(Decimal(text).normalize() + 0, "f")
     return re.sub(r"(?<=\w)\.$", "", " ".join(text.casefold().split()))
+
+
+def same_value(text: str) -> str:
+    """As `identity`, but true is also 1 and false 0, as writers store either."""
+    folded = identity(text)
+    return TRUTH_VALUES.get(folded, folded)
 
 
 def find(value: str, names: list[str], key: str) -> int:

@@ -20,6 +20,7 @@ OPENING_ROWS = 20
 OPENING_CHARACTERS = 4_000_000
 BLOCK = 2**24
 MAX_TITLE_ROWS = 5
+WRAPPED_HEADER = r'(?:[^"\n]|(?<![^\t;,|])"[^"\t]{0,80}"(?![^\t;,|\n]))*+(?=\n)'
 
 
 def read_delimited(
@@ -29,6 +30,7 @@ def read_delimited(
     text = _text(path, encoding, memory)
     if "\0" in text[:OPENING_CHARACTERS]:
         raise UnicodeError
+    text = _with_header_on_one_line(text)
     lines = text[:OPENING_CHARACTERS].split("\n", 50 * OPENING_ROWS)[: 50 * OPENING_ROWS]
     declared = re.fullmatch(r'"?sep=(.)"?\W*', lines[0])
     delimiter = declared[1] if declared else _delimiter(lines)
@@ -46,6 +48,14 @@ def read_delimited(
     body = text.split("\n", first - 1)[-1]
     grid = _parse(path.name, body, delimiter, first, len(opening[first]))
     return grid, [" ".join(filter(None, opening[number])) for number in above]
+
+
+def _with_header_on_one_line(text: str) -> str:
+    """A spreadsheet quotes a heading that wraps. Its line break becomes a space."""
+    wrapped = re.match(WRAPPED_HEADER, text[:OPENING_CHARACTERS])
+    if not wrapped or "\n" not in wrapped[0]:
+        return text
+    return re.sub(r" *\n *", " ", wrapped[0]) + text[wrapped.end() :]
 
 
 def title_rows(rows: list[list[str]]) -> int:
@@ -132,6 +142,8 @@ def _parse(name: str, body: str, delimiter: str, first: int, width: int) -> pd.D
     numbers = numbers[~np.isin(numbers, list(uneven))]
     if len(table) and table[-1][-1].as_py().count("\n") > 1 and body.count('"') % 2:
         raise InputError(f"{name}, row {numbers[-1]}: a quote is opened here and never closed.")
+    if '"' in body:
+        _refuse_swallowed_rows(name, table, numbers, delimiter)
     padded_quotes = ' "' in body
     grid = pd.DataFrame({key: _stripped(table[key], padded_quotes) for key in names})
     grid.index = pd.Index(numbers)
@@ -141,6 +153,22 @@ def _parse(name: str, body: str, delimiter: str, first: int, width: int) -> pd.D
         )
         grid = pd.concat([grid, mended]).sort_index()
     return grid[(grid != "").any(axis=1)]
+
+
+def _refuse_swallowed_rows(name: str, table: pyarrow.Table, numbers: np.ndarray, mark: str) -> None:
+    """Two stray quotes make one cell of the rows between them. Prose has spaces after marks."""
+    for cells in table.columns if table.num_columns > 1 else ():
+        breaks = compute.count_substring(cells, "\n").to_numpy()
+        if not breaks.any():
+            continue
+        marks = compute.count_substring(cells, mark).to_numpy()
+        marks = marks - compute.count_substring(cells, f"{mark} ").to_numpy()
+        if (swallowed := (breaks > 0) & (marks >= breaks * (table.num_columns - 1))).any():
+            at = int(swallowed.argmax())
+            raise InputError(
+                f"{name}, row {numbers[at]}: a quote opens here and takes in the next"
+                f" {breaks[at]:,} rows. Remove it, or write it as two quotes in a quoted cell."
+            )
 
 
 def _stripped(cells: pyarrow.ChunkedArray, padded_quotes: bool) -> pd.Series:

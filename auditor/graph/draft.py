@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from auditor.graph.column import Column
-from auditor.graph.edges import end_columns, has_header
+from auditor.graph.edges import end_columns, has_header, named_ends
 from auditor.graph.graph import NONE
 from auditor.graph.ids import lookup, row_numbers
 from auditor.graph.split import SPELLINGS
@@ -73,7 +73,7 @@ def is_free_text(column: Column) -> bool:
 
 def _id_column(columns: list[Column], edges: Table) -> str | None:
     """The column without repeats that matches the most edge ends, if it beats row numbers."""
-    ends = pd.concat([edges.column(name, "--edges").distinct[1][:1000] for name in edges.names[:2]])
+    ends = pd.concat([edges.column(name, "--edges").distinct[1][:1000] for name in edges.names[:8]])
 
     def matched(ids: object) -> int:
         return int((lookup(ends, pd.Index(ids, dtype="str")) != NONE).sum())
@@ -85,6 +85,13 @@ def _id_column(columns: list[Column], edges: Table) -> str | None:
         if best and unique[best] >= max(1, matched(row_numbers(len(columns[0].cells))))
         else None
     )
+
+
+def _columns_of_ids(edges: Table, ids: pd.Index) -> list[str]:
+    """The first two columns whose values are ids, or else the first two."""
+    values = {name: edges.column(name, "--edges").distinct[1][:1000] for name in edges.names[:8]}
+    found = [name for name, own in values.items() if (lookup(own, ids) != NONE).mean() > 0.9]
+    return found[:2] if len(found) > 1 else edges.names[:2]
 
 
 def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
@@ -106,12 +113,15 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
         nodes.column(id_name, "--nodes").distinct[1] if id_name else row_numbers(len(nodes.frame))
     )
     edges = edges.with_header() if has_header(edges, ids, DataSpec()) else edges
-    extra = [name for name in edges.names if name not in end_columns(edges)]
+    ends = named_ends(edges) or _columns_of_ids(edges, ids)
+    extra = [name for name in edges.names if name not in ends]
+    keys = zip(("source", "target"), ends, strict=False) if ends != end_columns(edges) else ()
     lines = [
         *OPENING,
         "data:",
         f"  nodes: {relative(nodes_file, folder)}  # {len(nodes.frame):,} rows",
         f"  edges: {relative(edges_file, folder)}",
+        *(f"  {key}: {quoted(name)}  # a guess: its values are ids" for key, name in keys),
         (
             f"  id: {quoted(id_name)}"
             if id_name

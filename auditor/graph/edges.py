@@ -1,5 +1,6 @@
 """The links in a user's edge table."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,11 @@ from auditor.graph.merging import Merged, merge, merged_in_place
 from auditor.graph.table import Table
 from auditor.spec.data import DataSpec
 
-END_NAMES = (("source", "target"), ("src", "dst"), ("from", "to"))
+END_NAMES = (
+    *(("source", "target"), ("src", "dst"), ("from", "to")),
+    *(("source", "destination"), ("src", "dest")),
+)
+ID_END_NAMES = (*END_NAMES, ("start", "end"))  # these count with `id` or `node` after them
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +94,17 @@ def read_edges(
 
 def end_columns(table: Table) -> list[str]:
     """The columns whose names say which end they are, or else the first two."""
-    names = {name.casefold(): name for name in table.names}
-    pairs = (pair for pair in END_NAMES if set(pair) <= set(names))
-    return next(([names[start], names[end]] for start, end in pairs), table.names[:2])
+    return named_ends(table) or table.names[:2]
+
+
+def named_ends(table: Table) -> list[str] | None:
+    """The source and target, if the header names them, as in `src`, `from_id` or `:START_ID`."""
+    names = {re.sub(r"\(.*\)|[\W_]", "", name.casefold()): name for name in table.names}
+    for suffix in ("", "id", "node", "nodeid"):
+        for start, end in ID_END_NAMES if suffix else END_NAMES:
+            if {start + suffix, end + suffix} <= set(names):
+                return [names[start + suffix], names[end + suffix]]
+    return None
 
 
 def has_header(table: Table, ids: pd.Index, spec: DataSpec) -> bool:

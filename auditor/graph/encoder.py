@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from scipy import sparse
 
 from auditor.errors import InputError
-from auditor.graph.column import Categories, Column, identity
+from auditor.graph.column import Categories, Column, identity, same_value
 from auditor.graph.graph import NONE, Features
 
 MAX_CATEGORIES = 1_000
@@ -62,8 +62,10 @@ class Categorical(Encoding, frozen=True):
     def encode(self, column: Column) -> tuple[Features, list[str]]:
         """(rows, features), and notes on what was merged or unmatched."""
         codes, texts = column.distinct
-        positions = {identity(value): at for at, value in enumerate(self.values)}
-        found = np.array([positions.get(identity(text), NONE) for text in texts], dtype=int)[codes]
+        positions = {same_value(value): at for at, value in enumerate(self.values)}
+        positions |= {identity(value): at for at, value in enumerate(self.values)}
+        known = [positions.get(identity(t), positions.get(same_value(t), NONE)) for t in texts]
+        found = np.array(known, dtype=int)[codes]
         rows = np.flatnonzero(found != NONE)
         cells = (np.ones(len(rows)), (rows, found[rows]))
         note = f"{self.name} was encoded as {len(self.values)} categories"

@@ -54,7 +54,7 @@ def fit_encoder(source: Source, train: np.ndarray) -> tuple[Encoder, list[str]]:
     notes = []
     for nodes in source.nodes:
         rows = train if nodes is source.scored and len(train) else np.arange(nodes.size)
-        fitted, remarks = encoding.fit(_columns(nodes), rows, nodes.categorical, nodes.type)
+        fitted, remarks = encoding.fit(columns_of(nodes), rows, nodes.categorical, nodes.type)
         columns += fitted
         notes += remarks
     return Encoder(columns=columns), notes
@@ -70,7 +70,7 @@ def encoded_graph(source: Source, encoder: Encoder) -> tuple[Graph, list[str]]:
     blocks = []
     notes = []
     for nodes in source.nodes:
-        columns = {column.name: column for column in _columns(nodes)}
+        columns = {column.name: column for column in columns_of(nodes)}
         parts = [sparse.csc_array((nodes.size, 0), dtype=np.float32)]
         names = []
         for each in encoder.of_type(nodes.type):
@@ -103,7 +103,7 @@ def _written(nodes: NodeTable) -> Block:
     return Block(*as_written(nodes.features))
 
 
-def _columns(nodes: NodeTable) -> list[Column]:
+def columns_of(nodes: NodeTable) -> list[Column]:
     if isinstance(nodes.features, list):
         return [part for column in nodes.features for part in column.spread()]
     matrix = dense(nodes.features).astype(float)

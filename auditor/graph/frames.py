@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.graph.encoder import Categorical, Numeric
-from auditor.graph.graph import NONE, Graph, dense
+from auditor.graph.graph import NONE, Graph, dense, matches
 from auditor.graph.source import NodeTable, Source
 from auditor.graph.table import Table
 from auditor.spec.data import DataSpec
@@ -69,9 +69,13 @@ class Tabulator:
             link.name: self._links(code, graph, origin, ids)
             for code, link in enumerate(graph.links.schema.link_types)
         }
-        scored = self.source.scored
-        column = scored.id_column and _own_name(scored, scored.id_column)
+        column = self.id_columns[graph.links.schema.scored]
         return Frames(nodes, edges, ids[graph.links.node_type == graph.links.schema.scored], column)
+
+    @property
+    def id_columns(self) -> list[str | None]:
+        """The file's own name for each type's column of ids."""
+        return [own.id_column and _own_name(own, own.id_column) for own in self.source.nodes]
 
     @cached_property
     def _index(self) -> pd.Index:
@@ -147,10 +151,17 @@ class Tabulator:
         listed = self.source.listed[code]
         assert links.rows is not None
         chosen = np.flatnonzero(links.link_type == code)
-        rows = links.rows[chosen] - sum(each.ends.shape[1] for each in self.source.listed[:code])
+        start = sum(each.ends.shape[1] for each in self.source.listed[:code])
+        rows = links.rows[chosen] - start
         ends = links.as_listed()[:, chosen]
         if not links.directed and not links.schema.typed:
             ends = np.where(listed.ends[0, rows] > listed.ends[1, rows], ends[::-1], ends)
+        if self.source.keeps_repeats:
+            own = np.asarray(self.source.row_links)[start : start + listed.ends.shape[1]]
+            link, repeats = matches(own[rows], own)
+            alike = listed.ends[0, repeats] == listed.ends[0, rows[link]]
+            ends = np.where(alike, ends[:, link], ends[::-1, link])
+            rows = repeats
         looped = np.flatnonzero(listed.ends[0] == listed.ends[1])
         loops = pd.merge(
             pd.DataFrame({"origin": listed.ends[0, looped], "row": looped}),

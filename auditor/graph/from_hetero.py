@@ -18,7 +18,7 @@ from auditor.graph.pyg_fields import (
 )
 from auditor.graph.schema import LinkType, Relation, Schema
 from auditor.graph.source import NodeTable, Source, no_labels, numbered
-from auditor.spec.data import DataSpec
+from auditor.spec.data import MAX_LINK_TYPES, MAX_NODE_TYPES, DataSpec
 
 
 def from_hetero(data: Fields, name: str, spec: DataSpec, *, supplied: bool) -> Source:
@@ -28,6 +28,10 @@ def from_hetero(data: Fields, name: str, spec: DataSpec, *, supplied: bool) -> S
         raise InputError(
             f"{name} is a HeteroData. Set data.scored to the type of node that the model scores:"
             f" {', '.join(types)}."
+        )
+    if len(types) > MAX_NODE_TYPES or len(data) - len(types) > 2 * MAX_LINK_TYPES:
+        raise InputError(
+            f"{name}: the limits are {MAX_NODE_TYPES} types of node and {MAX_LINK_TYPES} of link."
         )
     scored = types.index(spec.scored)
     tables = [_nodes(data[each], each, f"{name}[{each}]", spec, supplied) for each in types]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.graph.edges import edge_ends, read_edges
+from auditor.graph.edges import LinkTable, edge_ends, read_edges
 from auditor.graph.graph import NONE, Links
 from auditor.graph.ids import ID_NAME, lookup, read_ids, row_numbers
 from auditor.graph.large import stored_features
@@ -64,8 +64,18 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool, lean: bool 
         declared=declared() if supplied else None,
         listed=[] if lean else [listed],
         lean=lean,
+        row_links=None if lean else merged.listed.edge,
+        unseen_repeats=lean and _has_repeats(listed, merged.links),
         notes=table.notes + merged.notes + renamings + notes,
     )
+
+
+def _has_repeats(listed: LinkTable, links: Links) -> bool:
+    """Whether there are more rows than links, other than one row for each direction."""
+    rows = int((listed.ends[0] != listed.ends[1]).sum())
+    upwards = int((listed.ends[0] < listed.ends[1]).sum())
+    both_ways = not links.directed and rows == 2 * upwards == 2 * links.count
+    return rows > links.count and not both_ways
 
 
 def _unnamed_ids(nodes: Table, edges: Table, request: Request) -> np.ndarray:

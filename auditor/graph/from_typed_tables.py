@@ -10,13 +10,14 @@ import pandas as pd
 
 from auditor.errors import InputError
 from auditor.graph.edges import LinkTable
-from auditor.graph.ids import read_ids, resolve, row_numbers
+from auditor.graph.ids import is_blank, read_ids, resolve, row_numbers
 from auditor.graph.merging import Merged, of_types
 from auditor.graph.node_tables import feature_columns, named_columns, with_outcomes
 from auditor.graph.renaming import renamed, shared_out
 from auditor.graph.schema import LinkType, Relation, Schema
 from auditor.graph.source import NodeTable, Source, no_labels, numbered
 from auditor.graph.table import Table, table_of
+from auditor.graph.where import counted_links
 from auditor.spec.data import DataSpec, LinkTypeSpec
 from auditor.spec.loader import Request
 
@@ -48,6 +49,7 @@ def from_typed_tables(request: Request, *, supplied: bool, labelled: bool) -> So
         labels=no_labels(nodes[scored].size),
         notes=notes + merged.notes,
         listed=listed,
+        row_links=merged.listed.edge,
     )
     return with_outcomes(source, spec) if labelled else source
 
@@ -57,7 +59,13 @@ def with_reverses(source: Source, spec: DataSpec, names: set[str]) -> Source:
     before = _merged(spec, source.listed, source.links.node_type, set()).notes
     merged = _merged(spec, source.listed, source.links.node_type, names)
     notes = [note for note in source.notes if note not in before] + merged.notes
-    return replace(source, links=merged.links, declared=merged.arcs_with_loops(), notes=notes)
+    return replace(
+        source,
+        links=merged.links,
+        declared=merged.arcs_with_loops(),
+        row_links=merged.listed.edge,
+        notes=notes,
+    )
 
 
 def _link_specs(spec: DataSpec) -> dict[str, LinkTypeSpec]:
@@ -102,9 +110,14 @@ def _link_table(
     )
     table = table.spelled_like([*columns, *link.features])
     notes = list(table.notes)
+    if name == spec.recommend:
+        table, remarks = counted_links(table, spec, [*columns, *link.features])
+        notes += remarks
     if any(Path(own.file) == Path(link.file) for own in spec.node_types.values()):
         # In a node's own row, a blank reference means that it has no such link.
-        filled = np.all([table.column(column, key).text != "" for column in columns], axis=0)
+        ends_named = zip(columns, types, strict=True)
+        blank = [is_blank(table.column(name, key), nodes[own].ids) for name, own in ends_named]
+        filled = ~np.any(blank, axis=0)
         if not filled.all():
             table = replace(table, frame=table.frame[filled], saved_index=None)
             notes.append(f"Rows of {table.file} with no {name} link: {(~filled).sum():,}.")
@@ -135,16 +148,19 @@ def _merged(
     width = 0
     for code, table in enumerate(listed):
         relation = relations[code]
-        two_sided = relation.source != relation.target or relation.name in reversed_apart
+        named = _link_specs(spec)[relation.name].reverse
+        apart = bool(named) or relation.name in reversed_apart
+        two_sided = relation.source != relation.target or apart
         backwards = code
         if two_sided and not directed:
-            if relation.reversed() in relations:
+            reverse = relation.reversed(named)
+            if reverse in relations:
                 raise InputError(
-                    f"data.edges: rev_{relation.name} is added for you. Leave it out, or set"
+                    f"data.edges: {reverse.name} is added for you. Leave it out, or set"
                     " data.directed: true."
                 )
             backwards = len(relations)
-            relations.append(relation.reversed())
+            relations.append(reverse)
         part = table.merged(len(node_type), directed=directed or two_sided)
         count = 0 if part.links.features is None else part.links.features.shape[1]
         types.append(LinkType(relation.name, code, backwards, tuple(range(width, width + count))))

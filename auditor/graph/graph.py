@@ -252,18 +252,18 @@ class Graph:
     def _copied_arcs(self, arcs: Arcs, nodes: np.ndarray, links: Links) -> Arcs:
         """Each copied link's arcs as they were listed, and each copied node's self-loops."""
         loops = arcs.taking(arcs.edge == NONE)
-        node, rows = _matches(nodes, loops.ends[0])
+        node, rows = matches(nodes, loops.ends[0])
         loops = replace(loops.taking(rows), ends=np.stack([node, node]))
         if links.rows is None or self.links.rows is None:
             return Arcs.joined([links.arcs(), loops]).by_receiver()
-        edge, rows = _matches(links.rows, np.append(self.links.rows, NONE)[arcs.edge])
+        edge, rows = matches(links.rows, np.append(self.links.rows, NONE)[arcs.edge])
         taken = arcs.taking(rows)
         along = taken.ends[0] == self.links.edges[0, taken.edge]
         ends = np.where(along, links.edges[:, edge], links.edges[::-1, edge])
         return Arcs.joined([replace(taken, ends=ends, edge=edge), loops]).by_receiver()
 
 
-def _matches(wanted: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def matches(wanted: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every pair of positions at which `wanted` and `values` are equal."""
     near = np.flatnonzero(np.isin(values, wanted))
     order = near[np.argsort(values[near], kind="stable")]

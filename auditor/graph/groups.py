@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.graph.column import MISSING, Categories, Column, find, identity
+from auditor.graph.column import MISSING, Categories, Column, find, identity, same_value
 from auditor.graph.graph import NONE
 from auditor.graph.owners import Owners, owners_of
 from auditor.graph.source import Source
@@ -59,8 +59,13 @@ def by_degree(degree: np.ndarray, threshold: float) -> Grouping:
     return Grouping(["degree"], (degree > threshold).astype(int), ["low", "high"], 0, threshold)
 
 
-def grouping_of(source: Source, spec: GroupSpec, among: np.ndarray | None = None) -> Grouping:
-    """The groups that the spec asks for, of the scored nodes or of those flagged in `among`."""
+def grouping_of(
+    source: Source, spec: GroupSpec, among: np.ndarray | None = None, *, as_audited: bool = False
+) -> Grouping:
+    """The groups that the spec asks for, of the scored nodes or of those flagged in `among`.
+
+    Groups that are `as_audited` are for a new batch, in which any of them may be empty.
+    """
     links = source.links
     if "degree" in spec.by and not source.linked:
         raise InputError(
@@ -78,7 +83,8 @@ def grouping_of(source: Source, spec: GroupSpec, among: np.ndarray | None = None
                 f"groups.by: {name!r} is a column of {holders[0]}, and {source.scored.type} is"
                 " scored. List the link types that lead there, as through: [first, second]."
             )
-    found = group_nodes(spec, links.degree[: source.scored.size], source.attributes, owners, among)
+    degrees = links.degree[: source.scored.size]
+    found = group_nodes(spec, degrees, source.attributes, owners, among, as_audited=as_audited)
     unpooled = found.unpooled and replace(found.unpooled, codes=source.padded(found.unpooled.codes))
     notes = list(found.notes)
     if spec.links:
@@ -112,6 +118,8 @@ def group_nodes(
     attributes: Table,
     owners: Owners | None = None,
     among: np.ndarray | None = None,
+    *,
+    as_audited: bool = False,
 ) -> Grouping:
     """The groups of a table's rows. A column is looked for first among any owners'."""
     threshold = None
@@ -119,7 +127,11 @@ def group_nodes(
     parts = []
     for name in spec.by:
         if name == "degree" and not spec.bands_of(name):
-            threshold, remarks = _threshold(spec, degree if among is None else degree[among])
+            threshold, remarks = (
+                (spec.threshold, [])
+                if as_audited and spec.threshold is not None
+                else _threshold(spec, degree if among is None else degree[among])
+            )
             parts.append(Categories(by_degree(degree, threshold).codes, ["low", "high"], remarks))
         elif name == "degree":
             parts.append(_bands(degree.astype(float), spec.bands_of(name)))
@@ -135,6 +147,8 @@ def group_nodes(
         parts, f"groups.by: {' and '.join(spec.by)}", MAX_GROUPS, among
     )
     names = [" & ".join(values) for values in combinations]
+    if as_audited:
+        return _of_batch(spec, codes, combinations, threshold)
     if len(names) < 2:
         raise InputError(f"groups.by: {' and '.join(spec.by)} has fewer than two known values.")
     banded = all(spec.bands_of(name) for name in spec.by)
@@ -157,6 +171,18 @@ def group_nodes(
         notes.append(f"For {' and '.join(spec.by)}, “all others” pools {listed}.")
     codes = np.where(codes == NONE, NONE, ~np.isin(codes, chosen))
     return Grouping(spec.by, codes, pair, 0, threshold, notes, unpooled, banded)
+
+
+def _of_batch(
+    spec: GroupSpec, codes: np.ndarray, combinations: list[list[str]], threshold: float | None
+) -> Grouping:
+    if not spec.protected:
+        return Grouping(spec.by, codes, list(map(" & ".join, combinations)), None, threshold)
+    wanted = [spec.protected] if len(spec.by) > 1 else [[value] for value in spec.protected]
+    protected = [list(map(same_value, values)) for values in wanted]
+    others = [list(map(same_value, values)) not in protected for values in combinations]
+    names = [" or ".join(map(" & ".join, wanted)), "all others"]
+    return Grouping(spec.by, np.array([*others, NONE])[codes], names, 0, threshold)
 
 
 def _named(wanted: list[str], parts: list[Categories], names: list[str], key: str) -> list[int]:
@@ -209,7 +235,7 @@ def _attribute(column: Column, spec: GroupSpec) -> Categories:
 
 def _blanks(column: Column) -> tuple[str, ...]:
     """Among numbers, NA can only mean missing; among words it may be a region."""
-    return MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan")
+    return MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan", "\\n")
 
 
 def _bands(numbers: np.ndarray, cuts: list[float]) -> Categories:

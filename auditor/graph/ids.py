@@ -1,11 +1,12 @@
 """Node ids: kept as written, and matched to the ids in other tables."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from auditor.graph.column import NUMBER, Column
+from auditor.graph.column import MISSING, NUMBER, Column
 from auditor.graph.graph import NONE
 
 ID_NAME = r"(?i)(.*[_ .])?(id|node)"
@@ -25,6 +26,13 @@ def read_ids(column: Column, *, may_repeat: bool = False) -> np.ndarray:
     if len(ids) and ids[-1].casefold() in ("total", "totals", "sum", "grand total"):
         raise column.error(len(ids) - 1, "looks like a totals row. Delete it.")
     return ids
+
+
+def is_blank(column: Column, ids: np.ndarray, also: Collection[str] = ()) -> np.ndarray:
+    """Flags the references to nothing: blanks, and markers such as NULL that are nobody's id."""
+    codes, texts = column.distinct
+    marked = texts.str.casefold().isin([*MISSING, *also]) & ~texts.isin(ids)
+    return marked.to_numpy()[codes]
 
 
 def lookup(texts: pd.Series, ids: pd.Index) -> np.ndarray:

@@ -61,7 +61,7 @@ def stored_features(request: Request) -> OnDisk | None:
     header = Table(path.name, empty, True).spelled_like([*named_columns(spec, own), *given])
     in_file = dict(zip(header.names, empty.columns, strict=True))
     features, notes = feature_columns(header, spec, own, "data")
-    if not features or not groups or len(features) == len(in_file):
+    if not features or not groups or parquet.respelt(table) or len(features) == len(in_file):
         return None
     largest = max(group.stop - group.start for group in groups)
     MemoryLimit.of(request.max_memory).require(

@@ -1,5 +1,7 @@
 """A Parquet file or a partitioned folder of them, with each column's type kept."""
 
+import importlib
+import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow
+import pyarrow.parquet
 from pyarrow import dataset, fs, types
 
+from auditor.graph.lakehouse import delta_files
 from auditor.graph.memory import MemoryLimit
 
 SUFFIXES = (".parquet", ".pq")
@@ -45,8 +49,45 @@ def is_parquet(path: Path) -> bool:
 
 
 def opened(path: Path) -> dataset.Dataset:
-    """The table's schema and files. No row is read yet."""
-    return dataset.dataset(path, format="parquet", partitioning="hive" if path.is_dir() else None)
+    """The table's files, and a schema with every file's columns. No row is read yet."""
+    importlib.import_module("pandas.core.arrays.arrow.extension_types")  # periods and intervals
+    if not path.is_dir():
+        return dataset.dataset(path, format="parquet")
+    path = path.resolve()
+    files = delta_files(path)
+    files = dataset.dataset(path, format="parquet").files if files is None else files
+    folders = (part for file in files for part in Path(os.path.relpath(file, path)).parent.parts)
+    keys = dict.fromkeys(part.partition("=")[0] for part in folders if "=" in part)
+    schemas = [pyarrow.parquet.read_schema(file) for file in files]
+    schema = pyarrow.unify_schemas(
+        [_plain(each) for each in schemas] or [pyarrow.schema([])], promote_options="permissive"
+    )
+    # A folder's name is text, so `007` stays as it is written.
+    in_names = pyarrow.schema([(key, pyarrow.string()) for key in keys if key not in schema.names])
+    return dataset.dataset(
+        files,
+        pyarrow.schema([*schema, *in_names], schema.metadata),
+        format="parquet",
+        partitioning=dataset.partitioning(in_names, flavor="hive") if in_names else None,
+        partition_base_dir=str(path),
+    )
+
+
+def _plain(schema: pyarrow.Schema) -> pyarrow.Schema:
+    """Categories as their values, as one file may hold as categories what another holds as text."""
+    fields = (f.with_type(f.type.value_type) if types.is_dictionary(f.type) else f for f in schema)
+    return pyarrow.schema(fields, schema.metadata)
+
+
+def respelt(table: dataset.Dataset) -> dict[str, str]:
+    """The columns that only respell an earlier one, which their own files lack, and its name."""
+    first: dict[str, str] = {}
+    found = {name: first.setdefault(name.casefold().strip(), name) for name in table.schema.names}
+    found = {name: earlier for name, earlier in found.items() if name != earlier}
+    for file in table.get_fragments() if found else ():
+        own = set(file.physical_schema.names)
+        found = {name: earlier for name, earlier in found.items() if not {name, earlier} <= own}
+    return found
 
 
 def row_groups(table: dataset.Dataset) -> list[RowGroup]:
@@ -78,6 +119,8 @@ def read_parquet(
     needed = sum(_bytes_needed(part, without) for part in parts.get_fragments())
     memory.require(needed, f"Reading {path.name}")
     frame = frame_of(parts.to_table([name for name in parts.schema.names if name not in without]))
+    for name, earlier in respelt(parts).items():
+        frame[earlier] = frame[earlier].combine_first(frame.pop(name))
     saved = (parts.schema.pandas_metadata or {}).get("index_columns", [])
     if len(saved) != 1 or str(saved[0]) in without:
         return frame, None

@@ -13,8 +13,11 @@ class Relation(NamedTuple):
     name: str
     target: str
 
-    def reversed(self) -> "Relation":
-        return Relation(self.target, f"rev_{self.name}", self.source)
+    def reversed(self, name: str | None = None) -> "Relation":
+        return Relation(self.target, name or f"rev_{self.name}", self.source)
+
+    def __str__(self) -> str:
+        return f"({', '.join(self)})"
 
 
 @dataclass(frozen=True)

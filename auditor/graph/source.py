@@ -66,6 +66,9 @@ class Source:
     recorded: Table | None = None
     awaits_preprocessing: bool = False
     lean: bool = False
+    row_links: np.ndarray | None = None  # the link of each listed row, through all the tables
+    keeps_repeats: bool = False  # whether the model gets a link once for each of its rows
+    unseen_repeats: bool = False  # whether a lean source had repeated rows, which it forgot
 
     @property
     def scored(self) -> NodeTable:
@@ -118,5 +121,6 @@ def redirected(source: Source, flow: Flow) -> Source:
         source,
         links=replace(merged.links, listed_backwards=directed, schema=source.links.schema),
         declared=replace(arcs, edge=merged.listed.edge),
+        row_links=None,
         notes=[*source.notes, note],
     )

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import fnmatch
+import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
@@ -36,6 +37,7 @@ class Table:
     declared_decimal: str | None = None
     saved_index: pd.Series | None = None
     notes: list[str] = field(default_factory=list)
+    repeated: frozenset[str] = frozenset()  # folded names that head several different columns
 
     @property
     def names(self) -> list[str]:
@@ -43,6 +45,8 @@ class Table:
 
     def column(self, name: str, key: str) -> Column:
         """The column that the spec's `key` names."""
+        if _folded(name) in self.repeated:
+            raise InputError(f"{self.file}: two columns are named {name!r}. Rename or exclude one.")
         if name in self.frame.columns:
             return Column(self.file, name, self.frame[name], self._decimal)
         if self.saved_index is not None and name == self.saved_index.name:
@@ -57,7 +61,7 @@ class Table:
         found = []
         for name in wanted:
             if name in self.frame.columns or not set(name) & set("*?"):
-                found.append(self.column(name, key).name)
+                found.append(name if name in self.frame.columns else self.column(name, key).name)
                 continue
             matches = [ours for ours in self.names if fnmatch.fnmatchcase(ours, name)]
             if not matches:
@@ -104,7 +108,9 @@ class Table:
         """The first row as column names. An unnamed first column is a saved index."""
         if self.named:
             return self
-        names = list(Column(self.file, "", self.frame.iloc[0]).text)
+        cells = Column(self.file, "", self.frame.iloc[0]).text
+        names = [re.sub(r"\s*\n\s*", " ", cell) for cell in cells]
+        twice = set()
         body = self.frame.iloc[1:]
         where = f"{self.file}, row {self.frame.index[0]}"
         for position, name in enumerate(names):
@@ -113,14 +119,15 @@ class Table:
                     f"{where}: column {position + 1} has no name. "
                     "If this row is a title above the header, delete it."
                 )
-            if name and names.index(name) < position:
-                raise InputError(f"{where}: two columns are named {name!r}.")
+            if name and not body.iloc[:, position].equals(body.iloc[:, names.index(name)]):
+                twice.add(_folded(name))
         repeated = (body.iloc[:, -1] == names[-1]) & (body.iloc[:, 0] == names[0])
         if len(names) > 1 and repeated.any():
             raise InputError(f"{self.file}, row {repeated.idxmax()}: the header is repeated here.")
-        frame = body.set_axis(names, axis=1).loc[:, [bool(name) for name in names]]
+        first = [bool(name) and names.index(name) == at for at, name in enumerate(names)]
+        frame = body.set_axis(names, axis=1).loc[:, first]
         index = None if names[0] else body.iloc[:, 0].rename("index")
-        return replace(self, frame=frame, named=True, saved_index=index)
+        return replace(self, frame=frame, named=True, saved_index=index, repeated=frozenset(twice))
 
 
 def _folded(name: str) -> str:

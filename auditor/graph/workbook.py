@@ -23,9 +23,16 @@ def read_sheet(
     memory.require(BYTES_PER_CELL * _widest_range(path), f"Reading {path.name}")
     try:
         with CalamineWorkbook.from_path(path) as book:
-            rows = book.get_sheet_by_name(_sheet_name(book, path, sheet)).to_python(False)
+            own = book.get_sheet_by_name(_sheet_name(book, path, sheet))
+            rows = own.to_python(False)
+            merged = own.merged_cell_ranges
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be read as a workbook: {error}") from None
+    if merged is None:
+        _refuse_merged_rows(path)
+    for (top, left), (bottom, _) in merged or ():  # a cell merged downwards holds for each row
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
     grid = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
     filled = grid != ""
     grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
@@ -36,6 +43,15 @@ def read_sheet(
     grid = grid.iloc[above:].loc[:, (grid.iloc[above:] != "").any(axis=0)]
     grid.columns = pd.Index([str(position) for position in range(1, grid.shape[1] + 1)])
     return grid, [row[0] for row in opening[:above]]
+
+
+def _refuse_merged_rows(path: Path) -> None:
+    """The reader cannot say which cells of an OpenDocument sheet are merged."""
+    if path.suffix.lower() != ".ods":
+        return
+    with zipfile.ZipFile(path) as archive:
+        if re.search(rb'number-rows-spanned="(?!1")', archive.read("content.xml")):
+            raise InputError(f"{path.name} has cells merged over rows. Save it as .xlsx.")
 
 
 def _sheet_name(book: CalamineWorkbook, path: Path, wanted: str | None) -> str:

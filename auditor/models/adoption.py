@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import inspect
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from auditor.errors import InputError, ModelError
 from auditor.graph.graph import Graph
-from auditor.models.calling import conventions
+from auditor.models.calling import Convention, conventions
 from auditor.models.code import Imports, their_code
 from auditor.models.messages import message_passing
 from auditor.models.randomness import seeded
@@ -50,7 +51,7 @@ def adopt(
         )
     assert graph.arcs is not None
     failures = []
-    for convention in conventions(module, graph, graph.arcs):
+    for convention in conventions(module, graph, graph.arcs, spec):
         model = Supplied(module, imports, graph, convention, Reading((), spec.output, 1), device)
         try:
             with torch.no_grad():
@@ -71,9 +72,26 @@ def _advice(failure: str, graph: Graph) -> str:
     if graph.links.features is None and "edge_attr" in failure:
         return ". If it reads link features, list their columns in the spec."
     if graph.links.schema.typed and "KeyError" in failure:
-        keys = ", ".join(f"({', '.join(each)})" for each in graph.links.schema.relations)
+        keys = ", ".join(map(str, graph.links.schema.relations))
         return f". It was given the relations {keys}."
     return ""
+
+
+def check_relation_order(
+    scores_with: Callable[[Convention], np.ndarray], convention: Convention
+) -> None:
+    """Asks for the relations' order, where only the spec's gives it and it changes the outputs."""
+    order = convention.relations
+    try:
+        turned = scores_with(replace(convention, relations=(*order[1:], *order[:1])))
+    except ModelError:  # it noticed
+        return
+    if not np.allclose(scores_with(convention), turned, rtol=1e-4, atol=1e-4):
+        raise InputError(
+            "The module numbers its relations and does not name them, so their order changes its"
+            " outputs. List the link types under model.relations, in the order that it was trained"
+            " with, or give model.predictions to check the spec’s order against."
+        )
 
 
 def with_edge_lists(model: Supplied) -> Supplied:
@@ -89,7 +107,7 @@ def with_edge_lists(model: Supplied) -> Supplied:
 
 def check(model: Supplied, spec: ModelSpec, classes: list[str]) -> list[str]:
     """Refuses outputs that would be misread, and inputs that go unused. Returns any notes."""
-    logits = _logits_with_link_features(model)
+    logits = logits_with_link_features(model)
     if logits.shape[1] != len(classes):
         raise InputError(
             f"The model has {logits.shape[1]} outputs, but the labels have {len(classes)} classes "
@@ -102,7 +120,7 @@ def check(model: Supplied, spec: ModelSpec, classes: list[str]) -> list[str]:
     return notes + _check_dependence(model, logits)
 
 
-def _logits_with_link_features(model: Supplied) -> np.ndarray:
+def logits_with_link_features(model: Supplied) -> np.ndarray:
     """A layer built for link features runs without them in silence, as another model."""
     starved = []
 

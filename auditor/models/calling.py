@@ -13,6 +13,8 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from auditor.graph.graph import Arcs, Graph, dense
+from auditor.models.relations import passed_order
+from auditor.spec.model import ModelSpec
 
 BY_POSITION = "*"
 
@@ -23,7 +25,7 @@ class Convention:
 
     `packed` passes one Data or HeteroData, and `adjacency` a sparse adj_t for each edge_index.
     `merged` passes a typed graph as `to_homogeneous` does, with `edge_type`. `whole` keeps
-    integer features as integers.
+    integer features as integers. `relations` are the positions of those that are passed, in order.
     """
 
     precision: str
@@ -33,6 +35,7 @@ class Convention:
     merged: bool = False
     weights: str | None = None
     attributes: str | None = None
+    relations: tuple[int, ...] = ()
 
     @property
     def dtype(self) -> torch.dtype:
@@ -45,11 +48,14 @@ class Parameter:
     required: bool
 
 
-def conventions(module: torch.nn.Module, graph: Graph, arcs: Arcs) -> Iterator[Convention]:
+def conventions(
+    module: torch.nn.Module, graph: Graph, arcs: Arcs, spec: ModelSpec
+) -> Iterator[Convention]:
     """The ways that this module might take this graph, the likeliest first."""
     parameters = _parameters(module)
     names = [parameter.name for parameter in parameters]
-    usual = _by_names(parameters, graph, arcs)
+    order = passed_order(module, graph.links.schema, spec.relations)
+    usual = replace(_by_names(parameters, graph, arcs), relations=order)
     sparse = len(names) > 1 and names[1].startswith("adj")
     integers = graph.links.schema.whole or (
         arcs.features is not None and arcs.features.dtype.kind in "iu"
@@ -159,13 +165,13 @@ class Tensors:
             return self._merged(list(x.values()), arcs)
         blocks = []
         attributes = {}
-        for code, relation in enumerate(schema.relations):
+        for code in self.convention.relations:
             own = arcs.taking(np.flatnonzero(arcs.relation == code))
             sources, targets = (self.members[end] for end in schema.ends_by(code))
             ends = self._tensor(self._rank[own.ends])
             blocks.append(Block(ends, own.edge, sources, targets, code))
             if (values := self._attributes(own, code)) is not None:
-                attributes[tuple(relation)] = values
+                attributes[tuple(schema.relations[code])] = values
         return self._passed(x, blocks, None, attributes or None)
 
     @cached_property
@@ -204,10 +210,12 @@ class Tensors:
         width = max(each.shape[1] for each in x)
         padded = [torch.nn.functional.pad(each, (0, width - each.shape[1])) for each in x]
         order = self.merged_order
+        numbers = np.argsort(self.convention.relations)
+        arcs = arcs.taking(np.argsort(numbers[arcs.relation], kind="stable"))  # for `is_sorted`
         block = Block(self._tensor(np.argsort(order)[arcs.ends]), arcs.edge, order, order)
         attributes = None if arcs.features is None else self._tensor(arcs.features)
         call = self._passed(torch.cat(padded), [block], None, attributes)
-        call.keywords["edge_type"] = self._tensor(np.asarray(arcs.relation))
+        call.keywords["edge_type"] = self._tensor(numbers[arcs.relation])
         return call
 
     def _passed(self, x: Any, blocks: list[Block], weights: Tensor | None, attributes: Any) -> Call:
@@ -216,7 +224,7 @@ class Tensors:
         if convention.adjacency:
             edges = [self._adjacency(block, weights) for block in blocks]
             weights = None
-        keys = map(tuple, self.graph.links.schema.relations)
+        keys = (tuple(self.graph.links.schema.relations[code]) for code in convention.relations)
         edges = dict(zip(keys, edges, strict=True)) if isinstance(x, dict) else edges[0]
         if convention.packed:
             return Call([_packed(x, edges, weights, attributes)], {}, blocks)

@@ -11,21 +11,25 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError, ModelError
+from auditor.graph.classes import classes_of
 from auditor.graph.frames import Frames, Tabulator
 from auditor.graph.graph import NONE, Graph, KnownLabels
+from auditor.graph.repeats import as_the_model_reads
 from auditor.graph.source import Source
 from auditor.graph.table import read_table
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.output_table import Read, read_outputs, rows_to_nodes
 from auditor.models.process import CommandFailed, Process
-from auditor.models.recorded import check_reproduced, read_recorded
+from auditor.models.recorded import check_reproduced, read_recorded, reproducing
 from auditor.models.scale import Scale
 from auditor.models.submitted import ModelKind, Submitted, spread_note
+from auditor.models.synthetic import Probe, frames_of, synthetic_tables
 from auditor.spec.loader import Request
 from auditor.spec.model import ModelSpec
 from auditor.work import Work
 
 REPEATS = 5
+MOST_FAILURES = 6  # each costs a restart, and perhaps the whole timeout
 NO_GRADIENTS = "this needs the model’s gradients, and a command gives only its outputs"
 
 
@@ -44,6 +48,7 @@ class Server:
     rule: DecisionRule
     scale: Scale | None = None
     calls: int = 0
+    failures: int = 0
 
     def answer(self, graph: Graph) -> Read:
         """The outputs for every node. Those that are not scored get even odds."""
@@ -53,26 +58,29 @@ class Server:
                 " model.calls allows."
             )
         self.calls += 1
-        try:
+        if self.calls == 1:  # the findings need this answer, and no other
             return self._answer(graph)
-        except CommandFailed:
-            if np.array_equal(graph.ids, self.tabulator.graph.ids):
-                raise
-        # It may rightly know only the audited nodes. Its log is not quoted, as a report would be.
-        raise ModelError("The command fails on a graph made of copies of some nodes.")
+        if self.failures < MOST_FAILURES:
+            with contextlib.suppress(CommandFailed):  # its log is not quoted, as a report would be
+                return self._answer(graph)
+            self.failures += 1
+        raise ModelError("The command fails on a request other than the audited graph.")
 
-    def _answer(self, graph: Graph) -> Read:
+    def reply(self, frames: Frames) -> tuple[np.ndarray, Read]:
+        """The scored row that each row of the command's answer is about, and that answer."""
         process = self.started()
-        frames = self.tabulator.frames(graph)
         with tempfile.TemporaryDirectory(prefix="audit-") as name:
             out = Path(name, "out.parquet")
             process.ask(request_for(frames, Path(name)) | {"out": str(out)})
             if not out.exists():
                 raise process.failure("printed `done`, but wrote nothing to `out`.")
             try:
-                nodes, read = self._read(out, frames)
+                return self._read(out, frames)
             except InputError as error:
                 raise process.failure(f"gave an answer that cannot be used. {error}") from None
+
+    def _answer(self, graph: Graph) -> Read:
+        nodes, read = self.reply(self.tabulator.frames(graph))
         self.scale = read.scale
         nodes = np.flatnonzero(graph.links.node_type == graph.links.schema.scored)[nodes]
         decisions = np.zeros(graph.links.size, dtype=np.int64)
@@ -165,24 +173,60 @@ class Command(ModelKind):
             self.process = Process(spec.command, self.request.folder, spec.timeout)
         return self.process
 
+    def _server(self, source: Source, graph: Graph, classes: list[str]) -> Server:
+        spec = self.request.spec
+        tabulator = Tabulator(source, graph, spec.data)
+        return Server(self._started, tabulator, spec.model, classes, self.rule(classes), self.scale)
+
+    def probe(
+        self, source: Source, graph: Graph, classes: list[str], earlier: Probe | None = None
+    ) -> Probe | None:
+        server = self._server(source, graph, classes)
+        nodes, edges = (
+            (earlier.nodes, earlier.edges) if earlier else synthetic_tables(server.tabulator)
+        )
+        id_column = server.tabulator.id_columns[source.links.schema.scored]
+        try:
+            rows, read = server.reply(frames_of(nodes, edges, source.scored.type, id_column))
+        except CommandFailed:
+            return None
+        outputs = read.outputs
+        answers = outputs.decisions if outputs.probabilities is None else outputs.probabilities
+        return Probe(answers=answers[np.argsort(rows)].ravel().tolist(), nodes=nodes, edges=edges)
+
+    def oriented(self, source: Source) -> Source:
+        spec = self.request.spec
+        classes = classes_of(source, spec)[1]
+        graph = Graph(source.ids, source.links, np.empty((len(source.ids), 0)), [])
+
+        def scores_on(reading: Source) -> np.ndarray:
+            outputs = self._server(reading, graph, classes).answer(graph).outputs
+            decided = np.eye(len(classes))[outputs.decisions]
+            return decided if outputs.probabilities is None else outputs.probabilities
+
+        reproduces = reproducing(spec.model, source, classes, self.rule(classes))
+        return as_the_model_reads(source, spec.data.repeated_links, scores_on, reproduces)
+
     def submit(
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
     ) -> Submitted:
         spec = self.request.spec.model
-        tabulator = Tabulator(source, graph, self.request.spec.data)
-        server = Server(self._started, tabulator, spec, known.classes, self.rule(known.classes))
+        server = self._server(source, graph, known.classes)
         read = server.answer(graph)
-        repeats = [server.answer(graph).outputs]
-        if _same(read.outputs, repeats[0]):
-            repeats = []
-        else:
-            repeats += [server.answer(graph).outputs for _ in range(REPEATS - 1)]
         notes = list(read.notes)
+        try:
+            repeats = [] if self.audited else _repeats(server, graph, read.outputs)
+        except ModelError:
+            repeats = []
+            notes.append(
+                "The command failed when asked again, so it was not checked for randomness."
+            )
         if repeats:
             notes.append(spread_note(read.outputs, repeats, graph.scored))
+        reproduced = None
         if spec.predictions:
             recorded = read_recorded(spec, source, known, server.rule, read.scale).outputs
-            notes.append(check_reproduced(read.outputs, recorded, source.ids, repeats))
+            reproduced = check_reproduced(read.outputs, recorded, source.ids, repeats)
         model = None
         if not (limitation := _why_outputs_only(read, graph.scored)):
             notes.append(f"The command could be asked to score at most {spec.calls:,} graphs.")
@@ -199,7 +243,16 @@ class Command(ModelKind):
             scale=read.scale,
             call_budget=spec.calls - server.calls,
             repeats=repeats,
+            reproduced=reproduced,
         )
+
+
+def _repeats(server: Server, graph: Graph, first: Outputs) -> list[Outputs]:
+    """The outputs of further calls, if the command is random."""
+    second = server.answer(graph).outputs
+    if _same(first, second):
+        return []
+    return [second, *(server.answer(graph).outputs for _ in range(REPEATS - 1))]
 
 
 def _same(first: Outputs, second: Outputs) -> bool:

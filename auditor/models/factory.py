@@ -45,6 +45,13 @@ def build_module(request: Request, imports: Imports) -> torch.nn.Module:
     return module
 
 
+def parameter_rows(module: torch.nn.Module) -> set[int]:
+    """Returns the lengths of the module's tables of embeddings."""
+    return {
+        each.num_embeddings for each in module.modules() if isinstance(each, torch.nn.Embedding)
+    }
+
+
 def preprocessed(source: Source, request: Request, imports: Imports) -> Source:
     """The source with the features that `model.preprocess` makes of its node tables."""
     written = str(request.spec.model.preprocess)

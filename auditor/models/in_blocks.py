@@ -20,6 +20,7 @@ from auditor.graph.graph import (
 )
 from auditor.graph.large import MANY_LINKS, has_large_tables
 from auditor.graph.reading import read_source
+from auditor.graph.repeats import QUESTION, repeat_counts
 from auditor.graph.source import Source
 from auditor.models.baseline import Baseline
 from auditor.models.module import OwnModule
@@ -111,6 +112,9 @@ def read_for(
     if not found and isinstance(kind, OwnModule) and run_code:
         from auditor.models.recognition import recognised  # this imports torch
 
+        repeats = source.unseen_repeats or repeat_counts(source).max(initial=1) > 1
+        if repeats and not request.spec.data.repeated_links:
+            raise InputError(QUESTION)
         found = recognised(
             kind, source, classes or classes_of(source, request.spec)[1], MOST_ROUNDS
         )
@@ -143,6 +147,7 @@ def _why_spec_needs_whole(kind: ModelKind) -> str | None:
         "it retrains the model": spec.alternatives.enabled
         or "retraining" in (spec.remedies.tried or ()),
         "it may recommend the edge mask": "edge_mask" in (spec.remedies.tried or ()),
+        "it keeps repeated links": spec.data.repeated_links == "keep" and not trains,
         "it has folds": spec.folds,
         "it follows the paper’s protocol": spec.mitigation.protocol == "paper",
         "it is pseudonymised": spec.report.pseudonymise,

@@ -1,5 +1,6 @@
 """A team's own torch module, from a factory or from Python."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,13 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from auditor.errors import ModelError
+from auditor.graph.classes import classes_of
 from auditor.graph.features import written_graph
-from auditor.graph.from_typed_tables import with_reverses
 from auditor.graph.graph import Graph, KnownLabels
+from auditor.graph.repeats import as_the_model_reads
 from auditor.graph.source import Source, redirected
 from auditor.models.code import Imports
-from auditor.models.recorded import check_reproduced, read_recorded
+from auditor.models.model import DecisionRule
+from auditor.models.recorded import check_reproduced, read_recorded, reproducing
 from auditor.models.submitted import RANDOM, ModelKind, Submitted, spread_note
+from auditor.models.synthetic import NODES, Probe, synthetic_graph
 from auditor.spec.loader import Request
 from auditor.work import Work
 
@@ -60,20 +64,55 @@ class OwnModule(ModelKind):
     def oriented(self, source: Source) -> Source:
         from auditor.models.factory import preprocessed
         from auditor.models.probing import flow_of
+        from auditor.models.relations import with_module_reverses
 
         if source.awaits_preprocessing:
             source = preprocessed(source, self.request, self.imports)
+        if source.links.schema.typed and source.listed:
+            source = with_module_reverses(source, self.request.spec.data, self.module, self._on)
+            self._check_relation_order(source)
+        source = as_the_model_reads(
+            source,
+            self.request.spec.data.repeated_links,
+            self._scores_on,
+            self._reproducing(source),
+        )
         links = source.links
-        if links.schema.typed:
-            return self._with_its_reverses(source) if source.listed else source
-        if not links.directed or not links.count:
+        if links.schema.typed or not links.directed or not links.count:
             return source
-        classes = self.request.spec.model.classes or source.labels.names
-        return redirected(source, flow_of(self._adopted(written_graph(source), len(classes))))
+        known = self.audited and self.audited.flow
+        return redirected(source, known or flow_of(self._on(source)))
 
     def submit(
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
     ) -> Submitted:
+        if self.audited is None:
+            return self.examined(source, graph, known, seed, work)
+        from auditor.models.trainable import Trainable
+
+        rule = self.rule(known.classes)
+        model = replace(_reading_for(self._adopted(graph, len(known.classes)), rule), seed=seed)
+        outputs = rule.outputs(model.logits())
+        return Submitted("supplied", "", rule, outputs, model, trainable=lambda: Trainable(model))
+
+    def probe(
+        self, source: Source, graph: Graph, classes: list[str], earlier: Probe | None = None
+    ) -> Probe | None:
+        try:
+            logits = self._adopted(synthetic_graph(graph), len(classes)).logits()
+        except ModelError:
+            return None
+        return Probe(answers=logits[:NODES].ravel().tolist())
+
+    def parameter_rows(self) -> set[int]:
+        from auditor.models.factory import parameter_rows
+
+        return parameter_rows(self.module)
+
+    def examined(
+        self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
+    ) -> Submitted:
+        """The module as submitted, with its outputs checked and its use of links found out."""
         from auditor.models.adoption import check, with_edge_lists
         from auditor.models.probing import repeated_logits, with_masking
         from auditor.models.tracing import trace
@@ -81,18 +120,17 @@ class OwnModule(ModelKind):
 
         spec = self.request.spec.model
         rule = self.rule(known.classes)
-        model = self._adopted(graph, len(known.classes), work.device)
-        if rule.score_class is not None:
-            model = replace(model, reading=replace(model.reading, single_class=rule.score_class))
+        model = _reading_for(self._adopted(graph, len(known.classes), work.device), rule)
         model = with_edge_lists(replace(model, seed=seed))
         notes = check(model, spec, known.classes)
         outputs = rule.outputs(model.logits())
         repeats = [rule.outputs(logits) for logits in repeated_logits(model)]
         if repeats:
             notes.append(spread_note(outputs, repeats, graph.scored))
+        reproduced = None
         if spec.predictions:
             recorded = read_recorded(spec, source, known, rule).outputs
-            notes.append(check_reproduced(outputs, recorded, source.ids, repeats))
+            reproduced = check_reproduced(outputs, recorded, source.ids, repeats)
         if spec.factory and not spec.weights:
             notes.append(
                 "No weights file was given, so the module was audited as its factory built it."
@@ -110,6 +148,7 @@ class OwnModule(ModelKind):
             notes=notes,
             limitation=limitation or "",
             repeats=repeats,
+            reproduced=reproduced,
             trainable=(lambda: Trainable(model)) if Trainable.suits(model) else None,
         )
 
@@ -118,20 +157,40 @@ class OwnModule(ModelKind):
 
         return adopt(self.module, self.imports, graph, self.request.spec.model, classes, device)
 
-    def _with_its_reverses(self, source: Source) -> Source:
-        """Links within one type get a `rev_` relation only if the module asks for one."""
-        schema = source.links.schema
-        shared = {link.name for link in schema.link_types if link.forwards == link.backwards}
-        if source.links.directed or not shared:
-            return source
-        mentions = " ".join([*dict(self.module.named_modules()), *self.module.state_dict()])
-        wanted = {name for name in shared if f"rev_{name}" in mentions}
-        if not wanted:
-            try:
-                self._adopted(written_graph(source), len(source.labels.names))
-            except ModelError as error:
-                wanted = shared if "KeyError" in str(error) and "'rev_" in str(error) else set()
-        return with_reverses(source, self.request.spec.data, wanted) if wanted else source
+    def _classes(self, source: Source) -> list[str]:
+        return classes_of(source, self.request.spec)[1]
+
+    def _on(self, source: Source) -> "Supplied":
+        return self._adopted(written_graph(source), len(self._classes(source)))
+
+    def _scores_on(self, source: Source) -> np.ndarray:
+        from auditor.models.adoption import logits_with_link_features
+
+        rule = self.rule(self._classes(source))
+        return rule.outputs(logits_with_link_features(_reading_for(self._on(source), rule))).scores
+
+    def _reproducing(self, source: Source) -> Callable[[np.ndarray], bool] | None:
+        classes = self._classes(source)
+        return reproducing(self.request.spec.model, source, classes, self.rule(classes))
+
+    def _check_relation_order(self, source: Source) -> None:
+        from auditor.models.adoption import check_relation_order
+        from auditor.models.relations import built_for
+
+        settled = self.request.spec.model.given("relations", "predictions")
+        if settled or len(source.listed) == 1 or built_for(self.module):
+            return
+        model = self._on(source)
+        check_relation_order(
+            lambda each: replace(model, convention=each).logits(), model.convention
+        )
+
+
+def _reading_for(model: "Supplied", rule: DecisionRule) -> "Supplied":
+    """The model, with a single output taken as the score of the rule's class."""
+    if rule.score_class is None:
+        return model
+    return replace(model, reading=replace(model.reading, single_class=rule.score_class))
 
 
 def _runs_without_links(model: "Supplied") -> bool:

@@ -28,7 +28,7 @@ def recognised(
     piece = _piece(written_graph(source))
     unknown = np.full(piece.links.size, NONE)
     try:
-        submitted = kind.submit(
+        submitted = kind.examined(
             source, piece, KnownLabels(unknown, unknown, classes, None), 0, Work()
         )
     except ModelError as error:

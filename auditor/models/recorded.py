@@ -1,5 +1,6 @@
 """Decisions or scores that a model's owner recorded in a table."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.graph.graph import NONE, TEST, Graph, KnownLabels
-from auditor.graph.source import Source
+from auditor.graph.source import Source, no_labels
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.output_table import Read, read_outputs, rows_to_nodes
 from auditor.models.scale import Scale
@@ -29,7 +30,8 @@ class Recorded(ModelKind):
     def submit(
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
     ) -> Submitted:
-        read = read_recorded(self.request.spec.model, source, known, self.rule(known.classes))
+        rule = self.rule(known.classes)
+        read = read_recorded(self.request.spec.model, source, known, rule, self.scale)
         kind = "decisions" if read.outputs.probabilities is None else "scores"
         design = f"recorded {kind}, without the model"
         return Submitted(
@@ -39,28 +41,51 @@ class Recorded(ModelKind):
 
 def check_reproduced(
     ours: Outputs, theirs: Outputs, ids: np.ndarray, repeats: list[Outputs]
-) -> str:
-    """A note that the model gives its owner's recorded outputs. Refuses it if it does not.
+) -> int:
+    """Returns how many recorded outputs the model gives. Refuses it unless it gives them all.
 
     A random model must be about as near to them as to its own further calls.
     """
     nodes = np.flatnonzero(theirs.decisions != NONE)
-
-    def errors_against(other: Outputs) -> np.ndarray:
-        if theirs.probabilities is None or ours.probabilities is None:
-            return (ours.decisions != other.decisions)[nodes].astype(float)
-        return np.abs(ours.scores - other.scores)[nodes].max(axis=1)
-
-    errors = errors_against(theirs)
-    if repeats and errors.mean() <= 1.5 * max(errors_against(each).mean() for each in repeats):
-        return f"The owner’s {len(nodes):,} recorded outputs are within the model’s own spread."
+    errors = _errors(ours, theirs, theirs)
+    if repeats and errors.mean() <= 1.5 * max(
+        _errors(ours, each, theirs).mean() for each in repeats
+    ):
+        return len(nodes)
     if (wrong := errors > REPRODUCED_WITHIN).any():
         raise InputError(
             f"The model does not reproduce model.predictions: {wrong.sum():,} of {len(nodes):,} "
             f"nodes differ, node {ids[nodes[errors.argmax()]]!r} by {errors.max():.3g}. Check the "
-            "weights, the order and scaling of data.features, model.classes and data.directed."
+            "weights, the order and scaling of data.features, model.classes, data.directed and,"
+            " in a typed graph, model.relations."
         )
-    return f"The model reproduced the owner’s {len(nodes):,} recorded outputs to within 0.001."
+    return len(nodes)
+
+
+def _errors(ours: Outputs, other: Outputs, recorded: Outputs) -> np.ndarray:
+    """How far two sets of outputs are apart, for the nodes and in the way that were recorded."""
+    nodes = recorded.decisions != NONE
+    if recorded.probabilities is None or ours.probabilities is None:
+        return (ours.decisions != other.decisions)[nodes].astype(float)
+    return np.abs(ours.scores - other.scores)[nodes].max(axis=1)
+
+
+def reproducing(
+    spec: ModelSpec, source: Source, classes: list[str], rule: DecisionRule
+) -> Callable[[np.ndarray], bool] | None:
+    """Returns a test of whether some scores are the owner's recorded ones, if there are any."""
+    if not spec.predictions:
+        return None
+
+    def reproduces(scores: np.ndarray) -> bool:
+        unknown = np.full(len(source.ids), NONE)
+        known = KnownLabels(unknown, np.full(len(unknown), TEST), classes, None)
+        unlabelled = replace(source, labels=no_labels(source.scored.size))
+        read = read_recorded(spec, unlabelled, known, rule)
+        ours = Outputs(read.rule.decide(scores), scores)
+        return bool(_errors(ours, read.outputs, read.outputs).max() <= REPRODUCED_WITHIN)
+
+    return reproduces
 
 
 def read_recorded(

@@ -9,10 +9,11 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.graph.column import find
-from auditor.graph.graph import Graph, KnownLabels
+from auditor.graph.graph import Flow, Graph, KnownLabels
 from auditor.graph.source import Source
 from auditor.models.model import DecisionRule, Differentiable, Model, Outputs
 from auditor.models.scale import Scale
+from auditor.models.synthetic import Probe
 from auditor.spec.loader import Request
 from auditor.work import Work
 
@@ -51,6 +52,7 @@ class Submitted:
     repeats: list[Outputs] = field(default_factory=list)
     trainable: "Callable[[], Trainable] | None" = None
     blocks: "Blocks | None" = None
+    reproduced: int | None = None  # how many of the owner's recorded outputs it was checked on
 
 
 def spread_note(outputs: Outputs, repeats: list[Outputs], scored: int) -> str:
@@ -62,11 +64,20 @@ def spread_note(outputs: Outputs, repeats: list[Outputs], scored: int) -> str:
     )
 
 
+@dataclass(frozen=True)
+class Audited:
+    """What a finished audit found out about its model, which a small new batch could not show."""
+
+    scale: Scale
+    flow: Flow | None
+
+
 @dataclass(eq=False)
 class ModelKind:
     """One way in which a model reaches the audit. Each is listed in `kinds.KINDS`."""
 
     request: Request
+    audited: Audited | None = field(default=None, kw_only=True)
 
     # Whether the model gets the user's own columns and edges, and not the audit's encoding.
     reads_data_as_written = False
@@ -94,6 +105,21 @@ class ModelKind:
     ) -> Submitted:
         """Trains, loads or reads the model, and scores the graph with it."""
         raise NotImplementedError
+
+    def probe(
+        self, source: Source, graph: Graph, classes: list[str], earlier: Probe | None = None
+    ) -> Probe | None:
+        """Its answers on synthetic inputs, those of an `earlier` probe if given, if it has any."""
+        return None
+
+    @property
+    def scale(self) -> Scale | None:
+        """That of its scores, if it is already known."""
+        return self.audited.scale if self.audited else None
+
+    def parameter_rows(self) -> set[int]:
+        """The lengths of its tables of weights, of which one may have a row for each node."""
+        return set()
 
     def code_files(self) -> list[Path]:
         """The team's files that were run, beyond those that the spec names."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from auditor.errors import InputError
-from auditor.graph.column import identity
+from auditor.graph.column import same_value
 from auditor.graph.graph import NONE
 from auditor.graph.groups import Grouping
 from auditor.models.model import DecisionRule
@@ -58,6 +58,12 @@ class Cutoffs(Candidate):
                 decisions[rows] = (scores[rows] * np.exp(self.offsets[name])).argmax(axis=1)
         return system.deciding(decisions)
 
+    def cutoffs_of(self, system: System, usual: np.ndarray) -> np.ndarray:
+        cutoffs = usual.copy()
+        for name, members in self._members(system):
+            cutoffs[members] = self.cutoffs.get(name, np.nan)
+        return cutoffs
+
     def _members(self, system: System) -> Iterator[tuple[str, np.ndarray]]:
         names = list(self.cutoffs or self.offsets)
         if not self.groups:
@@ -66,8 +72,8 @@ class Cutoffs(Candidate):
         grouping = next(each for each in system.groupings if each.by == self.groups[0].by)
         # With `protected`, the second group is everyone else, whatever they are called.
         present = names if self.groups[0].protected else grouping.names
-        saved = {identity(name): name for name in names}
-        if unseen := [name for name in present if identity(name) not in saved]:
+        saved = {same_value(name): name for name in names}
+        if unseen := [name for name in present if same_value(name) not in saved]:
             message = (
                 f"The remedy has cut-offs for {', '.join(names[:8])}, and none for"
                 f" {', '.join(unseen[:8])}"
@@ -77,7 +83,7 @@ class Cutoffs(Candidate):
             warnings.warn(f"{message}, whose decisions are unchanged.", stacklevel=1)
         for code, name in enumerate(present):
             if name not in unseen:
-                yield saved[identity(name)], grouping.codes == code
+                yield saved[same_value(name)], grouping.codes == code
 
     def describe(self, changed: System) -> str:
         if self.offsets:

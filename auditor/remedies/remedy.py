@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from auditor.remedies.trial import Trial
 from auditor.results.record import Array, Record, Skipped
 from auditor.spec.data import GroupSpec
@@ -29,6 +31,10 @@ class Candidate(Record):
     def describe(self, changed: System) -> str:
         """What to do, in sentences that start with an imperative."""
         raise NotImplementedError
+
+    def cutoffs_of(self, system: System, usual: np.ndarray) -> np.ndarray:
+        """Each node's cut-off under this change, in the owner's units. NaN where it has none."""
+        return usual
 
     @property
     def reads_training_graph(self) -> bool:

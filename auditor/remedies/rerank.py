@@ -15,8 +15,7 @@ from auditor.tasks.recommendation.ranking import Ranker, Shortlists
 NAME = "rerank"
 DEFAULT_BUDGET = 0.02
 TARGETS = 16
-SWEEPS = 3
-HALVINGS = 16
+ROUNDS = 36
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,25 +89,23 @@ class Reranker:
         return self.judges.compared(lists, requirement).resampled(self.seed)
 
     def _solved(self, target: float) -> np.ndarray:
-        """Raises each group in turn until it has that share of the best group's exposure."""
+        """The least bonuses that give each group that share of the best group's exposure.
+
+        All groups move at once, and each one's step is halved whenever it overshoots.
+        """
         scores = self.shortlists.scores
         widest = float(np.ptp(scores[np.isfinite(scores)])) or 1
-        bonuses = np.zeros(len(self.exposure.grouping.names))
-
-        def short(group: int) -> bool:
+        count = len(self.exposure.grouping.names)
+        bonuses, direction = np.zeros((2, count))
+        steps = np.full(count, widest / 8)
+        for _ in range(ROUNDS):
             exposure = self.judges.compared(self._lists(bonuses), self.exposure).means
-            return bool(exposure[group] < target * np.nanmax(exposure))
-
-        for group in list(range(len(bonuses))) * SWEEPS:
-            if not short(group):
-                continue
-            low = bonuses[group]
-            high = bonuses.max() + 1.01 * widest
-            for _ in range(HALVINGS):
-                bonuses[group] = (low + high) / 2
-                low, high = (bonuses[group], high) if short(group) else (low, bonuses[group])
-            bonuses[group] = high
-        return bonuses
+            short = exposure < target * np.nanmax(exposure)
+            wanted = np.where(short, 1, -np.sign(bonuses))
+            steps *= np.where(wanted * direction < 0, 0.5, np.where(wanted * direction > 0, 1.2, 1))
+            direction = wanted
+            bonuses = np.clip(bonuses + direction * steps, 0, 1.01 * widest)
+        return np.where(bonuses > 0, bonuses + 2 * steps * (steps < widest / 100), 0)
 
     def _rated(self, target: float, bonuses: np.ndarray) -> Bonuses:
         before = self._lists(None)

@@ -4,10 +4,13 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
+from auditor.report.aliases import private
 from auditor.report.html import report_html, summary_markdown
 from auditor.report.pdf import typeset
 from auditor.report.sections.appendix import spec_yaml
 from auditor.results.audit import Audit
+
+SHARED = "results.shared.json"  # the results as the documents show them
 
 
 @contextlib.contextmanager
@@ -26,21 +29,23 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
-def pdf_of(html: str, results: Audit, stored: bytes) -> bytes | None:
+def pdf_of(html: str, results: Audit, shared: bytes) -> bytes | None:
     """Returns the PDF of `html`, or None without Pango.
 
-    It carries `stored`, which is `results.json` as it is on disk, byte for byte. Its keywords are
-    `html-sha256:` and the hash of `html`.
+    It carries the `shared` results, byte for byte. Its keywords are `html-sha256:` and the hash of
+    `html`.
     """
-    attachments = {"results.json": stored, "spec.yaml": spec_yaml(results).encode()}
+    attachments = {"results.json": shared, "spec.yaml": spec_yaml(private(results)[0]).encode()}
     return typeset(html, attachments, results.about.date)
 
 
 @_without_collection()
-def documents(results: Audit, stored: bytes, *, pdf: bool) -> dict[str, bytes]:
-    """Returns the HTML report, the summary and, if asked for and possible, the PDF."""
-    html = report_html(results)
-    files = {"report.html": html.encode(), "summary.md": summary_markdown(results).encode()}
-    if pdf and (typeset_pdf := pdf_of(html, results, stored)):
+def documents(results: Audit, *, pdf: bool) -> dict[str, bytes]:
+    """Returns the HTML report, the summary, the shared results and, if it can be made, the PDF."""
+    shown = private(results)[0]
+    html = report_html(shown)
+    files = {"report.html": html.encode(), "summary.md": summary_markdown(shown).encode()}
+    files[SHARED] = shown.model_copy(update={"files": {}}).to_json().encode()
+    if pdf and (typeset_pdf := pdf_of(html, results, files[SHARED])):
         files["report.pdf"] = typeset_pdf
     return files

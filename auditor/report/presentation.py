@@ -29,6 +29,7 @@ def style_of(report: stated.ReportSpec, path: Callable[[str], Path]) -> Style:
         logo=_logo(path(report.logo)) if report.logo else None,
         templates=read_templates(path(report.templates)) if report.templates else {},
         pseudonymised=report.pseudonymise,
+        identifies=report.identify,
     )
 
 

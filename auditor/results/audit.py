@@ -43,6 +43,7 @@ class Audit(Record):
     leading: int = 0  # the position in `findings` of the one that leads page 1
     recommendation: Recommendation = Recommendation(remedy="none", reason="No remedy was tried.")
     files: dict[str, str] = {}  # digests of the folder's other files, so that the id covers them
+    ids_in_text: list[str] = []  # the ids that stand in any text here, such as a category's name
 
     unit: ClassVar[str] = "case"  # what one held-out row is
     # The evidence that no folder may lack, and the fields that a rerun must repeat.

@@ -74,6 +74,7 @@ class Edit(Record):
     feature: str | None = None
     was: float | None = None
     value: float | None = None
+    rises: bool | None = None  # in place of both values, in documents that hide them
 
 
 class Flip(Record):

@@ -45,3 +45,4 @@ class Style(Record):
     logo: str | None = Field(pattern="^data:image/")
     templates: dict[str, str]
     pseudonymised: bool
+    identifies: bool = False  # whether the documents print real ids and individuals' values

@@ -136,6 +136,7 @@ class ModelSummary(Record):
     useless: bool = False  # shown not to be useful, so that no finding counts as a pass
     one_answer: bool = False  # every test case got the same decision
     untrained: bool = False  # the module was audited as its factory built it, with no weights
+    reproduced: int | None = None  # how many of the owner's recorded outputs it gave again
     cutoff_chosen: bool = False  # by the audit, on validation cases, for a rare outcome
     scores_are_probabilities: bool = True  # or else they only rank, and calibration means nothing
     band_scores: list[float] = []  # the user's score where each of the curves' bands starts

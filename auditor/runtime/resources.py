@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.graph.graph import Graph
+from auditor.graph.graph import Graph, Links
 from auditor.graph.memory import GIB, MemoryLimit
 from auditor.spec.model import ModelSpec
 from auditor.spec.schema import Spec
@@ -36,6 +36,8 @@ def estimate(graph: Graph, classes: int, model: ModelSpec, *, supplied: bool) ->
     trains = bool(edges) or not model.outputs_only
     hidden = 30 * model.layers * model.hidden if trains else 0
     total = GIB + 3 * stored + 250 * edges + nodes * (400 + hidden + 150 * classes)
+    if graph.links.schema.typed and trains:  # each relation has messages from every node
+        total += 16 * nodes * len(graph.links.schema.relations) * model.layers * model.hidden
     if supplied or model.architecture == "gat":  # these hold a message for every edge
         total += 24 * edges * model.layers * max(model.hidden, classes)
     return total + (8 * nodes * features.shape[1] if supplied else 0)
@@ -49,6 +51,11 @@ def estimate_in_blocks(graph: Graph, classes: int, spec: Spec) -> float:
     excerpt = 15_000 * spec.sample * graph.links.count / graph.links.size if spec.sample else GIB
     nodes = graph.links.size * (250 + sent + 60 * classes)
     return GIB + excerpt + 2 * held + 50 * graph.links.count + nodes
+
+
+def estimate_for_lists(links: Links, places: int, width: int) -> float:
+    """Peak bytes for a recommender. `places` is users × groups of items × the lists' length."""
+    return 0.7 * GIB + 50 * places + 300 * links.count + 50 * width * links.size
 
 
 def seconds(graph: Graph, spec: Spec, *, in_blocks: bool) -> float:

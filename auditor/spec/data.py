@@ -38,12 +38,15 @@ class LinkTypeSpec(Section):
     source: Text = Field(description="`TYPE.COLUMN`: the nodes at one end, and their column here.")
     target: Text = Field(description="`TYPE.COLUMN` for the other end.")
     features: Texts = key([], "Numeric columns that the model gets with each link.")
+    reverse: Text | None = key(None, "The module's name for the way back. Default: `rev_NAME`.")
 
 
 def _form(value: Any) -> str:
     return "[types]" if isinstance(value, dict) else "[file]"
 
 
+MAX_NODE_TYPES = 50
+MAX_LINK_TYPES = 200
 File = Annotated[Text, Tag("[file]")]
 Nodes = Annotated[File | Annotated[dict[Text, NodeTypeSpec], Tag("[types]")], Discriminator(_form)]
 Edges = Annotated[File | Annotated[dict[Text, LinkTypeSpec], Tag("[types]")], Discriminator(_form)]
@@ -62,7 +65,7 @@ class DataSpec(Section):
     edges: Edges | None = key(
         None,
         "The edge table, with or without a header; recorded outputs need none. For a typed graph,"
-        " each type's `file`, `source` and `target` as `TYPE.COLUMN`, and `features`.",
+        " each type's `file`, `source` and `target` as `TYPE.COLUMN`, `features` and `reverse`.",
     )
     scored: Text | None = key(None, "In a typed graph, the type of node that the model scores.")
     recommend: Text | None = key(None, "For a recommender, the type of link from user to item.")
@@ -90,21 +93,26 @@ class DataSpec(Section):
     categorical: Texts = key([], "Feature columns to read as categories, even if numeric.")
     split: Text | None = key(None, "A column of train, validation, test. Default: 60:20:20.")
     where: dict[Text, Texts] = key(
-        {}, "Audits only the rows with these values, as `{month: [2025-07, 2025-08]}`."
+        {},
+        "Audits only the rows with these values, as `{month: [2025-07, 2025-08]}`. For a"
+        " recommender, the rows of its links that count.",
     )
     cluster: Text | None = key(None, "A column whose equal values mark one person or household.")
     period: Text | None = key(None, "A column of periods, or of dates to be grouped by month.")
     row_weight: Text | None = key(None, "A column of sampling weights: how many a row stands for.")
     source: Text | None = key(
-        None, "The edge table's from column. Default: `source`, `src`, `from`, or the first."
+        None, "The edge table's from column. Default: one named as that, or else the first."
     )
     target: Text | None = key(
-        None, "The edge table's to column. Default: `target`, `dst`, `to`, or the second."
+        None, "The edge table's to column. Default: one named as that, or else the second."
     )
     weight: Text | None = key(None, "The edge weight column: its name, or 3 without a header.")
     edge_features: Texts = key([], "Numeric edge columns that the model gets as `edge_attr`.")
     header: bool | None = key(None, "Whether the edge table has a header. Default: worked out.")
     directed: bool | None = key(None, "Whether messages flow only from source to target.")
+    repeated_links: Literal["keep", "merge"] | None = key(
+        None, "Whether your model gets a link once for each of its rows. Asked for if it matters."
+    )
     decimal: Literal[".", ","] | None = key(None, "The decimal mark, where a table is ambiguous.")
     encoding: Text = key("utf-8-sig", "The text encoding of the tables.")
     synthetic: bool = key(False, "Says on page 1 that the data is synthetic.")
@@ -113,7 +121,14 @@ class DataSpec(Section):
     def _one_source(self) -> Self:
         if len(sources := self.given("nodes", "file", "dataset")) > 1:
             raise ValueError(f"give one of nodes, file and dataset, not {' and '.join(sources)}")
-        for_tables = ("edges", "rename", "recode", *FOR_NODE_TABLE, *FOR_EDGE_TABLE)
+        for_tables = (
+            "edges",
+            "repeated_links",
+            "rename",
+            "recode",
+            *FOR_NODE_TABLE,
+            *FOR_EDGE_TABLE,
+        )
         if not self.nodes and (stray := self.given(*for_tables)):
             raise ValueError(f"{stray[0]} applies only to tables, and nodes is not given")
         if not self.edges and (stray := self.given(*FOR_EDGE_TABLE)):
@@ -132,7 +147,7 @@ class DataSpec(Section):
             raise ValueError("time splits the links of data.recommend, in place of split")
         if self.recommend and not (isinstance(self.edges, dict) and self.recommend in self.edges):
             raise ValueError("recommend must name one of the link types listed under edges")
-        for_nodes = ("scored", "label", "favourable", "cluster", "period", "row_weight", "where")
+        for_nodes = ("scored", "label", "favourable", "cluster", "period", "row_weight")
         if self.recommend and (stray := self.given(*for_nodes)):
             raise ValueError(f"{stray[0]} does not apply to a recommender")
         if not isinstance(self.nodes, dict):
@@ -141,6 +156,10 @@ class DataSpec(Section):
             return self
         if not isinstance(self.edges, dict) or not self.edges:
             raise ValueError("a typed graph lists its link types under edges, each with a file")
+        if len(self.nodes) > MAX_NODE_TYPES or len(self.edges) > MAX_LINK_TYPES:
+            raise ValueError(
+                f"the limits are {MAX_NODE_TYPES} types of node and {MAX_LINK_TYPES} of link"
+            )
         if stray := self.given(*FOR_NODE_TABLE, *FOR_EDGE_TABLE):
             raise ValueError(f"in a typed graph, {stray[0]} is not a key of data: see each type")
         scored = self.nodes.get(self.scored or "")

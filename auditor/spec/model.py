@@ -33,6 +33,7 @@ class ModelSpec(Section):
     arguments: dict[str, Any] = key({}, "Keyword arguments for the factory.")
     weights: Text | None = key(None, "The module's state dict, or a safetensors file.")
     untrained: bool = key(False, "Allows a factory with no `weights`, and audits what it builds.")
+    relations: Texts = key([], "The link types in the order that the module numbers them.")
     output: Literal["logits", "log_probabilities", "probabilities"] = key(
         "logits", "What the module returns."
     )

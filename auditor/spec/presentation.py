@@ -1,9 +1,9 @@
 """The spec's keys for what the report states, and how it looks."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from auditor.spec.keys import Date, Section, Text, Texts, key
 
@@ -84,4 +84,11 @@ class ReportSpec(Section):
     colour: str = key("#1F3A5F", "The accent colour, in quotes.", pattern="^#[0-9a-fA-F]{6}$")
     logo: Text | None = key(None, "A PNG, JPEG or SVG for page 1.")
     templates: Text | None = key(None, "A folder of templates that replace the built-in ones.")
+    identify: bool = key(False, "Print real ids and individuals' values in the documents.")
     pseudonymise: bool = key(False, "Replace node ids in the report, results and evidence.")
+
+    @model_validator(mode="after")
+    def _keys_fit(self) -> Self:
+        if self.identify and self.pseudonymise:
+            raise ValueError("give identify or pseudonymise, not both")
+        return self

@@ -222,6 +222,11 @@ class Spec(Section):
             *([self.model.architecture] if designed and "lightgcn" not in for_lists else []),
             *self.given("folds", "seeds", "sample"),
             *(["alternatives"] if self.alternatives.enabled else []),
+            *(["useful_if"] if self.useful_if.given("auc", "balanced_accuracy") else []),
+            *(["mitigation.protocol"] if self.mitigation.protocol == "paper" else []),
+            *(f"mitigation.{name}" for name in self.mitigation.given("class_weights")),
+            *(f"explanations.{name}" for name in self.explanations.given("actionable")),
+            *(f"model.{name}" for name in self.model.given("classes", "output_key")),
         ]
         if for_classes:
             raise ValueError(f"{for_classes[0]} does not apply to a recommender")

@@ -254,7 +254,7 @@ def test_scores_may_be_blank_outside_the_test_nodes(files):
     model = {"predictions": "nodes.csv", "score_class": "repaid", "epochs": 1}
     results = files.results({"split": "fold"}, model=model, **MEASURE_ONLY)
     assert results.scope.split["test"] == 200
-    files.nodes.loc[1, "score"] = ""
+    files.nodes.loc[:300, "score"] = ""
     assert "row 3, column 'score': '' is blank" in files.refusal({"split": "fold"}, model=model)
 
 

@@ -201,9 +201,9 @@ def test_one_module_gives_the_same_findings_by_factory_and_by_command(files):
     assert served.comparators[0].features and served.comparators[0].similarity is None
 
 
-def test_a_command_that_dies_after_its_first_answers_ends_the_run(files):
+def test_a_command_that_dies_after_its_first_answers_keeps_its_findings(files):
     fault = f"assert len(ends) == {2 * len(files.edges)}"
     model = {"command": [sys.executable, "s.py"], "score_class": "repaid", "epochs": 1}
-    with pytest.raises(InputError, match=r"(?s)ended with code 1.*AssertionError"):
-        files.run(raw={"s.py": SERVER.replace("FAULT", fault)}, model=model)
-    assert not running(files) and not files.out.exists()
+    results = files.run(raw={"s.py": SERVER.replace("FAULT", fault)}, model=model)
+    assert results.findings[0].value > 0 and "The command fails" in results.causes.reason
+    assert not running(files)

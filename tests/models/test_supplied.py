@@ -181,6 +181,6 @@ def test_the_owners_scores_must_be_reproduced(files):
     score = model(data.x, data.edge_index).softmax(dim=1)[:, 1].detach().numpy()
     files.nodes[["customer_id"]].assign(score=score).to_csv(files.folder / "s.csv", index=False)
     keys = own_model(weights="w.pt", predictions="s.csv", score_class="repaid")
-    assert "reproduced the owner’s 400" in audit("check", files.spec(**keys), "--trust-code").stdout
+    assert "reproduced all 400" in audit("check", files.spec(**keys), "--trust-code").stdout
     keys["data"]["features"] = FEATURES[::-1]
     assert "does not reproduce" in files.refusal(**keys)

@@ -26,7 +26,11 @@ def test_applying_to_the_audited_graph_reproduces_recommended_exactly(tmp_path):
     )
     rows = table(tmp_path / "out.csv")
     assert list(rows)[:3] == ["node", "submitted", "recommended"]
-    assert rows.equals(table(files.out / "evidence/predictions.csv")[list(rows)])
+    evidence = table(files.out / "evidence/predictions.csv")
+    assert rows[list(rows)[:-2]].equals(evidence[list(rows)[:-2]])
+    assert rows["group"].equals(evidence["group:degree"])
+    reached = rows["submitted:repaid"].astype(float) >= rows["cutoff"].astype(float)
+    assert (reached == (rows["recommended"] == "repaid")).all() and rows["cutoff"].nunique() == 2
 
 
 def test_any_remedy_that_was_tried_can_be_named(finished):
@@ -53,7 +57,8 @@ def test_a_new_table_is_encoded_as_the_audited_one_was(finished, tmp_path):
         pd.concat([files.nodes, strangers]).drop(columns="outcome").sample(frac=1, random_state=0)
     )
     files.nodes = files.nodes[files.nodes.columns[::-1]]
-    new = auditor.apply(finished, files.spec(), remedy="link_rule").set_index("node")
+    with pytest.warns(UserWarning, match="All were scored"):
+        new = auditor.apply(finished, files.spec(), remedy="link_rule").set_index("node")
     old = auditor.apply(finished, finished.parent / "spec.yaml", remedy="link_rule").set_index(
         "node"
     )
@@ -71,7 +76,8 @@ def test_what_cannot_be_applied_is_refused_with_the_reason(finished, files):
 
     assert "only for the graph that was audited" in refusal("--remedy", "edge_mask")
     assert "Did you mean 'cutoff'" in refusal("--remedy", "cut_off")
-    assert "did not write it" in refusal(out=files.folder / "nodes.csv")
+    assert "one of the spec's inputs" in refusal(out=files.folder / "nodes.csv")
+    assert "did not write it" in refusal(out=files.folder / "spec.yaml")
     assert "part of an audit" in refusal(out=finished / "evidence/predictions.csv")
     files.nodes = files.nodes.drop(columns="income")
     assert "income" in refusal()

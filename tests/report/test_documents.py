@@ -36,7 +36,7 @@ def pages(folder):
 
 
 def typeset(results):
-    return PdfReader(io.BytesIO(documents(results, b"{}", pdf=True)["report.pdf"]))
+    return PdfReader(io.BytesIO(documents(results, pdf=True)["report.pdf"]))
 
 
 def annex_page(pdf):

@@ -6,6 +6,7 @@ import io
 import json
 import shutil
 import socket
+import subprocess
 
 import pytest
 from cryptography import x509
@@ -29,7 +30,17 @@ PEM = serialization.Encoding.PEM
 class Holder:
     """A key and its certificate, in files. With no issuer, it is its own."""
 
-    def __init__(self, folder, name, issuer=None, days=30, revocation_list=None):
+    def __init__(
+        self,
+        folder,
+        name,
+        issuer=None,
+        days=30,
+        revocation_list=None,
+        start=-10,
+        uses=(),
+        issues=None,
+    ):
         self.private = ec.generate_private_key(ec.SECP256R1())
         self.subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
         now = datetime.datetime.now(datetime.UTC)
@@ -38,9 +49,12 @@ class Holder:
             subject_name=self.subject,
             public_key=self.private.public_key(),
             serial_number=x509.random_serial_number(),
-            not_valid_before=now - datetime.timedelta(days=10),
+            not_valid_before=now + datetime.timedelta(days=start),
             not_valid_after=now + datetime.timedelta(days=days),
-        ).add_extension(x509.BasicConstraints(ca=issuer is None, path_length=None), critical=True)
+        )
+        issues = issuer is None if issues is None else issues
+        for extension in (x509.BasicConstraints(ca=issues, path_length=None), *uses):
+            draft = draft.add_extension(extension, critical=True)
         if revocation_list:
             point = x509.DistributionPoint(
                 [x509.UniformResourceIdentifier(revocation_list)], None, None, None
@@ -134,11 +148,13 @@ def test_another_certificate_fails_even_under_the_same_name(folder, signer, tmp_
     assert checked.exit_code == 3 and "not from a trusted certificate" in checked.stderr
 
 
-def test_an_expired_certificate_fails(folder, tmp_path):
+def test_an_expired_certificate_fails(folder, tmp_path, monkeypatch):
     root = Holder(tmp_path, "Authority")
-    Holder(tmp_path, "First signer", root, days=-1).sign(folder)
+    with monkeypatch.context() as back_then:
+        back_then.setattr("auditor.folder.certificates.why_it_cannot_sign", lambda _: None)
+        Holder(tmp_path, "First signer", root, days=-1).sign(folder)
     checked = trusting(folder, root)
-    assert checked.exit_code == 3 and "not from a trusted certificate" in checked.stderr
+    assert checked.exit_code == 3 and "First signer expired on" in checked.stderr
 
 
 def test_any_changed_file_fails_though_the_hashes_are_rewritten(folder, signer):
@@ -286,3 +302,70 @@ def test_the_wrong_files_are_named(folder, signer, tmp_path):
     assert "is not the certificate of this key" in signer.sign(folder).stderr
     assert "holds no private key" in other.sign(folder).stderr
     assert "holds no certificate" in audit("verify", folder, "--trust", signer.key).stderr
+
+
+ENCRYPTION_ONLY = x509.KeyUsage(False, False, True, False, False, False, False, False, False)
+TLS_ONLY = x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH])
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"days": -1}, "expired on"),
+        ({"start": 2}, "is not valid until"),
+        ({"uses": [ENCRYPTION_ONLY]}, "may not sign"),
+        ({"uses": [TLS_ONLY]}, "such as TLS"),
+    ],
+)
+def test_an_unfit_certificate_neither_signs_nor_verifies(
+    folder, tmp_path, monkeypatch, options, cause
+):
+    holder = Holder(tmp_path, "Unfit", **options)
+    refused = holder.sign(folder)
+    assert refused.exit_code == 2 and cause in refused.stderr
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr("auditor.folder.certificates.why_it_cannot_sign", lambda _: None)
+        assert holder.sign(folder).exit_code == 0
+    checked = trusting(folder, holder)
+    assert checked.exit_code == 3 and cause in checked.stderr
+
+
+@pytest.mark.parametrize("options", [{"days": -1}, {"issues": False}])
+def test_an_anchor_vouches_for_others_only_while_it_may_issue(folder, tmp_path, options):
+    root = Holder(tmp_path, "Root", **options)
+    holder = Holder(tmp_path, "Issued", root)
+    assert holder.sign(folder).exit_code == 0
+    assert (trusting(folder, root).exit_code, trusting(folder, holder).exit_code) == (3, 0)
+
+
+def test_an_audit_that_is_replaced_during_the_passphrase_is_not_signed(folder, signer, monkeypatch):
+    def passphrase():
+        manifest = folder / "manifest.json"
+        manifest.write_bytes(manifest.read_bytes() + b"\n")
+        return "secret"
+
+    signer.lock(serialization.BestAvailableEncryption(b"secret"))
+    monkeypatch.setattr("auditor.cli.signing._passphrase", passphrase)
+    refused = signer.sign(folder)
+    audit_id = json.loads((folder / "manifest.json").read_bytes())["audit_id"]
+    assert refused.stderr.startswith(f"You are signing audit {audit_id}")
+    assert "replaced while you were signing" in refused.stderr and not (folder / SIGNED).exists()
+
+
+def test_a_pkcs12_file_with_no_key_is_named_as_that(folder, signer, tmp_path):
+    plain = serialization.NoEncryption()
+    content = pkcs12.serialize_key_and_certificates(b"a", None, signer.certificate, None, plain)
+    (tmp_path / "a.p12").write_bytes(content)
+    said = ["--name", "A", "--role", "B", "--decision", "approve"]
+    assert (
+        "holds no private key"
+        in audit("sign", folder, "--pkcs12", tmp_path / "a.p12", *said).stderr
+    )
+
+
+def test_an_rsa_pss_key_signs(folder, signer):
+    request = ["openssl", "req", "-x509", "-newkey", "rsa-pss", "-nodes", "-subj", "/CN=PSS"]
+    subprocess.run([*request, "-keyout", signer.key, "-out", signer.cert], check=True)
+    signed = signer.sign(folder)
+    assert signed.exit_code == 0, signed.output
+    assert trusting(folder, signer).exit_code == 0

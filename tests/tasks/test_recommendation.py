@@ -276,7 +276,7 @@ def test_a_test_link_between_people_reaches_the_model_in_neither_direction(servi
     keys = {"groups": [{"by": "sex"}], "model": {"epochs": 2}}
     task = Recommending.of(load(service.spec(data | {"directed": directed}, **keys)))
     assert not (task.test + task.test.T).multiply(task.catalogue.train).nnz
-    given = task.source.links.edges[:, task.trains]
+    given = task.source.links.edges[:, task.trains_in(task.source)]
     assert not (task.test + task.test.T)[given[0], given[1]].any()
 
     results = service.results(data | {"directed": directed}, **keys)
@@ -326,7 +326,7 @@ def test_a_reverse_type_of_link_does_not_give_the_test_links_away(service):
     edges = yaml.safe_load(SPEC)["data"]["edges"]
     edges["seen_by"] = {"file": "viewings.csv", "source": "film.film_id", "target": "user.user_id"}
     task = Recommending.of(load(service.spec({"edges": edges})))
-    assert task.trains.sum() == 2 * task.split["train"]
+    assert task.trains_in(task.source).sum() == 2 * task.split["train"]
 
 
 def test_lists_that_omit_the_validation_links_are_judged_on_half_of_the_users(service):

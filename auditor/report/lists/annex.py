@@ -42,6 +42,10 @@ class Data(ListSection):
         }
         if self.results.style.pseudonymised:
             facts["Identifiers"] = "Ids are shown under pseudonyms"
+        elif not self.results.style.identifies:
+            facts["Identifiers"] = (
+                "Users and items have aliases, whose ids are in evidence/aliases.csv"
+            )
         return list(facts.items())
 
     @property

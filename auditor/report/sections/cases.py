@@ -11,14 +11,18 @@ MAX_DRAWN = 1
 MAX_FLIPS = 10
 
 
+def _change(edit: Edit) -> str:
+    feature = words.quoted(edit.feature)
+    if edit.rises is not None:
+        return f"{'raising' if edit.rises else 'lowering'} {feature}"
+    return (
+        f"changing {feature} from {words.significant(edit.was)} to {words.significant(edit.value)}"
+    )
+
+
 def _edits(edits: list[Edit]) -> str:
     others = [stories.name(each.other or "") for each in edits if each.kind == "remove_link"]
-    parts = [
-        f"changing {words.quoted(each.feature)} from {words.significant(each.was)} to"
-        f" {words.significant(each.value)}"
-        for each in edits
-        if each.kind == "set_feature"
-    ]
+    parts = [_change(each) for each in edits if each.kind == "set_feature"]
     if others:
         links = "link" if len(others) == 1 else "links"
         parts.append(f"removing its {links} to {words.listed(others, 5)}")

@@ -42,7 +42,15 @@ class Model(Section[Results]):
         elif self.results.scope.sample:
             text = f"The audit ran a checked copy of {model.design}, as the graph is large."
         else:
-            text = f"The audit ran {model.design} unchanged."
+            text = f"The audit ran {model.design}."
+        if model.reproduced:
+            text += (
+                f" It reproduced the owner’s recorded outputs on all {model.reproduced:,} cases."
+            )
+        elif model.access == "supplied" and "predictions" not in self.results.provenance.spec.get(
+            "model", {}
+        ):
+            text += " No recorded outputs were supplied, to check that it ran as it does in use."
         if model.cutoff is not None:
             cutoff = model.cutoff if model.scale_cutoff is None else model.scale_cutoff
             text += f" It decides {words.quoted(model.score_class)} from a score of {cutoff:g} up."

@@ -80,6 +80,8 @@ class Data(Section[Results]):
             facts["Weights"] = f"{what} are weighted by {words.quoted(scope.row_weight)}"
         if self.results.style.pseudonymised:
             facts["Identifiers"] = "Cases are shown under pseudonyms"
+        elif not self.results.style.identifies:
+            facts["Identifiers"] = "Cases have aliases, whose ids are in evidence/aliases.csv"
         return list(facts.items())
 
     @property

@@ -149,6 +149,7 @@ def model_summary(
         and (right.value or 0) <= (by_commonest.value or 0),
         no_edges=without_links,
         notes=submitted.notes,
+        reproduced=submitted.reproduced,
         usefulness=useful,
         useless=is_useless(sample, useful),
         untrained=bool(spec.model.factory)

@@ -1,6 +1,6 @@
 """Users, items and the links that a model may know of. No held-out link is in here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -25,14 +25,19 @@ class Catalogue:
     `user_ids` and `item_ids` are those that may be printed.
     """
 
-    users: NodeTable
-    items: NodeTable
+    users: NodeTable = field(compare=False)
+    items: NodeTable = field(compare=False)
     columns: list[str]
     train: sparse.csr_array
     user_ids: np.ndarray
     item_ids: np.ndarray
     user_groupings: list[Grouping]
     item_groupings: list[Grouping]
+
+    @property
+    def behaviour(self) -> list[object]:
+        """Stands for the two tables in cache keys."""
+        return [self.one_type, self.items.ids]
 
     @property
     def one_type(self) -> bool:

@@ -60,6 +60,11 @@ class LightGCN:
         return Embeddings(final[: catalogue.users.size], final[-catalogue.items.size :])
 
 
+def with_width(spec: ModelSpec) -> ModelSpec:
+    """Returns the spec with this design's own default width."""
+    return spec if "hidden" in spec.model_fields_set else spec.model_copy(update={"hidden": WIDTH})
+
+
 def train(catalogue: Catalogue, judges: Panel | None, spec: ModelSpec, seed: int) -> LightGCN:
     """Adam on the BPR loss. The step with the best NDCG on validation links is kept.
 
@@ -70,8 +75,7 @@ def train(catalogue: Catalogue, judges: Panel | None, spec: ModelSpec, seed: int
     size = matrix.shape[0]
     first_item = size - catalogue.items.size
     users, items = catalogue.train.nonzero()
-    width = spec.hidden if "hidden" in spec.model_fields_set else WIDTH
-    weight = random.normal(0, 0.1, (size, width)).astype(np.float32)
+    weight = random.normal(0, 0.1, (size, spec.hidden)).astype(np.float32)
     mean = np.zeros_like(weight)
     square = np.zeros_like(weight)
     best = LightGCN(weight, spec.layers)

@@ -119,4 +119,6 @@ class Panel:
 def slots(lists: np.ndarray, grouping: Grouping) -> np.ndarray:
     """(users, groups): how many of each list's items are in each group."""
     groups = np.append(grouping.codes, NONE)[lists]
-    return np.stack([(groups == code).sum(axis=1) for code in range(len(grouping.names))], axis=1)
+    width = len(grouping.names) + 1
+    cells = np.arange(len(lists))[:, None] * width + groups + 1
+    return np.bincount(cells.ravel(), minlength=len(lists) * width).reshape(-1, width)[:, 1:]

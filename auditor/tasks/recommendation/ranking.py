@@ -11,6 +11,7 @@ from auditor.graph.graph import NONE
 from auditor.tasks.recommendation.catalogue import Catalogue
 
 BLOCK_CELLS = 2**23
+SCORED_USERS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +36,34 @@ class Shortlists:
     def among(self, rows: np.ndarray) -> "Shortlists":
         return Shortlists(self.items[rows], self.scores[rows], self.groups[rows])
 
+    def top_scores(self, k: int) -> np.ndarray:
+        """The scores in some users' lists."""
+        scores = np.sort(self.scores[:: 1 + len(self.scores) // SCORED_USERS], axis=1)[:, -k:]
+        return scores[np.isfinite(scores)].astype(float)
+
     def lists(self, k: int, bonuses: np.ndarray | None = None) -> np.ndarray:
         """(users, k). A group's bonus decides which items get in, and their scores the order."""
         if bonuses is None:
             best = np.argsort(-self.scores, kind="stable")[:, :k]
         else:
             raised = self.scores + np.append(bonuses, 0)[self.groups]
-            best = np.sort(np.argsort(-raised, kind="stable")[:, :k])
+            best = _highest(raised, k)
             order = np.argsort(-np.take_along_axis(self.scores, best, axis=1), kind="stable")
             best = np.take_along_axis(best, order, axis=1)
         return np.take_along_axis(self.items, best, axis=1)
+
+
+def _highest(values: np.ndarray, k: int) -> np.ndarray:
+    """(rows, k): where each row's highest values are, in order of place. Ties go to the first."""
+    if values.shape[1] <= k:
+        return np.broadcast_to(np.arange(values.shape[1]), values.shape)
+    least = np.partition(values, -k, axis=1)[:, -k, None]
+    above = values > least
+    tied = values == least
+    room = k - above.sum(axis=1, keepdims=True)
+    return np.nonzero(above | (tied & (tied.cumsum(axis=1, dtype=np.int32) <= room)))[1].reshape(
+        -1, k
+    )
 
 
 class Ranker(Protocol):

@@ -50,7 +50,8 @@ def _by_time(column: Column) -> np.ndarray:
     if column.looks_numeric() and not pd.api.types.is_datetime64_any_dtype(column.cells):
         times = pd.Series(column.numbers())
     else:
-        times = pd.Series(pd.to_datetime(column.text, format="ISO8601", errors="coerce", utc=True))
+        texts = pd.Series(column.text).str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
+        times = pd.Series(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True))
     column.refuse(times.isna().to_numpy(), "is not a number, or a date such as 2026-01-31.")
     return _parts(1 - (times.rank(method="min").to_numpy() - 0.5) / len(times))
 

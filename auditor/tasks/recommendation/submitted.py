@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from auditor.errors import InputError
 from auditor.graph.column import as_written
 from auditor.graph.frames import Tabulator
 from auditor.graph.graph import Graph
-from auditor.graph.ids import resolve
-from auditor.graph.source import NodeTable
+from auditor.graph.repeats import as_the_model_reads
+from auditor.graph.source import NodeTable, Source
 from auditor.graph.table import Table, read_table, table_of
 from auditor.models.command import Command, request_for
 from auditor.models.output_table import rows_to_nodes
@@ -21,6 +20,7 @@ from auditor.models.process import Process
 from auditor.tasks.recommendation import lightgcn
 from auditor.tasks.recommendation.catalogue import Catalogue
 from auditor.tasks.recommendation.ranking import Embeddings, Listed, Ranker
+from auditor.tasks.recommendation.recorded_lists import read_lists
 from auditor.tasks.recommendation.task import Recommending
 
 LEAST_LISTED = 20
@@ -37,6 +37,8 @@ class Recommender:
     trained: lightgcn.LightGCN | None = None
     notes: list[str] = field(default_factory=list)
     code_files: list[Path] = field(default_factory=list)
+    parameter_rows: set[int] = field(default_factory=set)
+    keeps_repeats: bool = False
 
 
 def built_in(model: lightgcn.LightGCN, catalogue: Catalogue) -> Recommender:
@@ -76,31 +78,8 @@ def _refuse_test_pairs(listed: Listed, task: Recommending, key: str) -> None:
 
 def _recorded_lists(task: Recommending) -> Recommender:
     table = table_of(task.request, str(task.spec.model.recommendations)).with_header()
-    ranker = _listed(table, task.catalogue, "model.recommendations")
+    ranker = read_lists(table, task.catalogue, "model.recommendations")
     return Recommender("recorded", "recorded lists, without the model", ranker)
-
-
-def _listed(table: Table, catalogue: Catalogue, key: str) -> Listed:
-    table = table.spelled_like([*catalogue.columns, "score", "rank"])
-    ends = []
-    for name, nodes in zip(catalogue.columns, (catalogue.users, catalogue.items), strict=True):
-        column = table.column(name, key)
-        advice = f"Ids must match those in {nodes.table.file}."
-        ends.append(resolve(column, pd.Index(nodes.ids, dtype="str"), advice))
-    repeated = pd.Index(ends[0] * catalogue.items.size + ends[1]).duplicated()
-    column.refuse(repeated, "is in this user's list twice.")
-    if not {"score", "rank"} & set(table.names):
-        raise InputError(f"{key}: {table.file} needs a column `rank` or `score`.")
-    column = table.column("score" if "score" in table.names else "rank", key)
-    values = column.numbers()
-    column.refuse(np.isnan(values), "is blank.")
-    if column.name == "score" and "rank" in table.names:  # the ranks are what users were shown
-        ranks = table.column("rank", key).numbers()
-        order = np.lexsort((ranks, ends[0]))
-        if not (np.diff(values[order]) < 0)[np.diff(ends[0][order]) == 0].all():
-            table.column("rank", key).refuse(np.isnan(ranks), "is blank.")
-            return Listed(ends[0], ends[1], -ranks)
-    return Listed(ends[0], ends[1], values if column.name == "score" else -values)
 
 
 def _recorded_embeddings(task: Recommending) -> Recommender:
@@ -147,30 +126,55 @@ def checked(users: np.ndarray, items: np.ndarray) -> Embeddings:
 def _module(task: Recommending) -> Recommender:
     from auditor.tasks.recommendation.module import module_embeddings  # this imports torch
 
-    name, users, items, files = module_embeddings(task)
-    ranker = checked(users, items)
-    return Recommender("supplied", f"the owner’s {name} module", ranker, code_files=files)
+    made = module_embeddings(task)
+    return Recommender(
+        "supplied",
+        f"the owner’s {made.name} module",
+        checked(made.users, made.items),
+        code_files=made.files,
+        parameter_rows=made.parameter_rows,
+        keeps_repeats=made.source.keeps_repeats,
+    )
 
 
 def _command(task: Recommending) -> Recommender:
-    """It is asked once, with the training links, and answers with recorded lists."""
+    """It is asked with the training links, and answers with recorded lists."""
     request = task.request
     spec = request.spec
-    source = task.source
+    process = Process(spec.model.command, request.folder, spec.model.timeout)
+    with contextlib.closing(process):
+
+        def ranked(source: Source) -> np.ndarray:
+            users = np.arange(task.catalogue.users.size)
+            answer = _asked(process, task, source)
+            had = task.catalogue.had()
+            return answer.shortlists(users, had, task.k, task.catalogue).lists(task.k)
+
+        source = as_the_model_reads(task.source, spec.data.repeated_links, ranked)
+        ranker = _asked(process, task, source)
+    command = Command(request)
+    return Recommender(
+        "supplied",
+        command.design,
+        ranker,
+        code_files=command.code_files(),
+        keeps_repeats=source.keeps_repeats,
+    )
+
+
+def _asked(process: Process, task: Recommending, source: Source) -> Listed:
+    data = task.spec.data
     graph = Graph(source.ids, source.links, np.empty((len(source.ids), 0)), [])
-    frames = Tabulator(source, graph, spec.data).frames(graph.keeping(task.trains))
+    frames = Tabulator(source, graph, data).frames(graph.keeping(task.trains_in(source)))
     for link, frame in frames.edges.items():
-        split = [name for name in frame if name.casefold() == str(spec.data.split).casefold()]
+        split = [name for name in frame if name.casefold() == str(data.split).casefold()]
         frames.edges[link] = frame.drop(columns=split)
     # Validation links will be struck from the lists, so the command is asked for that many more.
     length = task.k + int(np.diff(task.validation.indptr).max(initial=0))
-    process = Process(spec.model.command, request.folder, spec.model.timeout)
-    with contextlib.closing(process), tempfile.TemporaryDirectory(prefix="audit-") as folder:
+    with tempfile.TemporaryDirectory(prefix="audit-") as folder:
         out = Path(folder, "out.parquet")
         process.ask(request_for(frames, Path(folder)) | {"out": str(out), "length": length})
         try:
-            ranker = _listed(read_table(out), task.catalogue, "out")
+            return read_lists(read_table(out), task.catalogue, "out")
         except InputError as error:
             raise process.failure(f"gave an answer that cannot be used. {error}") from None
-    command = Command(request)
-    return Recommender("supplied", command.design, ranker, code_files=command.code_files())

@@ -26,12 +26,12 @@ MOST_JUDGES = 5_000
 
 @dataclass(frozen=True, eq=False)
 class Recommending:
-    """`trains` flags the links of the source that a model may be given."""
+    """`parts` has the part of each listed row of the recommended links."""
 
     request: Request
     source: Source
     catalogue: Catalogue
-    trains: np.ndarray
+    parts: np.ndarray
     validation: sparse.csr_array
     test: sparse.csr_array
     split: dict[str, int]
@@ -40,7 +40,7 @@ class Recommending:
 
     @classmethod
     def of(cls, request: Request, *, held_out: bool = True) -> "Recommending":
-        """Reads the spec's data. Without `held_out`, every link is one that users already have."""
+        """Reads the spec's data. Without `held_out`, it is a batch whose users have every link."""
         spec = request.spec
         source = _source(request)
         code = source.links.schema.link_type(str(spec.data.recommend), "data.recommend")
@@ -62,7 +62,7 @@ class Recommending:
             return sparse.csr_array((np.ones(own.shape[1], bool), own), (users.size, items.size))
 
         hidden = Pseudonyms(source) if spec.report.pseudonymise else None
-        catalogue = _catalogue(spec, users, items, listed.columns, matrix(TRAIN), hidden)
+        catalogue = _catalogue(spec, users, items, listed.columns, matrix(TRAIN), hidden, held_out)
         groupings = (*catalogue.user_groupings, *catalogue.item_groupings)
         notes = [*source.notes, *notes, *(note for each in groupings for note in each.notes)]
         names = {"train": TRAIN, "validation": VALIDATION, "test": TEST}
@@ -70,7 +70,7 @@ class Recommending:
             request,
             source,
             catalogue,
-            _training_links(source, code, parts),
+            parts,
             matrix(VALIDATION),
             matrix(TEST),
             {name: len(np.unique(pair[parts == part])) for name, part in names.items()},
@@ -93,6 +93,11 @@ class Recommending:
     @property
     def k(self) -> int:
         return next((each.k for each in self.spec.criteria if each.k), DEFAULT_LENGTH)
+
+    def trains_in(self, source: Source) -> np.ndarray:
+        """Flags the links that a model may be given, in any reading of the same tables."""
+        code = source.links.schema.link_type(str(self.spec.data.recommend), "data.recommend")
+        return _training_links(source, code, self.parts)
 
     def held_out(self) -> Panel:
         """Every user, with any test links."""
@@ -175,19 +180,20 @@ def _catalogue(
     columns: list[str],
     train: sparse.csr_array,
     hidden: Pseudonyms | None,
+    to_audit: bool,
 ) -> Catalogue:
     def shown(nodes: NodeTable) -> np.ndarray:
         return hidden.ids[nodes.start : nodes.start + nodes.size] if hidden else nodes.ids
 
     def grouped(group: GroupSpec, degree: np.ndarray, nodes: NodeTable) -> Grouping:
-        found = group_nodes(group, degree, nodes.table)
+        found = group_nodes(group, degree, nodes.table, as_audited=not to_audit)
         return hidden.grouping(found) if hidden else found
 
     bare = Catalogue(users, items, columns, train, shown(users), shown(items), [], [])
     of_users, of_items = group_specs(spec, users.type, items.type)
     return replace(
         bare,
-        user_groupings=[grouped(group, bare.user_degree, users) for group in of_users],
+        user_groupings=[grouped(group, bare.user_degree, users) for group in of_users if to_audit],
         item_groupings=[grouped(group, bare.item_degree, items) for group in of_items],
     )
 
