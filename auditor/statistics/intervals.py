@@ -84,7 +84,7 @@ def own_critical_values(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
     return Z * np.sqrt(design_effect((z / Z) ** 2, np.inf))
 
 
-def design_effect(seen: Any, freedom: float) -> Any:
+def design_effect(seen: Any, freedom: Any) -> Any:
     """How many times the independent variance to allow, where the clusters show `seen` times.
 
     Clusters cut through communities, so they show only about half of the excess. A quarter of its
@@ -94,12 +94,16 @@ def design_effect(seen: Any, freedom: float) -> Any:
 
 
 def degrees_of_freedom(totals: np.ndarray) -> np.ndarray:
-    """For each pair of groups (Satterthwaite): a rate that rests on few clusters has few."""
-    shares = (totals / np.maximum(totals.sum(axis=0), 1e-300)) ** 2
-    overlap = shares.T @ shares
-    mass = shares.sum(axis=0)
-    spread = np.add.outer(overlap.diagonal(), overlap.diagonal()) + 2 * overlap
-    freedom = np.add.outer(mass, mass) ** 2 / np.maximum(spread, 1e-300) - 1
+    """For each pair of groups (Satterthwaite): a rate that rests on few clusters has few.
+
+    `totals` is (..., clusters, groups), and the result (..., groups, groups).
+    """
+    shares = (totals / np.maximum(totals.sum(axis=-2, keepdims=True), 1e-300)) ** 2
+    overlap = shares.swapaxes(-1, -2) @ shares
+    mass = shares.sum(axis=-2, keepdims=True)
+    own = overlap.diagonal(axis1=-2, axis2=-1)[..., None]
+    spread = own + own.swapaxes(-1, -2) + 2 * overlap
+    freedom = (mass + mass.swapaxes(-1, -2)) ** 2 / np.maximum(spread, 1e-300) - 1
     return np.maximum(freedom, LEAST_DEGREES_OF_FREEDOM)
 
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chndtr, ndtri
+from scipy.special import chndtr
 
 from auditor.measures.measure import RateOf, Side
 from auditor.statistics import intervals
 from auditor.statistics.intervals import Bounds
-from auditor.statistics.strata import pooled_rates, stratum_weights, whose_mix
+from auditor.statistics.strata import rates_of_pairs
+from auditor.statistics.stratified_errors import in_batches
 
 FAR_END = 0.9  # of the 5% of misses that a gap pooled over strata is allowed; the rest are near
-FEW_CLUSTERS = 8
 CANCELLING_LEVEL = 0.01
 
 
@@ -148,72 +148,15 @@ def _within_strata(
     contrast: Contrast,
 ) -> Pairs:
     levels = (2 * (1 - FAR_END) * alpha, intervals.ALPHA, 2 * FAR_END * intervals.ALPHA)
-    all_hits = counts.sum(axis=0)
-    all_sizes = totals.sum(axis=0)
-    columns = []
-    for pair in comparable(totals, contrast).T:
-        tallies = (all_hits[:, pair], all_sizes[:, pair])
-        whose = whose_mix(*tallies, contrast.worse)
-        rates = pooled_rates(*tallies, whose)
-        shared = np.all(all_sizes[:, pair] > 0, axis=1)
-        own_counts = counts[..., pair][:, shared]
-        own_totals = totals[..., pair][:, shared]
-        error, z = _pooled_error(own_counts, own_totals, worth[pair], levels, contrast, whose)
-        sizes = own_totals.sum(axis=(0, 1)) * worth[pair]
-        order = np.argsort(rates, kind="stable")
-        columns.append((pair[order], np.minimum(rates[order], 1), sizes[order], z, error))
-    arrays = (np.array(column).T for column in zip(*columns, strict=True))
-    return Pairs(rate, contrast.of_ratio, *arrays)
-
-
-def _pooled_error(
-    counts: np.ndarray,
-    totals: np.ndarray,
-    worth: np.ndarray,
-    levels: tuple[float, ...],
-    contrast: Contrast,
-    whose: np.ndarray | None,
-) -> tuple[float, list[float]]:
-    """The standard error if cases were independent, and critical values that allow for clusters.
-
-    The tallies are (clusters, strata, 2). The clusters' variance is by the jackknife.
-    """
-    of_ratio = contrast.of_ratio
-    hits = counts.sum(axis=0)
-    sizes = totals.sum(axis=0)
-    least = 0.5 / (sizes.sum(axis=0) * worth)
-    rates = np.maximum(pooled_rates(hits, sizes, whose), least)
-    scale = 1 / rates if of_ratio else np.ones(2)
-    weights = stratum_weights(sizes, whose)
-    error = np.sqrt((weights**2 * variances(hits * worth, sizes * worth) * scale**2).sum())
-    filled = totals.any(axis=(1, 2))
-    without = pooled_rates(hits - counts[filled], sizes - totals[filled], whose)
-    without = np.log(np.maximum(without, least)) if of_ratio else without
-    left_out = np.diff(without[np.isfinite(without).all(axis=1)], axis=1)
-    jackknife = np.sqrt((len(left_out) - 1) * left_out.var()) if len(left_out) > 1 else 0
-    by_cluster = totals.sum(axis=1)
-    freedom = intervals.degrees_of_freedom(by_cluster)[0, 1]
-    stretch = intervals.design_effect((jackknife / error) ** 2, freedom) ** 0.5
-    z = [ndtri(1 - level / 2) * stretch for level in levels]
-    if freedom > FEW_CLUSTERS:
-        return float(error), z
-    # So few clusters cannot show how they vary. What the strata explain is taken out first.
-    residuals = (counts - hits / sizes * totals).sum(axis=1)
-    unexplained = residuals + hits.sum(axis=0) / sizes.sum(axis=0) * by_cluster
-    borrowed = [
-        intervals.critical_values(
-            unexplained * worth, by_cluster * worth, level, of_ratio=of_ratio
-        )[0, 1]
-        for level in levels
+    pairs = comparable(totals, contrast).T
+    found = [
+        (some.rates, some.effective_sizes, some.errors, some.critical_values(levels))
+        for some in in_batches(counts, totals, worth, pairs, contrast.worse, contrast.of_ratio)
     ]
-    return float(error), np.maximum(z, borrowed).tolist()
-
-
-def variances(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Of each stratum's rates. Small strata borrow from their group, and a group from a coin."""
-    overall = (hits.sum(axis=0) + 1) / (sizes.sum(axis=0) + 2)
-    steadied = (hits + overall) / (sizes + 1)
-    return steadied * (1 - steadied) / sizes
+    rates, sizes, errors, z = (np.concatenate(each) for each in zip(*found, strict=True))
+    order = np.argsort(rates, axis=1, kind="stable")
+    pairs, rates, sizes = (np.take_along_axis(each, order, 1).T for each in (pairs, rates, sizes))
+    return Pairs(rate, contrast.of_ratio, pairs, np.minimum(rates, 1), sizes, z.T, errors)
 
 
 def jointly_past(gaps: np.ndarray, noise: np.ndarray, tolerance: float) -> bool:
@@ -230,12 +173,9 @@ def widest_gaps(counts: np.ndarray, totals: np.ndarray, contrast: Contrast) -> n
     if counts.shape[-2] == 1 and contrast.reference is None:
         with np.errstate(invalid="ignore"):
             return _widest(counts[..., 0, :] / totals[..., 0, :], contrast.of_ratio)
-    gaps = []
-    for pair in contrast.pairs(np.arange(counts.shape[-1])).T:
-        tallies = (counts[..., pair], totals[..., pair])
-        rates = pooled_rates(*tallies, whose_mix(*tallies, contrast.worse))
-        gaps.append(_widest(rates, contrast.of_ratio))
-    return np.fmax.reduce(gaps, axis=0)
+    first, second = contrast.pairs(np.arange(counts.shape[-1]))
+    rates = rates_of_pairs(counts, totals, first, second, contrast.worse)
+    return np.fmax.reduce(_widest(rates, contrast.of_ratio), axis=-1)
 
 
 def _widest(rates: np.ndarray, of_ratio: bool) -> np.ndarray:
