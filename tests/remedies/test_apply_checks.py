@@ -89,9 +89,9 @@ def module(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def typed(tmp_path_factory):
-    keys = {"model": {"epochs": 60}, "remedies": {"try": ["link_rule"]}, **QUICK}
+    keys = {"model": {"epochs": 100}, "remedies": {"try": ["link_rule"]}, **QUICK}
     return Audited(
-        written(tmp_path_factory.mktemp("typed"), payments_files(600), **keys), "link_rule"
+        written(tmp_path_factory.mktemp("typed"), payments_files(1000), **keys), "link_rule"
     )
 
 

@@ -85,7 +85,7 @@ def test_a_title_of_a_hundred_characters_with_no_space_wraps():
 
 def test_the_pdf_has_bookmarks_and_carries_the_results_and_the_spec(finished):
     pdf = PdfReader(finished / "report.pdf")
-    assert pdf.attachments["results.json"] == [(finished / "results.json").read_bytes()]
+    assert pdf.attachments["results.json"] == [(finished / "results.shared.json").read_bytes()]
     assert b"favourable: repaid" in pdf.attachments["spec.yaml"][0]
     assert all(title in str(pdf.outline) for title in (each.title for each in SECTIONS))
 

@@ -270,7 +270,7 @@ def test_points_with_recorded_decisions_have_their_own_cut_off_drift_and_spellin
             folders[0], log_spec(tmp_path, rows.replace(names), model=model), remedy="group_cutoffs"
         )
 
-    assert applied({"female": "Female"}).equals(applied({}))
+    assert applied({"female": "Female"}).equals(applied({}).replace({"female": "Female"}))
     with pytest.raises(auditor.InputError, match="none for F, M"):
         applied({"female": "F", "male": "M"})
 
