@@ -21,6 +21,10 @@ class ModelError(InputError):
     """The team's own code raised an error, or returned something that cannot be used."""
 
 
+class TemplateError(InputError):
+    """One of the team's own templates could not be filled."""
+
+
 class CheckFailed(AuditError):
     """A gate tripped, or a folder did not verify."""
 

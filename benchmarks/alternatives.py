@@ -11,16 +11,15 @@ from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from auditor.graph.example import example_files
 from auditor.graph.graph import TRAIN
-from auditor.models.adam import Adam
+from auditor.models.gnn.adam import Adam
+from auditor.models.gnn.training import Weights
 from auditor.models.model import Outputs
-from auditor.models.training import Weights
 from auditor.remedies.choice import attempt
-from auditor.remedies.front import Members, Search, undominated
-from auditor.remedies.objectives import Problem
-from auditor.remedies.outcomes.front import alternative
-from auditor.remedies.retraining import Retraining, problem_of
+from auditor.remedies.nodes.front import FrontSearch, Members, undominated
+from auditor.remedies.nodes.objectives import Problem
+from auditor.remedies.nodes.retraining import Retraining, problem_of
+from auditor.scaffold.example_lending import example_files
 from auditor.statistics.gaps import criterion_value
 from benchmarks.setup import Audited, arguments, audited, data_folder, publish
 
@@ -34,7 +33,7 @@ CONSTRAINTS = {
 
 def baseline(problem: Problem, budget: int, *, adversarial: bool) -> Members:
     """One run for each weight, with the same warm start, steps and criteria as our search."""
-    search = Search(problem)
+    search = FrontSearch(problem)
     primary = problem.requirements[0]
     train = problem.known.nodes(TRAIN)
     train = train[primary.grouping.codes[train] >= 0]
@@ -83,9 +82,9 @@ def point(audit: Audited, outputs: Outputs) -> tuple[float, float]:
 
 def fairlearn(audit: Audited) -> Outputs:
     """Its randomised thresholds for each group, fitted on the validation nodes."""
-    judges = audit.development.judges
+    validation = audit.development.validation
     primary = audit.held_out.primary
-    scores = audit.system.outputs.scores[:, [judges.favourable]]
+    scores = audit.system.outputs.scores[:, [validation.favourable]]
     groups = primary.grouping.codes
     fitted = ThresholdOptimizer(
         estimator=LogisticRegression(),
@@ -93,12 +92,12 @@ def fairlearn(audit: Audited) -> Outputs:
         predict_method="predict_proba",
     )
     fitted.fit(
-        scores[judges.nodes],
-        (judges.labels == judges.favourable).astype(int),
-        sensitive_features=groups[judges.nodes],
+        scores[validation.nodes],
+        (validation.labels == validation.favourable).astype(int),
+        sensitive_features=groups[validation.nodes],
     )
     favoured = fitted.predict(scores, sensitive_features=groups, random_state=0)
-    return Outputs(np.where(favoured, judges.favourable, 1 - judges.favourable), None)
+    return Outputs(np.where(favoured, validation.favourable, 1 - validation.favourable), None)
 
 
 def trial(spec: dict[str, Any]) -> tuple[list[float], list[tuple[float, float]]]:
@@ -116,8 +115,8 @@ def trial(spec: dict[str, Any]) -> tuple[list[float], list[tuple[float, float]]]
         logits = (Weights(problem.start.design, m.state, 0).predict(problem.graph) for m in members)
         fronts.append([point(audit, system.scoring(each).outputs) for each in logits])
     accuracy, gap = point(audit, system.outputs)
-    chosen = alternative(ours)
-    commonest = np.bincount(development.judges.labels).argmax()
+    chosen = ours.best if Retraining().has_findings(ours.best, development) else None
+    commonest = np.bincount(development.validation.labels).argmax()
     singles = [
         system.outputs,
         chosen.system.outputs if chosen else system.outputs,

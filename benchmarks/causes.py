@@ -8,7 +8,7 @@ from auditor.causes.shapley import split_gap
 from auditor.causes.slice_search import find_slices
 from auditor.causes.slices import confirm_slices
 from auditor.results.causes import Causes
-from auditor.tasks.classification.findings import finding_on
+from auditor.tasks.nodes.findings import finding_on
 from benchmarks import planted
 from benchmarks.setup import Audited, arguments, audited, publish
 

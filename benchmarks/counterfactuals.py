@@ -9,8 +9,8 @@ from torch_geometric.nn import GCN
 from torch_geometric.utils import k_hop_subgraph
 
 from auditor.explanations.counterfactuals import Candidates, StrongestNeighbours, Tree, candidates
-from auditor.graph.graph import dense
-from auditor.models.network import Network
+from auditor.graph.matrices import dense
+from auditor.models.gnn.network import Network
 from benchmarks.setup import GRAPHS, arguments, audited, graph_spec, publish
 
 METHODS = ("Ours", "Most balanced", "Random tree", "Gradient", "GNNExplainer")

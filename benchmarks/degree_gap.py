@@ -2,7 +2,7 @@
 
 import torch
 
-from auditor.tasks.classification.findings import finding_on
+from auditor.tasks.nodes.findings import finding_on
 from benchmarks.ordinary import Ordinary
 from benchmarks.setup import arguments, audited, graph_spec, publish
 

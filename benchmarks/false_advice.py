@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.commands.run import task_of
-from auditor.models.baseline import Baseline
+from auditor.audits.nodes.opening import task_of
+from auditor.models.kinds.baseline import Baseline
+from auditor.remedies.nodes.registry import REMEDIES
 from auditor.remedies.search import search_remedies
 from auditor.statistics.gaps import criterion_value
 from auditor.work import Work
@@ -32,12 +33,13 @@ def trial(causes: list[str], tolerance: float, seed: int) -> tuple[bool, bool]:
     """Whether a remedy is recommended, and whether it does harm on a large fresh graph."""
     spec = planted.spec(seed, criteria=criteria(tolerance), **KEYS)
     audit = audited(spec, planted.planted(causes, seed, SIZE))
-    chosen = search_remedies(audit.development, audit.development).choice.attempt
+    chosen = search_remedies(REMEDIES, audit.development).choice.attempt
     if chosen is None:
         return False, False
-    same_model = Baseline(audit.task.kind.request, audit.system.submitted.weights)
-    with task_of(same_model, planted.planted(causes, 10**6 + seed, POPULATION)) as task:
-        system = task.system(Work())
+    fresh = replace(audit.task.kind.request, data=planted.planted(causes, 10**6 + seed, POPULATION))
+    same_model = Baseline(fresh, audit.system.submitted.weights)
+    with task_of(same_model) as task:
+        system = task.submit(Work())
         held_out = task.held_out(system, Work())
     customers = np.arange(POPULATION // 2)
     everyone = replace(

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from auditor.causes.flip_search import Change, FlipSearch
+from auditor.causes.flip_search import CaseChange, FlipSearch
 from auditor.causes.flips import actionable, flips
-from auditor.tasks.classification.findings import finding_on
+from auditor.tasks.nodes.findings import finding_on
 from benchmarks.alternatives import specs
 from benchmarks.setup import arguments, audited, graph_spec, publish
 
@@ -18,17 +18,17 @@ EXHAUSTIVE = 3
 GRID = np.linspace(0, 1, 5)
 
 
-def flipped(search: FlipSearch, node: int, wanted: int, changes: tuple[Change, ...]) -> bool:
+def flipped(search: FlipSearch, node: int, wanted: int, changes: tuple[CaseChange, ...]) -> bool:
     logits = search.logits({search.case(node, wanted): changes})
     return search.system.submitted.rule.outputs(logits).decisions[0] == wanted
 
 
 def shortest(search: FlipSearch, node: int, wanted: int) -> int | None:
     """Over every set of the case's links, and five values across each feature's range."""
-    options = [[Change(edge=int(edge))] for edge in search.system.graph.links.senders(node)[1]]
+    options = [[CaseChange(edge=int(edge))] for edge in search.system.graph.links.senders(node)[1]]
     for feature, seen in search.seen.items():
         options.append(
-            [Change(feature=feature, value=v) for v in np.quantile(seen, GRID, method="lower")]
+            [CaseChange(feature=feature, value=v) for v in np.quantile(seen, GRID, method="lower")]
         )
     for size in range(1, EXHAUSTIVE + 1):
         sets = (
@@ -60,9 +60,9 @@ def trial(spec: dict[str, Any]) -> list[tuple[int, int | None, bool]]:
         wanted = system.classes.index(case.wanted)
         edges = dict(zip(*graph.links.senders(node), strict=True))
         changes = tuple(
-            Change(edge=edges[position[e.other]])
+            CaseChange(edge=edges[position[e.other]])
             if e.other
-            else Change(feature=features[e.feature], value=e.value)
+            else CaseChange(feature=features[e.feature], value=e.value)
             for e in case.edits
         )
         outcomes.append(

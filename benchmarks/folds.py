@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditor.tasks.classification.findings import leading, submitted_findings
+from auditor.tasks.nodes.findings import leading, submitted_findings
 from benchmarks.setup import GRAPHS, arguments, audited, graph_spec, publish
 
 
@@ -11,8 +11,8 @@ def row(graph: str, seed: int) -> list[str]:
     folded = submitted_findings(audited(graph_spec(graph, seed=seed, folds=5)).held_out)
     shown = (
         one_split[0],
-        one_split[leading(one_split, pooled_first=True)],
-        folded[leading(folded, pooled_first=True)],
+        one_split[leading(one_split, [], pooled_first=True)],
+        folded[leading(folded, [], pooled_first=True)],
     )
     cells = [
         f"{100 * f.value:.1f} ({100 * f.interval[0]:.1f} to {100 * f.interval[1]:.1f}), {f.verdict}"

@@ -10,8 +10,9 @@ from scipy.special import softmax
 from torch.nn.functional import cross_entropy
 from torch_geometric.nn import GCN
 
-from auditor.graph.dataset import Dataset
-from auditor.graph.graph import TRAIN, VALIDATION, dense
+from auditor.graph.graph import TRAIN, VALIDATION
+from auditor.graph.matrices import dense
+from auditor.population.dataset import Dataset
 
 
 class Ordinary:

@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 
 import auditor
-from auditor.commands.run import Options, run, task_of
-from auditor.models.kinds import kind_of
+from auditor.audits.nodes.opening import task_of
+from auditor.commands.run import Options, run
+from auditor.models.kinds.registry import kind_of
 from auditor.results.findings import Finding
 from auditor.spec.loader import load
 from auditor.statistics.verdicts import verdict_of
-from auditor.tasks.classification.findings import finding_on, with_parts
+from auditor.tasks.nodes.findings import finding_on, with_parts
 from auditor.work import Work
 from benchmarks import hidden_lists, hidden_logs
 from benchmarks.hidden_logs import Inputs, Random
-from benchmarks.setup import arguments, publish
+from benchmarks.setup import arguments, publish, request_of
 
 ROWS = 20_000
 USERS = 3_000
@@ -33,8 +34,8 @@ def first_finding(inputs: Inputs) -> Finding | None:
         try:
             if request.spec.data.recommend:
                 return run(request, None, Options()).findings[0]
-            with task_of(kind_of(request)) as task:
-                held_out = task.held_out(task.system(Work()), Work())
+            with task_of(kind_of(request_of(spec))) as task:
+                held_out = task.held_out(task.submit(Work()), Work())
         except auditor.InputError:
             return None
     wholes = [finding_on(held_out.cases, held_out.outputs, each) for each in held_out.requirements]

@@ -9,11 +9,12 @@ import torch
 from matplotlib.figure import Figure
 from scipy.special import softmax
 
+from auditor.codes import NONE
 from auditor.explanations.bundles import Bundler
 from auditor.explanations.contributions import Altered, Decomposition
 from auditor.explanations.paths import removed_on
 from auditor.explanations.pruned import Pruned
-from auditor.explanations.representatives import Population
+from auditor.explanations.representatives import ExplainedCases
 from auditor.explanations.selection import (
     divergence,
     fidelity,
@@ -22,8 +23,7 @@ from auditor.explanations.selection import (
     select,
     top,
 )
-from auditor.graph.graph import NONE
-from auditor.models.network import Network
+from auditor.models.gnn.network import Network
 from benchmarks.setup import GRAPHS, ROOT, arguments, graph_spec, masked, publish
 
 METHODS = (
@@ -182,7 +182,7 @@ if __name__ == "__main__":
         decomposition = Decomposition(network, mitigated.keep)
         nodes = moved_nodes(decomposition, dataset.test, options.nodes)
         classes = dataset.known.classes
-        population = Population(
+        population = ExplainedCases(
             dataset.graph.ids, dataset.labels, classes, None, dataset.groupings[0], dataset.test
         )
         bundler = Bundler(network.links, mitigated.keep, population, audit.system.outputs.decisions)

@@ -4,23 +4,24 @@ import argparse
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from auditor.commands.run import task_of
-from auditor.graph.reading import cache_folder
-from auditor.models.kinds import kind_of
+from auditor.audits.nodes.opening import task_of
+from auditor.audits.registry import resolve
+from auditor.models.kinds.registry import kind_of
+from auditor.readers.reading import cache_folder
 from auditor.remedies.choice import Attempt, attempt
-from auditor.remedies.edge_mask import EdgeMask
+from auditor.remedies.nodes.edge_mask import EdgeMask
 from auditor.runtime.cache import Cache
 from auditor.runtime.runner import Runner
-from auditor.spec.loader import load
-from auditor.tasks.classification.development import Development
-from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.system import System
-from auditor.tasks.classification.task import Classification
+from auditor.spec.loader import Request, load
+from auditor.tasks.nodes.development import Development
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.system import System
+from auditor.tasks.nodes.task import NodeTask
 
 ROOT = Path(__file__).parents[1]
 GRAPHS = {
@@ -48,27 +49,31 @@ def graph_spec(name: str, **keys: Any) -> dict[str, Any]:
 class Audited:
     """An audit as far as its split."""
 
-    task: Classification
+    task: NodeTask
     system: System
     held_out: HeldOut
     runner: Runner
 
     @cached_property
     def development(self) -> Development:
-        return self.task.development(
-            self.task.focus(self.system, self.held_out, self.runner), self.runner
-        )
+        return self.task.split(self.system, self.runner)[0]
+
+
+def request_of(spec: Any, data: Any = None, module: Any = None) -> Request:
+    """The spec as a command would hand it on, with its task's defaults."""
+    request = load(spec, in_memory=data is not None)
+    return resolve(replace(request, data=data, module=module))[1]
 
 
 def audited(spec: dict[str, Any], data: Any = None, module: Any = None) -> Audited:
     runner = Runner(Cache(cache_folder() / "stages"))
-    with task_of(kind_of(load(spec, in_memory=data is not None), module), data) as task:
-        system = task.system(runner)
+    with task_of(kind_of(request_of(spec, data, module))) as task:
+        system = task.submit(runner)
         return Audited(task, system, task.held_out(system, runner), runner)
 
 
 def mask_of(audit: Audited) -> Attempt:
-    mask = attempt(EdgeMask(), audit.task.for_mask(audit.development))
+    mask = attempt(EdgeMask(), audit.development.for_mask)
     assert isinstance(mask, Attempt)
     return mask
 

@@ -11,12 +11,12 @@ from auditor.explanations import siamese
 from auditor.explanations.cases import pick_cases
 from auditor.explanations.comparators import closest, neighbourhood, pair_of, unit_embeddings
 from auditor.explanations.fragments import Fragment, side_by_side
-from auditor.explanations.representatives import Population
+from auditor.explanations.representatives import ExplainedCases
 from auditor.explanations.siamese import Pair
 from auditor.graph.graph import Links
 from auditor.graph.merging import merge
-from auditor.models.architectures import Design
-from auditor.models.network import Network
+from auditor.models.gnn.architectures import Design
+from auditor.models.gnn.network import Network
 from benchmarks.setup import arguments, audited, data_folder, graph_spec, publish
 
 METHODS = ("SNX", "SNX-KL", "Unconstrained", "Saliency")
@@ -111,7 +111,7 @@ def cora(count: int) -> Iterator[Triple]:
     audit = audited(graph_spec("cora"))
     submitted = audit.system.submitted
     dataset = audit.task.dataset
-    population = Population(
+    population = ExplainedCases(
         dataset.graph.ids,
         dataset.labels,
         dataset.known.classes,

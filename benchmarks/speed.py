@@ -11,17 +11,25 @@ from typing import Any
 import numpy as np
 import yaml
 
-from auditor.commands.run import task_of
+from auditor.audits.nodes.opening import task_of
 from auditor.explanations.contributions import Decomposition
 from auditor.explanations.selection import fidelity, select, top
 from auditor.measures.classification import EQUAL_OPPORTUNITY
-from auditor.models.kinds import kind_of
-from auditor.remedies.mask_fitting import fit_mask
-from auditor.remedies.mask_loss import SETTINGS, Target
-from auditor.spec.loader import load
+from auditor.models.kinds.registry import kind_of
+from auditor.remedies.nodes.mask_fitting import fit_mask
+from auditor.remedies.nodes.mask_loss import SETTINGS, Target
 from benchmarks.ordinary import Ordinary, convex
 from benchmarks.paths import moved_nodes
-from benchmarks.setup import GRAPHS, ROOT, arguments, audited, graph_spec, masked, publish
+from benchmarks.setup import (
+    GRAPHS,
+    ROOT,
+    arguments,
+    audited,
+    graph_spec,
+    masked,
+    publish,
+    request_of,
+)
 from benchmarks.timing import released_copy, timed, whole_audit
 
 
@@ -119,7 +127,7 @@ def side_by_side(repeats: int) -> list[list[Any]]:
             return np.median([[measure(at) for at in sides] for _ in range(repeats)], axis=0)
 
         def stock(graph: str) -> float:
-            with task_of(kind_of(load(graph_spec(graph)))) as task:
+            with task_of(kind_of(request_of(graph_spec(graph)))) as task:
                 return seconds(Ordinary(task.dataset).train)
 
         physics, earlier = medians(partial(public, "coauthor_physics"))

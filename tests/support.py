@@ -15,11 +15,11 @@ from click.testing import CliRunner
 
 import auditor
 from auditor.cli import main
-from auditor.graph.dataset import prepare, read_source
-from auditor.graph.example import example_files
 from auditor.graph.merging import merge
-from auditor.models.architectures import Design
-from auditor.models.network import Network
+from auditor.models.gnn.architectures import Design
+from auditor.models.gnn.network import Network
+from auditor.population.dataset import prepare, read_source
+from auditor.scaffold.example_lending import example_files
 from auditor.spec.loader import load
 from auditor.statistics.sample import Sample
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from auditor.measures import MEASURES
 from auditor.measures.measure import Measure, RateKind
-from auditor.models import kinds as models
+from auditor.models.kinds import registry as models
 from auditor.models.submitted import ModelKind, Submitted
-from auditor.remedies.kinds import REMEDIES
-from auditor.remedies.remedy import Candidate, Proposal, Remedy
+from auditor.remedies.candidate import Candidate, Proposal
+from auditor.remedies.nodes.registry import REMEDIES
+from auditor.remedies.nodes.remedy import NodeRemedy
 from tests.support import MEASURE_ONLY, Files, audit, table
 
 MISSED = RateKind(
@@ -37,7 +38,7 @@ class Trust(Candidate):
         return f"Trust everyone with at most {self.links} links."
 
 
-class BenefitOfTheDoubt(Remedy):
+class BenefitOfTheDoubt(NodeRemedy):
     name = "doubt"
     title = "Benefit of the doubt"
     candidate = Trust
@@ -55,7 +56,7 @@ class CountsLinks:
 
 class Counting(ModelKind):
     @classmethod
-    def of(cls, request, in_memory):
+    def of(cls, request):
         return cls(request)
 
     def submit(self, source, graph, known, seed, work):

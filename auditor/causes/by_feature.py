@@ -9,8 +9,10 @@ from auditor.causes.columns import with_values
 from auditor.causes.draws import Estimator, room_in
 from auditor.causes.pivots import batches_of, pivots
 from auditor.causes.trials import Questioner
+from auditor.codes import NONE
 from auditor.graph.encoder import column_of
-from auditor.graph.graph import NONE, Graph, dense
+from auditor.graph.graph import Graph
+from auditor.graph.matrices import dense
 from auditor.models.model import Outputs
 from auditor.results.causes import Part
 

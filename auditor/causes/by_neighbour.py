@@ -9,7 +9,7 @@ from auditor.causes.draws import Estimator, room_in
 from auditor.causes.pivots import batches_of, pivots
 from auditor.causes.stand_ins import Exchange, StandIns
 from auditor.causes.trials import Questioner
-from auditor.graph.graph import NONE
+from auditor.codes import NONE
 from auditor.models.model import Outputs
 from auditor.results.causes import Part
 

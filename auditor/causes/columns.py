@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from auditor.graph.encoder import Numeric, column_of
-from auditor.graph.graph import Graph, dense
+from auditor.graph.graph import Graph
+from auditor.graph.matrices import dense
 
 
 @dataclass(frozen=True)

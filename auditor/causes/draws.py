@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from auditor.causes.stand_ins import Draws
-from auditor.graph.graph import NONE
+from auditor.codes import NONE
 from auditor.measures.measure import Side
 from auditor.results.causes import Part
 from auditor.statistics import intervals

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from auditor.causes.columns import Feature, with_values
-from auditor.tasks.classification.system import System
+from auditor.tasks.nodes.system import System
 
 MOST_EDITS = 5
 MOST_LINKS = 12  # tried singly for one case; the rest are not considered
@@ -16,7 +16,7 @@ SMALLER_MOVES = (0.25, 0.5, 0.75)
 
 
 @dataclass(frozen=True)
-class Change:
+class CaseChange:
     """The link `edge` to the node `other` is removed, or `feature` is set to `value`."""
 
     edge: int | None = None
@@ -25,7 +25,7 @@ class Change:
     value: float = 0
 
 
-Changes = tuple[Change, ...]
+Changes = tuple[CaseChange, ...]
 
 
 @dataclass(eq=False)
@@ -34,7 +34,7 @@ class Case:
 
     node: int
     wanted: int
-    options: list[Change]
+    options: list[CaseChange]
     margins: dict[Changes, float] = field(default_factory=dict)
 
     @property
@@ -73,11 +73,13 @@ class FlipSearch:
         order = [at for at in np.argsort(pull, kind="stable") if self._removable[edges[at]]][
             :MOST_LINKS
         ]
-        options = [Change(edge=int(edges[at]), other=int(others[at])) for at in order]
+        options = [CaseChange(edge=int(edges[at]), other=int(others[at])) for at in order]
         for feature, values in self.seen.items():
             now = self.value(feature, node)
             options += [
-                Change(feature=feature, value=float(end)) for end in values[[0, -1]] if end != now
+                CaseChange(feature=feature, value=float(end))
+                for end in values[[0, -1]]
+                if end != now
             ]
         return Case(node, wanted, options)
 
@@ -148,6 +150,6 @@ class FlipSearch:
                     values, [self.value(change.feature, node), change.value]
                 )
                 steps = np.sign(end - start) * np.ceil(share * abs(end - start))
-                change = Change(feature=change.feature, value=float(values[int(start + steps)]))
+                change = CaseChange(feature=change.feature, value=float(values[int(start + steps)]))
             moved.append(change)
         return tuple(moved)

@@ -4,16 +4,17 @@ import numpy as np
 
 from auditor.causes.columns import Feature, own_features
 from auditor.causes.flip_search import MOST_EDITS, MOST_LINKS, Case, Changes, FlipSearch
+from auditor.codes import NONE
 from auditor.errors import InputError, suggestion
-from auditor.graph.graph import NONE, Graph
+from auditor.graph.graph import Graph
 from auditor.results.causes import Edit, Flip, Flips, WaysOut
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
 from auditor.spec.schema import Spec
 from auditor.statistics import intervals
-from auditor.tasks.classification.cohort import Requirement
-from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.system import System
+from auditor.tasks.nodes.cohort import Requirement
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.system import System
 
 CASES_PER_GROUP = 40
 MOST_GROUPS = 6

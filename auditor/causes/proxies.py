@@ -6,14 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from auditor.causes.columns import own_features, with_values
-from auditor.graph.graph import NONE, Features, dense
-from auditor.graph.groups import Grouping
+from auditor.codes import NONE
+from auditor.graph.matrices import Features, dense
+from auditor.population.groups import Grouping
 from auditor.results.causes import Proxies
 from auditor.results.findings import Rate
 from auditor.statistics import intervals
-from auditor.tasks.classification.estimated_labels import neighbour_mean
-from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.system import System
+from auditor.tasks.classes.estimated_labels import neighbour_mean
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.system import System
 
 MOST_ROWS = 10_000
 LEAST_MEMBERS = 10

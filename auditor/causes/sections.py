@@ -7,13 +7,13 @@ from auditor.causes.proxies import proxies
 from auditor.causes.shapley import split_gap
 from auditor.causes.slice_search import find_slices
 from auditor.causes.slices import confirm_slices
+from auditor.models.failures import unless_model_fails
 from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
-from auditor.tasks.classification.cohort import Requirement
-from auditor.tasks.classification.development import Development
-from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.system import unless_model_fails
+from auditor.tasks.nodes.cohort import Requirement
+from auditor.tasks.nodes.development import Development
+from auditor.tasks.nodes.held_out import HeldOut
 
 MOST_PROXIES = 3
 
@@ -56,7 +56,9 @@ def find_reasons(
         if not slices:
             remarks["slices"] = "the validation cases with known outcomes suggested none"
         if system.graph.sampled:
-            searched = f"only {len(development.judges):,} sampled validation cases were searched"
+            searched = (
+                f"only {len(development.validation):,} sampled validation cases were searched"
+            )
             remarks["slices"] = searched if slices else f"{searched}, and they suggested none"
     with development.work.stage("Looking for flips"):
         ways = unless_model_fails(flips, spec, system, held_out, requirement, finding)

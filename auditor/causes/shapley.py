@@ -8,13 +8,14 @@ from auditor.causes.draws import Estimator, case_weights, draw_pairs
 from auditor.causes.stand_ins import StandIns
 from auditor.causes.trials import Questioner
 from auditor.measures.measure import RateOf
+from auditor.models.failures import unless_model_fails
 from auditor.models.model import Outputs
 from auditor.results.causes import REST, Causes, Part
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
-from auditor.tasks.classification.cohort import Requirement
-from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.system import System, unless_model_fails
+from auditor.tasks.nodes.cohort import Requirement
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.system import System
 
 BATCHES = 24
 METERED_BATCHES = 5

@@ -9,7 +9,7 @@ from auditor.causes.columns import Feature, own_features
 from auditor.graph.graph import Graph
 from auditor.measures.classification import ACCURACY, TRUE_POSITIVES
 from auditor.measures.measure import RateOf
-from auditor.tasks.classification.development import Development
+from auditor.tasks.nodes.development import Development
 
 MOST_CONDITIONS = 3
 MOST_SLICES = 4
@@ -39,10 +39,12 @@ def served_rate(favourable: int | None) -> RateOf:
 
 def find_slices(development: Development) -> list[list[Condition]]:
     """The strongest conjunctions that differ from one another, by beam search."""
-    sample = development.judges.sample(development.submitted.outputs, development.requirements[0])
+    sample = development.validation.sample(
+        development.submitted.outputs, development.requirements[0]
+    )
     counted, values = sample.terms(served_rate(sample.favourable))
     rows = np.random.default_rng(development.seed).permutation(np.flatnonzero(counted))[:MOST_ROWS]
-    nodes = development.judges.nodes[rows]
+    nodes = development.validation.nodes[rows]
     failed = 1 - values[rows].astype(np.float32)
     if len(nodes) < 2 * LEAST_CASES or not failed.std():
         return []

@@ -10,7 +10,7 @@ from auditor.statistics import intervals
 from auditor.statistics.pairs import Contrast, compare
 from auditor.statistics.rates import rates_by_group
 from auditor.statistics.sample import Sample
-from auditor.tasks.classification.held_out import HeldOut
+from auditor.tasks.nodes.held_out import HeldOut
 
 PEERS = 50
 LEAST_EXCESS = 0.05

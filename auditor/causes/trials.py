@@ -7,7 +7,7 @@ import numpy as np
 from auditor.graph.graph import Graph
 from auditor.measures.measure import RateOf
 from auditor.models.model import Outputs
-from auditor.tasks.classification.system import System
+from auditor.tasks.nodes.system import System
 
 
 @dataclass(frozen=True, eq=False)

@@ -103,7 +103,7 @@ def run(
     require_trust(request, trust_code)
     from auditor.cli import terminal
     from auditor.commands import run as command
-    from auditor.folder.earlier import held_audit
+    from auditor.folder.carry_over import held_audit
     from auditor.results.gate import tripped
 
     out = out or request.default_out
@@ -132,9 +132,9 @@ def check(spec: Path, trust_code: bool) -> None:
     from auditor.spec.loader import load
 
     request = load(spec)
-    from auditor.commands.check import check
+    from auditor.commands import run as command
 
-    echo("\n".join(check(request, trust_code)))
+    echo("\n".join(command.check(request, trust_code)))
 
 
 @main.command()
@@ -163,18 +163,14 @@ def apply(folder: Path, spec: Path, out: Path, remedy: str | None, trust_code: b
 @no_pdf
 def render(folder: Path, out: Path, templates: Path | None, no_pdf: bool) -> None:
     """Write the report again from FOLDER/results.json."""
+    from auditor.commands.afterwards import rendered
     from auditor.folder.copies import write_copies
-    from auditor.folder.opening import read_results
-    from auditor.report.documents import documents
-    from auditor.report.html import read_templates
 
     if out.resolve().is_relative_to(folder.resolve()) or (out / "manifest.json").exists():
         raise InputError(f"--out {out} is inside an audit folder, which would no longer verify.")
-    results = read_results(folder / "results.json")
-    if templates:
-        style = results.style.model_copy(update={"templates": read_templates(templates)})
-        results = results.model_copy(update={"style": style})
-    files = documents(results, pdf=not no_pdf)
+    files, notice = rendered(folder, templates, pdf=not no_pdf)
+    if notice:
+        echo(notice, err=True)
     for file in write_copies(out, files, [folder / "results.json"]):
         echo(file)
 
@@ -185,7 +181,7 @@ def render(folder: Path, out: Path, templates: Path | None, no_pdf: bool) -> Non
 @no_pdf
 def trend(folders: tuple[Path, ...], out: Path, no_pdf: bool) -> None:
     """Report on several audits in date order."""
-    from auditor.commands.trend import trend_files
+    from auditor.commands.afterwards import trend_files
     from auditor.folder.copies import write_copies
 
     files = trend_files(list(folders), pdf=not no_pdf)
@@ -203,12 +199,12 @@ def verify(
     folder: Path, rerun: bool, trust: tuple[Path, ...], spec: Path | None, trust_code: bool
 ) -> None:
     """Check the hashes, and recompute the findings from the evidence."""
-    from auditor.folder import old_formats, verify
+    from auditor.audits import verifying
     from auditor.folder.digests import seal, unlisted_files
-    from auditor.report.words import count
+    from auditor.report.text.words import count
     from auditor.results.remedies import NO_REMEDY
 
-    results, manifest = verify.verify(folder)
+    results, manifest = verifying.verify(folder)
     check_trust(folder, trust)
     unchanged = results.recommendation.remedy == NO_REMEDY
     findings = [f for f in results.findings if not (unchanged and f.subject == "recommended")]
@@ -226,10 +222,10 @@ def verify(
         "The folder's seal, which changes with any byte of any of them, is"
         f" {seal(folder, manifest)}."
     )
-    for caution in old_formats.cautions(results):
+    for caution in verifying.cautions(results):
         echo(caution)
-    if doubted := verify.passes_now_in_doubt(folder, results):
-        from auditor.report.doubts import since_signed
+    if doubted := verifying.passes_now_in_doubt(folder, results):
+        from auditor.report.sections.doubts import since_signed
 
         echo(since_signed(results, doubted))
     if rerun:
@@ -249,14 +245,13 @@ def explain(
     folder: Path, node: str, as_json: bool, html: Path | None, spec: Path | None, trust_code: bool
 ) -> None:
     """Explain one node of a finished audit, by its id or its alias in the report."""
-    from auditor.commands.explain import explain_node
+    from auditor.commands.afterwards import explained
     from auditor.folder.copies import write_copies
-    from auditor.report.node import node_page, node_text
 
-    results, explanation = explain_node(folder, node, spec, trust_code)
-    echo(explanation.model_dump_json(indent=1) if as_json else node_text(results, explanation))
+    explanation = explained(folder, node, spec, trust_code)
+    echo(explanation.record.model_dump_json(indent=1) if as_json else explanation.text())
     if html:
-        page = {html.name: node_page(results, explanation).encode()}
+        page = {html.name: explanation.page().encode()}
         write_copies(html.parent, page, [folder / "results.json"], "--html")
 
 
@@ -265,10 +260,9 @@ def explain(
 @click.argument("new", type=PATH)
 def compare(old: Path, new: Path) -> None:
     """Print what changed between two audits, as Markdown."""
-    from auditor.folder.opening import read_results
-    from auditor.report.comparison import comparison
+    from auditor.commands.afterwards import compared
 
-    echo(comparison(read_results(old / "results.json"), read_results(new / "results.json")))
+    echo(compared(old, new))
 
 
 @main.command()

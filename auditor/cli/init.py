@@ -10,10 +10,10 @@ from auditor.errors import InputError
 PATH = click.Path(path_type=Path)
 # Each function returns its files' text by name, and is imported only when it is asked for.
 EXAMPLES = {
-    "lending": "auditor.graph.example:example_files",
-    "payments": "auditor.graph.example_payments:payments_files",
-    "log": "auditor.graph.example_log:log_files",
-    "recommender": "auditor.graph.example_recommender:recommender_files",
+    "lending": "auditor.scaffold.example_lending:example_files",
+    "payments": "auditor.scaffold.example_payments:payments_files",
+    "log": "auditor.scaffold.example_log:log_files",
+    "recommender": "auditor.scaffold.example_recommender:recommender_files",
 }
 
 
@@ -36,8 +36,8 @@ def init(
 
     With no option, the draft is for the tables that are in FOLDER.
     """
-    from auditor.graph.draft import draft
-    from auditor.graph.draft_typed import draft_typed
+    from auditor.scaffold.draft import draft
+    from auditor.scaffold.draft_typed import draft_typed
 
     asked = [example or kind, nodes or edges, tables]
     if (

@@ -34,10 +34,10 @@ def _passphrase() -> str:
 
 
 def _show(results: "Audit") -> None:
-    from auditor.report.kinds import REPORTS
+    from auditor.audits.registry import TASKS
 
     echo(f"You are signing audit {results.audit_id}: {results.about.title}", err=True)
-    echo(REPORTS[results.task].page(results).headline, err=True)
+    echo(TASKS[results.task].report.page(results).headline, err=True)
 
 
 @click.command()
@@ -68,21 +68,21 @@ def sign(
         raise InputError("--name and --role cannot be blank.")
     if conditions and decision != "conditions":
         raise InputError("--conditions goes with --decision conditions.")
-    from auditor.folder import signing
-    from auditor.folder.certificates import Credentials
+    from auditor.signing import signatures
+    from auditor.signing.certificates import Credentials
 
     credentials = Credentials(key, cert, pkcs12, _passphrase)
-    statement = signing.Statement(name, role, decision, conditions)
-    signed = signing.sign(folder, credentials, statement, _show)
-    click.echo(f"{signing.DECISIONS[decision]}. Your signature is in {signed}")
+    statement = signatures.Statement(name, role, decision, conditions)
+    signed = signatures.sign(folder, credentials, statement, _show)
+    click.echo(f"{signatures.DECISIONS[decision]}. Your signature is in {signed}")
 
 
 def check_trust(folder: Path, trust: tuple[Path, ...]) -> None:
     """Prints each signature of a verified folder, or fails unless a trusted one covers it."""
-    from auditor.folder import signing
+    from auditor.signing import signatures
 
     if trust:
-        for signature in signing.trusted_signatures(folder, list(trust)):
+        for signature in signatures.trusted_signatures(folder, list(trust)):
             click.echo(signature)
-    elif (folder / signing.SIGNED).exists():
-        click.echo(f"The signatures in {signing.SIGNED} were not checked: give --trust CERT.")
+    elif (folder / signatures.SIGNED).exists():
+        click.echo(f"The signatures in {signatures.SIGNED} were not checked: give --trust CERT.")

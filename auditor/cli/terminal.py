@@ -15,10 +15,10 @@ from rich.progress import (
 )
 from rich.table import Table
 
+from auditor.audits.registry import TASKS
 from auditor.cli.output import echo, plain
-from auditor.report import lookup
-from auditor.report.findings import FindingName
-from auditor.report.kinds import REPORTS
+from auditor.report.text import lookup
+from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
 from auditor.results.remedies import NO_REMEDY
 
@@ -66,7 +66,7 @@ def progress_bars(
 def print_summary(results: Audit, out: Path) -> None:
     """Page 1's headline and warnings, the findings, and where the files are."""
     console = _console()
-    page = REPORTS[results.task].page(results)
+    page = TASKS[results.task].report.page(results)
     for line in filter(None, (page.headline, page.restriction, *page.warnings)):
         echo(line)
     table = Table("Model", "Groups", "Criterion", "Value", "95% interval", "Verdict", box=None)

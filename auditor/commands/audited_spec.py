@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from auditor.errors import InputError
-from auditor.folder.input_signature import InputSignature
-from auditor.graph.column import same_value
-from auditor.results.audit import Audit
+from auditor.results.audit import FORMAT_VERSION, Audit
 from auditor.spec.data import DataSpec, LinkTypeSpec
 from auditor.spec.loader import Request
 from auditor.spec.model import ModelSpec
+from auditor.tables.column import same_value
+from auditor.tasks.signature import InputSignature
 
 FOR_DECIDING = ("score_class", "cutoff", "classes")
 FOR_MODULES = ("output", "output_key", "relations")
@@ -22,16 +22,18 @@ def as_audited(request: Request, results: Audit, signature: InputSignature) -> R
     model = _model(request.spec.model, audited.get("model", {}), results)
     if isinstance(data.nodes, dict) and isinstance(audited["data"].get("nodes"), dict):
         data = _typed(data, audited["data"], signature, model)
-        model = model.model_copy(update={"relations": model.relations or list(data.edges or ())})
+        if results.format_version < FORMAT_VERSION:  # it passed them in the data's order
+            model = model.model_copy(update={"relations": list(data.edges or ())})
     elif isinstance(data.nodes, str):
         data = _plain(data, audited["data"], signature, model)
     update: dict[str, Any] = {"repeated_links": "keep" if signature.keeps_repeats else "merge"}
     if data.directed is None:
         update["directed"] = audited["data"].get("directed")
-    if data.recommend and "where" not in data.model_fields_set:
+    if data.recommend and "where" not in data.model_fields_set:  # it picks links, and not rows
         update["where"] = audited["data"].get("where", {})
-    data = data.model_copy(update=update)
-    return replace(request, spec=request.spec.model_copy(update={"data": data, "model": model}))
+    return replace(request, as_audited=True).changed(
+        data=data.model_copy(update=update), model=model
+    )
 
 
 def _model(model: ModelSpec, audited: dict[str, Any], results: Audit) -> ModelSpec:

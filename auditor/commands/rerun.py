@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from auditor.audits.opening import failure
+from auditor.audits.registry import TASKS
 from auditor.commands.run import Options, run
 from auditor.errors import CheckFailed, InputError
-from auditor.folder import old_formats
+from auditor.folder.digests import input_digest
 from auditor.folder.facts import differences
-from auditor.folder.opening import failure
-from auditor.folder.provenance import input_digest
-from auditor.results.audit import Audit, Manifest
+from auditor.results.audit import FORMAT_VERSION, Audit, Manifest
 from auditor.runtime.runner import Progress
 from auditor.spec.loader import Request, load, require_trust, sheet_of
 
@@ -18,7 +19,7 @@ def audited_request(
     results: Audit, manifest: Manifest, spec: Path | None, trust_code: bool
 ) -> Request:
     """The spec that was audited. A file given as `spec` only says where the inputs are now."""
-    if results.provenance.command.startswith("auditor.run"):
+    if results.provenance.in_python:
         raise InputError("This audit ran on objects in memory, so its inputs cannot be read again.")
     file = (spec or Path(manifest.spec_file)).resolve()
     for each in results.provenance.inputs:
@@ -31,7 +32,9 @@ def audited_request(
             )
         if input_digest(path) != each.sha256:
             raise CheckFailed(f"{each.key}: {path} is not the file that was audited.")
-    stored = old_formats.audited_spec(results)
+    stored = dict(results.provenance.spec)
+    if results.format_version < FORMAT_VERSION:
+        stored = TASKS[results.task].old_formats.audited_spec(results)
     stored["report"] = {
         "pseudonymise": results.style.pseudonymised,
         "identify": results.style.identifies,
@@ -39,6 +42,12 @@ def audited_request(
     request = replace(load(stored, folder=file.parent), file=file)
     require_trust(request, trust_code)
     return request
+
+
+def _repeatable(results: Audit, version: int) -> dict[str, Any]:
+    if version < FORMAT_VERSION:
+        return TASKS[results.task].old_formats.repeatable(results, version)
+    return {name: getattr(results, name) for name in results.repeated_fields}
 
 
 def rerun(
@@ -50,7 +59,7 @@ def rerun(
     request = audited_request(results, manifest, spec, trust_code)
     torch.set_num_threads(manifest.threads)
     fresh = run(request, None, Options(cache=False, device=manifest.device, progress=progress))
-    then, now = (old_formats.repeatable(each, results.format_version) for each in (results, fresh))
+    then, now = (_repeatable(each, results.format_version) for each in (results, fresh))
     problems = list(differences(then, now, "results", within=1e-6))
     downloaded = [
         [i.sha256 for i in r.provenance.inputs if i.key == "data.dataset"] for r in (results, fresh)

@@ -11,10 +11,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from auditor.codes import NONE
 from auditor.explanations.contributions import Altered
-from auditor.explanations.representatives import Population
+from auditor.explanations.representatives import ExplainedCases
 from auditor.explanations.selection import LEAST_DIVERGENCE, divergence, divergences, fidelity
-from auditor.graph.graph import NONE, Links
+from auditor.graph.graph import Links
 from auditor.results.explanations import Bundle
 
 MAX_SINGLE_LINKS = 40
@@ -28,7 +29,7 @@ class Bundler:
 
     links: Links
     keep: np.ndarray
-    population: Population
+    population: ExplainedCases
     decisions: np.ndarray
 
     def bundles(
@@ -43,17 +44,18 @@ class Bundler:
         sizes = np.ptp(contributions, axis=1)
         # Bundles that cancel are worth nothing one at a time, so whole levels are tried too.
         starts = [sorted(level, key=lambda at: -sizes[at])[:count] for level in levels]
-        chosen = _Search(contributions, members @ members.T > 0, before, after, count).best(starts)
+        chosen = BundleSearch(contributions, members @ members.T > 0, before, after, count).best(
+            starts
+        )
         if (fidelity(before, after, after - contributions[chosen].sum(axis=0)) or 0) > 1:
             return []
-        return [
-            Bundle(
-                description=self._described(node, arrivals[members[at] > 0]),
-                paths=arrivals["paths"][members[at] > 0].sum(),
-                contribution=contributions[at].tolist(),
-            )
-            for at in sorted(chosen, key=lambda at: -sizes[at])
-        ]
+        bundles = []
+        for at in sorted(chosen, key=lambda at: -sizes[at]):
+            own = arrivals[members[at] > 0]
+            parts = self._described(node, own)
+            amounts = {"paths": own["paths"].sum(), "contribution": contributions[at].tolist()}
+            bundles.append(Bundle(description="".join(parts), parts=parts, **amounts))
+        return bundles
 
     def _arrivals(self, node: int, altered: Altered) -> tuple[pd.DataFrame, np.ndarray]:
         """A row for each link that paths arrive over, and (rows, classes) of their sums.
@@ -87,25 +89,26 @@ class Bundler:
         senders, edges = self.links.senders(node)
         return int(senders[0]) if len(edges) == 1 and self.keep[edges[0]] else None
 
-    def _described(self, node: int, arrivals: pd.DataFrame) -> str:
+    def _described(self, node: int, arrivals: pd.DataFrame) -> list[str]:
         ids = self.population.ids
         gateway = self._gateway(node)
         first = next(arrivals.itertuples())
         if first.edge == NONE:
-            return (
-                "its own features" if gateway is None else f"its own and {ids[gateway]}’s features"
-            )
+            if gateway is None:
+                return ["its own features"]
+            return ["its own and ", ids[gateway], "’s features"]
         state = ["removed" if first.removed else "remaining"]
         link_type = self.links.schema.link_types[first.type].name
         words = [*(state if arrivals["removed"].nunique() == 1 else []), link_type]
         kind = "".join(f"{word} " for word in words if word)
-        whose = "" if gateway is None else f" from {ids[gateway]}"
+        parts = [f"the {kind}link" if len(arrivals) == 1 else f"{len(arrivals):,} {kind}links"]
+        if gateway is not None:
+            parts = [f"{parts[0]} from ", ids[gateway], ""]
         if len(arrivals) == 1:
-            return f"the {kind}link{whose} to {ids[first.sender]}"
-        if first.decision == NONE:
-            return f"{len(arrivals):,} {kind}links{whose}"
-        decided = self.population.classes[first.decision]
-        return f"{len(arrivals):,} {kind}links{whose} to cases decided “{decided}”"
+            return [*parts[:-1], f"{parts[-1]} to ", ids[first.sender]]
+        if first.decision != NONE:
+            parts[-1] += f" to cases decided “{self.population.classes[first.decision]}”"
+        return parts
 
 
 def _candidates(arrivals: pd.DataFrame, sizes: np.ndarray) -> tuple[np.ndarray, list[list[int]]]:
@@ -126,7 +129,7 @@ def _candidates(arrivals: pd.DataFrame, sizes: np.ndarray) -> tuple[np.ndarray, 
 
 
 @dataclass(frozen=True, eq=False)
-class _Search:
+class BundleSearch:
     """Greedy choice and swaps. The cost counts both adding the bundles and taking them off."""
 
     contributions: np.ndarray

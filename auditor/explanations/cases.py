@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from auditor.codes import NONE
 from auditor.errors import ModelError
 from auditor.explanations.comparators import Comparing
 from auditor.explanations.counterfactuals import explain_counterfactual
 from auditor.explanations.fragments import Fragment, root_logits
-from auditor.explanations.representatives import Population
-from auditor.graph.graph import NONE, Graph
+from auditor.explanations.representatives import ExplainedCases
+from auditor.graph.graph import Graph
 from auditor.models.model import Bound, DecisionRule, Outputs
 from auditor.results.explanations import Comparator, Counterfactual
 
@@ -22,7 +23,7 @@ class Cases:
 
 
 def pick_cases(
-    population: Population, outputs: Outputs, degree: np.ndarray, protected: int
+    population: ExplainedCases, outputs: Outputs, degree: np.ndarray, protected: int
 ) -> np.ndarray:
     """The protected group's test nodes with an adverse or wrong decision.
 
@@ -55,7 +56,7 @@ def runs_on_subgraphs(model: Bound) -> bool:
 def explain_cases(
     model: Bound,
     rule: DecisionRule,
-    population: Population,
+    population: ExplainedCases,
     outputs: Outputs,
     for_counterfactuals: list[int],
     for_comparators: list[int],

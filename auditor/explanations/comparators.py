@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from auditor.codes import NONE
 from auditor.explanations import siamese
 from auditor.explanations.counterfactuals import StrongestNeighbours
 from auditor.explanations.feature_pairs import FeatureSpace
 from auditor.explanations.fragments import Fragment, side_by_side
 from auditor.explanations.naming import link_names, members, named_edges
-from auditor.explanations.representatives import Population
-from auditor.graph.graph import NONE, Graph
+from auditor.explanations.representatives import ExplainedCases
+from auditor.graph.graph import Graph
 from auditor.models.model import Bound, Differentiable, Outputs
 from auditor.results.explanations import Comparator, Neighbourhood
 
@@ -27,7 +28,7 @@ def unit_embeddings(model: Differentiable) -> np.ndarray:
     return torch.nn.functional.normalize(embeddings.float(), dim=1).cpu().numpy()
 
 
-def eligible(population: Population, decisions: np.ndarray, node: int) -> np.ndarray:
+def eligible(population: ExplainedCases, decisions: np.ndarray, node: int) -> np.ndarray:
     """The nodes of other groups with another decision: across the line, if one is favourable."""
     groups = population.grouping.codes
     outcome = decisions if population.favourable is None else decisions == population.favourable
@@ -36,7 +37,7 @@ def eligible(population: Population, decisions: np.ndarray, node: int) -> np.nda
 
 
 def closest(
-    embeddings: np.ndarray, population: Population, decisions: np.ndarray, node: int
+    embeddings: np.ndarray, population: ExplainedCases, decisions: np.ndarray, node: int
 ) -> int | None:
     """The eligible node with the most similar embedding."""
     others = eligible(population, decisions, node)
@@ -63,7 +64,7 @@ class Comparing:
     """Similarity is by the model's embeddings or, where it shows none, by the graph's features."""
 
     model: Bound
-    population: Population
+    population: ExplainedCases
     outputs: Outputs
     graph: Graph | None
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.explanations.pruned import Pruned, Steps
-from auditor.graph.graph import NONE
-from auditor.models.network import Network
+from auditor.models.gnn.network import Network
 
 MAX_KEPT = 150_000
 REMEMBERED_NODES = 20_000

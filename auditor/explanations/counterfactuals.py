@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, softmax
 
+from auditor.codes import NONE
 from auditor.explanations.fragments import Fragment, root_logits
 from auditor.explanations.naming import link_names, members, named_edges
-from auditor.explanations.representatives import Population
-from auditor.graph.graph import NONE
+from auditor.explanations.representatives import ExplainedCases
 from auditor.models.model import Bound, DecisionRule, Outputs
 from auditor.results.explanations import Counterfactual, Subgraph
 
@@ -111,7 +111,7 @@ def candidates(model: Bound, root: int, full: np.ndarray, neighbours: Neighbours
 
 
 def explain_counterfactual(
-    model: Bound, rule: DecisionRule, population: Population, outputs: Outputs, node: int
+    model: Bound, rule: DecisionRule, population: ExplainedCases, outputs: Outputs, node: int
 ) -> Counterfactual:
     """The pair of trees that ranks best on simulatability and relevance together."""
     decision = outputs.decisions[node]

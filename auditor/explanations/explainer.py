@@ -5,21 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from auditor.codes import NONE
 from auditor.explanations.cases import Cases, explain_cases, pick_cases, runs_on_subgraphs
 from auditor.explanations.paths import affordable, explain_paths
-from auditor.explanations.representatives import Population, Representatives, choose_representatives
-from auditor.explanations.sections import TURNED_OFF
-from auditor.graph.graph import NONE
+from auditor.explanations.representatives import (
+    ExplainedCases,
+    Representatives,
+    choose_representatives,
+)
+from auditor.models.gnn.network import Network
 from auditor.models.model import Bound
-from auditor.models.network import Network
 from auditor.models.queried import Queried
-from auditor.results.explanations import PathExplanation
+from auditor.results.explanations import TURNED_OFF, PathExplanation
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
 from auditor.spec.schema import ExplanationSpec
-from auditor.tasks.classification.cohort import Requirement
-from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.system import System
+from auditor.tasks.nodes.cohort import Requirement
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.system import System
 from auditor.work import Work
 
 NODES_PER_TASK = 50
@@ -34,11 +37,11 @@ class Explainer:
     held_out: HeldOut
     work: Work
 
-    def population(self, requirement: Requirement) -> Population:
+    def population(self, requirement: Requirement) -> ExplainedCases:
         """The test nodes whose outcome is known, under this requirement's grouping."""
         cases = self.held_out.remedy_cases
         nodes = cases.nodes[cases.labels != NONE]
-        return Population(
+        return ExplainedCases(
             self.system.graph.ids,
             self.held_out.labels,
             cases.classes,

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from auditor.explanations.representatives import Population
-from auditor.graph.graph import NONE, Links
+from auditor.codes import NONE
+from auditor.explanations.representatives import ExplainedCases
+from auditor.graph.graph import Links
 from auditor.results.explanations import Member
 
 
 def members(
-    nodes: list[int], population: Population, decisions: np.ndarray, links: Links
+    nodes: list[int], population: ExplainedCases, decisions: np.ndarray, links: Links
 ) -> list[Member]:
     """Each node once, in order."""
     schema = links.schema

@@ -7,14 +7,15 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
+from auditor.codes import NONE
 from auditor.explanations.bundles import Bundler
 from auditor.explanations.contributions import Altered, Decomposition
 from auditor.explanations.naming import members, relation_names
-from auditor.explanations.representatives import Population
+from auditor.explanations.representatives import ExplainedCases
 from auditor.explanations.selection import divergence, fidelity, no_worse_than_none, select
-from auditor.graph.graph import NONE, Links
+from auditor.graph.graph import Links
+from auditor.models.gnn.network import Network
 from auditor.models.model import Bound, Outputs
-from auditor.models.network import Network
 from auditor.results.explanations import Path, PathExplanation
 
 MAX_APPROXIMATE_NODES = 12
@@ -75,7 +76,7 @@ def affordable(
 def explain_paths(
     model: Bound,
     keep: np.ndarray,
-    population: Population,
+    population: ExplainedCases,
     outputs: tuple[Outputs, Outputs],
     count: int,
     nodes: np.ndarray,
@@ -170,7 +171,7 @@ def _explain(
     attribution: Attribution,
     links: Links,
     keep: np.ndarray,
-    population: Population,
+    population: ExplainedCases,
     outputs: tuple[Outputs, Outputs],
     count: int,
 ) -> PathExplanation:

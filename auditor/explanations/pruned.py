@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from auditor.graph.graph import NONE
-from auditor.models.network import Network
+from auditor.codes import NONE
+from auditor.models.gnn.network import Network
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ import numpy as np
 
 from auditor.explanations.strata import Cell, relax, round_selection
 from auditor.explanations.swaps import Distances, gap_error, refine
-from auditor.graph.groups import Grouping
 from auditor.models.model import Outputs
+from auditor.population.groups import Grouping
 from auditor.results.explanations import CellShift, Representative, Shift
 from auditor.results.record import Array
 
@@ -16,7 +16,7 @@ MAX_PER_CELL = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
+class ExplainedCases:
     """What explaining may read: every node's id, true label and group, and who was measured."""
 
     ids: np.ndarray
@@ -34,7 +34,7 @@ class Representatives:
 
 
 def cells_of(
-    population: Population, label: int, before: Outputs, after: Outputs, share: float
+    population: ExplainedCases, label: int, before: Outputs, after: Outputs, share: float
 ) -> dict[int, tuple[np.ndarray, Cell]]:
     """For each group that has test nodes of this class: those nodes, and their cell."""
     in_class = population.test[population.labels[population.test] == label]
@@ -48,7 +48,7 @@ def cells_of(
 
 
 def choose_representatives(
-    population: Population, before: Outputs, after: Outputs, share: float
+    population: ExplainedCases, before: Outputs, after: Outputs, share: float
 ) -> Representatives:
     shifts = []
     errors = {}
@@ -94,7 +94,9 @@ def _cell_shift(label: str, group: str, cell: Cell, chosen: np.ndarray, status: 
     )
 
 
-def _describe(population: Population, node: int, before: Outputs, after: Outputs) -> Representative:
+def _describe(
+    population: ExplainedCases, node: int, before: Outputs, after: Outputs
+) -> Representative:
     label = population.labels[node]
     classes = population.classes
     return Representative(

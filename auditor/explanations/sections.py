@@ -2,15 +2,20 @@
 
 from dataclasses import dataclass
 
-from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
+from auditor.models.failures import unless_model_fails
+from auditor.results.explanations import (
+    TURNED_OFF,
+    Comparator,
+    Counterfactual,
+    PathExplanation,
+    Shift,
+)
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
 from auditor.spec.schema import ExplanationSpec
-from auditor.tasks.classification.held_out import HeldOut
-from auditor.tasks.classification.system import System, unless_model_fails
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.system import System
 from auditor.work import Work
-
-TURNED_OFF = Skipped(reason="the spec turns these explanations off")
 
 
 @dataclass(frozen=True, eq=False)

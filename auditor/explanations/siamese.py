@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from auditor.models.adam import Adam
+from auditor.models.gnn.adam import Adam
 from auditor.results.explanations import MaskQuality
 
 STEPS = 80

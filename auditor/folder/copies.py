@@ -6,8 +6,8 @@ from pathlib import Path
 
 from auditor.errors import InputError
 from auditor.folder.access import allowed_mode, write_file
+from auditor.folder.carry_over import own_files
 from auditor.folder.digests import sha256
-from auditor.folder.earlier import own_files
 
 RECORD = ".audit-copies"  # the digests of the files that were written here
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from auditor.results.audit import Audit, Manifest
+from auditor.spec.loader import sheet_of
 
 MANIFEST = "manifest.json"
 RESULTS = "results.json"
@@ -59,3 +60,13 @@ def altered_files(folder: Path, manifest: Manifest) -> list[str]:
         elif sha256(file) != digest:
             problems.append(f"{name} has been altered")
     return problems
+
+
+def input_digest(path: Path) -> str:
+    """Of a file, of the workbook that holds a sheet, or of a folder's files and their names."""
+    path = sheet_of(path)[0]
+    if not path.is_dir():
+        return sha256(path)
+    files = sorted(file for file in path.rglob("*") if file.is_file())
+    lines = (f"{sha256(file)} {file.relative_to(path).as_posix()}\n" for file in files)
+    return hashlib.sha256("".join(lines).encode()).hexdigest()

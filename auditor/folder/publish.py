@@ -10,8 +10,8 @@ import filelock
 
 from auditor.errors import AuditError, InputError
 from auditor.folder.access import allowed_mode, restrict
+from auditor.folder.carry_over import carry_over, held_audit
 from auditor.folder.digests import MANIFEST
-from auditor.folder.earlier import carry_over, held_audit
 
 Notify = Callable[[str], None]
 ENDINGS = ("partial", "previous", "lock")

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow.compute
 import pyarrow.csv
 
-from auditor.graph.column import NUMBER
+from auditor.tables.column import NUMBER
 
 ROWS_AT_ONCE = 2**18
 RISKY = r"[=+\-@\t\r']"
@@ -80,3 +81,9 @@ def group_column(grouping: str | list[str]) -> str:
 def unpooled_column(grouping: str | list[str]) -> str:
     """The column of each row's own value, where `protected` pooled some."""
     return "unpooled:" + group_column(grouping).removeprefix("group:")
+
+
+def write_key(file: Path, pseudonyms: np.ndarray, real: np.ndarray) -> None:
+    first = np.unique(pseudonyms, return_index=True)[1]
+    file.touch(0o600)
+    write_csv(file, {"pseudonym": as_text(pseudonyms[first]), "node": as_text(real[first])})

@@ -6,8 +6,9 @@ from auditor.fingerprint import threads
 from auditor.folder import digests
 from auditor.folder.digests import ALIASES, MANIFEST, PSEUDONYM_KEY, RESULTS, SHARED
 from auditor.folder.tables import as_text, write_csv
-from auditor.report.aliases import private
-from auditor.report.documents import documents, pdf_of
+from auditor.report.documents.aliases import private
+from auditor.report.documents.files import documents, pdf_of
+from auditor.report.sections.task_report import TaskReport
 from auditor.results.audit import Audit, Manifest
 from auditor.spec.loader import Request
 
@@ -20,13 +21,13 @@ def _hashes(folder: Path) -> dict[str, str]:
     return {file.relative_to(folder).as_posix(): digests.sha256(file) for file in files}
 
 
-def write_documents(folder: Path, results: Audit, *, pdf: bool) -> Audit:
+def write_documents(folder: Path, results: Audit, report: TaskReport, *, pdf: bool) -> Audit:
     """Returns the results with the id that covers these and the evidence, which is there."""
     if not (results.style.identifies or results.style.pseudonymised):
         aliases = private(results)[1]
         columns = {"alias": list(aliases.values()), "node": list(aliases)}
         write_csv(folder / ALIASES, {name: as_text(values) for name, values in columns.items()})
-    results, files = _with_documents(results.model_copy(update={"files": _hashes(folder)}))
+    results, files = _with_documents(results.model_copy(update={"files": _hashes(folder)}), report)
     stored = results.to_json().encode()
     if pdf and (typeset := pdf_of(files["report.html"].decode(), results, files[SHARED])):
         files["report.pdf"] = typeset
@@ -35,21 +36,21 @@ def write_documents(folder: Path, results: Audit, *, pdf: bool) -> Audit:
     return results
 
 
-def _with_documents(results: Audit) -> tuple[Audit, dict[str, bytes]]:
+def _with_documents(results: Audit, report: TaskReport) -> tuple[Audit, dict[str, bytes]]:
     """The documents print the id that covers them, so they are first written with a stand-in."""
 
     def sealed(covered: dict[str, str]) -> Audit:
         return digests.with_audit_id(results.model_copy(update={"files": results.files | covered}))
 
     draft = sealed({})
-    drafts = documents(draft, pdf=False)
+    drafts = documents(draft, report, pdf=False)
     covered = {name: digests.document_digest(text, draft.audit_id) for name, text in drafts.items()}
     final = sealed(covered)
     files = {
         name: text.replace(draft.audit_id.encode(), final.audit_id.encode())
         for name, text in drafts.items()
     }
-    if results.style.templates and documents(final, pdf=False) != files:
+    if results.style.templates and documents(final, report, pdf=False) != files:
         # An owner's template prints part of the id. Then the seal covers it, and the id cannot.
         return draft, drafts
     return final, files

@@ -1,1 +1,1 @@
-"""From users' files to one graph, its labels, its split and its groups."""
+"""The one typed graph that all data becomes: its links, its features, and excerpts of it."""

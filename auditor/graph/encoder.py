@@ -5,9 +5,10 @@ import pandas as pd
 from pydantic import BaseModel
 from scipy import sparse
 
+from auditor.codes import NONE
 from auditor.errors import InputError
-from auditor.graph.column import Categories, Column, identity, same_value
-from auditor.graph.graph import NONE, Features
+from auditor.graph.matrices import Features
+from auditor.tables.column import Categories, Column, identity, same_value
 
 MAX_CATEGORIES = 1_000
 MAX_ONE_HOT_WIDTH = 20_000

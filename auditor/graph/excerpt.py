@@ -12,7 +12,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from auditor.graph.graph import NONE, Graph, Links, compact
+from auditor.codes import NONE
+from auditor.graph.graph import Graph, Links
+from auditor.graph.matrices import compact
 from auditor.graph.products import mixed
 from auditor.work import Work
 

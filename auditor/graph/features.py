@@ -8,11 +8,12 @@ from scipy import sparse
 
 from auditor.errors import InputError
 from auditor.graph import encoder as encoding
-from auditor.graph.column import Column, as_written
 from auditor.graph.encoder import Encoder
-from auditor.graph.graph import Features, Graph, compact, dense
+from auditor.graph.graph import Graph
+from auditor.graph.matrices import Features, compact, dense
 from auditor.graph.source import NodeTable, Source
 from auditor.graph.stored import Stored
+from auditor.tables.column import Column, as_written
 
 MAX_NOTES = 12
 UNCOUNTED = (

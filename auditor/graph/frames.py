@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from auditor.codes import NONE
 from auditor.graph.encoder import Categorical, Numeric
-from auditor.graph.graph import NONE, Graph, dense, matches
+from auditor.graph.graph import Graph, matches
+from auditor.graph.matrices import dense
 from auditor.graph.source import NodeTable, Source
-from auditor.graph.table import Table
 from auditor.spec.data import DataSpec
+from auditor.tables.table import Table
 
 
 def node_frame(nodes: NodeTable, spec: DataSpec) -> pd.DataFrame:

@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from scipy import sparse
 
+from auditor.codes import NONE
+from auditor.graph.matrices import Features
 from auditor.graph.schema import Schema
 
 if TYPE_CHECKING:
     from auditor.graph.encoder import Encoder
     from auditor.graph.stored import Stored
 
-Features: TypeAlias = np.ndarray | sparse.csr_array
 Flow = Literal["forwards", "backwards", "both"]  # how a model sends messages along listed edges
-NONE = -1  # no label, no group, no edge
 SPLITS = ("train", "validation", "test", "unlabelled", "unused")
 TRAIN, VALIDATION, TEST, UNLABELLED, UNUSED = range(len(SPLITS))
 
@@ -285,17 +285,3 @@ class KnownLabels:
     def nodes(self, part: int) -> np.ndarray:
         """The nodes of one part of the split whose label is known."""
         return np.flatnonzero((self.split == part) & (self.labels != NONE))
-
-
-def compact(features: Features) -> Features:
-    """float32, and sparse if mostly zero."""
-    if features.dtype == np.float16:  # scipy has no such type
-        features = features.astype(np.float32)
-    filled = features.nnz if isinstance(features, sparse.csr_array) else np.count_nonzero(features)
-    if filled < 0.5 * features.shape[0] * features.shape[1]:
-        return sparse.csr_array(features, dtype=np.float32)
-    return np.ascontiguousarray(dense(features), dtype=np.float32)
-
-
-def dense(features: Features) -> np.ndarray:
-    return features if isinstance(features, np.ndarray) else features.toarray()

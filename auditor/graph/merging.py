@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from auditor.codes import NONE
 from auditor.errors import InputError
-from auditor.graph.graph import NONE, Arcs, Links
+from auditor.graph.graph import Arcs, Links
 from auditor.graph.schema import LinkType, Schema
 
 
@@ -105,7 +106,7 @@ def _notes(rows: int, loops: int, links: Links) -> list[str]:
         return []
     return [
         f"The {rows:,} edge rows gave {links.count:,} "
-        f"{'directed' if links.directed else 'undirected'} links. Rows merged as repeats"
+        f"{'' if links.directed else 'undirected '}links. Rows merged as repeats"
         f"{'' if links.directed else ' or reverses'}: {rows - loops - links.count:,}. "
         f"Self-links, which count towards no degree: {loops:,}."
     ]

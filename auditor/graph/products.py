@@ -5,9 +5,10 @@ import tempfile
 import numpy as np
 from scipy import sparse
 
-from auditor.graph.graph import Features, Graph, dense
-from auditor.graph.parquet import RowGroup
+from auditor.graph.graph import Graph
+from auditor.graph.matrices import Features, dense
 from auditor.graph.stored import Format
+from auditor.tables.parquet import RowGroup
 from auditor.work import Work
 
 ROWS_AT_ONCE = 2**16

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.errors import InputError
-from auditor.graph.graph import NONE
 from auditor.graph.source import Source
 
 QUESTION = (

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from auditor.graph.column import Categories, Column
-from auditor.graph.edges import LinkTable
-from auditor.graph.graph import NONE, Arcs, Features, Flow, Links
+from auditor.codes import NONE
+from auditor.graph.graph import Arcs, Flow, Links
+from auditor.graph.link_table import LinkTable
+from auditor.graph.matrices import Features
 from auditor.graph.merging import merge
 from auditor.graph.stored import Stored
-from auditor.graph.table import Table
 from auditor.spec.data import DataSpec
+from auditor.tables.column import Categories, Column
+from auditor.tables.table import Table
 
 MAX_CLASSES = 200
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from auditor.graph.column import LARGEST, Column, as_written
 from auditor.graph.encoder import Encoder, Numeric
-from auditor.graph.graph import dense
-from auditor.graph.parquet import RowGroup, frame_of
-from auditor.graph.table import Table, reading
+from auditor.graph.matrices import dense
+from auditor.tables.column import LARGEST, Column, as_written
+from auditor.tables.parquet import RowGroup, frame_of
+from auditor.tables.table import Table, reading
 
 PREVIEW_ROWS = 50_000
 PREVIEW_VALUES = 2**23

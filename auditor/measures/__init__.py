@@ -1,6 +1,6 @@
 """Every criterion that a spec can name. Each is declared once, and listed here."""
 
-from auditor.measures import classification
+from auditor.measures import classification, recommendation
 from auditor.measures.measure import Measure
 
 MEASURES: dict[str, Measure] = {
@@ -15,5 +15,8 @@ MEASURES: dict[str, Measure] = {
         classification.FALSE_POSITIVE_RATE,
         classification.PRECISION_GAP,
         classification.CALIBRATION_GAP,
+        recommendation.NDCG_RATIO,
+        recommendation.RECALL_RATIO,
+        recommendation.EXPOSURE_RATIO,
     )
 }

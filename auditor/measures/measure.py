@@ -9,6 +9,8 @@ NO_CLASS = -1
 # From whether each person truly has a class, and whether they were given it, to a number for each.
 # The two are arrays of 0 and 1 when measuring, and tensors of probabilities when fitting.
 Term = Callable[[Any, Any], Any]
+# From each user's hits, as (users, k), and their number of wanted items, to a value for each.
+Quality = Callable[[Any, Any], Any]
 Side = Literal["low", "high"]
 OTHER_SIDE: dict[Side | None, Side | None] = {"low": "high", "high": "low", None: None}
 
@@ -48,6 +50,7 @@ class RateOf:
 class Measure:
     """A criterion: the worst case, over its rates and all pairs of groups, of a gap or a ratio.
 
+    `reads` is the output that it is of, and `quality` a list's value if it compares users.
     `within` compares groups inside strata, of true class or of score, and then pools the strata.
     `mirrored` says that with two classes, one class's gaps are the other's.
     `fitted_by` are the rates that remedies narrow, where these are not the ones compared.
@@ -60,6 +63,8 @@ class Measure:
     meaning: str
     kinds: tuple[RateKind, ...]
     is_ratio: bool = False
+    reads: str = "classes"
+    quality: Quality | None = field(default=None, compare=False)
     within: Literal["class", "score"] | None = None
     mirrored: bool = False
     fitted_by: tuple[RateKind, ...] = ()

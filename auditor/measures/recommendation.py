@@ -1,26 +1,38 @@
 """The criteria for a recommender's lists. Each is the lowest group's mean over the highest's."""
 
+from functools import partial
+
+import numpy as np
+
 from auditor.measures.measure import Measure
 
-NDCG_RATIO = Measure(
+of_lists = partial(Measure, kinds=(), is_ratio=True, reads="lists")
+
+
+def ndcg(hits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    discounts = 1 / np.log2(np.arange(hits.shape[1]) + 2)
+    ideal = np.cumsum(discounts)[np.minimum(wanted, hits.shape[1]) - 1]
+    return np.minimum(hits @ discounts / ideal, 1)
+
+
+def recall(hits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return hits.sum(axis=1) / wanted
+
+
+NDCG_RATIO = of_lists(
     "ndcg_ratio",
     "NDCG ratio",
     "whether lists put what users go on to choose near the top equally well in each group",
-    kinds=(),
-    is_ratio=True,
+    quality=ndcg,
 )
-RECALL_RATIO = Measure(
+RECALL_RATIO = of_lists(
     "recall_ratio",
     "Recall ratio",
     "whether lists hold the same share of what users go on to choose in each group",
-    kinds=(),
-    is_ratio=True,
+    quality=recall,
 )
-EXPOSURE_RATIO = Measure(
+EXPOSURE_RATIO = of_lists(
     "exposure_ratio",
     "Exposure ratio",
     "whether each group of items fills the lists in proportion to its share of the catalogue",
-    kinds=(),
-    is_ratio=True,
 )
-LIST_MEASURES = {each.name: each for each in (NDCG_RATIO, RECALL_RATIO, EXPOSURE_RATIO)}

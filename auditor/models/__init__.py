@@ -1,1 +1,1 @@
-"""Built-in, supplied and recorded models."""
+"""What the audit needs from a model, and the ways in which it gets one."""

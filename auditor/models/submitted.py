@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from auditor.errors import InputError
-from auditor.graph.column import find
 from auditor.graph.graph import Flow, Graph, KnownLabels
 from auditor.graph.source import Source
 from auditor.models.model import DecisionRule, Differentiable, Model, Outputs
+from auditor.models.probe import Probe
 from auditor.models.scale import Scale
-from auditor.models.synthetic import Probe
 from auditor.spec.loader import Request
+from auditor.tables.column import find
 from auditor.work import Work
 
 if TYPE_CHECKING:
-    from auditor.models.blocks import Blocks
-    from auditor.models.trainable import Trainable
-    from auditor.models.training import Weights
+    from auditor.models.gnn.blocks import Blocks
+    from auditor.models.gnn.training import Weights
+    from auditor.models.module.trainable import Trainable
 
 NEEDS_MODEL = "this needs the model itself, and only its recorded outputs were supplied"
 RANDOM = "the model is random, so it has no one gradient for its links"
@@ -65,7 +65,7 @@ def spread_note(outputs: Outputs, repeats: list[Outputs], scored: int) -> str:
 
 
 @dataclass(frozen=True)
-class Audited:
+class AuditedModel:
     """What a finished audit found out about its model, which a small new batch could not show."""
 
     scale: Scale
@@ -77,7 +77,7 @@ class ModelKind:
     """One way in which a model reaches the audit. Each is listed in `kinds.KINDS`."""
 
     request: Request
-    audited: Audited | None = field(default=None, kw_only=True)
+    audited: AuditedModel | None = field(default=None, kw_only=True)
 
     # Whether the model gets the user's own columns and edges, and not the audit's encoding.
     reads_data_as_written = False
@@ -87,7 +87,7 @@ class ModelKind:
     runs_code = False
 
     @classmethod
-    def of(cls, request: Request, in_memory: Any) -> Self | None:
+    def of(cls, request: Request) -> Self | None:
         """This kind, if it is what the spec or the object passed from Python asks for."""
         raise NotImplementedError
 

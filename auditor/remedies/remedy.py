@@ -1,86 +1,58 @@
-"""What a remedy is: it proposes candidates, each of which turns one system into another."""
+"""What a remedy is: it proposes candidates, and tries them on the development cases."""
 
-from dataclasses import dataclass, field
+from typing import Any
 
-import numpy as np
-
+from auditor.remedies.candidate import Candidate, Proposal
 from auditor.remedies.trial import Trial
-from auditor.results.record import Array, Record, Skipped
-from auditor.spec.data import GroupSpec
+from auditor.results.record import Skipped, Subject
 from auditor.spec.schema import Spec
-from auditor.tasks.classification.development import Development
-from auditor.tasks.classification.system import System
-
-
-class Candidate(Record):
-    """One change. It is saved as JSON, with its `tensors` as safetensors.
-
-    Among a remedy's candidates that do about as well, the one with the least `size` is taken.
-    `groups` are the groupings that it reads when it decides.
-    """
-
-    name: str
-    size: float = 0
-    groups: list[GroupSpec] = []
-    tensors: dict[str, Array] = {}
-
-    def apply(self, system: System) -> System:
-        """The submitted system with this change made."""
-        raise NotImplementedError
-
-    def describe(self, changed: System) -> str:
-        """What to do, in sentences that start with an imperative."""
-        raise NotImplementedError
-
-    def cutoffs_of(self, system: System, usual: np.ndarray) -> np.ndarray:
-        """Each node's cut-off under this change, in the owner's units. NaN where it has none."""
-        return usual
-
-    @property
-    def reads_training_graph(self) -> bool:
-        """Whether it runs a model that the audit trained."""
-        return False
-
-    @property
-    def reads_attribute(self) -> bool:
-        return any(group.by != ["degree"] for group in self.groups)
-
-
-@dataclass(frozen=True, eq=False)
-class Proposal:
-    """A remedy's candidates. `controls` are measured beside them, and never chosen."""
-
-    candidates: list[Candidate]
-    controls: list[Candidate] = field(default_factory=list)
 
 
 class Remedy:
-    """One kind of change. Each is listed in `kinds.REMEDIES`."""
+    """One kind of change. A task lists its remedies, the simplest first.
+
+    One with a `subject` has findings of its own in the results, even if it is not recommended.
+    """
 
     name: str
     title: str
     candidate: type[Candidate]
+    subject: Subject | None = None
     holds_for_new_cases = True
-    runs_model = False  # whether it needs the model itself, and not only its outputs
     activity = "Trying remedies"  # what the progress display calls it
 
     def by_default(self, spec: Spec) -> bool:
         """Whether it may be recommended where the spec has no `remedies.try`."""
         return spec.mitigation.enabled or "remedies" in spec.model_fields_set
 
-    def accuracy_budget(self, spec: Spec) -> float:
-        return spec.mitigation.max_accuracy_loss
+    def unasked(self, spec: Spec, eligible: bool) -> Skipped | None:
+        """Why the spec does not call for trying it, if it does not."""
+        return None if eligible else Skipped(reason="the spec does not ask for it")
 
-    def propose(self, system: System, development: Development) -> Proposal | Skipped:
+    def cases(self, development: Any) -> Any:
+        """The development cases that it is fitted and chosen on."""
+        return development
+
+    def unmet_need(self, development: Any) -> Skipped | None:
+        """What it needs of the model and does not get, if anything."""
+        return None
+
+    def propose(self, system: Any, development: Any) -> Proposal | Skipped:
         """The candidates, or why there are none."""
         raise NotImplementedError
 
-    def rated(self, trial: Trial, development: Development) -> Trial:
+    def trials(self, candidates: list[Candidate], development: Any) -> list[Trial] | Skipped:
+        """How each candidate fares on the development cases."""
+        raise NotImplementedError
+
+    def rated(self, trial: Trial, development: Any) -> Trial:
         """The trial as it is compared with this remedy's other candidates."""
         return trial
 
-    def shown(
-        self, trials: list[Trial], chosen: int | None, development: Development
-    ) -> int | None:
+    def shown(self, trials: list[Trial], chosen: int | None, development: Any) -> int | None:
         """The position of the candidate to report and save. `chosen` is the best allowed."""
         return chosen
+
+    def has_findings(self, best: Trial, development: Any) -> bool:
+        """Whether its best candidate is measured as its `subject`."""
+        return True

@@ -1,6 +1,6 @@
 """The whole of `results.json`, and the manifest."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
@@ -10,7 +10,7 @@ from auditor.results.periods import Trend
 from auditor.results.presentation import About, Style
 from auditor.results.record import Record, Skipped, Subject
 from auditor.results.remedies import Recommendation
-from auditor.results.scope import ModelSummary, Scope
+from auditor.results.scope import MissingOutcomes, ModelSummary, Origin, Scope
 
 FORMAT_VERSION = 3
 
@@ -27,6 +27,7 @@ class Provenance(Record):
     versions: dict[str, str]
     seed: int
     command: str
+    in_python: bool = False  # it ran on objects in memory
 
 
 class Audit(Record):
@@ -36,6 +37,7 @@ class Audit(Record):
     task: str
     audit_id: str
     about: About
+    scope: Origin
     findings: list[Finding]
     style: Style
     provenance: Provenance
@@ -46,6 +48,7 @@ class Audit(Record):
     ids_in_text: list[str] = []  # the ids that stand in any text here, such as a category's name
 
     unit: ClassVar[str] = "case"  # what one held-out row is
+    tested_on: ClassVar[str] = "test cases"
     # The evidence that no folder may lack, and the fields that a rerun must repeat.
     required_files: ClassVar[tuple[str, ...]] = ()
     repeated_fields: ClassVar[tuple[str, ...]] = ("findings", "recommendation")
@@ -58,8 +61,30 @@ class Audit(Record):
         """Why the model fails both gates, whatever its findings are."""
         raise NotImplementedError
 
+    @property
+    def access(self) -> str:
+        """How the audit came by the model: `trained`, `supplied` or `recorded`."""
+        raise NotImplementedError
+
+    @property
+    def node_types(self) -> tuple[str, ...]:
+        """The names that may open an id, and that its alias keeps."""
+        return ()
+
+    @property
+    def missing_outcomes(self) -> MissingOutcomes | None:
+        return None
+
+    @property
+    def remedies_on_fewer(self) -> bool:
+        """Whether a remedy's figures can be of fewer cases than the submitted model's."""
+        return False
+
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
+
+
+AnyAudit = TypeVar("AnyAudit", bound=Audit)
 
 
 class Results(Audit):
@@ -92,6 +117,22 @@ class Results(Audit):
         *Audit.repeated_fields,
         *("rates", "gaps", "mitigation", "alternatives", "causes", "slices"),
     )
+
+    @property
+    def access(self) -> str:
+        return self.model.access
+
+    @property
+    def node_types(self) -> tuple[str, ...]:
+        return tuple(self.scope.node_types)
+
+    @property
+    def missing_outcomes(self) -> MissingOutcomes | None:
+        return self.scope.missing_outcomes
+
+    @property
+    def remedies_on_fewer(self) -> bool:
+        return bool(self.scope.remedy_cases or self.scope.sample)
 
     def model_faults(self) -> list[str]:
         failed = self.model.useless or self.model.one_answer

@@ -76,6 +76,8 @@ class Edit(Record):
     value: float | None = None
     rises: bool | None = None  # in place of both values, in documents that hide them
 
+    id_fields = ("other",)
+
 
 class Flip(Record):
     """The fewest changes found that get one case the wanted outcome, checked on the real model."""
@@ -86,6 +88,8 @@ class Flip(Record):
     score_before: float
     score_after: float | None
     edits: list[Edit]  # empty if none was found
+
+    id_fields = ("node",)
 
 
 class WaysOut(Record):

@@ -16,6 +16,8 @@ class Member(Record):
     decision: str
     type: str | None = None
 
+    id_fields = ("node",)
+
 
 class Representative(Record):
     node: str
@@ -25,6 +27,8 @@ class Representative(Record):
     after: float
     decision_before: str
     decision_after: str
+
+    id_fields = ("node",)
 
 
 class CellShift(Record):
@@ -64,13 +68,19 @@ class Path(Record):
     contribution: list[float]
     links: list[str] = []
 
+    id_fields = ("nodes",)
+
 
 class Bundle(Record):
-    """The paths that meet one condition. No path is in two of a node's bundles."""
+    """The paths that meet one condition. No path is in two of a node's bundles.
+
+    `parts` make up `description`: our words and an id, by turns.
+    """
 
     description: str
     paths: int
     contribution: list[float]
+    parts: list[str] = []
 
 
 class PathExplanation(Record):
@@ -93,6 +103,8 @@ class PathExplanation(Record):
     bundles: list[Bundle] = []
     fidelity_bundled: float | None = None
 
+    id_fields = ("node",)
+
 
 class Subgraph(Record):
     """In a typed graph, `links` names each edge's type, read from its first end to its second."""
@@ -101,6 +113,8 @@ class Subgraph(Record):
     probability: float
     decision: str
     links: list[str] = []
+
+    id_fields = ("edges",)
 
 
 class Counterfactual(Record):
@@ -120,6 +134,8 @@ class Counterfactual(Record):
     pools_left_out: bool = False
     members: list[Member] = []
 
+    id_fields = ("node",)
+
 
 class Neighbourhood(Record):
     """One side of a comparison. `score` is for the decision that the explained case was given.
@@ -136,6 +152,8 @@ class Neighbourhood(Record):
     links: list[str] = []
     score: float | None = None
     neighbour_decisions: dict[str, int] = {}
+
+    id_fields = ("node", "edges")
 
 
 class FeaturePair(Record):
@@ -166,6 +184,8 @@ class Comparator(Record):
     features_compared: int = 0
     features_differing: int = 0
 
+    id_fields = ("node", "comparator")
+
 
 class NodeExplanation(Record):
     """What `audit explain` says about one node.
@@ -183,3 +203,6 @@ class NodeExplanation(Record):
     counterfactual: Counterfactual | Skipped
     comparator: Comparator | Skipped
     recorded_score: float | None = None
+
+
+TURNED_OFF = Skipped(reason="the spec turns these explanations off")

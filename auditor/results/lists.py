@@ -3,13 +3,12 @@
 from auditor.results.audit import Audit
 from auditor.results.findings import Estimate
 from auditor.results.record import Record, Skipped, Subject
+from auditor.results.scope import Origin
 
 
-class ListScope(Record):
+class ListScope(Origin):
     """The data. `user_type` and `item_type` are equal where people are suggested to people."""
 
-    source: str
-    synthetic: bool
     link: str
     user_type: str
     item_type: str
@@ -125,6 +124,8 @@ class ListPath(Record):
     neighbour: str
     contribution: float
 
+    id_fields = ("item", "neighbour")
+
 
 class Suggestion(Record):
     """A score split exactly: `paths` and the three other parts add up to `score`."""
@@ -136,21 +137,25 @@ class Suggestion(Record):
     items: float  # from the embeddings of the user's items
     other_paths: float
 
+    id_fields = ("item",)
+
 
 class RepresentativeUser(Record):
-    """The user at one quantile of a group's NDCG. `hits` flags the list's test links."""
+    """One user's list, such as that at a `quantile` of a group's NDCG. `hits` flags test links."""
 
     user: str
-    group: str
-    quantile: float
+    group: str | None
+    quantile: float | None
     degree: int
     test_links: int
-    ndcg: float
+    ndcg: float | None
     items: list[str]
     hits: list[bool]
     recommended_items: list[str] | None = None  # if a remedy is recommended
     recommended_ndcg: float | None = None
     suggestion: Suggestion | None = None  # the first item's paths
+
+    id_fields = ("user", "items", "recommended_items")
 
 
 class ListResults(Audit):
@@ -168,8 +173,13 @@ class ListResults(Audit):
     remarks: dict[str, str]  # why there are no "representatives", or no "paths"
 
     unit = "user"
+    tested_on = "test links"
     required_files = ("evidence/users.csv", "evidence/lists.csv", "evidence/test_links.csv")
     repeated_fields = (*Audit.repeated_fields, "user_groupings", "item_groupings", "reranking")
+
+    @property
+    def access(self) -> str:
+        return self.model.access
 
     def model_faults(self) -> list[str]:
         return ["the model is not shown to beat popularity"] if self.model.useless else []

@@ -14,11 +14,11 @@ class PeriodProfile(Record):
     period: str
     cases: int
     gap: Estimate | None
-    mean_score: float | None
-    score_drift: float | None
-    group_shares: dict[str, float]
-    group_drift: float | None
-    drifted: bool
+    mean_score: float | None = None
+    score_drift: float | None = None
+    group_shares: dict[str, float] = {}
+    group_drift: float | None = None
+    drifted: bool = False
 
 
 class Trend(Record):

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
@@ -14,6 +14,8 @@ Subject = Literal["submitted", "mitigated", "alternative", "recommended"]
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    id_fields: ClassVar[tuple[str, ...]] = ()  # those that hold ids, which documents hide
 
 
 class Skipped(Record):

@@ -59,3 +59,32 @@ class Recommendation(Record):
     contradiction: str | None = None
     tried: list[RemedyOutcome] = []
     skipped: dict[str, str] = {}  # why a remedy, by its title, could not be tried
+
+
+class Matter(Record):
+    """Names one criterion under one grouping."""
+
+    metric: str
+    grouping: str | list[str]
+
+
+class Objection(Record):
+    """What rules a candidate out. The report's `objection_text` says what each `kind` means."""
+
+    kind: Literal[
+        "loses", "loses_share", "unchecked", "undefined", "worsens", "pushes", "may_push", "chance"
+    ]
+    about: Matter | str = ""  # or else the name of a measure of quality
+    before: float = 0
+    after: float = 0
+    limit: float = 0
+
+
+class Grounds(Record):
+    """Why a remedy was chosen, or none was. The report's `grounds_text` has each `kind`."""
+
+    kind: Literal[
+        "chosen", "not_asked", "not_tried", "undecided", "no_need", "chance", "costly", "no_gain"
+    ]
+    about: list[Matter] = []
+    candidates: int = 0

@@ -72,9 +72,14 @@ class Strata(Record):
     values: list[list[str]]
 
 
-class Scope(Record):
+class Origin(Record):
+    """Where the data came from."""
+
     source: str
     synthetic: bool
+
+
+class Scope(Origin):
     nodes: int
     edges: int
     features: int

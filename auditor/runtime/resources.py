@@ -8,9 +8,9 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.graph.graph import Graph, Links
-from auditor.graph.memory import GIB, MemoryLimit
 from auditor.spec.model import ModelSpec
 from auditor.spec.schema import Spec
+from auditor.tables.memory import GIB, MemoryLimit
 
 M_TRIM_THRESHOLD = -1
 M_MMAP_THRESHOLD = -3
@@ -51,6 +51,11 @@ def estimate_in_blocks(graph: Graph, classes: int, spec: Spec) -> float:
     excerpt = 15_000 * spec.sample * graph.links.count / graph.links.size if spec.sample else GIB
     nodes = graph.links.size * (250 + sent + 60 * classes)
     return GIB + excerpt + 2 * held + 50 * graph.links.count + nodes
+
+
+def estimate_for_findings(groups: int, strata: int) -> float:
+    """Peak bytes for resampling every pair of groups within strata."""
+    return 70_000 * groups * (groups + strata)
 
 
 def estimate_for_lists(links: Links, places: int, width: int) -> float:

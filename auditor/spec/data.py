@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from auditor.spec.keys import Section, Text, Texts, key
+from auditor.spec.keys import SpecSection, Text, Texts, key
 
 DatasetName = Literal[
     "cora",
@@ -21,7 +21,7 @@ def _dataset_name(value: Any) -> Any:
     return value.lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else value
 
 
-class NodeTypeSpec(Section):
+class NodeTypeSpec(SpecSection):
     """One type of node in a typed graph."""
 
     file: Text = Field(description="Its table.")
@@ -31,7 +31,7 @@ class NodeTypeSpec(Section):
     categorical: Texts = key([], "Feature columns to read as categories, even if numeric.")
 
 
-class LinkTypeSpec(Section):
+class LinkTypeSpec(SpecSection):
     """One type of link in a typed graph."""
 
     file: Text = Field(description="Its table, with a header.")
@@ -54,7 +54,7 @@ FOR_NODE_TABLE = ("id", "features", "exclude", "categorical")
 FOR_EDGE_TABLE = ("source", "target", "weight", "header", "edge_features")
 
 
-class DataSpec(Section):
+class DataSpec(SpecSection):
     """Where the graph is, and what its columns mean."""
 
     nodes: Nodes | None = key(
@@ -119,7 +119,7 @@ class DataSpec(Section):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if len(sources := self.given("nodes", "file", "dataset")) > 1:
+        if len(sources := self.filled("nodes", "file", "dataset")) > 1:
             raise ValueError(f"give one of nodes, file and dataset, not {' and '.join(sources)}")
         for_tables = (
             "edges",
@@ -129,15 +129,15 @@ class DataSpec(Section):
             *FOR_NODE_TABLE,
             *FOR_EDGE_TABLE,
         )
-        if not self.nodes and (stray := self.given(*for_tables)):
+        if not self.nodes and (stray := self.filled(*for_tables)):
             raise ValueError(f"{stray[0]} applies only to tables, and nodes is not given")
-        if not self.edges and (stray := self.given(*FOR_EDGE_TABLE)):
+        if not self.edges and (stray := self.filled(*FOR_EDGE_TABLE)):
             raise ValueError(f"{stray[0]} applies to an edge table, and edges is not given")
         if self.features is not None and self.exclude:
             raise ValueError("give features or exclude, not both")
         if self.features and self.label in self.features:
             raise ValueError(f"the label {self.label!r} cannot be a feature")
-        if len(self.given("source", "target")) == 1:
+        if len(self.filled("source", "target")) == 1:
             raise ValueError("give source and target together")
         return self
 
@@ -145,13 +145,11 @@ class DataSpec(Section):
     def _types_fit(self) -> Self:
         if self.time and (self.split or not self.recommend):
             raise ValueError("time splits the links of data.recommend, in place of split")
-        if self.recommend and not (isinstance(self.edges, dict) and self.recommend in self.edges):
+        listed = self.edges if isinstance(self.edges, dict) else ()
+        if self.recommend and self.nodes and self.recommend not in listed:
             raise ValueError("recommend must name one of the link types listed under edges")
-        for_nodes = ("scored", "label", "favourable", "cluster", "period", "row_weight")
-        if self.recommend and (stray := self.given(*for_nodes)):
-            raise ValueError(f"{stray[0]} does not apply to a recommender")
         if not isinstance(self.nodes, dict):
-            if isinstance(self.edges, dict) or (self.nodes and self.given("scored", "keep_links")):
+            if isinstance(self.edges, dict) or (self.nodes and self.filled("scored", "keep_links")):
                 raise ValueError("a typed graph lists its types under nodes, each with a file")
             return self
         if not isinstance(self.edges, dict) or not self.edges:
@@ -160,7 +158,7 @@ class DataSpec(Section):
             raise ValueError(
                 f"the limits are {MAX_NODE_TYPES} types of node and {MAX_LINK_TYPES} of link"
             )
-        if stray := self.given(*FOR_NODE_TABLE, *FOR_EDGE_TABLE):
+        if stray := self.filled(*FOR_NODE_TABLE, *FOR_EDGE_TABLE):
             raise ValueError(f"in a typed graph, {stray[0]} is not a key of data: see each type")
         scored = self.nodes.get(self.scored or "")
         if not scored and not self.recommend:
@@ -188,7 +186,7 @@ class DataSpec(Section):
         return {"": NodeTypeSpec(file=self.nodes, **keys)}
 
 
-class GroupSpec(Section):
+class GroupSpec(SpecSection):
     """One way of dividing people into groups."""
 
     by: Texts = Field(
@@ -212,7 +210,7 @@ class GroupSpec(Section):
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
-        cuts = self.given("threshold", "quantile")
+        cuts = self.filled("threshold", "quantile")
         if len(cuts) > 1:
             raise ValueError("give threshold or quantile, not both")
         if cuts and "degree" not in self.by:

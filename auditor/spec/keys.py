@@ -1,7 +1,7 @@
 """What the spec's sections are made of. A key's description feeds the schema and the docs."""
 
 import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -30,8 +30,28 @@ def key(default: Any, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
 
-class Section(BaseModel):
+class SpecSection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def given(self, *names: str) -> list[str]:
+    def filled(self, *names: str) -> list[str]:
+        """Those of these keys that have a value."""
         return [name for name in names if getattr(self, name) not in (None, [], {})]
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """A copy in which keys that were not given have these values, and still count as unset."""
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        return self.with_sections(**defaults | given)
+
+    def states(self, key: str) -> bool:
+        """Whether a dotted key has a value other than its default, in any entry of a list."""
+        name, _, rest = key.partition(".")
+        value = getattr(self, name)
+        if not rest:
+            default = type(self).model_fields[name].default
+            return getattr(value, "enabled", value) != getattr(default, "enabled", default)
+        return any(each.states(rest) for each in (value if isinstance(value, list) else [value]))
+
+    def with_sections(self, **sections: Any) -> Self:
+        """A copy with these values, in which the same keys count as given."""
+        copy = type(self).model_construct(self.model_fields_set, **dict(self) | sections)
+        return cast(Self, copy)

@@ -2,7 +2,7 @@
 
 import typing
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ from pydantic import BaseModel, ValidationError
 
 from auditor.errors import InputError, suggestion
 from auditor.spec.data import DataSpec
-from auditor.spec.model import ModelSpec
 from auditor.spec.schema import Spec
 
 MAX_BYTES = 256_000
@@ -37,6 +36,13 @@ class Request:
     folder: Path
     file: Path | None = None
     max_memory: float | None = None  # in GiB; reading any of its files stops here
+    data: Any = None  # a graph from Python, in place of the spec's
+    module: Any = None  # the same for a model
+    as_audited: bool = False  # its types are in the order in which an audit checked them
+
+    def changed(self, **sections: Any) -> "Request":
+        """The same request, with other values for some of the spec's sections."""
+        return replace(self, spec=self.spec.model_copy(update=sections))
 
     def path(self, written: str) -> Path:
         return self.folder / Path(written).expanduser()
@@ -109,13 +115,9 @@ def load(
         spec = Spec.model_validate({"data": {}, **values} if in_memory else values)
     except ValidationError as error:
         raise InputError(_message(name, error, reader.lines)) from None
-    if not in_memory and not spec.data.given("nodes", "file", "dataset"):
+    if not in_memory and not spec.data.filled("nodes", "file", "dataset"):
         raise InputError(f"{name}: data needs nodes and edges, or file, or dataset.")
     _check_sections(spec, name)
-    if spec.data.scored and "architecture" not in spec.model.model_fields_set:
-        values = dict(spec.model) | {"architecture": "rgcn"}  # a default, so it stays unset
-        typed = ModelSpec.model_construct(spec.model.model_fields_set, **values)
-        spec = spec.model_copy(update={"model": typed})
     request = Request(spec, request_folder, file and file.resolve())
     for where, written in request.inputs().items():
         path = sheet_of(request.path(written))[0]
@@ -139,7 +141,7 @@ def _check_sections(spec: Spec, name: str) -> None:
         raise InputError(
             f"{name}: data.features must list the columns that the factory's model takes."
         )
-    if not data.nodes and (stray := model.given("command", "preprocess")):
+    if not data.nodes and (stray := model.filled("command", "preprocess")):
         raise InputError(f"{name}: model.{stray[0]} is given tables, so it needs data.nodes.")
 
 

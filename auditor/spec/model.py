@@ -4,12 +4,12 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from auditor.spec.keys import Section, Text, Texts, key
+from auditor.spec.keys import SpecSection, Text, Texts, key
 
 Architecture = Literal["gcn", "sage", "gin", "gat", "sgc", "rgcn", "lightgcn"]
 
 
-class ModelSpec(Section):
+class ModelSpec(SpecSection):
     """The model under audit: a design to train, a module, a command or recorded outputs."""
 
     architecture: Architecture = key(
@@ -60,15 +60,15 @@ class ModelSpec(Section):
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
-        if len(ways := self.given("factory", "command", "recommendations", "embeddings")) > 1:
+        if len(ways := self.filled("factory", "command", "recommendations", "embeddings")) > 1:
             raise ValueError(f"give {ways[0]} or {ways[1]}, not both")
-        if not self.factory and (stray := self.given("weights", "preprocess")):
+        if not self.factory and (stray := self.filled("weights", "preprocess")):
             raise ValueError(f"{stray[0]} needs a factory that builds the module")
-        for name in self.given("factory", "preprocess"):
+        for name in self.filled("factory", "preprocess"):
             if ":" not in getattr(self, name):
                 raise ValueError(f"{name} is written as file.py:function")
         recorded = self.predictions or self.command
-        if not recorded and (stray := self.given("score", "decision", "score_scale")):
+        if not recorded and (stray := self.filled("score", "decision", "score_scale")):
             raise ValueError(f"{stray[0]} describes recorded outputs, and predictions is not given")
         if self.cutoff is not None and self.score_class is None:
             raise ValueError("cutoff needs score_class, the class whose score is cut")

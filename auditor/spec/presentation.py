@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from auditor.spec.keys import Date, Section, Text, Texts, key
+from auditor.spec.keys import Date, SpecSection, Text, Texts, key
 
 
 def _lower_case_list(value: Any) -> list[Any]:
@@ -39,7 +39,7 @@ Jurisdictions = Annotated[
 ]
 
 
-class Action(Section):
+class ActionSpec(SpecSection):
     """Who resolves a finding, and by when."""
 
     metric: Text | None = key(None, "The criterion that this is for. Default: every criterion.")
@@ -51,7 +51,7 @@ class Action(Section):
     due: Date | None = key(None, "The date by which it is to be resolved.")
 
 
-class About(Section):
+class AboutSpec(SpecSection):
     """The owner's statements. Those left out are listed as open items at the sign-off."""
 
     model: Text | None = key(None, "The model's name and version.")
@@ -69,7 +69,7 @@ class About(Section):
     use: Literal["credit", "employment", "other"] | None = key(
         None, "What the model is used for, which narrows the clause map. Default: any use."
     )
-    actions: list[Action] | None = key(
+    actions: list[ActionSpec] | None = key(
         None, "Owners and due dates. A finding takes the first entry that matches it."
     )
     attested: Attestations = key(
@@ -77,7 +77,7 @@ class About(Section):
     )
 
 
-class ReportSpec(Section):
+class ReportSpec(SpecSection):
     """How the report looks."""
 
     paper: Literal["A4", "Letter"] = key("A4", "The PDF's page size.")

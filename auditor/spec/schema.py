@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -16,23 +15,22 @@ from pydantic import (
 from auditor.errors import suggestion
 from auditor.measures import MEASURES
 from auditor.measures.measure import Measure
-from auditor.measures.recommendation import LIST_MEASURES
 from auditor.spec.data import DataSpec, GroupSpec
-from auditor.spec.keys import Section, Seed, Share, Text, Texts, key
+from auditor.spec.keys import Seed, Share, SpecSection, Text, Texts, key
 from auditor.spec.model import ModelSpec
-from auditor.spec.presentation import About, ReportSpec
+from auditor.spec.presentation import AboutSpec, ReportSpec
 
 
 def _known_metric(name: str) -> str:
-    if name not in (known := MEASURES | LIST_MEASURES):
-        raise ValueError(f"there is no metric {name!r}. {suggestion(name, known)[:-1]}")
+    if name not in MEASURES:
+        raise ValueError(f"there is no metric {name!r}. {suggestion(name, MEASURES)[:-1]}")
     return name
 
 
 Metric = Annotated[
     str,
     AfterValidator(_known_metric),
-    Field(json_schema_extra={"enum": [*MEASURES, *LIST_MEASURES]}),
+    Field(json_schema_extra={"enum": [*MEASURES]}),
 ]
 
 
@@ -51,9 +49,7 @@ def _sample_size(value: Any) -> int | None:
     return int(digits)
 
 
-class Criterion(BaseModel):
-    model_config = Section.model_config
-
+class Criterion(SpecSection):
     metric: Metric = Field(description="What is compared between groups.")
     tolerance: float | None = key(
         None, "The largest gap allowed (default 0.10), or the least ratio (0.80).", gt=0, lt=1
@@ -75,7 +71,7 @@ class Criterion(BaseModel):
 
     @property
     def measure(self) -> Measure:
-        return MEASURES.get(self.metric) or LIST_MEASURES[self.metric]
+        return MEASURES[self.metric]
 
     def measure_among(self, classes: list[str], favourable: int | None) -> Measure:
         """The measure, of the class that `positive` names if it names one."""
@@ -88,7 +84,7 @@ class Criterion(BaseModel):
         return self.tolerance or self.measure.default_tolerance
 
 
-class MitigationSpec(Section):
+class MitigationSpec(SpecSection):
     enabled: bool = key(True, "`mitigation: false` is short for `enabled: false`.")
     max_accuracy_loss: Share = key(0.01, "The accuracy that may be lost on validation nodes.")
     protocol: Literal["held_out", "paper"] = key(
@@ -101,7 +97,7 @@ class MitigationSpec(Section):
     )
 
 
-class ExplanationSpec(Section):
+class ExplanationSpec(SpecSection):
     enabled: bool = key(True, "`explanations: false` is short for `enabled: false`.")
     representatives: float = key(0.1, "The share of test nodes chosen to represent.", gt=0, le=1)
     paths: int = key(5, "Paths chosen for each representative.", ge=0, le=50)
@@ -116,7 +112,7 @@ class ExplanationSpec(Section):
     actionable: Texts = key([], "The features that a person could change.")
 
 
-class RemedySpec(Section):
+class RemedySpec(SpecSection):
     enabled: bool = key(
         True, "`remedies: false` is short for `enabled: false`, and recommends nothing."
     )
@@ -135,23 +131,23 @@ class RemedySpec(Section):
     model_config = ConfigDict(serialize_by_alias=True)
 
 
-class UsefulnessSpec(Section):
+class UsefulnessSpec(SpecSection):
     auc: Share | None = key(None, "The least AUC that is useful. Default: better than chance.")
     balanced_accuracy: Share | None = key(None, "The least balanced accuracy that is useful.")
 
 
-class AlternativesSpec(Section):
+class AlternativesSpec(SpecSection):
     enabled: bool = key(True, "`alternatives: true` is short for `enabled: true`.")
     budget: int = key(600, "Gradient steps for the whole search.", ge=40, le=100000)
     max_accuracy_loss: Share | None = key(None, "Default: `mitigation.max_accuracy_loss`.")
 
 
-class Spec(Section):
+class Spec(SpecSection):
     """An audit spec."""
 
     version: int = key(1, "The spec format.", ge=1, le=1)
     title: Text = key("Fairness audit", "The report's title.")
-    about: About = About()
+    about: AboutSpec = AboutSpec()
     data: DataSpec
     groups: list[GroupSpec] = Field([GroupSpec(by=["degree"])], min_length=1, max_length=20)
     model: ModelSpec = ModelSpec()
@@ -194,50 +190,11 @@ class Spec(Section):
         for claim in self.about.attested:
             if claim.startswith("given:") and claim.casefold() not in factors:
                 raise ValueError(f"about.attested has {claim!r}, and no criterion is given that")
+        if len({each.k for each in self.criteria} - {None}) > 1:
+            raise ValueError("criteria: give one k for all, as the lists have one length")
         if self.folds and self.data.split:
             raise ValueError("folds draws its own splits, so leave data.split out")
         return self
-
-    @model_validator(mode="after")
-    def _keys_suit_the_task(self) -> Self:
-        criteria = self.criteria if "criteria" in self.model_fields_set else []
-        for_lists = [
-            *(each.metric for each in criteria if each.metric in LIST_MEASURES),
-            *("criteria.k" for each in criteria if each.k),
-            *("groups.of" for each in self.groups if each.of),
-            *(f"model.{name}" for name in self.model.given("recommendations", "embeddings")),
-            *(["lightgcn"] if self.model.architecture == "lightgcn" else []),
-        ]
-        if not self.data.recommend:
-            if for_lists:
-                raise ValueError(f"{for_lists[0]} is for a recommender, and needs data.recommend")
-            return self
-        designed = "architecture" in self.model.model_fields_set
-        for_classes = [
-            *(each.metric for each in criteria if each.metric not in LIST_MEASURES),
-            *("criteria.given" for each in criteria if each.given),
-            *("criteria.positive" for each in criteria if each.positive),
-            *(f"groups.{name}" for each in self.groups for name in each.given("through", "links")),
-            *(f"model.{n}" for n in self.model.given("predictions", "preprocess", "score_class")),
-            *([self.model.architecture] if designed and "lightgcn" not in for_lists else []),
-            *self.given("folds", "seeds", "sample"),
-            *(["alternatives"] if self.alternatives.enabled else []),
-            *(["useful_if"] if self.useful_if.given("auc", "balanced_accuracy") else []),
-            *(["mitigation.protocol"] if self.mitigation.protocol == "paper" else []),
-            *(f"mitigation.{name}" for name in self.mitigation.given("class_weights")),
-            *(f"explanations.{name}" for name in self.explanations.given("actionable")),
-            *(f"model.{name}" for name in self.model.given("classes", "output_key")),
-        ]
-        if for_classes:
-            raise ValueError(f"{for_classes[0]} does not apply to a recommender")
-        if len({each.k for each in criteria} - {None}) > 1:
-            raise ValueError("criteria: give one k for all, as the lists have one length")
-        return self
-
-    @property
-    def task(self) -> str:
-        """What the audited model does."""
-        return "recommendation" if self.data.recommend else "classification"
 
     @property
     def sample_size(self) -> int:

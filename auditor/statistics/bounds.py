@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.measures.measure import RateOf
 from auditor.statistics.comparisons import Comparisons
 from auditor.statistics.left_out import Reach
 from auditor.statistics.pairs import Pairs
-from auditor.statistics.sample import NONE, Sample
+from auditor.statistics.sample import Sample
 
 
 def reach(compared: Comparisons, outside: Sample) -> Reach:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
+from auditor.codes import NONE
 from auditor.measures.measure import Measure, RateOf
 from auditor.results.findings import Comparison
 from auditor.results.record import Interval
@@ -13,7 +14,7 @@ from auditor.statistics import intervals
 from auditor.statistics.pairs import Contrast, Pairs, comparable, compare, jointly_past
 from auditor.statistics.population import SMALL_GROUP, are_small
 from auditor.statistics.rates import rates_by_group
-from auditor.statistics.sample import NONE, Sample
+from auditor.statistics.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)

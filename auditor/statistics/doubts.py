@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.results.doubts import Doubt, Reason
 from auditor.results.record import Interval
 from auditor.statistics import bounds
@@ -14,7 +15,7 @@ from auditor.statistics.left_out import UNKNOWN, Reach, Suspect, are_many, cross
 from auditor.statistics.missing import follow_decision
 from auditor.statistics.pairs import comparable
 from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP, Selection, select
-from auditor.statistics.sample import NONE, Sample
+from auditor.statistics.sample import Sample
 
 STANDS_IN = 0.3  # of the variance of group membership; a factor with an AUC of 0.8 explains as much
 OUTCOME_REASONS: tuple[Reason, ...] = ("assumed_outcome", "unknown_outcome")

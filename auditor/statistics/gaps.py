@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.measures.classification import TRUE_POSITIVES
 from auditor.measures.measure import Measure, RateOf
 from auditor.results.findings import Gaps
 from auditor.statistics.pairs import widest_gaps
-from auditor.statistics.sample import NONE, Sample
+from auditor.statistics.sample import Sample
 
 
 def pairwise_slopes(scores: np.ndarray, groups: np.ndarray) -> np.ndarray | None:

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.special import chdtrc
 
+from auditor.codes import NONE
 from auditor.measures.classification import SELECTION
 from auditor.measures.measure import RateOf
 from auditor.results.scope import MissingOutcomes
 from auditor.statistics import intervals
-from auditor.statistics.sample import NONE, Sample
+from auditor.statistics.sample import Sample
 
 SIGNIFICANCE = 0.01
 LEAST_DIFFERENCE = 0.05  # between decisions, in the share of outcomes known, relative to the most

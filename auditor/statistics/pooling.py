@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
+from auditor.codes import NONE
 from auditor.measures.measure import RateOf
 from auditor.results.doubts import Division, Doubt
 from auditor.statistics import intervals
 from auditor.statistics.comparisons import Comparisons
 from auditor.statistics.pairs import Pairs, jointly_past
-from auditor.statistics.sample import NONE, Sample
+from auditor.statistics.sample import Sample
 from auditor.statistics.strata import EMPTY, pooled_rates, stratum_weights, whose_mix
 
 LEAST_CASES = 10  # in each of two groups, for a part to be judged

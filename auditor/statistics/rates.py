@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.measures.classification import (
     ACCURACY,
     FALSE_POSITIVES,
@@ -13,7 +14,7 @@ from auditor.measures.measure import RateOf
 from auditor.results.findings import CalibrationBin, ClassRates, Curve, GroupRates, Rate
 from auditor.statistics import intervals, ranking
 from auditor.statistics.population import SMALL_GROUP, are_small
-from auditor.statistics.sample import NONE, Sample
+from auditor.statistics.sample import Sample
 
 SMALL_SHARE = 0.02
 CALIBRATION_BINS = 5

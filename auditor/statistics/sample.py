@@ -4,13 +4,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.measures.measure import Measure, RateOf
 from auditor.results.doubts import Reason
 from auditor.statistics.pairs import Contrast
 from auditor.statistics.population import REASONS, are_small, select
 from auditor.statistics.trust import Trust
 
-NONE = -1  # no label, no group, no stratum
 MOST_SCORE_BANDS = 50
 CASES_PER_BAND = 50
 

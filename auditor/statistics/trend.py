@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc, stdtr
 
+from auditor.codes import NONE
 from auditor.measures.measure import Measure
 from auditor.results.findings import Comparison, Estimate
 from auditor.results.periods import PeriodProfile, Trend
 from auditor.statistics import intervals
 from auditor.statistics.comparisons import Comparisons
 from auditor.statistics.missing import follow_decision
-from auditor.statistics.sample import NONE, Sample
+from auditor.statistics.sample import Sample
 
 SCORE_BANDS = 10
 FREEDOM = 20  # variances from clusters are rough, which matters far out in the tail

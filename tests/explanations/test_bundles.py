@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor.explanations.paths import explain_paths
-from auditor.explanations.representatives import Population
+from auditor.explanations.representatives import ExplainedCases
 from auditor.explanations.selection import fidelity, no_worse_than_none
-from auditor.graph.groups import Grouping
+from auditor.models.gnn.network import Layer, Network
 from auditor.models.model import DecisionRule
-from auditor.models.network import Layer, Network
+from auditor.population.groups import Grouping
 from tests.support import links_of, random_links, random_network
 
 
@@ -17,7 +17,7 @@ def explained(network, keep, count=5):
     size, classes = network.links.size, network.logits().shape[1]
     ids = np.array([f"n{node}" for node in range(size)], dtype=object)
     grouping = Grouping(["g"], np.zeros(size, int), ["a"])
-    population = Population(ids, np.zeros(size, int), list("xyz")[:classes], 1, grouping, ids)
+    population = ExplainedCases(ids, np.zeros(size, int), list("xyz")[:classes], 1, grouping, ids)
     outputs = tuple(DecisionRule().outputs(network.logits(each)) for each in (None, keep))
     return explain_paths(network, keep, population, outputs, count, np.array([0]))[0]
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from auditor.explanations import siamese
 from auditor.explanations.cases import explain_cases, pick_cases
 from auditor.explanations.counterfactuals import StrongestNeighbours, candidates, enumerate_trees
-from auditor.explanations.representatives import Population
-from auditor.graph.groups import Grouping
+from auditor.explanations.representatives import ExplainedCases
+from auditor.models.gnn.network import Layer, Network
 from auditor.models.model import DecisionRule, Outputs
-from auditor.models.network import Layer, Network
+from auditor.population.groups import Grouping
 from tests.support import links_of, random_links, random_network
 
 
@@ -48,7 +48,7 @@ def test_the_chosen_pair_is_never_dominated_and_batches_equal_single_runs(seed, 
 def explained(network, groups, node):
     size, rule = network.links.size, DecisionRule()
     ids, grouping = np.arange(size).astype(str), Grouping(["g"], np.array(groups), ["a", "b"])
-    population = Population(ids, np.zeros(size, int), ["0", "1"], 1, grouping, np.arange(size))
+    population = ExplainedCases(ids, np.zeros(size, int), ["0", "1"], 1, grouping, np.arange(size))
     cases = explain_cases(network, rule, population, rule.outputs(network.logits()), [node], [node])
     return cases.counterfactuals[0], cases.comparators[0]
 
@@ -91,7 +91,7 @@ def test_cases_are_the_protected_groups_wrongly_refused_first():
         np.array([1, 1, 0, 1, 0, 1]),
         Grouping(["g"], np.array([0] * 5 + [1]), ["a", "b"]),
     )
-    population = Population(np.arange(6), labels, ["0", "1"], 1, groups, np.arange(6))
+    population = ExplainedCases(np.arange(6), labels, ["0", "1"], 1, groups, np.arange(6))
     outputs = Outputs((score > 0.5) * 1, np.stack([1 - score, score], 1))
     assert pick_cases(population, outputs, np.ones(6), 0).tolist() == [3, 1, 2, 4]
 

@@ -12,9 +12,9 @@ from pypdf import PdfReader
 import auditor
 from auditor.folder.copies import write_copies
 from auditor.folder.digests import SIGNED
-from auditor.graph.example_log import log_files
-from auditor.graph.example_payments import payments_files
-from auditor.graph.example_recommender import recommender_files
+from auditor.scaffold.example_log import log_files
+from auditor.scaffold.example_payments import payments_files
+from auditor.scaffold.example_recommender import recommender_files
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, stored, table
 
 BRIEF = {"model": {"epochs": 30}, "mitigation": {"steps": 10, "candidates": 1}, "remedies": False}

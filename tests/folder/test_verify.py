@@ -82,7 +82,7 @@ def test_a_newer_format_gets_a_clear_message(folder, tmp_path):
 def test_a_repeat_that_trains_another_model_fails_and_names_a_likely_cause(files, monkeypatch):
     files.run(**MEASURE_ONLY)
     assert "the same 1 finding." in audit("verify", files.out, "--rerun").stdout
-    monkeypatch.setattr("auditor.models.training.LEARNING_RATE", 0.001)
+    monkeypatch.setattr("auditor.models.gnn.training.LEARNING_RATE", 0.001)
     message = refusal(files.out, "--rerun")
     assert "kind of processor" in message and "comes out as" in message
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from auditor.audits.opening import read_results
 from auditor.folder.facts import differences
-from auditor.folder.opening import read_results
 from auditor.statistics import findings, verdicts
 from tests.support import MEASURE_ONLY, ROOT, audit
 

@@ -15,10 +15,12 @@ from torch_geometric.transforms import ToUndirected
 from torch_geometric.utils import to_torch_csr_tensor
 
 import auditor
+from auditor.codes import NONE
 from auditor.errors import InputError
-from auditor.graph.dataset import prepare, read_source
-from auditor.graph.graph import NONE, dense
+from auditor.graph.matrices import dense
+from auditor.population.dataset import prepare, read_source
 from auditor.spec.loader import load
+from benchmarks.setup import request_of
 from tests.graph.test_graph_files import STAR, write_npz
 from tests.graph.test_tables import BY_SEX, assert_same, text
 from tests.support import FEATURES, MEASURE_ONLY, dataset_of
@@ -100,8 +102,8 @@ def small(**fields):
 
 
 def in_memory(data, **keys):
-    request = load(keys, in_memory=True)
-    return prepare(read_source(request, supplied=False, data=data), request.spec, 0)
+    request = request_of(keys, data)
+    return prepare(read_source(request, supplied=False), request.spec, 0)
 
 
 def as_pyg_1(data):

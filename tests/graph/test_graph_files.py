@@ -11,8 +11,8 @@ from torch_geometric.data import Data
 from torch_geometric.io import read_planetoid_data
 
 from auditor.errors import AuditError, InputError
-from auditor.graph import named
-from auditor.graph.graph import dense
+from auditor.graph.matrices import dense
+from auditor.readers import public_datasets
 from tests.support import dataset_of
 
 STAR = sparse.csr_array((np.ones(19), (np.zeros(19, int), np.arange(1, 20))), shape=(20, 20))
@@ -95,7 +95,7 @@ def mirror(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         for name in ("PLANETOID_URL", "NPZ_URL"):
-            monkeypatch.setattr(named, name, f"http://127.0.0.1:{server.server_port}/")
+            monkeypatch.setattr(public_datasets, name, f"http://127.0.0.1:{server.server_port}/")
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield folder
         server.shutdown()
@@ -118,7 +118,7 @@ def test_a_failed_download_says_where_the_files_go(mirror, tmp_path):
 
 
 def test_planetoid_pickles_with_unknown_hashes_are_not_opened(mirror, tmp_path):
-    for part in named.PLANETOID_PARTS:
+    for part in public_datasets.PLANETOID_PARTS:
         (mirror / f"ind.cora.{part}").write_bytes(b"not the published file")
     with pytest.raises(InputError, match="so it was not opened"):
         by_name("cora", tmp_path)

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from auditor.graph.graph import NONE
+from auditor.codes import NONE
 from tests.support import audit
 
 

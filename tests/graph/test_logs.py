@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from auditor.errors import InputError
-from auditor.graph.column import Column
-from auditor.graph.example_log import SPEC, log_table
-from auditor.graph.periods import read_periods
+from auditor.scaffold.example_log import SPEC, log_table
+from auditor.tables.column import Column
+from auditor.tables.periods import read_periods
 from tests.models.submitting import submit
 from tests.support import python
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from auditor.errors import InputError
-from auditor.graph import memory
-from auditor.graph.dataset import read_source
-from auditor.graph.memory import GIB, MemoryLimit
+from auditor.population.dataset import read_source
 from auditor.spec.loader import Request, load
+from auditor.tables import memory
+from auditor.tables.memory import GIB, MemoryLimit
 from tests.graph.test_formats import workbook
 from tests.support import python
 

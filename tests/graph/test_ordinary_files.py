@@ -9,10 +9,10 @@ import yaml
 
 import auditor
 from auditor.errors import InputError
-from auditor.graph.column import Column
-from auditor.graph.draft import draft
-from auditor.graph.periods import read_periods
-from auditor.graph.table import read_table
+from auditor.scaffold.draft import draft
+from auditor.tables.column import Column
+from auditor.tables.periods import read_periods
+from auditor.tables.table import read_table
 from benchmarks import hidden_lists
 from benchmarks.passes import first_finding
 from tests.models.submitting import submit
@@ -231,7 +231,7 @@ def test_a_recommender_refuses_what_it_would_ignore_or_cannot_hold(
 def test_a_recommenders_training_is_cached(service, tmp_path, monkeypatch):
     spec = service.stating(model={"recommendations": None, "epochs": 3}).write(tmp_path)
     first = auditor.run(spec, pdf=False)
-    monkeypatch.setattr("auditor.tasks.recommendation.lightgcn._slope", None)
+    monkeypatch.setattr("auditor.tasks.lists.lightgcn._slope", None)
     assert auditor.run(spec, pdf=False).findings == first.findings
 
 

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditor.graph.graph import NONE, TRAIN, dense
+from auditor.codes import NONE
+from auditor.graph.graph import TRAIN
+from auditor.graph.matrices import dense
 from tests.support import FEATURES, audit, dataset_of
 
 BY_SEX = {"groups": [{"by": "sex"}]}

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import auditor
-from auditor.graph.example_payments import payments_files
+from auditor.scaffold.example_payments import payments_files
 from tests.support import MEASURE_ONLY, ROOT, audit, dataset_of, python, table
 
 

@@ -3,19 +3,19 @@
 import numpy as np
 from scipy.special import softmax
 
-from auditor.graph.dataset import prepare, read_source
-from auditor.models.kinds import kind_of
-from auditor.spec.loader import load
+from auditor.models.kinds.registry import kind_of
+from auditor.population.dataset import prepare, read_source
 from auditor.work import Work
+from benchmarks.setup import request_of
 
 
 def submit(spec, *, model=None, data=None, kinds=None):
     """The dataset and the submitted model. The kind is added to `kinds`, to be closed later."""
-    request = load(spec, in_memory=data is not None)
-    kind = kind_of(request, model)
+    request = request_of(spec, data, model)
+    kind = kind_of(request)
     if kinds is not None:
         kinds.append(kind)
-    source = kind.oriented(read_source(request, supplied=kind.reads_data_as_written, data=data))
+    source = kind.oriented(read_source(request, supplied=kind.reads_data_as_written))
     dataset = prepare(source, request.spec, 0)
     return dataset, kind.submit(source, dataset.graph, dataset.known, 0, Work())
 

@@ -10,8 +10,8 @@ from auditor.explanations.contributions import Decomposition
 from auditor.graph.excerpt import Outline, drawn
 from auditor.graph.graph import Graph
 from auditor.graph.merging import merge, merged_in_place
-from auditor.models import blocks
-from auditor.models.blocks import Blocks, Stack
+from auditor.models.gnn import blocks
+from auditor.models.gnn.blocks import Blocks, Stack
 from auditor.statistics import clusters
 from auditor.work import Work
 from tests.support import random_links, random_network

@@ -10,11 +10,11 @@ import pytest
 
 from auditor.errors import InputError
 from auditor.explanations.cases import runs_on_subgraphs
-from auditor.graph.dataset import prepare, read_source
 from auditor.graph.frames import Tabulator
-from auditor.graph.graph import dense
-from auditor.models.command import OverBudget
+from auditor.graph.matrices import dense
+from auditor.models.kinds.command import OverBudget
 from auditor.models.queried import Queried
+from auditor.population.dataset import prepare, read_source
 from auditor.spec.loader import load
 from tests.models.submitting import probabilities, submit
 from tests.models.test_typed import Bank

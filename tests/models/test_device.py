@@ -10,12 +10,12 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from auditor.graph.graph import TRAIN, VALIDATION, Graph, KnownLabels
-from auditor.models import sparse
-from auditor.models.adam import Adam
-from auditor.models.architectures import Design
-from auditor.models.blocks import Stack
-from auditor.models.training import Trainer
-from auditor.remedies.mask_fitting import Masked
+from auditor.models.gnn import sparse
+from auditor.models.gnn.adam import Adam
+from auditor.models.gnn.architectures import Design
+from auditor.models.gnn.blocks import Stack
+from auditor.models.gnn.training import Trainer
+from auditor.remedies.nodes.mask_fitting import Masked
 from tests.support import random_links, random_network
 
 SIZE = 12

@@ -11,7 +11,7 @@ from torch_geometric import nn, utils
 from torch_geometric.data import Data
 
 from auditor.errors import InputError
-from auditor.models.network import Network
+from auditor.models.gnn.network import Network
 from tests.models.submitting import probabilities, submit
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")

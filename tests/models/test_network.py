@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch_geometric import nn
 
-from auditor.models.sparse import Adjacency, Aggregation
+from auditor.models.gnn.sparse import Adjacency, Aggregation
 from tests.support import random_links, random_network
 
 STOCK = {"gcn": nn.GCN, "sage": nn.GraphSAGE, "gin": nn.GIN, "gat": nn.GAT}

@@ -8,13 +8,13 @@ from torch_geometric import nn
 from torch_geometric.data import HeteroData
 from torch_geometric.transforms import ToUndirected
 
+from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.explanations.cases import explain_cases, runs_on_subgraphs
 from auditor.explanations.naming import named_edges, relation_names
 from auditor.explanations.paths import explain_paths
-from auditor.explanations.representatives import Population
-from auditor.graph.graph import NONE
-from auditor.models.network import Network
+from auditor.explanations.representatives import ExplainedCases
+from auditor.models.gnn.network import Network
 from tests.models.submitting import probabilities, submit
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
@@ -196,7 +196,9 @@ def built(name, folder):
 def population_of(dataset):
     known = dataset.known
     grouping = dataset.groupings[0]
-    return Population(dataset.graph.ids, dataset.labels, known.classes, 1, grouping, dataset.test)
+    return ExplainedCases(
+        dataset.graph.ids, dataset.labels, known.classes, 1, grouping, dataset.test
+    )
 
 
 @pytest.mark.parametrize("name", MODULES)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from auditor.folder.opening import read_results
+from auditor.audits.opening import read_results
 from auditor.results.gate import tripped
 from tests.support import audit
 

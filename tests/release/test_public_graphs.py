@@ -9,7 +9,7 @@ from fairlearn import metrics
 from pypdf import PdfReader
 
 import auditor
-from auditor.report.front_page import FrontPage
+from auditor.report.nodes.front_page import FrontPage
 from tests.support import MEASURE_ONLY, ROOT, audit, table
 
 ORACLES = {

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor.graph.graph import TRAIN, Graph, KnownLabels
-from auditor.remedies.certificates import _constraints, _fit, certify, propagated
-from auditor.remedies.descent import common_descent, shortest_combination
-from auditor.remedies.front import undominated
-from auditor.report.front_page import FrontPage
+from auditor.remedies.nodes.certificates import _constraints, _fit, certify, propagated
+from auditor.remedies.nodes.descent import common_descent, shortest_combination
+from auditor.remedies.nodes.front import undominated
+from auditor.report.nodes.front_page import FrontPage
 from tests.support import random_links, stored, table
 
 BRIEF = {

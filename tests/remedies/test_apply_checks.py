@@ -18,8 +18,8 @@ from torch_geometric.nn import GraphSAGE
 
 import auditor
 from auditor.errors import InputError
-from auditor.graph.example_payments import payments_files
-from auditor.graph.example_recommender import recommender_files
+from auditor.scaffold.example_payments import payments_files
+from auditor.scaffold.example_recommender import recommender_files
 from benchmarks.hidden_logs import OPPORTUNITY, log_of, people
 from tests.support import FEATURES, ROOT, Files, audit, table
 

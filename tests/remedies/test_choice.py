@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 from scipy.optimize import check_grad
 
-from auditor.graph.groups import Grouping
 from auditor.measures import MEASURES
-from auditor.remedies import kinds, offsets
+from auditor.population.groups import Grouping
+from auditor.remedies import search
 from auditor.remedies.choice import choose
-from auditor.remedies.cutoffs import EVERYBODY, Cutoffs
+from auditor.remedies.nodes import offsets
+from auditor.remedies.nodes.cutoffs import EVERYBODY, Cutoffs
+from auditor.remedies.nodes.registry import REMEDIES
+from auditor.remedies.nodes.validator import Validator
 from auditor.remedies.search import search_remedies
-from auditor.remedies.trial import Judge, Trial, breaks
+from auditor.remedies.trial import Trial, breaks
 from auditor.spec.schema import Criterion, Spec
-from auditor.tasks.classification.cohort import Requirement
+from auditor.tasks.nodes.cohort import Requirement
 from benchmarks.setup import audited
 from tests.tasks.logs import log, log_results, log_spec
 
@@ -26,7 +29,7 @@ def noisy(value, error=0.0, which=0):
 
 def trial(merit, size, objection=None, error=0.0, tie=0.0):
     drawn = noisy(merit, error, size % 2)
-    return Trial(None, None, drawn, [], None, objection, drawn, size, tie)
+    return Trial(None, None, drawn, objection, drawn, size, tie=tie)
 
 
 @pytest.mark.parametrize(
@@ -102,9 +105,9 @@ def test_chance_gaps_past_a_tight_tolerance_rarely_get_a_remedy(tmp_path):
     seen = (
         audited(log_spec(tmp_path, log(600, seed=seed), **keys)).development for seed in range(12)
     )
-    advice = [search_remedies(each, each).choice for each in seen]
+    advice = [search_remedies(REMEDIES, each).choice for each in seen]
     assert sum(each.attempt is not None for each in advice) <= 1
-    assert sum("chance" in each.reason for each in advice) >= 8
+    assert sum(each.grounds.kind in ("chance", "no_gain") for each in advice) >= 8
 
 
 def test_an_attribute_is_read_only_where_the_spec_allows_it(tmp_path):
@@ -174,7 +177,7 @@ def test_a_cut_off_that_would_lose_a_rare_class_is_ruled_out_though_accuracy_ris
     development = audited(
         log_spec(tmp_path, log(8000, bias=1, base_rate=0.95), model=model)
     ).development
-    found = Judge(development).trial(Cutoffs(name="", cutoffs={EVERYBODY: 0.01}), 0.01)
+    found = Validator(development).trial(Cutoffs(name="", cutoffs={EVERYBODY: 0.01}), 0.01)
     assert found.gain[0] > 0.1 and found.over_budget is None
     assert "balanced accuracy" in found.objection
 
@@ -193,7 +196,7 @@ def test_a_cut_off_that_would_lose_a_rare_class_is_ruled_out_though_accuracy_ris
 )
 def test_which_remedies_a_spec_calls_for(keys, eligible):
     spec = Spec.model_validate({"data": {"dataset": "cora"}, **keys})
-    assert [each.name for each in kinds.eligible(spec)] == eligible
+    assert [each.name for each in search.eligible(REMEDIES, spec)] == eligible
 
 
 def test_an_unknown_remedy_is_refused_by_check(files):

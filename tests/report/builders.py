@@ -6,7 +6,7 @@ import functools
 
 import numpy as np
 
-from auditor.folder.opening import read_results
+from auditor.audits.opening import read_results
 from auditor.measures import MEASURES
 from auditor.results.audit import Provenance, Results
 from auditor.results.causes import Causes, Edit, Flip, Flips, Part, Proxies, Slice, WaysOut

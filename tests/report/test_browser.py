@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from auditor.report.html import report_html
 from tests.report.builders import everything
+from tests.report.rendering import report_html
 
 pytestmark = pytest.mark.xdist_group("browser")
 PHONE = 375

@@ -7,8 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from pypdf import PdfReader
 
-from auditor.report.context import SECTIONS
-from auditor.report.documents import documents
+from auditor.report.nodes.context import SECTIONS
 from auditor.results.remedies import Recommendation
 from tests.report.builders import (
     UNEQUAL,
@@ -19,6 +18,7 @@ from tests.report.builders import (
     remedy_of,
     side_effect,
 )
+from tests.report.rendering import documents
 from tests.report.verapdf import valid_as
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, python, stored, table
 

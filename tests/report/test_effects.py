@@ -2,12 +2,13 @@
 
 import pytest
 
-from auditor.report import effects
-from auditor.report.comparison import comparison
-from auditor.report.front_page import FrontPage
-from auditor.report.sections.mitigation import Mask
+from auditor.report.nodes import effects
+from auditor.report.nodes.front_page import FrontPage
+from auditor.report.nodes.sections.mitigation import MaskSection
+from auditor.report.text.changes import effect
 from auditor.results.findings import Change
 from tests.report.builders import ADVICE, MENDED, UNEQUAL, audit_of, changed, released, sample
+from tests.report.rendering import comparison
 
 
 def page(before, after, *metrics, **options):
@@ -53,7 +54,7 @@ def test_a_change_is_read_by_its_interval(interval, reading):
     results = audit_of(UNEQUAL)
     before = results.findings[0]
     after = changed(before, change=Change(value=sum(interval) / 2, interval=interval))
-    assert reading in effects.effect(results, before, after)
+    assert reading in effect(results, before, after)
 
 
 def test_a_gap_closed_by_harming_the_favoured_group_says_so():
@@ -84,7 +85,9 @@ def test_a_gap_that_overshoots_is_not_called_a_narrowing():
 def test_a_mask_that_did_not_help_says_so():
     results = released()
     idle = changed(results, mitigation=changed(results.mitigation, removed=0))
-    assert "no mask within the accuracy budget clearly beat changing nothing" in Mask(idle).lead
+    assert (
+        "no mask within the accuracy budget clearly beat changing nothing" in MaskSection(idle).lead
+    )
 
 
 def test_scores_that_moved_without_decisions_are_called_out():
@@ -92,8 +95,8 @@ def test_scores_that_moved_without_decisions_are_called_out():
     rows = results.mitigation.trade_offs
     stuck = [changed(r, test=changed(r.test, decision_gap=rows[0].test.decision_gap)) for r in rows]
     same = changed(results, mitigation=changed(results.mitigation, trade_offs=stuck))
-    assert "their decisions did not" in Mask(same).cost
-    assert "their decisions did not" not in Mask(results).cost
+    assert "their decisions did not" in MaskSection(same).cost
+    assert "their decisions did not" not in MaskSection(results).cost
 
 
 def test_a_comparison_shows_a_reversal_of_the_same_size():

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from auditor.report import words
-from auditor.report.front_page import FrontPage
-from auditor.report.sections.scope import data_flags
-from auditor.report.sections.sensitivity import Robustness
+from auditor.report.nodes.front_page import FrontPage
+from auditor.report.nodes.sections.scope import data_flags
+from auditor.report.nodes.sections.sensitivity import Robustness
+from auditor.report.text import words
 from auditor.results.gate import tripped
 from tests.support import MEASURE_ONLY, Files
 

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auditor.measures import MEASURES
-from auditor.report.context import context
-from auditor.report.front_page import FrontPage
+from auditor.report.nodes.front_page import FrontPage
 from auditor.spec.schema import Criterion
 from tests.report.builders import ADVICE, audit_of, changed
+from tests.report.rendering import context
 from tests.support import sample_of
 
 FAULTS = re.compile(

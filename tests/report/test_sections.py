@@ -8,15 +8,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from auditor.report.clauses import clause_map
-from auditor.report.decisions import ComparatorStory
-from auditor.report.figures import diagrams
-from auditor.report.front_page import FrontPage
-from auditor.report.html import report_html, summary_markdown
-from auditor.report.sections.actions import Actions
-from auditor.report.sections.causes import Why
-from auditor.report.stories import PathStory
-from auditor.report.trend import trend_documents
+from auditor.report.documents.trend import trend_documents
+from auditor.report.nodes.context import NODE_REPORT
+from auditor.report.nodes.decisions import ComparatorStory
+from auditor.report.nodes.figures import diagrams
+from auditor.report.nodes.front_page import FrontPage
+from auditor.report.nodes.path_text import PathStory
+from auditor.report.nodes.sections.actions import Actions
+from auditor.report.nodes.sections.appendix import evidence_of
+from auditor.report.nodes.sections.causes import Why
+from auditor.report.sections.clauses import clauses_for
 from auditor.results.explanations import Bundle, FeaturePair, Member, Path, PathExplanation
 from auditor.results.findings import CalibrationBin, Estimate, MeasureWords, Variation
 from auditor.results.presentation import Action
@@ -33,9 +34,14 @@ from tests.report.builders import (
     svg_of,
     trend_of,
 )
+from tests.report.rendering import report_html, summary_markdown
 from tests.support import counted
 
 SCOPE = audit_of(FAIR).scope
+
+
+def clause_map(results):
+    return clauses_for(results, evidence_of(results))
 
 
 def text_of(results):
@@ -373,7 +379,9 @@ def test_a_comparator_is_shown_side_by_side_with_what_differs():
 def test_a_trend_over_audits_names_the_audit_that_exceeds():
     audits = {"2025-01-05": audit_of(FAIR), "2026-01-05": audit_of(UNEQUAL)}
     findings = [changed(each.findings[0], period=date) for date, each in audits.items()]
-    files = trend_documents(list(audits.values()), trend_of(audits, "2026-01-05"), findings, False)
+    files = trend_documents(
+        list(audits.values()), trend_of(audits, "2026-01-05"), findings, NODE_REPORT, False
+    )
     assert set(files) == {"trend.html", "trend.md"}
     for content in files.values():
         assert b"The tolerance is exceeded in 2026-01-05." in content and b"30.0 points" in content

@@ -17,7 +17,7 @@ from pyhanko.pdf_utils import generic
 
 import auditor
 from auditor.errors import CheckFailed
-from auditor.folder.signing import SIGNED, trusted_signatures
+from auditor.signing.signatures import SIGNED, trusted_signatures
 from tests.report.verapdf import valid_as
 from tests.support import MEASURE_ONLY, Files, audit
 
@@ -151,7 +151,7 @@ def test_another_certificate_fails_even_under_the_same_name(folder, signer, tmp_
 def test_an_expired_certificate_fails(folder, tmp_path, monkeypatch):
     root = Holder(tmp_path, "Authority")
     with monkeypatch.context() as back_then:
-        back_then.setattr("auditor.folder.certificates.why_it_cannot_sign", lambda _: None)
+        back_then.setattr("auditor.signing.certificates.why_it_cannot_sign", lambda _: None)
         Holder(tmp_path, "First signer", root, days=-1).sign(folder)
     checked = trusting(folder, root)
     assert checked.exit_code == 3 and "First signer expired on" in checked.stderr
@@ -324,7 +324,7 @@ def test_an_unfit_certificate_neither_signs_nor_verifies(
     refused = holder.sign(folder)
     assert refused.exit_code == 2 and cause in refused.stderr
     with monkeypatch.context() as unchecked:
-        unchecked.setattr("auditor.folder.certificates.why_it_cannot_sign", lambda _: None)
+        unchecked.setattr("auditor.signing.certificates.why_it_cannot_sign", lambda _: None)
         assert holder.sign(folder).exit_code == 0
     checked = trusting(folder, holder)
     assert checked.exit_code == 3 and cause in checked.stderr

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import auditor
-from auditor.commands.trend import trend_files
+from auditor.commands.afterwards import trend_files
 from auditor.results.gate import tripped
 from tests.support import MEASURE_ONLY, Files, audit, python, stored, table
 from tests.tasks.logs import log, log_results, log_spec

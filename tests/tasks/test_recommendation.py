@@ -15,10 +15,10 @@ from torch_geometric import metrics, nn
 import auditor
 from auditor.commands.run import Options, run
 from auditor.errors import InputError
-from auditor.graph.example_recommender import SPEC, recommender_files
+from auditor.scaffold.example_recommender import SPEC, recommender_files
 from auditor.spec.loader import load
 from auditor.statistics.means import Means
-from auditor.tasks.recommendation.task import Recommending
+from auditor.tasks.lists.data import ListData
 from tests.support import audit, python, table
 
 USERS, FILMS = 300, 80
@@ -274,7 +274,7 @@ def test_a_test_link_between_people_reaches_the_model_in_neither_direction(servi
     data = {"nodes": {"user": {"file": "users.csv", "id": "user_id"}}, "recommend": "knows"}
     data["edges"] = {"knows": {"file": "knows.csv", "source": "user.a", "target": "user.b"}}
     keys = {"groups": [{"by": "sex"}], "model": {"epochs": 2}}
-    task = Recommending.of(load(service.spec(data | {"directed": directed}, **keys)))
+    task = ListData.of(load(service.spec(data | {"directed": directed}, **keys)))
     assert not (task.test + task.test.T).multiply(task.catalogue.train).nnz
     given = task.source.links.edges[:, task.trains_in(task.source)]
     assert not (task.test + task.test.T)[given[0], given[1]].any()
@@ -287,12 +287,12 @@ def test_a_test_link_between_people_reaches_the_model_in_neither_direction(servi
 def test_a_split_by_time_trains_on_no_later_link_and_a_random_one_leaves_each_user_some(service):
     days = np.random.default_rng(0).integers(300, size=len(service.links))
     service.links["day"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(days, "D")
-    timed = Recommending.of(load(service.spec({"split": None, "time": "day"})))
+    timed = ListData.of(load(service.spec({"split": None, "time": "day"})))
     trains, tests = (
         part[service.user, service.film] for part in (timed.catalogue.train, timed.test)
     )
     assert days[trains].max() < days[tests].min() and tests.mean() == pytest.approx(0.2, abs=0.01)
-    drawn = Recommending.of(load(service.spec({"split": None})))
+    drawn = ListData.of(load(service.spec({"split": None})))
     assert drawn.catalogue.user_degree.min() > 0
     assert drawn.test.nnz / len(days) == pytest.approx(0.2, abs=0.01)
 
@@ -325,7 +325,7 @@ def test_a_film_watched_again_is_no_hit_and_embeddings_are_matched_by_name(servi
 def test_a_reverse_type_of_link_does_not_give_the_test_links_away(service):
     edges = yaml.safe_load(SPEC)["data"]["edges"]
     edges["seen_by"] = {"file": "viewings.csv", "source": "film.film_id", "target": "user.user_id"}
-    task = Recommending.of(load(service.spec({"edges": edges})))
+    task = ListData.of(load(service.spec({"edges": edges})))
     assert task.trains_in(task.source).sum() == 2 * task.split["train"]
 
 

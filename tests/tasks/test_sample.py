@@ -10,8 +10,8 @@ from torch_geometric import nn
 import auditor
 from auditor.cli import terminal
 from auditor.graph.features import encoded_graph, fit_encoder
-from auditor.graph.reading import read_source
-from auditor.models import in_blocks
+from auditor.models.kinds import in_blocks
+from auditor.readers.reading import read_source
 from auditor.spec.loader import load
 from tests.support import FEATURES, MEASURE_ONLY, Files, audit, table
 from tests.tasks.large import in_parquet
@@ -111,7 +111,7 @@ def test_a_large_graph_is_sampled_unasked_with_the_same_findings(files, monkeypa
     keys = MEASURE_ONLY | {"groups": [{"by": "sex"}], "criteria": [{"metric": "calibration"}]}
     spec = in_parquet(files, "sage", {"directed": directed}, **keys)
     whole = results_of(spec)
-    monkeypatch.setattr("auditor.graph.large.MANY_LINKS", 100)
+    monkeypatch.setattr("auditor.readers.large_tables.MANY_LINKS", 100)
     large = results_of(spec)
     assert large.scope.sample and not whole.scope.sample
     np.testing.assert_allclose(submitted(large), submitted(whole), atol=1e-6)
@@ -133,7 +133,7 @@ def test_text_tables_with_categories_and_other_seeds_are_sampled_too(files, monk
 def test_a_module_that_needs_the_whole_graph_gets_it(files, monkeypatch, module, reason):
     refused = audit("check", in_parquet(files, module, sample=200), "--trust-code")
     assert refused.exit_code == 2 and reason in refused.stderr
-    monkeypatch.setattr("auditor.graph.large.MANY_LINKS", 100)
+    monkeypatch.setattr("auditor.readers.large_tables.MANY_LINKS", 100)
     results = results_of(in_parquet(files, module, **MEASURE_ONLY))
     assert not results.scope.sample and reason in " ".join(results.scope.notes)
 

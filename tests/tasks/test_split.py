@@ -5,10 +5,11 @@ import dataclasses
 import numpy as np
 import pytest
 
-from auditor.graph.graph import NONE, TEST
+from auditor.codes import NONE
+from auditor.graph.graph import TEST
 from auditor.results.findings import Comparison, Finding, Rate
-from auditor.tasks.classification.findings import leading
-from auditor.tasks.classification.folds import folded
+from auditor.tasks.nodes.findings import leading
+from auditor.tasks.nodes.folds import folded
 from benchmarks.setup import audited
 from tests.support import MEASURE_ONLY, Files, audit, table
 

@@ -10,9 +10,9 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from auditor.report.blocks import Picture
 from auditor.report.figures.svg import simplified
-from auditor.report.words import Scale
+from auditor.report.layout.blocks import Picture
+from auditor.report.text.words import ValueFormat
 
 WIDTH = 6.8
 INK = "#1B2430"
@@ -90,7 +90,7 @@ def key(figure: Figure, handles: list[Artist]) -> None:
     figure.legend(handles=handles, loc="upper right", ncols=len(handles), borderaxespad=0)
 
 
-def axis_label(scale: Scale) -> str:
+def axis_label(scale: ValueFormat) -> str:
     """Returns the label of an axis that shows a criterion."""
     if scale.is_ratio:
         return "Ratio (higher is closer to equal)"

@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from auditor.report import lookup, words
-from auditor.report.blocks import Picture
 from auditor.report.figures import canvas
 from auditor.report.figures.canvas import BLUE, GREEN, GREY, INK, ORANGE, PALE, Margins
-from auditor.report.findings import FindingName
+from auditor.report.layout.blocks import Picture
+from auditor.report.text import lookup, words
+from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
 from auditor.results.findings import Finding, GroupRates
 from auditor.results.scope import GroupingProfile
@@ -28,7 +28,7 @@ MAX_PERIOD_LABELS = 12
 LEAST_BAND = 5
 
 
-def _inside(finding: Finding, scale: words.Scale) -> tuple[float, float]:
+def _inside(finding: Finding, scale: words.ValueFormat) -> tuple[float, float]:
     return (finding.tolerance, 1) if scale.is_ratio else (0, 100 * finding.tolerance)
 
 
@@ -37,7 +37,7 @@ def forest(results: Audit, findings: list[Finding]) -> Picture:
     subjects = {"submitted": "Submitted model"}
     if lookup.has_remedy(results):
         subjects["recommended"] = "With the recommended remedy"
-    panels: dict[words.Scale, list[Finding]] = {}
+    panels: dict[words.ValueFormat, list[Finding]] = {}
     for finding in findings:
         panels.setdefault(lookup.scale(results, finding.metric), []).append(finding)
 

@@ -1,11 +1,11 @@
 """The annex of the report on a recommender."""
 
-from auditor.report import lookup, words
-from auditor.report.blocks import Cell, Row, Table, more
-from auditor.report.lists.findings import ListFinding, quality, user_groupings, with_range
+from auditor.report.layout.blocks import ReportTable, Row, more
+from auditor.report.lists.findings import quality, user_groupings, with_range
 from auditor.report.lists.section import ListSection
-from auditor.report.sections.appendix import Record
-from auditor.results.findings import Finding
+from auditor.report.sections.findings import EveryFinding
+from auditor.report.sections.record import RecordSection
+from auditor.report.text import lookup, words
 from auditor.results.lists import ListResults, Reranking
 
 MAX_ROWS = 40
@@ -21,7 +21,7 @@ def _subjects(results: ListResults) -> tuple[str, ...]:
     return ("submitted", "recommended") if lookup.has_remedy(results) else ("submitted",)
 
 
-class Data(ListSection):
+class ListScopeSection(ListSection):
     id = "scope"
     title = "Scope and data"
 
@@ -55,38 +55,11 @@ class Data(ListSection):
         return [*shown, *filter(None, [more(len(notes), MAX_NOTES, "notes")])]
 
 
-class Findings(ListSection):
-    id = "findings"
+class ListFindings(EveryFinding[ListResults], ListSection):
     title = "Every finding and group"
 
     @property
-    def lead(self) -> str:
-        return "These are the figures behind the findings."
-
-    def _row(self, finding: Finding) -> Row:
-        text = ListFinding(finding, self.results)
-        tolerance = text.tolerance + (" (default)" if finding.default_tolerance else "")
-        cells: list[Cell] = [text.heading, words.SUBJECTS[finding.subject], finding]
-        style = "first" if finding.subject == "submitted" else "further"
-        return Row([*cells, text.amount, text.span, tolerance], style)
-
-    @property
-    def table(self) -> Table:
-        results = self.results
-        alike = [f for each in lookup.findings(results) for f in lookup.alike(results, each)]
-        found = [finding for finding in alike if finding.subject in _subjects(results)]
-        headings = ["Criterion", "Model", "Verdict", "Ratio", "95% interval", "Tolerance"]
-        rows = [self._row(finding) for finding in found[:MAX_ROWS]]
-        return Table(
-            "Every finding, on the test links",
-            headings,
-            rows,
-            3,
-            more(len(found), MAX_ROWS, "findings"),
-        )
-
-    @property
-    def groups(self) -> Table:
+    def groups(self) -> ReportTable:
         rows = [
             Row(
                 [
@@ -105,10 +78,10 @@ class Findings(ListSection):
         ]
         headings = ["Group", "Model", "Users", "Mean links", "Quality (NDCG)", "Recall"]
         note = words.joined("The ranges are 95% intervals.", more(len(rows), MAX_ROWS, "rows"))
-        return Table("Each group of users", headings, rows[:MAX_ROWS], 2, note)
+        return ReportTable("Each group of users", headings, rows[:MAX_ROWS], 2, note)
 
     @property
-    def equal_activity(self) -> Table:
+    def equal_activity(self) -> ReportTable:
         measures = self.results.measures
         rows = [
             Row(
@@ -122,7 +95,7 @@ class Findings(ListSection):
             for name, ratio in each.equal_activity.items()
         ]
         caption = "The submitted model’s ratios among equally active users"
-        return Table(
+        return ReportTable(
             caption,
             ["Criterion", "Grouping", "Ratio (95% interval)"],
             rows[:MAX_ROWS],
@@ -131,7 +104,7 @@ class Findings(ListSection):
         )
 
     @property
-    def spread(self) -> Table:
+    def spread(self) -> ReportTable:
         rows = [
             Row([words.SUBJECTS[each.subject], words.percent(each.coverage), quality(each.gini)])
             for each in self.results.spread
@@ -141,7 +114,7 @@ class Findings(ListSection):
             "The Gini index is 0 if every item is shown equally often, and near 1 if a few fill"
             " all lists."
         )
-        return Table(
+        return ReportTable(
             "How widely the lists range",
             ["Model", "Items in any list", "Gini index"],
             rows,
@@ -150,7 +123,7 @@ class Findings(ListSection):
         )
 
 
-class Appendix(Record[ListResults]):
+class ListAppendix(RecordSection[ListResults]):
     """The appendix of a recommender."""
 
     @property

@@ -1,7 +1,6 @@
 """A recommender's short sections: the model, who is affected, why, and the sign-off."""
 
-from auditor.report import lookup, words
-from auditor.report.blocks import Row, Table, more
+from auditor.report.layout.blocks import ReportTable, Row, more
 from auditor.report.lists.findings import (
     ListFinding,
     item_groupings,
@@ -11,8 +10,9 @@ from auditor.report.lists.findings import (
 from auditor.report.lists.front_page import usefulness
 from auditor.report.lists.rerank import Rerank
 from auditor.report.lists.section import ListSection
-from auditor.report.sections.actions import ADOPT, SignOff
-from auditor.report.sections.affected import WhoIsAffected, tally
+from auditor.report.sections.sign_off import ADOPT, SignOff
+from auditor.report.sections.who import WhoIsAffected, tally
+from auditor.report.text import lookup, words
 from auditor.results.findings import Finding
 from auditor.results.lists import ListResults
 
@@ -20,7 +20,7 @@ MAX_TOLD = 3
 MAX_ROWS = 10
 
 
-class Model(ListSection):
+class ListModelSection(ListSection):
     id = "model"
     title = "The model"
 
@@ -56,7 +56,7 @@ class Model(ListSection):
         return [(name, fact) for name, fact in facts.items() if fact]
 
     @property
-    def table(self) -> Table:
+    def table(self) -> ReportTable:
         model = self.results.model
         rows = [
             Row(["Submitted model", with_range(model.ndcg), with_range(model.recall)]),
@@ -66,10 +66,12 @@ class Model(ListSection):
         note = "The ranges are 95% intervals."
         if model.short_lists:
             note += f" The list is short for {words.count(model.short_lists, 'user')}."
-        return Table("How good the lists are", ["Lists", "Quality (NDCG)", "Recall"], rows, 1, note)
+        return ReportTable(
+            "How good the lists are", ["Lists", "Quality (NDCG)", "Recall"], rows, 1, note
+        )
 
 
-class Affected(WhoIsAffected[ListResults], ListSection):
+class ListAffected(WhoIsAffected[ListResults], ListSection):
     """Who a recommender affects."""
 
     @property
@@ -85,7 +87,7 @@ class Affected(WhoIsAffected[ListResults], ListSection):
         return [(f"{text.heading}: {text.verdict.lower()}.", text.who) for text in texts]
 
     @property
-    def exposure(self) -> Table:
+    def exposure(self) -> ReportTable:
         remedied = lookup.has_remedy(self.results)
         pairs = zip(
             item_groupings(self.results), item_groupings(self.results, "recommended"), strict=True
@@ -107,10 +109,12 @@ class Affected(WhoIsAffected[ListResults], ListSection):
         if remedied:
             headings.append("With the remedy")
         note = more(len(rows), MAX_ROWS, "groups")
-        return Table("Each group of items, and its shares", headings, rows[:MAX_ROWS], 1, note)
+        return ReportTable(
+            "Each group of items, and its shares", headings, rows[:MAX_ROWS], 1, note
+        )
 
 
-class Why(ListSection):
+class ListCauses(ListSection):
     id = "causes"
     title = "Why"
 
@@ -141,15 +145,11 @@ class Why(ListSection):
         ]
 
 
-class Actions(SignOff[ListResults]):
+class ListActions(SignOff[ListResults]):
     """The sign-off of a recommender."""
-
-    @property
-    def _access(self) -> str:
-        return self.results.model.access
 
     def _step(self, finding: Finding) -> str:
         remedy = Rerank.of(self.results)
         if remedy and remedy.aims_at(finding):
             return ADOPT
-        return super()._step(finding).replace("test cases", "test links").replace("cases", "data")
+        return super()._step(finding)

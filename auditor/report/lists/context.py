@@ -1,25 +1,38 @@
 """What a recommender's templates see, and how two of its audits differ."""
 
-from typing import Any
-
-from auditor.report.blocks import Section
+from auditor.report.layout.blocks import Section
 from auditor.report.lists import annex, body, remedies, users
 from auditor.report.lists.findings import quality
 from auditor.report.lists.front_page import ListPage
-from auditor.report.shared_context import shared_context
+from auditor.report.lists.one_user import OneUser
+from auditor.report.sections.task_report import TaskReport
 from auditor.results.lists import ListResults
 
 SECTIONS: list[type[Section[ListResults]]] = [
-    *(body.Model, body.Affected, body.Why, remedies.Remedies, users.Users, body.Actions),
-    *(annex.Data, annex.Findings, annex.Appendix),
+    *(
+        body.ListModelSection,
+        body.ListAffected,
+        body.ListCauses,
+        remedies.ListRemedies,
+        users.Users,
+        body.ListActions,
+    ),
+    *(annex.ListScopeSection, annex.ListFindings, annex.ListAppendix),
 ]
-
-
-def context(results: ListResults) -> dict[str, Any]:
-    """Returns the templates' names."""
-    return shared_context(results, ListPage(results), SECTIONS) | {"scope": results.scope}
 
 
 def changes(old: ListResults, new: ListResults) -> list[str]:
     """Returns how the lists' quality moved."""
     return [f"List quality: {quality(old.model.ndcg)} before, {quality(new.model.ndcg)} now."]
+
+
+LIST_REPORT = TaskReport(
+    page=ListPage,
+    sections=SECTIONS,
+    names=lambda results: {"tell_user": lambda user: OneUser(results, user)},
+    quality_name="List quality",
+    quality=lambda results: quality(results.model.ndcg),
+    changes=changes,
+    explanation=lambda results, user: OneUser(results, user).text,
+    explanation_template="list_node.html",
+)

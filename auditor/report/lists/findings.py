@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from auditor.report import words
-from auditor.report.findings import FindingName
+from auditor.report.text import words
+from auditor.report.text.finding_name import FindingName
 from auditor.results.findings import Estimate
 from auditor.results.lists import ItemGrouping, ListResults, UserGrouping
 from auditor.results.record import Subject
 
+MAX_PATHS = 5
 EXPOSURE = "exposure_ratio"
 RECALL = "recall_ratio"
 
@@ -59,10 +60,6 @@ class ListFinding(FindingName[ListResults]):
         return next(
             each for each in found if (each.grouping, each.subject, each.unpooled) == wanted
         )
-
-    def members(self, group: str) -> str:
-        """Returns a group as a sentence names it."""
-        return words.cases(group, self.profile, self.things)
 
     @property
     def values(self) -> dict[str, float]:
@@ -123,14 +120,6 @@ class ListFinding(FindingName[ListResults]):
             f" {quality(values[high])} for {self.members(high)} ({sizes[high]}): {self.amount}"
             " times as much."
         )
-
-    @property
-    def certainty(self) -> str:
-        if self.finding.interval is None:
-            return (
-                "There is no estimate, and that is not evidence that the groups are served alike."
-            )
-        return f"The true ratio is plausibly {self.span} (95% interval). {self.against_tolerance}"
 
     @property
     def activity(self) -> str | None:

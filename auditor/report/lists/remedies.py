@@ -2,19 +2,19 @@
 
 from functools import cached_property
 
-from auditor.report import lookup, words
-from auditor.report.blocks import Figure, Row, Table, more
+from auditor.report.layout.blocks import Figure, ReportTable, Row, more
 from auditor.report.lists.findings import (
     quality,
 )
 from auditor.report.lists.rerank import Rerank
 from auditor.report.lists.section import ListSection
+from auditor.report.text import lookup, words
 from auditor.results.lists import Reranking, RerankPoint
 
 MAX_ROWS = 10
 
 
-class Remedies(ListSection):
+class ListRemedies(ListSection):
     id = "remedies"
     title = "What can be done"
 
@@ -66,7 +66,7 @@ class Remedies(ListSection):
         return Row(cells, "chosen" if standing == "Recommended" else "")
 
     @property
-    def trade_off(self) -> Table:
+    def trade_off(self) -> ReportTable:
         record = self._record
         step = -(-len(record.points) // MAX_ROWS)
         shown = [point for at, point in enumerate(record.points) if at % step == 0 or point.chosen]
@@ -84,11 +84,11 @@ class Remedies(ListSection):
             " test links"
         )
         headings = ["Re-ranking", "Choice", "Exposure ratio", "List quality", "Its change"]
-        return Table(caption, headings, [self._row(point) for point in shown], 2, note)
+        return ReportTable(caption, headings, [self._row(point) for point in shown], 2, note)
 
     @cached_property
     def plot(self) -> Figure:
-        from auditor.report.figures.lists import trade_off
+        from auditor.report.lists.figures import trade_off
 
         caption = "The trade-off; up and to the right is better."
         return Figure(trade_off(self._record, recommended=lookup.has_remedy(self.results)), caption)

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from auditor.report import effects, lookup, words
 from auditor.report.lists.findings import ListFinding, item_groupings, quality, user_groupings
+from auditor.report.sections.advice import unresolved
+from auditor.report.text import lookup, words
+from auditor.report.text.changes import effect
 from auditor.results.findings import Finding
 from auditor.results.lists import ListResults, Reranking, RerankPoint
 
@@ -54,7 +56,7 @@ class Rerank:
             return "Its effect on exposure could not be measured."
         before = lookup.alike(self.results, after)[0]
         title = ListFinding(after, self.results).title
-        return f"It aims at {title}. {effects.effect(self.results, before, after)}"
+        return f"It aims at {title}. {effect(self.results, before, after)}"
 
     @property
     def cost(self) -> str:
@@ -100,13 +102,4 @@ class Rerank:
 
     @property
     def drawbacks(self) -> list[str]:
-        notes = self.side_effects
-        openings = {
-            "exceeds": "Outside the tolerance",
-            "inconclusive": "Not shown to be within tolerance",
-        }
-        for verdict, opening in openings.items():
-            left = [ListFinding(f, self.results).title for f in self.after if f.verdict == verdict]
-            if left:
-                notes.append(f"{opening} with this remedy: {words.listed(left, 2)}.")
-        return notes
+        return self.side_effects + unresolved(self.results)

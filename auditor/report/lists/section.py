@@ -1,6 +1,6 @@
 """What the sections of a recommender's report share."""
 
-from auditor.report.blocks import Section
+from auditor.report.layout.blocks import Section
 from auditor.results.lists import ListResults
 
 

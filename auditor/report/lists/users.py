@@ -2,13 +2,14 @@
 
 from functools import cached_property
 
-from auditor.report import lookup, stories, words
-from auditor.report.blocks import Figure, Row, Table, more
+from auditor.report.layout.blocks import Figure, ReportTable, Row, more
 from auditor.report.lists.findings import (
     quality,
     user_groupings,
 )
+from auditor.report.lists.one_user import OneUser
 from auditor.report.lists.section import ListSection
+from auditor.report.text import lookup, words
 from auditor.results.lists import RepresentativeUser
 
 MAX_ROWS = 10
@@ -41,7 +42,7 @@ class Users(ListSection):
 
     @cached_property
     def histogram(self) -> Figure | None:
-        from auditor.report.figures.lists import histograms
+        from auditor.report.lists.figures import histograms
 
         before = user_groupings(self.results)[0]
         after = (
@@ -63,7 +64,7 @@ class Users(ListSection):
     def _row(self, user: RepresentativeUser) -> Row:
         profile = user_groupings(self.results)[0]
         cells = [
-            stories.name(user.user),
+            words.node(user.user),
             words.group(user.group, profile),
             words.percent(user.quantile, 0),
         ]
@@ -77,7 +78,7 @@ class Users(ListSection):
         return Row(cells)
 
     @property
-    def representatives(self) -> Table:
+    def representatives(self) -> ReportTable:
         found = self.results.representatives
         headings = [
             "User",
@@ -93,7 +94,7 @@ class Users(ListSection):
             "A place of 50% is the middle of the group, by list quality.",
             more(len(found), MAX_ROWS, "users"),
         )
-        return Table(
+        return ReportTable(
             "Representative users",
             headings,
             [self._row(user) for user in found[:MAX_ROWS]],
@@ -116,54 +117,12 @@ class Users(ListSection):
             for user in self.results.representatives
             if user.suggestion and user.suggestion.paths
         ]
-        return min(found, key=lambda user: abs(user.quantile - 0.5), default=None)
-
-    @cached_property
-    def diagram(self) -> Figure | None:
-        from auditor.report.figures.lists import suggestion_paths
-
-        if (user := self.traced) is None or user.suggestion is None:
-            return None
-        caption = (
-            "Each path runs from the user to an item that they have, to another user who has it"
-            " too, and on to the item suggested."
-        )
-        return Figure(suggestion_paths(user.user, user.suggestion), caption)
+        return min(found, key=lambda user: abs((user.quantile or 0) - 0.5), default=None)
 
     @property
-    def paths(self) -> Table | None:
-        if (user := self.traced) is None or (found := user.suggestion) is None:
-            return None
-        shown = found.paths[: stories.MAX_PATHS]
-        parts = [
-            (
-                (
-                    f"{at}. Through item {stories.name(path.item)} and user"
-                    f" {stories.name(path.neighbour)}"
-                ),
-                path.contribution,
-            )
-            for at, path in enumerate(shown, 1)
-        ]
-        rest = found.other_paths + sum(path.contribution for path in found.paths[len(shown) :])
-        parts += [("All other such paths", rest), ("The user’s items themselves", found.items)]
-        parts += [
-            ("What the model learnt of the user", found.own),
-            ("The whole score", found.score),
-        ]
-        rows = [
-            Row(
-                [
-                    name,
-                    words.decimal(value, 3, signed=True),
-                    words.percent(value / found.score if found.score else None),
-                ],
-                "chosen" if name == parts[-1][0] else "",
-            )
-            for name, value in parts
-        ]
-        caption = (
-            f"Why item {stories.name(found.item)} heads the list of user {stories.name(user.user)}"
-        )
-        note = "This describes the model’s arithmetic, not the user’s reasons."
-        return Table(caption, ["Part", "Score", "Share"], rows, 1, note)
+    def diagram(self) -> Figure | None:
+        return OneUser(self.results, self.traced).diagram if self.traced else None
+
+    @property
+    def paths(self) -> ReportTable | None:
+        return OneUser(self.results, self.traced).paths if self.traced else None

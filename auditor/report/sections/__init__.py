@@ -1,4 +1,4 @@
-"""One module for each section, named as its template is. This is their order."""
+"""The parts of the report that every kind of audit shares, and the order of the sections."""
 
 BODY = ("model", "affected", "causes", "remedies", "links", "actions")
 ANNEX = (

@@ -1,70 +1,20 @@
-"""Every finding for every model, and each group's rates."""
+"""The table of every finding, for every model."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from auditor.report.layout.blocks import Cell, ReportTable, Row, Section, more
+from auditor.report.text import lookup, words
+from auditor.report.text.finding_name import FindingName
+from auditor.results.audit import AnyAudit
+from auditor.results.findings import Finding
 
-from auditor.report import lookup, words
-from auditor.report.blocks import Cell, Figure, Row, Section, Table, more
-from auditor.report.findings import FindingText
-from auditor.report.sections.affected import MAX_TOLD
-from auditor.results.audit import Results
-from auditor.results.findings import ClassRates, Finding, GroupRates
-from auditor.results.scope import GroupingProfile
-
-MAX_GROUPINGS = 6
-MAX_ROWS = 30
 MAX_FINDINGS = 40
-MAX_FURTHER_TOLD = 6
+HEADINGS = ["Criterion", "Model", "Verdict", "Value", "95% interval", "Tolerance"]
 
 
-@dataclass(frozen=True)
-class RateExcerpt:
-    """The groups and classes of one grouping that the report has room for."""
+class EveryFinding(Section[AnyAudit]):
+    """What the section holds in any kind of audit."""
 
-    profile: GroupingProfile
-    groups: list[GroupRates]
-    rows: list[tuple[GroupRates, ClassRates]]
-    omitted: int
-
-
-def rate_excerpts(results: Results) -> list[RateExcerpt]:
-    """Returns the submitted model's rates, keeping the groups and classes that findings name."""
-    scope = results.scope
-    named = {scope.favourable, *(finding.positive for finding in results.findings)} - {None}
-    classes = len(scope.classes) if scope.favourable is None else len(named)
-    excerpts: list[RateExcerpt] = []
-    for table in [t for t in results.rates if t.subject == "submitted"][:MAX_GROUPINGS]:
-        room = MAX_ROWS // 3 if excerpts else MAX_ROWS
-        own = [f for f in lookup.findings(results) if f.grouping == table.grouping]
-        cited = {name for f in own for p in (f.lead, f.worst) if p for name in (p.low, p.high)}
-        shown = sorted(table.groups, key=lambda g: (g.group not in cited, -g.size))[:room]
-        groups = [group for group in table.groups if group in shown]
-        labels = lookup.class_order(results, table.grouping)
-        labels = labels[: min(max(1, room // max(len(groups), 1)), classes)]
-        rows = [
-            (group, group.classes[at])
-            for at, label in enumerate(scope.classes)
-            if label in labels
-            for group in groups
-        ]
-        omitted = len(table.groups) * classes - len(rows)
-        excerpts.append(RateExcerpt(words.profile_of(scope, table.grouping), groups, rows, omitted))
-    return excerpts
-
-
-def _name(group: GroupRates, profile: GroupingProfile) -> str:
-    name = words.group(group.group, profile)
-    return f"{name} (small)" if group.small else name
-
-
-def _quality(group: GroupRates, field: str) -> str:
-    value = getattr(group, field)
-    return words.points(value) if field == "calibration_error" else words.decimal(value, 3)
-
-
-class Findings(Section[Results]):
     id = "findings"
-    title = "Every finding and rate"
+    title = "Every finding"
 
     @property
     def lead(self) -> str:
@@ -72,132 +22,48 @@ class Findings(Section[Results]):
         findings = "finding" if count == 1 else f"{count} findings"
         return f"These are the figures behind the {findings} on the submitted model."
 
-    def _row(self, finding: Finding) -> Row:
-        text = FindingText(finding, self.results)
+    def _row(self, finding: Finding, with_chance: bool) -> Row:
+        text = FindingName(finding, self.results)
         value = text.scale.figure(finding.value) + (" †" if finding.below_four_fifths else "")
         tolerance = text.scale.limit(finding.tolerance)
         if finding.default_tolerance:
             tolerance += " (default)"
-        submitted = finding.subject == "submitted"
-        chance = "" if finding.chance is None else text.scale.figure(finding.chance)
         cells: list[Cell] = [text.heading, words.SUBJECTS[finding.subject], finding]
-        cells += [value, text.span, tolerance, chance]
-        return Row(cells, "first" if submitted else "further")
+        cells += [value, text.span, tolerance]
+        if with_chance:
+            cells.append("" if finding.chance is None else text.scale.figure(finding.chance))
+        return Row(cells, "first" if finding.subject == "submitted" else "further")
 
     @property
-    def table(self) -> Table:
+    def table(self) -> ReportTable:
         results = self.results
         submitted = lookup.findings(results)
-        found = [
-            f for each in submitted for f in lookup.alike(results, each) if lookup.is_listed(f)
-        ]
-        if lookup.recommended(results) is None:
+        found = [f for each in submitted for f in lookup.alike(results, each)]
+        found = [finding for finding in found if lookup.is_listed(finding)]
+        if not lookup.has_remedy(results):
             found = [finding for finding in found if finding.subject != "recommended"]
         shown = found
         if len(found) > MAX_FINDINGS:
             shown = lookup.worst_first(submitted)[:MAX_FINDINGS]
-        subjects = {finding.subject for finding in shown}
+        masked = any(finding.subject == "mitigated" for finding in shown)
+        with_chance = any(finding.chance is not None for finding in shown)
         notes = {
-            "Gaps are in points. A verdict comes from the whole interval, never from the value"
-            " alone. “By chance” is the average value with cases shuffled between groups.": True,
-            "“Mitigated” is the model with the mask.": "mitigated" in subjects,
-            "Its figures are from a sample, so they do not compare directly with the others.": bool(
-                "mitigated" in subjects and self.results.scope.sample
-            ),
-            "“Alternative” is a retrained model.": "alternative" in subjects,
+            "Gaps are in points.": not all(results.measures[f.metric].is_ratio for f in shown),
+            "A verdict comes from the whole interval, never from the value alone.": True,
+            "“By chance” is the average value with cases shuffled between groups.": with_chance,
+            "“Mitigated” is the model with the mask.": masked,
+            self._on_the_mask: masked,
+            "“Alternative” is a retrained model.": any(f.subject == "alternative" for f in shown),
             "† The unrounded estimate is below four-fifths.": any(
                 finding.below_four_fifths for finding in shown
             ),
             more(len(found), len(shown), "findings"): True,
         }
         note = words.joined(*(text for text, needed in notes.items() if needed))
-        headings = ["Criterion", "Model", "Verdict", "Value", "95% interval", "Tolerance"]
-        rows = [self._row(finding) for finding in shown]
-        return Table("Every finding, on the test cases", [*headings, "By chance"], rows, 3, note)
+        rows = [self._row(finding, with_chance) for finding in shown]
+        headings = HEADINGS + ["By chance"] * with_chance
+        return ReportTable(f"Every finding, on the {results.tested_on}", headings, rows, 3, note)
 
     @property
-    def told(self) -> list[tuple[str, str]]:
-        """The findings that the body leaves untold, and what could not be compared in any."""
-        told = []
-        for at, finding in enumerate(lookup.in_telling_order(self.results)):
-            text = FindingText(finding, self.results)
-            parts = [text.who, text.bounds] if at >= MAX_TOLD else []
-            parts.append(text.cases_needed)
-            if finding.unassessed and finding.worst:
-                parts.append(f"Not compared: {words.listed(finding.unassessed, 2)}.")
-            if any(parts):
-                told.append((f"{text.heading}.", words.joined(*parts)))
-        return told[:MAX_FURTHER_TOLD]
-
-    @property
-    def rates(self) -> Table:
-        labelled = self.results.scope.has_labels
-        excerpts = rate_excerpts(self.results)
-        rows = []
-        for excerpt in excerpts:
-            for group, rates in excerpt.rows:
-                cells: list[Cell] = [words.grouping(excerpt.profile.grouping)]
-                cells += [_name(group, excerpt.profile), words.clipped(rates.label, 24)]
-                cells += [rates.selection, words.decimal(rates.impact_ratio, 3)]
-                if labelled:
-                    cells += [rates.tpr, rates.fpr, rates.precision]
-                rows.append(Row(cells, "first" if group is excerpt.groups[0] else ""))
-        headings = ["Grouping", "Group", "Outcome", "Selection rate", "Impact ratio"]
-        if labelled:
-            headings += ["True-positive rate", "False-positive rate", "Precision"]
-        note = words.joined(
-            "A rate is undefined where nobody in the group is eligible for it (0/0). A group is"
-            " small below 30 test cases, or 2% of them. The glossary defines each rate.",
-            more(len(rows) + sum(each.omitted for each in excerpts), len(rows), "rows"),
-            more(len(self.results.scope.groupings), MAX_GROUPINGS, "groupings"),
-        )
-        return Table("The submitted model’s rates", headings, rows, 3, note)
-
-    @property
-    def quality(self) -> Table:
-        groups = [(e.profile, g) for e in rate_excerpts(self.results) for g in e.groups]
-        if not self.results.scope.has_labels:
-            groups = []
-        titles = {
-            "calibration_error": "Calibration error",
-            "auc": "AUC",
-            "average_precision": "Average precision",
-            "ndcg": "NDCG",
-        }
-        if ranked := self.results.rates[0].ranked_class:
-            titles["average_precision"] += f" for {words.quoted(ranked)}"
-        held = [name for name in titles if any(getattr(g, name) is not None for _, g in groups)]
-        rows = [
-            Row(
-                [
-                    words.grouping(profile.grouping),
-                    _name(group, profile),
-                    group.accuracy,
-                    words.POINTS.span(group.accuracy.interval),
-                    *(_quality(group, name) for name in held),
-                ]
-            )
-            for profile, group in groups
-        ]
-        headings = ["Grouping", "Group", "Accuracy", "95% interval"]
-        headings += [titles[name] for name in held]
-        note = "" if self.results.model.has_scores else "No scores were recorded."
-        if not self.results.model.scores_are_probabilities:
-            note = "The scores are not probabilities, so they have no calibration error."
-        return Table("Accuracy and score quality in each group", headings, rows, 2, note)
-
-    @cached_property
-    def calibration(self) -> Figure | None:
-        from auditor.report.figures.findings import calibration
-
-        profile = FindingText(lookup.leading(self.results), self.results).profile
-        table = lookup.rates(self.results, profile.grouping)
-        groups = [group for group in table.groups if group.calibration] if table else []
-        if not groups:
-            return None
-        largest = sorted(groups, key=lambda group: -group.size)[:4]
-        caption = (
-            f"Calibration by {words.grouping(profile.grouping)}, for up to four groups. Above the"
-            " dotted line, the scores are too low. Bands of fewer than five cases are not drawn."
-        )
-        return Figure(calibration(largest, profile, self.results.scope.favourable), caption)
+    def _on_the_mask(self) -> str:
+        return ""

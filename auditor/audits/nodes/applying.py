@@ -1,0 +1,159 @@
+"""`audit apply`: a classifier's remedy, on new data."""
+
+import contextlib
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from auditor.audits.apply_checks import check_data, check_model
+from auditor.audits.kind import Shipped
+from auditor.audits.nodes.predictions import output_columns
+from auditor.audits.nodes.trained import read_trained
+from auditor.errors import InputError
+from auditor.folder.tables import as_text
+from auditor.graph import features
+from auditor.graph.graph import Graph
+from auditor.graph.source import Source
+from auditor.models.kinds.baseline import Baseline
+from auditor.models.kinds.in_blocks import read_for
+from auditor.models.kinds.module import OwnModule
+from auditor.models.kinds.recorded import Recorded
+from auditor.models.kinds.registry import kind_of
+from auditor.models.submitted import AuditedModel, ModelKind
+from auditor.population.dataset import unlabelled
+from auditor.population.groups import grouping_of
+from auditor.remedies.candidate import Candidate
+from auditor.results.audit import Results
+from auditor.spec.data import GroupSpec
+from auditor.spec.loader import Request
+from auditor.tables.ranges import ColumnRange
+from auditor.tasks.nodes.signature import own_scores
+from auditor.tasks.nodes.system import System
+from auditor.tasks.signature import InputSignature
+from auditor.work import Work
+
+
+def decisions(shipped: Shipped, request: Request) -> dict[str, Any]:
+    """A row for each scored node: its decisions and probabilities, its group and its cut-off."""
+    candidate = shipped.candidate
+    results = shipped.results
+    if candidate and not results.scope.sample:  # it may need what only a whole graph gives
+        request = request.changed(sample=False)
+    with contextlib.closing(_kind(shipped.folder, results, request)) as kind:
+        kind.audited = AuditedModel(shipped.signature.scale, shipped.signature.flow)
+        system = _system(shipped, kind)
+        changed = candidate.apply(system) if candidate else system
+    columns = output_columns(
+        {"submitted": system.outputs, "recommended": changed.outputs}, system.classes
+    )
+    rows = {"node": as_text(system.graph.ids), **columns, **_rule_columns(system, candidate)}
+    return {name: values[: system.graph.scored] for name, values in rows.items()}
+
+
+def _rule_columns(system: System, candidate: Candidate | None) -> dict[str, np.ndarray]:
+    """The group that the remedy reads, if any, and the cut-off in the owner's units."""
+    size = system.graph.links.size
+    groups = np.full(size, "", dtype=object)
+    for grouping in system.groupings:
+        groups = as_text([*grouping.names, ""])[grouping.codes]
+    cutoff = system.submitted.rule.cutoff
+    if cutoff is None and len(system.classes) == 2 and system.submitted.model:
+        cutoff = 0.5
+    own = np.nan if cutoff is None else round(float(system.submitted.scale.to_score(cutoff)), 6)
+    cutoffs = np.full(size, own)
+    return {
+        "group": groups,
+        "cutoff": candidate.cutoffs_of(system, cutoffs) if candidate else cutoffs,
+    }
+
+
+def _kind(folder: Path, results: Results, request: Request) -> ModelKind:
+    """The spec's model, or else the baseline that the audit saved."""
+    kind = kind_of(request)
+    if not isinstance(kind, Baseline):
+        if results.model.access == "trained":
+            raise InputError(
+                "This audit was of a baseline that it trained, and its remedy is for that model."
+                " Leave `model` out of the spec, or audit your own model first."
+            )
+        return kind
+    trained, state = read_trained(folder)
+    if trained.baseline is None:
+        raise InputError(
+            "This audit was of the team's own model, so the spec must name it under `model`."
+        )
+    if results.scope.folds:
+        warnings.warn(
+            "The audit trained a model for each fold. This is the first fold's.", stacklevel=1
+        )
+    from auditor.models.gnn.architectures import Design  # these import torch
+    from auditor.models.gnn.training import Weights
+
+    return Baseline(
+        request.changed(model=trained.baseline), Weights(Design.of(trained.baseline), state, 0)
+    )
+
+
+def _system(shipped: Shipped, kind: ModelKind) -> System:
+    """The submitted model on the new data, with whatever else the candidate reads."""
+    results, signature, candidate = shipped.results, shipped.signature, shipped.candidate
+    trained = read_trained(shipped.folder)[0]
+    classes = results.scope.classes
+    built_in = isinstance(kind, Baseline)
+    kind, source = read_for(kind, classes=classes)
+    encoder = trained.encoder if built_in else None
+    source, graph, known = unlabelled(source, kind.request.spec, kind.oriented, classes, encoder)
+    groups = candidate.groups if candidate else []
+    if not isinstance(kind, Recorded):
+        check_data(source, signature, kind.request)
+    check_groups(source, groups, results)
+    training = graph
+    needs_training = built_in or (candidate is not None and candidate.reads_training_graph)
+    if needs_training and not built_in and trained.encoder:
+        training = features.encoded_graph(source, trained.encoder)[0]
+    if needs_training and len(training.feature_names) != trained.features:
+        raise InputError(
+            f"The saved model takes {trained.features:,} features, and this data has"
+            f" {len(training.feature_names):,}."
+        )
+    if source.linked and graph.links.directed != results.scope.directed:
+        raise InputError(
+            f"The audited graph was {'' if results.scope.directed else 'un'}directed, and this"
+            " one is not. Check data.directed."
+        )
+    submitted = kind.submit(source, graph, known, results.provenance.seed, Work())
+    if not built_in:
+        _check_same_model(results, signature, kind.plain, source, graph)
+    groupings = [grouping_of(source, group, as_audited=True) for group in groups]
+    system = System(submitted, graph, training, classes, groupings, submitted.outputs)
+    if signature.scores and signature.scale.kind != "probability":
+        if isinstance(kind.plain, OwnModule):
+            raise InputError(
+                f"The audited scores were in {signature.scale.kind}, and a module’s are not."
+            )
+        signature.scores.check_numbers(own_scores(system), "The score", strictly=True)
+    return system
+
+
+def _check_same_model(
+    results: Results, signature: InputSignature, kind: ModelKind, source: Source, graph: Graph
+) -> None:
+    if kind.runs_code and results.model.access != "recorded":
+        now = signature.probe and kind.probe(source, graph, results.scope.classes, signature.probe)
+        check_model(kind.request, results, kind.code_files(), (signature.probe, now))
+    elif kind.runs_code or results.model.access != "recorded":
+        warnings.warn("Nothing could check that this is the audited model.", stacklevel=1)
+
+
+def check_groups(source: Source, groups: list[GroupSpec], results: Results) -> None:
+    """Refuses a column of groups whose values are not those that the remedy has cut-offs for."""
+    for group in groups:
+        if len(group.by) > 1 or group.by == ["degree"] or group.bands or group.through:
+            continue
+        profile = next(each for each in results.scope.groupings if each.grouping == group.by[0])
+        names = profile.values or [each.group for each in profile.groups]
+        blank = profile.unknown / (profile.unknown + sum(each.size for each in profile.groups))
+        audited = ColumnRange(name=group.by[0], categories=[*names, *group.unknown], blank=blank)
+        audited.check(source.attributes.column(group.by[0], "groups.by"))

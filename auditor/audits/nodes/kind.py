@@ -1,0 +1,59 @@
+"""The registration of a model that puts each node in a class."""
+
+from auditor.audits.kind import TaskKind
+from auditor.audits.nodes import analyses
+from auditor.audits.nodes.applying import decisions
+from auditor.audits.nodes.evidence import write_evidence
+from auditor.audits.nodes.explaining import explain_node
+from auditor.audits.nodes.old_formats import OldNodeFormats
+from auditor.audits.nodes.opening import memory_needed, task_of
+from auditor.audits.nodes.over_time import over_time
+from auditor.audits.nodes.recomputing import evidence_differences
+from auditor.audits.nodes.summary import summary
+from auditor.errors import InputError
+from auditor.models.kinds.registry import kind_of
+from auditor.remedies.nodes.registry import REMEDIES
+from auditor.report.nodes.context import NODE_REPORT
+from auditor.results.audit import Results
+from auditor.spec.schema import Spec
+from auditor.tasks.nodes.measuring import measure
+
+OWN_KEYS = """
+    data.scored data.label data.favourable data.cluster data.period data.row_weight
+    criteria.given criteria.positive groups.through groups.links
+    model.predictions model.preprocess model.score_class model.classes model.output_key
+    folds seeds sample alternatives useful_if.auc useful_if.balanced_accuracy
+    mitigation.protocol mitigation.class_weights explanations.actionable
+"""
+
+
+def _with_defaults(spec: Spec) -> Spec:
+    if spec.model.architecture == "lightgcn":
+        raise InputError("lightgcn is for a recommender, which data.recommend names.")
+    model = spec.model.with_defaults(architecture="rgcn" if spec.data.scored else "gcn")
+    return spec.with_sections(model=model)
+
+
+CLASSES = TaskKind(
+    name="classification",
+    noun="a classifier",
+    results=Results,
+    report=NODE_REPORT,
+    claims=lambda spec: True,
+    output="classes",
+    own_keys=OWN_KEYS.split(),
+    with_defaults=_with_defaults,
+    shares_work=True,
+    open=lambda request, run_code: task_of(kind_of(request), run_code),
+    memory=memory_needed,
+    remedies=REMEDIES,
+    measure=measure,
+    analyses=(analyses.remedies, analyses.other_seeds, analyses.explanations, analyses.causes),
+    write_evidence=write_evidence,
+    summary=summary,
+    differences=evidence_differences,
+    apply=decisions,
+    explain=explain_node,
+    over_time=over_time,
+    old_formats=OldNodeFormats(),
+)

@@ -1,0 +1,53 @@
+"""`audit trend`: the leading finding over several audits, in date order."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from auditor.audits.nodes.old_rules import as_read_today
+from auditor.audits.nodes.predictions import read_predictions
+from auditor.codes import NONE
+from auditor.errors import InputError
+from auditor.results.audit import FORMAT_VERSION, Results
+from auditor.results.findings import Finding
+from auditor.results.periods import Trend
+from auditor.statistics.sample import Sample
+from auditor.statistics.trend import trend
+from auditor.tasks.nodes.findings import finding_on
+
+
+def over_time(audits: dict[str, tuple[Path, Results, int]]) -> tuple[Trend, list[Finding]]:
+    """Each verdict is made again, allowing for the number of audits."""
+    if len({(*r.scope.classes, r.scope.favourable) for _, r, _ in audits.values()}) > 1:
+        raise InputError("These audits have other outcomes, so they cannot be compared.")
+    samples = {}
+    findings = []
+    for period, (folder, results, at) in audits.items():
+        held_out, _ = read_predictions(folder, results)
+        if results.format_version < FORMAT_VERSION:
+            held_out = as_read_today(results, held_out)
+        requirement = held_out.requirements[at]
+        sample = held_out.cases.sample(held_out.outputs, requirement)
+        samples[period] = _in_own_units(sample, results)
+        findings.append(
+            finding_on(held_out.cases, held_out.outputs, requirement, looks=len(audits))
+        )
+    names = list(dict.fromkeys(name for sample in samples.values() for name in sample.names))
+    aligned = {period: _with_groups(sample, names) for period, sample in samples.items()}
+    return trend(aligned, requirement.measure, results.findings[at].lead), findings
+
+
+def _in_own_units(sample: Sample, results: Results) -> Sample:
+    """Each audit maps points between 0 and 1 by its own data, which would hide any drift."""
+    bands = results.model.band_scores
+    if results.model.scores_are_probabilities or sample.probabilities is None or not bands:
+        return sample
+    scores = sample.probabilities[:, sample.classes.index(results.model.score_class or "")]
+    points = np.interp(scores, np.arange(len(bands)) / len(bands), bands)
+    return replace(sample, probabilities=np.stack([points, points], axis=1))
+
+
+def _with_groups(sample: Sample, names: list[str]) -> Sample:
+    codes = np.array([*map(names.index, sample.names), NONE])
+    return sample.regrouped(codes[sample.groups], names)

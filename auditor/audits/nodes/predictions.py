@@ -1,0 +1,218 @@
+"""evidence/predictions.csv: everything that the findings are computed from, and reading it back."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from auditor.codes import NONE
+from auditor.folder.tables import as_text, group_column, read_csv, unpooled_column
+from auditor.graph.graph import SPLITS
+from auditor.models.model import Outputs
+from auditor.population.groups import Grouping, Stratification
+from auditor.results.audit import Results
+from auditor.results.findings import Finding
+from auditor.results.record import Subject
+from auditor.results.remedies import NO_REMEDY
+from auditor.results.scope import GroupingProfile
+from auditor.spec.schema import Criterion
+from auditor.statistics.population import REASONS
+from auditor.statistics.trust import Trust
+from auditor.tasks.nodes.cohort import Cohort, Requirement
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.scope import split_of
+from auditor.tasks.nodes.task import NodeTask
+from auditor.tasks.nodes.trust import trust_in
+
+FILE = "evidence/predictions.csv"
+
+
+def named(names: list[str] | tuple[str, ...], codes: np.ndarray) -> np.ndarray:
+    """Each code's name, and a blank for NONE."""
+    return as_text([*names, ""])[codes]
+
+
+def output_columns(subjects: dict[Subject, Outputs], classes: list[str]) -> dict[str, np.ndarray]:
+    """Each subject's decisions, then each one's probabilities."""
+    columns: dict[str, np.ndarray] = {
+        name: named(classes, each.decisions) for name, each in subjects.items()
+    }
+    for subject, outputs in subjects.items():
+        if outputs.probabilities is not None:
+            columns |= {
+                f"{subject}:{name}": outputs.scores[:, at] for at, name in enumerate(classes)
+            }
+    return columns
+
+
+def _given_column(given: list[str]) -> str:
+    return "given:" + "+".join(given)
+
+
+def columns_of(
+    task: NodeTask, held_out: HeldOut, changed: dict[Subject, Outputs]
+) -> dict[str, np.ndarray]:
+    """A row for each scored node."""
+    dataset = task.dataset
+    classes = dataset.known.classes
+    scored = dataset.graph.scored
+    columns = {
+        "node": as_text(dataset.graph.ids[:scored]),
+        "split": named(SPLITS, split_of(task)),
+        "label": named(classes, dataset.labels),
+    }
+    columns |= {group_column(g.key): named(g.names, g.codes) for g in dataset.groupings}
+    subjects: dict[Subject, Outputs] = {"submitted": held_out.outputs, **changed}
+    subjects.setdefault("recommended", held_out.outputs)
+    columns |= output_columns(subjects, classes)
+    columns |= {"cluster": task.clusters, "degree": dataset.graph.links.degree}
+    for each in held_out.requirements:
+        if each.strata is not None:
+            columns[_given_column(each.criterion.given)] = each.strata.codes
+    for grouping in dataset.groupings:
+        if unpooled := grouping.unpooled:
+            columns[unpooled_column(grouping.key)] = named(unpooled.names, unpooled.codes)
+    if (left_out := _left_out(held_out.cases, scored)).any():
+        columns["left_out"] = left_out
+    if dataset.periods:
+        columns["period"] = named(dataset.periods.names, dataset.periods.codes)
+    if dataset.row_weights is not None:
+        columns["weight"] = dataset.row_weights
+    if len(held_out.remedy_cases) < len(held_out.cases):
+        columns["measures_remedy"] = np.isin(np.arange(scored), held_out.remedy_cases.nodes).astype(
+            int
+        )
+    return {name: values[:scored] for name, values in columns.items()}
+
+
+def _left_out(cases: Cohort, size: int) -> np.ndarray:
+    """For each row, a reason that the other columns do not show, or else a blank."""
+    reasons = np.full(size, "", dtype=object)
+    if cases.assumed is not None:
+        reasons[cases.nodes[cases.assumed]] = "assumed_outcome"
+    if cases.others is not None:
+        reasons[cases.others.nodes[cases.others.dropped == REASONS.index("no_split")]] = "no_split"
+    return reasons
+
+
+def read_predictions(folder: Path, results: Results) -> tuple[HeldOut, dict[Subject, Outputs]]:
+    """The held-out cases and the changed systems' outputs, as the evidence has them."""
+    rows = read_csv(folder / FILE)
+    rows = rows if "left_out" in rows else rows.assign(left_out="")
+    stored = _Stored(rows[(rows["split"] == "test") | (rows["left_out"] == "no_split")], results)
+    subjects = dict.fromkeys(f.subject for f in results.findings if f.subject != "submitted")
+    if results.recommendation.remedy == NO_REMEDY:
+        subjects.pop("recommended", None)
+    return stored.held_out(), {subject: stored.outputs(subject) for subject in subjects}
+
+
+def stored_trust(results: Results) -> Trust:
+    """What the results record of the test as a whole."""
+    model = results.model
+    return trust_in(
+        results.about.attested,
+        results.scope.leaks,
+        model.usefulness,
+        useless=model.useless or model.one_answer,
+        trained_here=model.access == "trained",
+        is_log=results.scope.is_log,
+        split_supplied=results.scope.split_supplied,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Stored:
+    """The held-out rows of the evidence, numbered from 0, and the results that name their codes."""
+
+    rows: pd.DataFrame
+    results: Results
+
+    def held_out(self) -> HeldOut:
+        rows = self.rows
+        everyone = self._everyone()
+        outputs = self.outputs("submitted")
+        left_out = rows["left_out"].to_numpy()
+        cases = everyone.setting_aside(left_out == "no_split", "no_split")
+        cases = cases.setting_aside(outputs.decisions[cases.nodes] == NONE, "no_output")
+        if (assumed := left_out[cases.nodes] == "assumed_outcome").any():
+            cases = cases.disbelieving(assumed)
+        chose = np.zeros(len(rows), dtype=bool)
+        if "measures_remedy" in rows:
+            chose = (rows["measures_remedy"] != "1").to_numpy()
+        wholes = [f for f in self.results.findings if f.subject == "submitted" and not f.is_part]
+        return HeldOut(
+            cases=cases,
+            remedy_cases=cases.setting_aside(chose[cases.nodes], "chose_remedy"),
+            requirements=[self._requirement(finding, cases) for finding in wholes],
+            outputs=outputs,
+            labels=everyone.labels,
+            seed=self.results.provenance.seed,
+        )
+
+    def outputs(self, subject: str) -> Outputs:
+        rows = self.rows
+        classes = self.results.scope.classes
+        scores = [f"{subject}:{name}" for name in classes]
+        return Outputs(
+            self._codes(subject, classes),
+            rows[scores].replace("", None).astype(float).to_numpy() if scores[0] in rows else None,
+        )
+
+    def _codes(self, column: str, names: list[str]) -> np.ndarray:
+        cells = self.rows[column]
+        found = pd.Index(names).get_indexer(cells)
+        if (unknown := (found == NONE) & (cells != "")).any():
+            raise ValueError(f"{column} holds {cells[unknown].iloc[0]!r}")
+        return found
+
+    def _everyone(self) -> Cohort:
+        rows = self.rows
+        scope = self.results.scope
+        return Cohort(
+            nodes=np.arange(len(rows)),
+            labels=self._codes("label", scope.classes),
+            clusters=rows["cluster"].astype(np.int64).to_numpy(),
+            weights=rows["weight"].astype(float).to_numpy() if "weight" in rows else None,
+            classes=scope.classes,
+            favourable=None if scope.favourable is None else scope.classes.index(scope.favourable),
+            calibrated=self.results.model.scores_are_probabilities,
+            periods=self._codes("period", scope.periods) if scope.periods else None,
+            period_names=scope.periods,
+            trust=stored_trust(self.results),
+        )
+
+    @cached_property
+    def _groupings(self) -> dict[str, Grouping]:
+        profiles = self.results.scope.groupings
+        return {group_column(each.grouping): self._grouping(each) for each in profiles}
+
+    def _grouping(self, profile: GroupingProfile) -> Grouping:
+        names = [group.group for group in profile.groups]
+        by = [profile.grouping] if isinstance(profile.grouping, str) else profile.grouping
+        reference = None if profile.reference is None else names.index(profile.reference)
+        grouping = Grouping(by, self._codes(group_column(by), names), names, reference=reference)
+        if not profile.values:
+            return grouping
+        codes = self._codes(unpooled_column(by), profile.values)
+        return replace(grouping, unpooled=Grouping(by, codes, profile.values))
+
+    def _requirement(self, finding: Finding, cases: Cohort) -> Requirement:
+        criterion = Criterion(
+            metric=finding.metric,
+            tolerance=None if finding.default_tolerance else finding.tolerance,
+            given=finding.given,
+            positive=finding.positive,
+        )
+        strata = None
+        if finding.given:
+            codes = self.rows[_given_column(finding.given)].astype(np.int64).to_numpy()
+            known = (
+                each.values for each in self.results.scope.strata if each.given == finding.given
+            )
+            strata = Stratification(codes, next(known, []))
+        measure = criterion.measure_among(cases.classes, cases.favourable)
+        return Requirement(
+            self._groupings[group_column(finding.grouping)], criterion, measure, strata
+        )

@@ -1,0 +1,3 @@
+"""The code of a row that has no value: no label, no group, no decision."""
+
+NONE = -1  # no label, no group, no edge

@@ -1,0 +1,138 @@
+"""Decisions or scores that a model's owner recorded in a table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from auditor.codes import NONE
+from auditor.errors import InputError
+from auditor.graph.graph import TEST, Graph, KnownLabels
+from auditor.graph.source import Source, no_labels
+from auditor.models.kinds.output_table import Read, read_outputs, rows_to_nodes
+from auditor.models.model import DecisionRule, Outputs
+from auditor.models.scale import Scale
+from auditor.models.submitted import ModelKind, Submitted
+from auditor.spec.loader import Request
+from auditor.spec.model import ModelSpec
+from auditor.work import Work
+
+REPRODUCED_WITHIN = 1e-3
+
+
+class Recorded(ModelKind):
+    """Outputs alone, without the model that gave them."""
+
+    @classmethod
+    def of(cls, request: Request) -> Self | None:
+        return cls(request) if request.spec.model.predictions else None
+
+    def submit(
+        self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
+    ) -> Submitted:
+        rule = self.rule(known.classes)
+        read = read_recorded(self.request.spec.model, source, known, rule, self.scale)
+        kind = "decisions" if read.outputs.probabilities is None else "scores"
+        design = f"recorded {kind}, without the model"
+        return Submitted(
+            "recorded", design, read.rule, read.outputs, notes=read.notes, scale=read.scale
+        )
+
+
+def check_reproduced(
+    ours: Outputs, theirs: Outputs, ids: np.ndarray, repeats: list[Outputs]
+) -> int:
+    """Returns how many recorded outputs the model gives. Refuses it unless it gives them all.
+
+    A random model must be about as near to them as to its own further calls.
+    """
+    nodes = np.flatnonzero(theirs.decisions != NONE)
+    errors = _errors(ours, theirs, theirs)
+    if repeats and errors.mean() <= 1.5 * max(
+        _errors(ours, each, theirs).mean() for each in repeats
+    ):
+        return len(nodes)
+    if (wrong := errors > REPRODUCED_WITHIN).any():
+        raise InputError(
+            f"The model does not reproduce model.predictions: {wrong.sum():,} of {len(nodes):,} "
+            f"nodes differ, node {ids[nodes[errors.argmax()]]!r} by {errors.max():.3g}. Check the "
+            "weights, the order and scaling of data.features, model.classes, data.directed and,"
+            " in a typed graph, model.relations."
+        )
+    return len(nodes)
+
+
+def _errors(ours: Outputs, other: Outputs, recorded: Outputs) -> np.ndarray:
+    """How far two sets of outputs are apart, for the nodes and in the way that were recorded."""
+    nodes = recorded.decisions != NONE
+    if recorded.probabilities is None or ours.probabilities is None:
+        return (ours.decisions != other.decisions)[nodes].astype(float)
+    return np.abs(ours.scores - other.scores)[nodes].max(axis=1)
+
+
+def reproducing(
+    spec: ModelSpec, source: Source, classes: list[str], rule: DecisionRule
+) -> Callable[[np.ndarray], bool] | None:
+    """Returns a test of whether some scores are the owner's recorded ones, if there are any."""
+    if not spec.predictions:
+        return None
+
+    def reproduces(scores: np.ndarray) -> bool:
+        unknown = np.full(len(source.ids), NONE)
+        known = KnownLabels(unknown, np.full(len(unknown), TEST), classes, None)
+        unlabelled = replace(source, labels=no_labels(source.scored.size))
+        read = read_recorded(spec, unlabelled, known, rule)
+        ours = Outputs(read.rule.decide(scores), scores)
+        return bool(_errors(ours, read.outputs, read.outputs).max() <= REPRODUCED_WITHIN)
+
+    return reproduces
+
+
+def read_recorded(
+    spec: ModelSpec,
+    source: Source,
+    known: KnownLabels,
+    rule: DecisionRule,
+    scale: Scale | None = None,
+) -> Read:
+    """The outputs node by node. Those with none have NONE, which most test nodes may not."""
+    table = source.recorded
+    assert table is not None
+    scored = source.scored
+    if table is scored.table:
+        nodes = np.arange(scored.size)
+    else:
+        nodes = rows_to_nodes(table, scored.ids, scored.id_column)
+    test = known.split == TEST
+    needed = test & source.padded(source.labels.codes != NONE, False)
+    advice = "Add them, or mark the nodes to be audited with data.split."
+    most_lacking = needed.sum() / 2  # fewer are counted as left out, and may raise a doubt
+    if len(absent := np.setdiff1d(np.flatnonzero(needed), nodes)) > most_lacking:
+        raise InputError(
+            f"{table.file} has no row for {len(absent):,} of the test nodes, such as "
+            f"{source.ids[absent[0]]!r}. {advice}"
+        )
+    read = read_outputs(table, spec, known.classes, rule, scale)
+    blank = needed[nodes] & (read.outputs.decisions == NONE)
+    if blank.sum() + len(absent) > most_lacking:
+        read.column.refuse(blank, f"is blank, as it is for most test nodes. {advice}")
+    decisions = np.full(len(source.ids), NONE)
+    decisions[nodes] = read.outputs.decisions
+    if (decisions[test] == NONE).all():
+        raise InputError(f"{table.file} has no output for any test node.")
+    probabilities = None
+    if read.outputs.probabilities is not None:
+        probabilities = np.full((len(source.ids), len(known.classes)), np.nan)
+        probabilities[nodes] = read.outputs.probabilities
+        unscored = np.isnan(probabilities).any(axis=1) & (decisions != NONE)
+        if count := int((unscored & test).sum()):
+            note = (
+                f"{count:,} test cases have a decision but no score. So that they count, the"
+                " decisions were audited without the scores."
+            )
+            return Read(
+                Outputs(decisions, None), DecisionRule(), Scale(), read.column, [*read.notes, note]
+            )
+        decisions[unscored] = NONE
+    return replace(read, outputs=Outputs(decisions, probabilities))

@@ -1,0 +1,1 @@
+"""Loading, checking and calling a team's own torch module."""

@@ -1,0 +1,1 @@
+"""Recognising a team's module as layers that exact paths can be traced through."""

@@ -1,0 +1,1 @@
+"""The people who are audited: their labels, split, groups and pseudonyms."""

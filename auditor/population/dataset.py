@@ -1,0 +1,204 @@
+"""A source made ready for one seed. This is the only record that holds test labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from auditor.codes import NONE
+from auditor.errors import InputError
+from auditor.graph import features
+from auditor.graph.encoder import Encoder
+from auditor.graph.graph import TEST, TRAIN, UNUSED, VALIDATION, Graph, KnownLabels
+from auditor.graph.matrices import compact
+from auditor.graph.source import Source
+from auditor.population import sampling
+from auditor.population.classes import classes_of, rare_classes
+from auditor.population.groups import Grouping, grouping_of
+from auditor.population.pseudonyms import Pseudonyms
+from auditor.population.split import parts_in, random_split, supplied_split
+from auditor.readers.reading import cache_folder, read_source
+from auditor.readers.where import narrowed, picked_rows
+from auditor.spec.schema import Spec
+from auditor.tables.column import Categories, find
+from auditor.tables.periods import read_periods
+
+__all__ = ["Dataset", "cache_folder", "prepare", "read_source", "unlabelled"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Every array has a row for each node.
+
+    `graph` is what the submitted model reads. `training_graph` is the same graph for the models
+    that the audit trains, with its features as `encoder` makes them, if there is one.
+
+    `picked` flags the scored nodes that `data.where` picks, and `unassigned` those of them that a
+    supplied split puts in no part.
+    """
+
+    graph: Graph
+    training_graph: Graph
+    labels: np.ndarray
+    known: KnownLabels
+    groupings: list[Grouping]
+    notes: list[str]
+    pseudonyms: Pseudonyms | None = None
+    encoder: Encoder | None = None
+    clusters: np.ndarray | None = None
+    periods: Categories | None = None
+    row_weights: np.ndarray | None = None
+    picked: np.ndarray | None = None
+    unassigned: np.ndarray | None = None
+
+    @property
+    def test(self) -> np.ndarray:
+        """Every test node, whether or not its outcome is known."""
+        return np.flatnonzero(self.known.split == TEST)
+
+    @property
+    def labelled_test(self) -> np.ndarray:
+        return self.test[self.labels[self.test] != NONE]
+
+
+def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
+    """Draws the split, forms the groups and encodes the features."""
+    labels, classes = classes_of(source, spec)
+    declared = sampling.declared_clusters(source, spec.data.cluster)
+    split, split_notes = _split(source, labels != NONE, declared, seed)
+    picked = picked_rows(source, spec.data)
+    if picked is not None:
+        split = _among(split, picked)
+    groupings = [grouping_of(source, group, picked) for group in spec.groups]
+    graph, training, feature_notes = _graphs(source, np.flatnonzero(split == TRAIN))
+    clusters, cluster_notes = sampling.clusters_of(source, spec, declared)
+    periods = _periods(source, spec.data.period, picked)
+    notes = [
+        *source.notes,
+        *source.labels.notes,
+        *rare_classes(labels, classes),
+        *split_notes,
+        *feature_notes,
+        *(note for grouping in groupings for note in grouping.notes),
+        *cluster_notes,
+        *(periods.notes if periods else []),
+    ]
+    dataset = Dataset(
+        graph,
+        training,
+        source.padded(labels),
+        _known(source, spec, labels, split, classes),
+        groupings,
+        list(dict.fromkeys(notes)),
+        encoder=training.encoder,
+        clusters=clusters,
+        periods=periods,
+        row_weights=sampling.row_weights(source, spec.data.row_weight),
+        picked=picked,
+        unassigned=_unassigned(source, picked),
+    )
+    return _pseudonymised(dataset, Pseudonyms(source)) if spec.report.pseudonymise else dataset
+
+
+def unlabelled(
+    source: Source,
+    spec: Spec,
+    oriented: Callable[[Source], Source],
+    classes: list[str],
+    encoder: Encoder | None = None,
+) -> tuple[Source, Graph, KnownLabels]:
+    """New data for an audited model to score. Every scored node is a test node with no label.
+
+    `oriented` is the model kind's. With a saved `encoder`, the graph is for a model that the audit
+    trained. Without one, it is as the submitted model reads it.
+    """
+    size = source.scored.size
+    labels = np.full(size, NONE)
+    source = oriented(replace(source, label="", labels=Categories(labels, classes, []), split=None))
+    if encoder is None:
+        graph = _graphs(source, np.arange(size))[0]
+    else:
+        graph, notes = features.encoded_graph(source, encoder)
+        source = replace(source, notes=source.notes + notes)
+    return source, graph, _known(source, spec, labels, np.full(size, TEST), classes)
+
+
+def _known(
+    source: Source, spec: Spec, labels: np.ndarray, split: np.ndarray, classes: list[str]
+) -> KnownLabels:
+    favourable = spec.data.favourable
+    return KnownLabels(
+        labels=source.padded(np.where(np.isin(split, (TEST, UNUSED)), NONE, labels)),
+        split=source.padded(split, UNUSED),
+        classes=classes,
+        favourable=None if favourable is None else find(favourable, classes, "data.favourable"),
+    )
+
+
+def _split(
+    source: Source, labelled: np.ndarray, clusters: np.ndarray | None, seed: int
+) -> tuple[np.ndarray, list[str]]:
+    if source.split is not None:
+        return supplied_split(source.split, labelled, seed)
+    if not source.linked or not source.label:
+        return np.full(len(labelled), TEST), []
+    return random_split(labelled, seed, clusters), []
+
+
+def _among(split: np.ndarray, picked: np.ndarray) -> np.ndarray:
+    """The other rows still train a baseline and pass messages, but neither choose nor measure."""
+    split = np.where(~picked & np.isin(split, (VALIDATION, TEST)), UNUSED, split)
+    if not (split == TEST).any():
+        raise InputError(f"data.where picks {picked.sum():,} rows, and none is a test row.")
+    return split
+
+
+def _unassigned(source: Source, picked: np.ndarray | None) -> np.ndarray | None:
+    if source.split is None:
+        return None
+    return (parts_in(source.split) == UNUSED) & (True if picked is None else picked)
+
+
+def _graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]:
+    """The graph for the submitted model and the one for training, with notes on the first."""
+    ready = not isinstance(source.scored.features, list)
+    as_written = source.declared is not None and not source.awaits_preprocessing
+    if not ready and not as_written:
+        encoder, notes = features.fit_encoder(source, train)
+        graph, remarks = features.encoded_graph(source, encoder)
+        return graph, graph, remarks + notes
+    graph = features.written_graph(source)
+    if graph.stored:
+        return graph, graph, []
+    plain = replace(graph, features=compact(graph.features), arcs=None)
+    if not as_written:
+        return plain, plain, []
+    if ready and any(sparse.issparse(nodes.features) for nodes in source.nodes):
+        return graph, plain, []  # scaling would fill a sparse matrix
+    return graph, features.encoded_graph(source, features.fit_encoder(source, train)[0])[0], []
+
+
+def _periods(source: Source, name: str | None, picked: np.ndarray | None) -> Categories | None:
+    if not name:
+        return None
+    periods = narrowed(read_periods(source.attributes.column(name, "data.period")), picked)
+    return replace(periods, codes=source.padded(periods.codes))
+
+
+def _pseudonymised(dataset: Dataset, hidden: Pseudonyms) -> Dataset:
+    def disguised(graph: Graph) -> Graph:
+        names = hidden.features(graph.feature_names)
+        return replace(graph, ids=hidden.ids, feature_names=names, withheld=hidden.id_columns)
+
+    graph = disguised(dataset.graph)
+    shared = dataset.training_graph is dataset.graph
+    return replace(
+        dataset,
+        graph=graph,
+        training_graph=graph if shared else disguised(dataset.training_graph),
+        groupings=[hidden.grouping(grouping) for grouping in dataset.groupings],
+        notes=[hidden.note(note) for note in dataset.notes],
+        pseudonyms=hidden,
+        encoder=dataset.encoder and hidden.encoder(dataset.encoder),
+    )

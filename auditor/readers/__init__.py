@@ -1,0 +1,1 @@
+"""From tables, saved graphs and public datasets to one graph."""

@@ -1,0 +1,51 @@
+"""A candidate: one change that turns a system into another."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from auditor.results.record import Array, Record
+from auditor.spec.data import GroupSpec
+
+
+class Candidate(Record):
+    """One change. It is saved as JSON, with its `tensors` as safetensors.
+
+    Among a remedy's candidates that do about as well, the one with the least `size` is taken.
+    `groups` are the groupings that it reads when it decides.
+    """
+
+    name: str
+    size: float = 0
+    groups: list[GroupSpec] = []
+    tensors: dict[str, Array] = {}
+
+    def apply(self, system: Any) -> Any:
+        """The submitted system with this change made."""
+        raise NotImplementedError
+
+    def describe(self, changed: Any) -> str:
+        """What to do, in sentences that start with an imperative."""
+        raise NotImplementedError
+
+    def cutoffs_of(self, system: Any, usual: np.ndarray) -> np.ndarray:
+        """Each node's cut-off under this change, in the owner's units. NaN where it has none."""
+        return usual
+
+    @property
+    def reads_training_graph(self) -> bool:
+        """Whether it runs a model that the audit trained."""
+        return False
+
+    @property
+    def reads_attribute(self) -> bool:
+        return any(group.by != ["degree"] for group in self.groups)
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A remedy's candidates. `controls` are measured beside them, and never chosen."""
+
+    candidates: list[Candidate]
+    controls: list[Candidate] = field(default_factory=list)

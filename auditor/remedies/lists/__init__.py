@@ -1,0 +1,1 @@
+"""The remedy for a recommender."""

@@ -1,0 +1,1 @@
+"""The remedies for a model that scores nodes."""

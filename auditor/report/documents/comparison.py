@@ -1,0 +1,129 @@
+"""What changed between two audits, as Markdown."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from auditor.errors import InputError
+from auditor.report.documents.html import markdown
+from auditor.report.sections.task_report import TaskReport
+from auditor.report.text import lookup, words
+from auditor.report.text.finding_name import FindingName
+from auditor.results.audit import Audit
+
+
+def _flat(values: Any, at: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(values, dict):
+        for key, value in values.items():
+            yield from _flat(value, f"{at}.{key}".lstrip("."))
+    elif isinstance(values, list) and values and isinstance(values[0], dict):
+        for number, value in enumerate(values, 1):
+            yield from _flat(value, f"{at}.{number}")
+    elif isinstance(values, list):
+        yield at, ", ".join(map(str, values)) or "empty"
+    else:
+        yield at, values
+
+
+def _worse_off(text: FindingName | None) -> str | None:
+    if text is None or text.finding.worse_off is None:
+        return None
+    return words.group(text.finding.worse_off, text.profile)
+
+
+def _cell(text: FindingName | None) -> str:
+    if text is None:
+        return "not audited"
+    if text.finding.value is None:
+        return text.verdict.lower()
+    cell = f"{text.amount} ({text.span}), {text.verdict.lower()}"
+    worse = _worse_off(text)
+    return f"{cell}; worse off: {markdown(worse)}" if worse else cell
+
+
+def _change(was: FindingName | None, now: FindingName | None) -> str:
+    if was is None or now is None:
+        return "added" if now else "**dropped**"
+    old = was.finding
+    new = now.finding
+    parts = []
+    if old.value is not None and new.value is not None:
+        same = old.value == new.value
+        parts.append("none" if same else now.scale.amount(new.value - old.value, signed=True))
+    if old.verdict != new.verdict:
+        parts.append("**verdict changed**")
+    if old.tolerance != new.tolerance:
+        parts.append(f"**tolerance changed** from {old.tolerance:g} to {new.tolerance:g}")
+    worse = {_worse_off(was), _worse_off(now)}
+    if len(worse - {None}) == 2:
+        parts.append("**another group is worse off**")
+    return "; ".join(parts) or "none"
+
+
+def _context(old: Audit, new: Audit, report: TaskReport) -> list[str]:
+    specs = [dict(_flat(each.provenance.spec)) for each in (old, new)]
+    inputs = [
+        {(i.key, i.name if i.key == "data.dataset" else ""): i.sha256 for i in r.provenance.inputs}
+        for r in (old, new)
+    ]
+    lines = report.changes(old, new)
+    lines += [
+        f"The {name} model is not useful, so none of its findings counts as a pass."
+        for name, r in (("old", old), ("new", new))
+        if r.model_faults()
+    ]
+    lines += [
+        f"The content of {key[0]} changed."
+        for key in inputs[0]
+        if inputs[0][key] != inputs[1].get(key, inputs[0][key])
+    ]
+    lines += [
+        f"{key}: {specs[0].get(key, 'not set')} became {specs[1].get(key, 'not set')}."
+        for key in specs[0] | specs[1]
+        if specs[0].get(key) != specs[1].get(key)
+    ]
+    remedies = [each.recommendation.remedy for each in (old, new)]
+    if remedies[0] != remedies[1]:
+        lines.append(f"The recommended remedy was {remedies[0]}, and is now {remedies[1]}.")
+    return lines
+
+
+def _by_key(results: Audit, report: TaskReport) -> dict[tuple[str, ...], FindingName]:
+    """Returns the findings on the whole data. With no remedy, `recommended` repeats `submitted`."""
+    hidden = () if lookup.has_remedy(results) else ("recommended",)
+    return {
+        (f.subject, lookup.part(f), *map(str, f.subject_matter)): report.page.finding_text(
+            f, results
+        )
+        for f in results.findings
+        if lookup.is_listed(f) and f.subject not in hidden
+    }
+
+
+def comparison(old: Audit, new: Audit, report: TaskReport) -> str:
+    """Returns what changed in the inputs, the spec and each finding."""
+    if old.task != new.task:
+        raise InputError(f"An audit of {old.task} cannot be compared with one of {new.task}.")
+    before = _by_key(old, report)
+    after = _by_key(new, report)
+    rows = []
+    for key, text in (before | after).items():
+        was = before.get(key)
+        now = after.get(key)
+        cells = [key[0], markdown(text.title), _cell(was), _cell(now), _change(was, now)]
+        rows.append(f"| {' | '.join(cells)} |")
+    return "\n".join(
+        [
+            (
+                f"# Audit {markdown(old.audit_id)} ({old.about.date}) to {markdown(new.audit_id)}"
+                f" ({new.about.date})\n"
+            ),
+            *(f"- {markdown(line)}" for line in _context(old, new, report)),
+            "\n| Model | Finding | Before (95% interval) | Now (95% interval) | Change |",
+            "| --- | --- | --- | --- | --- |",
+            *rows,
+            (
+                "\nThe changes are not tested for significance. Where intervals overlap, a change"
+                " may be chance."
+            ),
+        ]
+    )

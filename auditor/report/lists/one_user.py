@@ -1,0 +1,105 @@
+"""One user's list, and the paths behind its first item."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from auditor.report.layout.blocks import Figure, ReportTable, Row
+from auditor.report.lists.findings import MAX_PATHS, quality, user_groupings
+from auditor.report.text import words
+from auditor.results.lists import ListResults, RepresentativeUser
+
+
+@dataclass(frozen=True)
+class OneUser:
+    """What the report and `audit explain` say of one user."""
+
+    results: ListResults
+    user: RepresentativeUser
+
+    @property
+    def sentences(self) -> list[str]:
+        user = self.user
+        groupings = user_groupings(self.results)
+        group = f" ({words.group(user.group, groupings[0])})" if groupings else ""
+        known = words.count(user.degree, "training link")
+        found = [f"User {user.user}{group} has {known}."]
+        found.append(f"Their list: {', '.join(user.items)}." if user.items else "They got no list.")
+        if user.ndcg is None:
+            found.append("They have no test link, so the list’s quality cannot be measured.")
+        else:
+            found.append(
+                f"It holds {sum(user.hits)} of their {words.count(user.test_links, 'test link')},"
+                f" for a quality (NDCG) of {quality(user.ndcg)}."
+            )
+        if user.recommended_items is not None:
+            after = (
+                "" if user.ndcg is None else f", for a quality of {quality(user.recommended_ndcg)}"
+            )
+            found.append(f"With the remedy: {', '.join(user.recommended_items)}{after}.")
+        if user.suggestion is None:
+            found.append(
+                "No paths are shown: they are traced only in a LightGCN that the audit trained."
+            )
+        return found
+
+    @property
+    def text(self) -> str:
+        """The sentences, and the table of paths as lines."""
+        lines = self.sentences
+        if table := self.paths:
+            lines += ["", table.caption]
+            lines += [f"  {row.cells[1]}  {row.cells[0]}" for row in table.rows]
+            lines.append(table.note)
+        return "\n".join(lines)
+
+    @cached_property
+    def diagram(self) -> Figure | None:
+        from auditor.report.lists.figures import suggestion_paths
+
+        user = self.user
+        if user.suggestion is None or not user.suggestion.paths:
+            return None
+        caption = (
+            "Each path runs from the user to an item that they have, to another user who has it"
+            " too, and on to the item suggested."
+        )
+        return Figure(suggestion_paths(user.user, user.suggestion), caption)
+
+    @property
+    def paths(self) -> ReportTable | None:
+        user = self.user
+        if (found := user.suggestion) is None:
+            return None
+        shown = found.paths[:MAX_PATHS]
+        parts = [
+            (
+                (
+                    f"{at}. Through item {words.node(path.item)} and user"
+                    f" {words.node(path.neighbour)}"
+                ),
+                path.contribution,
+            )
+            for at, path in enumerate(shown, 1)
+        ]
+        rest = found.other_paths + sum(path.contribution for path in found.paths[len(shown) :])
+        parts += [("All other such paths", rest), ("The user’s items themselves", found.items)]
+        parts += [
+            ("What the model learnt of the user", found.own),
+            ("The whole score", found.score),
+        ]
+        rows = [
+            Row(
+                [
+                    name,
+                    words.decimal(value, 3, signed=True),
+                    words.percent(value / found.score if found.score else None),
+                ],
+                "chosen" if name == parts[-1][0] else "",
+            )
+            for name, value in parts
+        ]
+        caption = (
+            f"Why item {words.node(found.item)} heads the list of user {words.node(user.user)}"
+        )
+        note = "This describes the model’s arithmetic, not the user’s reasons."
+        return ReportTable(caption, ["Part", "Score", "Share"], rows, 1, note)

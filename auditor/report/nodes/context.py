@@ -1,0 +1,109 @@
+"""The names that a classifier's templates can use. docs/templates.md describes them."""
+
+from dataclasses import dataclass
+
+from auditor.report.layout.blocks import Picture, Section
+from auditor.report.nodes import decisions, path_text
+from auditor.report.nodes.explanation import node_text
+from auditor.report.nodes.front_page import FrontPage
+from auditor.report.nodes.sections.actions import Actions
+from auditor.report.nodes.sections.affected import Affected
+from auditor.report.nodes.sections.alternatives import AlternativesSection
+from auditor.report.nodes.sections.appendix import Appendix
+from auditor.report.nodes.sections.cases import CasesSection
+from auditor.report.nodes.sections.causes import Why
+from auditor.report.nodes.sections.findings import Findings
+from auditor.report.nodes.sections.links import LinksSection
+from auditor.report.nodes.sections.mitigation import MaskSection
+from auditor.report.nodes.sections.model import ModelSection
+from auditor.report.nodes.sections.paths import Paths
+from auditor.report.nodes.sections.periods import Periods
+from auditor.report.nodes.sections.remedies import Remedies
+from auditor.report.nodes.sections.scope import Data
+from auditor.report.nodes.sections.sensitivity import Robustness
+from auditor.report.nodes.sections.shift import Shifted
+from auditor.report.sections.task_report import TaskReport
+from auditor.report.text import words
+from auditor.results.audit import Results
+from auditor.results.explanations import Comparator, Counterfactual, PathExplanation
+from auditor.results.scope import Scope
+
+SECTIONS: list[type[Section[Results]]] = [
+    *(ModelSection, Affected, Why, Remedies, LinksSection, Actions),
+    *(
+        Data,
+        Findings,
+        Periods,
+        Robustness,
+        MaskSection,
+        Shifted,
+        Paths,
+        CasesSection,
+        AlternativesSection,
+        Appendix,
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The diagrams of single cases. Each is None where there is nothing to draw."""
+
+    def path_diagram(self, case: PathExplanation, scope: Scope) -> Picture:
+        from auditor.report.nodes.figures import diagrams
+
+        return diagrams.path_diagram(case, scope)
+
+    def counterfactual_diagram(self, case: Counterfactual, scope: Scope) -> Picture | None:
+        from auditor.report.nodes.figures import diagrams
+
+        return diagrams.counterfactual_diagram(case, scope)
+
+    def comparator_diagram(self, case: Comparator, scope: Scope) -> Picture | None:
+        from auditor.report.nodes.figures import diagrams
+
+        return diagrams.comparator_diagram(case, scope)
+
+
+@dataclass(frozen=True)
+class Tell:
+    """The words for single cases."""
+
+    scope: Scope
+
+    def paths(self, case: PathExplanation) -> path_text.PathStory:
+        return path_text.PathStory(case, self.scope)
+
+    def subgraph(self, case: Counterfactual) -> str:
+        return decisions.counterfactual_story(case)
+
+    def comparator(self, case: Comparator) -> decisions.ComparatorStory:
+        return decisions.ComparatorStory(case, self.scope)
+
+
+def _classifier_changes(old: Results, new: Results) -> list[str]:
+    lines = [
+        f"Accuracy: {words.share(old.model.accuracy)} before,"
+        f" {words.share(new.model.accuracy)} now."
+    ]
+    thresholds = [
+        next((g.threshold for g in r.scope.groupings if g.threshold is not None), None)
+        for r in (old, new)
+    ]
+    if None not in thresholds and thresholds[0] != thresholds[1]:
+        lines.append(
+            f"The degree threshold moved from {thresholds[0]:g} to {thresholds[1]:g}, so those"
+            " groups differ."
+        )
+    return lines
+
+
+NODE_REPORT = TaskReport(
+    page=FrontPage,
+    sections=SECTIONS,
+    names=lambda results: {"tell": Tell(results.scope), "draw": Draw()},
+    quality_name="Accuracy",
+    quality=lambda results: words.percent(results.model.accuracy.value),
+    changes=_classifier_changes,
+    explanation=node_text,
+)

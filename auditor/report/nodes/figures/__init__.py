@@ -1,0 +1,1 @@
+"""The figures of that report. They are imported only when one is drawn."""

@@ -1,0 +1,46 @@
+"""Finding one's way in the results of a classifier."""
+
+from auditor.report.text.lookup import findings
+from auditor.results.audit import Results
+from auditor.results.findings import GroupingRates
+from auditor.results.mitigation import Mitigation
+from auditor.results.record import Subject
+from auditor.results.remedies import RemedyOutcome
+
+
+def rates(
+    results: Results, grouping: str | list[str], subject: Subject = "submitted"
+) -> GroupingRates | None:
+    """Returns one model's rates under one grouping, if they were measured."""
+    tables = (t for t in results.rates if t.subject == subject and t.grouping == grouping)
+    return next(tables, None)
+
+
+def recommended(results: Results) -> RemedyOutcome | None:
+    """Returns the remedy that the audit recommends, if it recommends one."""
+    advice = results.recommendation
+    return next((each for each in advice.tried if each.remedy == advice.remedy), None)
+
+
+def mask(results: Results) -> Mitigation | None:
+    """Returns the mask's record, if one was learnt."""
+    return results.mitigation if isinstance(results.mitigation, Mitigation) else None
+
+
+def in_sample(results: Results) -> bool:
+    """Returns whether the mask saw the labels that it is scored on."""
+    mitigation = mask(results)
+    return mitigation is not None and mitigation.protocol == "paper"
+
+
+def class_order(results: Results, grouping: str | list[str]) -> list[str]:
+    """Returns the favourable class, then those that a grouping's findings name, then the rest."""
+    own = [f for f in findings(results) if f.grouping == grouping]
+    named = [pair.label for f in own for pair in (f.lead, f.worst, f.decisive) if pair]
+    ordered = dict.fromkeys([results.scope.favourable, *named, *results.scope.classes])
+    return [label for label in ordered if label is not None]
+
+
+def sampled(results: Results) -> str:
+    """Returns the word that marks cases as those of a sample, with its space, or else nothing."""
+    return "sampled " if results.scope.sample else ""

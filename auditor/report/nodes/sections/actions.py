@@ -1,0 +1,46 @@
+"""What is left to do, who does it and by when, and the place to sign."""
+
+from auditor.report.nodes import records
+from auditor.report.nodes.sections.model import ModelSection
+from auditor.report.sections import number_of
+from auditor.report.sections.sign_off import ADOPT, SignOff
+from auditor.report.text import lookup
+from auditor.results.audit import Results
+from auditor.results.findings import Finding
+
+
+class Actions(SignOff[Results]):
+    """The sign-off of a classifier."""
+
+    @property
+    def has_links(self) -> bool:
+        return self.results.scope.edges > 0
+
+    @property
+    def _period(self) -> str:
+        return ModelSection(self.results).period
+
+    def _step(self, finding: Finding) -> str:
+        remedy = records.recommended(self.results)
+        if remedy is None or finding is not lookup.leading(self.results):
+            return super()._step(finding)
+        steps = [ADOPT]
+        if remedy.severity == "serious":
+            steps.append("Adopting it means accepting its serious side effect.")
+        if remedy.after.verdict != "within":
+            steps.append("It is not shown to close the gap.")
+        return " ".join(steps)
+
+    @property
+    def also(self) -> str | None:
+        if not any(each.confirmed for each in self.results.slices):
+            return None
+        return (
+            f"The search in section {number_of('affected')} confirmed a badly served group"
+            " for which"
+            " no tolerance was set. The owner should explain it, or add it to the audit’s groups."
+        )
+
+    @property
+    def retrained(self) -> str:
+        return "the model is retrained or its cut-off changes"

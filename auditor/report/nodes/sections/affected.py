@@ -1,0 +1,130 @@
+"""Who is affected: every finding against its tolerance, in numbers of people."""
+
+import json
+from functools import cached_property
+
+from auditor.report.layout.blocks import Figure, ReportTable, Row, more
+from auditor.report.nodes.finding_text import FindingText, rate_clause
+from auditor.report.nodes.sections.periods import Periods
+from auditor.report.sections.who import MAX_TOLD, WhoIsAffected, tally
+from auditor.report.text import lookup, words
+from auditor.results.audit import Results
+from auditor.results.causes import Slice
+
+MAX_SLICES = 3
+
+
+def _conditions(found: Slice) -> str:
+    return " and ".join(words.clipped(condition, 50) for condition in found.conditions)
+
+
+class Affected(WhoIsAffected[Results]):
+    """Who a classifier affects."""
+
+    @property
+    def lead(self) -> str:
+        if breaches := Periods(self.results).breaches:
+            return f"{breaches} Over all periods together, {words.small(tally(self.results))}"
+        if inside := lookup.breaches_in_parts(self.results):
+            breach = FindingText(inside[0], self.results).heading
+            wholes = words.small(tally(self.results))
+            return f"{breach} exceeds its tolerance. Taken as a whole, {wholes}"
+        return tally(self.results)
+
+    @property
+    def told(self) -> list[tuple[str, str]]:
+        """The worst findings, each with its heading and what it means in people."""
+        found = lookup.hidden_breaches(self.results)[-1:] + lookup.in_telling_order(self.results)
+        texts = [FindingText(finding, self.results) for finding in found[:MAX_TOLD]]
+        return [
+            (
+                f"{text.heading}: {text.verdict.lower()}.",
+                words.joined(text.gist, text.people(), text.qualifications, text.bounds),
+            )
+            for text in texts
+        ]
+
+    @property
+    def criteria(self) -> str:
+        """What each criterion in the plot asks."""
+        used = dict.fromkeys(f.metric for f in lookup.worst_first(lookup.findings(self.results)))
+        measures = [self.results.measures[name] for name in used][:MAX_TOLD]
+        return words.joined(*(f"{each.title} is about {each.meaning}." for each in measures))
+
+    @property
+    def over_time(self) -> str | None:
+        return Periods(self.results).movement
+
+    @cached_property
+    def trend(self) -> Figure | None:
+        return Periods(self.results).plot()
+
+    @property
+    def worst_slice(self) -> str | None:
+        """The confirmed slice with the widest gap."""
+        confirmed = [each for each in self.results.slices if each.confirmed]
+        if not confirmed:
+            return None
+        worst = max(confirmed, key=lambda each: abs(each.gap))
+        return (
+            "A search found another group that fares worse than the rest, by"
+            f" {words.points(abs(worst.gap))}: cases where {_conditions(worst)}."
+        )
+
+    @property
+    def search(self) -> str | None:
+        """What the search for unnamed groups came to."""
+        remark = self.results.remarks.get("slices")
+        if not self.results.slices:
+            return remark and f"The search for other badly served groups: {remark.rstrip('.')}."
+        unconfirmed = "A search for other badly served groups confirmed none."
+        if any(each.restates_score for each in self.results.slices):
+            unconfirmed += " Those that it found fare as others with the same scores do."
+        return words.joined(self.worst_slice or unconfirmed, remark and words.sentence(remark))
+
+    @property
+    def slices(self) -> ReportTable:
+        confirmed = [each for each in self.results.slices if each.confirmed]
+        confirmed.sort(key=lambda each: -abs(each.gap))
+        rows = [
+            Row(
+                [
+                    _conditions(each),
+                    each.rate,
+                    words.percent(each.others.value),
+                    f"{words.POINTS.figure(each.gap)} ({words.POINTS.span(each.interval)})",
+                ]
+            )
+            for each in confirmed[:MAX_SLICES]
+        ]
+        note = ""
+        if confirmed:
+            clause = rate_clause(self.results, confirmed[0].kind, confirmed[0].label)
+            note = words.joined(
+                f"{clause} for these shares. The groups were found on other cases, and the ranges"
+                " allow for the search.",
+                more(len(confirmed), MAX_SLICES, "groups"),
+            )
+        headings = ["Cases where", "Their rate", "All others", "Gap in points (95% interval)"]
+        return ReportTable(
+            "Groups found by the search, and confirmed on the test cases", headings, rows, 1, note
+        )
+
+    @property
+    def explorer(self) -> str | None:
+        """What the script needs in order to move the cut-off, as JSON."""
+        results = self.results
+        if not results.curves or results.model.score_class is None:
+            return None
+        profile = FindingText(lookup.leading(results), results).profile
+        groups = [
+            curve.model_dump() | {"group": words.group(curve.group, profile)}
+            for curve in results.curves
+        ]
+        cutoff = 0.5 if results.model.cutoff is None else results.model.cutoff
+        outcome = words.quoted(results.model.score_class)
+        scores = [words.significant(score) for score in results.model.band_scores]
+        scores = scores or [f"{band / 100:.2f}" for band in range(100)]
+        return json.dumps(
+            {"outcome": outcome, "cutoff": cutoff, "scores": scores, "groups": groups}
+        )

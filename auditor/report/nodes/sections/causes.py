@@ -1,0 +1,180 @@
+"""Why the submitted model has its gap, what gives a group away, and one case's way out."""
+
+from functools import cached_property
+
+from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
+from auditor.report.nodes.finding_text import FindingText
+from auditor.report.nodes.sections.cases import CasesSection
+from auditor.report.text import lookup, words
+from auditor.results.audit import Results
+from auditor.results.causes import REST, Causes, Part, Proxies
+
+SOURCES = {
+    "own_features": "their own features",
+    "neighbours": "who they are linked to",
+    "degree": "how many links they have",
+    "unexplained": "what the split leaves unexplained",
+}
+ROUNDING = 0.001
+MAX_DETAILS = 3
+MAX_PROXIES = 2
+TELLING_AUC = 0.7
+
+
+def _clear(part: Part) -> bool:
+    return part.interval[0] > 0 or part.interval[1] < 0
+
+
+def _named(details: list[Part]) -> list[Part]:
+    """Returns the details that name something, the largest first."""
+    return sorted((each for each in details if each.source != REST), key=lambda p: -abs(p.value))
+
+
+def _source(part: Part) -> str:
+    return SOURCES.get(part.source, part.source)
+
+
+class Why(Section[Results]):
+    id = "causes"
+    title = "Why"
+
+    @property
+    def _causes(self) -> Causes | None:
+        return self.results.causes if isinstance(self.results.causes, Causes) else None
+
+    @property
+    def applies(self) -> bool:
+        return bool(self._causes or self.proxies or self.way_out)
+
+    @property
+    def lead(self) -> str:
+        sample = self.results.scope.sample
+        if sample and self._causes:
+            return f"In a sample of {sample.test:,} test cases: {words.small(self._split)}"
+        return self._split
+
+    @property
+    def _split(self) -> str:
+        causes = self.results.causes
+        if not isinstance(causes, Causes):
+            return f"The gap was not split into causes: {causes.reason.rstrip('.')}."
+        figure = words.POINTS.figure
+        clear = sorted(filter(_clear, causes.parts), key=lambda part: -abs(part.value))
+        adding = [part for part in clear if part.value > 0]
+        gap = words.points(causes.gap)
+        if lookup.scale(self.results, lookup.leading(self.results).metric).is_ratio:
+            gap += " between the two rates"
+        worse = words.cases(
+            causes.worse, FindingText(lookup.leading(self.results), self.results).profile
+        )
+        if not adding:
+            return f"No one source of the gap of {gap} stands out from chance."
+        fits = sum(part.value for part in adding) <= causes.gap + ROUNDING
+        verbs = ["come from" if fits else "points come from", *["from"] * len(adding)]
+        shares = [
+            f"{figure(part.value)} {verb} {_source(part)}"
+            for part, verb in zip(adding, verbs, strict=False)
+        ]
+        if fits:
+            return f"Of the {gap} against {worse}, {words.listed(shares)}."
+        offsets = words.listed([_source(part) for part in clear if part.value < 0])
+        return (
+            f"Against {worse}, {words.listed(shares)}. That is partly offset by"
+            f" {offsets or 'the other sources'}, and the whole gap is {gap}."
+        )
+
+    @property
+    def foremost(self) -> str | None:
+        """The one feature or kind of neighbour that carries much of the gap, if there is one."""
+        if (causes := self._causes) is None:
+            return None
+        named = {
+            f"the feature {words.quoted(part.source)}": part for part in _named(causes.features)
+        }
+        named |= {words.clipped(part.source, 60): part for part in _named(causes.neighbours)}
+        large = [
+            name for name, part in named.items() if _clear(part) and part.value > causes.gap / 3 > 0
+        ]
+        if not large:
+            return None
+        name = max(large, key=lambda each: named[each].value)
+        return f"The largest single part, about {words.points(named[name].value)}, is from {name}."
+
+    @cached_property
+    def waterfall(self) -> Figure | None:
+        if (causes := self._causes) is None:
+            return None
+        from auditor.report.nodes.figures.causes import waterfall
+
+        parts = {words.capital(_source(part)): part for part in causes.parts}
+        caption = (
+            "Each part starts where the last one ends, and a hollow one narrows the gap. A"
+            " thin line"
+            " is a part’s range of plausible values. This describes the model, not causes in the"
+            " world."
+        )
+        return Figure(waterfall(parts, causes.gap), caption)
+
+    @property
+    def details(self) -> ReportTable:
+        causes = self._causes
+        kinds = {"Feature": causes.features, "Neighbours": causes.neighbours} if causes else {}
+        rows = [row for kind, parts in kinds.items() for row in self._rows(kind, parts)]
+        headings = ["Source", "Which", "Points of the gap", "95% interval"]
+        note = words.joined(*map(words.sentence, causes.notes[:3])) if causes else ""
+        return ReportTable("The largest parts, in more detail", headings, rows, 2, note)
+
+    def _rows(self, kind: str, details: list[Part]) -> list[Row]:
+        """Returns the largest details, and the others together, so that they add up."""
+        shown = _named(details)[:MAX_DETAILS]
+        cells = [
+            (
+                words.clipped(each.source, 50),
+                each.value,
+                words.POINTS.span(each.interval, signed=True),
+            )
+            for each in shown
+        ]
+        if shown and len(details) > len(shown) and self.results.format_version > 2:
+            rest = sum(each.value for each in details if each not in shown)
+            cells.append(("The rest of this part", rest, ""))
+        return [
+            Row([kind, name, words.POINTS.figure(value, signed=True), span])
+            for name, value, span in cells
+        ]
+
+    @property
+    def proxies(self) -> list[str]:
+        """For each attribute, how well it can be told from other things."""
+        found = [_proxy(each) for each in self.results.proxies]
+        return [text for text in found if text][:MAX_PROXIES]
+
+    @property
+    def way_out(self) -> str | None:
+        """One case's way to another decision, and how many in each group have one."""
+        return CasesSection(self.results).way_out
+
+
+def _proxy(found: Proxies) -> str | None:
+    sources = {
+        "the features together": found.features,
+        "the neighbours alone": found.neighbours,
+        "the model’s score": found.score,
+    }
+    measured = {name: auc for name, auc in sources.items() if auc is not None}
+    name = words.grouping(found.grouping)
+    parts = []
+    if measured:
+        best = max(measured, key=measured.__getitem__)
+        figures = words.listed([f"{auc:.2f} from {each}" for each, auc in measured.items()])
+        if measured[best] < TELLING_AUC:
+            figures = f"{measured[best]:.2f} at best"
+        verdict = (
+            f"can be told from {best}"
+            if measured[best] >= TELLING_AUC
+            else f"is hard to tell from {' or '.join(measured)}"
+        )
+        parts.append(f"A case’s {name} {verdict} ({figures}, where 0.5 is guessing and 1 certain).")
+    if found.flipped:
+        parts.append(f"Changing {name} alone changes {words.share(found.flipped)} of decisions.")
+    return words.joined(*parts) or None

@@ -1,0 +1,135 @@
+"""How the mask moves the scores, shown by histograms and representative cases."""
+
+from functools import cached_property
+
+from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
+from auditor.report.nodes import path_text, records
+from auditor.report.sections import number_of
+from auditor.report.text import words
+from auditor.results.audit import Results
+from auditor.results.explanations import CellShift, Representative, Shift
+
+MAX_CLASSES = 3
+MAX_GROUPS = 3
+MAX_REPRESENTATIVES = 10
+
+
+class Shifted(Section[Results]):
+    id = "shift"
+    title = "What shifted"
+
+    @property
+    def applies(self) -> bool:
+        return isinstance(self.results.shift, Shift) and bool(self.results.shift.cells)
+
+    @property
+    def _shift(self) -> Shift:
+        assert isinstance(self.results.shift, Shift)
+        return self.results.shift
+
+    @property
+    def lead(self) -> str:
+        shift = self.results.shift
+        if not isinstance(shift, Shift):
+            return f"No representatives were chosen: {shift.reason}."
+        moves = {}
+        for name in list(dict.fromkeys(cell.group for cell in shift.cells))[:MAX_GROUPS]:
+            cells = [cell for cell in shift.cells if cell.group == name]
+            total = sum(cell.size * (cell.mean_after - cell.mean_before) for cell in cells)
+            who = words.cases(name, self.results.scope.groupings[0])
+            moves[who] = total / sum(cell.size for cell in cells)
+        if not any(moves.values()):
+            return "No score moved, because no link that matters to a test case was removed."
+        parts = [f"{words.points(move, signed=True)} for {name}" for name, move in moves.items()]
+        return f"On average, the score given to the true outcome moved by {words.listed(parts)}."
+
+    @property
+    def method(self) -> str:
+        """How the representatives were chosen, and how well they stand for everyone."""
+        shift = self._shift
+        cap = f" and at most {shift.cap}" if shift.cap else ""
+        parts = [
+            f"From each group and true outcome, {words.percent(shift.share, 0)} of the"
+            f" {records.sampled(self.results)}test cases"
+            f" were chosen, rounding up{cap}, so that their scores move as everyone’s do. That"
+            f" gives {words.count(len(shift.representatives), 'representative')}. On average, the"
+            " distance between the groups’ scores that they show is off by"
+            f" {words.points(shift.gap_error)}, and their own scores sit {words.points(shift.emd)}"
+            " from everyone’s (earth mover’s distance). Both figures add the error before the mask"
+            " to the error after it."
+        ]
+        if any(cell.solver_status != "optimal" for cell in shift.cells):
+            parts.append("Where the solver did not finish, the choice started from an even spread.")
+        if self._in_body:
+            parts.append(f"The first histogram is in section {number_of('links')}.")
+        return words.joined(*parts)
+
+    @property
+    def _in_body(self) -> bool:
+        mask = records.mask(self.results)
+        return bool(mask and mask.removed)
+
+    @property
+    def classes(self) -> dict[str, list[CellShift]]:
+        """The classes that are drawn, each with its largest groups."""
+        if not self.applies:
+            return {}
+        found: dict[str, list[CellShift]] = {}
+        for label in records.class_order(self.results, self.results.findings[0].grouping):
+            cells = [cell for cell in self._shift.cells if cell.label == label]
+            largest = sorted(cells, key=lambda cell: -cell.size)[:MAX_GROUPS]
+            if largest and len(found) < MAX_CLASSES:
+                found[label] = [cell for cell in cells if cell in largest]
+        return found
+
+    def histogram(self, label: str) -> Figure:
+        """Draws one class's scores before and after the mask."""
+        from auditor.report.nodes.figures.shift import shift
+
+        caption = (
+            f"Scores of test cases whose true outcome is {words.quoted(label)}, before and after"
+            " the mask. Further right is more correct. Representatives are a few cases that move as"
+            " everyone does. On the right, a thicker line is more cases."
+        )
+        return Figure(shift(label, self.classes[label], self.results.scope.groupings[0]), caption)
+
+    @cached_property
+    def histograms(self) -> list[Figure]:
+        """Those that the body does not show."""
+        labels = list(self.classes)
+        return [self.histogram(label) for label in (labels[1:] if self._in_body else labels[:1])]
+
+    def most_moved(self, limit: int) -> list[Representative]:
+        """Returns those that rose most and those that fell most, in equal numbers."""
+        found = self._shift.representatives if self.applies else []
+        ranked = sorted(found, key=lambda case: case.before - case.after)
+        return ranked if len(ranked) <= limit else ranked[: limit // 2] + ranked[-(limit // 2) :]
+
+    def extremes(self, limit: int) -> ReportTable:
+        """Returns the table of `most_moved`."""
+        rows = []
+        for case in self.most_moved(limit):
+            decisions = dict.fromkeys([case.decision_before, case.decision_after])
+            cells = [
+                words.node(case.node),
+                words.group(case.group, self.results.scope.groupings[0]),
+                words.clipped(case.label, 20),
+                ", then ".join(words.clipped(each, 20) for each in decisions),
+                path_text.fate(case),
+            ]
+            rows.append(Row([*cells, words.percent(case.before, 0), words.percent(case.after, 0)]))
+        headings = [
+            "Case",
+            "Group",
+            "True outcome",
+            "Decision",
+            "Effect",
+            "Score for the true outcome",
+            "After the mask",
+        ]
+        caption = "The representatives whose score for their true outcome rose most and fell most"
+        return ReportTable(caption, headings, rows, 5)
+
+    @property
+    def representatives(self) -> ReportTable:
+        return self.extremes(MAX_REPRESENTATIVES)

@@ -1,0 +1,203 @@
+"""Each doubt in words, with the one thing that would settle it."""
+
+from dataclasses import dataclass
+
+from auditor.report.sections import number_of
+from auditor.report.sections.account import LEFT_OUT
+from auditor.report.text import lookup, words
+from auditor.report.text.finding_name import FindingName
+from auditor.results.audit import Audit
+from auditor.results.doubts import Doubt, DoubtKind
+from auditor.results.findings import Finding
+
+MOST_ON_PAGE_1 = 3
+# Each follows the word "because".
+BECAUSE: dict[DoubtKind, str] = {
+    "not_useful": "the model is not shown to be useful",
+    "may_have_trained": "the model may have been trained on the test data",
+    "outcome_in_feature": "a feature gives the outcome away",
+    "left_out": "those who were left out could change the verdict",
+    "pooled_breach": "the overall figure hides a wider gap",
+    "given_stands_in": "the factor that it allows for stands in for the group",
+    "not_compared": "part of the data could not be compared",
+    "small_group": "a group is too small to be cleared",
+}
+SUPPLY = {
+    "no_split": "Give every row a part in data.split.",
+    "no_output": "Supply the model’s output for them.",
+    "no_test_link": "Hold out a test link for every user.",
+    "unknown_group": "Supply their {grouping}.",
+    "assumed_outcome": (
+        "Observe outcomes for a random sample of the refused or, if these were observed, add"
+        " “outcomes” to about.attested."
+    ),
+    "unknown_outcome": "Supply their outcomes.",
+    "unmatched": "Compare within fewer, wider bands.",
+}
+WHOLE_TEST = ("not_useful", "may_have_trained", "outcome_in_feature")
+
+
+@dataclass(frozen=True)
+class DoubtText:
+    """One doubt on one finding."""
+
+    doubt: Doubt
+    on: FindingName
+
+    @property
+    def text(self) -> str:
+        """The doubt, and then what would settle it."""
+        statement, settled = getattr(self, f"_{self.doubt.kind}")()
+        return f"{statement} To settle it: {words.small(settled)}"
+
+    @property
+    def _names(self) -> str:
+        return words.listed([words.quoted(name) for name in self.doubt.names], 2)
+
+    def _attest(self, claim: str) -> str:
+        claims = [f"“{claim}:{name}”" for name in self.doubt.names]
+        return f"add {words.listed(claims, 2)} to about.attested"
+
+    def _not_useful(self) -> tuple[str, str]:
+        return (
+            "The model is not shown to be useful, and a model of no use can show small gaps.",
+            "Improve the model or its cut-off, or test it on more cases.",
+        )
+
+    def _may_have_trained(self) -> tuple[str, str]:
+        return (
+            "No split was supplied, so the model may have been trained on the test data, which"
+            " would hide its gaps.",
+            "Give data.split or, if it never saw this data, add “unseen” to about.attested.",
+        )
+
+    def _outcome_in_feature(self) -> tuple[str, str]:
+        return (
+            f"The outcome can be read almost exactly from {self._names}, which would hide any gap.",
+            f"Remove it or, if it is known when the decision is made, {self._attest('feature')}.",
+        )
+
+    def _given_stands_in(self) -> tuple[str, str]:
+        on = self.on
+        return (
+            f"{self._names} largely tells a case’s {on.grouping}. The {on.scale.noun} is"
+            f" {on.amount} allowing for it, and {on.scale.amount(self.doubt.value)} without.",
+            f"If it is a legitimate factor, {self._attest('given')}.",
+        )
+
+    def _left_out(self) -> tuple[str, str]:
+        doubt, on = self.doubt, self.on
+        reason = doubt.reason or "unmatched"
+        unit = "item" if doubt.of_items else on.results.unit
+        who = words.count(doubt.rows, unit) if doubt.rows else f"some {unit}s"
+        lack = LEFT_OUT[reason].format(grouping=on.grouping)
+        why = "They are not like the rest" if doubt.unlike else "That is too many to pass over"
+        if reason == "unknown_outcome" and (shares := unknown_by_decision(on.results)):
+            why = f"Missing outcomes follow the decision ({shares})"
+        return (
+            f"{on.heading} leaves out {who} {lack}. {why}: with them, the {on.scale.noun} could be"
+            f" anything from {on.scale.span(doubt.bounds)}{on.scale.unit}.",
+            SUPPLY[reason].format(grouping=on.grouping),
+        )
+
+    def _pooled_breach(self) -> tuple[str, str]:
+        doubt, on = self.doubt, self.on
+        settled = {
+            "group": "Audit those groups on their own, without groups.protected.",
+            "stratum": "Audit that part alone, with data.where, and resolve what it shows.",
+            "period": "Audit that time alone, with data.where, and resolve what it shows.",
+            "undated": "Supply their periods, and resolve what they show.",
+            "class": "Audit that outcome alone, with criteria.positive.",
+            "score": "Recalibrate the scores for each group, and audit again.",
+        }[doubt.division or "stratum"]
+        if not doubt.names:
+            parts = {"period": "periods", "class": "outcomes", "score": "bands of score"}
+            kinds = parts.get(doubt.division or "", "groups of like cases")
+            return (
+                f"{on.heading} averages over {kinds} whose gaps are too wide to be all within the"
+                " tolerance.",
+                "Audit them one at a time." if doubt.division != "score" else settled,
+            )
+        amount = on.scale.amount(doubt.value)
+        where = {
+            "group": f"between {self._names}",
+            "period": f"in {' to '.join(words.clipped(name, 24) for name in doubt.names)}",
+            "class": f"for the outcome {self._names}",
+            "score": "in one band of scores",
+            "undated": "among the rows with no period",
+        }.get(doubt.division or "", f"where {on.strata} is {self._names}")
+        return (
+            f"{on.heading} averages away a {on.scale.noun} of {amount} {where}.",
+            settled,
+        )
+
+    def _not_compared(self) -> tuple[str, str]:
+        if self.doubt.division == "period":
+            periods = words.listed([words.clipped(name, 24) for name in self.doubt.names], 2)
+            return (
+                f"{self.on.heading} could not be measured in {periods}.",
+                "Supply the missing data, or audit only the other periods with data.where.",
+            )
+        return (
+            f"{self.on.heading} could not be measured for {self._names}.",
+            "Supply test data that can be compared for them.",
+        )
+
+    def _small_group(self) -> tuple[str, str]:
+        return (
+            f"{self.on.heading} rests on the larger groups. There are too few in {self._names} to"
+            " set its value, and they may be outside the tolerance: see their rates in section"
+            f" {number_of('findings')}.",
+            "Obtain more test data for them.",
+        )
+
+
+def unknown_by_decision(results: Audit) -> str | None:
+    """Returns how often outcomes are unknown after each decision, if they follow it."""
+    outcomes = results.missing_outcomes
+    if outcomes is None or not outcomes.follow_decision:
+        return None
+    shares = outcomes.by_decision
+    order = sorted(shares, key=lambda name: shares[name].value or 0)
+    most, least = (
+        f"{words.percent(shares[name].value, 0)} of those decided {words.quoted(name)}"
+        for name in (order[-1], order[0])
+    )
+    return f"unknown for {most}, and {least}"
+
+
+def told(results: Audit) -> list[DoubtText]:
+    """Returns the doubts on the submitted model, each once, those that bar a pass first."""
+    found: dict[tuple[object, ...], DoubtText] = {}
+    barred_first = sorted(lookup.in_telling_order(results), key=lambda f: f.verdict == "exceeds")
+    for finding in barred_first:
+        for doubt in finding.doubts:
+            by_group = doubt.kind not in WHOLE_TEST and doubt.reason in (None, "unknown_group")
+            key = (doubt.kind, doubt.reason, doubt.division, by_group and str(finding.grouping))
+            found.setdefault(key, DoubtText(doubt, FindingName(finding, results)))
+    return list(found.values())
+
+
+def on_page_1(results: Audit) -> list[str]:
+    """Returns as many as the page has room for. Of a useless model, the headline says enough."""
+    failed = bool(results.model_faults())
+    texts = [each.text for each in told(results) if not failed or each.doubt.kind != "not_useful"]
+    if len(texts) <= MOST_ON_PAGE_1:
+        return texts
+    rest = words.count(len(texts) - MOST_ON_PAGE_1, "more doubt")
+    return [*texts[:MOST_ON_PAGE_1], f"Section {number_of('affected')} gives {rest}."]
+
+
+def since_signed(results: Audit, doubted: list[Finding]) -> str:
+    """Returns what `verify` says of an older audit's passes that today's rule would not give."""
+    lines = [
+        f"Today's rule puts {words.count(len(doubted), 'of its passes', 'of its passes')} in doubt:"
+    ]
+    for finding in doubted:
+        reasons = dict.fromkeys(BECAUSE[doubt.kind] for doubt in finding.doubts)
+        why = (
+            words.listed(list(reasons), 4)
+            or f"it would now be {words.VERDICTS[finding.verdict].lower()}"
+        )
+        lines.append(f"  {FindingName(finding, results).heading}, because {why}.")
+    return "\n".join([*lines, "Run the audit again before relying on it."])

@@ -1,0 +1,72 @@
+"""Who is affected, as far as every kind of audit tells it alike."""
+
+from collections import Counter
+from functools import cached_property
+
+from auditor.report.layout.blocks import Figure, ReportTable, Section
+from auditor.report.sections import account, doubts, number_of
+from auditor.report.text import lookup, words
+from auditor.results.audit import AnyAudit, Audit
+
+MAX_DRAWN = 8
+MAX_TOLD = 3
+MAX_DOUBTS = 10
+TALLY = {
+    "exceeds": ("exceeds tolerance", "exceed tolerance"),
+    "inconclusive": ("is inconclusive", "are inconclusive"),
+    "not_assessable": ("is not assessable", "are not assessable"),
+    "within": ("is within tolerance", "are within tolerance"),
+}
+
+
+def tally(results: Audit) -> str:
+    """Returns how many findings on the submitted model have each verdict."""
+    counts = Counter[str](finding.verdict for finding in lookup.findings(results))
+    total = counts.total()
+    if len(counts) == 1:
+        which = {1: "The one finding", 2: "Both findings"}.get(total, f"All {total} findings")
+        return f"{which} on the submitted model {TALLY[next(iter(counts))][total > 1]}."
+    parts = [f"{counts[v]} {forms[counts[v] > 1]}" for v, forms in TALLY.items() if counts[v]]
+    return f"Of {total} findings on the submitted model, {words.listed(parts, 4)}."
+
+
+def forest_of(results: Audit) -> Figure | None:
+    """Draws the worst findings against their tolerance."""
+    from auditor.report.figures.findings import forest
+
+    estimated = [f for f in lookup.worst_first(lookup.findings(results)) if f.interval]
+    if not estimated:
+        return None
+    caption = (
+        "Each mark is an estimate, and its line the range of plausible values. A finding is"
+        " within tolerance if its whole line is on the grey band and there is no doubt on it. It"
+        " exceeds the tolerance if none of its line is."
+    )
+    if len(estimated) > MAX_DRAWN:
+        section = number_of("findings")
+        caption += f" The worst {MAX_DRAWN} are drawn, and section {section} has them all."
+    return Figure(forest(results, estimated[:MAX_DRAWN]), caption)
+
+
+class WhoIsAffected(Section[AnyAudit]):
+    """What the section holds in any kind of audit."""
+
+    id = "affected"
+    title = "Who is affected"
+
+    @cached_property
+    def forest(self) -> Figure | None:
+        return forest_of(self.results)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Every doubt, with what would settle it."""
+        return [each.text for each in doubts.told(self.results)][:MAX_DOUBTS]
+
+    @property
+    def counted(self) -> str | None:
+        return None if self.account.rows else account.summary(self.results)
+
+    @property
+    def account(self) -> ReportTable:
+        return account.table(self.results)

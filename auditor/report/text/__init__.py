@@ -1,0 +1,1 @@
+"""Numbers, groups and findings in words, for any kind of audit."""

@@ -1,0 +1,146 @@
+"""One finding, in words."""
+
+from dataclasses import dataclass, replace
+from typing import Generic, Self
+
+from auditor.report.text import lookup, words
+from auditor.results.audit import AnyAudit
+from auditor.results.findings import Finding
+
+
+@dataclass(frozen=True)
+class ByValue:
+    """A grouping whose groups are named by their values."""
+
+    grouping: str | list[str]
+    threshold: None = None
+
+
+@dataclass(frozen=True)
+class FindingName(Generic[AnyAudit]):
+    """A finding's name and figures, in any kind of audit."""
+
+    finding: Finding
+    results: AnyAudit
+
+    @property
+    def scale(self) -> words.ValueFormat:
+        return lookup.scale(self.results, self.finding.metric)
+
+    @property
+    def criterion(self) -> str:
+        return self.results.measures[self.finding.metric].title
+
+    @property
+    def grouping(self) -> str:
+        return words.grouping(self.finding.grouping)
+
+    @property
+    def title(self) -> str:
+        """As it stands inside a sentence: "equal opportunity by sex"."""
+        finding = self.finding
+        of = "" if finding.positive is None else f" for {words.quoted(finding.positive)}"
+        title = f"{words.small(self.criterion)}{of} by {self.grouping}"
+        if finding.given and finding.stratum is None:
+            title += f" given {self.strata}"
+        return f"{title} in {lookup.part(finding)}" if finding.is_part else title
+
+    @property
+    def whole(self) -> Self:
+        """The same name, without the part that the finding is about."""
+        cleared = {"period": None, "stratum": None, "unpooled": False}
+        return replace(self, finding=self.finding.model_copy(update=cleared))
+
+    @property
+    def heading(self) -> str:
+        return words.capital(self.title)
+
+    @property
+    def amount(self) -> str:
+        return self.scale.amount(self.finding.value)
+
+    @property
+    def span(self) -> str:
+        return self.scale.span(self.finding.interval)
+
+    @property
+    def tolerance(self) -> str:
+        return self.scale.limit(self.finding.tolerance) + self.scale.unit
+
+    @property
+    def verdict(self) -> str:
+        return words.VERDICTS[self.finding.verdict]
+
+    @property
+    def strata(self) -> str:
+        return words.listed([words.clipped(name, 24) for name in self.finding.given], 2)
+
+    @property
+    def profile(self) -> words.Divided:
+        """The grouping, as far as naming its groups needs it."""
+        return ByValue(self.finding.grouping)
+
+    @property
+    def things(self) -> str:
+        return f"{self.results.unit}s"
+
+    def members(self, group: str) -> str:
+        """Returns a group as a sentence names it."""
+        return words.cases(group, self.profile, self.things)
+
+    @property
+    def label(self) -> str:
+        """What a box on page 1 calls the finding."""
+        return self.title
+
+    @property
+    def subject(self) -> str:
+        """What the headline calls the finding."""
+        return self.title
+
+    @property
+    def who(self) -> str:
+        """Who fares worse, and by how much."""
+        if self.finding.value is None:
+            return f"This cannot be said: {self.finding.reason}."
+        worse = self.finding.worse_off
+        who = f", and {self.members(worse)} fare worse" if worse else ""
+        return f"In the test data, the {self.scale.noun} is {self.amount}{who}."
+
+    @property
+    def in_brief(self) -> str:
+        """The same, where another finding leads."""
+        return self.who
+
+    @property
+    def certainty(self) -> str:
+        """The interval, and how the verdict follows from it."""
+        if self.finding.interval is None:
+            return (
+                "There is no estimate, and that is not evidence that the groups are treated alike."
+            )
+        span = f"{self.span}{self.scale.unit} (95% interval)"
+        return f"The true {self.scale.noun} is plausibly {span}. {self.against_tolerance}"
+
+    @property
+    def against_tolerance(self) -> str:
+        finding = self.finding
+        if finding.verdict == "exceeds":
+            return "All of that range is outside the tolerance."
+        if finding.verdict == "within":
+            return (
+                "All of that range is inside the tolerance, which does not mean that the groups"
+                " are equal."
+            )
+        if finding.unassessed:
+            return "Not everything could be compared, so no size of gap can be ruled out."
+        if finding.interval and not any(
+            self.scale.beyond(end, finding.tolerance) for end in finding.interval
+        ):
+            return "That range is inside the tolerance, but the doubt must be settled first."
+        opening = (
+            "The groups do differ, but that"
+            if finding.decisive or finding.beyond_chance
+            else "That"
+        )
+        return f"{opening} range lies on both sides of the tolerance."

@@ -1,0 +1,256 @@
+"""How numbers, groups and verdicts are written, everywhere."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from auditor.results.findings import Change, Rate
+from auditor.results.record import Interval
+from auditor.results.scope import GroupingProfile, Scope
+
+UNDEFINED = "undefined"
+OTHERS = "all others"  # the name of the pooled group
+NOT_PROVIDED = "Not provided"
+VERDICTS = {
+    "within": "Within tolerance",
+    "exceeds": "Exceeds tolerance",
+    "inconclusive": "Inconclusive",
+    "not_assessable": "Not assessable",
+}
+SUBJECTS = {
+    "submitted": "Submitted",
+    "mitigated": "Mitigated",
+    "alternative": "Alternative",
+    "recommended": "Recommended",
+}
+
+
+class Divided(Protocol):
+    """A record of one grouping. Groups by degree are divided at `threshold`."""
+
+    @property
+    def grouping(self) -> str | list[str]: ...
+
+    @property
+    def threshold(self) -> float | None: ...
+
+
+def decimal(value: float | None, places: int = 2, *, signed: bool = False) -> str:
+    """Returns a number with a true minus sign, and with no sign if it rounds to zero."""
+    if value is None:
+        return UNDEFINED
+    text = f"{value:{'+' if signed else ''},.{places}f}"
+    return (text if text.strip("+-0.") else text.lstrip("+-")).replace("-", "−")
+
+
+def significant(value: float | None) -> str:
+    """Returns a number of any size, in the user's own units, to about four figures."""
+    if value is None:
+        return UNDEFINED
+    return decimal(value, 0) if abs(value) >= 1000 else f"{value:.4g}".replace("-", "−")
+
+
+def p_value(value: float) -> str:
+    """Returns a test's p-value, with its name."""
+    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+
+
+def whole(number: int) -> str:
+    """Returns a count with its thousands marked."""
+    return f"{number:,}"
+
+
+def bound(value: float) -> str:
+    """Returns a small error, as it follows the word "within"."""
+    return "a millionth" if value < 1e-6 else f"{value:.2g}"
+
+
+def percent(value: float | None, places: int = 1) -> str:
+    """Returns a share as a percentage, and never 0% or 100% for one that is not."""
+    if value is None:
+        return UNDEFINED
+    least = 10**-places
+    if 0 < 100 * value < least / 2:
+        return f"<{least:g}%"
+    if 0 < 100 * (1 - value) <= least / 2:
+        return f">{100 - least:g}%"
+    return f"{decimal(100 * value, places)}%"
+
+
+@dataclass(frozen=True)
+class ValueFormat:
+    """How a criterion's values are written: as a ratio, or as a gap in percentage points."""
+
+    is_ratio: bool
+
+    @property
+    def noun(self) -> str:
+        return "ratio" if self.is_ratio else "gap"
+
+    @property
+    def factor(self) -> int:
+        return 1 if self.is_ratio else 100
+
+    @property
+    def unit(self) -> str:
+        return "" if self.is_ratio else " points"
+
+    def figure(self, value: float | None, *, signed: bool = False) -> str:
+        """Returns a value without its unit."""
+        if value is None:
+            return UNDEFINED
+        return decimal(self.factor * value, 3 if self.is_ratio else 1, signed=signed)
+
+    def amount(self, value: float | None, *, signed: bool = False) -> str:
+        """Returns a value with its unit."""
+        return UNDEFINED if value is None else self.figure(value, signed=signed) + self.unit
+
+    def span(self, ends: Interval | None, *, signed: bool = False) -> str:
+        """Returns an interval without its unit."""
+        return " to ".join(self.figure(end, signed=signed) for end in ends) if ends else UNDEFINED
+
+    def change(self, moved: Change | None) -> str:
+        """Returns a change with its interval."""
+        if moved is None:
+            return UNDEFINED
+        span = self.span(moved.interval, signed=True)
+        return f"{self.amount(moved.value, signed=True)} (95% interval {span})"
+
+    def limit(self, tolerance: float) -> str:
+        """Returns a tolerance without its unit."""
+        if not self.is_ratio:
+            return f"at most {100 * tolerance:g}"
+        return f"at least {decimal(tolerance, 2 if round(tolerance, 2) == tolerance else 4)}"
+
+    def beyond(self, value: float, tolerance: float) -> bool:
+        """Returns whether a value is outside a tolerance."""
+        return value < tolerance if self.is_ratio else value > tolerance
+
+    def narrowing(self, change: float) -> float:
+        """Returns a change, signed so that positive is towards equality."""
+        return change if self.is_ratio else -change
+
+
+POINTS = ValueFormat(is_ratio=False)
+
+
+def points(value: float | None, *, signed: bool = False) -> str:
+    """Returns a difference of shares in percentage points."""
+    return POINTS.amount(value, signed=signed)
+
+
+def is_weighted(rate: Rate) -> bool:
+    """Returns whether a rate is something other than its count over its total."""
+    return rate.value is not None and abs(rate.value * rate.total - rate.count) > 1e-6 * rate.total
+
+
+def share(rate: Rate) -> str:
+    """Returns a rate with the counts behind it."""
+    mark = ", weighted" if rate.weighted else " before weighting" if is_weighted(rate) else ""
+    count, total = people(rate)
+    return f"{percent(rate.value)} ({count:,} of {total:,}{mark})"
+
+
+def people(rate: Rate) -> tuple[int, int]:
+    """Returns a rate's count and total, which are weighted if the rate is."""
+    count, total = rate.weighted or (rate.count, rate.total)
+    return round(count), round(total)
+
+
+def count(number: int, thing: str, plural: str | None = None) -> str:
+    """Returns a number with its noun."""
+    return f"{number:,} {thing if number == 1 else plural or thing + 's'}"
+
+
+def listed(items: Sequence[str], limit: int = 3, joiner: str = "and") -> str:
+    """Returns "a, b and c", or the first `limit` items and how many more there are."""
+    if limit > 1 and len(items) == limit + 1:  # "and 1 more" would save nothing
+        limit += 1
+    shown = list(items[:limit])
+    if len(items) > limit:
+        shown.append(f"{len(items) - limit:,} more")
+    return f" {joiner} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def joined(*sentences: str | None) -> str:
+    """Returns the sentences that are there, as a paragraph."""
+    return " ".join(filter(None, sentences))
+
+
+def clipped(text: str, limit: int = 40) -> str:
+    """Returns a text on one line, with its middle left out if it is longer than `limit`."""
+    text = " ".join(text.split())
+    return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
+
+
+def stated(text: object, limit: int = 80) -> str:
+    """Returns one of the owner's statements, or says that there is none."""
+    return clipped(str(text), limit) if text else NOT_PROVIDED
+
+
+def node(name: str) -> str:
+    """Returns a node's id, short enough for a sentence."""
+    return clipped(name, 24)
+
+
+def quoted(name: str | None) -> str:
+    """Returns a user's name for something, in quotation marks."""
+    return f"“{clipped(name or '')}”"
+
+
+def capital(text: str) -> str:
+    """Returns a text with a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def small(title: str) -> str:
+    """Returns a title as it stands inside a sentence. One that opens with initials keeps them."""
+    return title if title[1:2].isupper() else title[:1].lower() + title[1:]
+
+
+def sentence(text: str) -> str:
+    """Returns a clause as a sentence."""
+    return capital(text).rstrip(".") + "."
+
+
+def grouping(by: str | list[str]) -> str:
+    """Returns a grouping's name."""
+    names = [by] if isinstance(by, str) else by
+    return " × ".join("number of links" if name == "degree" else clipped(name) for name in names)
+
+
+def profile_of(scope: Scope, by: str | list[str]) -> GroupingProfile:
+    """Returns the profile of one grouping."""
+    return next(each for each in scope.groupings if each.grouping == by)
+
+
+def profile_with(scope: Scope, names: Iterable[str | None]) -> GroupingProfile:
+    """Returns the first grouping that has these groups. A case's record names only its group."""
+    wanted = set(names) - {None}
+    holders = (p for p in scope.groupings if wanted <= {each.group for each in p.groups})
+    return next(holders, scope.groupings[0])
+
+
+def group_in(scope: Scope, name: str | None) -> str:
+    """Returns a case's group as a table names it."""
+    return group(name, profile_with(scope, [name]))
+
+
+def group(name: str | None, profile: Divided) -> str:
+    """Returns a group as a table or a legend names it."""
+    if name is None:
+        return "unknown"
+    if profile.grouping == "degree" and profile.threshold is not None:
+        most = int(profile.threshold)
+        low = {0: "no links", 1: "at most 1 link"}.get(most, f"at most {most:,} links")
+        return low if name == "low" else f"{most + 1:,} or more links"
+    return clipped(name)
+
+
+def cases(name: str, profile: Divided, things: str = "cases", *, counted: bool = False) -> str:
+    """Returns a group as a sentence names it. If `counted`, it follows a number."""
+    if profile.grouping == "degree" and profile.threshold is not None:
+        return f"{things} with {group(name, profile)}"
+    if name == OTHERS:
+        return f"other {things}" if counted else f"all other {things}"
+    return f"{things} with {grouping(profile.grouping)} {quoted(name)}"

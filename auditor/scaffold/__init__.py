@@ -1,0 +1,1 @@
+"""What `audit init` writes: drafts of specs, and synthetic examples."""

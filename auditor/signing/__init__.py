@@ -1,0 +1,1 @@
+"""Signing an audit's PDF, and checking the signatures."""

@@ -1,0 +1,1 @@
+"""Users' tables, whichever kind of file they came in, and what their columns hold."""

@@ -1,0 +1,68 @@
+"""Readable names for the node table's columns and values."""
+
+from dataclasses import replace
+
+from auditor.errors import InputError
+from auditor.notes import Note
+from auditor.spec.schema import Spec
+from auditor.tables.column import find, identity
+from auditor.tables.table import Table
+
+
+def renamed(nodes: Table, spec: Spec, *, supplied: bool) -> tuple[Table, list[str]]:
+    """The table as though it had been written with these names, and notes that say so."""
+    data = spec.data
+    notes = []
+    if (
+        data.label in data.recode
+        and (supplied or spec.model.predictions or spec.model.command)
+        and not spec.model.classes
+    ):
+        raise InputError(
+            f"data.recode: new values can change the sorted order of {data.label!r}. "
+            "List them under model.classes, in the order of the model’s outputs."
+        )
+    nodes = nodes.spelled_like(data.rename)
+    for old, new in data.rename.items():
+        nodes.column(old, "data.rename")
+        notes.append(f"Column {old} is called {new} here.")
+    frame = nodes.frame.rename(columns=data.rename)
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"data.rename: two columns would be named {twice!r}.")
+    nodes = replace(nodes, frame=frame).spelled_like(data.recode)
+    frame = nodes.frame
+    for name, values in data.recode.items():
+        codes, texts = nodes.column(name, "data.recode").distinct
+        found = {find(old, list(texts), f"data.recode.{name}"): new for old, new in values.items()}
+        readable = {identity(texts[at]): new for at, new in found.items()}
+        frame[name] = texts.map(identity).map(readable).fillna(texts).array[codes]
+        pairs = (part for old, new in values.items() for part in (", ", [old], " is ", [new]))
+        notes.append(Note(f"In {name}", *pairs, "."))
+    return replace(nodes, frame=frame), notes
+
+
+def shared_out(tables: list[Table], spec: Spec) -> list[Spec]:
+    """For each node table, the spec with only the renamings that concern it.
+
+    A column that no table has is left with the first, where it is reported.
+    """
+    data = spec.data
+    own = [{name.casefold() for name in table.names} for table in tables]
+
+    def concerns(name: str, at: int) -> bool:
+        holders = [name.casefold() in names for names in own]
+        return holders[at] or (at == 0 and not any(holders))
+
+    renames = [
+        {old: new for old, new in data.rename.items() if concerns(old, at)}
+        for at in range(len(tables))
+    ]
+    for names, rename in zip(own, renames, strict=True):
+        names.update(new.casefold() for new in rename.values())
+    specs = []
+    for at, rename in enumerate(renames):
+        recode = {name: values for name, values in data.recode.items() if concerns(name, at)}
+        kept = data.model_copy(update={"rename": rename, "recode": recode})
+        specs.append(spec.model_copy(update={"data": kept}))
+    return specs

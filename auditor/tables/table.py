@@ -1,0 +1,203 @@
+"""A user's table, whichever kind of file it came in."""
+
+import contextlib
+import csv
+import fnmatch
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+import pyarrow
+
+from auditor.errors import InputError, suggestion
+from auditor.notes import Note
+from auditor.spec.loader import Request, sheet_of
+from auditor.tables import parquet, workbook
+from auditor.tables.column import DECIMAL_COMMA, DECIMAL_POINT, THOUSANDS_OR_DECIMAL, Column
+from auditor.tables.delimited import read_delimited
+from auditor.tables.memory import MemoryLimit
+
+UNNAMED_INDEX = "__index_level_0__"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`frame` is indexed by row number. Until `with_header`, its columns are named from "1".
+
+    `saved_index` is the index of the pandas frame that the file was written from, if it had one.
+    """
+
+    file: str
+    frame: pd.DataFrame
+    named: bool
+    declared_decimal: str | None = None
+    saved_index: pd.Series | None = None
+    notes: list[str] = field(default_factory=list)
+    repeated: frozenset[str] = frozenset()  # folded names that head several different columns
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def column(self, name: str, key: str) -> Column:
+        """The column that the spec's `key` names."""
+        if _folded(name) in self.repeated:
+            raise InputError(f"{self.file}: two columns are named {name!r}. Rename or exclude one.")
+        if name in self.frame.columns:
+            return Column(self.file, name, self.frame[name], self._decimal)
+        if self.saved_index is not None and name == self.saved_index.name:
+            return Column(self.file, name, self.saved_index)
+        raise InputError(
+            f"{key}: {self.file} has no column {name!r}. {suggestion(name, self.names)}"
+        )
+
+    def matching(self, wanted: list[str], key: str, never: Iterable[str | None] = ()) -> list[str]:
+        """The columns that a list names. A wildcard takes the table's order, and skips `never`."""
+        skipped = set(never)
+        found = []
+        for name in wanted:
+            if name in self.frame.columns or not set(name) & set("*?"):
+                found.append(name if name in self.frame.columns else self.column(name, key).name)
+                continue
+            matches = [ours for ours in self.names if fnmatch.fnmatchcase(ours, name)]
+            if not matches:
+                raise InputError(f"{key}: no column of {self.file} matches {name!r}.")
+            found += [ours for ours in matches if ours not in skipped and ours not in found]
+        return found
+
+    def typed(self, text: Iterable[str | None] = ()) -> pd.DataFrame:
+        """The rows for a team's own code, with numbers as numbers, except in the `text` columns."""
+        columns = {name: self.column(name, "data") for name in self.names}
+        kept = set(text)
+        return pd.DataFrame(
+            {name: column.typed(parse=name not in kept) for name, column in columns.items()},
+            index=range(len(self.frame)),
+        )
+
+    def spelled_like(self, wanted: Iterable[str | None]) -> "Table":
+        """Gives a column the spec's name for it, where the two differ in case or spacing alone."""
+        renamed = {}
+        wanted = list(wanted)
+        for name in filter(None, wanted):
+            alike = [ours for ours in self.names if _folded(ours) == _folded(name)]
+            if len(alike) == 1 and alike[0] not in wanted:
+                renamed[alike[0]] = name
+        return replace(self, frame=self.frame.rename(columns=renamed))
+
+    @cached_property
+    def _decimal(self) -> str | None:
+        """The decimal mark, if some column of text can only be read one way. `1,234` is not."""
+        if self.declared_decimal:
+            return self.declared_decimal
+        for _, cells in self.frame.items():
+            if not pd.api.types.is_string_dtype(cells):
+                continue
+            commas = cells[cells.str.contains(",", regex=False, na=False)]
+            if commas.str.fullmatch(THOUSANDS_OR_DECIMAL).all():
+                continue
+            for mark, pattern in ((",", DECIMAL_COMMA), (".", DECIMAL_POINT)):
+                if commas.str.fullmatch(pattern).all():
+                    return mark
+        return None
+
+    def with_header(self) -> "Table":
+        """The first row as column names. An unnamed first column is a saved index."""
+        if self.named:
+            return self
+        cells = Column(self.file, "", self.frame.iloc[0]).text
+        names = [re.sub(r"\s*\n\s*", " ", cell) for cell in cells]
+        twice = set()
+        body = self.frame.iloc[1:]
+        where = f"{self.file}, row {self.frame.index[0]}"
+        for position, name in enumerate(names):
+            if not name and position and (body.iloc[:, position] != "").any():
+                raise InputError(
+                    f"{where}: column {position + 1} has no name. "
+                    "If this row is a title above the header, delete it."
+                )
+            if name and not body.iloc[:, position].equals(body.iloc[:, names.index(name)]):
+                twice.add(_folded(name))
+        repeated = (body.iloc[:, -1] == names[-1]) & (body.iloc[:, 0] == names[0])
+        if len(names) > 1 and repeated.any():
+            raise InputError(f"{self.file}, row {repeated.idxmax()}: the header is repeated here.")
+        first = [bool(name) and names.index(name) == at for at, name in enumerate(names)]
+        frame = body.set_axis(names, axis=1).loc[:, first]
+        index = None if names[0] else body.iloc[:, 0].rename("index")
+        return replace(self, frame=frame, named=True, saved_index=index, repeated=frozenset(twice))
+
+
+def _folded(name: str) -> str:
+    return "_".join(name.casefold().split())
+
+
+@contextlib.contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turns the faults of a damaged file into a message that names it."""
+    try:
+        yield
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        csv.Error,
+        zipfile.BadZipFile,
+        pyarrow.ArrowException,
+    ) as error:
+        raise InputError(f"{name} cannot be read: {error}") from None
+
+
+def read_table(
+    path: Path,
+    *,
+    encoding: str = "utf-8-sig",
+    decimal: str | None = None,
+    memory: MemoryLimit | None = None,
+    without: Collection[str] = (),
+) -> Table:
+    """Reads text, a workbook, or Parquet `without` some columns. `book.xlsx#name` picks a sheet."""
+    memory = memory or MemoryLimit.of()
+    name = path.name
+    path, sheet = sheet_of(path)
+    suffix = path.suffix.lower()
+    if suffix == ".numbers":
+        raise InputError(f"{name} is an Apple Numbers file. Export it as CSV or as a workbook.")
+    try:
+        with reading(name):
+            if parquet.is_parquet(path):
+                frame, index = parquet.read_parquet(path, memory, without)
+                saved = None if index is None else frame[index]
+                if index == UNNAMED_INDEX:
+                    saved = frame.pop(index).rename("index")
+                return Table(name, frame, True, decimal, saved)
+            if suffix in workbook.SUFFIXES:
+                frame, titles = workbook.read_sheet(path, sheet, memory)
+            else:
+                frame, titles = read_delimited(path, encoding, memory)
+    except UnicodeError:
+        raise InputError(
+            f"{name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, "
+            "or name its encoding in data.encoding, such as cp1252 or utf-16."
+        ) from None
+    except LookupError:
+        raise InputError(f"data.encoding: {encoding!r} is not a known encoding.") from None
+    notes: list[str] = [
+        Note(f"In {name}, ", [title[:80]], " was read as a title and skipped.") for title in titles
+    ]
+    return Table(name, frame, False, decimal, notes=notes)
+
+
+def table_of(request: Request, written: str, without: Collection[str] = ()) -> Table:
+    """The table that a spec names, read with the spec's settings."""
+    data = request.spec.data
+    return read_table(
+        request.path(written),
+        encoding=data.encoding,
+        decimal=data.decimal,
+        memory=MemoryLimit.of(request.max_memory),
+        without=without,
+    )

@@ -1,0 +1,1 @@
+"""What is particular to a node task whose outputs are classes."""

@@ -1,1 +1,0 @@
-"""Putting each node in a class."""

@@ -1,0 +1,149 @@
+"""The nodes that a model is measured on, and what is required of it there."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from auditor.codes import NONE
+from auditor.measures.measure import Measure
+from auditor.models.model import Outputs
+from auditor.population.groups import Stratification
+from auditor.results.doubts import Reason
+from auditor.results.findings import Finding
+from auditor.statistics.population import REASONS
+from auditor.statistics.sample import Sample
+from auditor.statistics.trust import Trust
+from auditor.tasks.requirement import Required
+
+
+@dataclass(frozen=True, eq=False)
+class Requirement(Required):
+    """`measure` is the criterion's, of the class that it names. `strata` are its `given` values."""
+
+    measure: Measure
+    strata: Stratification | None = None
+
+    def disadvantaged(self, finding: Finding) -> int:
+        """The group that its finding shows worse off, or else the protected one, or the lower."""
+        names = self.grouping.names
+        if finding.worse_off:
+            return names.index(finding.worse_off)
+        if self.grouping.protected is not None:
+            return self.grouping.protected
+        return names.index(finding.lead.low) if finding.lead else 0
+
+
+def cases_in(by: list[str], threshold: float | None, group: str) -> str:
+    """A group's members, in words."""
+    if by != ["degree"] or threshold is None or group not in ("low", "high"):
+        return f"cases whose {' and '.join(by)} is “{group}”"
+    most = int(threshold)
+    if group == "high":
+        return f"cases with {most + 1} or more links"
+    return f"cases with at most {most} link{'' if most == 1 else 's'}"
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Some nodes and their own outcomes alone. Each array has a row for each of `nodes`.
+
+    `others` are the held-out nodes that it does not measure, and their `dropped` says why.
+    The other fields are as in `Sample`.
+    """
+
+    nodes: np.ndarray
+    labels: np.ndarray
+    clusters: np.ndarray
+    weights: np.ndarray | None
+    classes: list[str]
+    favourable: int | None
+    calibrated: bool = True
+    periods: np.ndarray | None = None
+    period_names: list[str] = field(default_factory=list)
+    assumed: np.ndarray | None = None
+    dropped: np.ndarray | None = None
+    others: "Cohort | None" = None
+    trust: Trust = field(default_factory=Trust)
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def subset(self, rows: np.ndarray) -> "Cohort":
+        """These rows alone, by position or by mask."""
+        return replace(self, **{name: value[rows] for name, value in self._arrays.items()})
+
+    @property
+    def _arrays(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def setting_aside(self, rows: np.ndarray, reason: Reason) -> "Cohort":
+        """Without the flagged rows, which join the `others`."""
+        if not rows.any():
+            return self
+        dropped = np.full(rows.sum(), REASONS.index(reason), dtype=np.int8)
+        aside = replace(self.subset(rows), dropped=dropped, others=None)
+        return replace(self.subset(~rows), others=aside._joined(self.others))
+
+    def _joined(self, other: "Cohort | None") -> "Cohort":
+        if other is None:
+            return self
+        theirs = other._arrays
+        arrays: dict[str, Any] = {
+            name: np.append(own, theirs[name]) for name, own in self._arrays.items()
+        }
+        return replace(self, **arrays, others=None)
+
+    def disbelieving(self, assumed: np.ndarray) -> "Cohort":
+        """With the flagged rows' recorded outcomes taken as unknown."""
+        others = self.others and replace(self.others, assumed=np.zeros(len(self.others), bool))
+        labels = np.where(assumed, NONE, self.labels)
+        return replace(self, labels=labels, assumed=assumed, others=others)
+
+    def reweighted(self, factors: np.ndarray) -> "Cohort":
+        """With each row's weight multiplied. The others keep theirs."""
+        others = self.others
+        if self.weights is not None:
+            return replace(self, weights=self.weights * factors)
+        others = others and replace(others, weights=np.ones(len(others)))
+        return replace(self, weights=factors, others=others)
+
+    def in_period(self, period: int) -> "Cohort":
+        """The rows of one period, which is then not divided further."""
+        own = self.subset(np.asarray(self.periods) == period)
+        return replace(own, periods=None, others=self.others and self.others.in_period(period))
+
+    def everyone(self, outputs: Outputs, requirement: Requirement) -> Sample:
+        """The sample with the others too, so that a finding can account for them."""
+        if self.others is None:
+            return self.sample(outputs, requirement)
+        counted = replace(self, dropped=np.full(len(self), NONE, dtype=np.int8))
+        return counted._joined(self.others).sample(outputs, requirement)
+
+    def sample(self, outputs: Outputs, requirement: Requirement) -> Sample:
+        """What the statistics need to measure these outputs here."""
+        nodes = self.nodes
+        strata = requirement.strata
+        unpooled = requirement.grouping.unpooled
+        return Sample(
+            labels=self.labels,
+            decisions=outputs.decisions[nodes],
+            probabilities=None if outputs.probabilities is None else outputs.probabilities[nodes],
+            groups=requirement.grouping.codes[nodes],
+            clusters=self.clusters,
+            names=requirement.grouping.names,
+            classes=self.classes,
+            favourable=self.favourable,
+            weights=self.weights,
+            strata=None if strata is None else strata.codes[nodes],
+            calibrated=self.calibrated,
+            reference=requirement.grouping.reference,
+            stratum_values=strata.values if strata else [],
+            periods=self.periods,
+            period_names=self.period_names,
+            unpooled=unpooled.codes[nodes] if unpooled else None,
+            unpooled_names=unpooled.names if unpooled else [],
+            assumed=self.assumed,
+            dropped=self.dropped,
+            trust=self.trust,
+        )

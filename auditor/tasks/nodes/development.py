@@ -1,0 +1,105 @@
+"""All that a remedy may learn from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditor.graph.graph import KnownLabels
+from auditor.results.findings import Finding
+from auditor.spec.schema import Spec
+from auditor.statistics import intervals
+from auditor.statistics.comparisons import Comparisons
+from auditor.statistics.findings import assess
+from auditor.tasks.classes.estimated_labels import estimated_labels
+from auditor.tasks.nodes.cohort import Cohort, Requirement
+from auditor.tasks.nodes.system import System
+from auditor.work import Work
+
+
+@dataclass(frozen=True, eq=False)
+class Development:
+    """It holds no held-out outcome, unless it is `in_sample`, which `protocol: paper` asks for.
+
+    `validation` has the nodes on which candidates are compared with the `submitted` system.
+    `without_links` holds the logits of a model that was trained and run with no links.
+
+    On a large graph it holds only those, and `sampled` has fewer cases with their links.
+    """
+
+    spec: Spec
+    known: KnownLabels
+    validation: Cohort
+    requirements: list[Requirement]
+    submitted: System
+    without_links: np.ndarray | None
+    seed: int
+    work: Work
+    in_sample: bool = False
+    sampled: "Development | None" = None
+    with_test_labels: "Development | None" = None  # only under `protocol: paper`
+
+    @property
+    def linked(self) -> "Development":
+        """Where whatever needs links or features is fitted."""
+        return self.sampled or self
+
+    @property
+    def for_mask(self) -> "Development":
+        """Where the paper's mask is fitted."""
+        return self.with_test_labels or self.linked
+
+    def gap(self, requirement: Requirement) -> float:
+        """The submitted model's estimate, or 0 if it has none."""
+        return self._gaps(requirement)[0]
+
+    @cached_property
+    def _findings(self) -> dict[Requirement, Finding]:
+        outputs = self.submitted.outputs
+        return {
+            each: assess(self.validation.sample(outputs, each), "", each.criterion, "submitted")
+            for each in self.requirements
+        }
+
+    def _gaps(self, requirement: Requirement) -> list[float]:
+        """The submitted model's estimate and, if outcomes follow the decision, its bounds."""
+        finding = self._findings[requirement]
+        values = [0, 1] if finding.value is None else [finding.value, *(finding.bounds or ())]
+        return [requirement.measure.as_gap(value) for value in values]
+
+    @property
+    def past_tolerance(self) -> list[Requirement]:
+        """The requirements that the submitted model's estimates miss, whatever is unknown."""
+        return [each for each in self.requirements if min(self._gaps(each)) > each.allowed_gap]
+
+    @property
+    def undecided(self) -> list[Requirement]:
+        """Those that cannot be estimated, or that missing outcomes could put on either side."""
+        return [
+            each
+            for each in self.requirements
+            if min(self._gaps(each)) <= each.allowed_gap < max(self._gaps(each))
+        ]
+
+    @cached_property
+    def breached(self) -> list[Requirement]:
+        """Those past tolerance whose gap is too large to be chance, allowing for their number."""
+        level = intervals.ALPHA / len(self.requirements)
+        outputs = self.submitted.outputs
+        return [
+            each
+            for each in self.past_tolerance
+            if Comparisons(self.validation.sample(outputs, each), each.measure).chance_of_no_gap()
+            < level
+        ]
+
+    @property
+    def targets(self) -> list[Requirement]:
+        """The requirements whose gaps remedies set out to narrow."""
+        return self.breached or self.past_tolerance or self.requirements[:1]
+
+    @cached_property
+    def estimated_labels(self) -> np.ndarray:
+        """(nodes, classes): the chance that each node is in each class. It needs the model."""
+        system = self.submitted
+        return estimated_labels(system.graph.links, self.known, system.logits(), self.without_links)

@@ -1,0 +1,66 @@
+"""What identifies a classifier's data and model."""
+
+import numpy as np
+
+from auditor.codes import NONE
+from auditor.graph.encoder import Categorical, Encoder
+from auditor.graph.features import columns_of
+from auditor.graph.graph import Flow
+from auditor.graph.source import Source
+from auditor.models.submitted import AuditedModel, ModelKind
+from auditor.population.dataset import Dataset
+from auditor.tables.ranges import ColumnRange
+from auditor.tasks.nodes.system import System
+from auditor.tasks.signature import MATRIX, InputSignature, matrix_values, of_source
+
+MOST_COLUMNS = 500  # of one type
+
+
+def of_classifier(
+    kind: ModelKind, source: Source, dataset: Dataset, system: System
+) -> InputSignature:
+    """Returns the signature of a classifier's audit. It asks the model one more question."""
+    submitted = system.submitted
+    probe = None
+    if not submitted.repeats:
+        kind.audited = AuditedModel(submitted.scale, None)
+        probe = kind.probe(source, dataset.graph, system.classes)
+    flow: Flow = "backwards" if source.links.listed_backwards else "forwards"
+    found = {
+        "columns": [] if submitted.access == "recorded" else _ranges(source, dataset.encoder),
+        "flow": flow if source.links.directed else "both",
+        "scale": submitted.scale,
+        "scores": ColumnRange.of_numbers("score", own_scores(system)),
+        "probe": probe,
+    }
+    return of_source(source, set() if probe else kind.parameter_rows()).model_copy(update=found)
+
+
+def own_scores(system: System) -> np.ndarray:
+    """Returns the scores of the cases that have one, in the owner's units."""
+    outputs = system.submitted.outputs
+    if outputs.probabilities is None:
+        return np.empty(0)
+    cases = np.flatnonzero(outputs.decisions[: system.graph.scored] != NONE)
+    return system.submitted.scale.to_score(outputs.probabilities[cases, system.scored_class(None)])
+
+
+def _ranges(source: Source, encoder: Encoder | None) -> list[ColumnRange]:
+    ranges = []
+    for nodes in source.nodes:
+        if not isinstance(nodes.features, list):
+            ranges.append(ColumnRange.of_numbers(MATRIX, matrix_values(nodes), nodes.type))
+            continue
+        columns = nodes.stored.columns if nodes.stored else columns_of(nodes)
+        encodings = {each.name: each for each in encoder.of_type(nodes.type)} if encoder else {}
+        for column in columns[:MOST_COLUMNS]:
+            encoding = encodings.get(column.name)
+            if encoder and (encoding is None or encoding.withheld):
+                continue
+            if isinstance(encoding, Categorical):
+                blank = round(float((column.text == "").mean()), 4)
+                own = {"name": column.name, "node_type": nodes.type, "blank": blank}
+                ranges.append(ColumnRange(categories=encoding.values, **own))
+            else:
+                ranges.append(ColumnRange.of_numbers(column.name, column.numbers(), nodes.type))
+    return ranges

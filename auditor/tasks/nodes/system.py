@@ -1,0 +1,130 @@
+"""A model, its graph and its decision rule: the thing that a remedy changes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from auditor.codes import NONE
+from auditor.graph.graph import Graph
+from auditor.models.model import Outputs
+from auditor.models.submitted import Submitted
+from auditor.population.groups import Grouping
+
+MOST_STEPS = 25
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """`outputs` is what it answers now. `keep` flags the links that it uses, if not all.
+
+    `training_graph` is the graph as the models that the audit trains read it.
+    """
+
+    submitted: Submitted
+    graph: Graph
+    training_graph: Graph
+    classes: list[str]
+    groupings: list[Grouping]
+    outputs: Outputs
+    keep: np.ndarray | None = None
+
+    @property
+    def links_removed(self) -> int:
+        return 0 if self.keep is None else int((~self.keep).sum())
+
+    @cached_property
+    def degree(self) -> np.ndarray:
+        """How many links each node is left with."""
+        links = self.graph.links
+        if self.keep is None:
+            return links.degree
+        lost = links.edges[int(links.directed) :, ~self.keep]
+        return links.degree - np.bincount(lost.ravel(), minlength=links.size)
+
+    @property
+    def test_case(self) -> str:
+        """What to call one, so that nothing said of a sample is taken to hold for all."""
+        return "test case" if self.graph.sampled is None else "sampled test case"
+
+    @property
+    def whole(self) -> "System":
+        """The submitted system on the whole graph, of which this one's may be an excerpt."""
+        return self
+
+    @property
+    def outputs_in_whole(self) -> Outputs:
+        """The outputs in the whole graph's numbering. A node outside a sample has none."""
+        return self.outputs
+
+    def in_whole(self, edges: np.ndarray) -> np.ndarray:
+        """These links' positions in the whole graph."""
+        return edges
+
+    def keeping_of_whole(self, keep: np.ndarray) -> "System":
+        """As `keeping`, with a flag for each link of the whole graph."""
+        return self.keeping(keep)
+
+    def scored_class(self, favourable: int | None) -> int:
+        """Of two classes, the one whose probability a cut-off applies to."""
+        choices = (self.submitted.rule.score_class, favourable, 1)
+        return next(choice for choice in choices if choice is not None)
+
+    def cutoff(self, scored: int) -> float:
+        """Of two classes: the stated cut-off, or else the one that recorded decisions imply."""
+        outputs = self.submitted.outputs
+        decided = outputs.decisions != NONE
+        scores = outputs.scores[decided, scored]
+        given = outputs.decisions[decided] == scored
+        if self.submitted.rule.cutoff or ((scores >= 0.5) == given)[scores != 0.5].all():
+            return self.submitted.rule.cutoff or 0.5
+        return float(np.clip(np.sort(scores)[min((~given).sum(), len(scores) - 1)], 1e-6, 1 - 1e-6))
+
+    @cached_property
+    def _steps(self) -> np.ndarray | None:
+        """The values that the owner's scores take, if they move in steps, as deciles do."""
+        submitted = self.submitted
+        scores = submitted.outputs.probabilities
+        if scores is None or submitted.rule.score_class is None or submitted.access != "recorded":
+            return None
+        own = scores[submitted.outputs.decisions != NONE, submitted.rule.score_class]
+        values = np.unique(submitted.scale.to_score(own).round(6))
+        return values if len(values) <= MOST_STEPS or (values == values.round()).all() else None
+
+    def as_recorded(self, cutoffs: Any) -> Any:
+        """Cut-offs in the owner's units, raised to a score that occurs if scores move in steps."""
+        if (steps := self._steps) is None:
+            return cutoffs
+        return steps[np.minimum(np.searchsorted(steps, np.round(cutoffs, 6)), len(steps) - 1)]
+
+    @cached_property
+    def logits_alone(self) -> np.ndarray:
+        """The submitted model's logits with every removable link deleted."""
+        return self.logits(~self.graph.links.removable)
+
+    def logits(self, keep: np.ndarray | None = None) -> np.ndarray:
+        """The submitted model's (nodes, classes), with the links outside `keep` really deleted."""
+        submitted = self.submitted
+        if submitted.blocks:
+            return submitted.blocks.logits(keep)
+        if submitted.weights and submitted.differentiable:  # its first layer is already computed
+            return submitted.differentiable.logits(keep)
+        if keep is None:
+            return np.log(np.maximum(submitted.outputs.scores, 1e-30)).astype(np.float32)
+        assert submitted.model is not None
+        return submitted.model.predict(self.graph.keeping(keep))
+
+    def keeping(self, keep: np.ndarray) -> "System":
+        """The submitted model on these links alone."""
+        if keep.all():
+            return replace(self, outputs=self.submitted.outputs, keep=keep)
+        return replace(self.scoring(self.logits(keep)), keep=keep)
+
+    def scoring(self, logits: np.ndarray) -> "System":
+        """The same decision rule on other scores."""
+        return replace(self, outputs=self.submitted.rule.outputs(logits))
+
+    def deciding(self, decisions: np.ndarray) -> "System":
+        """The same scores with other decisions."""
+        return replace(self, outputs=Outputs(decisions, self.outputs.probabilities))

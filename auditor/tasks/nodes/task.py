@@ -1,0 +1,264 @@
+"""The node task: its criteria, and its split into Development and HeldOut."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from auditor.codes import NONE
+from auditor.errors import InputError
+from auditor.graph.graph import TEST, VALIDATION, KnownLabels
+from auditor.graph.source import Source
+from auditor.models.kinds.baseline import Baseline, without_links
+from auditor.models.model import Outputs
+from auditor.models.submitted import ModelKind, Submitted
+from auditor.population.dataset import Dataset, prepare
+from auditor.population.groups import Stratification, strata_of
+from auditor.population.pseudonyms import Pseudonyms
+from auditor.results.scope import RevealingFeature
+from auditor.spec.schema import Spec
+from auditor.statistics.clusters import cluster, joined, pooled_at_random
+from auditor.statistics.missing import are_assumed
+from auditor.statistics.trust import Trust
+from auditor.statistics.usefulness import is_useless, usefulness
+from auditor.tasks.classes.criteria import criteria_of, pools_classes
+from auditor.tasks.classes.leaks import leaks
+from auditor.tasks.classes.rare_class import with_rare_cutoff
+from auditor.tasks.nodes.cohort import Cohort, Requirement
+from auditor.tasks.nodes.development import Development
+from auditor.tasks.nodes.folds import folded
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.signature import of_classifier
+from auditor.tasks.nodes.system import System
+from auditor.tasks.nodes.trust import trust_in
+from auditor.tasks.nodes.working_set import SampledWorkingSet, WorkingSet
+from auditor.tasks.signature import InputSignature
+from auditor.work import Work
+
+
+@dataclass(frozen=True, eq=False)
+class NodeTask:
+    """One source under one seed. With folds, `dataset` has the first fold's split."""
+
+    spec: Spec
+    source: Source
+    kind: ModelKind
+    dataset: Dataset
+    other_folds: list[KnownLabels]
+    seed: int
+
+    @classmethod
+    def of(cls, source: Source, kind: ModelKind, seed: int) -> "NodeTask":
+        spec = kind.request.spec
+        dataset = prepare(source, spec, seed)
+        if not spec.folds:
+            return cls(spec, source, kind, dataset, [], seed)
+        if not isinstance(kind, Baseline):
+            raise InputError("folds trains a baseline for each fold, so it cannot test your model.")
+        first, *others = folded(dataset, spec.folds, seed)
+        return cls(spec, source, kind, replace(dataset, known=first), others, seed)
+
+    @property
+    def pools_classes(self) -> bool:
+        """Whether each grouping has a second, pooled finding that the spec did not ask for."""
+        return pools_classes(self.spec, self.dataset.known, bool(self.source.label))
+
+    @cached_property
+    def requirements(self) -> list[Requirement]:
+        """Every criterion under every grouping, in the order of the findings."""
+        known = self.dataset.known
+        criteria = criteria_of(self.spec, known, bool(self.source.label))
+        strata = [self._strata(criterion.given) for criterion in criteria]
+        return [
+            Requirement(grouping, each, each.measure_among(known.classes, known.favourable), own)
+            for grouping in self.dataset.groupings
+            for each, own in zip(criteria, strata, strict=True)
+        ]
+
+    def _strata(self, given: list[str]) -> Stratification | None:
+        if not given:
+            return None
+        strata = strata_of(self.source, given, self.dataset.picked)
+        if hidden := self.dataset.pseudonyms:
+            columns = [hidden.groups(list(each)) for each in zip(*strata.values, strict=True)]
+            return replace(strata, values=[list(each) for each in zip(*columns, strict=True)])
+        return strata
+
+    @cached_property
+    def leaks(self) -> list[RevealingFeature]:
+        """The features that give the outcome away."""
+        return leaks(self.dataset.graph, self.dataset.labels, self.dataset.known.classes)
+
+    @property
+    def is_log(self) -> bool:
+        return self.spec.model.outputs_only and not self.source.linked
+
+    @cached_property
+    def clusters(self) -> np.ndarray:
+        """Each node's cluster. Nodes in different clusters are taken as independent."""
+        links = self.dataset.graph.links
+        declared = self.dataset.clusters
+        if not self.source.linked:
+            return pooled_at_random(
+                np.arange(links.size) if declared is None else declared, self.seed
+            )
+        regions = cluster(links.incoming, self.seed, directed=links.directed)
+        return regions if declared is None else joined(regions, declared)
+
+    def submit(self, work: Work) -> System:
+        """Trains, loads or reads the submitted model."""
+        dataset = self.dataset
+        submitted = self._submitted(dataset.known, work)
+        graphs = (dataset.graph, dataset.training_graph)
+        return System(
+            submitted, *graphs, dataset.known.classes, dataset.groupings, submitted.outputs
+        )
+
+    def split(self, system: System, work: Work) -> tuple[Development, HeldOut]:
+        """What remedies may learn from, and the test nodes."""
+        held_out = self.held_out(system, work)
+        working_set = self.working_set(system, held_out, work)
+        development = self._for_remedies(working_set, work)
+        if self.spec.mitigation.protocol == "paper":  # the one way for test labels to reach a fit
+            labelled = self._cohort(self.dataset.labels != NONE, system.submitted)
+            in_sample = replace(development, validation=labelled, in_sample=True)
+            development = replace(development, with_test_labels=in_sample)
+        return development, replace(held_out, sampled=working_set.held_out)
+
+    @property
+    def pseudonyms(self) -> Pseudonyms | None:
+        return self.dataset.pseudonyms
+
+    def signature(self, system: System) -> InputSignature:
+        return of_classifier(self.kind.plain, self.source, self.dataset, system)
+
+    def code_files(self) -> list[Path]:
+        return self.kind.code_files()
+
+    def working_set(
+        self, system: System, held_out: HeldOut, work: Work, also: int | None = None
+    ) -> WorkingSet:
+        """Every case or, where the model runs in blocks, a sample that holds the node `also`."""
+        dataset = self.dataset
+        known = dataset.known
+        if self._chooses_among_test_nodes:
+            chooses = self._chooses & (known.split == TEST)
+            labels = np.where(chooses, dataset.labels, known.labels)
+            known = replace(known, labels=labels, split=np.where(chooses, VALIDATION, known.split))
+        whole = WorkingSet(system, known, held_out)
+        return (
+            SampledWorkingSet.of(whole, self.spec, work, also) if system.submitted.blocks else whole
+        )
+
+    def _for_remedies(self, working_set: WorkingSet, work: Work) -> Development:
+        """What remedies may learn from: no outcome of a case that will measure them."""
+        bare = None
+        if self.source.linked:
+            graph = working_set.system.training_graph
+            bare = without_links(self.spec.model, graph, working_set.known, self.seed, work)
+        development = self._development(working_set, bare, work)
+        if (judging := working_set.judging()) is working_set:
+            return development
+        return replace(self._development(judging, None, work), sampled=development)
+
+    def _development(
+        self, working_set: WorkingSet, bare: np.ndarray | None, work: Work
+    ) -> Development:
+        known = working_set.known if self._chooses_among_test_nodes else self.dataset.known
+        submitted = working_set.system.whole.submitted
+        everyone = self._cohort(known.split == VALIDATION, submitted)
+        # Leaks are looked for with every label, so they have no say here.
+        validation = working_set.cohort(self._believed(everyone, submitted, may_be_perfect=True))
+        requirements = working_set.held_out.requirements
+        return Development(
+            self.spec,
+            working_set.known,
+            validation,
+            requirements,
+            working_set.system,
+            bare,
+            self.seed,
+            work,
+        )
+
+    def held_out(self, system: System, work: Work) -> HeldOut:
+        """The test nodes. With folds, each has the outputs of the model that never saw it."""
+        submitted = system.submitted
+        outputs = submitted.outputs
+        tested = self.dataset.known.split == TEST
+        for_remedies = tested & ~self._chooses if self._chooses_among_test_nodes else tested
+        for known in self.other_folds:
+            theirs = self._submitted(known, work).outputs
+            fold = known.split == TEST
+            decisions = np.where(fold, theirs.decisions, outputs.decisions)
+            outputs = Outputs(decisions, np.where(fold[:, None], theirs.scores, outputs.scores))
+            tested = tested | fold
+        cases = self._cohort(tested, submitted, self.dataset.unassigned)
+        cases = self._believed(cases, submitted, may_be_perfect=bool(self.leaks))
+        cases = replace(cases, trust=self._trust(cases, submitted, outputs))
+        return HeldOut(
+            cases=cases,
+            remedy_cases=cases.setting_aside(~for_remedies[cases.nodes], "chose_remedy"),
+            requirements=self.requirements,
+            outputs=outputs,
+            labels=self.dataset.labels,
+            seed=self.seed,
+            repeats=submitted.repeats,
+        )
+
+    @property
+    def _chooses_among_test_nodes(self) -> bool:
+        """Whether this is a log with no split, in which every row is a test node."""
+        return not self.source.linked and self.source.split is None and not self.spec.folds
+
+    @cached_property
+    def _chooses(self) -> np.ndarray:
+        """Half of the clusters. Their numbers are in random order."""
+        return self.clusters % 2 == 0
+
+    def _submitted(self, known: KnownLabels, work: Work) -> Submitted:
+        submitted = self.kind.submit(self.source, self.dataset.graph, known, self.seed, work)
+        return with_rare_cutoff(submitted, known)
+
+    def _cohort(
+        self, members: np.ndarray, submitted: Submitted, unassigned: np.ndarray | None = None
+    ) -> Cohort:
+        """The members that have an output. The rest, and the `unassigned`, are its `others`."""
+        dataset = self.dataset
+        aside = np.zeros_like(members) if unassigned is None else self.source.padded(unassigned, 0)
+        nodes = np.flatnonzero(members | aside)
+        everyone = Cohort(
+            nodes=nodes,
+            labels=dataset.labels[nodes],
+            clusters=self.clusters[nodes],
+            weights=None if dataset.row_weights is None else dataset.row_weights[nodes],
+            classes=dataset.known.classes,
+            favourable=dataset.known.favourable,
+            calibrated=submitted.scale.is_probability,
+            periods=dataset.periods.codes[nodes] if dataset.periods else None,
+            period_names=dataset.periods.names if dataset.periods else [],
+        )
+        cases = everyone.setting_aside(aside[nodes], "no_split")
+        return cases.setting_aside(submitted.outputs.decisions[cases.nodes] == NONE, "no_output")
+
+    def _believed(self, cases: Cohort, submitted: Submitted, *, may_be_perfect: bool) -> Cohort:
+        """The cases without the outcomes that only repeat the owner's refusals."""
+        if submitted.weights is not None or "outcomes" in self.spec.about.attested:
+            return cases
+        sample = cases.sample(submitted.outputs, self.requirements[0])
+        assumed = are_assumed(sample, may_be_perfect=may_be_perfect)
+        return cases if assumed is None else cases.disbelieving(assumed)
+
+    def _trust(self, cases: Cohort, submitted: Submitted, outputs: Outputs) -> Trust:
+        sample = cases.sample(outputs, self.requirements[0])
+        useful = usefulness(sample, self.spec.useful_if)
+        return trust_in(
+            self.spec.about.attested,
+            self.leaks,
+            useful,
+            useless=is_useless(sample, useful),
+            trained_here=submitted.weights is not None,
+            is_log=self.is_log,
+            split_supplied=self.source.split is not None,
+        )

@@ -1,1 +1,0 @@
-"""Auditing a model that gives each user a list of items."""
