@@ -1,11 +1,14 @@
+import gc
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from auditor.report.figures import canvas
 from tests.support import Files, audit
 
 settings.register_profile(
@@ -17,16 +20,40 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+DRAW = canvas._svg
+BLANK_FIGURE = '<svg xmlns="http://www.w3.org/2000/svg" width="490pt" height="150pt"/>'
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, worker_id):
+    """A folder that all workers of one run see."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_cache(tmp_path_factory):
+def _one_cache(shared_folder):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AUDIT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("AUDIT_CACHE", str(shared_folder / "cache"))
         patch.setenv("OMP_NUM_THREADS", "1")
         patch.delenv("AUDIT_DEBUG", raising=False)
         torch.set_num_threads(1)
+        gc.freeze()  # or else each collection scans all of torch
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _figures_only_where_they_are_tested(request):
+    """A module whose tests look at figures is marked `draws`."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("draws"):
+            patch.setattr(canvas, "_svg", lambda *_: BLANK_FIGURE)
+        yield
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests start first, so that neither worker ends alone."""
+    items.sort(key=lambda item: "release" not in item.path.parts)
 
 
 @pytest.fixture(scope="session")
@@ -53,16 +80,22 @@ def files(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory):
+def finished(shared_folder):
     """A whole audit with every stage on. Copy it before changing it."""
-    files = Files(tmp_path_factory.mktemp("finished"), size=1200)
-    spec = files.spec(
-        groups=[{"by": "degree"}, {"by": "sex", "protected": "female"}],
-        criteria=[{"metric": "equal_opportunity"}, {"metric": "impact_ratio"}],
-        mitigation={"max_accuracy_loss": 0.05},
-        explanations={"counterfactuals": 1, "comparators": 1},
-        alternatives={"budget": 200},
-    )
-    outcome = audit("run", spec)
+    files = Files(shared_folder / "finished", size=1200)
+    with FileLock(shared_folder / "finished.lock"):
+        if files.out.exists():
+            return files.out
+        files.folder.mkdir(exist_ok=True)
+        spec = files.spec(
+            groups=[{"by": "degree"}, {"by": "sex", "protected": "female"}],
+            criteria=[{"metric": "equal_opportunity"}, {"metric": "impact_ratio"}],
+            mitigation={"max_accuracy_loss": 0.05},
+            explanations={"counterfactuals": 1, "comparators": 1},
+            alternatives={"budget": 200},
+        )
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(canvas, "_svg", DRAW)
+            outcome = audit("run", spec)
     assert outcome.exit_code == 0, outcome.output
     return files.out

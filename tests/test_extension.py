@@ -1,9 +1,12 @@
-"""A new measure, remedy or model is one declaration and one line of registration."""
+"""A new measure, remedy, model or task is one declaration and one line of registration."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 
+from auditor.audits.registry import TASKS
 from auditor.measures import MEASURES
 from auditor.measures.measure import Measure, RateKind
 from auditor.models.kinds import registry as models
@@ -11,7 +14,9 @@ from auditor.models.submitted import ModelKind, Submitted
 from auditor.remedies.candidate import Candidate, Proposal
 from auditor.remedies.nodes.registry import REMEDIES
 from auditor.remedies.nodes.remedy import NodeRemedy
-from tests.support import MEASURE_ONLY, Files, audit, table
+from tests.support import MEASURE_ONLY, ROOT, Files, audit, stored, table
+from tests.toy_task import RAFFLE
+from unittest import mock
 
 MISSED = RateKind(
     name="missed",
@@ -112,3 +117,35 @@ def test_a_toy_model_with_only_predict_gets_findings_causes_and_remedies(files, 
     assert parts["degree"] > 0.8 * results.causes.gap > 0.2
     assert "cutoff" in {each.remedy for each in results.recommendation.tried}
     assert "a rule that counts links" in report(files)
+
+
+@mock.patch.dict(TASKS, {"raffle": RAFFLE, **TASKS}, clear=True)  # the first to claim a spec
+def test_a_toy_task_runs_renders_verifies_and_applies(tmp_path):
+    rows = [f"t{at},{'ab'[at % 2]},{int(at % 2 or at % 4 == 0)}" for at in range(400)]
+    (tmp_path / "tickets.csv").write_text("\n".join(["id,stall,number", *rows]))
+    spec = tmp_path / "spec.yaml"
+    spec.write_text(
+        "about: {purpose: raffle}\ndata: {nodes: tickets.csv, id: id}\ngroups: [{by: stall}]\n"
+        "model: {predictions: tickets.csv}\ncriteria: [{metric: statistical_parity}]"
+    )
+    folder = tmp_path / "spec-audit"
+    for command in (
+        ("check", spec),
+        ("run", spec, "--no-pdf"),
+        ("verify", folder, "--rerun"),
+        ("render", folder, "--out", tmp_path / "copy", "--no-pdf"),
+        ("apply", folder, spec, "--out", tmp_path / "prizes.csv"),
+    ):
+        outcome = audit(*command)
+        assert outcome.exit_code == 0, outcome.stderr
+    assert stored(folder)["findings"][0]["value"] == pytest.approx(0.5)
+    assert "tickets with stall “a”" in (tmp_path / "copy/report.html").read_text(encoding="utf-8")
+    assert set(table(tmp_path / "prizes.csv")["recommended"]) == {"1"}
+
+
+def test_no_shared_code_asks_which_task_it_serves():
+    asks = re.compile(r"""\.task (==|!=|in) ["'(]|isinstance\(\w+, (List)?Results\)|ListResults""")
+    own = {"nodes", "lists", "classes", "amounts", "lists.py"}
+    shared = [f for f in (ROOT / "auditor").rglob("*.py") if not own & set(f.parts)]
+    asking = [f.name for f in shared if asks.search(f.read_text(encoding="utf-8"))]
+    assert asking == ["__init__.py"]  # the type that `auditor.run` returns

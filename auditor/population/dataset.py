@@ -57,10 +57,6 @@ class Dataset:
         """Every test node, whether or not its outcome is known."""
         return np.flatnonzero(self.known.split == TEST)
 
-    @property
-    def labelled_test(self) -> np.ndarray:
-        return self.test[self.labels[self.test] != NONE]
-
 
 def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
     """Draws the split, forms the groups and encodes the features."""

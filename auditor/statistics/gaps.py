@@ -1,7 +1,7 @@
 """Gaps summed over classes (Liu et al. 2022, Eq. 6 and 8), and their size by chance."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import itertools
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from auditor.measures.classification import TRUE_POSITIVES
 from auditor.measures.measure import Measure, RateOf
 from auditor.results.findings import Gaps
 from auditor.statistics.pairs import widest_gaps
+from auditor.statistics.population import are_small
 from auditor.statistics.sample import Sample
 
 
@@ -34,69 +35,113 @@ def pairwise_slopes(scores: np.ndarray, groups: np.ndarray) -> np.ndarray | None
     return slopes
 
 
+@dataclass(frozen=True, eq=False)
+class Deals:
+    """A sample under several assignments of its people to `groups`, which is (deals, people).
+
+    Each method gives a value for each deal, and NaN where that is undefined.
+    """
+
+    sample: Sample
+    groups: np.ndarray
+
+    @classmethod
+    def shuffled(cls, sample: Sample, seed: int, strata: np.ndarray) -> "Deals":
+        """The known groups, dealt again inside each stratum."""
+        random = np.random.default_rng(seed)
+        strata = np.where(sample.groups == NONE, NONE, np.unique(strata, return_inverse=True)[1])
+        members = [np.flatnonzero(strata == value) for value in np.unique(strata)]
+        deals = np.tile(sample.groups.astype(np.int16), (200 if len(strata) < 20_000 else 20, 1))
+        for groups, nodes in itertools.product(deals, members):
+            groups[nodes] = random.permutation(sample.groups[nodes])
+        return cls(sample, deals)
+
+    def _sums(
+        self, rows: np.ndarray, weights: np.ndarray | None, strata: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(deals, strata, groups) of these rows' weights."""
+        shape = (1 if strata is None else strata.max(initial=0) + 1, len(self.sample.names))
+        start = np.zeros(1, dtype=int) if strata is None else strata[rows].astype(int) * shape[1]
+        sums = [np.bincount(start + each[rows], weights, np.prod(shape)) for each in self.groups]
+        return np.reshape(sums, (-1, *shape))
+
+    def _tally(
+        self, rate: RateOf, strata: np.ndarray | None = None, *, of_scores: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        sample = self.sample
+        rows = sample.rows(rate)
+        rows = rows if strata is None else rows[strata[rows] != NONE]
+        values = sample.terms(rate, of_scores=of_scores)[1][rows]
+        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+        return self._sums(rows, weights * values, strata), self._sums(rows, weights, strata)
+
+    def criterion(self, measure: Measure) -> np.ndarray:
+        sample = self.sample
+        gaps = []
+        for rate in sample.rates(measure):
+            sizes = self._sums(sample.rows(rate), None)[:, 0]
+            large = ~are_small(sizes, sample.reference)[:, None]
+            counts, totals = self._tally(rate, sample.strata_for(measure, rate))
+            gaps.append(widest_gaps(counts * large, totals * large, sample.contrast(measure)))
+        return measure.as_gap(np.fmax.reduce(gaps))
+
+    def summed(self, rates: list[RateOf], *, of_scores: bool) -> np.ndarray:
+        """The sum over the rates of the mean gap between two groups."""
+        if of_scores and self.sample.probabilities is None:
+            return np.array([np.nan])
+        gaps = []
+        for rate in rates:
+            counts, totals = self._tally(rate, of_scores=of_scores)
+            with np.errstate(invalid="ignore"):
+                means = counts / totals
+                present = (totals > 0).sum(axis=(1, 2))
+                apart = np.nansum(np.abs(means - means.swapaxes(1, 2)), axis=(1, 2))
+                gaps.append(apart / (present * (present - 1)))
+        return np.where(np.isnan(gaps).all(axis=0), np.nan, np.nansum(gaps, axis=0))
+
+    def l1(self) -> np.ndarray:
+        sample = self.sample
+        if sample.probabilities is None or sample.weights is not None:  # Eq. 8 has no weights
+            return np.array([np.nan])
+        losses = np.full(len(self.groups), np.nan)
+        for label in range(len(sample.classes)):
+            nodes = np.flatnonzero((sample.labels == label) & (sample.groups != NONE))
+            scores = sample.probabilities[nodes, label]
+            for at, groups in enumerate(self.groups):
+                if (slopes := pairwise_slopes(scores, groups[nodes])) is not None:
+                    losses[at] = np.fmax(losses[at], 0) + slopes @ scores
+        return losses
+
+
+def _mean(values: np.ndarray) -> float | None:
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else None
+
+
+def _mean_gaps(measure: Measure, for_classes: Deals, for_criterion: Deals) -> Gaps:
+    sample = for_classes.sample
+    every_class = [RateOf(TRUE_POSITIVES, label) for label in range(len(sample.classes))]
+    rates = measure.fitted_rates(len(sample.classes), sample.favourable)
+    return Gaps(
+        accuracy=sample.accuracy,
+        l1=_mean(for_classes.l1()),
+        l2=_mean(for_classes.summed(every_class, of_scores=True)),
+        tpr_gap=_mean(for_classes.summed(every_class, of_scores=False)),
+        primary=_mean(for_criterion.criterion(measure)),
+        decision_gap=_mean(for_criterion.summed(rates, of_scores=False)),
+        score_gap=_mean(for_criterion.summed(rates, of_scores=True)),
+    )
+
+
 def criterion_value(sample: Sample, measure: Measure) -> float | None:
     """The criterion's worst case, with no interval; None where it is undefined."""
-    counts, totals = sample.unclustered().tallies(measure)[:, 0]
-    gap = float(np.fmax.reduce(widest_gaps(counts, totals, sample.contrast(measure))))
-    return None if np.isnan(gap) else measure.as_gap(gap)
-
-
-def _summed(sample: Sample, rates: list[RateOf], *, of_scores: bool) -> float | None:
-    if of_scores and sample.probabilities is None:
-        return None
-    gaps = []
-    for rate in rates:
-        means = sample.means(rate, of_scores=of_scores)
-        if (count := len(means := means[~np.isnan(means)])) > 1:
-            gaps.append(np.abs(np.subtract.outer(means, means)).sum() / (count * (count - 1)))
-    return float(sum(gaps)) if gaps else None
-
-
-def _l1(sample: Sample) -> float | None:
-    if sample.probabilities is None or sample.weights is not None:  # Eq. 8 has no weights
-        return None
-    losses = []
-    for label in range(len(sample.classes)):
-        nodes = np.flatnonzero((sample.labels == label) & (sample.groups != NONE))
-        scores = sample.probabilities[nodes, label]
-        if (slopes := pairwise_slopes(scores, sample.groups[nodes])) is not None:
-            losses.append(slopes @ scores)
-    return float(sum(losses)) if losses else None
+    return _mean(Deals(sample, sample.groups[None]).criterion(measure))
 
 
 def summed_gaps(sample: Sample, measure: Measure) -> Gaps:
     """`decision_gap` and `score_gap` sum over the rates that remedies narrow for this measure."""
-    every_class = [RateOf(TRUE_POSITIVES, label) for label in range(len(sample.classes))]
-    rates = measure.fitted_rates(len(sample.classes), sample.favourable)
-    l2 = _summed(sample, every_class, of_scores=True)
-    tpr_gap = _summed(sample, every_class, of_scores=False)
-    same = rates == every_class
-    return Gaps(
-        accuracy=sample.accuracy,
-        l1=_l1(sample),
-        l2=l2,
-        tpr_gap=tpr_gap,
-        primary=criterion_value(sample, measure),
-        decision_gap=tpr_gap if same else _summed(sample, rates, of_scores=False),
-        score_gap=l2 if same else _summed(sample, rates, of_scores=True),
-    )
-
-
-def _shuffles(sample: Sample, seed: int, strata: np.ndarray) -> Iterator[Sample]:
-    """The sample with its known groups dealt again inside each stratum."""
-    random = np.random.default_rng(seed)
-    strata = np.where(sample.groups == NONE, NONE, np.unique(strata, return_inverse=True)[1])
-    members = [np.flatnonzero(strata == value) for value in np.unique(strata)]
-    for _ in range(200 if len(strata) < 20_000 else 20):
-        groups = sample.groups.copy()
-        for nodes in members:
-            groups[nodes] = random.permutation(groups[nodes])
-        yield replace(sample, groups=groups)
-
-
-def _mean(values: list[float | None]) -> float | None:
-    defined = [value for value in values if value is not None]
-    return float(np.mean(defined)) if defined else None
+    as_they_are = Deals(sample, sample.groups[None])
+    return _mean_gaps(measure, as_they_are, as_they_are)
 
 
 def _held_fixed(sample: Sample, measure: Measure) -> np.ndarray:
@@ -109,21 +154,12 @@ def _held_fixed(sample: Sample, measure: Measure) -> np.ndarray:
 
 def by_chance(sample: Sample, measure: Measure, seed: int) -> Gaps:
     """The mean gaps when groups are shuffled."""
-
-    def means(strata: np.ndarray) -> dict[str, float | None]:
-        drawn = [
-            summed_gaps(each, measure).model_dump() for each in _shuffles(sample, seed, strata)
-        ]
-        return {key: _mean([gaps[key] for gaps in drawn]) for key in drawn[0]}
-
-    gaps = means(sample.labels)
-    if (_held_fixed(sample, measure) != sample.labels).any():
-        across = means(_held_fixed(sample, measure))
-        gaps |= {key: across[key] for key in ("primary", "decision_gap", "score_gap")}
-    return Gaps.model_validate(gaps)
+    for_classes = for_criterion = Deals.shuffled(sample, seed, sample.labels)
+    if ((fixed := _held_fixed(sample, measure)) != sample.labels).any():
+        for_criterion = Deals.shuffled(sample, seed, fixed)
+    return _mean_gaps(measure, for_classes, for_criterion)
 
 
 def criterion_by_chance(sample: Sample, measure: Measure, seed: int) -> float | None:
     """The criterion's mean value when groups are shuffled."""
-    shuffles = _shuffles(sample, seed, _held_fixed(sample, measure))
-    return _mean([criterion_value(shuffle, measure) for shuffle in shuffles])
+    return _mean(Deals.shuffled(sample, seed, _held_fixed(sample, measure)).criterion(measure))

@@ -47,8 +47,10 @@ def are_small(sizes: np.ndarray, reference: int | None = None) -> np.ndarray:
     Those have under 30 members and under half as many as the second largest, or else under five
     and under a tenth as many as the largest. The reference group is never small.
     """
-    largest, second = np.sort(np.append(sizes, [0, 0]))[:-3:-1]
-    small = sizes < max(min(SMALL_GROUP, second / 2), min(STRAY_GROUP, largest / 10), 1)
+    ranked = np.sort(np.concatenate([sizes, 0 * sizes[..., :1], 0 * sizes[..., :1]], axis=-1))
+    largest, second = ranked[..., -1:], ranked[..., -2:-1]
+    least = np.maximum(np.minimum(SMALL_GROUP, second / 2), np.minimum(STRAY_GROUP, largest / 10))
+    small = sizes < np.maximum(least, 1)
     if reference is not None:
-        small[reference] = sizes[reference] == 0
+        small[..., reference] = sizes[..., reference] == 0
     return small

@@ -200,14 +200,3 @@ class Sample:
         padded = [np.pad(t, ((0, 0), (0, 0), (0, strata - t.shape[2]), (0, 0))) for t in each]
         return np.stack(padded, axis=2)
 
-    def means(self, rate: RateOf, *, of_scores: bool = False) -> np.ndarray:
-        """Each group's rate, or its mean probability, with NaN for a group that has nobody."""
-        values = self.terms(rate, of_scores=of_scores)[1]
-        rows = self.rows(rate)
-        groups = self.groups[rows]
-        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
-        size = len(self.names)
-        with np.errstate(invalid="ignore"):
-            return np.bincount(groups, weights * values[rows], size) / np.bincount(
-                groups, weights, size
-            )

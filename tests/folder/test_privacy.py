@@ -17,6 +17,8 @@ from auditor.scaffold.example_payments import payments_files
 from auditor.scaffold.example_recommender import recommender_files
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, stored, table
 
+pytestmark = pytest.mark.draws
+
 BRIEF = {"model": {"epochs": 30}, "mitigation": {"steps": 10, "candidates": 1}, "remedies": False}
 
 

@@ -207,7 +207,7 @@ def test_ranks_and_scores_must_agree(service, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "options", "cause"),
     [
-        ({"useful_if": {"auc": 0.9}}, {}, "useful_if does not apply"),
+        ({"useful_if": {"auc": 0.9}}, {}, "useful_if.auc is for a classifier"),
         ({}, {"ray": "local"}, "leave out --ray"),
         ({}, {"device": "cuda"}, "--device"),
         (

@@ -191,3 +191,16 @@ def test_the_report_says_whether_recorded_scores_were_reproduced(files):
     rows.to_csv(files.folder / "scores.csv", index=False)
     files.run(model=model | {"predictions": "scores.csv", "score_class": "repaid"}, **keys)
     assert "recorded outputs on all 400 cases" in (files.out / "report.html").read_text()
+
+
+def test_stated_relations_are_passed_in_that_order_to_a_module_that_names_its_own(tmp_path):
+    bank = Bank(tmp_path)
+    module, usual = built("HGTConv", bank)
+    data = bank.data()
+    backwards = data.edge_types[::-1]
+    with torch.no_grad():
+        logits = module(data.x_dict, {key: data[key].edge_index for key in backwards})["loan"]
+    spec = bank.spec(model={"relations": [name for _, name, _ in backwards]})
+    scores = submit(spec, model=module)[1].outputs.scores[:40]
+    np.testing.assert_allclose(scores, probabilities(logits), atol=1e-5)
+    assert np.abs(scores - usual).max() > 1e-4

@@ -1,13 +1,17 @@
 """The docs' commands and examples run, and the spec reference matches the schema."""
 
+import functools
 import json
 import os
+import pkgutil
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -19,6 +23,12 @@ from tests.support import ROOT, audit, python
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a package index or the public graphs. CI and test_install.py run the first two.
 RUN_ELSEWHERE = ("make ", "pip ", "python -m benchmarks.", "source ")
+SMALLER = {
+    "auditor.scaffold.example_lending.example_files": [4000],
+    "auditor.scaffold.example_payments.payments_files": [500],
+    "auditor.scaffold.example_log.log_files": [3000],
+    "auditor.scaffold.example_recommender.recommender_files": [200, 80],
+}
 
 
 def blocks(language):
@@ -57,20 +67,29 @@ def test_links_between_pages_lead_somewhere():
 
 
 def outcome_of(command):
-    """The exit code and the errors. A plain `audit` command runs in this process, for speed."""
+    """The exit code and the errors. Our own programs run in this process, for speed."""
     program, *arguments = shlex.split(command, comments=True)
     if program == "audit" and ">" not in arguments:
         outcome = audit(*arguments)
         return outcome.exit_code, outcome.stderr
+    if program == "python":
+        with mock.patch.object(sys, "argv", arguments), pytest.MonkeyPatch.context() as patch:
+            patch.syspath_prepend(Path(arguments[0]).parent)
+            runpy.run_path(arguments[0], run_name="__main__")
+        sys.modules.pop("model", None)
+        return 0, ""
     done = subprocess.run(command, shell=True, capture_output=True, text=True, check=False)
     return done.returncode, done.stderr
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_the_commands_and_the_python_example_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for sample in ("sample_audits/own_model", "sample_audits/serve"):
         shutil.copytree(ROOT / sample, tmp_path / sample)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    for name, size in SMALLER.items():
+        monkeypatch.setattr(name, functools.partial(pkgutil.resolve_name(name), *size))
     lines = [line for block in blocks("sh") for line in block.splitlines()]
     commands = [line for line in dict.fromkeys(lines) if not line.startswith(RUN_ELSEWHERE)]
     assert len(commands) > 10
@@ -78,8 +97,7 @@ def test_the_commands_and_the_python_example_run_in_order(tmp_path, monkeypatch)
         code, errors = outcome_of(command)
         assert code == (3 if "# exits 3" in command else 0), f"{command}\n{errors}"
     for block in blocks("python"):
-        done = python("-c", block, cwd=tmp_path)
-        assert done.returncode == 0, done.stderr
+        exec(block, {})
     assert (tmp_path / "demo/spec-audit/report.pdf").exists()
     assert (tmp_path / "films/spec-audit/report.pdf").exists()
     assert (tmp_path / "served/report.pdf").exists()

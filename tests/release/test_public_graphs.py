@@ -12,6 +12,8 @@ import auditor
 from auditor.report.nodes.front_page import FrontPage
 from tests.support import MEASURE_ONLY, ROOT, audit, table
 
+pytestmark = pytest.mark.draws
+
 ORACLES = {
     "equal_opportunity": metrics.equal_opportunity_difference,
     "equalized_odds": metrics.equalized_odds_difference,

@@ -20,6 +20,7 @@ import auditor
 from auditor.errors import InputError
 from auditor.scaffold.example_payments import payments_files
 from auditor.scaffold.example_recommender import recommender_files
+from auditor.tables.ranges import ColumnRange
 from benchmarks.hidden_logs import OPPORTUNITY, log_of, people
 from tests.support import FEATURES, ROOT, Files, audit, table
 
@@ -283,3 +284,11 @@ def test_its_own_output_is_replaced_only_while_it_is_untouched(points, tmp_path)
     assert audit(*command).exit_code == audit(*command).exit_code == 0
     table(out).assign(outcome="good").to_csv(out, index=False)
     assert audit(*command).exit_code == 2 and "outcome" in table(out)
+
+
+def test_a_column_about_zero_is_refused_once_it_is_divided_by_100():
+    audited, new = np.random.default_rng(0).normal(size=(2, 500))
+    known = ColumnRange.of_numbers("z", audited)
+    known.check_numbers(new, "z")
+    with pytest.raises(InputError, match="not fitted to such data"):
+        known.check_numbers(new / 100, "z")

@@ -52,9 +52,9 @@ def test_the_smallest_allowed_change_within_noise_of_the_best_is_chosen(trials, 
     ("was", "now", "objection"),
     [
         (0.05, 0.11, "pushes"),
-        (0.15, 0.25, "clearly worsens"),
+        (0.15, 0.25, "worsens"),
         (0.15, 0.155, None),
-        (0.02, 0.095, "may well push"),
+        (0.02, 0.095, "may_push"),
         (0.02, 0.06, None),
         (0.15, np.nan, "undefined"),
     ],
@@ -66,7 +66,7 @@ def test_what_a_candidate_may_do_to_another_criterion(was, now, objection):
         MEASURES["equal_opportunity"],
     )
     found = breaks(requirement, noisy(was, 0.01), noisy(now, 0.01, 1))
-    assert found is None if objection is None else objection in found
+    assert (found and found.kind) == objection
 
 
 @pytest.mark.parametrize("metric", list(MEASURES))
@@ -95,7 +95,8 @@ def test_a_model_within_tolerance_gets_no_remedy(tmp_path):
     results = log_results(tmp_path, log(bias=0.1), remedies=GROUPS)
     assert (
         results.recommendation.remedy == "none"
-        and "No estimate is past its tolerance" in results.recommendation.reason
+        and "No estimate that a remedy could serve is past its tolerance"
+        in results.recommendation.reason
     )
     assert results.primary("recommended").value == results.findings[0].value
 
@@ -179,7 +180,7 @@ def test_a_cut_off_that_would_lose_a_rare_class_is_ruled_out_though_accuracy_ris
     ).development
     found = Validator(development).trial(Cutoffs(name="", cutoffs={EVERYBODY: 0.01}), 0.01)
     assert found.gain[0] > 0.1 and found.over_budget is None
-    assert "balanced accuracy" in found.objection
+    assert found.objection.about == "balanced accuracy"
 
 
 @pytest.mark.parametrize(

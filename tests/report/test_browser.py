@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 from tests.report.builders import everything
 from tests.report.rendering import report_html
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.draws]
 PHONE = 375
 
 

@@ -22,6 +22,8 @@ from tests.report.rendering import documents
 from tests.report.verapdf import valid_as
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, python, stored, table
 
+pytestmark = pytest.mark.draws
+
 BRIEF = {
     "mitigation": {"candidates": 1, "max_accuracy_loss": 0.1},
     "explanations": {"counterfactuals": 1, "comparators": 1, "flips": 2},

@@ -13,6 +13,8 @@ from auditor.results.remedies import Recommendation
 from tests.report.builders import FAIR, OFF, audit_of, changed
 from tests.report.rendering import comparison, report_html, summary_markdown
 
+pytestmark = pytest.mark.draws
+
 OF_CLASSIFIERS = re.compile(r"\b([Cc]lass(es)?|[Cc]ases?|approval|outcomes?|cut-off|None|nan)\b")
 
 
@@ -195,7 +197,7 @@ def test_a_remedy_that_costs_one_group_of_users_says_so():
 def test_a_pass_for_the_users_does_not_hide_a_breach_for_the_items():
     page = ListPage(changed(recommender(), leading=0))
     assert page.status == "exceeds"
-    assert page.headline.endswith("but exposure ratio by number of links is outside it.")
+    assert page.headline.endswith("; exposure ratio by number of links is outside it.")
     assert "0.180 (100 users), against 0.200 for users with sex “M”" in page.who
     assert page.why.startswith("About 70% of it comes from how active the users are.")
     assert "Among equally active users the ratio is 0.970" in page.why

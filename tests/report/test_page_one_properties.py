@@ -24,6 +24,8 @@ FAULTS = re.compile(
 TAME = ([1500, 2500], [0.9, 0.89, 0.88, 0.8])
 WILD = ([400, 1500, 60, 6, 1, 0], [0.9, 0.85, 0.7, 0.5, 1.0, 0.0])
 
+FOR_CLASSES = [name for name, each in MEASURES.items() if each.reads == "classes"]
+
 
 @st.composite
 def audits(draw):
@@ -53,7 +55,7 @@ def audits(draw):
             tolerance=0.8 if MEASURES[name].is_ratio else draw(st.sampled_from([None, 0.03, 0.2])),
         )
         for name in draw(
-            st.lists(st.sampled_from(list(MEASURES)), min_size=1, max_size=3, unique=True)
+            st.lists(st.sampled_from(FOR_CLASSES), min_size=1, max_size=3, unique=True)
         )
     ]
     periods = {

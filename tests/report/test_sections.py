@@ -37,6 +37,8 @@ from tests.report.builders import (
 from tests.report.rendering import report_html, summary_markdown
 from tests.support import counted
 
+pytestmark = pytest.mark.draws
+
 SCOPE = audit_of(FAIR).scope
 
 

@@ -2,8 +2,12 @@
 
 import re
 
+import pytest
+
 from auditor.report.figures.canvas import Margins, picture
 from tests.report.builders import svg_of
+
+pytestmark = pytest.mark.draws
 
 
 def drawn(draw):

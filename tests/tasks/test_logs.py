@@ -271,7 +271,7 @@ def test_points_with_recorded_decisions_have_their_own_cut_off_drift_and_spellin
         )
 
     assert applied({"female": "Female"}).equals(applied({}).replace({"female": "Female"}))
-    with pytest.raises(auditor.InputError, match="none for F, M"):
+    with pytest.raises(auditor.InputError, match="never saw, such as 'M'"):
         applied({"female": "F", "male": "M"})
 
 

@@ -1,5 +1,6 @@
 """Auditing a recommender, against PyG's own metrics and LightGCN."""
 
+import functools
 import io
 import json
 import os
@@ -11,6 +12,7 @@ import pytest
 import torch
 import yaml
 from torch_geometric import metrics, nn
+from torch_geometric.data import HeteroData
 
 import auditor
 from auditor.commands.run import Options, run
@@ -18,8 +20,9 @@ from auditor.errors import InputError
 from auditor.scaffold.example_recommender import SPEC, recommender_files
 from auditor.spec.loader import load
 from auditor.statistics.means import Means
+from auditor.tasks.lists import lightgcn
 from auditor.tasks.lists.data import ListData
-from tests.support import audit, python, table
+from tests.support import audit, python, stored, table
 
 USERS, FILMS = 300, 80
 TEXTS = recommender_files(USERS, FILMS)
@@ -212,7 +215,7 @@ def test_reranking_raises_exposure_within_its_budget_and_can_be_applied_and_veri
     assert audit("verify", service.out, "--rerun").exit_code == 0
     assert audit("compare", service.out, service.out).exit_code == 0
     assert audit("run", spec, "--no-pdf", "--fail-on", "exceeds").exit_code == 3
-    assert "does not cover" in audit("explain", service.out, "U00001").stderr
+    assert audit("explain", service.out, "U00001").exit_code == 0
     for name in ("results.json", "report.html", "evidence/lists.csv"):
         assert "U00" not in (service.out / name).read_text()
 
@@ -302,7 +305,7 @@ def test_a_split_by_time_trains_on_no_later_link_and_a_random_one_leaves_each_us
     [
         (
             {"criteria": [{"metric": "impact_ratio"}]},
-            "impact_ratio does not apply to a recommender",
+            "impact_ratio is for a classifier",
         ),
         ({"groups": [{"by": "genre", "of": "films"}]}, "groups.of is 'films'"),
         ({"model": {"embeddings": {"user": "u.csv"}}}, "a table for each of: user, film"),
@@ -336,3 +339,43 @@ def test_lists_that_omit_the_validation_links_are_judged_on_half_of_the_users(se
     criteria = [{"metric": "exposure_ratio", "tolerance": 0.99}]
     results = service.results(model={"recommendations": "l.csv"}, remedies=True, criteria=criteria)
     assert results.scope.remedy_users < results.scope.measured
+
+
+def test_a_second_audit_takes_the_trained_model_from_the_cache(service, monkeypatch):
+    first = service.results(model={"epochs": 3})
+
+    @functools.wraps(lightgcn.train)
+    def refuse(*_):
+        raise AssertionError("it trained again")
+
+    monkeypatch.setattr(lightgcn, "train", refuse)
+    assert service.results(model={"epochs": 3}, title="Again").findings == first.findings
+    with pytest.raises(AssertionError, match="trained again"):
+        service.results(model={"epochs": 4})
+
+
+def test_data_in_memory_is_audited_as_its_tables_are(service):
+    data = HeteroData()
+    data["user"].num_nodes, data["film"].num_nodes = USERS, FILMS
+    links = data["user", "watched", "film"]
+    links.edge_index = torch.tensor(np.stack([service.user, service.film]))
+    links.fold = service.links["fold"].tolist()
+    keys = {"model": {"epochs": 3}, "groups": [{"by": "degree"}], "remedies": False}
+    spec = {"data": {"recommend": "watched", "split": "fold"}, **keys}
+    in_memory = auditor.run(spec, data=data, pdf=False)
+    from_tables = service.results(**keys)
+    assert in_memory.scope.split == from_tables.scope.split
+    assert in_memory.model.ndcg.value == pytest.approx(from_tables.model.ndcg.value, abs=1e-3)
+
+
+def test_a_user_is_explained_and_two_audits_make_a_trend(service, tmp_path):
+    folders = [tmp_path / "may", tmp_path / "june"]
+    for month, folder in enumerate(folders, 5):
+        spec = service.spec(about={"date": f"2026-0{month}-01"}, remedies=False)
+        assert audit("run", spec, "--out", folder, "--no-pdf").exit_code == 0
+    user = table(folder / "evidence/users.csv").iloc[0]
+    outcome = audit("explain", folder, user["node"], "--json", "--html", tmp_path / "user.html")
+    assert json.loads(outcome.stdout)["ndcg"] == pytest.approx(float(user["submitted:ndcg"]))
+    assert audit("trend", *folders, "--out", tmp_path / "trend", "--no-pdf").exit_code == 0
+    leading = stored(folder)["findings"][stored(folder)["leading"]]
+    assert (tmp_path / "trend/trend.md").read_text().count(f"{leading['value']:.3f}") >= 2
