@@ -1,4 +1,4 @@
-"""Synthetic power-law graphs, read from Parquet and audited to PDF, beside the first release."""
+"""Synthetic power-law graphs, read from Parquet and audited to PDF."""
 
 import json
 import tempfile
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.setup import ROOT, arguments, publish
-from benchmarks.timing import released_copy, whole_audit
+from benchmarks.timing import whole_audit
 
 FEATURES, CLASSES, EDGES_PER_NODE = 16, 3, 10
 DATA = {
@@ -82,13 +82,9 @@ if __name__ == "__main__":
         for folder in folders:
             (folder / "m.py").write_text(MODULE)
             supplied.append(measured("A team's GCN", own, folder / "own.yaml"))
-        package = released_copy(Path(scratch))
-        then = measured(
-            "Default spec, release 1.0", {"data": DATA}, folders[0] / "old.yaml", package
-        )
     rows = [
         [*row[:-1], f"{row[-1]:.0f}", f"{row[-1] / runs[0][-1]:.2f}"]
-        for runs in ([then, now], supplied)
+        for runs in ([now], supplied)
         for row in runs
     ]
     header = [

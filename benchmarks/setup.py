@@ -94,14 +94,31 @@ def arguments(description: str | None, **defaults: Any) -> argparse.Namespace:
     return parser.parse_args()
 
 
-def publish(name: str, header: Sequence[str], rows: Iterable[Sequence[Any]], write: bool) -> None:
-    """Prints a table and, with `write`, puts it between its markers in the docs."""
+def _marked(name: str) -> re.Pattern[str]:
+    return re.compile(f"(<!-- {name} -->\n)(.*?)(?=<!-- end -->)", re.DOTALL)
+
+
+def written_table(page: Path, name: str) -> str:
+    """What stands between a table's markers."""
+    return _marked(name).findall(page.read_text(encoding="utf-8"))[0][1]
+
+
+def as_markdown(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
-    table = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def publish(
+    name: str,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    write: bool,
+    page: Path = ROOT / "docs/benchmarks.md",
+) -> None:
+    """Prints a table and, with `write`, puts it between its markers in the docs."""
+    table = as_markdown(header, rows)
     print(f"\n{name}\n{table}", flush=True)
     if write:
-        page = ROOT / "docs" / "benchmarks.md"
-        marked = re.compile(f"(<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        text, found = marked.subn(lambda m: f"{m[1]}{table}\n", page.read_text(encoding="utf-8"))
+        text, found = _marked(name).subn(lambda m: m[1] + table, page.read_text(encoding="utf-8"))
         assert found == 1, f"{page} has no marker for {name}"
         page.write_text(text, encoding="utf-8")

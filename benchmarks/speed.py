@@ -1,15 +1,12 @@
 """The product beside the ordinary implementation, as ratios in one run."""
 
-import shutil
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from auditor.audits.nodes.opening import task_of
 from auditor.explanations.contributions import Decomposition
@@ -30,7 +27,7 @@ from benchmarks.setup import (
     publish,
     request_of,
 )
-from benchmarks.timing import released_copy, timed, whole_audit
+from benchmarks.timing import whole_audit
 
 
 def seconds(work: Callable[..., Any], *arguments: Any) -> float:
@@ -101,52 +98,25 @@ def path_selection(count: int = 40) -> list[list[Any]]:
     ]
 
 
-def side_by_side(repeats: int) -> list[list[Any]]:
-    """Median seconds now and for each reference, which take turns."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        packages = (ROOT, released_copy(folder))
-        for at, package in enumerate(packages):
-            timed(package, "init", folder / f"example-{at}", "--example")
-        specs = [folder / f"example-{at}/spec.yaml" for at in (0, 1)]
-
-        def example(at: int) -> float:
-            return whole_audit(
-                yaml.safe_load(specs[at].read_text()), specs[at], packages[at]
-            ).seconds
-
-        def render(at: int) -> float:
-            shutil.rmtree(folder / "copy", ignore_errors=True)
-            audit = specs[at].with_name("spec-audit")
-            return timed(packages[at], "render", audit, "--out", folder / "copy").seconds
-
-        def public(graph: str, at: int = 0) -> float:
-            return whole_audit(graph_spec(graph), folder / "spec.yaml", packages[at]).seconds
-
-        def medians(measure: Callable[[int], float], sides: tuple[int, ...] = (0, 1)) -> Any:
-            return np.median([[measure(at) for at in sides] for _ in range(repeats)], axis=0)
-
-        def stock(graph: str) -> float:
-            with task_of(kind_of(request_of(graph_spec(graph)))) as task:
-                return seconds(Ordinary(task.dataset).train)
-
-        physics, earlier = medians(partial(public, "coauthor_physics"))
-        (computers,) = medians(partial(public, "amazon_computers"), (0,))
-        rows = [
-            ("Amazon Computers", "Stock training", computers, stock("amazon_computers"), 0.5),
-            ("Coauthor Physics", "Stock training", physics, stock("coauthor_physics"), 0.25),
-            ("Coauthor Physics", "Release 1.0", physics, earlier, 0.7),
-            ("The lending example", "Release 1.0", *medians(example), 0.7),
-            ("`audit render` of the example", "Release 1.0", *medians(render), 0.5),
+def whole_audits(graph: str, repeats: int) -> list[Any]:
+    """Median seconds for a whole audit and for stock training, which take turns."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        task_of(kind_of(request_of(graph_spec(graph)))) as task,
+    ):
+        times = [
+            (
+                whole_audit(graph_spec(graph), Path(scratch, "spec.yaml"), ROOT).seconds,
+                seconds(Ordinary(task.dataset).train),
+            )
+            for _ in range(repeats)
         ]
-    return [
-        [name, f"{now:.1f}", other, f"{theirs:.1f}", f"{now / theirs:.2f}", aim]
-        for name, other, now, theirs, aim in rows
-    ]
+    ours, theirs = np.median(times, axis=0)
+    return [GRAPHS[graph], f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"]
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, parts=["mask", "paths", "audit"], repeats=1)
+    options = arguments(__doc__, parts=["mask", "paths", "audit"], repeats=3)
     if "mask" in options.parts:
         rows = [mask_steps(graph) for graph in ("pubmed", "amazon_computers", "coauthor_physics")]
         publish(
@@ -165,5 +135,5 @@ if __name__ == "__main__":
         ]
         publish("selection", header, path_selection(), options.write)
     if "audit" in options.parts:
-        header = ["Audit", "Seconds", "Set against", "Its seconds", "Ratio", "Aim"]
-        publish("whole-audit", header, side_by_side(options.repeats), options.write)
+        rows = [whole_audits(g, options.repeats) for g in ("amazon_computers", "coauthor_physics")]
+        publish("whole-audit", ["Audit", "Seconds", "Stock training", "Ratio"], rows, options.write)

@@ -1,11 +1,9 @@
-"""Running the command line in a new process, as it is now or as it was first released."""
+"""Running the command line in a new process."""
 
-import io
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,26 +13,11 @@ import yaml
 
 from benchmarks.setup import ROOT
 
-RELEASED = "80bf488"
-
 
 @dataclass(frozen=True)
 class Timed:
     seconds: float
     peak_gib: float
-
-
-def released_copy(folder: Path) -> Path:
-    """The first release's package, from this repository's history."""
-    command = ["git", "archive", RELEASED, "auditor", "templates"]
-    archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder / RELEASED)
-    shutil.copytree(
-        folder / RELEASED / "templates", folder / RELEASED / "auditor/templates", dirs_exist_ok=True
-    )
-    subprocess.run([sys.executable, "-m", "compileall", "-q", folder / RELEASED], check=True)
-    return folder / RELEASED
 
 
 def started(package: Path, *arguments: Any) -> subprocess.Popen:

@@ -19,6 +19,8 @@ from pydantic import BaseModel
 
 from auditor.spec.schema import Spec
 from tests.support import ROOT, audit, python
+from benchmarks import headline
+from benchmarks.setup import as_markdown, written_table
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a package index or the public graphs. CI and test_install.py run the first two.
@@ -111,3 +113,8 @@ def test_every_benchmark_in_the_docs_starts():
     code = "".join(f"import {name}\n" for name in named)
     assert len(named) >= 9
     assert python("-c", code, cwd=ROOT).returncode == 0
+
+
+def test_the_readmes_figures_are_those_of_the_benchmarks():
+    expected = as_markdown(headline.HEADER, headline.rows())
+    assert written_table(ROOT / "README.md", "headline") == expected

@@ -1,0 +1,65 @@
+"""The README's headline figures, made from the tables in docs/benchmarks.md."""
+
+import re
+
+from benchmarks.setup import ROOT, arguments, publish, written_table
+
+HEADER = ["Question", "Measured", "For comparison", "The weakest result"]
+
+
+def table(name: str) -> list[dict[str, str]]:
+    """A table's rows, each by its columns' headings."""
+    lines = written_table(ROOT / "docs/benchmarks.md", name).splitlines()
+    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def number(cell: str) -> float:
+    return float(re.findall(r"-?[\d.]+", cell)[0])
+
+
+def least(rows: list[dict[str, str]], column: str) -> dict[str, str]:
+    return min(rows, key=lambda row: number(row[column]))
+
+
+def intervals() -> list[str]:
+    rows = table("coverage")
+    worst = least(rows, "Coverage")
+    naive = least(rows, "Coverage without clusters")["Coverage without clusters"]
+    return [
+        "Does a 95% interval hold the true gap?",
+        f"In {worst['Coverage']} of simulated audits, or more",
+        f"As few as {naive} if links are ignored",
+        f"That is for {worst['Nodes']} groups of {worst['Group sizes']}",
+    ]
+
+
+def passes() -> list[str]:
+    rows = table("hidden-breaches")
+    shares = [number(row["“Within”"]) for row in rows]
+    looks_fine = sum(number(row["Estimate inside tolerance"]) > 50 for row in rows)
+    return [
+        "Can a hidden breach pass?",
+        f"Never, in {shares.count(0)} of {len(rows)} simulated ways of hiding one",
+        f"The estimate alone looks fine in {looks_fine} of them",
+        f"One passes in {max(shares):g}% of audits",
+    ]
+
+
+def mask() -> list[str]:
+    *graphs, mean = table("held-out")
+    worst = least(graphs, "TPR gap cut")
+    return [
+        "Does the paper's mask narrow gaps, on seven public graphs?",
+        f"By {mean['l2 cut']} in scores, and {mean['TPR gap cut']} in decisions",
+        f"By {table('controls')[-1]['Random removal']} in scores, with random links removed",
+        f"By {worst['TPR gap cut']} in decisions on {worst['Graph']}",
+    ]
+
+
+def rows() -> list[list[str]]:
+    return [intervals(), passes(), mask()]
+
+
+if __name__ == "__main__":
+    publish("headline", HEADER, rows(), arguments(__doc__).write, ROOT / "README.md")
