@@ -1,39 +1,75 @@
-"""The advice on the synthetic example, as `audit init --example` writes it, under each seed."""
+"""The advice on the synthetic example, and the cheapest option that halves its gap."""
 
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from auditor.measures import MEASURES
+from auditor.audits.nodes.outcomes.recommendation import outcome_of
+from auditor.remedies.nodes.registry import REMEDIES
 from auditor.remedies.search import search_remedies
-from auditor.statistics.gaps import criterion_value
+from auditor.results.options import Stakes
+from auditor.tasks.nodes.prices import priced
 from benchmarks.alternatives import specs
 from benchmarks.setup import arguments, audited, publish
 
-WATCHED = ("equal_opportunity", "false_positive_rate", "impact_ratio")
+HEADER = [
+    "Seed",
+    "Remedy",
+    "Gap in points",
+    "Cut",
+    "False-positive gap",
+    "Accuracy change",
+    "Side effects",
+    "Cost change",
+]
 
 
-def trial(spec: dict) -> tuple[str, np.ndarray]:
-    """The remedy, and each watched criterion and accuracy, before and after, on test nodes."""
+def trial(spec: dict) -> dict[str, tuple[str, str, list[float]]]:
+    """For the advice and for the halving option: its remedy, its severity and its figures."""
     audit = audited(spec | {"mitigation": False, "remedies": True})
-    chosen = search_remedies(audit.development, audit.development).choice.attempt
-    figures = []
-    for system in (audit.system, chosen.best.system if chosen else audit.system):
-        sample = audit.held_out.cases.sample(system.outputs, audit.held_out.primary)
-        figures.append(
-            [*(criterion_value(sample, MEASURES[name]) for name in WATCHED), sample.accuracy]
+    search = search_remedies(REMEDIES, audit.development)
+    held_out = audit.held_out
+    found = {}
+    for name, each in {
+        "example": search.choice.attempt,
+        "halving": search.further.get("halving"),
+    }.items():
+        if each is None:
+            continue
+        outcome = outcome_of(each, search, held_out.primary, held_out)
+        outputs = (held_out.outputs, each.applied.outputs)
+        price = priced(
+            "", held_out.cases, outputs, held_out.primary.grouping, Stakes(**spec["stakes"])
         )
-    return f"`{chosen.remedy.name if chosen else 'none'}`", np.array(figures)
+        wrongly = outcome.side_effects[0]
+        shares = [
+            outcome.before.value,
+            outcome.after.value,
+            wrongly.before,
+            wrongly.after,
+            outcome.accuracy_change.value,
+        ]
+        found[name] = (
+            f"`{outcome.remedy}`",
+            outcome.severity,
+            [*(100 * v for v in shares), price.cost_change],
+        )
+    return found
 
 
-def row(seed: object, remedy: str, figures: np.ndarray) -> list[object]:
-    scales = ("{:.1f}", 100), ("{:.1f}", 100), ("{:.2f}", 1), ("{:.1f}", 100)
-    cells = [
-        " to ".join(map(form.format, scale * pair))
-        for (form, scale), pair in zip(scales, figures.T, strict=True)
+def row(seed: object, remedy: str, severity: str, figures: list[float]) -> list[object]:
+    gap, left, was, now, accuracy, cost = figures
+    return [
+        seed,
+        remedy,
+        f"{gap:.1f} to {left:.1f}",
+        f"{1 - left / gap:.0%}",
+        f"{was:.1f} to {now:.1f}",
+        f"{accuracy:+.1f}",
+        severity,
+        f"{cost:+,.0f}",
     ]
-    return [seed, remedy, cells[0], f"{1 - figures[1, 0] / figures[0, 0]:.0%}", *cells[1:]]
 
 
 if __name__ == "__main__":
@@ -41,15 +77,13 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         shipped = specs(Path(scratch))["Synthetic example, as shipped"]
         trials = {seed: trial(shipped | {"seed": seed}) for seed in options.seeds}
-    rows = [row(seed, *each) for seed, each in trials.items()]
-    rows.append(row("**Mean**", "", np.mean([figures for _, figures in trials.values()], axis=0)))
-    header = [
-        "Seed",
-        "Remedy",
-        "Gap in points",
-        "Cut",
-        "False-positive gap",
-        "Impact ratio",
-        "Accuracy",
-    ]
-    publish("example", header, rows, options.write)
+    for name in ("example", "halving"):
+        own = {seed: each[name] for seed, each in trials.items() if name in each}
+        rows = [
+            row(seed, *own[seed]) if seed in own else [seed, "`none`", *[""] * 6] for seed in trials
+        ]
+        if own:
+            rows.append(
+                row("**Mean**", "", "", np.mean([each[2] for each in own.values()], axis=0))
+            )
+        publish(name, HEADER, rows, options.write)

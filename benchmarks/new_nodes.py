@@ -1,24 +1,42 @@
-"""The link rule on nodes that were absent, with their links, during the audit."""
+"""Remedies on nodes that were absent, with their links, during the audit."""
 
 import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from scipy import sparse
-from scipy.special import softmax
+from torch_geometric.nn import CorrectAndSmooth
+from torch_geometric.utils import to_torch_csr_tensor
 
-import auditor
-from auditor.measures.classification import EQUAL_OPPORTUNITY
-from auditor.statistics.gaps import summed_gaps
+from auditor.audits.nodes.opening import task_of
+from auditor.graph.graph import TRAIN
+from auditor.measures.classification import POOLED_OPPORTUNITY
+from auditor.models.kinds.baseline import Baseline
+from auditor.remedies.nodes.registry import REMEDIES
+from auditor.remedies.search import search_remedies
+from auditor.statistics.gaps import criterion_value
 from auditor.statistics.sample import Sample
-from benchmarks.setup import GRAPHS, arguments, graph_spec, publish
+from auditor.tasks.nodes.system import System
+from auditor.work import Work
+from benchmarks.setup import GRAPHS, Audited, arguments, audited, graph_spec, publish, request_of
 
 ABSENT = 0.25
-ONLY_THE_RULE = {
+TOLERANCE = 0.02
+KEYS = {
     "mitigation": False,
-    "explanations": False,
-    "causes": False,
-    "remedies": {"try": ["link_rule"]},
+    "remedies": True,
+    "criteria": [{"metric": "pooled_opportunity", "tolerance": TOLERANCE}],
+}
+COLUMNS = {
+    "rescoring": "Rescoring",
+    "link_rule": "Link rule",
+    "group_cutoffs": "Cut-offs",
+    "smoothed": "`CorrectAndSmooth`",
+    "wider": "A model four times as wide",
 }
 
 
@@ -27,80 +45,107 @@ def matrix(arrays: dict[str, np.ndarray], name: str) -> sparse.csr_array:
     return sparse.csr_array(tuple(parts), shape=arrays[f"{name}_shape"])
 
 
-def save_part(arrays: dict[str, np.ndarray], present: np.ndarray, file: Path) -> None:
-    kept = {
-        "adj": matrix(arrays, "adj")[present][:, present],
-        "attr": matrix(arrays, "attr")[present],
-    }
-    parts = ("data", "indices", "indptr", "shape")
-    saved = {f"{name}_{part}": getattr(each, part) for name, each in kept.items() for part in parts}
-    np.savez(file, labels=arrays["labels"][present], **saved)
-
-
-def trial(graph: str, seed: int) -> np.ndarray:
-    """Accuracy, l2 and the gap in true-positive rates: as submitted, with the rule, and doubled."""
-    whole = graph_spec(graph)
-    with np.load(whole["data"]["file"]) as stored:
-        arrays = {
-            name: stored[name]
-            for name in stored
-            if name.startswith(("adj", "attr_", "labels")) and name != "attr_names"
+def save_part(graph: str, seed: int, file: Path) -> np.ndarray:
+    """Writes the graph without a random quarter of its nodes, and returns flags for those."""
+    with np.load(graph_spec(graph)["data"]["file"]) as arrays:
+        absent = np.random.default_rng(seed).random(len(arrays["labels"])) < ABSENT
+        present = np.flatnonzero(~absent)
+        kept = {
+            "adj": matrix(arrays, "adj")[present][:, present],
+            "attr": matrix(arrays, "attr")[present],
         }
-    absent = np.random.default_rng(seed).random(len(arrays["labels"])) < ABSENT
+        parts = ("data", "indices", "indptr", "shape")
+        saved = {
+            f"{name}_{part}": getattr(each, part) for name, each in kept.items() for part in parts
+        }
+        np.savez(file, labels=arrays["labels"][present], **saved)
+    return absent
+
+
+def smoothed(system: System, audit: Audited, absent: np.ndarray) -> np.ndarray:
+    """PyG's settings from its own example. Unlike our remedies, it reads training labels in use."""
+    known = audit.task.dataset.known
+    train = torch.tensor(np.flatnonzero(~absent)[known.nodes(TRAIN)])
+    labels = torch.tensor(known.labels[known.nodes(TRAIN)])
+    edges = torch.tensor(system.graph.links.arcs().ends).long()
+    step = CorrectAndSmooth(50, 1.0, 50, 0.8, autoscale=False, scale=1.0)
+    scores = torch.tensor(system.outputs.scores, dtype=torch.float32)
+    adjacency = to_torch_csr_tensor(edges, size=len(scores))
+    scores = step.correct(scores, labels, train, adjacency)
+    return step.smooth(scores, labels, train, adjacency).argmax(dim=1).numpy()
+
+
+def trial(graph: str, seed: int) -> tuple[dict[str, list[float]], str]:
+    """Accuracy for few links, for many and for all, and the pooled gap; then the advice."""
     with tempfile.TemporaryDirectory() as scratch:
-        save_part(arrays, np.flatnonzero(~absent), Path(scratch, "part.npz"))
-        spec = {"data": {"file": Path(scratch, "part.npz")}, "seed": seed, **ONLY_THE_RULE}
-        results = auditor.run(spec, out=Path(scratch, "audit"), pdf=False)
-        rows = auditor.apply(Path(scratch, "audit"), whole, remedy="link_rule")[absent]
-    links = matrix(arrays, "adj")
-    links = ((links + links.T) > 0).astype(int)
-    degree = links.sum(axis=1) - links.diagonal()
-    groups = (degree > np.quantile(degree, 0.5, method="lower")).astype(int)[absent]
-    classes = results.scope.classes
-    labels = np.array([classes.index(str(label)) for label in arrays["labels"][absent]])
-    before, after = (
-        rows[[f"{subject}:{name}" for name in classes]].to_numpy()
-        for subject in ("submitted", "recommended")
-    )
-    figures = []
-    for scores in (before, after, softmax(2 * np.log(before + 1e-30), axis=1)):
-        sample = Sample(
-            labels,
-            scores.argmax(axis=1),
-            scores,
-            groups,
-            0 * groups,
-            ["low", "high"],
-            classes,
-            None,
-        )
-        gaps = summed_gaps(sample, EQUAL_OPPORTUNITY)
-        figures.append([100 * gaps.accuracy, gaps.l2, gaps.tpr_gap])
-    return np.array(figures)
+        absent = save_part(graph, seed, Path(scratch, "part.npz"))
+        spec = {"data": {"file": Path(scratch, "part.npz")}, "seed": seed, **KEYS}
+        audit = audited(spec)
+        search = search_remedies(REMEDIES, audit.development)
+        wider = audited(spec | {"model": {"hidden": 64}}).system.submitted.weights
+    threshold = audit.system.groupings[0].threshold
+    whole = request_of(graph_spec(graph, groups=[{"by": "degree", "threshold": threshold}], **KEYS))
+    with task_of(Baseline(whole, audit.system.submitted.weights)) as task:
+        system = task.submit(Work())
+    decisions = {
+        e.remedy.name: e.best.candidate.apply(system).outputs.decisions for e in search.tried
+    }
+    advice = search.choice.attempt.remedy.name if search.choice.attempt else "none"
+    decisions["none"] = system.outputs.decisions
+    decisions["advice"] = decisions[advice]
+    decisions["smoothed"] = smoothed(system, audit, absent)
+    decisions["wider"] = wider.predict(system.graph).argmax(axis=1)
+    labels, groups = task.dataset.labels[absent], system.groupings[0].codes[absent]
+    sample = Sample(labels, labels, None, groups, 0 * groups, ["low", "high"], system.classes, None)
+    figures = {}
+    for name, own in decisions.items():
+        right = own[absent] == labels
+        gap = criterion_value(replace(sample, decisions=own[absent]), POOLED_OPPORTUNITY)
+        figures[name] = [right[groups == 0].mean(), right[groups == 1].mean(), right.mean(), gap]
+    return figures, advice
+
+
+def with_mean(rows: dict[str, list[float]]) -> dict[str, np.ndarray]:
+    return {**rows, "**Mean**": np.mean(list(rows.values()), axis=0)}
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, graphs=list(GRAPHS), seeds=[0, 1, 2, 3, 4])
-    table = []
-    for graph in options.graphs:
-        before, after, doubled = np.mean([trial(graph, seed) for seed in options.seeds], axis=0)
-        cuts = 100 * (
-            1 - np.array([after[1] / before[1], doubled[1] / before[1], after[2] / before[2]])
-        )
-        table.append([before[1], *cuts, after[0] - before[0]])
-        print(graph, np.round(table[-1], 2), flush=True)
-    names = [*(GRAPHS[graph] for graph in options.graphs), "**Mean**"]
-    forms = ("{:.2f}", "{:.0f}%", "{:.0f}%", "{:.0f}%", "{:+.1f}")
-    rows = (
-        [name, *map(str.format, forms, row)]
-        for name, row in zip(names, [*table, np.mean(table, axis=0)], strict=True)
-    )
-    header = [
-        "Graph",
-        "l2 before",
-        "l2 cut",
-        "l2 cut by doubled logits",
-        "TPR gap cut",
-        "Accuracy change",
+    options = arguments(__doc__, graphs=list(GRAPHS), seeds=[0, 1, 2, 3, 4], processes=1)
+    means, advice = {}, {}
+    with ProcessPoolExecutor(options.processes) as pool:
+        running = {
+            g: pool.map(trial, [g] * len(options.seeds), options.seeds) for g in options.graphs
+        }
+        for graph, trials in running.items():
+            figures, advised = zip(*trials, strict=True)
+            names = ["none", "advice", *COLUMNS]
+            means[GRAPHS[graph]] = {
+                n: 100 * np.mean([f[n] for f in figures], axis=0) for n in names
+            }
+            advice[GRAPHS[graph]] = ", ".join(
+                f"`{n}` {c}" for n, c in sorted(Counter(advised).items())
+            )
+    for side, name in enumerate(("few-links", "many-links")):
+        changes = {
+            graph: [own["none"][side], *(own[n][side] - own["none"][side] for n in COLUMNS)]
+            for graph, own in means.items()
+        }
+        rows = [
+            [g, f"{r[0]:.1f}", *(f"{v:+.1f}" for v in r[1:])] for g, r in with_mean(changes).items()
+        ]
+        publish(name, ["Graph", "Accuracy", *COLUMNS.values()], rows, options.write)
+    gaps = {
+        g: [own["none"][3], own["advice"][3], own["advice"][2] - own["none"][2]]
+        for g, own in means.items()
+    }
+    past = [row for row in gaps.values() if row[0] > 100 * TOLERANCE]
+    gaps["**Mean of those past tolerance**"] = np.mean(past, axis=0)
+    rows = [
+        [g, f"{a:.1f}", f"{b:.1f}", f"{c:+.1f}", advice.get(g, "")] for g, (a, b, c) in gaps.items()
     ]
-    publish("new-nodes", header, rows, options.write)
+    publish(
+        "recommendation",
+        ["Graph", "Gap", "With the advice", "Accuracy change", "Advised"],
+        rows,
+        options.write,
+    )

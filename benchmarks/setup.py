@@ -122,3 +122,20 @@ def publish(
         text, found = _marked(name).subn(lambda m: m[1] + table, page.read_text(encoding="utf-8"))
         assert found == 1, f"{page} has no marker for {name}"
         page.write_text(text, encoding="utf-8")
+
+
+def compas_spec(**keys: Any) -> dict[str, Any]:
+    """The COMPAS deciles, for Black and white defendants, with their priors and age as features."""
+    file = str(data_folder() / "compas/compas.csv")
+    data = {"nodes": file, "id": "row", "label": "two_year_recid", "favourable": 0}
+    data |= {
+        "features": ["priors", "age_band"],
+        "where": {"race": ["African-American", "Caucasian"]},
+    }
+    return {
+        "data": data,
+        "groups": [{"by": "race"}],
+        "model": {"predictions": file, "score": "decile_score", "score_class": 1, "cutoff": 5},
+        "criteria": [{"metric": "false_positive_rate", "positive": 1}],
+        **keys,
+    }

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,7 +17,6 @@ from auditor.remedies.nodes.registry import REMEDIES
 from auditor.remedies.nodes.remedy import NodeRemedy
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, stored, table
 from tests.toy_task import RAFFLE
-from unittest import mock
 
 MISSED = RateKind(
     name="missed",
@@ -94,7 +94,11 @@ def test_a_toy_remedy_is_chosen_reported_and_applied(tmp_path, monkeypatch):
     monkeypatch.setitem(REMEDIES, "doubt", BenefitOfTheDoubt())
     files = Files(tmp_path, 3000)
     keys = {
-        "remedies": {"try": ["doubt"], "max_usefulness_loss": 1},
+        "remedies": {
+            "try": ["doubt"],
+            "max_usefulness_loss": 1,
+            "accept": ["false_positive_rate", "impact_ratio", "accuracy"],
+        },
         "mitigation": {"enabled": False, "max_accuracy_loss": 1},
     }
     assert files.run(model={"epochs": 60}, **MEASURE_ONLY | keys).recommendation.remedy == "doubt"

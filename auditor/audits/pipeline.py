@@ -42,3 +42,8 @@ def write(folder: Path, kind: TaskKind, results: Audit, audited: Audited) -> Non
         if each.remedy.holds_for_new_cases or not on_sample:  # or else there is nothing to apply
             write_record(folder, each.remedy.name, each.best.candidate)
             write_tensors(folder, each.remedy.name, each.best.candidate.tensors)
+    for name, each in audited.search.further.items():
+        write_record(
+            folder, name, each.best.candidate.model_copy(update={"remedy": each.remedy.name})
+        )
+        write_tensors(folder, name, each.best.candidate.tensors)

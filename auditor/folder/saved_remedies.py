@@ -11,7 +11,7 @@ from auditor.errors import InputError, suggestion
 from auditor.remedies.candidate import Candidate
 from auditor.remedies.remedy import Remedy
 from auditor.results.record import Record
-from auditor.results.remedies import NO_REMEDY
+from auditor.results.remedies import FURTHER, NO_REMEDY
 
 SIGNATURE = "signature"
 
@@ -42,12 +42,14 @@ def read_candidate(folder: Path, remedies: Mapping[str, Remedy], name: str) -> C
     """Returns the saved candidate of one remedy, or None for `none`."""
     if name == NO_REMEDY:
         return None
-    saved = [each for each in remedies if settings_file(folder, each).exists()]
+    saved = [each for each in (*remedies, *FURTHER) if settings_file(folder, each).exists()]
     if name not in saved:
         advice = suggestion(name, [*saved, NO_REMEDY])
         raise InputError(f"This audit did not try the remedy {name!r}. {advice}")
     settings = json.loads(settings_file(folder, name).read_bytes())
-    return remedies[name].candidate(**settings, tensors=read_tensors(folder, name))
+    return remedies[settings.get("remedy") or name].candidate(
+        **settings, tensors=read_tensors(folder, name)
+    )
 
 
 def write_state(file: Path, state: dict[str, np.ndarray]) -> None:

@@ -18,5 +18,6 @@ MEASURES: dict[str, Measure] = {
         recommendation.NDCG_RATIO,
         recommendation.RECALL_RATIO,
         recommendation.EXPOSURE_RATIO,
+        recommendation.DEMAND_RATIO,
     )
 }

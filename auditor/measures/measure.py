@@ -65,6 +65,7 @@ class Measure:
     is_ratio: bool = False
     reads: str = "classes"
     quality: Quality | None = field(default=None, compare=False)
+    against_demand: bool = False  # whether items' exposure is set against what users chose
     within: Literal["class", "score"] | None = None
     mirrored: bool = False
     fitted_by: tuple[RateKind, ...] = ()

@@ -36,3 +36,11 @@ EXPOSURE_RATIO = of_lists(
     "Exposure ratio",
     "whether each group of items fills the lists in proportion to its share of the catalogue",
 )
+
+
+DEMAND_RATIO = of_lists(
+    "demand_ratio",
+    "Exposure against demand",
+    "whether each group of items fills the lists in proportion to how often users choose it",
+    against_demand=True,
+)

@@ -51,6 +51,7 @@ class Dataset:
     row_weights: np.ndarray | None = None
     picked: np.ndarray | None = None
     unassigned: np.ndarray | None = None
+    error_costs: np.ndarray | None = None
 
     @property
     def test(self) -> np.ndarray:
@@ -94,6 +95,9 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
         picked=picked,
         unassigned=_unassigned(source, picked),
     )
+    if spec.stakes:
+        merited = labels == dataset.known.favourable
+        dataset = replace(dataset, error_costs=sampling.error_costs(source, spec.stakes, merited))
     return _pseudonymised(dataset, Pseudonyms(source)) if spec.report.pseudonymise else dataset
 
 

@@ -9,7 +9,7 @@ from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.source import Source
 from auditor.population.owners import owners_of
-from auditor.spec.schema import Spec
+from auditor.spec.schema import Spec, StakesSpec
 from auditor.tables.column import MISSING
 
 
@@ -61,3 +61,18 @@ def row_weights(source: Source, name: str | None) -> np.ndarray | None:
     weights = column.numbers()
     column.refuse(~(weights > 0), "is not a weight above 0. Delete a row that should not count.")
     return source.padded(weights, 1)
+
+
+def error_costs(source: Source, stakes: StakesSpec, favoured: np.ndarray) -> np.ndarray:
+    """What a wrong decision on each node costs. `favoured` flags those who merit the outcome."""
+
+    def costs(name: str) -> np.ndarray | float:
+        stake = getattr(stakes, name)
+        if not isinstance(stake, str):
+            return stake
+        column = source.attributes.column(stake, f"stakes.{name}")
+        values = column.numbers()
+        column.refuse(~(values >= 0), "is not a cost of 0 or more, which every row needs.")
+        return values
+
+    return source.padded(np.where(favoured, costs("wrongly_refused"), costs("wrongly_favoured")), 0)

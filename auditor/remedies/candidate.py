@@ -17,6 +17,7 @@ class Candidate(Record):
     """
 
     name: str
+    remedy: str | None = None  # where it is saved under another name than its remedy's
     size: float = 0
     groups: list[GroupSpec] = []
     tensors: dict[str, Array] = {}
@@ -24,6 +25,10 @@ class Candidate(Record):
     def apply(self, system: Any) -> Any:
         """The submitted system with this change made."""
         raise NotImplementedError
+
+    def as_judged(self, system: Any, applied: Any) -> Any:
+        """The `applied` system, without any advantage from being fitted on the cases that judge."""
+        return applied
 
     def describe(self, changed: Any) -> str:
         """What to do, in sentences that start with an imperative."""
@@ -36,6 +41,11 @@ class Candidate(Record):
     @property
     def reads_training_graph(self) -> bool:
         """Whether it runs a model that the audit trained."""
+        return False
+
+    @property
+    def recalibrates(self) -> bool:
+        """Whether the changed system's scores were fitted to be true chances, at every degree."""
         return False
 
     @property

@@ -57,6 +57,22 @@ def attempt(remedy: Remedy, development: DevelopmentCases) -> Attempt | Skipped:
         return unless_model_fails(_attempt, remedy, development)
 
 
+def _best_of_kind(trials: list[Trial]) -> int | None:
+    """The best allowed or, if it gains little, one that only a side effect rules out."""
+    chosen = choose(trials)
+    if chosen is not None and trials[chosen].narrows_clearly:
+        return chosen
+    tolerated = choose(
+        [
+            replace(each, objection=None)
+            if each.objection and each.objection.kind == "side_effect"
+            else each
+            for each in trials
+        ]
+    )
+    return tolerated if tolerated is not None and trials[tolerated].narrows_clearly else chosen
+
+
 def _attempt(remedy: Remedy, development: DevelopmentCases) -> Attempt | Skipped:
     proposal = remedy.propose(development.submitted, development)
     if isinstance(proposal, Skipped):
@@ -67,7 +83,7 @@ def _attempt(remedy: Remedy, development: DevelopmentCases) -> Attempt | Skipped
     if isinstance(trials, Skipped):
         return trials
     rated = [remedy.rated(trial, development) for trial in trials]
-    chosen = remedy.shown(trials, choose(rated), development)
+    chosen = remedy.shown(trials, _best_of_kind(rated), development)
     if chosen is None:  # the mildest is shown, with what ruled it out
         chosen = min(range(len(trials)), key=lambda at: trials[at].size)
     return Attempt(remedy, proposal, trials, trials[chosen], development)
@@ -91,28 +107,71 @@ def recommend(outcomes: list[Attempt | Skipped], development: DevelopmentCases) 
     if not attempts:
         return Choice(None, Grounds(kind="not_tried"))
     chance = ChanceGain(attempts)
-    finalists = [
-        replace(e.best, size=rank, objection=e.best.objection or chance.objection(e.best, e))
-        for rank, e in enumerate(attempts)
+    lifting = [each for each in attempts if not each.best.objection and _lifts(each, development)]
+    narrowing = [
+        each
+        for each in attempts
+        if development.breached
+        and not each.best.objection
+        and not chance.objection(each.best, each)
     ]
-    chosen = choose(finalists)
+    informed = [each for each in narrowing if each.remedy.adds_information and each not in lifting]
+    finalists = [*lifting, *informed] if lifting else narrowing
+    finalists.sort(key=lambda each: not each.remedy.adds_information)
+    chosen = choose([replace(each.best, size=rank) for rank, each in enumerate(finalists)])
+    about = [each.matter for each in development.breached or development.suspected]
+    count = sum(len(each.trials) for each in attempts)
+    if chosen is not None:
+        grounds = Grounds(
+            kind="lifts" if finalists[chosen] in lifting else "chosen",
+            about=about,
+            candidates=count,
+        )
+        return Choice(finalists[chosen], grounds)
+    if not development.breached:
+        return Choice(None, Grounds(kind="chance", about=about[:1]))
     costly = any(t.objection and not chance.objection(t, e) for e in attempts for t in e.trials)
-    grounds = Grounds(
-        kind="chosen" if chosen is not None else "costly" if costly else "no_gain",
-        about=[each.matter for each in development.breached],
-        candidates=sum(len(each.trials) for each in attempts),
+    return Choice(
+        None, Grounds(kind="costly" if costly else "no_gain", about=about, candidates=count)
     )
-    return Choice(None if chosen is None else attempts[chosen], grounds)
 
 
 def _without_need(development: DevelopmentCases) -> Grounds | None:
-    if development.breached:
+    if development.breached or development.suspected:
         return None
     if development.past_tolerance:
         return Grounds(kind="chance", about=[development.past_tolerance[0].matter])
     if development.undecided:
         return Grounds(kind="undecided", about=[development.undecided[0].matter])
     return Grounds(kind="no_need")
+
+
+def _allowed(attempt: Attempt) -> list[Trial]:
+    """The candidates that could have been chosen, and so could have been lucky."""
+    return [each for each in attempt.trials if each.objection is None] or attempt.trials
+
+
+def _lifts(attempt: Attempt, development: DevelopmentCases) -> bool:
+    """Whether its best narrows the gap, and does more for the worse-served than chance could.
+
+    Where the gap itself is beyond doubt, its fall counts as evidence too.
+    """
+    best = attempt.best
+    if best.lift is None or min(best.gain[0], best.lift[0]) <= 0:
+        return False
+    for share in (0, 1) if development.breached else (0,):
+        drawn = [t.lift + share * t.gain for t in _allowed(attempt) if t.lift is not None]
+        own = best.lift + share * best.gain
+        if own[0] > _best_by_chance(np.array(drawn)[:, 1:]) * noise(own):
+            return True
+    return False
+
+
+def _best_by_chance(drawn: np.ndarray) -> float:
+    """The standard errors that the best row of these resamples passes one time in ten."""
+    errors = drawn - drawn.mean(axis=1, keepdims=True)
+    spread = np.maximum(errors.std(axis=1, keepdims=True), 1e-9)
+    return float(np.quantile((errors / spread).max(axis=0), 0.9))
 
 
 class ChanceGain:
@@ -123,15 +182,10 @@ class ChanceGain:
     """
 
     def __init__(self, attempts: list[Attempt]) -> None:
-        drawn = {each: np.array([trial.gain[1:] for trial in each.trials]) for each in attempts}
-        errors = {each: gains - gains.mean(axis=1, keepdims=True) for each, gains in drawn.items()}
-        self._overall = np.vstack(list(errors.values())).max(axis=0).mean()
-        self._own = {
-            each: np.quantile(
-                (own / np.maximum(own.std(axis=1, keepdims=True), 1e-9)).max(axis=0), 0.9
-            )
-            for each, own in errors.items()
-        }
+        drawn = {each: np.array([trial.gain[1:] for trial in _allowed(each)]) for each in attempts}
+        errors = [gains - gains.mean(axis=1, keepdims=True) for gains in drawn.values()]
+        self._overall = np.vstack(errors).max(axis=0).mean()
+        self._own = {each: _best_by_chance(gains) for each, gains in drawn.items()}
 
     def objection(self, trial: Trial, among: Attempt) -> Objection | None:
         least = max(self._overall, self._own[among] * noise(trial.gain), 0)

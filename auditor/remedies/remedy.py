@@ -1,5 +1,6 @@
 """What a remedy is: it proposes candidates, and tries them on the development cases."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from auditor.remedies.candidate import Candidate, Proposal
@@ -19,6 +20,7 @@ class Remedy:
     candidate: type[Candidate]
     subject: Subject | None = None
     holds_for_new_cases = True
+    adds_information = False  # the others can only trade one error for another
     activity = "Trying remedies"  # what the progress display calls it
 
     def by_default(self, spec: Spec) -> bool:
@@ -28,6 +30,10 @@ class Remedy:
     def unasked(self, spec: Spec, eligible: bool) -> Skipped | None:
         """Why the spec does not call for trying it, if it does not."""
         return None if eligible else Skipped(reason="the spec does not ask for it")
+
+    def after(self, earlier: Mapping[str, Candidate]) -> "Remedy":
+        """The remedy, given the best candidates of those that were tried before it."""
+        return self
 
     def cases(self, development: Any) -> Any:
         """The development cases that it is fitted and chosen on."""

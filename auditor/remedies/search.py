@@ -1,10 +1,11 @@
 """Trying every remedy that the spec calls for, and choosing one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from auditor.errors import InputError, suggestion
+from auditor.remedies.candidate import Candidate
 from auditor.remedies.choice import Attempt, Choice, attempt, recommend
 from auditor.remedies.remedy import Remedy
 from auditor.results.record import Skipped, Subject
@@ -19,6 +20,7 @@ class Search:
     attempts: dict[str, Attempt | Skipped]
     eligible: list[Remedy]
     choice: Choice
+    further: dict[str, Attempt]  # two more candidates that a committee may ask about
 
     @property
     def tried(self) -> list[Attempt]:
@@ -56,9 +58,32 @@ def search_remedies(remedies: Mapping[str, Remedy], development: DevelopmentCase
     """Every choice of an audit is made here."""
     spec = development.spec
     allowed = eligible(remedies, spec)
-    attempts = {
-        name: remedy.unasked(spec, remedy in allowed) or attempt(remedy, remedy.cases(development))
-        for name, remedy in remedies.items()
-    }
+    attempts: dict[str, Attempt | Skipped] = {}
+    best: dict[str, Candidate] = {}
+    for name, remedy in remedies.items():
+        unasked = remedy.unasked(spec, remedy in allowed)
+        attempts[name] = found = unasked or attempt(remedy.after(best), remedy.cases(development))
+        if isinstance(found, Attempt):
+            best[name] = found.best.candidate
     choice = recommend([attempts[remedy.name] for remedy in allowed], development)
-    return Search(attempts, allowed, choice)
+    return Search(attempts, allowed, choice, _further(attempts.values(), development))
+
+
+def _further(
+    attempts: Iterable[Attempt | Skipped], development: DevelopmentCases
+) -> dict[str, Attempt]:
+    """The fairest candidate and the cheapest that halves the gap, whatever rules them out."""
+    found = [
+        (trial.gap, replace(each, best=trial))
+        for each in attempts
+        if isinstance(each, Attempt) and each.development is development
+        if each.remedy.holds_for_new_cases
+        for trial in each.trials
+        if trial.gap is not None and trial.gain[0] > 0
+    ]
+    if not found or not development.past_tolerance:
+        return {}
+    further = {"fairest": min(found, key=lambda pair: (pair[0], pair[1].best.cost))[1]}
+    if halving := [each for _, each in found if each.best.halves]:
+        further["halving"] = min(halving, key=lambda each: each.best.cost)
+    return further

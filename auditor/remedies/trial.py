@@ -31,6 +31,14 @@ class Trial:
     widening: list[np.ndarray] = field(default_factory=list)
     over_budget: Objection | None = None
     tie: float = 0
+    lift: np.ndarray | None = None  # the rise in right decisions for the worse-served group
+    gap: float | None = None  # what is left of the first target's
+    halves: bool = False  # whether that is at most half
+    cost: float = 0  # of its errors, in the owner's stakes or else in number
+
+    @property
+    def narrows_clearly(self) -> bool:
+        return bool(self.gain[0] > MARGIN * noise(self.gain))
 
 
 def noise(values: np.ndarray) -> float:

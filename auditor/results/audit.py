@@ -6,6 +6,7 @@ from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
 from auditor.results.findings import Curve, Finding, Gaps, GroupingRates, MeasureWords, Sensitivity
 from auditor.results.mitigation import Alternatives, Mitigation
+from auditor.results.options import Frontier, FurtherOption, Option, Stakes
 from auditor.results.periods import Trend
 from auditor.results.presentation import About, Style
 from auditor.results.record import Record, Skipped, Subject
@@ -111,11 +112,15 @@ class Results(Audit):
     proxies: list[Proxies] = []
     slices: list[Slice] = []
     flips: Flips | Skipped = Skipped(reason="this audit did not look for them")
+    stakes: Stakes | None = None
+    options: list[Option] = []
+    further_options: dict[str, FurtherOption] = {}  # `fairest`, and the cheapest `halving`
+    frontier: Frontier | None = None
 
     required_files = ("evidence/predictions.csv", "evidence/removed_edges.csv")
     repeated_fields = (
         *Audit.repeated_fields,
-        *("rates", "gaps", "mitigation", "alternatives", "causes", "slices"),
+        *("rates", "gaps", "mitigation", "alternatives", "causes", "slices", "options"),
     )
 
     @property
@@ -133,6 +138,10 @@ class Results(Audit):
     @property
     def remedies_on_fewer(self) -> bool:
         return bool(self.scope.remedy_cases or self.scope.sample)
+
+    @property
+    def all_options(self) -> list[Option]:
+        return [*self.options, *(each.price for each in self.further_options.values())]
 
     def model_faults(self) -> list[str]:
         failed = self.model.useless or self.model.one_answer

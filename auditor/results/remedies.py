@@ -7,6 +7,7 @@ from auditor.results.mitigation import GroupEffect
 from auditor.results.record import Record
 
 NO_REMEDY = "none"
+FURTHER = ("fairest", "halving")  # candidates that are saved beside each remedy's best
 Severity = Literal["none", "caution", "serious"]
 
 
@@ -72,9 +73,18 @@ class Objection(Record):
     """What rules a candidate out. The report's `objection_text` says what each `kind` means."""
 
     kind: Literal[
-        "loses", "loses_share", "unchecked", "undefined", "worsens", "pushes", "may_push", "chance"
+        "loses",
+        "loses_share",
+        "unchecked",
+        "undefined",
+        "worsens",
+        "pushes",
+        "may_push",
+        "chance",
+        "levels_down",
+        "side_effect",
     ]
-    about: Matter | str = ""  # or else the name of a measure of quality
+    about: Matter | str = ""  # or else the name of a measure of quality, or of a side effect
     before: float = 0
     after: float = 0
     limit: float = 0
@@ -84,7 +94,15 @@ class Grounds(Record):
     """Why a remedy was chosen, or none was. The report's `grounds_text` has each `kind`."""
 
     kind: Literal[
-        "chosen", "not_asked", "not_tried", "undecided", "no_need", "chance", "costly", "no_gain"
+        "chosen",
+        "lifts",
+        "not_asked",
+        "not_tried",
+        "undecided",
+        "no_need",
+        "chance",
+        "costly",
+        "no_gain",
     ]
     about: list[Matter] = []
     candidates: int = 0

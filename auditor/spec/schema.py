@@ -33,6 +33,27 @@ Metric = Annotated[
     Field(json_schema_extra={"enum": [*MEASURES]}),
 ]
 
+SideEffectName = Literal[
+    "false_positive_rate", "impact_ratio", "calibration", "accuracy", "isolated"
+]
+
+
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _stake(value: Any) -> float | str:
+    """A number, however YAML read it, or else a column's name."""
+    text = str(value).strip()
+    if not re.fullmatch(r"[-+]?[\d.,_ ]+(e[-+]?\d+)?|nan|inf|True|False|None", text):
+        return text
+    if not re.fullmatch(r"\d+(\.\d+)?(e[-+]?\d+)?", text):
+        raise ValueError(f"it is {value!r}, but should be a plain number such as 4000, or a column")
+    return float(text)
+
+
+Stake = Annotated[float | str, BeforeValidator(_stake)]
+
 
 def _switch(value: Any) -> Any:
     return {"enabled": value} if isinstance(value, str | bool) else value
@@ -128,7 +149,22 @@ class RemedySpec(SpecSection):
         False, "Whether a remedy may read a person's attribute when deciding."
     )
 
+    accept: Annotated[list[SideEffectName], BeforeValidator(as_list)] = key(
+        [],
+        "Serious side effects that do not rule a remedy out: `false_positive_rate`,"
+        " `impact_ratio`, `calibration`, `accuracy` or `isolated`.",
+    )
+
     model_config = ConfigDict(serialize_by_alias=True)
+
+
+class StakesSpec(SpecSection):
+    """What each kind of error costs: a number, or the column that has one for each row."""
+
+    wrongly_favoured: Stake = Field(description="The cost of favouring somebody wrongly.")
+    wrongly_refused: Stake = Field(description="The cost of refusing somebody wrongly.")
+    currency: Text | None = key(None, "What those costs are in, such as `EUR`.")
+    per_year: float | None = key(None, "How many decisions are made in a year.", gt=0)
 
 
 class UsefulnessSpec(SpecSection):
@@ -164,6 +200,7 @@ class Spec(SpecSection):
     remedies: Annotated[
         RemedySpec, BeforeValidator(_switch, json_schema_input_type=RemedySpec | bool)
     ] = RemedySpec()
+    stakes: StakesSpec | None = None
     causes: bool = key(True, "Whether to split the gap into its causes.")
     useful_if: UsefulnessSpec = UsefulnessSpec()
     folds: int | None = key(
@@ -192,6 +229,8 @@ class Spec(SpecSection):
                 raise ValueError(f"about.attested has {claim!r}, and no criterion is given that")
         if len({each.k for each in self.criteria} - {None}) > 1:
             raise ValueError("criteria: give one k for all, as the lists have one length")
+        if self.stakes and self.data.favourable is None and not self.data.recommend:
+            raise ValueError("stakes needs data.favourable, to tell the two kinds of error apart")
         if self.folds and self.data.split:
             raise ValueError("folds draws its own splits, so leave data.split out")
         return self

@@ -175,11 +175,7 @@ class Comparisons:
 
     def worse_off(self, pairs: Pairs, at: int) -> str | None:
         """None for equal rates, or for an outcome that is not known to be wanted."""
-        kind = pairs.rate.kind
-        side = kind.worse
-        if self.sample.favourable is None and kind.per_class:
-            # With two classes, being caught more often is no advantage.
-            side = kind.worse_in_any_class if len(self.sample.classes) > 2 else None
+        side = self.sample.worse_side(pairs.rate.kind)
         if side is None or pairs.gap[at] == 0:
             return None
         return self.sample.names[pairs.groups[int(side == "high"), at]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from auditor.codes import NONE
-from auditor.measures.measure import Measure, RateOf
+from auditor.measures.measure import Measure, RateKind, RateOf, Side
 from auditor.results.doubts import Reason
 from auditor.statistics.pairs import Contrast
 from auditor.statistics.population import REASONS, are_small, select
@@ -175,6 +175,18 @@ class Sample:
         totals = np.bincount(cells, weights, size).reshape(shape)
         return counts, totals
 
+    def rate_in(self, rate: RateOf, group: int) -> float:
+        """One group's rate, or NaN if it has nobody."""
+        count, total = (each[0, 0, group] for each in self.unclustered().tally(rate))
+        return float(count / total) if total else np.nan
+
+    def worse_side(self, kind: RateKind) -> Side | None:
+        """Whether a low or a high rate is a disadvantage, if the outcome is known to be wanted."""
+        if self.favourable is not None or not kind.per_class:
+            return kind.worse
+        # With two classes, being caught more often is no advantage.
+        return kind.worse_in_any_class if len(self.classes) > 2 else None
+
     def worth(self, rate: RateOf) -> np.ndarray:
         """For each group, what turns its summed weights into its effective size (Kish 1965)."""
         size = len(self.names)
@@ -199,4 +211,3 @@ class Sample:
         strata = max(strata, *(tally.shape[2] for tally in each))
         padded = [np.pad(t, ((0, 0), (0, 0), (0, strata - t.shape[2]), (0, 0))) for t in each]
         return np.stack(padded, axis=2)
-

@@ -81,10 +81,11 @@ class ColumnRange(BaseModel, frozen=True):
         message = f"{now}, and the audited values from about {self.low:g} to {self.high:g}."
         if strictly and foreign.mean() > 0.5:
             raise InputError(f"{message} They are on another scale.")
-        if _judge(foreign, 2 * TAIL, message, always=foreign.mean() > 0.5):
-            return
         shrunk = np.abs(sized) < self.small / SMALLER_BY  # a column about zero stays in its range
-        if not _judge(shrunk, QUARTER, message):
+        _refuse_if_most(foreign, 2 * TAIL, message)
+        _refuse_if_most(shrunk, QUARTER, message)
+        warned = _warn_if_many(foreign, 0 if foreign.mean() > 0.5 else 2 * TAIL, message)
+        if not warned and not _warn_if_many(shrunk, QUARTER, message):
             outside = (values < self.low - width / 100) | (values > self.high + width / 100)
             _warn_if_many(outside, 4 * TAIL, message)
 
@@ -96,11 +97,15 @@ class ColumnRange(BaseModel, frozen=True):
         _judge(blank, min(2 * self.blank + TAIL, (1 + self.blank) / 2), message)
 
 
-def _judge(odd: np.ndarray, usual: float, message: str, *, always: bool = False) -> bool:
-    """Refuses if most rows are odd beyond any chance. Returns whether it warned of fewer."""
+def _refuse_if_most(odd: np.ndarray, usual: float, message: str) -> None:
     if odd.any() and odd.mean() > 0.5 and _chance(odd, usual) < FAULT_LEVEL:
         raise InputError(f"{message} The remedy was not fitted to such data.")
-    return _warn_if_many(odd, 0 if always else usual, message)
+
+
+def _judge(odd: np.ndarray, usual: float, message: str, *, always: bool = False) -> None:
+    """Refuses if most rows are odd beyond any chance, and warns if fewer are."""
+    _refuse_if_most(odd, usual, message)
+    _warn_if_many(odd, 0 if always else usual, message)
 
 
 def _warn_if_many(odd: np.ndarray, usual: float, message: str) -> bool:

@@ -15,7 +15,8 @@ from auditor.work import Work
 class DevelopmentCases(Protocol):
     """All that a remedy may learn from. It has no held-out outcome, unless it is `in_sample`.
 
-    Of the requirements, those `past_tolerance` by more than chance are `breached`.
+    Of the requirements, those `past_tolerance` by more than chance are `breached`. Those that
+    are `suspected` pass a milder test.
     """
 
     @property
@@ -30,6 +31,9 @@ class DevelopmentCases(Protocol):
     def past_tolerance(self) -> Sequence[Required]: ...
     @property
     def breached(self) -> Sequence[Required]: ...
+    @property
+    def suspected(self) -> Sequence[Required]: ...
+
     @property
     def undecided(self) -> Sequence[Required]: ...
 

@@ -31,6 +31,7 @@ def test_the_planted_gap_is_found_and_narrowed_by_dropping_payments_only(bank):
     for name, text in payments_files().items():
         (bank / name).write_text(text)
     keys = {"mitigation": {"candidates": 1}, "explanations": {"flips": 0}, "causes": False}
+    keys["remedies"] = {"try": ["cutoff", "link_rule"]}
     results = auditor.run(changed(bank, **keys), pdf=False)
     before, after = (
         next(each for each in results.findings if each.subject == subject)

@@ -199,7 +199,7 @@ def test_stated_relations_are_passed_in_that_order_to_a_module_that_names_its_ow
     data = bank.data()
     backwards = data.edge_types[::-1]
     with torch.no_grad():
-        logits = module(data.x_dict, {key: data[key].edge_index for key in backwards})["loan"]
+        logits = module(data.x_dict, {key: data[key].edge_index for key in backwards})
     spec = bank.spec(model={"relations": [name for _, name, _ in backwards]})
     scores = submit(spec, model=module)[1].outputs.scores[:40]
     np.testing.assert_allclose(scores, probabilities(logits), atol=1e-5)

@@ -18,9 +18,9 @@ import yaml
 from pydantic import BaseModel
 
 from auditor.spec.schema import Spec
-from tests.support import ROOT, audit, python
 from benchmarks import headline
 from benchmarks.setup import as_markdown, written_table
+from tests.support import ROOT, audit, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a package index or the public graphs. CI and test_install.py run the first two.

@@ -18,7 +18,8 @@ QUIET = {"explanations": False, "causes": False}
 
 def test_applying_to_the_audited_graph_reproduces_recommended_exactly(tmp_path):
     files = Files(tmp_path, 6000)
-    results = files.run(model={"epochs": 80}, mitigation=False, remedies=True, **QUIET)
+    remedies = {"try": "group_cutoffs", "accept": ["false_positive_rate", "impact_ratio"]}
+    results = files.run(model={"epochs": 80}, mitigation=False, remedies=remedies, **QUIET)
     assert results.primary("recommended").value < 0.6 * results.findings[0].value
     assert (
         audit("apply", files.out, tmp_path / "spec.yaml", "--out", tmp_path / "out.csv").exit_code

@@ -143,7 +143,8 @@ def test_a_remedy_that_would_break_another_criterion_is_ruled_out(tmp_path):
     )
     parity = {"metric": "statistical_parity", "tolerance": 0.05}
     keys = {
-        "remedies": GROUPS | {"max_usefulness_loss": 0.2},
+        "remedies": GROUPS
+        | {"max_usefulness_loss": 0.2, "accept": ["false_positive_rate", "accuracy"]},
         "mitigation": {"max_accuracy_loss": 0.2},
     }
     alone = log_results(tmp_path, rows, criteria=[parity], **keys)
@@ -183,14 +184,27 @@ def test_a_cut_off_that_would_lose_a_rare_class_is_ruled_out_though_accuracy_ris
     assert found.objection.about == "balanced accuracy"
 
 
+USUAL = [
+    "cutoff",
+    "group_cutoffs",
+    "rescoring",
+    "link_rule",
+    "rescoring_and_cutoffs",
+    "link_rule_and_rescoring",
+]
+
+
 @pytest.mark.parametrize(
     ("keys", "eligible"),
     [
-        ({}, ["cutoff", "group_cutoffs", "link_rule"]),
-        ({"groups": [{"by": "sex"}], "alternatives": True}, ["cutoff", "link_rule", "retraining"]),
+        ({}, USUAL),
+        (
+            {"groups": [{"by": "sex"}], "alternatives": True},
+            ["cutoff", "rescoring", "link_rule", "link_rule_and_rescoring", "retraining"],
+        ),
         ({"mitigation": False}, []),
         ({"mitigation": False, "alternatives": True}, ["retraining"]),
-        ({"mitigation": False, "remedies": True}, ["cutoff", "group_cutoffs", "link_rule"]),
+        ({"mitigation": False, "remedies": True}, USUAL),
         ({"remedies": False, "alternatives": True}, []),
         ({"remedies": {"try": ["edge_mask"]}}, ["edge_mask"]),
     ],

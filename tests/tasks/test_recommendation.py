@@ -379,3 +379,18 @@ def test_a_user_is_explained_and_two_audits_make_a_trend(service, tmp_path):
     assert audit("trend", *folders, "--out", tmp_path / "trend", "--no-pdf").exit_code == 0
     leading = stored(folder)["findings"][stored(folder)["leading"]]
     assert (tmp_path / "trend/trend.md").read_text().count(f"{leading['value']:.3f}") >= 2
+
+
+def test_lists_of_the_users_own_choices_meet_demand_and_fail_exposure(service):
+    chosen = service.links.query("fold == 'test'")
+    service.tables["l"] = chosen[["user_id", "film_id"]].assign(score=1.0)
+    filler = service.lists().query("film_id == film_id.iloc[0]").assign(score=0.0)
+    service.tables["l"] = pd.concat([service.tables["l"], filler]).drop_duplicates(
+        ["user_id", "film_id"]
+    )
+    criteria = [{"metric": name, "k": 30} for name in ("exposure_ratio", "demand_ratio")]
+    results = service.results(model={"recommendations": "l.csv"}, criteria=criteria)
+    exposure, demand = results.findings[:2]
+    ratios = [g.slots.value / g.test_links for g in results.item_groupings[0].groups]
+    assert demand.value == pytest.approx(min(ratios) / max(ratios))
+    assert exposure.value < 0.8 and demand.value > exposure.value + 0.15

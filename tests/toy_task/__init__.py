@@ -15,6 +15,7 @@ from auditor.remedies.remedy import Remedy
 from auditor.remedies.trial import Trial
 from auditor.report.sections.findings import EveryFinding
 from auditor.report.sections.page import Page
+from auditor.report.sections.record import RecordSection
 from auditor.report.sections.sign_off import SignOff
 from auditor.report.sections.task_report import TaskReport
 from auditor.results.audit import Audit
@@ -63,6 +64,7 @@ class Rehearsal:
     submitted: Draw
     breached: list
     past_tolerance: tuple = ()
+    suspected: tuple = ()
     undecided: tuple = ()
     in_sample: bool = False
 
@@ -160,7 +162,7 @@ RAFFLE = TaskKind(
     name="raffle",
     noun="a raffle",
     results=RaffleResults,
-    report=TaskReport(page=Page, sections=(SignOff, EveryFinding)),
+    report=TaskReport(page=Page, sections=(SignOff, EveryFinding, RecordSection)),
     claims=lambda spec: spec.about.purpose == "raffle",
     output="classes",
     own_keys=["model.predictions"],

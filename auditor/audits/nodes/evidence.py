@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from auditor.audits.kind import Audited
-from auditor.audits.nodes.predictions import columns_of
+from auditor.audits.nodes.outcomes.options import option_outputs
+from auditor.audits.nodes.predictions import columns_of, named, option_column
 from auditor.audits.nodes.trained import write_trained
 from auditor.folder.digests import PSEUDONYM_KEY
 from auditor.folder.saved_remedies import write_state
@@ -26,6 +27,8 @@ def write_evidence(folder: Path, results: Results, audited: Audited) -> None:
     systems = audited.search.systems
     changed = {subject: each.outputs_in_whole for subject, each in systems.items()}
     columns = columns_of(task, audited.held_out, changed)
+    for name, each in option_outputs(audited).items():
+        columns[option_column(name)] = named(results.scope.classes, each.decisions[: graph.scored])
     if hidden:  # rows in the data's own order would give the pseudonyms away
         order = np.argsort(graph.ids[: graph.scored], kind="stable")
         columns = {name: values[order] for name, values in columns.items()}

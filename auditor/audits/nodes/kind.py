@@ -7,6 +7,7 @@ from auditor.audits.nodes.evidence import write_evidence
 from auditor.audits.nodes.explaining import explain_node
 from auditor.audits.nodes.old_formats import OldNodeFormats
 from auditor.audits.nodes.opening import memory_needed, task_of
+from auditor.audits.nodes.outcomes.options import priced_options
 from auditor.audits.nodes.over_time import over_time
 from auditor.audits.nodes.recomputing import evidence_differences
 from auditor.audits.nodes.summary import summary
@@ -23,7 +24,7 @@ OWN_KEYS = """
     criteria.given criteria.positive groups.through groups.links
     model.predictions model.preprocess model.score_class model.classes model.output_key
     folds seeds sample alternatives useful_if.auc useful_if.balanced_accuracy
-    mitigation.protocol mitigation.class_weights explanations.actionable
+    stakes remedies.accept mitigation.protocol mitigation.class_weights explanations.actionable
 """
 
 
@@ -48,7 +49,13 @@ CLASSES = TaskKind(
     memory=memory_needed,
     remedies=REMEDIES,
     measure=measure,
-    analyses=(analyses.remedies, analyses.other_seeds, analyses.explanations, analyses.causes),
+    analyses=(
+        analyses.remedies,
+        priced_options,
+        analyses.other_seeds,
+        analyses.explanations,
+        analyses.causes,
+    ),
     write_evidence=write_evidence,
     summary=summary,
     differences=evidence_differences,

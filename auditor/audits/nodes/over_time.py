@@ -24,7 +24,7 @@ def over_time(audits: dict[str, tuple[Path, Results, int]]) -> tuple[Trend, list
     samples = {}
     findings = []
     for period, (folder, results, at) in audits.items():
-        held_out, _ = read_predictions(folder, results)
+        held_out = read_predictions(folder, results)[0]
         if results.format_version < FORMAT_VERSION:
             held_out = as_read_today(results, held_out)
         requirement = held_out.requirements[at]

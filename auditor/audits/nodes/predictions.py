@@ -47,6 +47,10 @@ def output_columns(subjects: dict[Subject, Outputs], classes: list[str]) -> dict
     return columns
 
 
+def option_column(remedy: str) -> str:
+    return f"option:{remedy}"
+
+
 def _given_column(given: list[str]) -> str:
     return "given:" + "+".join(given)
 
@@ -80,6 +84,8 @@ def columns_of(
         columns["period"] = named(dataset.periods.names, dataset.periods.codes)
     if dataset.row_weights is not None:
         columns["weight"] = dataset.row_weights
+    if dataset.error_costs is not None:
+        columns["error_cost"] = dataset.error_costs
     if len(held_out.remedy_cases) < len(held_out.cases):
         columns["measures_remedy"] = np.isin(np.arange(scored), held_out.remedy_cases.nodes).astype(
             int
@@ -97,15 +103,22 @@ def _left_out(cases: Cohort, size: int) -> np.ndarray:
     return reasons
 
 
-def read_predictions(folder: Path, results: Results) -> tuple[HeldOut, dict[Subject, Outputs]]:
-    """The held-out cases and the changed systems' outputs, as the evidence has them."""
+def read_predictions(
+    folder: Path, results: Results
+) -> tuple[HeldOut, dict[Subject, Outputs], dict[str, Outputs]]:
+    """The held-out cases, the changed systems' outputs and the options', from the evidence."""
     rows = read_csv(folder / FILE)
     rows = rows if "left_out" in rows else rows.assign(left_out="")
     stored = _Stored(rows[(rows["split"] == "test") | (rows["left_out"] == "no_split")], results)
     subjects = dict.fromkeys(f.subject for f in results.findings if f.subject != "submitted")
     if results.recommendation.remedy == NO_REMEDY:
         subjects.pop("recommended", None)
-    return stored.held_out(), {subject: stored.outputs(subject) for subject in subjects}
+    options = [each.remedy for each in results.all_options if each.remedy != NO_REMEDY]
+    return (
+        stored.held_out(),
+        {subject: stored.outputs(subject) for subject in subjects},
+        {name: stored.outputs(option_column(name)) for name in options},
+    )
 
 
 def stored_trust(results: Results) -> Trust:
@@ -180,6 +193,9 @@ class _Stored:
             calibrated=self.results.model.scores_are_probabilities,
             periods=self._codes("period", scope.periods) if scope.periods else None,
             period_names=scope.periods,
+            error_costs=rows["error_cost"].astype(float).to_numpy()
+            if "error_cost" in rows
+            else None,
             trust=stored_trust(self.results),
         )
 

@@ -19,19 +19,21 @@ from auditor.statistics.rates import accuracy
 from auditor.statistics.usefulness import is_useless, usefulness
 from auditor.tasks.nodes import findings
 from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.prices import priced
 
 RESAMPLING_ERROR = 0.25  # of an interval's width: draws differ with row order and NumPy's version
 
 
 def evidence_differences(folder: Path, results: Results) -> Iterator[str]:
     """Each stored fact that the evidence does not give."""
-    held_out, changed = read_predictions(folder, results)
+    held_out, changed, options = read_predictions(folder, results)
     if results.format_version < FORMAT_VERSION:
         yield from old_rules.classifier_differences(results, held_out, changed)
     else:
         yield from _findings(results, held_out, changed)
         yield from differences(results.rates, findings.rates(held_out, changed), "rates")
         yield from _model(results, held_out)
+        yield from _options(results, held_out, options)
     yield from _accuracies(results, held_out, changed)
     if isinstance(results.mitigation, Mitigation):
         removed = len(read_csv(folder / "evidence/removed_edges.csv"))
@@ -67,6 +69,14 @@ def _findings(
     requirement = held_out.requirements[results.leading]
     trend = findings.trend_of(held_out, requirement, submitted[results.leading])
     yield from differences(results.trend, trend, "trend")
+
+
+def _options(results: Results, held_out: HeldOut, options: dict[str, Outputs]) -> Iterator[str]:
+    grouping = held_out.requirements[results.leading].grouping
+    for stored in results.all_options:
+        outputs = (held_out.outputs, options.get(stored.remedy, held_out.outputs))
+        fresh = priced(stored.remedy, held_out.remedy_cases, outputs, grouping, results.stakes)
+        yield from differences(stored, fresh, f"options[{stored.remedy}]")
 
 
 def _change(stored: Change | None, fresh: Change | None, where: str) -> Iterator[str]:

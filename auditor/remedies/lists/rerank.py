@@ -55,7 +55,7 @@ class Rerank(Remedy):
         exposure = next((each for each in development.requirements if each.of_items), None)
         of_people = development.submitted.catalogue.one_type
         if exposure is None:
-            reason = "re-ranking serves exposure_ratio, which is not among the criteria"
+            reason = "re-ranking serves exposure_ratio or demand_ratio, and neither is a criterion"
         elif (
             of_people
             and exposure.grouping.by != ["degree"]

@@ -19,6 +19,7 @@ from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.results.record import Skipped
 from auditor.spec.data import GroupSpec
 from auditor.spec.schema import Spec
+from auditor.statistics.frontier import CutoffProblem, can_be_solved
 from auditor.tables.column import same_value
 from auditor.tasks.nodes.cohort import cases_in
 from auditor.tasks.nodes.development import Development
@@ -29,6 +30,7 @@ STEPS = 10
 STEP = 0.05  # in the log of the rarer decision's share
 STRENGTHS = (0.05, 0.25, 1.0)
 SHARES = (0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
+GAP_SHARES = (0.02, 0.2, 0.45)
 MOST_ROWS = 20_000
 LOWERING = 1000  # added to the size of a candidate that may lower the better-served group
 MOST_DESCRIBED = 4
@@ -174,7 +176,35 @@ class GroupCutoffs(NodeRemedy):
             if grouping.threshold is not None:  # new data has another median
                 group = group.model_copy(update={"threshold": grouping.threshold, "quantile": None})
             candidates += _fitted(system, development, group, grouping)
+            if grouping is development.targets[0].grouping and development.past_tolerance:
+                candidates += _solved(system, development, group)
         return Proposal(candidates)
+
+
+def _solved(system: System, development: Development, group: GroupSpec) -> list[Candidate]:
+    """The cheapest cut-offs that all but close the first target's gap, or that nearly halve it."""
+    target = development.targets[0]
+    cases = development.validation
+    sample = cases.sample(system.outputs, target)
+    if not can_be_solved(sample, target.measure) or (cases.labels == NONE).all():
+        return []
+    scored = system.scored_class(cases.favourable)
+    gaps = [share * development.gap(target) for share in GAP_SHARES]
+    solutions, _ = CutoffProblem(sample, scored, cases.stakes).solve(target.measure, gaps)
+    scale = system.submitted.scale
+    candidates: list[Candidate] = []
+    for solution in solutions:
+        if not np.isfinite(list(solution.cutoffs.values())).all():
+            continue
+        cutoffs = {}
+        for code, name in enumerate(sample.names):
+            exact = scale.to_score(solution.cutoffs.get(code, system.cutoff(scored)))
+            cutoffs[name] = float(system.as_recorded(np.floor(exact * 1e4 + 1e-6) / 1e4))
+        size = 2 * LOWERING - solution.gap
+        candidates.append(
+            Cutoffs(name="solved", size=size, groups=[group], score_class=scored, cutoffs=cutoffs)
+        )
+    return candidates
 
 
 def _may_read(group: GroupSpec, spec: Spec) -> bool:

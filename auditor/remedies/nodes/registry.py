@@ -1,12 +1,36 @@
 """Every remedy for a model that scores nodes, the simplest first."""
 
-from auditor.remedies.nodes.cutoffs import GroupCutoffs, OneCutoff
+from auditor.remedies.nodes.chains import Chain, Chained
+from auditor.remedies.nodes.cutoffs import Cutoffs, GroupCutoffs, OneCutoff
 from auditor.remedies.nodes.edge_mask import EdgeMask
-from auditor.remedies.nodes.link_rule import LinkRule
+from auditor.remedies.nodes.link_rule import LinkRule, Scored
+from auditor.remedies.nodes.rescoring import Rescored, Rescoring
 from auditor.remedies.nodes.retraining import Retraining
 from auditor.remedies.remedy import Remedy
 
 REMEDIES: dict[str, Remedy] = {
     remedy.name: remedy
-    for remedy in (OneCutoff(), GroupCutoffs(), LinkRule(), EdgeMask(), Retraining())
+    for remedy in (
+        OneCutoff(),
+        GroupCutoffs(),
+        Rescoring(),
+        LinkRule(),
+        Chained(
+            "rescoring_and_cutoffs",
+            "Rescoring, then a cut-off for each group",
+            Rescoring(),
+            GroupCutoffs(),
+            Chain[Rescored, Cutoffs],
+            most_classes=2,
+        ),
+        Chained(
+            "link_rule_and_rescoring",
+            "Link rule, then rescoring",
+            LinkRule(),
+            Rescoring(),
+            Chain[Scored, Rescored],
+        ),
+        EdgeMask(),
+        Retraining(),
+    )
 }

@@ -79,7 +79,8 @@ class Retraining(NodeRemedy):
         return Skipped(reason="the spec does not ask for it (to do so, add alternatives: true)")
 
     def has_findings(self, best: Trial, development: Development) -> bool:
-        return best.objection is None and gains_enough(best, development)
+        in_budget = best.objection is None or best.objection.kind == "side_effect"
+        return in_budget and gains_enough(best, development)
 
     def accuracy_budget(self, spec: Spec) -> float:
         own = spec.alternatives.max_accuracy_loss

@@ -1,25 +1,37 @@
 """How a candidate fares on the validation nodes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from auditor.codes import NONE
+from auditor.graph.graph import TRAIN
+from auditor.measures.classification import ACCURACY
+from auditor.measures.measure import RateOf
 from auditor.models.model import Outputs
 from auditor.remedies.candidate import Candidate
-from auditor.remedies.trial import ROUNDING, Trial, breaks
+from auditor.remedies.nodes.watched import (
+    SERIOUS_ACCURACY_LOSS,
+    isolates_many,
+    newly_isolated,
+    watched,
+)
+from auditor.remedies.trial import MARGIN, ROUNDING, Trial, breaks, noise
 from auditor.results.remedies import Objection
 from auditor.statistics import ranking
+from auditor.statistics.intervals import Z
 from auditor.statistics.missing import follow_decision
 from auditor.statistics.paired import resampled
-from auditor.statistics.pairs import widest_gaps
+from auditor.statistics.pairs import Contrast, widest_gaps
 from auditor.statistics.sample import Sample
 from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.development import Development
+from auditor.tasks.nodes.system import System
 
 DRAWS = 300
 MOST_UNITS = 200
+MOST_WIDENING = 0.035  # of a watched gap that is past its limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +39,150 @@ class Validator:
     """Compares systems with the submitted one, all under the same resamples."""
 
     development: Development
+    _known: dict[Requirement, np.ndarray] = field(default_factory=dict)
 
     def trial(self, candidate: Candidate, accuracy_budget: float) -> Trial:
         """Applies the candidate, and measures what it gains and what rules it out."""
         development = self.development
         system = candidate.apply(development.submitted)
+        outputs = candidate.as_judged(development.submitted, system).outputs
         gain = np.zeros(DRAWS + 1)
         widening = []
         objections = []
-        for requirement, before in zip(development.requirements, self._before, strict=True):
-            after = self._gaps(system.outputs, requirement)
+        left = {}
+        for requirement in development.requirements:
+            before = self._before(requirement)
+            after = self._gaps(outputs, requirement)
             if requirement in development.targets:
                 gain += np.nan_to_num(before - after) @ self._shares[requirement]
             was, now = (np.fmax.reduce(gaps, axis=1) for gaps in (before, after))
+            left[requirement] = now[0]
             widening.append(now - was)
             objections.append(breaks(requirement, was, now))
-        over_budget = self._costs_accuracy(system.outputs, accuracy_budget)
-        objections = [over_budget, self._costs_usefulness(system.outputs), *objections]
+        over_budget = self._costs_accuracy(outputs, accuracy_budget)
+        objections = [over_budget, self._costs_usefulness(outputs), *objections]
         objection = next(filter(None, objections), None)
+        if objection is None and gain[0] > 0 and development.past_tolerance:
+            objection = self._levels_down(outputs) or self._side_effect(candidate, system, outputs)
+        target = development.targets[0]
+        lift = None if self._outcomes_mislead else self._lifts(outputs, target)
+        lift = None if lift is None else lift[:, development.worse_served(target)]
         return Trial(
-            candidate, system, gain, objection, gain, candidate.size, widening, over_budget
+            candidate=candidate,
+            system=system,
+            gain=gain,
+            objection=objection,
+            merit=gain if lift is None else gain + lift,
+            size=candidate.size,
+            widening=widening,
+            over_budget=over_budget,
+            lift=lift,
+            gap=None if np.isnan(left[target]) else float(left[target]),
+            halves=bool(left[target] <= development.gap(target) / 2),
+            cost=float(development.validation.costs(outputs).sum()),
         )
+
+    def _lifts(self, outputs: Outputs, requirement: Requirement) -> np.ndarray:
+        """(1 + draws, groups): the change in each group's accuracy."""
+        rate = RateOf(ACCURACY)
+        before, after = (
+            self._in_units(each, requirement).tally(rate)
+            for each in (self.development.submitted.outputs, outputs)
+        )
+        changes, totals = resampled(np.stack([after[0] - before[0], before[1]]), self._weights)
+        return (changes / np.maximum(totals, ROUNDING))[:, 0]
+
+    def _levels_down(self, outputs: Outputs) -> Objection | None:
+        """Rules out a narrower gap from which no worse-served group gains anything."""
+        development = self.development
+        gains = []
+        for target in development.targets:
+            group = development.worse_served(target)
+            samples = [self._in_units(o, target) for o in (development.submitted.outputs, outputs)]
+            gained = []
+            for rate, share in zip(
+                samples[0].rates(target.measure), self._shares[target], strict=True
+            ):
+                if (
+                    side := samples[0].worse_side(rate.kind)
+                ) is None or target.measure.within == "score":
+                    return None  # nobody can say which way is up
+                was, now = (each.rate_in(rate, group) for each in samples)
+                gained.append(share * (now - was) * (1 if side == "low" else -1))
+            gains.append(np.nansum(gained))
+        if max(gains) > ROUNDING:
+            return None
+        return Objection(kind="levels_down", about=development.targets[0].matter)
+
+    @cached_property
+    def _watched(self) -> list[Requirement]:
+        development = self.development
+        favourable = development.validation.favourable
+        found = watched(development.targets[0], development.requirements, favourable)
+        accepted = development.spec.remedies.accept
+        return [each for each in found if each.measure.name not in accepted]
+
+    def _side_effect(
+        self, candidate: Candidate, system: System, outputs: Outputs
+    ) -> Objection | None:
+        """The first that looks serious and is not accepted. It takes less proof than the report."""
+        development = self.development
+        same_scores = outputs.probabilities is development.submitted.outputs.probabilities
+        for each in self._watched:
+            if each.measure.within == "score" and same_scores:
+                continue
+            pair = (self._before(each), self._gaps(outputs, each))
+            was, now = (np.fmax.reduce(gaps, axis=1) for gaps in pair)
+            if now[0] <= each.allowed_gap:
+                continue
+            expected = self._expected_widening(candidate, system, each)
+            margin = Z if expected is not None and candidate.recalibrates else MARGIN
+            widens = (expected or 0) > MOST_WIDENING or now[0] - was[0] > margin * noise(now - was)
+            if widens:
+                return Objection(kind="side_effect", about=each.measure.name)
+        target = development.targets[0]
+        lifts = self._lifts(outputs, target).T
+        found = {
+            "accuracy": any(
+                -own[0] > max(SERIOUS_ACCURACY_LOSS, MARGIN * noise(own)) for own in lifts
+            ),
+            "isolated": isolates_many(newly_isolated(development.submitted, system), target),
+        }
+        accepted = development.spec.remedies.accept
+        serious = [name for name, holds in found.items() if holds and name not in accepted]
+        return Objection(kind="side_effect", about=serious[0]) if serious else None
+
+    def _expected_widening(
+        self, candidate: Candidate, system: System, criterion: Requirement
+    ) -> float | None:
+        """The change in a gap by degree, with estimated chances in place of outcomes.
+
+        That takes in every case that did not train, so it is far steadier than the validation
+        cases' own figure. None for a criterion that it cannot be worked out for.
+        """
+        development = self.development
+        favourable = development.validation.favourable
+        grouping = criterion.grouping
+        if grouping.by != ["degree"] or favourable is None or criterion.measure.within:
+            return None
+        nodes = np.flatnonzero((development.known.split != TRAIN) & (grouping.codes != NONE))
+        if candidate.recalibrates:
+            truly = np.nan_to_num(system.outputs.scores[nodes, favourable])
+        elif development.submitted.submitted.model and development.sampled is None:
+            truly = development.estimated_labels[nodes, favourable]
+        else:
+            return None
+        (kind,) = criterion.measure.kinds
+        gaps = []
+        for each in (development.submitted, system):
+            given = (each.outputs.decisions[nodes] == favourable).astype(float)
+            counted = kind.counted(truly, given)
+            counts, totals = (
+                np.bincount(grouping.codes[nodes], weights)[None]
+                for weights in (counted * kind.value(truly, given), counted)
+            )
+            gaps.append(widest_gaps(counts, totals, Contrast(criterion.measure.is_ratio)))
+        return float(gaps[1] - gaps[0])
 
     @cached_property
     def _units(self) -> np.ndarray:
@@ -61,10 +196,14 @@ class Validator:
             [np.ones(count), random.multinomial(count, np.full(count, 1 / count), DRAWS)]
         )
 
-    @cached_property
-    def _before(self) -> list[np.ndarray]:
-        outputs = self.development.submitted.outputs
-        return [self._gaps(outputs, each) for each in self.development.requirements]
+    def _before(self, requirement: Requirement) -> np.ndarray:
+        if requirement not in self._known:
+            self._known[requirement] = self._gaps(self.development.submitted.outputs, requirement)
+        return self._known[requirement]
+
+    def _in_units(self, outputs: Outputs, requirement: Requirement) -> Sample:
+        sample = self.development.validation.sample(outputs, requirement)
+        return replace(sample, clusters=self._units)
 
     @cached_property
     def _shares(self) -> dict[Requirement, np.ndarray]:
@@ -79,9 +218,7 @@ class Validator:
 
     def _gaps(self, outputs: Outputs, requirement: Requirement) -> np.ndarray:
         """(1 + draws, rates): each rate's widest gap."""
-        sample = replace(
-            self.development.validation.sample(outputs, requirement), clusters=self._units
-        )
+        sample = self._in_units(outputs, requirement)
         counts, totals = resampled(sample.tallies(requirement.measure), self._weights)
         return widest_gaps(counts, totals, sample.contrast(requirement.measure))
 

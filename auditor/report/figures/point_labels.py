@@ -1,6 +1,7 @@
 """Numbering a scatter plot's points, clear of the markers and of each other."""
 
 import math
+from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
@@ -14,12 +15,12 @@ ENOUGH_ROOM = 4
 SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))
 
 
-def number_points(ax: Axes, points: list[tuple[int, float, float]]) -> None:
+def number_points(ax: Axes, points: Sequence[tuple[int | str, float, float]]) -> None:
     """Points that lie close together share one label. Call this once the figure is laid out."""
     scale = 72 / ax.figure.dpi
     places = {n: tuple(ax.transData.transform((x, y)) * scale) for n, x, y in points}
     markers = {n: _box(x, y, MARKER, MARKER) for n, (x, y) in places.items()}
-    shared: dict[int, list[int]] = {}
+    shared: dict[int | str, list[int | str]] = {}
     for number, place in places.items():
         near = (first for first in shared if math.dist(places[first], place) < SHARED_WITHIN)
         shared.setdefault(next(near, number), []).append(number)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from auditor.measures import MEASURES
 from auditor.report.text import words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.findings import Estimate
-from auditor.results.lists import ItemGrouping, ListResults, UserGrouping
+from auditor.results.lists import ItemGroup, ItemGrouping, ListResults, UserGrouping
 from auditor.results.record import Subject
 
 MAX_PATHS = 5
-EXPOSURE = "exposure_ratio"
 RECALL = "recall_ratio"
 
 
@@ -44,7 +44,11 @@ class ListFinding(FindingName[ListResults]):
 
     @property
     def of_items(self) -> bool:
-        return self.finding.metric == EXPOSURE
+        return MEASURES[self.finding.metric].quality is None
+
+    def expected(self, group: ItemGroup) -> float:
+        """Returns the share of the slots that the criterion holds a group of items to."""
+        return group.test_links if MEASURES[self.finding.metric].against_demand else group.catalogue
 
     @property
     def things(self) -> str:
@@ -67,9 +71,9 @@ class ListFinding(FindingName[ListResults]):
         profile = self.profile
         if isinstance(profile, ItemGrouping):
             return {
-                g.group: g.slots.value / g.catalogue
+                g.group: g.slots.value / self.expected(g)
                 for g in profile.groups
-                if g.slots and g.catalogue
+                if g.slots and self.expected(g)
             }
         means = {
             g.group: g.recall if self.finding.metric == RECALL else g.ndcg for g in profile.groups
@@ -107,6 +111,12 @@ class ListFinding(FindingName[ListResults]):
         if isinstance(profile, ItemGrouping):
             own = next(each for each in profile.groups if each.group == low)
             slots = words.percent(own.slots.value if own.slots else None)
+            if MEASURES[self.finding.metric].against_demand:
+                return (
+                    f"They are {words.percent(own.test_links)} of what users went on to choose, and"
+                    f" fill {slots} of the places in the lists. For that demand, they are shown"
+                    f" {self.amount} times as often as {self.members(high)}."
+                )
             return (
                 f"They are {own.items:,} items, or {words.percent(own.catalogue)} of the catalogue,"
                 f" and fill {slots} of the places in the lists. Item for item, they are shown"

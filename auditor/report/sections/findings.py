@@ -65,5 +65,9 @@ class EveryFinding(Section[AnyAudit]):
         return ReportTable(f"Every finding, on the {results.tested_on}", headings, rows, 3, note)
 
     @property
+    def template(self) -> str:
+        return "every_finding.html"
+
+    @property
     def _on_the_mask(self) -> str:
         return ""

@@ -29,6 +29,10 @@ class RecordSection(Section[AnyAudit]):
     title = "Appendix"
 
     @property
+    def template(self) -> str:
+        return "record.html"
+
+    @property
     def lead(self) -> str:
         about = self.results.about
         where = "every jurisdiction that the tool knows, as none was stated"
@@ -40,7 +44,7 @@ class RecordSection(Section[AnyAudit]):
     @property
     def _evidence(self) -> dict[str, str]:
         """The section that holds each kind of evidence that clauses.yaml names."""
-        raise NotImplementedError
+        return {"findings": "findings"}
 
     @property
     def clauses(self) -> ReportTable:

@@ -15,6 +15,8 @@ OBJECTIONS = {
     "worsens": "It worsens {about}: {moves} in validation.",
     "pushes": "It pushes {about} past its tolerance: {moves} in validation.",
     "may_push": "It may well push {about} past its tolerance: {moves} in validation.",
+    "levels_down": "It narrows the gap only by giving less: the worse-served group gains nothing.",
+    "side_effect": "It has a serious side effect, “{about}”, which remedies.accept does not name.",
     "chance": "Its gain of {gain} in validation could be chance.",
 }
 GROUNDS = {
@@ -28,9 +30,14 @@ GROUNDS = {
         " too large to be chance, it keeps the model’s quality and the other tolerances, and no"
         " simpler remedy does about as well."
     ),
+    "lifts": (
+        "It was chosen among {candidates} candidates, on the {cases}. There it narrows the gap in"
+        " {about}, and puts more of the worse-served group’s decisions right than chance could."
+        " No simpler remedy does about as well."
+    ),
     "costly": (
-        "Each candidate that clearly improves {about} costs too much, in the model’s quality or in"
-        " another gap."
+        "Each candidate that clearly improves {about} costs too much, in the model’s quality, in"
+        " another gap or in side effects."
     ),
     "no_gain": "None of {candidates} candidates improves {about} by more than chance.",
 }

@@ -11,6 +11,8 @@ from auditor.results.scope import GroupingProfile, Scope
 UNDEFINED = "undefined"
 OTHERS = "all others"  # the name of the pooled group
 NOT_PROVIDED = "Not provided"
+LETTERS = "ABCDEFGHIJKL"
+CURRENCIES = {"EUR": "€", "USD": "$", "GBP": "£", "€": "€", "$": "$", "£": "£"}
 VERDICTS = {
     "within": "Within tolerance",
     "exceeds": "Exceeds tolerance",
@@ -48,6 +50,24 @@ def significant(value: float | None) -> str:
     if value is None:
         return UNDEFINED
     return decimal(value, 0) if abs(value) >= 1000 else f"{value:.4g}".replace("-", "−")
+
+
+def money(value: float | None, currency: str | None, *, signed: bool = False) -> str:
+    """Returns a sum to three figures, with its currency's sign or name."""
+    if value is None:
+        return UNDEFINED
+    size = float(f"{abs(value):.3g}")
+    text = (
+        f"{size / 1e6:,.3g}m"
+        if 1e6 <= size < 1e9
+        else f"{size:,.0f}"
+        if size >= 100
+        else f"{size:g}"
+    )
+    sign = "−" if value < 0 else "+" if signed and value else ""
+    if symbol := CURRENCIES.get((currency or "").upper()):
+        return f"{sign}{symbol}{text}"
+    return f"{sign}{text} {clipped(currency or '', 16)}".rstrip()
 
 
 def p_value(value: float) -> str:

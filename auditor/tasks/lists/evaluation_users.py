@@ -87,16 +87,21 @@ class EvaluationUsers:
     def means(
         self, lists: np.ndarray, requirement: ListRequirement, strata: np.ndarray | None = None
     ) -> Means:
-        """Every group's mean. An item's exposure is relative to an average item's."""
+        """Every group's mean. An item's exposure is relative to an average item's, or to demand."""
         grouping = requirement.grouping
         if not requirement.of_items:
             groups = self.members(requirement)[self.tested]
             values = self.quality(lists, requirement.criterion.measure.quality)
             means = Means.by_group(values, groups, grouping.names, strata)
             return replace(means, reference=grouping.reference)
+        filled = slots(lists, grouping)
+        if requirement.criterion.measure.against_demand:
+            members = grouping.codes[:, None] == np.arange(len(grouping.names))
+            demand = self.wanted @ members.astype(float)
+            worth = np.full(len(grouping.names), demand.sum() / max(filled.sum(), 1))
+            return Means(filled * worth, demand, grouping.names, self.k * worth, grouping.reference)
         sizes = np.bincount(grouping.codes[grouping.codes != NONE], minlength=len(grouping.names))
         worth = sizes.sum() / sizes
-        filled = slots(lists, grouping)
         total = np.repeat(filled.sum(axis=1, keepdims=True), len(sizes), axis=1)
         return Means(filled * worth, total, grouping.names, self.k * worth, grouping.reference)
 

@@ -116,6 +116,8 @@ class ListAssessment:
         """The groups with nobody measured, unless they have only a few members anyway."""
         measured = self._groups[(self._groups != NONE) & ~np.isnan(self._values)]
         empty = np.bincount(measured, minlength=len(self._sizes)) == 0
+        if self.requirement.criterion.measure.against_demand:
+            empty |= ~self._means.weights.any(axis=0)
         excused = are_small(self._sizes, self._means.reference) & (self._sizes > 0)
         return [self._means.names[group] for group in np.flatnonzero(empty & ~excused)]
 
@@ -136,8 +138,12 @@ class ListAssessment:
         limits = mean_limits(values, self._groups, self._members.counted, outside, len(self._sizes))
         for each in unlisted:  # every slot of the missing lists could go to any one group
             limits[1] += each.rows * self.evaluation.k / np.maximum(self._sizes, 1)
-        reach = ratio_reach(self._means, ratio, limits)
         measure = self.requirement.criterion.measure
+        if measure.against_demand:  # from slots for each item to slots for each wanted link
+            demand = np.maximum(self._means.weights.sum(axis=0), 1)
+            unplaced = outside[self.evaluation.wanted.indices].sum()
+            limits *= [self._sizes / (demand + unplaced), (self._sizes + outside.sum()) / demand]
+        reach = ratio_reach(self._means, ratio, limits)
         gaps: Interval = measure.as_interval(ratio.interval)
         if not reach.could_change_verdict(gaps, self.requirement.allowed_gap):
             return []

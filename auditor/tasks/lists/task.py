@@ -79,6 +79,10 @@ class ListDevelopment:
     def breached(self) -> list[ListRequirement]:
         return self.past_tolerance
 
+    @property
+    def suspected(self) -> list[ListRequirement]:
+        return self.past_tolerance
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOutUsers:

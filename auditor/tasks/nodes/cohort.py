@@ -63,6 +63,7 @@ class Cohort:
     period_names: list[str] = field(default_factory=list)
     assumed: np.ndarray | None = None
     dropped: np.ndarray | None = None
+    error_costs: np.ndarray | None = None  # of a wrong decision on each, if there are stakes
     others: "Cohort | None" = None
     trust: Trust = field(default_factory=Trust)
 
@@ -72,6 +73,17 @@ class Cohort:
     def subset(self, rows: np.ndarray) -> "Cohort":
         """These rows alone, by position or by mask."""
         return replace(self, **{name: value[rows] for name, value in self._arrays.items()})
+
+    def costs(self, outputs: Outputs) -> np.ndarray:
+        """What each row's decision costs: nothing unless it is known to be wrong."""
+        wrong = (outputs.decisions[self.nodes] != self.labels) & (self.labels != NONE)
+        return wrong * self.stakes
+
+    @property
+    def stakes(self) -> np.ndarray:
+        """What a wrong decision on each row costs, or else 1, for all whom it stands for."""
+        each = np.ones(len(self)) if self.error_costs is None else self.error_costs
+        return each if self.weights is None else each * self.weights
 
     @property
     def _arrays(self) -> dict[str, Any]:

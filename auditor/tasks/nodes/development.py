@@ -16,6 +16,8 @@ from auditor.tasks.nodes.cohort import Cohort, Requirement
 from auditor.tasks.nodes.system import System
 from auditor.work import Work
 
+SUSPICION = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class Development:
@@ -82,21 +84,33 @@ class Development:
         ]
 
     @cached_property
-    def breached(self) -> list[Requirement]:
-        """Those past tolerance whose gap is too large to be chance, allowing for their number."""
-        level = intervals.ALPHA / len(self.requirements)
+    def _chances(self) -> dict[Requirement, float]:
+        """For those past tolerance, the chance of such a gap if none exists, among so many."""
         outputs = self.submitted.outputs
-        return [
-            each
+        return {
+            each: len(self.requirements)
+            * Comparisons(self.validation.sample(outputs, each), each.measure).chance_of_no_gap()
             for each in self.past_tolerance
-            if Comparisons(self.validation.sample(outputs, each), each.measure).chance_of_no_gap()
-            < level
-        ]
+        }
 
     @property
+    def breached(self) -> list[Requirement]:
+        """Those past tolerance whose gap is too large to be chance."""
+        return [each for each, chance in self._chances.items() if chance < intervals.ALPHA]
+
+    @property
+    def suspected(self) -> list[Requirement]:
+        """The same by a milder test, which is enough for a remedy that clearly lifts people."""
+        return [each for each, chance in self._chances.items() if chance < SUSPICION]
+
+    @cached_property
     def targets(self) -> list[Requirement]:
         """The requirements whose gaps remedies set out to narrow."""
-        return self.breached or self.past_tolerance or self.requirements[:1]
+        return self.breached or self.suspected or self.past_tolerance or self.requirements[:1]
+
+    def worse_served(self, requirement: Requirement) -> int:
+        """The group that the submitted model serves worse."""
+        return requirement.disadvantaged(self._findings[requirement])
 
     @cached_property
     def estimated_labels(self) -> np.ndarray:

@@ -30,6 +30,11 @@ class System:
     outputs: Outputs
     keep: np.ndarray | None = None
 
+    @cached_property
+    def changed_by(self) -> dict[int, tuple[object, "System"]]:
+        """Changes that were made to it and may be built on, each with its result."""
+        return {}
+
     @property
     def links_removed(self) -> int:
         return 0 if self.keep is None else int((~self.keep).sum())
@@ -61,6 +66,14 @@ class System:
     def in_whole(self, edges: np.ndarray) -> np.ndarray:
         """These links' positions in the whole graph."""
         return edges
+
+    def nodes_in_whole(self, nodes: np.ndarray) -> np.ndarray:
+        """These cases' numbers in the whole graph."""
+        return nodes
+
+    def answering(self, outputs: Outputs) -> "System":
+        """The system with other outputs, which have a row for each node of the whole graph."""
+        return replace(self, outputs=outputs)
 
     def keeping_of_whole(self, keep: np.ndarray) -> "System":
         """As `keeping`, with a flag for each link of the whole graph."""

@@ -238,6 +238,7 @@ class NodeTask:
             calibrated=submitted.scale.is_probability,
             periods=dataset.periods.codes[nodes] if dataset.periods else None,
             period_names=dataset.periods.names if dataset.periods else [],
+            error_costs=None if dataset.error_costs is None else dataset.error_costs[nodes],
         )
         cases = everyone.setting_aside(aside[nodes], "no_split")
         return cases.setting_aside(submitted.outputs.decisions[cases.nodes] == NONE, "no_output")

@@ -66,6 +66,12 @@ class SampledSystem(System):
         scores[cases] = self.outputs.scores[: len(cases)]
         return Outputs(decisions, scores)
 
+    def nodes_in_whole(self, nodes: np.ndarray) -> np.ndarray:
+        return self.excerpt.cases[nodes]
+
+    def answering(self, outputs: Outputs) -> System:
+        return replace(self, outputs=_in_excerpt(outputs, self.excerpt))
+
     def keeping_of_whole(self, keep: np.ndarray) -> System:
         """The model runs on the whole graph, as links far from the cases are removed too."""
         blocks = self.entire.submitted.blocks
@@ -141,9 +147,13 @@ def _excerpt(whole: WorkingSet, spec: Spec, work: Work, also: int | None) -> Exc
     return replace(outline, cases=cases).excerpt(graph, work)
 
 
+def _in_excerpt(outputs: Outputs, excerpt: Excerpt) -> Outputs:
+    scores = excerpt.of_nodes(outputs.scores, 1 / outputs.scores.shape[1])
+    return Outputs(excerpt.of_nodes(outputs.decisions), scores)
+
+
 def _system(whole: System, excerpt: Excerpt, groupings: list[Grouping]) -> SampledSystem:
-    scores = excerpt.of_nodes(whole.outputs.scores, 1 / len(whole.classes))
-    outputs = Outputs(excerpt.of_nodes(whole.outputs.decisions), scores)
+    outputs = _in_excerpt(whole.outputs, excerpt)
     submitted = replace(whole.submitted, outputs=outputs, blocks=None)
     graph = excerpt.graph
     return SampledSystem(

@@ -25,7 +25,7 @@ def alternatives(retraining: Attempt, masked: Outputs | None, held_out: HeldOut)
     assert isinstance(front, Front) and isinstance(retraining.remedy, Retraining)
     before = development.submitted.outputs
     chosen = best if retraining.remedy.has_findings(best, development) else None
-    over_budget = best.objection is not None and gains_enough(best, development)
+    over_budget = chosen is None and best.objection is not None and gains_enough(best, development)
     points = {}
     for trial in retraining.trials:
         titles = {

@@ -4,6 +4,7 @@ from auditor.audits.kind import Audited
 from auditor.audits.nodes.outcomes.side_effects import group_effects, side_effects
 from auditor.remedies.choice import Attempt
 from auditor.remedies.nodes.remedy import NodeRemedy
+from auditor.remedies.search import Search
 from auditor.report.text.choice import grounds_text, matter_text, objection_text
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
@@ -27,7 +28,7 @@ def recommendation(audited: Audited) -> Recommendation:
     findings = audited.fields["findings"]
     leading = held_out.requirements[audited.fields["leading"]]
     tried = [
-        _outcome(each, each.remedy in eligible, leading, held_out)
+        outcome_of(each, search, leading, held_out)
         for each in search.tried
         if each.development is development
     ]
@@ -37,7 +38,8 @@ def recommendation(audited: Audited) -> Recommendation:
         if isinstance(each := search.attempts[remedy.name], Skipped)
     }
     if choice.attempt:
-        contradiction = _against_remedy(choice.attempt, held_out)
+        advised = next(each for each in tried if each.remedy == choice.attempt.remedy.name)
+        contradiction = _against_remedy(choice.attempt, advised, held_out)
     else:
         contradiction = _against_no_need(development, findings) if tried and eligible else None
     return Recommendation(
@@ -49,9 +51,10 @@ def recommendation(audited: Audited) -> Recommendation:
     )
 
 
-def _outcome(
-    attempt: Attempt, eligible: bool, leading: Requirement, held_out: HeldOut
+def outcome_of(
+    attempt: Attempt, search: Search, leading: Requirement, held_out: HeldOut
 ) -> RemedyOutcome:
+    """What the attempt's best candidate does on the held-out cases."""
     before = attempt.development.submitted.whole
     best = attempt.best
     after = attempt.applied
@@ -61,7 +64,7 @@ def _outcome(
         title=attempt.remedy.title,
         description=best.candidate.describe(after),
         candidates=len(attempt.trials),
-        eligible=eligible,
+        eligible=attempt.remedy.name in [each.name for each in search.eligible],
         objection=objection_text(best.objection),
         reads_attribute=best.candidate.reads_attribute,
         holds_for_new_cases=attempt.remedy.holds_for_new_cases,
@@ -88,7 +91,7 @@ def _against_no_need(development: Development, findings: list[Finding]) -> str |
     return None
 
 
-def _against_remedy(attempt: Attempt, held_out: HeldOut) -> str | None:
+def _against_remedy(attempt: Attempt, advised: RemedyOutcome, held_out: HeldOut) -> str | None:
     development = attempt.development
     cases = held_out.remedy_cases
     before = development.submitted.whole.outputs
@@ -121,6 +124,10 @@ def _against_remedy(attempt: Attempt, held_out: HeldOut) -> str | None:
             f"loses {-100 * change.value:.1f} points of accuracy, against a budget of"
             f" {100 * budget:g}"
         )
+    accepted = development.spec.remedies.accept
+    serious = [each for each in advised.side_effects if each.severity == "serious"]
+    if any(each.name.partition(":")[0] not in accepted for each in serious):
+        faults.append("has a serious side effect that the owner has not accepted")
     if not faults:
         return None
     return (

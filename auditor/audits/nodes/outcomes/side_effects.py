@@ -5,8 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.codes import NONE
-from auditor.measures import classification
 from auditor.measures.measure import Measure
+from auditor.remedies.nodes.watched import (
+    SERIOUS_ACCURACY_LOSS,
+    TITLES,
+    isolates_many,
+    newly_isolated,
+    watched,
+)
 from auditor.results.findings import Change
 from auditor.results.mitigation import GroupEffect
 from auditor.results.remedies import Severity, SideEffect
@@ -17,14 +23,7 @@ from auditor.tasks.nodes.cohort import Requirement, cases_in
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
 
-WATCHED = {
-    "False-positive gap": classification.FALSE_POSITIVE_RATE,
-    "Impact ratio": classification.IMPACT_RATIO,
-    "Calibration gap at equal scores": classification.CALIBRATION_GAP,
-}
 MOST_GROUPS = 6
-SERIOUS_ACCURACY_LOSS = 0.05
-SERIOUS_ISOLATION = 0.05  # of a group
 
 
 def group_effects(
@@ -64,23 +63,11 @@ def side_effects(
     """Under the requirement's grouping, on the cases that measure remedies."""
     plain = replace(requirement, strata=None)
     was, now = (held_out.remedy_cases.sample(each.outputs, plain) for each in (before, after))
-    declared = {
-        each.measure.name: each.criterion.limit
-        for each in held_out.requirements
-        if each.grouping is requirement.grouping
-        and each.strata is None
-        and each.measure.positive in (None, was.favourable)
-    }
     effects = [
         _criterion(
-            title,
-            measure,
-            declared.get(measure.name, measure.default_tolerance),
-            was,
-            now,
-            held_out.seed,
+            TITLES[each.measure.name], each.measure, each.criterion.limit, was, now, held_out.seed
         )
-        for title, measure in WATCHED.items()
+        for each in watched(requirement, held_out.requirements, was.favourable)
     ]
     grouping = requirement.grouping
     accuracies = [
@@ -167,9 +154,7 @@ def _isolation(before: System, after: System, requirement: Requirement) -> SideE
     scored = before.graph.scored
     was = links.degree[:scored] == 0
     now = after.degree[:scored] == 0
-    lost = now & ~was
-    groups = requirement.grouping.codes[:scored] + 1
-    worst = (np.bincount(groups, lost) / np.maximum(np.bincount(groups), 1)).max()
+    lost = newly_isolated(before, after)
     count = int(lost.sum())
     return SideEffect(
         name="isolated",
@@ -177,6 +162,6 @@ def _isolation(before: System, after: System, requirement: Requirement) -> SideE
         unit="cases",
         before=was.sum(),
         after=now.sum(),
-        severity="serious" if worst > SERIOUS_ISOLATION else "caution" if count else "none",
+        severity="serious" if isolates_many(lost, requirement) else "caution" if count else "none",
         text=f"{count:,} of {scored:,} cases would lose every link." if count else "",
     )

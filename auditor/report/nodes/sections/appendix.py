@@ -15,6 +15,10 @@ class Appendix(RecordSection[Results]):
     """The appendix of a classifier."""
 
     @property
+    def template(self) -> str:
+        return "appendix.html"
+
+    @property
     def _evidence(self) -> dict[str, str]:
         return evidence_of(self.results)
 

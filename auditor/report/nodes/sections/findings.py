@@ -67,6 +67,10 @@ class Findings(EveryFinding[Results]):
     title = "Every finding and rate"
 
     @property
+    def template(self) -> str:
+        return "findings.html"
+
+    @property
     def _on_the_mask(self) -> str:
         sampled = "Its figures are from a sample, so they do not compare directly with the others."
         return sampled if self.results.scope.sample else ""

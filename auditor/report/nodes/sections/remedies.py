@@ -1,18 +1,19 @@
 """The remedies that were tried, each beside its controls and what it makes worse."""
 
+from functools import cached_property
+
 from auditor.report.layout.blocks import Cell, Marked, ReportTable, Row, Section
 from auditor.report.nodes import effects, records
 from auditor.report.nodes.finding_text import FindingText
 from auditor.report.nodes.sections.alternatives import AlternativesSection
+from auditor.report.nodes.sections.options import SEVERITY_WORDS, Options
 from auditor.report.sections.advice import SEVERITY_STATUS, over_periods, unresolved
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Change
 from auditor.results.remedies import RemedyOutcome, SideEffect
 
-SEVERITY_WORDS = {"none": "None found", "caution": "Caution", "serious": "Serious"}
 UNLABELLED = "Without true outcomes, side effects on errors could not be checked."
-MAX_REMEDIES = 6
 
 
 def helped(remedy: RemedyOutcome, results: Results) -> str | None:
@@ -108,12 +109,18 @@ class Remedies(Section[Results]):
     @property
     def _shown(self) -> dict[str, RemedyOutcome]:
         """The remedies by the letter that the tables give them, the recommended one first."""
-        advice = self.results.recommendation
+        if self.results.options:
+            return {each.letter: each.outcome for each in self.options.listed}
+        advice = self.results.recommendation  # from before options were priced
         tried = sorted(advice.tried, key=lambda each: each.remedy != advice.remedy)
-        return dict(zip("ABCDEF", tried[:MAX_REMEDIES], strict=False))
+        return dict(zip(words.LETTERS, tried, strict=False))
+
+    @cached_property
+    def options(self) -> Options:
+        return Options(self.results)
 
     def _standing(self, remedy: RemedyOutcome) -> str:
-        if remedy.remedy == self.results.recommendation.remedy:
+        if remedy is records.recommended(self.results):
             return "recommended"
         if not remedy.eligible:
             return "for comparison only" if remedy.holds_for_new_cases else "this graph only"
@@ -218,7 +225,7 @@ class Remedies(Section[Results]):
                 words.clipped(words.joined(each.description, each.objection), 500),
             )
             for letter, each in self._shown.items()
-            if each.remedy != advice.remedy
+            if each is not records.recommended(self.results)
         ]
         return found + [
             (f"{title}.", f"Not tried: {words.small(reason).rstrip('.')}.")
