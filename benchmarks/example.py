@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from auditor.audits.nodes.outcomes.recommendation import outcome_of
+from auditor.measures.classification import FALSE_POSITIVE_RATE
 from auditor.remedies.nodes.registry import REMEDIES
 from auditor.remedies.search import search_remedies
 from auditor.results.options import Stakes
+from auditor.statistics.gaps import criterion_value
 from auditor.tasks.nodes.prices import priced
 from benchmarks.alternatives import specs
 from benchmarks.setup import arguments, audited, publish
@@ -36,6 +38,10 @@ def trial(spec: dict) -> dict[str, tuple[str, str, list[float]]]:
         "halving": search.further.get("halving"),
     }.items():
         if each is None:
+            rates = (held_out.primary.measure, FALSE_POSITIVE_RATE)
+            sample = held_out.cases.sample(held_out.outputs, held_out.primary)
+            gap, wrongly = (100 * criterion_value(sample, measure) for measure in rates)
+            found[name] = ("`none`", "", [gap, gap, wrongly, wrongly, 0, 0])
             continue
         outcome = outcome_of(each, search, held_out.primary, held_out)
         outputs = (held_out.outputs, each.applied.outputs)
@@ -78,12 +84,7 @@ if __name__ == "__main__":
         shipped = specs(Path(scratch))["Synthetic example, as shipped"]
         trials = {seed: trial(shipped | {"seed": seed}) for seed in options.seeds}
     for name in ("example", "halving"):
-        own = {seed: each[name] for seed, each in trials.items() if name in each}
-        rows = [
-            row(seed, *own[seed]) if seed in own else [seed, "`none`", *[""] * 6] for seed in trials
-        ]
-        if own:
-            rows.append(
-                row("**Mean**", "", "", np.mean([each[2] for each in own.values()], axis=0))
-            )
+        rows = [row(seed, *each[name]) for seed, each in trials.items()]
+        means = np.mean([each[name][2] for each in trials.values()], axis=0)
+        rows.append(row("**Mean**", "", "", means))
         publish(name, HEADER, rows, options.write)

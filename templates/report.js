@@ -1,4 +1,4 @@
-// What the report gains from a script: sortable tables, and a cut-off to move.
+// What the report gains from a script: sortable tables, a cut-off to move, and stakes to change.
 
 const percent = (share) => (Number.isNaN(share) ? "undefined" : `${(100 * share).toFixed(1)}%`);
 const sum = (counts) => counts.reduce((total, count) => total + count, 0);
@@ -82,5 +82,29 @@ function explore(panel) {
   panel.hidden = false;
 }
 
-document.querySelectorAll(".wide > table").forEach(makeSortable);
+function reprice(panel) {
+  const { start, cases, options } = JSON.parse(panel.dataset.options);
+  const inputs = [...panel.querySelectorAll("input")];
+  const table = panel.querySelector("table");
+  addRow(table.createTHead(), ["Option", "Change in cost, for those decisions"], "th");
+  const body = table.createTBody();
+  const signed = new Intl.NumberFormat("en", { maximumFractionDigits: 0, signDisplay: "exceptZero" });
+
+  function show() {
+    const [favoured, refused, decisions] = inputs.map((input) => input.valueAsNumber);
+    body.replaceChildren();
+    for (const option of options) {
+      const cost = ((favoured * option.favoured + refused * option.refused) * decisions) / cases;
+      addRow(body, [option.name, Number.isNaN(cost) ? "undefined" : signed.format(cost)], "td");
+    }
+  }
+
+  inputs.forEach((input, at) => (input.value = start[at]));
+  panel.addEventListener("input", show);
+  show();
+  panel.hidden = false;
+}
+
+document.querySelectorAll("main > section .wide > table").forEach(makeSortable);
 document.querySelectorAll("#explorer").forEach(explore);
+document.querySelectorAll("#stakes").forEach(reprice);

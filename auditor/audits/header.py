@@ -79,7 +79,9 @@ class AuditHeader:
 def measure_words(output: str) -> dict[str, MeasureWords]:
     """Each criterion's wording, which the results carry so that the report needs nothing else."""
     return {
-        name: MeasureWords(title=each.title, meaning=each.meaning, is_ratio=each.is_ratio)
+        name: MeasureWords(
+            title=each.title, meaning=each.meaning, is_ratio=each.is_ratio, unit=each.unit
+        )
         for name, each in MEASURES.items()
         if each.reads == output
     }

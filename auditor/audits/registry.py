@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from auditor.audits.amounts.kind import AMOUNTS
 from auditor.audits.kind import TaskKind
 from auditor.audits.lists.kind import LISTS
 from auditor.audits.nodes.kind import CLASSES
@@ -9,7 +10,7 @@ from auditor.errors import InputError
 from auditor.remedies.search import eligible
 from auditor.spec.loader import Request
 
-TASKS: dict[str, TaskKind] = {kind.name: kind for kind in (LISTS, CLASSES)}
+TASKS: dict[str, TaskKind] = {kind.name: kind for kind in (LISTS, AMOUNTS, CLASSES)}
 
 
 def resolve(request: Request) -> tuple[TaskKind, Request]:
@@ -20,7 +21,7 @@ def resolve(request: Request) -> tuple[TaskKind, Request]:
     spec = request.spec
     kind = next(each for each in TASKS.values() if each.claims(spec))
     criteria = spec.criteria if "criteria" in spec.model_fields_set else []
-    for other in TASKS.values():
+    for other in reversed(TASKS.values()):
         stray = [key for key in other.own_keys if key not in kind.own_keys and spec.states(key)]
         if other.output != kind.output:
             stray += [each.metric for each in criteria if each.measure.reads == other.output]

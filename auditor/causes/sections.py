@@ -39,7 +39,9 @@ def find_reasons(
     causes: Causes | Skipped = Skipped(reason="the spec turns this off")
     told = []
     attributes = (
-        [each for each in system.groupings if "degree" not in each.by] if spec.causes else []
+        [each for each in system.groupings if "degree" not in each.by and each.chances is None]
+        if spec.causes
+        else []
     )
     with development.work.stage("Looking for causes"):
         if spec.causes:
@@ -54,11 +56,9 @@ def find_reasons(
             remarks["proxies"] = f"only the first {MOST_PROXIES} attributes were examined"
         slices = confirm_slices(find_slices(development), held_out)
         if not slices:
-            remarks["slices"] = "the validation cases with known outcomes suggested none"
+            remarks["slices"] = "the validation data suggested none"
         if system.graph.sampled:
-            searched = (
-                f"only {len(development.validation):,} sampled validation cases were searched"
-            )
+            searched = f"only {len(development.validation):,} sampled rows were searched"
             remarks["slices"] = searched if slices else f"{searched}, and they suggested none"
     with development.work.stage("Looking for flips"):
         ways = unless_model_fails(flips, spec, system, held_out, requirement, finding)

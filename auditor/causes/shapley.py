@@ -1,5 +1,7 @@
 """Splitting a gap among people's own features, their neighbours, and their number of links."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from auditor.causes.by_feature import FeatureSplit
@@ -32,7 +34,11 @@ SHAPLEY = {
 
 
 def split_gap(
-    system: System, held_out: HeldOut, requirement: Requirement, finding: Finding
+    system: System,
+    held_out: HeldOut,
+    requirement: Requirement,
+    finding: Finding,
+    questioner_of: Callable[[System, RateOf, np.ndarray], Questioner] = Questioner,
 ) -> Causes | Skipped:
     """The gap in the comparison that the finding leads with. It needs only `predict`."""
     pair = finding.lead
@@ -61,14 +67,16 @@ def split_gap(
     rows = np.ones(len(cases)) if cases.weights is None else cases.weights
     weights = case_weights(side, strata, rows, values, sample.contrast(requirement.measure).worse)
     if min((weights[side == each] > 0).sum() for each in (-1, 1)) < LEAST_CASES:
+        if requirement.grouping.chances is not None:
+            return Skipped(reason="that needs people’s groups to be known, and they are estimated")
         return Skipped(
-            reason=f"one of the groups has fewer than {LEAST_CASES} {system.test_case}s to compare"
+            reason=f"one of the groups has fewer than {LEAST_CASES} {system.nouns.cases} to compare"
         )
     random = np.random.default_rng(held_out.seed)
     batches = METERED_BATCHES if system.submitted.call_budget else BATCHES
     pairing = (cases.nodes, side, strata, weights, system.graph.links.size)
     draws = draw_pairs(*pairing, batches, random)
-    questioner = Questioner(system, rate, held_out.labels)
+    questioner = questioner_of(system, rate, held_out.labels)
     results, swapped = _results(questioner, StandIns(system.graph, draws, random))
     clusters = np.zeros(system.graph.links.size, dtype=int)
     clusters[cases.nodes] = cases.clusters
@@ -80,22 +88,21 @@ def split_gap(
     used = len(np.unique(draws.nodes))
     total = int((weights > 0).sum())
     notes = (
-        [f"The split rests on a random {used:,} of the {total:,} cases compared."]
-        if used < total
-        else []
+        [f"The split rests on a random {used:,} of the {total:,} compared."] if used < total else []
     )
     if len(cases) < len(held_out.cases):
-        notes.append(
-            "It is for the first fold’s model and cases, so its gap differs from the finding’s."
-        )
+        notes.append("It is for the first fold alone, so its gap differs from the finding’s.")
     if system.graph.sampled:
-        notes.append("It is for the sampled test cases, so its gap differs from the finding’s.")
+        notes.append("It is for a sample, so its gap differs from the finding’s.")
     by_feature = FeatureSplit(questioner, estimator, swapped, FEATURE_CALLS * batches, random)
     fewer = draw_pairs(*pairing, max(batches // NEIGHBOUR_SHARE, 2), random)
     by_neighbour = NeighbourSplit(
         questioner, Estimator(fewer, clusters), StandIns(system.graph, fewer, random)
     )
-    details = [unless_model_fails(each.parts) for each in (by_feature, by_neighbour)]
+    details = [unless_model_fails(by_feature.parts)]
+    details.append(unless_model_fails(by_neighbour.parts) if len(cases.classes) > 1 else [])
+    if requirement.grouping.chances is not None:
+        notes.append("It is for the surveyed alone, so its gap differs from the finding’s.")
     notes += [each.reason for each in details if isinstance(each, Skipped)][:1]
     return Causes(
         gap=gap,
@@ -105,7 +112,7 @@ def split_gap(
         kind=kind.name,
         label=pair.label,
         features=_adding_up(details[0], parts[0]),
-        neighbours=_adding_up(details[1], parts[1]),
+        neighbours=_adding_up(details[1], parts[1]) if len(cases.classes) > 1 else [],
         cases=used,
         notes=notes,
     )

@@ -115,11 +115,11 @@ def run(
             not no_pdf, not no_cache, device, ray, max_memory, progress, True, notices.append
         )
         results = command.run(request, out, options)
-    terminal.print_summary(results, out)
-    for notice in notices:
-        echo(notice)
     if earlier not in (None, results.audit_id):
-        echo(f"It replaced audit {earlier}. To keep an audit, give the next another --out.")
+        notices.append(
+            f"It replaced audit {earlier}. To keep an audit, give the next another --out."
+        )
+    terminal.print_summary(results, out, notices)
     if fail_on and (reasons := tripped(results, fail_on)):
         raise CheckFailed(f"--fail-on {fail_on}: {'; '.join(reasons)}.")
 

@@ -13,6 +13,7 @@ EXAMPLES = {
     "lending": "auditor.scaffold.example_lending:example_files",
     "payments": "auditor.scaffold.example_payments:payments_files",
     "log": "auditor.scaffold.example_log:log_files",
+    "pricing": "auditor.scaffold.example_pricing:pricing_files",
     "recommender": "auditor.scaffold.example_recommender:recommender_files",
 }
 

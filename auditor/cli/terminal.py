@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -13,14 +13,10 @@ from rich.progress import (
     TextColumn,
     TimeRemainingColumn,
 )
-from rich.table import Table
 
 from auditor.audits.registry import TASKS
-from auditor.cli.output import echo, plain
-from auditor.report.text import lookup
-from auditor.report.text.finding_name import FindingName
+from auditor.cli.output import echo
 from auditor.results.audit import Audit
-from auditor.results.remedies import NO_REMEDY
 
 SECONDS_BETWEEN_LINES = 30
 
@@ -63,31 +59,14 @@ def progress_bars(
         yield report
 
 
-def print_summary(results: Audit, out: Path) -> None:
-    """Page 1's headline and warnings, the findings, and where the files are."""
-    console = _console()
+def print_summary(results: Audit, out: Path, notices: Sequence[str] = ()) -> None:
+    """Page 1 in brief. It ends with the opinion, the advice and where the report is."""
     page = TASKS[results.task].report.page(results)
-    for line in filter(None, (page.headline, page.restriction, *page.warnings)):
+    paper = page.paper
+    for line in filter(None, (*notices, page.restriction, *page.warnings, paper.harm)):
         echo(line)
-    table = Table("Model", "Groups", "Criterion", "Value", "95% interval", "Verdict", box=None)
-    unchanged = results.recommendation.remedy == NO_REMEDY
-    for finding in results.findings:
-        quiet_period = finding.period and finding.verdict != "exceeds"
-        if quiet_period or (unchanged and finding.subject == "recommended"):
-            continue
-        text = FindingName(finding, results)
-        cells = (
-            ", ".join(filter(None, [finding.subject, lookup.part(finding)])),
-            text.grouping,
-            " for ".join(filter(None, [text.criterion, finding.positive])),
-            text.amount,
-            text.span,
-            text.verdict,
-        )
-        table.add_row(*map(plain, cells))
-    console.print()
-    Console(width=max(console.width, 110), markup=False, emoji=False).print(table)
-    echo(f"\nRecommended remedy: {results.recommendation.remedy}")
-    echo(f"Audit {results.audit_id} is in {out}")
-    for file in sorted(out.iterdir()):
-        echo(f"  {file.name}{'/' if file.is_dir() else ''}")
+    echo(f"\n{paper.opinion}. {paper.decision}")
+    if page.advice:
+        echo(f"Option A, {results.recommendation.remedy}: {page.advice.description}")
+    report = out / "report.pdf"
+    echo(f"Audit {results.audit_id}: {report if report.exists() else out / 'report.html'}")

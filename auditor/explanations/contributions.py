@@ -40,7 +40,9 @@ class Altered:
     def largest(self, count: int) -> "Altered":
         if len(self.contributions) <= count:
             return self
-        kept = np.sort(np.argpartition(-np.ptp(self.contributions, axis=1), count)[:count])
+        terms = self.contributions
+        sizes = np.ptp(terms, axis=1) if terms.shape[1] > 1 else np.abs(terms[:, 0])
+        kept = np.sort(np.argpartition(-sizes, count)[:count])
         return replace(self, **{name: getattr(self, name)[kept] for name in _BY_PATH})
 
 

@@ -1,6 +1,6 @@
 """Why one node's prediction shifted: by exact paths, or else approximately by removed edges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -82,22 +82,25 @@ def explain_paths(
     nodes: np.ndarray,
 ) -> list[PathExplanation]:
     """Why each node's scores moved between the two outputs, with at most `count` paths each."""
+    found = zip(nodes.tolist(), attributions(model, keep, nodes), strict=True)
+    return [
+        _explain(node, each, model.links, keep, population, outputs, count) for node, each in found
+    ]
+
+
+def attributions(model: Bound, keep: np.ndarray, nodes: np.ndarray) -> Iterator[Attribution]:
+    """Each node's shift, split among paths where that is exact, and else among removed edges."""
     decomposition = None
     logits = None
     if isinstance(model, Network) and is_exact(model):
         decomposition = Decomposition(model, keep)
     too_many = walks(model.links, model.depth) > MAX_WALKS
-    explanations = []
     for node in nodes.tolist():
         if decomposition and not too_many[node]:
-            attribution = by_paths(decomposition, node)
+            yield by_paths(decomposition, node)
         else:
             logits = logits or (model.logits().astype(float), model.logits(keep).astype(float))
-            attribution = _by_edges(model, keep, node, logits[0][node], logits[1][node])
-        explanations.append(
-            _explain(node, attribution, model.links, keep, population, outputs, count)
-        )
-    return explanations
+            yield _by_edges(model, keep, node, logits[0][node], logits[1][node])
 
 
 def by_paths(decomposition: Decomposition, node: int) -> Attribution:
@@ -207,12 +210,12 @@ def _explain(
         bundles=bundles,
         fidelity_bundled=fidelity(before, after, after - bundled) if attribution.exact else None,
         solver_status=status,
-        paths=[_path(node, altered, row, links, keep, population.ids) for row in chosen],
+        paths=[path_of(node, altered, row, links, keep, population.ids) for row in chosen],
         members=members(shown, population, outputs[0].decisions, links),
     )
 
 
-def _path(
+def path_of(
     node: int, altered: Altered, row: int, links: Links, keep: np.ndarray, ids: np.ndarray
 ) -> Path:
     hops = np.flatnonzero(altered.nodes[row] != NONE)[::-1]

@@ -46,5 +46,7 @@ def differences(stored: Any, fresh: Any, where: str, within: float = 1e-9) -> It
     elif sequences and len(stored) == len(fresh):
         for at, (old, new) in enumerate(zip(stored, fresh, strict=True)):
             yield from differences(old, new, f"{where}[{at}]", within)
-    elif stored != fresh and not (numbers and math.isclose(stored, fresh, abs_tol=within)):
+    elif stored != fresh and not (
+        numbers and math.isclose(stored, fresh, rel_tol=1e-7, abs_tol=within)
+    ):
         yield f"{where} is {str(stored)[:60]} in {RESULTS}, but comes out as {str(fresh)[:60]}"

@@ -281,6 +281,14 @@ class KnownLabels:
     split: np.ndarray
     classes: list[str]
     favourable: int | None
+    amounts: np.ndarray | None = None  # for a model that gives them; NaN where `labels` is NONE
+
+    @property
+    def usual_amount(self) -> tuple[float, float]:
+        """The training nodes' mean and standard deviation, in which a baseline answers."""
+        assert self.amounts is not None
+        seen = self.amounts[self.nodes(TRAIN)]
+        return float(seen.mean()), float(seen.std()) or 1
 
     def nodes(self, part: int) -> np.ndarray:
         """The nodes of one part of the split whose label is known."""

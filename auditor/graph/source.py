@@ -16,6 +16,7 @@ from auditor.tables.column import Categories, Column
 from auditor.tables.table import Table
 
 MAX_CLASSES = 200
+AMOUNT = "amount"  # the one "class" of a model that gives amounts
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +98,17 @@ def numbered(nodes: list[NodeTable], scored: int) -> tuple[list[NodeTable], np.n
 
 
 def read_labels(column: Column, spec: DataSpec, *, negative_is_blank: bool = False) -> Categories:
+    """Each row's class or, where the spec is for amounts, its amount."""
+    if spec.labels_are_amounts:
+        known = column
+        if spec.unlabelled:
+            known = replace(column, cells=column.cells.mask(np.isin(column.text, spec.unlabelled)))
+        amounts = known.numbers("With model.output: amount, the label is the true amount.")
+        return Categories(np.where(np.isnan(amounts), NONE, 0), [AMOUNT], [], amounts)
     blank = [*spec.unlabelled, *(["-1"] if negative_is_blank else [])]
     advice = "A label names a class: is data.label the right column?"
+    if column.looks_numeric():
+        advice = "If it is an amount, set model.output: amount. " + advice
     return column.categories(blank=blank, limit=MAX_CLASSES, advice=advice)
 
 

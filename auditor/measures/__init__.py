@@ -1,6 +1,6 @@
 """Every criterion that a spec can name. Each is declared once, and listed here."""
 
-from auditor.measures import classification, recommendation
+from auditor.measures import amounts, classification, recommendation
 from auditor.measures.measure import Measure
 
 MEASURES: dict[str, Measure] = {
@@ -15,6 +15,11 @@ MEASURES: dict[str, Measure] = {
         classification.FALSE_POSITIVE_RATE,
         classification.PRECISION_GAP,
         classification.CALIBRATION_GAP,
+        amounts.MEAN_GAP,
+        amounts.STANDARDISED_GAP,
+        amounts.SCORING_RATIO,
+        amounts.BIAS_GAP,
+        amounts.ERROR_RATIO,
         recommendation.NDCG_RATIO,
         recommendation.RECALL_RATIO,
         recommendation.EXPOSURE_RATIO,

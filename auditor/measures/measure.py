@@ -11,6 +11,7 @@ NO_CLASS = -1
 Term = Callable[[Any, Any], Any]
 # From each user's hits, as (users, k), and their number of wanted items, to a value for each.
 Quality = Callable[[Any, Any], Any]
+Unit = Literal["share", "amount", "deviation"]
 Side = Literal["low", "high"]
 OTHER_SIDE: dict[Side | None, Side | None] = {"low": "high", "high": "low", None: None}
 
@@ -72,10 +73,12 @@ class Measure:
     equal_ranking: bool = False  # whether retraining also evens out how well each group is ranked
     positive: int | None = None
     names_positive: bool = False
+    unit: Unit = "share"  # of a gap
 
     @property
     def default_tolerance(self) -> float:
-        return 0.8 if self.is_ratio else 0.1
+        """A gap in an amount's own unit has none: the spec must state it."""
+        return 0.8 if self.is_ratio else 0.2 if self.unit == "deviation" else 0.1
 
     @property
     def needs_outcomes(self) -> bool:

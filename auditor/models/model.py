@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
 import numpy as np
 from scipy.special import softmax
 
+from auditor.codes import NONE
 from auditor.graph.graph import Graph, Links
 
 if TYPE_CHECKING:
@@ -73,6 +74,31 @@ class DecisionRule:
     def outputs(self, logits: np.ndarray) -> "Outputs":
         probabilities = softmax(logits.astype(np.float64), axis=1)
         return Outputs(self.decide(probabilities), probabilities)
+
+    def logits(self, outputs: "Outputs") -> np.ndarray:
+        """Logits that give these outputs."""
+        return np.log(np.maximum(outputs.scores, 1e-30))
+
+
+@dataclass(frozen=True)
+class AmountRule(DecisionRule):
+    """A model's one output is an amount, or that less `centre` over `spread`.
+
+    Its outputs hold the amounts as their one column of scores.
+    """
+
+    centre: float = 0
+    spread: float = 1
+
+    def outputs(self, logits: np.ndarray) -> "Outputs":
+        amounts = self.centre + self.spread * logits.astype(np.float64)
+        return Outputs(np.where(np.isnan(amounts[:, 0]), NONE, 0), amounts)
+
+    def logits(self, outputs: "Outputs") -> np.ndarray:
+        return (outputs.scores - self.centre) / self.spread
+
+
+RULES = {"amount": AmountRule}  # by `model.output`, where that is not a class's score
 
 
 @dataclass(frozen=True, eq=False)

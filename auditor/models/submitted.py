@@ -10,7 +10,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.graph.graph import Flow, Graph, KnownLabels
 from auditor.graph.source import Source
-from auditor.models.model import DecisionRule, Differentiable, Model, Outputs
+from auditor.models.model import RULES, DecisionRule, Differentiable, Model, Outputs
 from auditor.models.probe import Probe
 from auditor.models.scale import Scale
 from auditor.spec.loader import Request
@@ -132,7 +132,7 @@ class ModelKind:
         """How the spec says that scores become decisions."""
         spec = self.request.spec.model
         if spec.score_class is None:
-            return DecisionRule()
+            return RULES.get(spec.output, DecisionRule)()
         if len(classes) != 2:
             raise InputError(
                 f"model.score_class needs two classes, and the labels have {len(classes)}."

@@ -26,7 +26,7 @@ def classes_of(source: Source, spec: Spec) -> tuple[np.ndarray, list[str]]:
         raise InputError("model.classes lists a class twice.")
     if not source.label:
         return codes, names or classes or _without_labels(source, spec)
-    if len(names) < 2:
+    if len(names) < 2 and source.labels.amounts is None:
         raise InputError(f"data.label: {source.label!r} needs at least two classes, not {names}.")
     if classes:
         order = np.array([find(name, classes, "model.classes") for name in names])
@@ -40,8 +40,8 @@ def classes_of(source: Source, spec: Spec) -> tuple[np.ndarray, list[str]]:
     if numeric and len(names) > FEW_LEVELS and any("." in name for name in names):
         raise InputError(
             f"data.label: {source.label!r} holds {len(names)} amounts from {names[0]} to"
-            f" {names[-1]}, so it looks like a continuous target, and an audit is of classes. Cut"
-            " it into outcomes or, if each value is a class, list them under model.classes."
+            f" {names[-1]}, so it looks like a continuous target. Set model.output: amount or, if"
+            " each value is a class, list them under model.classes."
         )
     return codes, names
 

@@ -15,6 +15,7 @@ from auditor.graph.matrices import compact
 from auditor.graph.source import Source
 from auditor.population import sampling
 from auditor.population.classes import classes_of, rare_classes
+from auditor.population.estimated import estimated_grouping, with_estimates
 from auditor.population.groups import Grouping, grouping_of
 from auditor.population.pseudonyms import Pseudonyms
 from auditor.population.split import parts_in, random_split, supplied_split
@@ -67,8 +68,15 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
     picked = picked_rows(source, spec.data)
     if picked is not None:
         split = _among(split, picked)
-    groupings = [grouping_of(source, group, picked) for group in spec.groups]
+    groupings = [
+        (estimated_grouping if group.is_estimated else grouping_of)(source, group, picked)
+        for group in spec.groups
+    ]
     graph, training, feature_notes = _graphs(source, np.flatnonzero(split == TRAIN))
+    groupings = [
+        with_estimates(each, training, seed) if group.estimate else each
+        for group, each in zip(spec.groups, groupings, strict=True)
+    ]
     clusters, cluster_notes = sampling.clusters_of(source, spec, declared)
     periods = _periods(source, spec.data.period, picked)
     notes = [
@@ -128,8 +136,13 @@ def _known(
     source: Source, spec: Spec, labels: np.ndarray, split: np.ndarray, classes: list[str]
 ) -> KnownLabels:
     favourable = spec.data.favourable
+    hidden = np.isin(split, (TEST, UNUSED))
+    amounts = source.labels.amounts
     return KnownLabels(
-        labels=source.padded(np.where(np.isin(split, (TEST, UNUSED)), NONE, labels)),
+        amounts=None
+        if amounts is None
+        else source.padded(np.where(hidden, np.nan, amounts), np.nan),
+        labels=source.padded(np.where(hidden, NONE, labels)),
         split=source.padded(split, UNUSED),
         classes=classes,
         favourable=None if favourable is None else find(favourable, classes, "data.favourable"),

@@ -35,6 +35,9 @@ class Grouping:
     degree: np.ndarray | None = None  # as it was counted, if the groups depend on it
     reference: int | None = None  # the group that each other is set against
     is_unpooled: bool = False  # whether this is another grouping's `unpooled`
+    # (nodes, groups): each node's chance of being in each group, or NaN, if groups are estimated.
+    # Then `codes` has only the nodes whose group is really known.
+    chances: np.ndarray | None = None
 
     @property
     def key(self) -> str | list[str]:
@@ -106,7 +109,7 @@ def strata_of(source: Source, names: list[str], among: np.ndarray | None = None)
     parts = []
     for name in names:
         column = table.column(name, key)
-        found = column.categories(blank=_blanks(column), limit=MAX_STRATA, advice=advice)
+        found = column.categories(blank=blanks_of(column), limit=MAX_STRATA, advice=advice)
         codes = np.where(found.codes == NONE, len(found.names), found.codes)
         parts.append(Categories(codes, [*found.names, BLANK], []))
     codes, values = _intersect(parts, f"{key}: {' and '.join(names)}", MAX_STRATA, among)
@@ -220,7 +223,7 @@ def _attribute(column: Column, spec: GroupSpec) -> Categories:
         known = Column(column.file, column.name, column.cells.mask(unknown), column.decimal)
         return _bands(known.decimals("Bands need numbers."), cuts)
     advice = "For a numeric column, give bands, such as bands: [25, 60]."
-    blank = [*spec.unknown, *_blanks(column)]
+    blank = [*spec.unknown, *blanks_of(column)]
     found = column.categories(blank=blank, limit=MAX_GROUPS, advice=advice)
     meaning = " was read as a group. If it means unknown, list it under groups.unknown."
     notes: list[str] = [
@@ -233,7 +236,7 @@ def _attribute(column: Column, spec: GroupSpec) -> Categories:
     return replace(found, notes=found.notes + notes)
 
 
-def _blanks(column: Column) -> tuple[str, ...]:
+def blanks_of(column: Column) -> tuple[str, ...]:
     """Among numbers, NA can only mean missing; among words it may be a region."""
     return MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan", "\\n")
 

@@ -60,6 +60,16 @@ def row_weights(source: Source, name: str | None) -> np.ndarray | None:
     column = source.attributes.column(name, "data.row_weight")
     weights = column.numbers()
     column.refuse(~(weights > 0), "is not a weight above 0. Delete a row that should not count.")
+    if weights.max() > 1:
+        return source.padded(weights, 1)
+    sums = pd.Series(weights).groupby(source.scored.ids).agg(["sum", "size"])
+    if (sums["size"] > 1).mean() > 0.5 and np.allclose(sums["sum"], 1, atol=0.025):
+        raise InputError(
+            f"data.row_weight: ids repeat, and each one’s {name} adds up to 1. Are these the"
+            " chances"
+            " of being in each group? As weights they would hide most of a gap. Give one row for"
+            " each person, and name the columns under groups.probabilities."
+        )
     return source.padded(weights, 1)
 
 

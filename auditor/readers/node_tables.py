@@ -15,9 +15,13 @@ def bookkeeping(data: DataSpec) -> list[str | None]:
     return [data.label, data.split, data.cluster, data.period, data.row_weight]
 
 
+def _group_columns(spec: Spec) -> list[str]:
+    return [name for group in spec.groups for name in (*group.by, *group.probabilities.values())]
+
+
 def named_columns(spec: Spec, own: NodeTypeSpec) -> list[str | None]:
     """Every column of a node table that the spec may name."""
-    grouping = [name for group in spec.groups for name in group.by if name != "degree"]
+    grouping = [name for name in _group_columns(spec) if name != "degree"]
     features = [*(own.features or []), *own.exclude, *own.categorical]
     recorded = [spec.model.score, spec.model.decision]
     return [own.id, *bookkeeping(spec.data), *features, *grouping, *recorded]
@@ -35,7 +39,7 @@ def feature_columns(
         return [table.column(name, key) for name in names if name not in excluded], []
     if spec.model.outputs_only:
         return [], []
-    grouping = [name for group in spec.groups for name in group.by]
+    grouping = _group_columns(spec)
     withheld = [name for name in table.names if name in (*excluded, *grouping)]
     notes = [f"Left out of the features: {', '.join(withheld[:20])}."] if withheld else []
     names = [name for name in table.names if name not in (*taken, *withheld)]

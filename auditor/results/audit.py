@@ -6,6 +6,7 @@ from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
 from auditor.results.findings import Curve, Finding, Gaps, GroupingRates, MeasureWords, Sensitivity
 from auditor.results.mitigation import Alternatives, Mitigation
+from auditor.results.nouns import Named, Nouns
 from auditor.results.options import Frontier, FurtherOption, Option, Stakes
 from auditor.results.periods import Trend
 from auditor.results.presentation import About, Style
@@ -54,6 +55,30 @@ class Audit(Record):
     required_files: ClassVar[tuple[str, ...]] = ()
     repeated_fields: ClassVar[tuple[str, ...]] = ("findings", "recommendation")
 
+    def model_post_init(self, context: Any) -> None:
+        nouns = self.nouns
+        for each in self._named:
+            each.use(nouns)
+
+    @property
+    def nouns(self) -> Nouns:
+        """The owner's words for things, or else the data's, or else plain ones."""
+        return Nouns.of(self.about.nouns, case=self.unit)
+
+    @property
+    def things(self) -> tuple[str, str]:
+        """What one held-out row is, in the singular and the plural."""
+        return self.nouns.case, self.nouns.cases
+
+    @property
+    def _named(self) -> list[Named]:
+        return [self.scope]
+
+    @property
+    def decides_on_people(self) -> bool:
+        """Whether anything shows that the model's decisions are ones that people want or fear."""
+        return self.about.use in ("credit", "employment")
+
     def primary(self, subject: Subject) -> Finding | None:
         """The first criterion on the first grouping."""
         return next((f for f in self.findings if f.subject == subject), None)
@@ -88,11 +113,35 @@ class Audit(Record):
 AnyAudit = TypeVar("AnyAudit", bound=Audit)
 
 
-class Results(Audit):
+class NodeAudit(Audit):
+    """An audit of a model that decides something about each node."""
+
+    scope: Scope
+    trend: Trend | None = None
+
+    required_files = ("evidence/predictions.csv", "evidence/removed_edges.csv")
+
+    @property
+    def nouns(self) -> Nouns:
+        return Nouns.of(self.about.nouns, case=self.scope.scored)
+
+    @property
+    def _named(self) -> list[Named]:
+        return [self.scope, *self.scope.groupings]
+
+    @property
+    def node_types(self) -> tuple[str, ...]:
+        return tuple(self.scope.node_types)
+
+    @property
+    def remedies_on_fewer(self) -> bool:
+        return bool(self.scope.remedy_cases or self.scope.sample)
+
+
+class Results(NodeAudit):
     """An audit of a classifier."""
 
     task: str = "classification"
-    scope: Scope
     model: ModelSummary
     rates: list[GroupingRates]
     gaps: Gaps
@@ -106,7 +155,6 @@ class Results(Audit):
     remarks: dict[str, str]  # why one of the three lists above is empty or cut short
     alternatives: Alternatives | Skipped
     rate_kinds: dict[str, str] = {}  # each rate as a clause, in which {label} stands for the class
-    trend: Trend | None = None
     curves: list[Curve] = []
     causes: Causes | Skipped = Skipped(reason="this audit did not look for them")
     proxies: list[Proxies] = []
@@ -116,8 +164,8 @@ class Results(Audit):
     options: list[Option] = []
     further_options: dict[str, FurtherOption] = {}  # `fairest`, and the cheapest `halving`
     frontier: Frontier | None = None
+    affected: dict[str, int] = {}  # the rows of evidence/affected.csv, by reason
 
-    required_files = ("evidence/predictions.csv", "evidence/removed_edges.csv")
     repeated_fields = (
         *Audit.repeated_fields,
         *("rates", "gaps", "mitigation", "alternatives", "causes", "slices", "options"),
@@ -128,16 +176,12 @@ class Results(Audit):
         return self.model.access
 
     @property
-    def node_types(self) -> tuple[str, ...]:
-        return tuple(self.scope.node_types)
-
-    @property
     def missing_outcomes(self) -> MissingOutcomes | None:
         return self.scope.missing_outcomes
 
     @property
-    def remedies_on_fewer(self) -> bool:
-        return bool(self.scope.remedy_cases or self.scope.sample)
+    def decides_on_people(self) -> bool:
+        return super().decides_on_people or self.scope.favourable is not None
 
     @property
     def all_options(self) -> list[Option]:

@@ -22,6 +22,8 @@ DoubtKind = Literal[
     "not_useful",
     "may_have_trained",
     "outcome_in_feature",
+    "estimated_groups",
+    "survey_unlike",
     "left_out",
     "pooled_breach",
     "given_stands_in",

@@ -14,6 +14,7 @@ class MeasureWords(Record):
     title: str
     meaning: str
     is_ratio: bool
+    unit: Literal["share", "amount", "deviation"] = "share"  # of a gap
 
 
 class Rate(Record):
@@ -57,6 +58,21 @@ class Estimate(Record):
     interval: Interval
 
 
+class Estimation(Record):
+    """How a finding was made where groups are estimated. `surveyed` rows have a known group.
+
+    With none, it spans the `weighted` and the `regression` estimate, and `bounds` assume only that
+    the probabilities are calibrated. `auc` is how well they tell the surveyed rows' groups.
+    """
+
+    surveyed: int
+    auc: float | None = None
+    weighted: float | None = None
+    regression: float | None = None
+    bounds: Interval | None = None
+    survey_needed: int | None = None
+
+
 class Finding(Record):
     """One criterion under one grouping, for one model, over the whole or one part of it."""
 
@@ -93,6 +109,7 @@ class Finding(Record):
     compared: tuple[str, str] | None = None  # for lists: the groups with the lowest ratio
     population: Population | None = None  # formats 1 and 2 kept none
     doubts: list[Doubt] = []
+    estimation: Estimation | None = None
 
     @property
     def subject_matter(self) -> tuple[str | None, ...]:

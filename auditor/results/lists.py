@@ -2,6 +2,7 @@
 
 from auditor.results.audit import Audit
 from auditor.results.findings import Estimate
+from auditor.results.nouns import Named, Nouns
 from auditor.results.record import Record, Skipped, Subject
 from auditor.results.scope import Origin
 
@@ -49,7 +50,7 @@ class UserGroup(Record):
     histogram: list[int]
 
 
-class UserGrouping(Record):
+class UserGrouping(Named):
     """`equal_activity` has each measure's ratio with the groups' training degrees made alike.
 
     The crossing shares, for one type of node, are of pairs whose two groups are known and differ.
@@ -77,7 +78,7 @@ class ItemGroup(Record):
     slots: Estimate | None
 
 
-class ItemGrouping(Record):
+class ItemGrouping(Named):
     grouping: str | list[str]
     subject: Subject
     threshold: float | None
@@ -180,6 +181,18 @@ class ListResults(Audit):
     @property
     def access(self) -> str:
         return self.model.access
+
+    @property
+    def nouns(self) -> Nouns:
+        return Nouns.of(self.about.nouns, user=self.scope.user_type, item=self.scope.item_type)
+
+    @property
+    def things(self) -> tuple[str, str]:
+        return self.nouns.user, self.nouns.users
+
+    @property
+    def _named(self) -> list[Named]:
+        return [self.scope, *self.user_groupings, *self.item_groupings]
 
     def model_faults(self) -> list[str]:
         return ["the model is not shown to beat popularity"] if self.model.useless else []

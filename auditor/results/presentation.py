@@ -35,6 +35,10 @@ class About(Record):
     use: str | None = None
     actions: list[Action] | None = None
     attested: list[str] = []
+    unit: str | None = None
+    nouns: dict[str, tuple[str, str]] = {}  # singular and plural
+    decisions: dict[str, str] = {}  # what deciding each outcome is called
+    auditor: str | None = None
 
 
 class Style(Record):

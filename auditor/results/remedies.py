@@ -82,6 +82,8 @@ class Objection(Record):
         "may_push",
         "chance",
         "levels_down",
+        "errs",
+        "moves",
         "side_effect",
     ]
     about: Matter | str = ""  # or else the name of a measure of quality, or of a side effect

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from auditor.results.findings import Change, Rate
+from auditor.results.nouns import Named
 from auditor.results.record import Interval, Record
 
 
@@ -10,7 +11,7 @@ class GroupProfile(Record):
     group: str
     size: int
     test: int
-    mean_degree: float
+    mean_degree: float | None
     base_rates: list[float] | None
     same_group_links: float | None
     same_class_links: float | None
@@ -24,7 +25,7 @@ class RevealingFeature(Record):
     auc: float
 
 
-class GroupingProfile(Record):
+class GroupingProfile(Named):
     grouping: str | list[str]
     protected: str | None
     threshold: float | None
@@ -35,6 +36,7 @@ class GroupingProfile(Record):
     stand_ins: list[RevealingFeature]
     reference: str | None = None
     values: list[str] = []  # every value, where `protected` pooled some
+    estimated: Literal["probabilities", "estimate"] | None = None  # then `groups` are the surveyed
 
 
 class MissingOutcomes(Record):
@@ -72,7 +74,7 @@ class Strata(Record):
     values: list[list[str]]
 
 
-class Origin(Record):
+class Origin(Named):
     """Where the data came from."""
 
     source: str
@@ -108,6 +110,7 @@ class Scope(Origin):
     sample: Sampled | None = None
     where: Restriction | None = None
     strata: list[Strata] = []
+    protected_features: list[str] = []  # features whose names suggest a protected attribute
     is_log: bool = False  # recorded outputs with no links: decisions that were really made
 
 

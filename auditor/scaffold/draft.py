@@ -30,6 +30,7 @@ OPENING = (
     "  purpose:  # what it decides",
     "  link:     # what a link means",
     "  period:   # when the data is from",
+    "  auditor:  # who carries out the audit",
 )
 CLOSING = (
     "  # To audit your own module, list its features in their order, and give:",

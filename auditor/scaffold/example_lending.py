@@ -19,6 +19,9 @@ about:
   link: two customers who share an address, an employer or a broker
   period: one synthetic year
   use: credit
+  auditor: Model risk, second line (example)
+  nouns: {case: customer, link: connection}
+  decisions: {repaid: approved, defaulted: declined}
 data:
   nodes: customers.csv
   edges: links.csv

@@ -16,6 +16,8 @@ about:
   purpose: Approves applicants who score 660 or more
   period: January to December 2025
   use: credit
+  nouns: {case: applicant}
+  decisions: {repaid: approved, defaulted: declined}
 data:
   nodes: log.csv
   id: application

@@ -20,6 +20,7 @@ about:
   link: a customer owning an account, an account funding a loan, or a payment between accounts
   period: one synthetic year
   use: credit
+  decisions: {repaid: approved, defaulted: declined}
 data:
   nodes:
     customer: {file: customers.csv, id: customer_id, features: [age]}

@@ -20,6 +20,7 @@ about:
   purpose: Suggests ten films on the home page
   link: a viewer having watched a film
   period: one synthetic year
+  nouns: {user: viewer, link: viewing}
 data:
   nodes:
     user: {file: users.csv, id: user_id}

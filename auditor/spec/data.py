@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, model_validator
 
 from auditor.spec.keys import SpecSection, Text, Texts, key
 
@@ -117,6 +117,18 @@ class DataSpec(SpecSection):
     encoding: Text = key("utf-8-sig", "The text encoding of the tables.")
     synthetic: bool = key(False, "Says on page 1 that the data is synthetic.")
 
+    _labels_are_amounts: bool = PrivateAttr(False)
+
+    @property
+    def labels_are_amounts(self) -> bool:
+        return self._labels_are_amounts
+
+    def of_amounts(self) -> Self:
+        """A copy whose label is read as numbers, and which therefore favours no class."""
+        copy = self.model_copy(update={"favourable": None})
+        copy._labels_are_amounts = True
+        return copy
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if len(sources := self.filled("nodes", "file", "dataset")) > 1:
@@ -207,6 +219,14 @@ class GroupSpec(SpecSection):
     through: Texts = key([], "The link types that lead from a scored node to the column's owner.")
     of: Text | None = key(None, "For a recommender, the items' type, to group them and not users.")
     links: Texts = key([], "The link types that count towards degree. Default: all.")
+    probabilities: dict[Text, Text] = key(
+        {}, "For each group, the column with each row's chance of being in it."
+    )
+    estimate: bool = key(False, "Estimate those chances from the features and the neighbours.")
+
+    @property
+    def is_estimated(self) -> bool:
+        return self.estimate or bool(self.probabilities)
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
@@ -227,6 +247,13 @@ class GroupSpec(SpecSection):
             raise ValueError("in an intersection, protected takes one value for each column")
         if self.reference and self.protected:
             raise ValueError("give protected or reference, not both")
+        if self.estimate and self.probabilities:
+            raise ValueError("give probabilities or estimate, not both")
+        if len(self.probabilities) == 1:
+            raise ValueError("probabilities needs a column for each of two or more groups")
+        odd = self.filled("bands", "through", "of") or len(self.by) > 1 or "degree" in self.by
+        if self.is_estimated and odd:
+            raise ValueError("estimated groups are of one plain column of the scored nodes")
         if len(self.reference) not in (0, len(self.by)):
             raise ValueError("reference names one group, by one value for each column in by")
         return self

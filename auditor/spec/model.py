@@ -34,8 +34,8 @@ class ModelSpec(SpecSection):
     weights: Text | None = key(None, "The module's state dict, or a safetensors file.")
     untrained: bool = key(False, "Allows a factory with no `weights`, and audits what it builds.")
     relations: Texts = key([], "The link types in the order that the module numbers them.")
-    output: Literal["logits", "log_probabilities", "probabilities"] = key(
-        "logits", "What the module returns."
+    output: Literal["logits", "log_probabilities", "probabilities", "amount"] = key(
+        "logits", "What the module returns. `amount` is for any model that gives one, as a price."
     )
     output_key: Text | None = key(
         None, "Which key or position holds the outputs, if the module returns several things."

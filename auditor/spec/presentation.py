@@ -3,8 +3,9 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from auditor.plurals import plural
 from auditor.spec.keys import Date, SpecSection, Text, Texts, key
 
 
@@ -31,6 +32,22 @@ def _attestation(text: str) -> str:
 Attestations = Annotated[
     list[Annotated[Text, AfterValidator(_attestation)]],
     BeforeValidator(_attestations, json_schema_input_type=list[str] | str),
+]
+
+
+def _noun(value: Any) -> Any:
+    """A word alone gets the plural that English spelling suggests."""
+    forms = [value] if isinstance(value, str) else value
+    if isinstance(forms, list) and len(forms) == 1 and isinstance(forms[0], str):
+        return [forms[0], plural(forms[0].strip())]
+    return forms
+
+
+Word = Annotated[Text, Field(min_length=1, max_length=40)]
+Noun = Annotated[
+    list[Word],
+    Field(min_length=2, max_length=2),
+    BeforeValidator(_noun, json_schema_input_type=list[str] | str),
 ]
 Jurisdiction = Literal["eu", "us", "nyc", "other"]
 Jurisdictions = Annotated[
@@ -72,6 +89,14 @@ class AboutSpec(SpecSection):
     actions: list[ActionSpec] | None = key(
         None, "Owners and due dates. A finding takes the first entry that matches it."
     )
+    unit: Text | None = key(None, "The unit of a model's amounts, such as `EUR`.")
+    nouns: dict[Literal["case", "link", "user", "item"], Noun] = key(
+        {}, "Your words for a `case`, `link`, `user` or `item`: a word, or singular and plural."
+    )
+    decisions: dict[Text, Text] = key(
+        {}, "What deciding each outcome is called, as `{repaid: approved}`."
+    )
+    auditor: Text | None = key(None, "Who carried out the audit.")
     attested: Attestations = key(
         [], "What the owner vouches for: `unseen`, `outcomes`, `feature:NAME` or `given:NAME`."
     )

@@ -8,6 +8,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -73,22 +74,38 @@ def _sample_size(value: Any) -> int | None:
 class Criterion(SpecSection):
     metric: Metric = Field(description="What is compared between groups.")
     tolerance: float | None = key(
-        None, "The largest gap allowed (default 0.10), or the least ratio (0.80).", gt=0, lt=1
+        None,
+        "The largest gap allowed (default 0.10), or the least ratio (0.80). For amounts, see"
+        " their page.",
+        gt=0,
     )
 
-    given: Texts = key([], "Columns within whose values the groups are compared, like for like.")
+    given: Texts = key([], "Columns that are allowed for, to compare like with like.")
     positive: Text | None = key(None, "The class that the rates are of. Default: the favourable.")
     k: int | None = key(None, "For a recommender, the length of a list. Default: 10.", ge=1, le=500)
 
     @field_validator("tolerance", mode="before")
     @classmethod
-    def _not_in_points(cls, value: Any) -> Any:
-        if re.fullmatch(r"[1-9]\d?(\.\d+)? ?%?", str(value)):
+    def _not_in_points(cls, value: Any, info: ValidationInfo) -> Any:
+        measure = MEASURES.get(info.data.get("metric", ""))
+        if measure and measure.unit != "share":
+            return value
+        if re.fullmatch(r"[1-9]\d*(\.\d+)? ?%?", str(value)):
             share = float(str(value).rstrip("%")) / 100
             raise ValueError(
                 f"the tolerance is {value!r}, but must be a share below 1: write {share:g}"
             )
         return value
+
+    @model_validator(mode="after")
+    def _tolerance_fits(self) -> Self:
+        if self.tolerance is None and self.measure.unit == "amount":
+            raise ValueError(
+                f"{self.metric} has no default tolerance: give one, in the amount’s unit"
+            )
+        if self.measure.unit == "share" and self.limit >= 1:
+            raise ValueError("the tolerance must be a share below 1")
+        return self
 
     @property
     def measure(self) -> Measure:

@@ -132,11 +132,11 @@ class Comparisons:
             whose = rate.kind.whose.format(label=f"“{sample.classes[rate.label]}”")
             absent = self.absent(rate)
             for group in np.flatnonzero(absent):
-                reasons.append(f"group “{sample.names[group]}” has no test cases{whose}")
+                reasons.append(f"group “{sample.names[group]}” has nobody in the test{whose}")
             for group in np.flatnonzero(self.small[rate] & ~absent & (not self.possible)):
-                reasons.append(f"group “{sample.names[group]}” has too few test cases{whose}")
+                reasons.append(f"group “{sample.names[group]}” has too few in the test{whose}")
             if self.apart(rate).any():
-                reasons.append("some groups have no cases that are alike enough to compare")
+                reasons.append("some groups have no members that are alike enough to compare")
         return list(dict.fromkeys(reasons))
 
     def interval(self, times: float = 1) -> Interval:

@@ -48,6 +48,7 @@ class Sample:
     assumed: np.ndarray | None = None
     dropped: np.ndarray | None = None
     trust: Trust = field(default_factory=Trust)
+    chances: np.ndarray | None = None  # as in `Grouping`
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -70,7 +71,9 @@ class Sample:
 
     def regrouped(self, groups: np.ndarray, names: list[str]) -> "Sample":
         """The same people in other groups, which are all set against one another."""
-        return replace(self, groups=groups, names=names, reference=None, unpooled=None)
+        return replace(
+            self, groups=groups, names=names, reference=None, unpooled=None, chances=None
+        )
 
     def kept(self) -> "Sample":
         """The people who are not set aside."""
@@ -144,6 +147,15 @@ class Sample:
             return own
         crossed = self.strata * (own.max(initial=0) + 1) + own
         return np.where((own == NONE) | (self.strata == NONE), NONE, crossed)
+
+    def covariates(self, measure: Measure, rate: RateOf) -> np.ndarray | None:
+        """(people, columns): what a comparison of means allows for, if anything."""
+        strata = self.strata_for(measure, rate)
+        return None if strata is None else (strata[:, None] == np.unique(strata)[1:]).astype(float)
+
+    def unadjusted(self) -> "Sample":
+        """The same people, with nothing `given`."""
+        return replace(self, strata=None)
 
     def _score_bands(self, label: int) -> np.ndarray:
         """Bands of equal size. Without scores, a decision is a score of two values."""

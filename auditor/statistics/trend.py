@@ -1,5 +1,6 @@
 """Whether a gap, the scores or the mix of groups change from period to period."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -21,11 +22,14 @@ NOTABLE_DRIFT = 0.1  # the usual first threshold for a population stability inde
 
 
 def trend(
-    periods: dict[str, Sample], measure: Measure, pair: Comparison | None, among: int = 1
+    periods: dict[str, Sample],
+    gap_in: Callable[[Sample, Comparison], Estimate | None],
+    pair: Comparison | None,
+    among: int = 1,
 ) -> Trend:
     """Follows one comparison through the periods. `among` is how many it was picked from."""
     samples = list(periods.values())
-    gaps = [pair and signed_gap(sample, measure, pair) for sample in samples]
+    gaps = [pair and gap_in(sample, pair) for sample in samples]
     scores = [_scores(sample) for sample in samples]
     edges = np.unique(np.quantile(np.concatenate(scores), np.arange(1, SCORE_BANDS) / SCORE_BANDS))
     bands = [np.searchsorted(edges, each) for each in scores]
@@ -131,7 +135,7 @@ def _scores(sample: Sample) -> np.ndarray:
         return sample.decisions
     if sample.favourable is None and len(sample.classes) > 2:
         return sample.probabilities.max(axis=1)
-    return sample.probabilities[:, 1 if sample.favourable is None else sample.favourable]
+    return sample.probabilities[:, -1 if sample.favourable is None else sample.favourable]
 
 
 def _drifts(

@@ -89,6 +89,7 @@ class Categories:
     codes: np.ndarray
     names: list[str]
     notes: list[str]
+    amounts: np.ndarray | None = None  # where the column holds numbers, which are all one kind
 
 
 @dataclass(frozen=True, eq=False)

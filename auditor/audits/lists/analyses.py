@@ -32,12 +32,14 @@ def remedies(audited: Audited) -> dict[str, Any]:
     contradiction = None
     if change and -change.value > reranking.budget * was:
         contradiction = (
-            f"On the test links it loses {-change.value / was:.1%} of NDCG, where"
+            f"In the test it loses {-change.value / was:.1%} of NDCG, where"
             f" {reranking.budget:.1%} was allowed."
         )
     advice = Recommendation(
         remedy=Rerank.name if change else NO_REMEDY,
-        reason=grounds_text(audited.search.choice.grounds, "links that remedies are chosen by"),
+        reason=grounds_text(
+            audited.search.choice.grounds, cases="data that remedies are chosen by"
+        ),
         contradiction=contradiction,
     )
     return {"reranking": reranking, "recommendation": advice, "mitigation": NO_MASK}

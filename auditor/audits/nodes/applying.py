@@ -2,6 +2,7 @@
 
 import contextlib
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,18 +39,23 @@ from auditor.work import Work
 def decisions(shipped: Shipped, request: Request) -> dict[str, Any]:
     """A row for each scored node: its decisions and probabilities, its group and its cut-off."""
     candidate = shipped.candidate
-    results = shipped.results
-    if candidate and not results.scope.sample:  # it may need what only a whole graph gives
-        request = request.changed(sample=False)
-    with contextlib.closing(_kind(shipped.folder, results, request)) as kind:
-        kind.audited = AuditedModel(shipped.signature.scale, shipped.signature.flow)
-        system = _system(shipped, kind)
+    with new_batch(shipped, request) as system:
         changed = candidate.apply(system) if candidate else system
     columns = output_columns(
         {"submitted": system.outputs, "recommended": changed.outputs}, system.classes
     )
     rows = {"node": as_text(system.graph.ids), **columns, **_rule_columns(system, candidate)}
     return {name: values[: system.graph.scored] for name, values in rows.items()}
+
+
+@contextlib.contextmanager
+def new_batch(shipped: Shipped, request: Request) -> Iterator[System]:
+    """The audited model on the spec's data, both checked. It runs until the block ends."""
+    if shipped.candidate and not shipped.results.scope.sample:  # it may need a whole graph
+        request = request.changed(sample=False)
+    with contextlib.closing(_kind(shipped.folder, shipped.results, request)) as kind:
+        kind.audited = AuditedModel(shipped.signature.scale, shipped.signature.flow)
+        yield _system(shipped, kind)
 
 
 def _rule_columns(system: System, candidate: Candidate | None) -> dict[str, np.ndarray]:

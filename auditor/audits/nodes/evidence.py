@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from auditor.audits.kind import Audited
+from auditor.audits.nodes.look_back import affected_columns
 from auditor.audits.nodes.outcomes.options import option_outputs
 from auditor.audits.nodes.predictions import columns_of, named, option_column
 from auditor.audits.nodes.trained import write_trained
@@ -14,37 +15,48 @@ from auditor.folder.tables import as_text, write_csv, write_key
 from auditor.graph.graph import Graph
 from auditor.remedies.choice import Attempt
 from auditor.remedies.nodes.retraining import Retraining
-from auditor.results.audit import Results
+from auditor.results.audit import Audit, Results
 from auditor.results.record import Skipped
 
 
 def write_evidence(folder: Path, results: Results, audited: Audited) -> None:
-    """Writes evidence/, a trained baseline and, if ids are pseudonymised, their key."""
+    """Writes a classifier's evidence/."""
+    files = folder / "evidence"
+    systems = audited.search.systems
+    changed = {subject: each.outputs_in_whole for subject, each in systems.items()}
+    columns = columns_of(audited.task, audited.held_out, changed)
+    scored = audited.task.dataset.graph.scored
+    for name, each in option_outputs(audited).items():
+        columns[option_column(name)] = named(results.scope.classes, each.decisions[:scored])
+    write_shared(folder, results, audited, columns)
+    if results.affected:
+        write_csv(files / "affected.csv", affected_columns(audited))
+    _write_explanations(files, results)
+    _write_flips(files / "flips.csv", results)
+    retraining = audited.search.attempts[Retraining.name]
+    if "alternative" in systems and isinstance(retraining, Attempt):
+        write_state(files / "alternative.pt", retraining.best.candidate.tensors)
+
+
+def write_shared(
+    folder: Path, results: Audit, audited: Audited, columns: dict[str, np.ndarray]
+) -> None:
+    """Writes the predictions, the mask, a trained baseline and any key to the pseudonyms."""
     files = folder / "evidence"
     task = audited.task
     graph = task.dataset.graph
     hidden = results.style.pseudonymised
-    systems = audited.search.systems
-    changed = {subject: each.outputs_in_whole for subject, each in systems.items()}
-    columns = columns_of(task, audited.held_out, changed)
-    for name, each in option_outputs(audited).items():
-        columns[option_column(name)] = named(results.scope.classes, each.decisions[: graph.scored])
     if hidden:  # rows in the data's own order would give the pseudonyms away
         order = np.argsort(graph.ids[: graph.scored], kind="stable")
         columns = {name: values[order] for name, values in columns.items()}
         write_key(folder / PSEUDONYM_KEY, graph.ids, task.source.ids)
     write_csv(files / "predictions.csv", columns)
     system = audited.development.submitted
-    masked = systems.get("mitigated", system)
+    masked = audited.search.systems.get("mitigated", system)
     _write_removed(files / "removed_edges.csv", masked.graph, masked.keep, hidden=hidden)
-    _write_explanations(files, results)
-    _write_flips(files / "flips.csv", results)
     write_trained(folder, system, task.spec.model, task.dataset.encoder)
     if weights := system.submitted.weights:
         write_state(files / "model.pt", weights.state)
-    retraining = audited.search.attempts[Retraining.name]
-    if "alternative" in systems and isinstance(retraining, Attempt):
-        write_state(files / "alternative.pt", retraining.best.candidate.tensors)
 
 
 def _write_removed(file: Path, graph: Graph, keep: np.ndarray | None, *, hidden: bool) -> None:

@@ -17,7 +17,7 @@ from auditor.models.kinds.baseline import Baseline
 from auditor.models.kinds.registry import kind_of
 from auditor.models.submitted import ModelKind
 from auditor.remedies.nodes.edge_mask import EdgeMask
-from auditor.results.audit import Results
+from auditor.results.audit import Audit, Results
 from auditor.results.explanations import NodeExplanation, PathExplanation
 from auditor.results.record import Skipped
 from auditor.spec.loader import Request
@@ -30,7 +30,7 @@ def explain_node(folder: Path, results: Results, request: Request, name: str) ->
     from auditor.explanations.cases import Cases  # these import torch
     from auditor.explanations.explainer import Explainer
 
-    with task_of(_kind(folder, results, request)) as task:
+    with task_of(audited_kind(folder, results, request)) as task:
         node = position_of(
             name,
             task.dataset.graph.ids[: task.dataset.graph.scored],
@@ -55,7 +55,7 @@ def explain_node(folder: Path, results: Results, request: Request, name: str) ->
             )
         else:
             paths = unless_model_fails(
-                explainer.paths, system.keeping(_kept(folder, system.graph)), np.array([node])
+                explainer.paths, system.keeping(kept_links(folder, system.graph)), np.array([node])
             )
         requirement = held_out.requirements[results.leading]
         cases: Cases | Skipped
@@ -99,9 +99,9 @@ def _of_fold(task: NodeTask, fold: KnownLabels | None) -> NodeTask:
     return replace(task, kind=Baseline(task.kind.request), dataset=dataset, other_folds=[])
 
 
-def _kind(folder: Path, results: Results, request: Request) -> ModelKind:
+def audited_kind(folder: Path, results: Audit, request: Request) -> ModelKind:
     """A trained baseline is loaded, not trained again."""
-    if results.model.access != "trained":
+    if results.access != "trained":
         return kind_of(request)
     from auditor.models.gnn.architectures import Design
     from auditor.models.gnn.training import Weights
@@ -110,7 +110,7 @@ def _kind(folder: Path, results: Results, request: Request) -> ModelKind:
     return Baseline(request, Weights(Design.of(request.spec.model), arrays, 0))
 
 
-def _kept(folder: Path, graph: Graph) -> np.ndarray:
+def kept_links(folder: Path, graph: Graph) -> np.ndarray:
     """The links that the mask keeps. Format 1 and a sample have only the removed links' ends."""
     if saved := saved_remedies.read_tensors(folder, EdgeMask.name):
         return saved["keep"]

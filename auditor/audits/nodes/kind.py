@@ -5,6 +5,7 @@ from auditor.audits.nodes import analyses
 from auditor.audits.nodes.applying import decisions
 from auditor.audits.nodes.evidence import write_evidence
 from auditor.audits.nodes.explaining import explain_node
+from auditor.audits.nodes.look_back import look_back
 from auditor.audits.nodes.old_formats import OldNodeFormats
 from auditor.audits.nodes.opening import memory_needed, task_of
 from auditor.audits.nodes.outcomes.options import priced_options
@@ -19,16 +20,21 @@ from auditor.results.audit import Results
 from auditor.spec.schema import Spec
 from auditor.tasks.nodes.measuring import measure
 
-OWN_KEYS = """
-    data.scored data.label data.favourable data.cluster data.period data.row_weight
-    criteria.given criteria.positive groups.through groups.links
-    model.predictions model.preprocess model.score_class model.classes model.output_key
-    folds seeds sample alternatives useful_if.auc useful_if.balanced_accuracy
-    stakes remedies.accept mitigation.protocol mitigation.class_weights explanations.actionable
-"""
+NODE_KEYS = [
+    *("data.scored", "data.label", "data.favourable", "data.cluster", "data.period"),
+    *("data.row_weight", "criteria.given", "groups.through", "groups.links"),
+    *("groups.probabilities", "groups.estimate"),
+    *("model.predictions", "model.preprocess", "model.output_key"),
+]
+CLASS_KEYS = [
+    *("criteria.positive", "model.score_class", "model.classes", "about.decisions"),
+    *("folds", "seeds", "sample", "alternatives", "useful_if.auc", "useful_if.balanced_accuracy"),
+    *("stakes", "remedies.accept", "mitigation.protocol", "mitigation.class_weights"),
+    "explanations.actionable",
+]
 
 
-def _with_defaults(spec: Spec) -> Spec:
+def with_node_defaults(spec: Spec) -> Spec:
     if spec.model.architecture == "lightgcn":
         raise InputError("lightgcn is for a recommender, which data.recommend names.")
     model = spec.model.with_defaults(architecture="rgcn" if spec.data.scored else "gcn")
@@ -42,8 +48,8 @@ CLASSES = TaskKind(
     report=NODE_REPORT,
     claims=lambda spec: True,
     output="classes",
-    own_keys=OWN_KEYS.split(),
-    with_defaults=_with_defaults,
+    own_keys=[*NODE_KEYS, *CLASS_KEYS],
+    with_defaults=with_node_defaults,
     shares_work=True,
     open=lambda request, run_code: task_of(kind_of(request), run_code),
     memory=memory_needed,
@@ -52,6 +58,7 @@ CLASSES = TaskKind(
     analyses=(
         analyses.remedies,
         priced_options,
+        look_back,
         analyses.other_seeds,
         analyses.explanations,
         analyses.causes,

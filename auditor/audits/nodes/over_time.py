@@ -1,5 +1,6 @@
 """`audit trend`: the leading finding over several audits, in date order."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,27 +16,41 @@ from auditor.results.periods import Trend
 from auditor.statistics.sample import Sample
 from auditor.statistics.trend import trend
 from auditor.tasks.nodes.findings import finding_on
+from auditor.tasks.nodes.held_out import HeldOut
 
 
 def over_time(audits: dict[str, tuple[Path, Results, int]]) -> tuple[Trend, list[Finding]]:
     """Each verdict is made again, allowing for the number of audits."""
     if len({(*r.scope.classes, r.scope.favourable) for _, r, _ in audits.values()}) > 1:
         raise InputError("These audits have other outcomes, so they cannot be compared.")
-    samples = {}
-    findings = []
+    read = {}
     for period, (folder, results, at) in audits.items():
         held_out = read_predictions(folder, results)[0]
         if results.format_version < FORMAT_VERSION:
             held_out = as_read_today(results, held_out)
+        read[period] = held_out, at
+    return trend_over(
+        read, results.findings[at], lambda period, sample: _in_own_units(sample, audits[period][1])
+    )
+
+
+def trend_over(
+    audits: dict[str, tuple[HeldOut, int]],
+    leading: Finding,
+    rescaled: Callable[[str, Sample], Sample] = lambda _, sample: sample,
+) -> tuple[Trend, list[Finding]]:
+    """Each audit has its held-out cases, and the position of the requirement to follow."""
+    samples = {}
+    findings = []
+    for period, (held_out, at) in audits.items():
         requirement = held_out.requirements[at]
-        sample = held_out.cases.sample(held_out.outputs, requirement)
-        samples[period] = _in_own_units(sample, results)
+        samples[period] = rescaled(period, held_out.cases.sample(held_out.outputs, requirement))
         findings.append(
             finding_on(held_out.cases, held_out.outputs, requirement, looks=len(audits))
         )
     names = list(dict.fromkeys(name for sample in samples.values() for name in sample.names))
     aligned = {period: _with_groups(sample, names) for period, sample in samples.items()}
-    return trend(aligned, requirement.measure, results.findings[at].lead), findings
+    return trend(aligned, requirement.signed_gap, leading.lead), findings
 
 
 def _in_own_units(sample: Sample, results: Results) -> Sample:
@@ -50,4 +65,7 @@ def _in_own_units(sample: Sample, results: Results) -> Sample:
 
 def _with_groups(sample: Sample, names: list[str]) -> Sample:
     codes = np.array([*map(names.index, sample.names), NONE])
-    return sample.regrouped(codes[sample.groups], names)
+    regrouped = sample.regrouped(codes[sample.groups], names)
+    if sample.chances is None:
+        return regrouped
+    return replace(regrouped, chances=sample.chances @ np.eye(len(names))[codes[:-1]])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -55,22 +56,35 @@ def _given_column(given: list[str]) -> str:
     return "given:" + "+".join(given)
 
 
+def _chance_column(grouping: str | list[str], name: str) -> str:
+    return f"chance:{grouping}:{name}"
+
+
 def columns_of(
     task: NodeTask, held_out: HeldOut, changed: dict[Subject, Outputs]
 ) -> dict[str, np.ndarray]:
     """A row for each scored node."""
+    classes = task.dataset.known.classes
+    subjects: dict[Subject, Outputs] = {"submitted": held_out.outputs, **changed}
+    subjects.setdefault("recommended", held_out.outputs)
+    return rows_with(
+        task, held_out, named(classes, task.dataset.labels), output_columns(subjects, classes)
+    )
+
+
+def rows_with(
+    task: NodeTask, held_out: HeldOut, labels: np.ndarray, outputs: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """The labels and outputs, among all else that says how each scored node is counted."""
     dataset = task.dataset
-    classes = dataset.known.classes
     scored = dataset.graph.scored
     columns = {
         "node": as_text(dataset.graph.ids[:scored]),
         "split": named(SPLITS, split_of(task)),
-        "label": named(classes, dataset.labels),
+        "label": labels,
     }
     columns |= {group_column(g.key): named(g.names, g.codes) for g in dataset.groupings}
-    subjects: dict[Subject, Outputs] = {"submitted": held_out.outputs, **changed}
-    subjects.setdefault("recommended", held_out.outputs)
-    columns |= output_columns(subjects, classes)
+    columns |= outputs
     columns |= {"cluster": task.clusters, "degree": dataset.graph.links.degree}
     for each in held_out.requirements:
         if each.strata is not None:
@@ -78,6 +92,9 @@ def columns_of(
     for grouping in dataset.groupings:
         if unpooled := grouping.unpooled:
             columns[unpooled_column(grouping.key)] = named(unpooled.names, unpooled.codes)
+        if grouping.chances is not None:
+            own = zip(grouping.names, grouping.chances.T, strict=True)
+            columns |= {_chance_column(grouping.key, name): values for name, values in own}
     if (left_out := _left_out(held_out.cases, scored)).any():
         columns["left_out"] = left_out
     if dataset.periods:
@@ -107,16 +124,11 @@ def read_predictions(
     folder: Path, results: Results
 ) -> tuple[HeldOut, dict[Subject, Outputs], dict[str, Outputs]]:
     """The held-out cases, the changed systems' outputs and the options', from the evidence."""
-    rows = read_csv(folder / FILE)
-    rows = rows if "left_out" in rows else rows.assign(left_out="")
-    stored = _Stored(rows[(rows["split"] == "test") | (rows["left_out"] == "no_split")], results)
-    subjects = dict.fromkeys(f.subject for f in results.findings if f.subject != "submitted")
-    if results.recommendation.remedy == NO_REMEDY:
-        subjects.pop("recommended", None)
+    stored = Stored.of(folder, results)
     options = [each.remedy for each in results.all_options if each.remedy != NO_REMEDY]
     return (
         stored.held_out(),
-        {subject: stored.outputs(subject) for subject in subjects},
+        stored.changed(),
         {name: stored.outputs(option_column(name)) for name in options},
     )
 
@@ -136,11 +148,37 @@ def stored_trust(results: Results) -> Trust:
 
 
 @dataclass(frozen=True, eq=False)
-class _Stored:
+class Stored:
     """The held-out rows of the evidence, numbered from 0, and the results that name their codes."""
 
     rows: pd.DataFrame
-    results: Results
+    results: Any
+
+    @classmethod
+    def of(cls, folder: Path, results: Any) -> Self:
+        rows = read_csv(folder / FILE)
+        rows = rows if "left_out" in rows else rows.assign(left_out="")
+        return cls(rows[(rows["split"] == "test") | (rows["left_out"] == "no_split")], results)
+
+    def changed(self) -> dict[Subject, Outputs]:
+        """The outputs of each changed system that has findings of its own."""
+        results = self.results
+        subjects = dict.fromkeys(f.subject for f in results.findings if f.subject != "submitted")
+        if results.recommendation.remedy == NO_REMEDY:
+            subjects.pop("recommended", None)
+        return {subject: self.outputs(subject) for subject in subjects}
+
+    def _of_target(self) -> dict[str, Any]:
+        """The cohort's fields that depend on what the model gives."""
+        scope = self.results.scope
+        return {
+            "labels": self._codes("label", scope.classes),
+            "favourable": None
+            if scope.favourable is None
+            else scope.classes.index(scope.favourable),
+            "calibrated": self.results.model.scores_are_probabilities,
+            "trust": stored_trust(self.results),
+        }
 
     def held_out(self) -> HeldOut:
         rows = self.rows
@@ -173,6 +211,9 @@ class _Stored:
             rows[scores].replace("", None).astype(float).to_numpy() if scores[0] in rows else None,
         )
 
+    def numbers(self, column: str) -> np.ndarray:
+        return self.rows[column].replace("", None).astype(float).to_numpy()
+
     def _codes(self, column: str, names: list[str]) -> np.ndarray:
         cells = self.rows[column]
         found = pd.Index(names).get_indexer(cells)
@@ -185,18 +226,15 @@ class _Stored:
         scope = self.results.scope
         return Cohort(
             nodes=np.arange(len(rows)),
-            labels=self._codes("label", scope.classes),
             clusters=rows["cluster"].astype(np.int64).to_numpy(),
             weights=rows["weight"].astype(float).to_numpy() if "weight" in rows else None,
             classes=scope.classes,
-            favourable=None if scope.favourable is None else scope.classes.index(scope.favourable),
-            calibrated=self.results.model.scores_are_probabilities,
             periods=self._codes("period", scope.periods) if scope.periods else None,
             period_names=scope.periods,
             error_costs=rows["error_cost"].astype(float).to_numpy()
             if "error_cost" in rows
             else None,
-            trust=stored_trust(self.results),
+            **self._of_target(),
         )
 
     @cached_property
@@ -209,6 +247,9 @@ class _Stored:
         by = [profile.grouping] if isinstance(profile.grouping, str) else profile.grouping
         reference = None if profile.reference is None else names.index(profile.reference)
         grouping = Grouping(by, self._codes(group_column(by), names), names, reference=reference)
+        if profile.estimated:
+            chances = np.transpose([self.numbers(_chance_column(by[0], name)) for name in names])
+            grouping = replace(grouping, chances=chances)
         if not profile.values:
             return grouping
         codes = self._codes(unpooled_column(by), profile.values)

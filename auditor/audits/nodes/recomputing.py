@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from auditor.audits.nodes.predictions import read_predictions
 from auditor.folder.facts import differences, facts
 from auditor.folder.tables import read_csv
 from auditor.models.model import Outputs
-from auditor.results.audit import FORMAT_VERSION, Results
+from auditor.results.audit import FORMAT_VERSION, Audit, Results
 from auditor.results.findings import Change, Finding
 from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.results.record import Subject
@@ -30,7 +31,9 @@ def evidence_differences(folder: Path, results: Results) -> Iterator[str]:
     if results.format_version < FORMAT_VERSION:
         yield from old_rules.classifier_differences(results, held_out, changed)
     else:
-        yield from _findings(results, held_out, changed)
+        mask = results.mitigation
+        in_sample = isinstance(mask, Mitigation) and mask.protocol == "paper"
+        yield from finding_differences(results, held_out, changed, in_sample=in_sample)
         yield from differences(results.rates, findings.rates(held_out, changed), "rates")
         yield from _model(results, held_out)
         yield from _options(results, held_out, options)
@@ -40,7 +43,7 @@ def evidence_differences(folder: Path, results: Results) -> Iterator[str]:
         yield from differences(results.mitigation.removed, removed, "mitigation.removed")
 
 
-def submitted_findings(results: Results, held_out: HeldOut) -> tuple[list[Finding], list[Finding]]:
+def submitted_findings(results: Audit, held_out: HeldOut) -> tuple[list[Finding], list[Finding]]:
     """Today's findings on the submitted model, and those inside them."""
     wholes = [
         findings.finding_on(held_out.cases, held_out.outputs, each, spread=stored.call_spread)
@@ -49,13 +52,11 @@ def submitted_findings(results: Results, held_out: HeldOut) -> tuple[list[Findin
     return findings.with_parts(held_out, wholes)
 
 
-def _findings(
-    results: Results, held_out: HeldOut, changed: dict[Subject, Outputs]
+def finding_differences(
+    results: Any, held_out: HeldOut, changed: dict[Subject, Outputs], *, in_sample: bool
 ) -> Iterator[str]:
+    """Those in the findings and their trend."""
     submitted, parts = submitted_findings(results, held_out)
-    in_sample = (
-        isinstance(results.mitigation, Mitigation) and results.mitigation.protocol == "paper"
-    )
     others = findings.changed_findings(held_out, submitted, changed, mask_in_sample=in_sample)
     recomputed = [*submitted, *others, *parts]
     yield from differences(len(results.findings), len(recomputed), "the number of findings")

@@ -1,9 +1,11 @@
 """`audit check`: everything that can be refused without training."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.graph import TEST
 from auditor.models.kinds.baseline import Baseline
@@ -14,7 +16,8 @@ from auditor.results.scope import Scope
 from auditor.runtime import resources
 from auditor.spec.schema import Criterion
 from auditor.tables.column import find
-from auditor.tasks.nodes.scope import data_scope, model_summary, scope, split_of
+from auditor.tasks.nodes.scope import data_scope, model_summary, split_of
+from auditor.tasks.nodes.system import System
 from auditor.tasks.nodes.task import NodeTask
 from auditor.work import Work
 
@@ -50,6 +53,8 @@ class CheckSummary:
         for each in scope.groupings:
             sizes = [f"{group.group} {group.size:,}" for group in each.groups]
             sizes += [f"unknown {each.unknown:,}"] if each.unknown else []
+            if each.estimated:
+                sizes = ["estimated, with these surveyed", *sizes]
             threshold = "" if each.threshold is None else f" (low is at most {each.threshold:g})"
             lines.append(
                 f"Groups by {words.grouping(each.grouping)}{threshold}: {', '.join(sizes)}"
@@ -73,22 +78,52 @@ def _span(seconds: float) -> str:
 
 
 def summary(task: NodeTask, trust_code: bool) -> list[str]:
-    """What was understood, in lines. The model is run unless it must be trained or is untrusted."""
+    """What was understood of a classifier, in lines."""
+    known = task.dataset.known
+    for name in task.spec.mitigation.class_weights:
+        find(name, known.classes, "mitigation.class_weights")
+
+    def described(system: System) -> str:
+        model = model_summary(task.spec, system, task.held_out(system, Work()))
+        lines = [f"{model.design}."]
+        if model.accuracy.value is not None:
+            lines.append(
+                f"It is right for {model.accuracy.value:.1%} of test nodes, against"
+                f" {model.commonest.value:.1%} for always answering the commonest class."
+            )
+        if model.reproduced:
+            lines.append(f"It reproduced all {model.reproduced:,} recorded outputs.")
+        return " ".join([*lines, *model.notes])
+
+    return lines_of(
+        task,
+        trust_code,
+        described,
+        None if known.favourable is None else known.classes[known.favourable],
+    )
+
+
+def lines_of(
+    task: NodeTask, trust_code: bool, described: Callable[[System], str], favourable: str | None
+) -> list[str]:
+    """The model is run, and `described`, unless it must be trained or is untrusted."""
     first = task.dataset.groupings[0]
     criteria = [each.criterion for each in task.requirements if each.grouping is first]
-    for name in task.spec.mitigation.class_weights:
-        find(name, task.dataset.known.classes, "mitigation.class_weights")
     in_blocks = isinstance(task.kind, InBlocks)
     seconds = resources.seconds(task.dataset.graph, task.spec, in_blocks=in_blocks)
-    sample = task.spec.sample_size if in_blocks else None
-    return CheckSummary(*_described(task, trust_code, criteria), seconds, sample).lines()
+    tested = np.flatnonzero(split_of(task) == TEST)
+    if (model := _why_unrun(task, trust_code)) is None:
+        system = task.submit(Work())
+        model = described(system)
+        tested = tested[system.outputs.decisions[tested] != NONE]
+    found = data_scope(task, tested).model_copy(update={"favourable": favourable})
+    return CheckSummary(
+        found, criteria, model, seconds, task.spec.sample_size if in_blocks else None
+    ).lines()
 
 
-def _described(
-    task: NodeTask, trust_code: bool, criteria: list[Criterion]
-) -> tuple[Scope, list[Criterion], str]:
+def _why_unrun(task: NodeTask, trust_code: bool) -> str | None:
     spec = task.spec.model
-    unrun = None
     if isinstance(task.kind.plain, Baseline):
         from auditor.models.gnn.architectures import Design  # these import torch
         from auditor.models.gnn.training import why_untrainable
@@ -96,23 +131,9 @@ def _described(
         task.kind.rule(task.dataset.known.classes)
         if reason := why_untrainable(task.dataset.graph, task.dataset.known):
             raise InputError(f"No model can be trained: {reason}.")
-        unrun = f"a {Design.of(spec)} will be trained"
-    elif task.kind.runs_code and not trust_code:
-        unrun = (
-            f"{spec.factory or ' '.join(spec.command or ())}, not run; add --trust-code to check"
-            " it too"
+        return f"a {Design.of(spec)} will be trained"
+    if task.kind.runs_code and not trust_code:
+        return (
+            f"{spec.factory or ' '.join(spec.command)}, not run; add --trust-code to check it too"
         )
-    if unrun:
-        return data_scope(task, np.flatnonzero(split_of(task) == TEST)), criteria, unrun
-    system = task.submit(Work())
-    held_out = task.held_out(system, Work())
-    summary = model_summary(task.spec, system, held_out)
-    lines = [f"{summary.design}."]
-    if summary.accuracy.value is not None:
-        lines.append(
-            f"It is right for {summary.accuracy.value:.1%} of test nodes, against"
-            f" {summary.commonest.value:.1%} for always answering the commonest class."
-        )
-    if summary.reproduced:
-        lines.append(f"It reproduced all {summary.reproduced:,} recorded outputs.")
-    return scope(task, held_out), criteria, " ".join([*lines, *summary.notes])
+    return None

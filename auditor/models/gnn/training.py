@@ -1,11 +1,12 @@
 """Training a built-in design on the training nodes, keeping its best epoch on validation nodes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, mse_loss
 
 from auditor.errors import InputError
 from auditor.graph.graph import TRAIN, VALIDATION, Graph, KnownLabels
@@ -70,6 +71,12 @@ class Trainer:
             part: torch.as_tensor(known.nodes(part), device=device) for part in (TRAIN, VALIDATION)
         }
         self._labels = torch.as_tensor(known.labels, device=device)
+        self._loss: Callable[[Tensor, Tensor], Tensor] = cross_entropy
+        if known.amounts is not None:
+            centre, spread = known.usual_amount
+            standardised = (known.amounts[:, None] - centre) / spread
+            self._labels = torch.as_tensor(standardised, dtype=torch.float32, device=device)
+            self._loss = mse_loss
 
     def initial(self) -> Parameters:
         classes = len(self._known.classes)
@@ -95,7 +102,7 @@ class Trainer:
 
     def loss(self, logits: Tensor, part: int) -> Tensor:
         nodes = self._nodes[part]
-        return cross_entropy(logits.index_select(0, nodes), self._labels[nodes])
+        return self._loss(logits.index_select(0, nodes), self._labels[nodes])
 
     def snapshot(self, parameters: Parameters, epoch: int) -> Weights:
         state = {name: tensor.detach().cpu().numpy().copy() for name, tensor in parameters.items()}

@@ -132,8 +132,7 @@ class Served:
         return self.server.spec.calls - self.server.calls
 
     def predict(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
-        scores = self.server.answer(graph).outputs.scores
-        logits = np.log(np.maximum(scores, 1e-30))
+        logits = self.server.rule.logits(self.server.answer(graph).outputs)
         return logits if nodes is None else logits[nodes]
 
 

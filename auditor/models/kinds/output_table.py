@@ -8,7 +8,7 @@ import pandas as pd
 from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.source import MAX_CLASSES
-from auditor.models.model import DecisionRule, Outputs
+from auditor.models.model import AmountRule, DecisionRule, Outputs
 from auditor.models.scale import Scale
 from auditor.spec.model import ModelSpec
 from auditor.tables.column import MISSING, TRUTH_VALUES, Column, identity
@@ -57,8 +57,34 @@ def read_outputs(
     key: str = KEY,
 ) -> Read:
     """`scale` is that of an earlier table from the same model. Otherwise it is worked out."""
+    reader = _amounts if isinstance(rule, AmountRule) else _classes
+    return reader(
+        table.spelled_like([spec.decision or "prediction", spec.score or "score"]),
+        spec,
+        classes,
+        rule,
+        scale,
+        key,
+    )
+
+
+def _amounts(
+    table: Table, spec: ModelSpec, classes: list[str], rule: DecisionRule, *_: object
+) -> Read:
+    usual = "prediction" if "prediction" in table.names and "score" not in table.names else "score"
+    column = table.column(spec.score or usual, "model.score")
+    return Read(rule.outputs(column.numbers()[:, None]), rule, Scale(), column, [])
+
+
+def _classes(
+    table: Table,
+    spec: ModelSpec,
+    classes: list[str],
+    rule: DecisionRule,
+    scale: Scale | None,
+    key: str,
+) -> Read:
     decision = spec.decision or "prediction"
-    table = table.spelled_like([decision, spec.score or "score"])
     columns = _score_columns(table, spec, classes, rule)
     has_decisions = spec.decision is not None or decision in table.names
     if not columns:

@@ -33,7 +33,8 @@ class Recorded(ModelKind):
     ) -> Submitted:
         rule = self.rule(known.classes)
         read = read_recorded(self.request.spec.model, source, known, rule, self.scale)
-        kind = "decisions" if read.outputs.probabilities is None else "scores"
+        kind = "decisions" if read.outputs.probabilities is None else "outputs"
+        kind = "scores" if kind == "outputs" and len(known.classes) > 1 else kind
         design = f"recorded {kind}, without the model"
         return Submitted(
             "recorded", design, read.rule, read.outputs, notes=read.notes, scale=read.scale
@@ -68,7 +69,8 @@ def _errors(ours: Outputs, other: Outputs, recorded: Outputs) -> np.ndarray:
     nodes = recorded.decisions != NONE
     if recorded.probabilities is None or ours.probabilities is None:
         return (ours.decisions != other.decisions)[nodes].astype(float)
-    return np.abs(ours.scores - other.scores)[nodes].max(axis=1)
+    size = max(np.abs(recorded.scores[nodes]).mean(), 1)  # which only amounts can pass
+    return np.abs(ours.scores - other.scores)[nodes].max(axis=1) / size
 
 
 def reproducing(

@@ -108,6 +108,8 @@ def with_edge_lists(model: Supplied) -> Supplied:
 def check(model: Supplied, spec: ModelSpec, classes: list[str]) -> list[str]:
     """Refuses outputs that would be misread, and inputs that go unused. Returns any notes."""
     logits = logits_with_link_features(model)
+    if logits.shape[1] != len(classes) == 1:
+        raise InputError(f"The model has {logits.shape[1]} outputs, and an amount is one.")
     if logits.shape[1] != len(classes):
         raise InputError(
             f"The model has {logits.shape[1]} outputs, but the labels have {len(classes)} classes "

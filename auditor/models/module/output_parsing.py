@@ -27,8 +27,8 @@ class Reading:
 
     @property
     def pairing(self) -> Tensor:
-        """(1, 2): the matrix that makes two classes' logits of a single one."""
-        return torch.eye(2)[[self.single_class]]
+        """The matrix that makes two classes' logits of a single one. An amount stays one."""
+        return torch.eye(1) if self.kind == "amount" else torch.eye(2)[[self.single_class]]
 
     def tensor(self, returned: Any) -> Tensor:
         found = dict(_tensors(returned)).get(self.place)
@@ -40,6 +40,8 @@ class Reading:
         """(nodes, classes), from (nodes,) or (nodes, outputs)."""
         scores = scores.float()[:, None] if scores.dim() == 1 else scores.float()
         single = scores.shape[1] == 1
+        if self.kind == "amount":
+            return scores
         if self.kind == "logits":
             return self._paired(torch.zeros_like(scores), scores) if single else scores
         probabilities = scores.exp() if self.kind == "log_probabilities" else scores

@@ -22,7 +22,9 @@ AGREEMENT = 1e-4
 
 
 def agree(left: np.ndarray, right: np.ndarray, within: float = AGREEMENT) -> bool:
-    """Whether two sets of logits give the same probabilities."""
+    """Whether two sets of logits give the same probabilities, or else the same amounts."""
+    if left.shape[1] == 1:
+        return bool(np.abs(left - right).max() <= within * np.abs(right).max())
     return bool(np.abs(softmax(left, axis=1) - softmax(right, axis=1)).max() < within)
 
 

@@ -58,7 +58,7 @@ def _stacks(model: Supplied) -> Iterator[Network]:
         fused = _fused([*layers[:-1], ending])
         if hidden.shape[1] == 1:
             paired = model.reading.pairing.to(hidden.device)
-            fused.append(Layer("dense", paired, hidden.new_zeros(2)))
+            fused.append(Layer("dense", paired, hidden.new_zeros(paired.shape[1])))
         yield Network(fused, source @ fused[0].weight, model.links)
 
 

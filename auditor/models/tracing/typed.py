@@ -78,7 +78,7 @@ class _Tracer:
             for unit in self._values
             if unit.node_type == scored and unit.width in (classes, 1 if classes == 2 else 0)
         ]
-        centring = same - 1 / classes
+        centring = same - 1 / classes if classes > 1 else same
         parts = [self._values[term.unit] @ term.weight @ centring for term in terms]
         if found := _weighted(terms, parts, logits @ centring, relu=False):
             unit = pointwise(scored, found, logits.new_zeros(classes))

@@ -21,7 +21,6 @@ from auditor.spec.data import GroupSpec
 from auditor.spec.schema import Spec
 from auditor.statistics.frontier import CutoffProblem, can_be_solved
 from auditor.tables.column import same_value
-from auditor.tasks.nodes.cohort import cases_in
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
 
@@ -100,11 +99,11 @@ class Cutoffs(Candidate):
             return (
                 f"Reweight each outcome’s score{whose} before taking the likeliest. The largest"
                 f" change multiplies “{changed.classes[label]}” by {np.exp(offset):.2f} for"
-                f" {self._who(name)}."
+                f" {self._who(name, changed)}."
             )
         now = changed.submitted.scale.to_score(changed.cutoff(self.score_class))
         moves_in_words = [
-            f"{cutoff:g} for {self._who(name)}" for name, cutoff in self.cutoffs.items()
+            f"{cutoff:g} for {self._who(name, changed)}" for name, cutoff in self.cutoffs.items()
         ]
         listed = " and ".join(moves_in_words[:MOST_DESCRIBED])
         if len(moves_in_words) > MOST_DESCRIBED:
@@ -116,8 +115,9 @@ class Cutoffs(Candidate):
             f" {listed}."
         )
 
-    def _who(self, name: str) -> str:
-        return cases_in(self.groups[0].by, self.groups[0].threshold, name) if self.groups else name
+    def _who(self, name: str, system: System) -> str:
+        group = next(iter(self.groups), None)
+        return system.nouns.members(group.by, group.threshold, name) if group else name
 
 
 def _why_not(system: System, development: Development) -> Skipped | None:
@@ -160,14 +160,17 @@ class GroupCutoffs(NodeRemedy):
     candidate = Cutoffs
 
     def by_default(self, spec: Spec) -> bool:
-        return super().by_default(spec) and any(_may_read(group, spec) for group in spec.groups)
+        return super().by_default(spec) and any(may_read(group, spec) for group in spec.groups)
 
     def propose(self, system: System, development: Development) -> Proposal | Skipped:
         spec = development.spec
         groups = zip(spec.groups, system.groupings, strict=True)
-        allowed = [(group, grouping) for group, grouping in groups if _may_read(group, spec)]
+        allowed = [(group, grouping) for group, grouping in groups if may_read(group, spec)]
         if not allowed:
-            return Skipped(reason="it would read an attribute, and remedies.may_use_group is false")
+            return Skipped(
+                reason="it would read an attribute that is estimated, or"
+                " that remedies.may_use_group does not allow"
+            )
         if skipped := _why_not(system, development):
             return skipped
         targeted = [each.grouping for each in development.targets]
@@ -207,8 +210,9 @@ def _solved(system: System, development: Development, group: GroupSpec) -> list[
     return candidates
 
 
-def _may_read(group: GroupSpec, spec: Spec) -> bool:
-    return group.by == ["degree"] or spec.remedies.may_use_group
+def may_read(group: GroupSpec, spec: Spec) -> bool:
+    """Nothing ever decides by an attribute that is only estimated."""
+    return group.by == ["degree"] or (spec.remedies.may_use_group and not group.is_estimated)
 
 
 def _rounded(cutoff: float, scores: np.ndarray, system: System) -> float:

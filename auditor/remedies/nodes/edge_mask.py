@@ -48,13 +48,13 @@ class Removal(Candidate):
 
     def describe(self, changed: System) -> str:
         if not self.size:
-            return "Remove no link: no mask did better than that."
-        return f"Remove the {self.size:,.0f} links listed in evidence/removed_edges.csv."
+            return f"Hide no {changed.nouns.link}: no mask did better than that."
+        return f"Hide the {changed.nouns.some_links(int(self.size))} that the evidence lists."
 
 
 class EdgeMask(NodeRemedy):
     name = "edge_mask"
-    title = "Edge mask"
+    title = "The mask"
     candidate = Removal
     subject = "mitigated"
     holds_for_new_cases = False
@@ -76,7 +76,7 @@ class EdgeMask(NodeRemedy):
         links = system.graph.links
         if model is None:
             return Skipped(reason=system.submitted.limitation)
-        target = mask_loss.target_for(development.requirements[0], development)
+        target = self.target(development.requirements[0], development)
         if isinstance(target, Skipped):
             return target
         from auditor.models.gnn.network import Network  # these import torch

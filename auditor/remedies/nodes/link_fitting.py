@@ -1,6 +1,7 @@
 """Fitting a link rule's scorer with the mask's loss."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,8 +13,8 @@ from auditor.models.gnn.network import Layer, Network
 from auditor.models.gnn.sparse import FeatureMatrix
 from auditor.models.model import Differentiable
 from auditor.remedies.nodes.link_inputs import LinkInputs, lent
-from auditor.remedies.nodes.mask_fitting import START, Masked, Objective, softened
-from auditor.remedies.nodes.mask_loss import LossWeights, Target
+from auditor.remedies.nodes.mask_fitting import START, Masked, objective_of, softened
+from auditor.remedies.nodes.mask_loss import LossWeights
 from auditor.results.record import Array
 from auditor.tasks.classes.estimated_labels import neighbour_mean
 from auditor.work import counted
@@ -32,7 +33,7 @@ class Scorer:
 
 
 def fit_scorer(
-    model: Differentiable, inputs: LinkInputs, target: Target, seed: int, loss: LossWeights
+    model: Differentiable, inputs: LinkInputs, target: Any, seed: int, loss: LossWeights
 ) -> Scorer:
     """Starts from keeping every link. `inputs` are those of the model's removable links."""
     device = model.device
@@ -52,7 +53,7 @@ def fit_scorer(
     ends = FeatureMatrix(_ends(inputs), device)
     pairs = torch.as_tensor(inputs.pairs, device=device)
     masked = Masked(model)
-    objective = Objective(target, loss, device)
+    objective = objective_of(target, loss, device)
     optimiser = Adam(weights.values(), RATE)
     for step in counted(STEPS):
         sides = torch.cat([nodes @ weights["first"], nodes @ weights["second"]])
@@ -77,8 +78,9 @@ def imitation(links: Links, logits: np.ndarray, alone: np.ndarray, nodes: np.nda
     It is linear in what the model says of a node alone, and of its neighbours alone. In a typed
     graph, where scored nodes are seldom neighbours, it looks one hop further.
     """
-    logits = logits - logits.mean(axis=1, keepdims=True)
-    alone = lent(links, alone - alone.mean(axis=1, keepdims=True))
+    if logits.shape[1] > 1:  # only the differences between classes mean anything
+        logits, alone = (each - each.mean(axis=1, keepdims=True) for each in (logits, alone))
+    alone = lent(links, alone)
     mean = neighbour_mean(links)
     hidden = alone
     layers = []

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import softmax
 
 from auditor.fingerprint import fingerprint
 from auditor.graph.graph import Links
@@ -109,6 +108,6 @@ _VIEWS: WeakKeyDictionary[System, Views] = WeakKeyDictionary()
 def views_of(system: System) -> Views:
     """Runs the model once with no removable link, however many rules are tried on the system."""
     if system not in _VIEWS:
-        scores = system.submitted.outputs.scores.astype(np.float32)
-        _VIEWS[system] = Views(system.graph.links, scores, softmax(system.logits_alone, axis=1))
+        scores = system.shares().astype(np.float32)
+        _VIEWS[system] = Views(system.graph.links, scores, system.shares(system.logits_alone))
     return _VIEWS[system]

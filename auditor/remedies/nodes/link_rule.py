@@ -7,7 +7,7 @@ from auditor.remedies.candidate import Candidate, Proposal
 from auditor.remedies.nodes.edge_mask import relative_cuts, with_merit
 from auditor.remedies.nodes.link_inputs import views_of
 from auditor.remedies.nodes.link_words import dropped_links
-from auditor.remedies.nodes.mask_loss import LossWeights, target_for
+from auditor.remedies.nodes.mask_loss import LossWeights
 from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.remedies.trial import Trial
 from auditor.results.record import Skipped
@@ -54,7 +54,7 @@ class LinkRule(NodeRemedy):
         targeted = development.requirements.index(development.targets[0])
         development = development.linked
         system = development.submitted
-        target = target_for(development.requirements[targeted], development)
+        target = self.target(development.requirements[targeted], development)
         if isinstance(target, Skipped):
             return target
         from auditor.models.gnn.network import Network  # these import torch

@@ -15,7 +15,7 @@ def dropped_links(changed: System) -> str:
     counted = slice(None, None, 1 + len(changed.keep) // MOST_LINKS)
     dropped = ~changed.keep[counted]
     opening = (
-        "Have the model ignore the links that a small learnt rule picks, here"
+        f"Have the model ignore the {changed.nouns.links} that a small learnt rule picks, here"
         f" {dropped.mean():.0%} of them."
     )
     if not dropped.any():
@@ -31,7 +31,7 @@ def dropped_links(changed: System) -> str:
         return opening
     words, holds = best
     return (
-        f"{opening} It drops {dropped[holds].mean():.0%} of the links {words}, and"
+        f"{opening} It drops {dropped[holds].mean():.0%} of the {changed.nouns.links} {words}, and"
         f" {dropped[~holds].mean():.0%} of the others."
     )
 
@@ -44,22 +44,23 @@ def _conditions(system: System, counted: slice) -> Iterator[tuple[str, np.ndarra
     scored = np.arange(links.size) < system.graph.scored
     median = int(np.median(links.degree[scored]))
     thin = scored & (links.degree <= median)
+    nouns = system.nouns
     sizes = {
-        f"a case with at most {median} link{'' if median == 1 else 's'}": thin,
-        f"a case with {median + 1} or more links": scored & ~thin,
+        f"{nouns.cases} with {nouns.by_degree(median, low=True)}": thin,
+        f"{nouns.cases} with {nouns.by_degree(median, low=False)}": scored & ~thin,
     }
     decisions = np.where(scored, system.submitted.outputs.decisions, -1)
     first, second = links.edges[:, counted]
     differ = (decisions[first] != decisions[second]) & scored[first] & scored[second]
-    yield "between cases with different decisions", differ
-    yield "between cases with the same decision", decisions[first] == decisions[second]
+    yield f"between {nouns.cases} with different decisions", differ
+    yield f"between {nouns.cases} with the same decision", decisions[first] == decisions[second]
     for size, members in sizes.items():
         yield f"of {size}", members[first] | members[second]
         yield (
-            f"between {size} and one with another decision",
+            f"between {size} and others with another decision",
             (members[first] | members[second]) & differ,
         )
         for label, name in enumerate(system.classes):
             given = decisions == label
             holds = (members[first] & given[second]) | (members[second] & given[first])
-            yield f"between {size} and one that the model judges “{name}”", holds
+            yield f"between {size} and others that the model judges “{name}”", holds

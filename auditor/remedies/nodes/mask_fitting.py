@@ -1,6 +1,9 @@
 """Learning one value for each edge, with the model frozen (Liu et al. 2022, Eq. 8 to 10)."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -81,6 +84,14 @@ class Objective:
         return own @ torch.as_tensor(slopes, device=own.device)
 
 
+@functools.singledispatch
+def objective_of(
+    target: Any, weights: LossWeights, device: str
+) -> Callable[[Tensor, Tensor], Tensor]:
+    """Returns the loss, of logits and a mask, for this kind of target."""
+    return Objective(target, weights, device)
+
+
 def has_gradient(model: Differentiable) -> bool:
     mask = torch.ones(model.links.count, device=model.device, requires_grad=True)
     return model.soft_logits(mask).requires_grad
@@ -109,9 +120,9 @@ class Masked:
         return self._model.soft_logits(self.padded(mask, 1))
 
 
-def fit_mask(model: Differentiable, target: Target, steps: int, weights: LossWeights) -> Mask:
+def fit_mask(model: Differentiable, target: Any, steps: int, weights: LossWeights) -> Mask:
     """A free value for each edge that may be removed."""
-    objective = Objective(target, weights, model.device)
+    objective = objective_of(target, weights, model.device)
     masked = Masked(model)
     logits = torch.full(masked.edges.shape, START, device=model.device, requires_grad=True)
     # An edge's gradient shrinks as the graph grows, so Adam's epsilon must too.

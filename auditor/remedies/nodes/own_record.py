@@ -28,6 +28,8 @@ class OwnRecord(Record):
 
     def scores(self, features: Features) -> np.ndarray:
         """(rows, outputs)."""
+        if not len(self.columns):
+            return np.tile(self.bias, (features.shape[0], 1))
         inputs = _inputs(features[:, self.columns], self.scale, self.words)
         return np.asarray(inputs @ self.weights + self.bias, dtype=np.float32)
 
@@ -82,3 +84,18 @@ def fit_own_record(
     weights[:, fitted] = model.coef_.T
     bias[fitted] = model.intercept_ - model.coef_ @ centre
     return OwnRecord(columns=columns, scale=scale, words=words, weights=weights, bias=bias)
+
+
+def fit_own_amounts(features: Features, columns: np.ndarray, amounts: np.ndarray) -> OwnRecord:
+    """Returns a ridge regression on these rows."""
+    from sklearn.linear_model import Ridge  # slow to import
+
+    scale, words, weights, bias = np.empty(0), False, np.empty(0), amounts.mean()
+    if len(columns):
+        scale, words = _scale(features[:, columns])
+        inputs = _inputs(features[:, columns], scale, words)
+        model = Ridge(alpha=1, solver="lsqr").fit(inputs if words else dense(inputs), amounts)
+        weights, bias = model.coef_, model.intercept_
+    return OwnRecord(
+        columns=columns, scale=scale, words=words, weights=weights[:, None], bias=np.array([bias])
+    )

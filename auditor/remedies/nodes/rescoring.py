@@ -21,7 +21,6 @@ from auditor.results.record import Skipped
 from auditor.statistics.trust import Trust
 from auditor.tasks.classes.blending import blend
 from auditor.tasks.classes.leaks import leaks
-from auditor.tasks.nodes.cohort import cases_in
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
 
@@ -105,12 +104,12 @@ class Rescored(Candidate):
         )
 
     def describe(self, changed: System) -> str:
-        who = "every case"
+        who = f"every {changed.nouns.case}"
         if self.most_links is not None:
-            who = cases_in(["degree"], self.most_links, "low")
+            who = changed.nouns.members(["degree"], self.most_links, "low")
         evidence = "their own record"
         if "neighbours" in self.levels:
-            evidence += ", and to those of their neighbours"
+            evidence += ", and to the records of those they are linked to"
         text = f"Keep the model, and for {who} give more weight to {evidence}."
         if self.cutoff is None or self.score_class is None:
             return text
@@ -156,7 +155,7 @@ class Evidence:
         whole = system.whole
         cases = development.validation
         cases = cases.subset(cases.labels != NONE)
-        if reason := _why_not(whole, development, len(cases)):
+        if reason := why_not_rescored(whole, development, len(cases)):
             return Skipped(reason=reason)
         nodes = system.nodes_in_whole(cases.nodes)
         folds = np.unique(cases.clusters, return_inverse=True)[1] % FOLDS
@@ -180,7 +179,7 @@ class Evidence:
         )
 
 
-def _why_not(whole: System, development: Development, cases: int) -> str | None:
+def why_not_rescored(whole: System, development: Development, cases: int) -> str | None:
     spec = development.spec
     if whole.outputs.probabilities is None:
         return "rescoring needs scores, and only decisions were recorded"
@@ -207,7 +206,9 @@ def _own_record(
     has_training = len(np.unique(outcomes)) > 1
     if not has_training:
         rows, outcomes = nodes, labels
-    columns = own_record.usable_columns(graph, _barred(whole, development, rows, outcomes))
+    columns = own_record.usable_columns(
+        graph, barred_columns(development, _leaking(whole, rows, outcomes))
+    )
     if not len(columns):
         return Skipped(reason="the cases have no features of their own, apart from their groups")
     if any(len(np.unique(labels[folds != fold])) < 2 for fold in range(FOLDS)):
@@ -229,18 +230,19 @@ def _own_record(
     return record, views_with(whole, own)
 
 
-def _barred(
-    whole: System, development: Development, rows: np.ndarray, outcomes: np.ndarray
-) -> set[str]:
-    """Returns the attributes, and the columns that give the outcome away and are not attested."""
+def _leaking(whole: System, rows: np.ndarray, outcomes: np.ndarray) -> list[str]:
     known = np.full(whole.graph.links.size, NONE)
     known[rows] = outcomes
-    leaking = [
-        column_of(each.feature) for each in leaks(whole.training_graph, known, whole.classes)
-    ]
-    attributes = {name for grouping in whole.groupings for name in grouping.by}
-    trust = Trust(attested=tuple(development.spec.about.attested))
-    return attributes | set(trust.unattested("feature", leaking))
+    return [column_of(each.feature) for each in leaks(whole.training_graph, known, whole.classes)]
+
+
+def barred_columns(development: Development, leaking: list[str]) -> set[str]:
+    """Returns the attributes, and those `leaking` columns that the owner has not attested."""
+    spec = development.spec
+    attributes = {name for each in spec.groups for name in (*each.by, *each.probabilities.values())}
+    return attributes | set(
+        Trust(attested=tuple(spec.about.attested)).unattested("feature", leaking)
+    )
 
 
 def _candidates(evidence: Evidence, most_links: float | None) -> list[Candidate]:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from auditor.report.layout.blocks import Section
 from auditor.report.sections import ANNEX, BODY, number_of
+from auditor.report.sections.answers import Answers
 from auditor.report.sections.task_report import TaskReport
 from auditor.report.text import words
 from auditor.results.audit import Audit
@@ -13,6 +15,7 @@ WORDS = (
     "count",
     "decimal",
     "listed",
+    "money",
     "percent",
     "points",
     "quoted",
@@ -24,15 +27,19 @@ WORDS = (
 
 def context(results: Audit, report: TaskReport) -> dict[str, Any]:
     """Returns those names. `results.files` has the report's own digest, so it is left out."""
-    sections = {kind.id: kind(results) for kind in report.sections}
+    kinds: list[type[Section]] = [*report.sections, Answers]
+    sections = {kind.id: kind(results) for kind in kinds}
+    shown = {name for name, each in sections.items() if each.applies}
     whole = [finding for finding in results.findings if not finding.is_part]
     return report.names(results) | {
         "results": results.model_copy(update={"findings": whole, "files": {}}),
         "scope": results.scope,
         "page": report.page(results),
         "sections": sections,
-        "body": [sections[name] for name in BODY if name in sections],
-        "annex": [sections[name] for name in ANNEX if name in sections],
+        "nouns": results.nouns,
+        "body": [sections[name] for name in BODY if name in shown],
+        "annex": [sections[name] for name in ANNEX if name in shown],
+        "left_out": [sections[n] for n in (*BODY, *ANNEX) if n in sections and n not in shown],
         "number_of": number_of,
         "words": {name: getattr(words, name) for name in WORDS},
     }

@@ -85,6 +85,11 @@ def _svg(height: float, margins: Margins, draw: Callable[[Figure], None]) -> str
     return simplified(svg.getvalue())
 
 
+def title(figure: Figure, text: str) -> None:
+    """Puts what the figure shows at its top left."""
+    figure.text(0.004, 1 - 0.05 / figure.get_figheight(), text, va="top", weight="bold", size=8.5)
+
+
 def key(figure: Figure, handles: list[Artist]) -> None:
     """Puts a legend on one line, at the top right."""
     figure.legend(handles=handles, loc="upper right", ncols=len(handles), borderaxespad=0)
@@ -94,4 +99,4 @@ def axis_label(scale: ValueFormat) -> str:
     """Returns the label of an axis that shows a criterion."""
     if scale.is_ratio:
         return "Ratio (higher is closer to equal)"
-    return "Gap in points (lower is closer to equal)"
+    return f"Gap{' in' if scale.unit else ''}{scale.unit} (lower is closer to equal)"

@@ -29,14 +29,14 @@ LEAST_BAND = 5
 
 
 def _inside(finding: Finding, scale: words.ValueFormat) -> tuple[float, float]:
-    return (finding.tolerance, 1) if scale.is_ratio else (0, 100 * finding.tolerance)
+    return (finding.tolerance, 1) if scale.is_ratio else (0, scale.factor * finding.tolerance)
 
 
 def forest(results: Audit, findings: list[Finding]) -> Picture:
     """Draws each finding's interval, and that of the recommended remedy under it."""
-    subjects = {"submitted": "Submitted model"}
+    subjects = {"submitted": "Now"}
     if lookup.has_remedy(results):
-        subjects["recommended"] = "With the recommended remedy"
+        subjects["recommended"] = "With the advice"
     panels: dict[words.ValueFormat, list[Finding]] = {}
     for finding in findings:
         panels.setdefault(lookup.scale(results, finding.metric), []).append(finding)
@@ -51,10 +51,13 @@ def forest(results: Audit, findings: list[Finding]) -> Picture:
             Line2D([], [], color=SUBJECT_STYLES[s][0], marker=SUBJECT_STYLES[s][1], ms=4.5, label=t)
             for s, t in subjects.items()
         ]
-        canvas.key(figure, [*handles, Patch(color=PALE, label="Inside the tolerance")])
+        canvas.key(figure, [*handles, Patch(color=PALE, label="Tolerance")])
+        canvas.title(figure, title)
 
     texts = [FindingName(finding, results) for finding in findings]
     alt = "; ".join(f"{text.title}: {text.amount}, {text.verdict.lower()}" for text in texts)
+    breaches = sum(finding.verdict == "exceeds" for finding in findings)
+    title = f"Outside the tolerance: {breaches or 'none'} of the {len(findings)} shown"
     height = 0.26 + AXIS_HEIGHT * len(panels) + ROW_HEIGHT * len(findings)
     margins = Margins(left=2.0, right=0.25)
     return canvas.picture(height, margins, f"Intervals against the tolerance. {alt}.", draw)
@@ -96,6 +99,14 @@ def trend(results: Audit, findings: list[Finding]) -> Picture:
     """Draws one criterion in each period, against its tolerance."""
     scale = lookup.scale(results, findings[0].metric)
     names = [finding.period or "" for finding in findings]
+    breached = sum(finding.verdict == "exceeds" for finding in findings)
+    title = (
+        f"The {scale.noun} is outside its limit (grey) in {breached or 'none'} of {len(names)}"
+        " periods"
+    )
+    title = (
+        title if breached else f"No single period shows the {scale.noun} outside its limit (grey)"
+    )
 
     def draw(figure: Figure) -> None:
         ax = figure.subplots()
@@ -115,12 +126,13 @@ def trend(results: Audit, findings: list[Finding]) -> Picture:
         step = -(-len(names) // min(MAX_PERIOD_LABELS, 88 // max(longest, 1)))
         labels = [words.clipped(name, 16) for name in names[::step]]
         ax.set_xticks(range(0, len(names), step), labels, size=7)
-        ax.set(xlim=edges[[0, -1]], ylabel="Ratio" if scale.is_ratio else "Gap in points")
+        ax.set(xlim=edges[[0, -1]], ylabel=canvas.axis_label(scale).partition(" (")[0])
         ax.locator_params(axis="y", nbins=5)
+        ax.set_title(title, weight="bold")
 
     values = [f"{name}: {scale.amount(f.value)}" for name, f in zip(names, findings, strict=True)]
     alt = f"The finding in each period. {words.listed(values, 24)}."
-    return canvas.picture(1.7, Margins(right=0.3, top=0.1, bottom=0.28), alt, draw)
+    return canvas.picture(1.8, Margins(right=0.3, top=0.24, bottom=0.28), alt, draw)
 
 
 def calibration(groups: list[GroupRates], profile: GroupingProfile, outcome: str | None) -> Picture:

@@ -65,9 +65,12 @@ class Section(Generic[AnyAudit]):
     """One section's content. `template` lays it out."""
 
     id: ClassVar[str]
-    title: ClassVar[str]
 
     results: AnyAudit
+
+    @property
+    def title(self) -> str:
+        raise NotImplementedError
 
     @property
     def template(self) -> str:

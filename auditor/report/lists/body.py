@@ -22,7 +22,7 @@ MAX_ROWS = 10
 
 class ListModelSection(ListSection):
     id = "model"
-    title = "The model"
+    title = "What was audited"
 
     @property
     def lead(self) -> str:
@@ -34,21 +34,22 @@ class ListModelSection(ListSection):
         scope = self.results.scope
         model = self.results.model
         verb = {"trained": "trained a", "recorded": "read"}.get(model.access, "ran")
-        kinds = f"They hold nodes of the type {words.quoted(scope.item_type)}."
+        nouns = self.results.nouns
         size = (
-            f"{words.count(scope.users, 'user')}, {words.count(scope.items, 'item')} and"
-            f" {words.count(sum(scope.split.values()), 'link')}"
+            f"{scope.users:,} {nouns.users}, {scope.items:,} {nouns.items} and"
+            f" {nouns.some_links(sum(scope.split.values()))}"
         )
         facts = {
             "What it suggests": words.clipped(about.purpose or "", 400),
             "Lists": (
-                f"{words.count(scope.k, 'item')} for each user, from the whole catalogue less"
-                f" what they already have. {kinds}"
+                f"{words.count(scope.k, nouns.item, nouns.items)} for each {nouns.user}, from"
+                " the whole catalogue less"
+                f" what they already have."
             ),
-            "What a link is": words.capital(words.clipped(about.link or "", 300)),
+            f"Each {nouns.link}": words.capital(words.clipped(about.link or "", 300)),
             "Data": (
-                f"{size}. Quality is measured on {words.count(scope.measured, 'user')} with a"
-                " test link."
+                f"{size}. Quality is measured on the {scope.measured:,} with a choice"
+                " set aside for the test."
             ),
             "Period of the data": words.capital(words.clipped(about.period or "", 80)),
             "How it was run": words.clipped(f"The audit {verb} {model.design}.", 400),
@@ -60,7 +61,9 @@ class ListModelSection(ListSection):
         model = self.results.model
         rows = [
             Row(["Submitted model", with_range(model.ndcg), with_range(model.recall)]),
-            Row(["The most popular items", with_range(model.popular_ndcg), ""]),
+            Row(
+                [f"The most popular {self.results.nouns.items}", with_range(model.popular_ndcg), ""]
+            ),
             Row(["The model’s lead over those", with_range(model.lead), ""]),
         ]
         note = "The ranges are 95% intervals."
@@ -97,20 +100,24 @@ class ListAffected(WhoIsAffected[ListResults], ListSection):
             for was, now in zip(before.groups, after.groups, strict=True):
                 slots = [each.slots.value if each.slots else None for each in (was, now)]
                 shares = [was.catalogue, was.test_links, *slots[: 1 + remedied]]
-                name = words.capital(words.cases(was.group, before, "items"))
+                name = words.capital(words.cases(was.group, before, self.results.nouns.items))
                 rows.append(Row([name, words.whole(was.items), *map(words.percent, shares)]))
         headings = [
             "Group",
-            "Items",
+            words.capital(self.results.nouns.items),
             "Of the catalogue",
-            "Of what users chose",
+            "Of what was chosen",
             "Of places in the lists",
         ]
         if remedied:
             headings.append("With the remedy")
         note = more(len(rows), MAX_ROWS, "groups")
         return ReportTable(
-            "Each group of items, and its shares", headings, rows[:MAX_ROWS], 1, note
+            f"Each group of {self.results.nouns.items}, and its shares",
+            headings,
+            rows[:MAX_ROWS],
+            1,
+            note,
         )
 
 

@@ -52,7 +52,7 @@ class ListFinding(FindingName[ListResults]):
 
     @property
     def things(self) -> str:
-        return "items" if self.of_items else "users"
+        return self.results.nouns.items if self.of_items else self.results.nouns.users
 
     @property
     def profile(self) -> UserGrouping | ItemGrouping:
@@ -106,6 +106,22 @@ class ListFinding(FindingName[ListResults]):
         opening = f"In the test data, {self.members(ends[0])} fare worse{doubt}."
         return words.joined(opening, self._figures(*ends), worst)
 
+    @property
+    def in_plain_words(self) -> str:
+        """The same for page 1, without the counts."""
+        if (ends := self.ends) is None or self.finding.worse_off is None:
+            return self.who
+        low, high = (self.members(each) for each in ends)
+        share = words.percent(self.finding.value, 0)
+        if self.of_items:
+            each = (
+                "For their demand"
+                if MEASURES[self.finding.metric].against_demand
+                else "One for one"
+            )
+            return f"{each}, {low} are suggested {share} as often as {high}."
+        return f"The lists of {low} are {share} as good as those of {high}."
+
     def _figures(self, low: str, high: str) -> str:
         profile = self.profile
         if isinstance(profile, ItemGrouping):
@@ -113,16 +129,20 @@ class ListFinding(FindingName[ListResults]):
             slots = words.percent(own.slots.value if own.slots else None)
             if MEASURES[self.finding.metric].against_demand:
                 return (
-                    f"They are {words.percent(own.test_links)} of what users went on to choose, and"
+                    f"They are {words.percent(own.test_links)} of what people went on to"
+                    " choose, and"
                     f" fill {slots} of the places in the lists. For that demand, they are shown"
                     f" {self.amount} times as often as {self.members(high)}."
                 )
             return (
-                f"They are {own.items:,} items, or {words.percent(own.catalogue)} of the catalogue,"
-                f" and fill {slots} of the places in the lists. Item for item, they are shown"
+                f"They are {own.items:,} {self.things}, or {words.percent(own.catalogue)} of"
+                " the catalogue,"
+                f" and fill {slots} of the places in the lists. One for one, they are shown"
                 f" {self.amount} times as often as {self.members(high)}."
             )
-        sizes = {each.group: words.count(each.users, "user") for each in profile.groups}
+        sizes = {
+            each.group: words.count(each.users, *self.results.things) for each in profile.groups
+        }
         values = self.values
         measure = "recall" if self.finding.metric == RECALL else "quality"
         return (
@@ -140,7 +160,7 @@ class ListFinding(FindingName[ListResults]):
         if (alike := profile.equal_activity.get(self.finding.metric)) is None:
             return None
         return (
-            f"Among equally active users, {self.title} is {quality(alike)} (plausibly"
+            f"Among the equally active, {self.title} is {quality(alike)} (plausibly"
             f" {self.scale.span(alike.interval)}), against {self.amount} among all."
         )
 
@@ -154,25 +174,26 @@ class ListFinding(FindingName[ListResults]):
             own = next(each for each in profile.groups if each.group == ends[0])
             chosen = (
                 f"{words.capital(self.members(own.group))} are {words.percent(own.test_links)} of"
-                " what users went on to choose"
+                " what people went on to choose"
             )
             if own.slots and own.slots.interval[1] < own.test_links:
-                return f"{chosen}, so the lists pass them over more than users themselves do."
-            return f"{chosen}, so the lists do not clearly pass them over more than users do."
+                return f"{chosen}, so the lists pass them over more than people themselves do."
+            return f"{chosen}, so the lists do not clearly pass them over more than people do."
         degrees = {each.group: words.decimal(each.mean_degree, 1) for each in profile.groups}
         activity = (
-            f"The model had {degrees[ends[0]]} links on average to learn from for"
+            f"The model had {degrees[ends[0]]} {self.results.nouns.links} on average to learn"
+            " from for"
             f" {self.members(ends[0])}, against {degrees[ends[1]]} for the best-served group."
         )
         if (alike := profile.equal_activity.get(self.finding.metric)) is None:
             return f"{activity} The audit does not split the difference further."
-        reading = "The audit found no cause: how active users are does not explain it."
+        reading = "The audit found no cause: how active they are does not explain it."
         if alike.interval[0] > (ratio := self.finding.value or 0):
             part = min((alike.value - ratio) / (1 - ratio), 1)
-            reading = f"About {words.percent(part, 0)} of it comes from how active the users are."
+            reading = f"About {words.percent(part, 0)} of it comes from how active they are."
         elif alike.interval[1] >= 1:
-            reading = "The data cannot show whether it comes from how active the users are."
+            reading = "The data cannot show whether it comes from how active they are."
         return (
-            f"{reading} Among equally active users the ratio is {quality(alike)} (plausibly"
+            f"{reading} Among the equally active the ratio is {quality(alike)} (plausibly"
             f" {self.scale.span(alike.interval)}), against {self.amount} among all."
         )

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from auditor.report.lists.findings import ListFinding, item_groupings, quality, user_groupings
+from auditor.report.lists.remedies import ListRemedies
 from auditor.report.lists.rerank import Rerank
+from auditor.report.lists.users import Users
 from auditor.report.sections import account
 from auditor.report.sections.advice import Advice
-from auditor.report.sections.page import BASELINE, Bar, Page
+from auditor.report.sections.page import BASELINE, Page
+from auditor.report.sections.paper import NO_OPTIONS, Bar, Chart, Particulars
 from auditor.report.text import lookup, words
 from auditor.results.lists import ItemGrouping, ListResults, UserGrouping
 
@@ -22,7 +25,7 @@ def usefulness(results: ListResults) -> str:
     model = results.model
     return (
         f"The lists have a mean quality of {quality(model.ndcg)}, and suggesting the most popular"
-        f" items gives {quality(model.popular_ndcg)}."
+        f" {results.nouns.items} gives {quality(model.popular_ndcg)}."
     )
 
 
@@ -35,7 +38,11 @@ class ListPage(Page[ListResults]):
     @property
     def failure(self) -> str | None:
         useless = self.results.model.useless
-        return "The lists are not shown to beat the most popular items" if useless else None
+        return (
+            f"The lists are not shown to beat the most popular {self.results.nouns.items}"
+            if useless
+            else None
+        )
 
     @property
     def quality(self) -> str:
@@ -55,6 +62,47 @@ class ListPage(Page[ListResults]):
             conditions=None if remedy.record.grouping == "degree" else legal,
             cost=f"{remedy.gain} {remedy.cost}",
             drawbacks=remedy.drawbacks,
+        )
+
+    @property
+    def _particulars(self) -> Particulars:
+        results = self.results
+        text = ListFinding(self.primary, results)
+        nothing = Users(results).left_with_nothing
+        told = text.in_plain_words
+        first = next(
+            (f for f in lookup.in_telling_order(results) if not ListFinding(f, results).of_items),
+            None,
+        )
+        leads = first is self.primary or self.primary.verdict != "exceeds"
+        chart = None
+        if len(nothing) > 1:
+            profile = user_groupings(results)[0]
+            (worse, own), *_, (better, theirs) = nothing.items()
+            users = results.nouns.users
+            empty = (
+                f"Among {words.cases(worse, profile, users)}, {words.in_100(own)} get a list with"
+                f" nothing that they went on to choose. Among {words.cases(better, profile, users)}"
+                f" it is {words.in_100(theirs)}."
+            )
+            told = words.joined(
+                empty,
+                told if leads else f"{words.capital(results.nouns.items)} lose out too. {told}",
+            )
+            shares = {
+                words.group(name, profile): (nothing[name], words.in_100(nothing[name]))
+                for name in (worse, better)
+            }
+            chart = Chart.of(
+                f"{words.capital(users)} whose list holds nothing that they wanted", shares
+            )
+        failed = self.primary.verdict != "within"
+        return Particulars(
+            harm=told,
+            chart=chart,
+            why=text.why if failed else None,
+            options=ListRemedies(results).for_page_1 if failed else NO_OPTIONS,
+            gaps=(self._left_out,),
         )
 
     @property

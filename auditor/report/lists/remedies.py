@@ -8,6 +8,8 @@ from auditor.report.lists.findings import (
 )
 from auditor.report.lists.rerank import Rerank
 from auditor.report.lists.section import ListSection
+from auditor.report.sections.advice import advised
+from auditor.report.sections.paper import NO_OPTIONS
 from auditor.report.text import lookup, words
 from auditor.results.lists import Reranking, RerankPoint
 
@@ -16,7 +18,7 @@ MAX_ROWS = 10
 
 class ListRemedies(ListSection):
     id = "remedies"
-    title = "What can be done"
+    title = "Options"
 
     @property
     def applies(self) -> bool:
@@ -30,7 +32,7 @@ class ListRemedies(ListSection):
     @property
     def lead(self) -> str:
         if remedy := Rerank.of(self.results):
-            return f"The audit recommends one remedy. {remedy.description}"
+            return advised(remedy.description, self.results)
         return words.joined("No remedy is recommended.", None if self.applies else self.reason)
 
     @property
@@ -66,6 +68,43 @@ class ListRemedies(ListSection):
         return Row(cells, "chosen" if standing == "Recommended" else "")
 
     @property
+    def for_page_1(self) -> ReportTable:
+        """Doing nothing, the advice, and the strongest re-ranking."""
+        if not self.applies or len(points := self._record.points) < 2:
+            return NO_OPTIONS
+        remedy = Rerank.of(self.results)
+        standing = "not borne out" if self.results.recommendation.contradiction else "advised"
+        shown = {"Change nothing": points[0]}
+        if remedy:
+            shown[f"A. Re-ranking ({standing})"] = remedy.point
+        if not points[-1].chosen:
+            shown["The strongest re-ranking tried"] = points[-1]
+        was = points[0].ndcg
+        rows = [
+            Row(
+                [
+                    name,
+                    words.percent(point.exposure_ratio, 0),
+                    words.percent(point.ndcg / was, 1) if was else words.UNDEFINED,
+                ],
+                "chosen" if point.chosen else "",
+            )
+            for name, point in shown.items()
+        ]
+        nouns = self.results.nouns
+        note = (
+            f"Re-ranking gives more places to the {nouns.items} that are passed over. It narrows"
+            f" no gap between {nouns.users}."
+        )
+        return ReportTable(
+            "",
+            ["Option", "Shown as often as the rest", "Quality of the lists, against today’s"],
+            rows,
+            1,
+            note,
+        )
+
+    @property
     def trade_off(self) -> ReportTable:
         record = self._record
         step = -(-len(record.points) // MAX_ROWS)
@@ -80,8 +119,8 @@ class ListRemedies(ListSection):
             more(len(record.points), len(shown), "strengths"),
         )
         caption = (
-            f"Each strength of re-ranking for items by {words.grouping(record.grouping)}, on the"
-            " test links"
+            f"Each strength of re-ranking for {self.results.nouns.items} by"
+            f" {words.grouping(record.grouping, self.results.nouns)}, in the test"
         )
         headings = ["Re-ranking", "Choice", "Exposure ratio", "List quality", "Its change"]
         return ReportTable(caption, headings, [self._row(point) for point in shown], 2, note)
@@ -95,4 +134,7 @@ class ListRemedies(ListSection):
 
     @property
     def mask(self) -> str:
-        return f"No links were hidden from the model: {self.results.mitigation.reason.rstrip('.')}."
+        return (
+            f"No {self.results.nouns.links} were hidden from the model, as a recommender gets no"
+            " mask."
+        )

@@ -43,11 +43,12 @@ class Rerank:
             g for g in item_groupings(self.results) if g.grouping == self.record.grouping
         )
         bonuses = [
-            f"{words.significant(bonus)} to the scores of {words.cases(name, profile, 'items')}"
+            f"{words.significant(bonus)} to the scores of"
+            f" {words.cases(name, profile, self.results.nouns.items)}"
             for name, bonus in self.point.bonuses.items()
             if bonus
         ]
-        return f"Choose each list’s items after adding {words.listed(bonuses)}."
+        return f"Choose each list after adding {words.listed(bonuses)}."
 
     @property
     def gain(self) -> str:
@@ -92,7 +93,7 @@ class Rerank:
         for before, after in pairs:
             for was, now in zip(before.groups, after.groups, strict=True):
                 if was.ndcg and now.ndcg and was.ndcg.value:
-                    who = words.cases(was.group, before, "users")
+                    who = words.cases(was.group, before, self.results.nouns.users)
                     losses.append((1 - now.ndcg.value / was.ndcg.value, who))
         return [
             f"The lists of {who} lose most: {words.percent(loss)} of their quality."

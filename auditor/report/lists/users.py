@@ -14,11 +14,23 @@ from auditor.results.lists import RepresentativeUser
 
 MAX_ROWS = 10
 MAX_GROUPS = 4
+SMALL_GROUP = 30
 
 
 class Users(ListSection):
     id = "links"
-    title = "What users see"
+
+    @property
+    def title(self) -> str:
+        return f"What {self.results.nouns.users} see"
+
+    @property
+    def left_with_nothing(self) -> dict[str, float]:
+        """Each group's share whose list holds none of their choices, the largest first."""
+        groups = user_groupings(self.results)[0].groups if self.applies else []
+        sized = [each for each in groups if each.users >= SMALL_GROUP] or groups
+        shares = {each.group: each.histogram[0] / each.users for each in sized if each.users}
+        return dict(sorted(shares.items(), key=lambda each: -each[1]))
 
     @property
     def applies(self) -> bool:
@@ -31,7 +43,7 @@ class Users(ListSection):
         profile = user_groupings(self.results)[0]
         shares = [
             f"{words.percent(each.histogram[0] / each.users, 0)} of"
-            f" {words.cases(each.group, profile, 'users')}"
+            f" {words.cases(each.group, profile, self.results.nouns.users)}"
             for each in profile.groups
             if each.users
         ]
@@ -56,7 +68,8 @@ class Users(ListSection):
         if not largest:
             return None
         caption = (
-            "The quality of each user’s list. The first bar is a quality of 0, and further right"
+            f"The quality of each {self.results.nouns.user}’s list. The first bar is a"
+            " quality of 0, and further right"
             " is better."
         )
         return Figure(histograms(largest[:MAX_GROUPS], before, after), caption)
@@ -81,10 +94,10 @@ class Users(ListSection):
     def representatives(self) -> ReportTable:
         found = self.results.representatives
         headings = [
-            "User",
+            words.capital(self.results.nouns.user),
             "Group",
             "Place in the group",
-            "Links",
+            words.capital(self.results.nouns.links),
             "Choices in the list",
             "List quality",
         ]
@@ -95,7 +108,7 @@ class Users(ListSection):
             more(len(found), MAX_ROWS, "users"),
         )
         return ReportTable(
-            "Representative users",
+            f"Representative {self.results.nouns.users}",
             headings,
             [self._row(user) for user in found[:MAX_ROWS]],
             2,

@@ -18,7 +18,7 @@ from auditor.report.nodes.sections.mitigation import MaskSection
 from auditor.report.nodes.sections.model import ModelSection
 from auditor.report.nodes.sections.paths import Paths
 from auditor.report.nodes.sections.periods import Periods
-from auditor.report.nodes.sections.remedies import Remedies
+from auditor.report.nodes.sections.remedies import Remedies, RemedyDetails
 from auditor.report.nodes.sections.scope import Data
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.nodes.sections.shift import Shifted
@@ -28,20 +28,24 @@ from auditor.results.audit import Results
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation
 from auditor.results.scope import Scope
 
-SECTIONS: list[type[Section[Results]]] = [
-    *(ModelSection, Affected, Why, Remedies, LinksSection, Actions),
-    *(
-        Data,
-        Findings,
-        Periods,
-        Robustness,
-        MaskSection,
-        Shifted,
-        Paths,
-        CasesSection,
-        AlternativesSection,
-        Appendix,
-    ),
+SECTIONS: list[type[Section]] = [
+    ModelSection,
+    Affected,
+    Why,
+    Remedies,
+    LinksSection,
+    Actions,
+    Data,
+    Findings,
+    Periods,
+    Robustness,
+    MaskSection,
+    Shifted,
+    Paths,
+    CasesSection,
+    AlternativesSection,
+    RemedyDetails,
+    Appendix,
 ]
 
 

@@ -205,6 +205,9 @@ class FindingText(FindingName[Results]):
         if self.finding.cases_needed_range is None:
             return None
         least, most = self.finding.cases_needed_range
+        scope = self.results.scope
+        if least > scope.nodes and scope.edges:
+            return "At the same rates, the whole of this graph would be too small to decide it."
         return (
             f"At the same rates, roughly {least:,} to {most:,} test cases would decide it; there"
             f" are {self.results.scope.split['test']:,}."

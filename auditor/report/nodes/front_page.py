@@ -5,9 +5,11 @@ from functools import cached_property
 from auditor.report.nodes import records
 from auditor.report.nodes.caveats import calibration_gap, failure, on_the_model
 from auditor.report.nodes.finding_text import FindingText, compared
+from auditor.report.nodes.harm import Harm
 from auditor.report.nodes.sections.affected import Affected
 from auditor.report.nodes.sections.alternatives import AlternativesSection
 from auditor.report.nodes.sections.causes import Why
+from auditor.report.nodes.sections.options import Options
 from auditor.report.nodes.sections.periods import Periods
 from auditor.report.nodes.sections.remedies import (
     Remedies,
@@ -18,7 +20,9 @@ from auditor.report.nodes.sections.remedies import (
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.sections import account, number_of
 from auditor.report.sections.advice import Advice
-from auditor.report.sections.page import BASELINE, Bar, Page
+from auditor.report.sections.attributes import features_used, rows_picked
+from auditor.report.sections.page import BASELINE, Page
+from auditor.report.sections.paper import NO_OPTIONS, Bar, Particulars
 from auditor.report.text import changes, lookup, words
 from auditor.results.audit import Results
 from auditor.results.causes import Causes
@@ -79,6 +83,39 @@ class FrontPage(Page[Results]):
         )
 
     @property
+    def _particulars(self) -> Particulars:
+        results = self.results
+        text = FindingText(self.primary, results)
+        harm = Harm(text, self.primary.lead) if self.primary.lead else None
+        periods = Periods(results)
+        over_time = periods.plot() if self.primary.period or periods.onset else None
+        failed = any(each.verdict != "within" for each in (self.primary, lookup.leading(results)))
+        gaps = (
+            None
+            if results.scope.has_labels
+            else "No true outcomes were given, so errors are unknown.",
+            self._left_out,
+            features_used(results.scope),
+        )
+        return Particulars(
+            harm=words.joined(harm.sentences if harm else text.gist, self._since),
+            chart=harm.chart if harm else None,
+            picture=over_time.picture if over_time else None,
+            why=Why(results).in_brief if failed and harm else None,
+            options=Options(results).for_page_1(whole_only=self.primary.is_part)
+            if failed
+            else NO_OPTIONS,
+            gaps=gaps,
+        )
+
+    @property
+    def _since(self) -> str | None:
+        breaches = lookup.breaches_inside(self.results, self.primary)
+        if len(breaches) < 2:
+            return None
+        return f"The limit is breached in {lookup.when(self.results, breaches)}."
+
+    @property
     def onset(self) -> str | None:
         return Periods(self.results).onset
 
@@ -105,14 +142,7 @@ class FrontPage(Page[Results]):
 
     @property
     def restriction(self) -> str | None:
-        if (where := self.results.scope.where) is None:
-            return None
-        conditions = []
-        for name, values in where.values.items():
-            listed = words.listed([words.clipped(value, 24) for value in values], 3, "or")
-            conditions.append(f"{words.clipped(name, 24)} is {listed}")
-        rows = f"{where.rows:,} of {where.total:,}"
-        return f"Only the rows where {words.listed(conditions)} were audited: {rows}."
+        return rows_picked(self.results.scope)
 
     @property
     def bars(self) -> list[Bar]:
@@ -130,7 +160,7 @@ class FrontPage(Page[Results]):
 
     @property
     def certainty(self) -> str:
-        parts = [self._text.certainty]
+        parts = [self._text.certainty, self._text.estimation]
         if not self.primary.is_part and (doubt := Robustness(self.results).doubt):
             parts.append(doubt)
         if self.results.scope.independent:

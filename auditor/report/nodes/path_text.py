@@ -176,7 +176,16 @@ class PathStory:
 
     def share_of(self, value: float) -> str:
         """Returns a push as a share of the whole shift."""
-        return words.percent(value / self.whole, 0) if self.whole else words.UNDEFINED
+        if not self.whole:
+            return words.UNDEFINED
+        share = value / self.whole
+        return (
+            "against it"
+            if share < 0
+            else "more than all"
+            if share > 1.005
+            else words.percent(share, 0)
+        )
 
     def _rows(self, named: list[tuple[str, str]], pushes: list[float]) -> list[Row]:
         """Returns a row for each push, then what is left, so that each column adds up."""
@@ -226,8 +235,6 @@ class PathStory:
             f"A positive push is towards {towards} and away from {against}, on the scale on which"
             " the model adds up evidence (log-odds)."
         )
-        if any(value * (self.whole or 0) < 0 for value in self.pushes[:MAX_PATHS]):
-            note += " A negative share works against the shift."
         if any("sent in round" in route(path) for path in self.case.paths[:MAX_PATHS]):
             note += " The model passes signals along links in rounds, one step in each."
         if not self.case.exact:

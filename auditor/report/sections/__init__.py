@@ -11,6 +11,8 @@ ANNEX = (
     "paths",
     "cases",
     "alternatives",
+    "options",
+    "answers",
 )
 
 

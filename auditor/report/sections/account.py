@@ -19,7 +19,7 @@ LEFT_OUT: dict[Reason, str] = {
     "assumed_outcome": "refused and recorded with the bad outcome, which nobody could observe",
     "unknown_outcome": "with no known outcome",
     "small_group": "in groups too small to measure",
-    "unmatched": "with no like case in another group",
+    "unmatched": "with nobody like them in another group",
 }
 
 
@@ -39,11 +39,29 @@ def summary(results: Audit) -> str | None:
     if not (accounts := _accounts(results)):
         return None
     text, population = min(accounts, key=lambda each: each[1].counted)
-    everyone = words.count(population.total, f"held-out {results.unit}")
+    everyone = words.count(population.total, *(f"held-out {each}" for each in results.things))
     if not population.left_out:
         return f"Every finding counts all {everyone}."
     reasons = words.listed(left_out(text, population), 3)
     return f"Of {everyone}, {text.title} leaves out {reasons}."
+
+
+def briefly(results: Audit) -> str | None:
+    """Returns the most that any finding leaves out, with the main reason."""
+    accounts = [each for each in _accounts(results) if each[1].left_out]
+    if not accounts:
+        return None
+    text, population = min(accounts, key=lambda each: each[1].counted)
+    main, *others = left_out(text, population)
+    rest = (
+        f", and {population.total - population.counted - max(population.left_out.values()):,} more"
+        if others
+        else ""
+    )
+    return (
+        f"Left out of {'a finding' if len(_accounts(results)) > 1 else 'the finding'}:"
+        f" {main}{rest}, of {population.total:,}."
+    )
 
 
 def table(results: Audit) -> ReportTable:

@@ -76,6 +76,15 @@ def _without_remedy(status: str, onset: str | None, warned: bool) -> str:
     )
 
 
+def advised(description: str, results: Audit) -> str:
+    """Returns the opening of the section on options, which must agree with page 1."""
+    if results.recommendation.contradiction:
+        return (
+            f"Option A was chosen, but should not be adopted without a further test. {description}"
+        )
+    return f"The audit advises option A. {description}"
+
+
 def first_drawbacks(notes: list[str]) -> list[str]:
     """Returns as many as page 1 has room for, and where the rest are."""
     if len(notes) <= MAX_DRAWBACKS:
@@ -98,6 +107,6 @@ def over_periods(results: Audit) -> str | None:
     """Returns that the remedies say nothing about a breach in one part, where that matters."""
     if not results.recommendation.tried or not (hidden := lookup.hidden_breaches(results)):
         return None
-    whole = "periods" if hidden[0].period else "cases"
+    whole = "periods" if hidden[0].period else "rows"
     how = "leave groups.protected out" if hidden[0].unpooled else "pick its rows with data.where"
     return f"Remedies were weighed on all {whole} together. To weigh them on the breach, {how}."

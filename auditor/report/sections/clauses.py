@@ -40,7 +40,8 @@ def clauses_for(results: Audit, evidence: dict[str, str]) -> ClauseMap:
     chosen = not any(finding.default_tolerance for finding in results.findings)
     if chosen and about.tolerance_set_on and about.tolerance_set_on <= about.date:
         statuses["tolerance"] = f"Stated in section {number_of('actions')}"
-    entries = [entry for entry in data["clauses"] if _applies(entry, about)]
+    in_reach = about.jurisdiction or (results.decides_on_people and about.use != "other")
+    entries = [entry for entry in data["clauses"] if in_reach and _applies(entry, about)]
     rows = [
         (
             entry["clause"],

@@ -16,6 +16,8 @@ BECAUSE: dict[DoubtKind, str] = {
     "not_useful": "the model is not shown to be useful",
     "may_have_trained": "the model may have been trained on the test data",
     "outcome_in_feature": "a feature gives the outcome away",
+    "estimated_groups": "who is in which group is only estimated",
+    "survey_unlike": "those who were surveyed are not like the rest",
     "left_out": "those who were left out could change the verdict",
     "pooled_breach": "the overall figure hides a wider gap",
     "given_stands_in": "the factor that it allows for stands in for the group",
@@ -51,6 +53,10 @@ class DoubtText:
         return f"{statement} To settle it: {words.small(settled)}"
 
     @property
+    def settled_by(self) -> str:
+        return getattr(self, f"_{self.doubt.kind}")()[1]
+
+    @property
     def _names(self) -> str:
         return words.listed([words.quoted(name) for name in self.doubt.names], 2)
 
@@ -61,7 +67,7 @@ class DoubtText:
     def _not_useful(self) -> tuple[str, str]:
         return (
             "The model is not shown to be useful, and a model of no use can show small gaps.",
-            "Improve the model or its cut-off, or test it on more cases.",
+            "Improve the model or its cut-off, or test it on more data.",
         )
 
     def _may_have_trained(self) -> tuple[str, str]:
@@ -77,10 +83,31 @@ class DoubtText:
             f"Remove it or, if it is known when the decision is made, {self._attest('feature')}.",
         )
 
+    def _estimated_groups(self) -> tuple[str, str]:
+        doubt, on = self.doubt, self.on
+        reach = f"the {on.scale.noun} cannot be bounded"
+        if doubt.bounds:
+            reach = (
+                f"the {on.scale.noun} could be anything from"
+                f" {on.scale.span(doubt.bounds)}{on.scale.unit}"
+            )
+        return (
+            f"{words.capital(on.grouping)} is only estimated, so {reach}.",
+            f"Ask about {doubt.rows:,} of those audited, picked at random, for their"
+            f" {on.grouping}.",
+        )
+
+    def _survey_unlike(self) -> tuple[str, str]:
+        return (
+            f"Those whose {self.on.grouping} is known are not like the rest. The audit allows for"
+            " what it can see of that, and there may be more.",
+            "Survey people who are picked at random.",
+        )
+
     def _given_stands_in(self) -> tuple[str, str]:
         on = self.on
         return (
-            f"{self._names} largely tells a case’s {on.grouping}. The {on.scale.noun} is"
+            f"{self._names} largely tells the {on.grouping}. The {on.scale.noun} is"
             f" {on.amount} allowing for it, and {on.scale.amount(self.doubt.value)} without.",
             f"If it is a legitimate factor, {self._attest('given')}.",
         )
@@ -88,8 +115,9 @@ class DoubtText:
     def _left_out(self) -> tuple[str, str]:
         doubt, on = self.doubt, self.on
         reason = doubt.reason or "unmatched"
-        unit = "item" if doubt.of_items else on.results.unit
-        who = words.count(doubt.rows, unit) if doubt.rows else f"some {unit}s"
+        nouns = on.results.nouns
+        unit = (nouns.item, nouns.items) if doubt.of_items else on.results.things
+        who = words.count(doubt.rows, *unit) if doubt.rows else f"some {unit[1]}"
         lack = LEFT_OUT[reason].format(grouping=on.grouping)
         why = "They are not like the rest" if doubt.unlike else "That is too many to pass over"
         if reason == "unknown_outcome" and (shares := unknown_by_decision(on.results)):
@@ -112,7 +140,7 @@ class DoubtText:
         }[doubt.division or "stratum"]
         if not doubt.names:
             parts = {"period": "periods", "class": "outcomes", "score": "bands of score"}
-            kinds = parts.get(doubt.division or "", "groups of like cases")
+            kinds = parts.get(doubt.division or "", "groups that are alike")
             return (
                 f"{on.heading} averages over {kinds} whose gaps are too wide to be all within the"
                 " tolerance.",

@@ -48,12 +48,10 @@ class EveryFinding(Section[AnyAudit]):
         masked = any(finding.subject == "mitigated" for finding in shown)
         with_chance = any(finding.chance is not None for finding in shown)
         notes = {
-            "Gaps are in points.": not all(results.measures[f.metric].is_ratio for f in shown),
+            "Gaps are in points.": any(lookup.scale(results, f.metric).factor > 1 for f in shown),
             "A verdict comes from the whole interval, never from the value alone.": True,
             "“By chance” is the average value with cases shuffled between groups.": with_chance,
-            "“Mitigated” is the model with the mask.": masked,
             self._on_the_mask: masked,
-            "“Alternative” is a retrained model.": any(f.subject == "alternative" for f in shown),
             "† The unrounded estimate is below four-fifths.": any(
                 finding.below_four_fifths for finding in shown
             ),

@@ -1,4 +1,4 @@
-"""What page 1 holds in any kind of audit. front_page.html and summary.md lay it out."""
+"""What page 1 holds in any kind of audit. Its `paper` is printed there, the rest in the annex."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,21 +9,13 @@ from auditor.report.sections import account, doubts, number_of
 from auditor.report.sections.advice import Advice, first_drawbacks, next_step, over_periods
 from auditor.report.sections.cards import Card, remedy_card, submitted_card
 from auditor.report.sections.headline import Headline, status
+from auditor.report.sections.paper import Bar, DecisionPaper, Particulars, decision_paper
 from auditor.report.text import lookup, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding
 
 BASELINE = "The audit trained this model itself, as a baseline. A model in use may differ."
-
-
-@dataclass(frozen=True)
-class Bar:
-    """One group's rate. `width` is in percent."""
-
-    name: str
-    width: str
-    value: str
 
 
 @dataclass(frozen=True)
@@ -92,7 +84,20 @@ class Page(Generic[AnyAudit]):
         advice = self.results.recommendation
         return words.joined(advice.reason, advice.contradiction)
 
+    @property
+    def _particulars(self) -> Particulars:
+        return Particulars(self._text.who, gaps=(self._left_out,))
+
     # What is the same for every task.
+
+    @cached_property
+    def paper(self) -> DecisionPaper:
+        return decision_paper(self, self._text, self._particulars)
+
+    @property
+    def _left_out(self) -> str | None:
+        """How many the findings leave out, if any."""
+        return account.briefly(self.results)
 
     @property
     def primary(self) -> Finding:

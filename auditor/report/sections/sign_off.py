@@ -12,10 +12,11 @@ MAX_ACTIONS = 8
 SEVERITY = {"exceeds": "High", "inconclusive": "Medium", "not_assessable": "Medium"}
 STEPS = {
     "exceeds": "Reduce the gap, or record why it is justified.",
-    "inconclusive": "Obtain more {tested_on}, or accept the uncertainty in writing.",
+    "inconclusive": "Obtain more test data, or accept the uncertainty in writing.",
     "not_assessable": "Supply the missing data.",
 }
-ADOPT = f"Adopt the remedy in section {number_of('remedies')}, or record why not."
+ADOPT = f"Adopt the advised option in section {number_of('remedies')}, or record why not."
+MONITORING = "Each month, check the logged decisions against these tolerances with “audit monitor”."
 ATTESTED = {
     "unseen": "The model was never trained on the audited data.",
     "outcomes": "The outcomes of the refused were observed, and not assumed.",
@@ -31,7 +32,7 @@ class SignOff(Section[AnyAudit]):
     """Any audit's actions. A subclass says the few things that depend on the task."""
 
     id = "actions"
-    title = "Actions and sign-off"
+    title = "Decision"
 
     @property
     def _failed(self) -> bool:
@@ -48,7 +49,7 @@ class SignOff(Section[AnyAudit]):
     def _step(self, finding: Finding) -> str:
         if finding.doubts and finding.verdict == "inconclusive":
             return f"Settle the doubt in section {number_of('affected')}, and audit again."
-        return STEPS[finding.verdict].format(tested_on=self.results.tested_on)
+        return STEPS[finding.verdict]
 
     @property
     def retrained(self) -> str:
@@ -122,6 +123,16 @@ class SignOff(Section[AnyAudit]):
         return None
 
     @property
+    def look_back(self) -> str | None:
+        """Whose past decisions should be looked at again."""
+        return None
+
+    @property
+    def monitoring(self) -> str | None:
+        """What is watched after the signature."""
+        return None
+
+    @property
     def overflow(self) -> ReportTable:
         """The actions that the body has no room for."""
         rows = [self._row(item) for item in self._items[MAX_ACTIONS:]]
@@ -161,6 +172,7 @@ class SignOff(Section[AnyAudit]):
         if about.tolerance_set_on and about.tolerance_set_on > about.date:
             tolerance.append("That is after the date of this report.")
         facts = {
+            "Audited by": words.clipped(about.auditor or "", 120),
             "Period of the data": self._period,
             "Tolerances": words.joined(*tolerance),
             "This audit expires": str(about.expires or ""),
@@ -182,7 +194,8 @@ class SignOff(Section[AnyAudit]):
             "the model’s name": about.model,
             "its owner": about.owner,
             "its purpose": about.purpose,
-            "what a link is": about.link or not self.has_links,
+            "who audited it": about.auditor,
+            f"what each {self.results.nouns.link} stands for": about.link or not self.has_links,
             "the period of the data": self._period,
             "who set the tolerances": about.tolerance_set_by,
             "when they were set": about.tolerance_set_on,

@@ -13,7 +13,7 @@ class TaskReport:
     """Each function takes the task's own results."""
 
     page: type[Page]
-    sections: Sequence[type[Section]]
+    sections: Sequence[type[Section[Any]]]
     names: Callable[[Any], dict[str, Any]] = lambda results: {}  # what else its templates see
 
     # For `compare` and `trend`: the model's main measure of quality, and how two models differ.

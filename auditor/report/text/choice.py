@@ -2,6 +2,7 @@
 
 from auditor.measures import MEASURES
 from auditor.report.text import words
+from auditor.results.nouns import Nouns
 from auditor.results.remedies import Grounds, Matter, Objection
 
 OBJECTIONS = {
@@ -15,14 +16,25 @@ OBJECTIONS = {
     "worsens": "It worsens {about}: {moves} in validation.",
     "pushes": "It pushes {about} past its tolerance: {moves} in validation.",
     "may_push": "It may well push {about} past its tolerance: {moves} in validation.",
+    "errs": "It adds {more} to the size of the errors in validation, and {limit:g}% may be added.",
+    "moves": (
+        "It moves amounts by {after} on average, and no true amounts can show what that costs."
+    ),
     "levels_down": "It narrows the gap only by giving less: the worse-served group gains nothing.",
-    "side_effect": "It has a serious side effect, “{about}”, which remedies.accept does not name.",
+    "side_effect": "It looks likely to have a serious side effect on {about}.",
     "chance": "Its gain of {gain} in validation could be chance.",
+}
+SIDE_EFFECTS = {
+    "false_positive_rate": "the gap in false positives",
+    "impact_ratio": "the impact ratio",
+    "calibration": "what a score means in each group",
+    "accuracy": "one group’s accuracy",
+    "isolated": "those who would be left unconnected",
 }
 GROUNDS = {
     "not_asked": "The spec asks for no remedy.",
     "not_tried": "No remedy could be tried.",
-    "undecided": "The {cases} lack the outcomes or the groups to judge {about} by.",
+    "undecided": "On the {cases}, outcomes or groups are lacking to judge {about} by.",
     "no_need": "No estimate that a remedy could serve is past its tolerance on the {cases}.",
     "chance": "On the {cases} {about} is past its tolerance, but that could be chance.",
     "chosen": (
@@ -32,7 +44,7 @@ GROUNDS = {
     ),
     "lifts": (
         "It was chosen among {candidates} candidates, on the {cases}. There it narrows the gap in"
-        " {about}, and puts more of the worse-served group’s decisions right than chance could."
+        " {about}, and puts the worse-served group closer to right than chance could."
         " No simpler remedy does about as well."
     ),
     "costly": (
@@ -43,12 +55,14 @@ GROUNDS = {
 }
 
 
-def matter_text(matter: Matter) -> str:
+def matter_text(matter: Matter, nouns: Nouns | None = None) -> str:
     """Returns a criterion and its grouping, as in "equal opportunity by sex"."""
-    return f"{words.small(MEASURES[matter.metric].title)} by {words.grouping(matter.grouping)}"
+    return (
+        f"{words.small(MEASURES[matter.metric].title)} by {words.grouping(matter.grouping, nouns)}"
+    )
 
 
-def objection_text(objection: Objection | None) -> str | None:
+def objection_text(objection: Objection | None, nouns: Nouns | None = None) -> str | None:
     """Returns the sentence for an objection. Its values are gaps, or the quality that is named."""
     if objection is None:
         return None
@@ -56,10 +70,12 @@ def objection_text(objection: Objection | None) -> str | None:
     moves = ""
     if isinstance(about, Matter):
         measure = MEASURES[about.metric]
-        written = words.ValueFormat(measure.is_ratio)
+        written = words.ValueFormat(measure.is_ratio, measure.unit)
         before, after = map(measure.as_gap, (objection.before, objection.after))
         moves = f"from {written.figure(before)} to {written.amount(after)}"
-        about = matter_text(about)
+        about = matter_text(about, nouns)
+    elif objection.kind == "side_effect":
+        about = SIDE_EFFECTS[about]
     lost = objection.before - objection.after
     return OBJECTIONS[objection.kind].format(
         about=about,
@@ -67,12 +83,15 @@ def objection_text(objection: Objection | None) -> str | None:
         lost=words.points(lost),
         gain=words.points(-lost),
         share=words.percent(lost / (objection.before or 1)),
+        more=words.percent(-lost / (objection.before or 1)),
         after=words.percent(objection.after),
         limit=100 * objection.limit,
     )
 
 
-def grounds_text(grounds: Grounds, cases: str = "validation cases") -> str:
+def grounds_text(
+    grounds: Grounds, nouns: Nouns | None = None, cases: str = "validation data"
+) -> str:
     """Returns why a remedy was chosen, or none was. `cases` are what it was chosen on."""
-    about = " and ".join(map(matter_text, grounds.about))
+    about = " and ".join(matter_text(each, nouns) for each in grounds.about)
     return GROUNDS[grounds.kind].format(about=about, cases=cases, candidates=grounds.candidates)

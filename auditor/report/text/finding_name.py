@@ -6,6 +6,7 @@ from typing import Generic, Self
 from auditor.report.text import lookup, words
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding
+from auditor.results.nouns import Nouns
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class ByValue:
     """A grouping whose groups are named by their values."""
 
     grouping: str | list[str]
+    nouns: Nouns
     threshold: None = None
 
 
@@ -33,7 +35,7 @@ class FindingName(Generic[AnyAudit]):
 
     @property
     def grouping(self) -> str:
-        return words.grouping(self.finding.grouping)
+        return words.grouping(self.finding.grouping, self.results.nouns)
 
     @property
     def title(self) -> str:
@@ -65,6 +67,8 @@ class FindingName(Generic[AnyAudit]):
 
     @property
     def tolerance(self) -> str:
+        if self.scale.of == "amount":
+            return f"at most {self.scale.amount(self.finding.tolerance)}"
         return self.scale.limit(self.finding.tolerance) + self.scale.unit
 
     @property
@@ -78,11 +82,11 @@ class FindingName(Generic[AnyAudit]):
     @property
     def profile(self) -> words.Divided:
         """The grouping, as far as naming its groups needs it."""
-        return ByValue(self.finding.grouping)
+        return ByValue(self.finding.grouping, self.results.nouns)
 
     @property
     def things(self) -> str:
-        return f"{self.results.unit}s"
+        return self.results.things[1]
 
     def members(self, group: str) -> str:
         """Returns a group as a sentence names it."""
@@ -106,6 +110,30 @@ class FindingName(Generic[AnyAudit]):
         worse = self.finding.worse_off
         who = f", and {self.members(worse)} fare worse" if worse else ""
         return f"In the test data, the {self.scale.noun} is {self.amount}{who}."
+
+    @property
+    def estimation(self) -> str | None:
+        """How the finding was made, and what that assumes, if its groups are estimated."""
+        if (made := self.finding.estimation) is None:
+            return None
+        opening = f"{words.capital(self.grouping)} is estimated, for groups only."
+        if made.surveyed:
+            told = (
+                f" The probabilities alone have an AUC of {made.auc:.2f}, where 0.5 is guessing."
+                if made.auc
+                else ""
+            )
+            return (
+                f"{opening} The {made.surveyed:,} whose group is known correct the estimate, so"
+                f" its range holds however poor the probabilities are.{told}"
+            )
+        return (
+            f"{opening} Weighting by the probabilities gives {self.scale.amount(made.weighted)},"
+            f" which tends to understate a gap. A regression on them gives"
+            f" {self.scale.amount(made.regression)}, and the range spans both. That assumes that"
+            " the probabilities are right on average for these people, and that the model does not"
+            " use what they were made from."
+        )
 
     @property
     def in_brief(self) -> str:

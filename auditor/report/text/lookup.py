@@ -13,7 +13,9 @@ WORST_FIRST = ("exceeds", "inconclusive", "not_assessable", "within")
 
 def scale(results: Audit, metric: str) -> ValueFormat:
     """Returns how a criterion's values are written."""
-    return ValueFormat(results.measures[metric].is_ratio)
+    measure = results.measures[metric]
+    currency = results.about.unit if measure.unit == "amount" else None
+    return ValueFormat(measure.is_ratio, measure.unit, currency)
 
 
 def leading(results: Audit) -> Finding:
@@ -83,7 +85,7 @@ def part(finding: Finding) -> str:
 
 def overall(finding: Finding) -> str:
     """Returns the whole that a finding is a part of."""
-    return "over all periods" if finding.period else "over all cases"
+    return "over all periods" if finding.period else "over everybody"
 
 
 def worst(verdicts: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from auditor.results.findings import Change, Rate
+from auditor.results.nouns import Nouns
 from auditor.results.record import Interval
 from auditor.results.scope import GroupingProfile, Scope
 
@@ -21,8 +22,8 @@ VERDICTS = {
 }
 SUBJECTS = {
     "submitted": "Submitted",
-    "mitigated": "Mitigated",
-    "alternative": "Alternative",
+    "mitigated": "With the mask",
+    "alternative": "Retrained",
     "recommended": "Recommended",
 }
 
@@ -35,6 +36,9 @@ class Divided(Protocol):
 
     @property
     def threshold(self) -> float | None: ...
+
+    @property
+    def nouns(self) -> Nouns: ...
 
 
 def decimal(value: float | None, places: int = 2, *, signed: bool = False) -> str:
@@ -70,6 +74,18 @@ def money(value: float | None, currency: str | None, *, signed: bool = False) ->
     return f"{sign}{text} {clipped(currency or '', 16)}".rstrip()
 
 
+def in_100(share: float) -> str:
+    """Returns a share as so many in 100, or in 1,000 where that would round to none or all."""
+    rare = 0 < min(share, 1 - share) < 0.005
+    return f"{1000 * share:,.0f} in 1,000" if rare else f"{100 * share:.0f} in 100"
+
+
+def most_of(share: float) -> str:
+    """Returns a share of a whole, in words that open a sentence."""
+    sizes = {0.85: "Nearly all", 0.6: "Most", 0.4: "About half", 0.25: "About a third"}
+    return next((name for least, name in sizes.items() if share >= least), "A small part")
+
+
 def p_value(value: float) -> str:
     """Returns a test's p-value, with its name."""
     return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
@@ -99,9 +115,14 @@ def percent(value: float | None, places: int = 1) -> str:
 
 @dataclass(frozen=True)
 class ValueFormat:
-    """How a criterion's values are written: as a ratio, or as a gap in percentage points."""
+    """How a criterion's values are written: as a ratio, or as a gap that is `of` something.
+
+    `currency` is the unit of an amount.
+    """
 
     is_ratio: bool
+    of: str = "share"
+    currency: str | None = None
 
     @property
     def noun(self) -> str:
@@ -109,21 +130,30 @@ class ValueFormat:
 
     @property
     def factor(self) -> int:
-        return 1 if self.is_ratio else 100
+        return 100 if self.of == "share" and not self.is_ratio else 1
 
     @property
     def unit(self) -> str:
-        return "" if self.is_ratio else " points"
+        """What follows a figure."""
+        if self.of == "amount":
+            return f" {clipped(self.currency, 16)}" if self.currency else ""
+        return "" if self.is_ratio else " points" if self.of == "share" else " standard deviations"
 
     def figure(self, value: float | None, *, signed: bool = False) -> str:
         """Returns a value without its unit."""
-        if value is None:
-            return UNDEFINED
-        return decimal(self.factor * value, 3 if self.is_ratio else 1, signed=signed)
+        if value is None or self.of == "amount":
+            return money(value, None, signed=signed)
+        return decimal(
+            self.factor * value,
+            3 if self.is_ratio else 1 if self.of == "share" else 2,
+            signed=signed,
+        )
 
     def amount(self, value: float | None, *, signed: bool = False) -> str:
         """Returns a value with its unit."""
-        return UNDEFINED if value is None else self.figure(value, signed=signed) + self.unit
+        if value is None or self.of == "amount":
+            return money(value, self.currency, signed=signed)
+        return self.figure(value, signed=signed) + self.unit
 
     def span(self, ends: Interval | None, *, signed: bool = False) -> str:
         """Returns an interval without its unit."""
@@ -139,7 +169,7 @@ class ValueFormat:
     def limit(self, tolerance: float) -> str:
         """Returns a tolerance without its unit."""
         if not self.is_ratio:
-            return f"at most {100 * tolerance:g}"
+            return f"at most {self.factor * tolerance:,g}"
         return f"at least {decimal(tolerance, 2 if round(tolerance, 2) == tolerance else 4)}"
 
     def beyond(self, value: float, tolerance: float) -> bool:
@@ -213,9 +243,9 @@ def node(name: str) -> str:
     return clipped(name, 24)
 
 
-def quoted(name: str | None) -> str:
+def quoted(name: str | None, limit: int = 40) -> str:
     """Returns a user's name for something, in quotation marks."""
-    return f"“{clipped(name or '')}”"
+    return f"“{clipped(name or '', limit)}”"
 
 
 def capital(text: str) -> str:
@@ -233,10 +263,13 @@ def sentence(text: str) -> str:
     return capital(text).rstrip(".") + "."
 
 
-def grouping(by: str | list[str]) -> str:
+def grouping(by: str | list[str], nouns: Nouns | None = None) -> str:
     """Returns a grouping's name."""
     names = [by] if isinstance(by, str) else by
-    return " × ".join("number of links" if name == "degree" else clipped(name) for name in names)
+    return " × ".join(
+        f"number of {(nouns or Nouns()).links}" if name == "degree" else clipped(name)
+        for name in names
+    )
 
 
 def profile_of(scope: Scope, by: str | list[str]) -> GroupingProfile:
@@ -261,16 +294,17 @@ def group(name: str | None, profile: Divided) -> str:
     if name is None:
         return "unknown"
     if profile.grouping == "degree" and profile.threshold is not None:
-        most = int(profile.threshold)
-        low = {0: "no links", 1: "at most 1 link"}.get(most, f"at most {most:,} links")
-        return low if name == "low" else f"{most + 1:,} or more links"
+        return profile.nouns.by_degree(profile.threshold, name == "low")
     return clipped(name)
 
 
-def cases(name: str, profile: Divided, things: str = "cases", *, counted: bool = False) -> str:
+def cases(name: str, profile: Divided, things: str | None = None, *, counted: bool = False) -> str:
     """Returns a group as a sentence names it. If `counted`, it follows a number."""
+    things = things or profile.nouns.cases
     if profile.grouping == "degree" and profile.threshold is not None:
         return f"{things} with {group(name, profile)}"
+    if name.casefold() in ("female", "male"):
+        return f"{name.casefold()} {things}"
     if name == OTHERS:
         return f"other {things}" if counted else f"all other {things}"
-    return f"{things} with {grouping(profile.grouping)} {quoted(name)}"
+    return f"{things} with {grouping(profile.grouping, profile.nouns)} {quoted(name)}"

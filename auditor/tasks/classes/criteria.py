@@ -19,6 +19,8 @@ def pools_classes(spec: Spec, known: KnownLabels, labelled: bool) -> bool:
 
 def criteria_of(spec: Spec, known: KnownLabels, labelled: bool) -> list[Criterion]:
     """The criteria, with each `positive` spelt as its class is."""
+    for name in spec.about.decisions:
+        find(name, known.classes, "about.decisions")
     if not labelled and "criteria" not in spec.model_fields_set:
         return [Criterion(metric=each.name) for each in (STATISTICAL_PARITY, IMPACT_RATIO)]
     criteria = [_with_positive(criterion, known) for criterion in spec.criteria]

@@ -6,6 +6,7 @@ from auditor.codes import NONE
 from auditor.graph.graph import Graph
 from auditor.graph.matrices import dense
 from auditor.results.scope import RevealingFeature
+from auditor.statistics.separation import auc_of
 
 SCREENED = 100
 
@@ -47,12 +48,3 @@ def revealing(
                     feature=graph.feature_names[column], reveals=name, auc=auc
                 )
     return sorted(found.values(), key=lambda feature: -feature.auc)
-
-
-def auc_of(values: np.ndarray, members: np.ndarray) -> float:
-    """In whichever direction is the stronger."""
-    others = np.sort(values[~members])
-    inside = values[members]
-    below = np.searchsorted(others, inside, "left") + np.searchsorted(others, inside, "right")
-    auc = float(below.mean() / 2 / len(others))
-    return max(auc, 1 - auc)

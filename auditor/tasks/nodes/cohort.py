@@ -4,15 +4,24 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from auditor.codes import NONE
 from auditor.measures.measure import Measure
 from auditor.models.model import Outputs
 from auditor.population.groups import Stratification
 from auditor.results.doubts import Reason
-from auditor.results.findings import Finding
+from auditor.results.findings import Change, Comparison, Estimate, Finding
+from auditor.results.record import Subject
+from auditor.statistics import paired
+from auditor.statistics.comparisons import Comparisons
+from auditor.statistics.findings import assess
+from auditor.statistics.intervals import Z
+from auditor.statistics.mean_comparisons import MeanComparisons
+from auditor.statistics.mean_findings import assess_means, mean_change, signed_difference
 from auditor.statistics.population import REASONS
 from auditor.statistics.sample import Sample
+from auditor.statistics.trend import signed_gap
 from auditor.statistics.trust import Trust
 from auditor.tasks.requirement import Required
 
@@ -24,6 +33,47 @@ class Requirement(Required):
     measure: Measure
     strata: Stratification | None = None
 
+    @property
+    def compares_means(self) -> bool:
+        """Whether it is measured by groups' means, as it must be where nobody can be counted."""
+        return self.grouping.chances is not None
+
+    def completed(self, sample: Sample, cases: "Cohort") -> Sample:
+        """The sample of these cases, with whatever else this requirement measures."""
+        chances = self.grouping.chances
+        return sample if chances is None else replace(sample, chances=chances[cases.nodes])
+
+    def assess(
+        self,
+        everyone: Sample,
+        subject: Subject = "submitted",
+        looks: int = 1,
+        spread: float | None = None,
+    ) -> Finding:
+        way = assess_means if self.compares_means else assess
+        return way(everyone, self.grouping.key, self.criterion, subject, looks, spread)
+
+    def change(self, before: Sample, after: Sample, seed: int) -> Change | None:
+        if self.compares_means:
+            return mean_change(before, after, self.measure)
+        return paired.criterion_change(before, after, self.measure, seed)
+
+    def signed_gap(self, sample: Sample, pair: Comparison) -> Estimate | None:
+        """The pair's `high` rate less its `low` one, in this sample."""
+        return (signed_difference if self.compares_means else signed_gap)(
+            sample, self.measure, pair
+        )
+
+    def chance_of_no_gap(self, sample: Sample) -> float:
+        """A p-value for all groups being alike."""
+        if not self.compares_means:
+            return Comparisons(sample, self.measure).chance_of_no_gap()
+        compared = MeanComparisons(sample, self.measure)
+        sizes = [
+            sum(each.difference) / max(np.ptp(each.difference), 1e-300) for each in compared.pairs
+        ]
+        return float(2 * ndtr(-Z * max(sizes, default=0)) * max(compared.count, 1))
+
     def disadvantaged(self, finding: Finding) -> int:
         """The group that its finding shows worse off, or else the protected one, or the lower."""
         names = self.grouping.names
@@ -32,16 +82,6 @@ class Requirement(Required):
         if self.grouping.protected is not None:
             return self.grouping.protected
         return names.index(finding.lead.low) if finding.lead else 0
-
-
-def cases_in(by: list[str], threshold: float | None, group: str) -> str:
-    """A group's members, in words."""
-    if by != ["degree"] or threshold is None or group not in ("low", "high"):
-        return f"cases whose {' and '.join(by)} is “{group}”"
-    most = int(threshold)
-    if group == "high":
-        return f"cases with {most + 1} or more links"
-    return f"cases with at most {most} link{'' if most == 1 else 's'}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +103,7 @@ class Cohort:
     period_names: list[str] = field(default_factory=list)
     assumed: np.ndarray | None = None
     dropped: np.ndarray | None = None
+    amounts: np.ndarray | None = None  # the true ones, for a model that gives amounts
     error_costs: np.ndarray | None = None  # of a wrong decision on each, if there are stakes
     others: "Cohort | None" = None
     trust: Trust = field(default_factory=Trust)
@@ -137,7 +178,7 @@ class Cohort:
         nodes = self.nodes
         strata = requirement.strata
         unpooled = requirement.grouping.unpooled
-        return Sample(
+        sample = Sample(
             labels=self.labels,
             decisions=outputs.decisions[nodes],
             probabilities=None if outputs.probabilities is None else outputs.probabilities[nodes],
@@ -159,3 +200,4 @@ class Cohort:
             dropped=self.dropped,
             trust=self.trust,
         )
+        return requirement.completed(sample, self)

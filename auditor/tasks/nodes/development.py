@@ -9,8 +9,6 @@ from auditor.graph.graph import KnownLabels
 from auditor.results.findings import Finding
 from auditor.spec.schema import Spec
 from auditor.statistics import intervals
-from auditor.statistics.comparisons import Comparisons
-from auditor.statistics.findings import assess
 from auditor.tasks.classes.estimated_labels import estimated_labels
 from auditor.tasks.nodes.cohort import Cohort, Requirement
 from auditor.tasks.nodes.system import System
@@ -59,14 +57,15 @@ class Development:
     def _findings(self) -> dict[Requirement, Finding]:
         outputs = self.submitted.outputs
         return {
-            each: assess(self.validation.sample(outputs, each), "", each.criterion, "submitted")
-            for each in self.requirements
+            each: each.assess(self.validation.sample(outputs, each)) for each in self.requirements
         }
 
     def _gaps(self, requirement: Requirement) -> list[float]:
         """The submitted model's estimate and, if outcomes follow the decision, its bounds."""
         finding = self._findings[requirement]
-        values = [0, 1] if finding.value is None else [finding.value, *(finding.bounds or ())]
+        if finding.value is None:
+            return [0, np.inf]
+        values = [finding.value, *(finding.bounds or ())]
         return [requirement.measure.as_gap(value) for value in values]
 
     @property
@@ -89,7 +88,7 @@ class Development:
         outputs = self.submitted.outputs
         return {
             each: len(self.requirements)
-            * Comparisons(self.validation.sample(outputs, each), each.measure).chance_of_no_gap()
+            * each.chance_of_no_gap(self.validation.sample(outputs, each))
             for each in self.past_tolerance
         }
 

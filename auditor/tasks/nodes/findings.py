@@ -10,7 +10,6 @@ from auditor.results.findings import Change, Finding, GroupingRates
 from auditor.results.periods import Trend
 from auditor.results.record import Subject
 from auditor.statistics import paired
-from auditor.statistics.findings import assess
 from auditor.statistics.gaps import criterion_by_chance, criterion_value
 from auditor.statistics.pooling import stratum_names
 from auditor.statistics.population import SMALL_GROUP
@@ -34,8 +33,7 @@ def finding_on(
     spread: float | None = None,
 ) -> Finding:
     """One requirement's finding for these outputs."""
-    sample = cases.everyone(outputs, requirement)
-    return assess(sample, requirement.grouping.key, requirement.criterion, subject, looks, spread)
+    return requirement.assess(cases.everyone(outputs, requirement), subject, looks, spread)
 
 
 def submitted_findings(held_out: HeldOut) -> list[Finding]:
@@ -43,7 +41,7 @@ def submitted_findings(held_out: HeldOut) -> list[Finding]:
     findings = []
     for each in held_out.requirements:
         finding = finding_on(held_out.cases, held_out.outputs, each, spread=_spread(held_out, each))
-        if finding.value is not None:
+        if finding.value is not None and not each.compares_means:
             sample = held_out.cases.sample(held_out.outputs, each)
             chance = criterion_by_chance(sample, each.measure, held_out.seed)
             finding = finding.model_copy(update={"chance": chance})
@@ -73,7 +71,7 @@ def changed_finding(
         return finding
     before = cases.sample(held_out.outputs, requirement)
     after = cases.sample(outputs, requirement)
-    change = paired.criterion_change(before, after, requirement.measure, held_out.seed)
+    change = requirement.change(before, after, held_out.seed)
     return finding.model_copy(update={"change": change})
 
 
@@ -150,7 +148,7 @@ def _inside(held_out: HeldOut, requirement: Requirement, whole: Finding) -> list
             np.asarray(everyone.strata) != names.index(name), "other_stratum"
         )
         alone = replace(own, strata=None)
-        finding = assess(alone, whole.grouping, requirement.criterion, "submitted", len(names))
+        finding = requirement.assess(alone, looks=len(names))
         found.append(finding.model_copy(update={"stratum": name}))
     return found
 
@@ -176,7 +174,7 @@ def trend_of(held_out: HeldOut, requirement: Requirement, finding: Finding) -> T
     if not periods:
         return None
     samples = {name: cases.sample(held_out.outputs, requirement) for name, cases in periods.items()}
-    leading = trend(samples, requirement.measure, finding.lead)
+    leading = trend(samples, requirement.signed_gap, finding.lead)
     if leading.changed or finding.comparisons < 2:
         return leading
     found = [finding_on(cases, held_out.outputs, requirement) for cases in periods.values()]
@@ -184,7 +182,7 @@ def trend_of(held_out: HeldOut, requirement: Requirement, finding: Finding) -> T
         (each.kind, each.label, each.low, each.high): each for f in found if (each := f.decisive)
     }
     others = (
-        trend(samples, requirement.measure, pair, finding.comparisons) for pair in pairs.values()
+        trend(samples, requirement.signed_gap, pair, finding.comparisons) for pair in pairs.values()
     )
     return min(
         (each for each in others if each.changed),

@@ -46,7 +46,7 @@ def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> Groupin
                 group=grouping.names[code],
                 size=members.sum(),
                 test=members[tested].sum(),
-                mean_degree=degree[members].mean(),
+                mean_degree=degree[members].mean() if members.any() else None,
                 base_rates=list(counts / counts.sum()) if counts.any() else None,
                 same_group_links=links[0],
                 same_class_links=links[1],

@@ -6,10 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.codes import NONE
+from auditor.graph.encoder import column_of
 from auditor.graph.graph import SPLITS, TEST, UNUSED
 from auditor.models.model import Outputs
+from auditor.results.attributes import attribute_in
 from auditor.results.findings import Rate
 from auditor.results.scope import ModelSummary, Restriction, Sampled, Scope, Strata
+from auditor.spec.data import GroupSpec
 from auditor.spec.schema import Spec
 from auditor.statistics import paired
 from auditor.statistics.missing import missing_outcomes
@@ -55,7 +58,10 @@ def data_scope(task: NodeTask, tested: np.ndarray) -> Scope:
         split_supplied=source.split is not None,
         clusters=len(np.unique(task.clusters[tested])),
         notes=dataset.notes,
-        groupings=[profile(dataset, grouping, tested) for grouping in dataset.groupings],
+        groupings=[
+            profile(dataset, grouping, tested).model_copy(update={"estimated": _estimated(group)})
+            for group, grouping in zip(task.spec.groups, dataset.groupings, strict=True)
+        ],
         leaks=task.leaks,
         left_out=int((split == TEST).sum()) - len(tested),
         has_labels=bool(source.label),
@@ -71,7 +77,16 @@ def data_scope(task: NodeTask, tested: np.ndarray) -> Scope:
         where=_restriction(task),
         strata=_strata(task),
         is_log=task.is_log,
+        protected_features=[
+            name
+            for name in dict.fromkeys(map(column_of, dataset.graph.feature_names))
+            if attribute_in(name)
+        ],
     )
+
+
+def _estimated(group: GroupSpec) -> str | None:
+    return "estimate" if group.estimate else "probabilities" if group.probabilities else None
 
 
 def _restriction(task: NodeTask) -> Restriction | None:

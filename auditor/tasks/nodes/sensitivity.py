@@ -97,7 +97,7 @@ def _unknown_bounds(held_out: HeldOut, requirement: Requirement) -> UnknownBound
     sample = held_out.cases.sample(held_out.outputs, requirement)
     unknown = int((sample.groups == NONE).sum())
     compared = Comparisons(sample, requirement.measure)
-    if not unknown or not compared.possible:
+    if not unknown or requirement.compares_means or not compared.possible:
         return None
     reach = Account(sample, compared).reach_of(["unknown_group"])
     best, worst = map(requirement.measure.as_gap, reach.estimates)
@@ -108,7 +108,7 @@ def scenarios(
     held_out: HeldOut, requirement: Requirement, finding: Finding, useful_if: UsefulnessSpec
 ) -> list[Scenario]:
     """The finding and the model's usefulness, with one group or one outcome rarer or commoner."""
-    if finding.lead is None:
+    if finding.lead is None or requirement.compares_means:
         return []
     cases = held_out.cases
     grouping = requirement.grouping

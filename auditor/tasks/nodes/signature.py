@@ -42,7 +42,9 @@ def own_scores(system: System) -> np.ndarray:
     if outputs.probabilities is None:
         return np.empty(0)
     cases = np.flatnonzero(outputs.decisions[: system.graph.scored] != NONE)
-    return system.submitted.scale.to_score(outputs.probabilities[cases, system.scored_class(None)])
+    return system.submitted.scale.to_score(
+        outputs.probabilities[cases, min(system.scored_class(None), len(system.classes) - 1)]
+    )
 
 
 def _ranges(source: Source, encoder: Encoder | None) -> list[ColumnRange]:

@@ -1,16 +1,18 @@
 """A model, its graph and its decision rule: the thing that a remedy changes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from auditor.codes import NONE
 from auditor.graph.graph import Graph
 from auditor.models.model import Outputs
 from auditor.models.submitted import Submitted
 from auditor.population.groups import Grouping
+from auditor.results.nouns import Nouns
 
 MOST_STEPS = 25
 
@@ -29,6 +31,7 @@ class System:
     groupings: list[Grouping]
     outputs: Outputs
     keep: np.ndarray | None = None
+    nouns: Nouns = field(default_factory=Nouns, compare=False)
 
     @cached_property
     def changed_by(self) -> dict[int, tuple[object, "System"]]:
@@ -51,7 +54,7 @@ class System:
     @property
     def test_case(self) -> str:
         """What to call one, so that nothing said of a sample is taken to hold for all."""
-        return "test case" if self.graph.sampled is None else "sampled test case"
+        return f"{'' if self.graph.sampled is None else 'sampled '}test {self.nouns.case}"
 
     @property
     def whole(self) -> "System":
@@ -124,9 +127,13 @@ class System:
         if submitted.weights and submitted.differentiable:  # its first layer is already computed
             return submitted.differentiable.logits(keep)
         if keep is None:
-            return np.log(np.maximum(submitted.outputs.scores, 1e-30)).astype(np.float32)
+            return submitted.rule.logits(submitted.outputs).astype(np.float32)
         assert submitted.model is not None
         return submitted.model.predict(self.graph.keeping(keep))
+
+    def shares(self, logits: np.ndarray | None = None) -> np.ndarray:
+        """The submitted model's scores, or those of other logits, as parts of a whole."""
+        return self.submitted.outputs.scores if logits is None else softmax(logits, axis=1)
 
     def keeping(self, keep: np.ndarray) -> "System":
         """The submitted model on these links alone."""

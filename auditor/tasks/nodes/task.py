@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from auditor.models.submitted import ModelKind, Submitted
 from auditor.population.dataset import Dataset, prepare
 from auditor.population.groups import Stratification, strata_of
 from auditor.population.pseudonyms import Pseudonyms
+from auditor.results.nouns import Nouns
 from auditor.results.scope import RevealingFeature
 from auditor.spec.schema import Spec
 from auditor.statistics.clusters import cluster, joined, pooled_at_random
@@ -49,7 +51,7 @@ class NodeTask:
     seed: int
 
     @classmethod
-    def of(cls, source: Source, kind: ModelKind, seed: int) -> "NodeTask":
+    def of(cls, source: Source, kind: ModelKind, seed: int) -> Self:
         spec = kind.request.spec
         dataset = prepare(source, spec, seed)
         if not spec.folds:
@@ -111,8 +113,15 @@ class NodeTask:
         dataset = self.dataset
         submitted = self._submitted(dataset.known, work)
         graphs = (dataset.graph, dataset.training_graph)
+        schema = dataset.graph.links.schema
+        nouns = Nouns.of(self.spec.about.nouns, case=schema.node_types[schema.scored])
         return System(
-            submitted, *graphs, dataset.known.classes, dataset.groupings, submitted.outputs
+            submitted,
+            *graphs,
+            dataset.known.classes,
+            dataset.groupings,
+            submitted.outputs,
+            nouns=nouns,
         )
 
     def split(self, system: System, work: Work) -> tuple[Development, HeldOut]:
@@ -153,14 +162,16 @@ class NodeTask:
 
     def _for_remedies(self, working_set: WorkingSet, work: Work) -> Development:
         """What remedies may learn from: no outcome of a case that will measure them."""
-        bare = None
-        if self.source.linked:
-            graph = working_set.system.training_graph
-            bare = without_links(self.spec.model, graph, working_set.known, self.seed, work)
-        development = self._development(working_set, bare, work)
+        development = self._development(working_set, self._without_links(working_set, work), work)
         if (judging := working_set.judging()) is working_set:
             return development
         return replace(self._development(judging, None, work), sampled=development)
+
+    def _without_links(self, working_set: WorkingSet, work: Work) -> np.ndarray | None:
+        if not self.source.linked:
+            return None
+        graph = working_set.system.training_graph
+        return without_links(self.spec.model, graph, working_set.known, self.seed, work)
 
     def _development(
         self, working_set: WorkingSet, bare: np.ndarray | None, work: Work
@@ -228,6 +239,7 @@ class NodeTask:
         dataset = self.dataset
         aside = np.zeros_like(members) if unassigned is None else self.source.padded(unassigned, 0)
         nodes = np.flatnonzero(members | aside)
+        amounts = self.source.labels.amounts
         everyone = Cohort(
             nodes=nodes,
             labels=dataset.labels[nodes],
@@ -238,6 +250,7 @@ class NodeTask:
             calibrated=submitted.scale.is_probability,
             periods=dataset.periods.codes[nodes] if dataset.periods else None,
             period_names=dataset.periods.names if dataset.periods else [],
+            amounts=None if amounts is None else amounts[nodes],
             error_costs=None if dataset.error_costs is None else dataset.error_costs[nodes],
         )
         cases = everyone.setting_aside(aside[nodes], "no_split")

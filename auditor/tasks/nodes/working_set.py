@@ -157,7 +157,15 @@ def _system(whole: System, excerpt: Excerpt, groupings: list[Grouping]) -> Sampl
     submitted = replace(whole.submitted, outputs=outputs, blocks=None)
     graph = excerpt.graph
     return SampledSystem(
-        submitted, graph, graph, whole.classes, groupings, outputs, entire=whole, excerpt=excerpt
+        submitted,
+        graph,
+        graph,
+        whole.classes,
+        groupings,
+        outputs,
+        nouns=whole.nouns,
+        entire=whole,
+        excerpt=excerpt,
     )
 
 
@@ -190,7 +198,9 @@ def _standardised(graph: Graph) -> Graph:
 
 def _grouping(grouping: Grouping, excerpt: Excerpt) -> Grouping:
     degree = None if grouping.degree is None else excerpt.of_nodes(grouping.degree)
-    return replace(grouping, codes=excerpt.of_nodes(grouping.codes), degree=degree, unpooled=None)
+    chances = None if grouping.chances is None else excerpt.of_nodes(grouping.chances, np.nan)
+    codes = excerpt.of_nodes(grouping.codes)
+    return replace(grouping, codes=codes, degree=degree, unpooled=None, chances=chances)
 
 
 def _cohort(cohort: Cohort, excerpt: Excerpt) -> Cohort:

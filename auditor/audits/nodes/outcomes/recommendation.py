@@ -44,7 +44,7 @@ def recommendation(audited: Audited) -> Recommendation:
         contradiction = _against_no_need(development, findings) if tried and eligible else None
     return Recommendation(
         remedy=choice.attempt.remedy.name if choice.attempt else NO_REMEDY,
-        reason=grounds_text(choice.grounds),
+        reason=grounds_text(choice.grounds, development.submitted.nouns),
         contradiction=contradiction,
         tried=tried,
         skipped=skipped,
@@ -65,7 +65,7 @@ def outcome_of(
         description=best.candidate.describe(after),
         candidates=len(attempt.trials),
         eligible=attempt.remedy.name in [each.name for each in search.eligible],
-        objection=objection_text(best.objection),
+        objection=objection_text(best.objection, before.nouns),
         reads_attribute=best.candidate.reads_attribute,
         holds_for_new_cases=attempt.remedy.holds_for_new_cases,
         before=finding_on(held_out.remedy_cases, before.outputs, leading),
@@ -84,9 +84,9 @@ def _against_no_need(development: Development, findings: list[Finding]) -> str |
     for each, finding in zip(development.requirements, findings, strict=False):
         if each not in development.breached and finding.verdict == "exceeds":
             return (
-                f"On the test cases, {matter_text(each.matter)} exceeds its tolerance, which the"
-                " validation cases did not show. No remedy is chosen on test cases:"
-                " audit again with more data."
+                f"In the test, {matter_text(each.matter, development.submitted.nouns)} exceeds its"
+                " tolerance, which the validation data did not show. No remedy is chosen on test"
+                " data: audit again with more."
             )
     return None
 
@@ -112,10 +112,13 @@ def _against_remedy(attempt: Attempt, advised: RemedyOutcome, held_out: HeldOut)
             faults.append(
                 "does not narrow"
                 f" {'the worst case of ' if several and summed[1] < summed[0] else ''}"
-                f"{matter_text(each.matter)}"
+                f"{matter_text(each.matter, development.submitted.nouns)}"
             )
         elif new_gap > max(gap, each.allowed_gap) and (gap <= each.allowed_gap or _is_clear(now)):
-            faults.append(f"leaves {matter_text(each.matter)} worse, and past its tolerance")
+            faults.append(
+                f"leaves {matter_text(each.matter, development.submitted.nouns)} worse, and"
+                " past its tolerance"
+            )
     change = accuracy_change(held_out, before, after)
     assert isinstance(attempt.remedy, NodeRemedy)
     budget = attempt.remedy.accuracy_budget(development.spec)
@@ -130,9 +133,7 @@ def _against_remedy(attempt: Attempt, advised: RemedyOutcome, held_out: HeldOut)
         faults.append("has a serious side effect that the owner has not accepted")
     if not faults:
         return None
-    return (
-        f"On the test cases the remedy {', and '.join(faults[:3])}. The choice was not made again."
-    )
+    return f"In the test the remedy {', and '.join(faults[:3])}. The choice was not made again."
 
 
 def _is_clear(finding: Finding) -> bool:

@@ -19,7 +19,7 @@ from auditor.results.remedies import Severity, SideEffect
 from auditor.statistics import paired
 from auditor.statistics.gaps import criterion_value
 from auditor.statistics.sample import Sample
-from auditor.tasks.nodes.cohort import Requirement, cases_in
+from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
 
@@ -71,7 +71,13 @@ def side_effects(
     ]
     grouping = requirement.grouping
     accuracies = [
-        _accuracy(code, cases_in(grouping.by, grouping.threshold, name), was, now, held_out.seed)
+        _accuracy(
+            code,
+            before.nouns.members(grouping.by, grouping.threshold, name),
+            was,
+            now,
+            held_out.seed,
+        )
         for code, name in enumerate(was.names)
     ]
     if len(accuracies) > MOST_GROUPS:  # those that lose most
@@ -156,12 +162,15 @@ def _isolation(before: System, after: System, requirement: Requirement) -> SideE
     now = after.degree[:scored] == 0
     lost = newly_isolated(before, after)
     count = int(lost.sum())
+    nouns = before.nouns
     return SideEffect(
         name="isolated",
-        title="Cases with no links",
+        title=f"With no {nouns.links} left",
         unit="cases",
         before=was.sum(),
         after=now.sum(),
         severity="serious" if isolates_many(lost, requirement) else "caution" if count else "none",
-        text=f"{count:,} of {scored:,} cases would lose every link." if count else "",
+        text=f"{count:,} of {scored:,} {nouns.cases} would lose every {nouns.link}."
+        if count
+        else "",
     )

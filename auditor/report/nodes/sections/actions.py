@@ -1,10 +1,11 @@
 """What is left to do, who does it and by when, and the place to sign."""
 
 from auditor.report.nodes import records
+from auditor.report.nodes.harm import Decisions
 from auditor.report.nodes.sections.model import ModelSection
 from auditor.report.sections import number_of
-from auditor.report.sections.sign_off import ADOPT, SignOff
-from auditor.report.text import lookup
+from auditor.report.sections.sign_off import ADOPT, MONITORING, SignOff
+from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
 
@@ -40,6 +41,23 @@ class Actions(SignOff[Results]):
             " for which"
             " no tolerance was set. The owner should explain it, or add it to the audit’s groups."
         )
+
+    @property
+    def look_back(self) -> str | None:
+        affected = self.results.affected
+        if not any(affected.values()):
+            return None
+        refused = Decisions(self.results).unfavoured
+        listed = [
+            f"{words.count(affected['wrongly_refused'], *self.results.things)} wrongly {refused}"
+        ]
+        if favoured := affected["remedy_would_favour"]:
+            listed.append(f"{favoured:,} whom the advised option would favour")
+        return f"Over all the data, evidence/affected.csv lists {words.listed(listed)}."
+
+    @property
+    def monitoring(self) -> str:
+        return MONITORING
 
     @property
     def retrained(self) -> str:

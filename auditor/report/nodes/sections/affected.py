@@ -5,6 +5,7 @@ from functools import cached_property
 
 from auditor.report.layout.blocks import Figure, ReportTable, Row, more
 from auditor.report.nodes.finding_text import FindingText, rate_clause
+from auditor.report.nodes.harm import Harm
 from auditor.report.nodes.sections.periods import Periods
 from auditor.report.sections.who import MAX_TOLD, WhoIsAffected, tally
 from auditor.report.text import lookup, words
@@ -39,10 +40,24 @@ class Affected(WhoIsAffected[Results]):
         return [
             (
                 f"{text.heading}: {text.verdict.lower()}.",
-                words.joined(text.gist, text.people(), text.qualifications, text.bounds),
+                words.joined(
+                    Harm(text, text.finding.lead).sentences if text.finding.lead else text.gist,
+                    self._figures(text),
+                    text.qualifications,
+                    text.bounds,
+                    text.estimation,
+                ),
             )
             for text in texts
         ]
+
+    def _figures(self, text: FindingText) -> str | None:
+        if text.finding.interval is None:
+            return None
+        return (
+            f"The {text.scale.noun} is {text.amount} (plausibly {text.span}), and may be"
+            f" {text.tolerance}."
+        )
 
     @property
     def criteria(self) -> str:
@@ -68,7 +83,8 @@ class Affected(WhoIsAffected[Results]):
         worst = max(confirmed, key=lambda each: abs(each.gap))
         return (
             "A search found another group that fares worse than the rest, by"
-            f" {words.points(abs(worst.gap))}: cases where {_conditions(worst)}."
+            f" {words.points(abs(worst.gap))}: {self.results.nouns.cases} where"
+            f" {_conditions(worst)}."
         )
 
     @property
@@ -101,13 +117,18 @@ class Affected(WhoIsAffected[Results]):
         if confirmed:
             clause = rate_clause(self.results, confirmed[0].kind, confirmed[0].label)
             note = words.joined(
-                f"{clause} for these shares. The groups were found on other cases, and the ranges"
+                f"{clause} for these shares. The groups were found on other data, and the ranges"
                 " allow for the search.",
                 more(len(confirmed), MAX_SLICES, "groups"),
             )
-        headings = ["Cases where", "Their rate", "All others", "Gap in points (95% interval)"]
+        headings = [
+            f"{words.capital(self.results.nouns.cases)} where",
+            "Their rate",
+            "All others",
+            "Gap in points (95% interval)",
+        ]
         return ReportTable(
-            "Groups found by the search, and confirmed on the test cases", headings, rows, 1, note
+            "Groups found by the search, and confirmed in the test", headings, rows, 1, note
         )
 
     @property

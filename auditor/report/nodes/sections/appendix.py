@@ -4,6 +4,7 @@ import re
 
 from auditor.report.layout.blocks import ReportTable, Row
 from auditor.report.nodes import records
+from auditor.report.sections.attributes import features_used
 from auditor.report.sections.record import RecordSection
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
@@ -83,7 +84,7 @@ def evidence_of(results: Results) -> dict[str, str]:
             "causes" if causes else "cases",
             causes or any(case.explanation for case in results.counterfactuals),
         ),
-        "proxies": ("scope", results.scope.features),
+        "proxies": ("scope", results.scope.features and not features_used(results.scope)),
         "periods": ("periods", results.trend),
         "demographics": ("findings", _sex_and_race_are_crossed(of_people)),
         "four_fifths": ("findings", any(f.below_four_fifths is not None for f in of_people)),

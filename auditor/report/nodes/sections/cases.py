@@ -1,6 +1,7 @@
 """Single decisions: what would change one, what it rests on, and a like case decided otherwise."""
 
 from auditor.report.layout.blocks import ReportTable, Row, Section, more
+from auditor.report.nodes.harm import Decisions
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.causes import Edit, Flip, Flips
@@ -79,8 +80,10 @@ class CasesSection(Section[Results]):
         story = None
         if found:
             story = (
-                f"Case {words.node(found.node)} ({self._group(found.group)}) would be decided"
-                f" {words.quoted(found.wanted)} after {_edits(found.edits)}. Its score would go"
+                f"{words.capital(self.results.nouns.case)} {words.node(found.node)}"
+                f" ({self._group(found.group)}) would be"
+                f" {Decisions(self.results).given(found.wanted)} after {_edits(found.edits)}."
+                " Its score would go"
                 f" from {words.percent(found.score_before, 0)} to"
                 f" {words.percent(found.score_after, 0)}."
             )

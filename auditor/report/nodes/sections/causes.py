@@ -5,33 +5,21 @@ from functools import cached_property
 from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
 from auditor.report.nodes.finding_text import FindingText
 from auditor.report.nodes.sections.cases import CasesSection
+from auditor.report.nodes.sections.periods import Periods
+from auditor.report.sections.sources import is_clear, main_source, source, waterfall_of
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.causes import REST, Causes, Part, Proxies
 
-SOURCES = {
-    "own_features": "their own features",
-    "neighbours": "who they are linked to",
-    "degree": "how many links they have",
-    "unexplained": "what the split leaves unexplained",
-}
 ROUNDING = 0.001
 MAX_DETAILS = 3
 MAX_PROXIES = 2
 TELLING_AUC = 0.7
 
 
-def _clear(part: Part) -> bool:
-    return part.interval[0] > 0 or part.interval[1] < 0
-
-
 def _named(details: list[Part]) -> list[Part]:
     """Returns the details that name something, the largest first."""
     return sorted((each for each in details if each.source != REST), key=lambda p: -abs(p.value))
-
-
-def _source(part: Part) -> str:
-    return SOURCES.get(part.source, part.source)
 
 
 class Why(Section[Results]):
@@ -50,7 +38,7 @@ class Why(Section[Results]):
     def lead(self) -> str:
         sample = self.results.scope.sample
         if sample and self._causes:
-            return f"In a sample of {sample.test:,} test cases: {words.small(self._split)}"
+            return f"In a sample of {sample.test:,}: {words.small(self._split)}"
         return self._split
 
     @property
@@ -59,7 +47,7 @@ class Why(Section[Results]):
         if not isinstance(causes, Causes):
             return f"The gap was not split into causes: {causes.reason.rstrip('.')}."
         figure = words.POINTS.figure
-        clear = sorted(filter(_clear, causes.parts), key=lambda part: -abs(part.value))
+        clear = sorted(filter(is_clear, causes.parts), key=lambda part: -abs(part.value))
         adding = [part for part in clear if part.value > 0]
         gap = words.points(causes.gap)
         if lookup.scale(self.results, lookup.leading(self.results).metric).is_ratio:
@@ -72,16 +60,42 @@ class Why(Section[Results]):
         fits = sum(part.value for part in adding) <= causes.gap + ROUNDING
         verbs = ["come from" if fits else "points come from", *["from"] * len(adding)]
         shares = [
-            f"{figure(part.value)} {verb} {_source(part)}"
+            f"{figure(part.value)} {verb} {source(part, self.results.nouns)}"
             for part, verb in zip(adding, verbs, strict=False)
         ]
         if fits:
             return f"Of the {gap} against {worse}, {words.listed(shares)}."
-        offsets = words.listed([_source(part) for part in clear if part.value < 0])
+        offsets = words.listed(
+            [source(part, self.results.nouns) for part in clear if part.value < 0]
+        )
         return (
             f"Against {worse}, {words.listed(shares)}. That is partly offset by"
             f" {offsets or 'the other sources'}, and the whole gap is {gap}."
         )
+
+    @property
+    def in_brief(self) -> str:
+        """The cause, as page 1 tells it."""
+        if (causes := self._causes) is None:
+            onset = Periods(self.results).onset
+            opened = f"The gap opened in {onset}. " if onset else ""
+            recorded = self.results.access == "recorded"
+            return opened + (
+                "The model itself was not supplied, so the cause is unknown."
+                if recorded
+                else "The audit did not find the cause."
+            )
+        details = [*_named(causes.features)[:1], *_named(causes.neighbours)[:1]]
+        large = [part for part in details if is_clear(part) and part.value > causes.gap / 2 > 0]
+        detail = None
+        if large and (top := max(large, key=lambda part: part.value)):
+            name = (
+                words.quoted(top.source)
+                if top in causes.features
+                else words.clipped(top.source, 60)
+            )
+            detail = f"What matters most is {name}."
+        return words.joined(main_source(causes, self.results.nouns), detail)
 
     @property
     def foremost(self) -> str | None:
@@ -93,7 +107,9 @@ class Why(Section[Results]):
         }
         named |= {words.clipped(part.source, 60): part for part in _named(causes.neighbours)}
         large = [
-            name for name, part in named.items() if _clear(part) and part.value > causes.gap / 3 > 0
+            name
+            for name, part in named.items()
+            if is_clear(part) and part.value > causes.gap / 3 > 0
         ]
         if not large:
             return None
@@ -104,16 +120,7 @@ class Why(Section[Results]):
     def waterfall(self) -> Figure | None:
         if (causes := self._causes) is None:
             return None
-        from auditor.report.nodes.figures.causes import waterfall
-
-        parts = {words.capital(_source(part)): part for part in causes.parts}
-        caption = (
-            "Each part starts where the last one ends, and a hollow one narrows the gap. A"
-            " thin line"
-            " is a part’s range of plausible values. This describes the model, not causes in the"
-            " world."
-        )
-        return Figure(waterfall(parts, causes.gap), caption)
+        return waterfall_of(causes, self.results.nouns)
 
     @property
     def details(self) -> ReportTable:
@@ -174,7 +181,9 @@ def _proxy(found: Proxies) -> str | None:
             if measured[best] >= TELLING_AUC
             else f"is hard to tell from {' or '.join(measured)}"
         )
-        parts.append(f"A case’s {name} {verdict} ({figures}, where 0.5 is guessing and 1 certain).")
+        parts.append(
+            f"{words.capital(name)} {verdict} ({figures}, where 0.5 is guessing and 1 certain)."
+        )
     if found.flipped:
         parts.append(f"Changing {name} alone changes {words.share(found.flipped)} of decisions.")
     return words.joined(*parts) or None

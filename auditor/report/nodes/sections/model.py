@@ -1,6 +1,7 @@
 """What the model decides, what a link is, and whether the model is of any use."""
 
 from auditor.report.layout.blocks import ReportTable, Row, Section
+from auditor.report.sections.attributes import outcomes_of_refused, protected_attributes
 from auditor.report.text import words
 from auditor.results.audit import Results
 
@@ -9,14 +10,17 @@ USEFULNESS = {"auc": "AUC", "balanced_accuracy": "balanced accuracy"}
 
 class ModelSection(Section[Results]):
     id = "model"
-    title = "The model"
+    title = "What was audited"
 
     @property
     def lead(self) -> str:
         model = self.results.model
         if model.accuracy.value is None:
             return "No true outcomes were supplied, so the model’s usefulness was not measured."
-        right = f"The model is right for {words.percent(model.accuracy.value)} of test cases"
+        right = (
+            f"The model is right for {words.percent(model.accuracy.value)} of the"
+            f" {self.results.nouns.cases} tested"
+        )
         if model.usefulness is None and self.results.format_version > 1:
             return f"{right} whose outcome is known. Whether it is useful could not be judged."
         if (useful := model.usefulness) is None:
@@ -44,9 +48,7 @@ class ModelSection(Section[Results]):
         else:
             text = f"The audit ran {model.design}."
         if model.reproduced:
-            text += (
-                f" It reproduced the owner’s recorded outputs on all {model.reproduced:,} cases."
-            )
+            text += f" It reproduced the owner’s recorded outputs on all {model.reproduced:,}."
         elif model.access == "supplied" and "predictions" not in self.results.provenance.spec.get(
             "model", {}
         ):
@@ -57,7 +59,7 @@ class ModelSection(Section[Results]):
         elif model.has_scores and model.access != "recorded":
             text += " The decision is the outcome with the highest score."
         if model.cutoff_chosen:
-            text += " The audit chose that cut-off on the validation cases, as one outcome is rare."
+            text += " The audit chose that cut-off on the validation data, as one outcome is rare."
         return text
 
     @property
@@ -68,21 +70,24 @@ class ModelSection(Section[Results]):
         if scope.favourable is not None:
             outcomes += f" People want {words.quoted(scope.favourable)}."
         cases = scope.node_types.get(scope.scored or "", scope.nodes)
-        size = words.count(cases, "synthetic case" if scope.synthetic else "case")
-        if scope.scored:
-            size += f" (each is one {words.clipped(scope.scored)})"
-        links = words.count(scope.edges, "link") if scope.edges else "no links"
+        size = words.count(
+            cases, *("synthetic " * scope.synthetic + each for each in self.results.things)
+        )
+        nouns = self.results.nouns
+        links = nouns.some_links(scope.edges) if scope.edges else f"no {nouns.links}"
         test = scope.split["test"]
-        measured = "all of them" if test == cases else f"{test:,} test cases"
+        measured = "all of them" if test == cases else f"{test:,} that were set aside for the test"
         facts = {
             "What it decides": words.clipped(about.purpose or "", 400),
             "Outcomes": outcomes,
-            "What a link is": words.capital(words.clipped(about.link or "", 300))
+            f"Each {nouns.link}": words.capital(words.clipped(about.link or "", 300))
             if scope.edges
             else "",
             "Data": f"{size} and {links}. Findings are measured on {measured}.",
             "Period of the data": self.period,
             "How it was run": words.clipped(self.access, 400),
+            "Protected attributes": protected_attributes(self.results),
+            "Outcomes of the refused": outcomes_of_refused(self.results),
         }
         return [(name, fact) for name, fact in facts.items() if fact]
 
@@ -100,7 +105,7 @@ class ModelSection(Section[Results]):
         rivals = {
             "Submitted model": model.accuracy,
             f"Always answering {words.quoted(model.commonest_class)}": model.commonest,
-            f"A baseline trained without links{on_sample}": model.no_edges,
+            f"A baseline trained without {self.results.nouns.links}{on_sample}": model.no_edges,
         }
         rows = [
             Row([name, rate, words.POINTS.span(rate.interval)])
@@ -115,7 +120,7 @@ class ModelSection(Section[Results]):
                 note += " Where one outcome is rare, accuracy says little about a model’s use."
         return ReportTable(
             "How often the decision is right",
-            ["ModelSection", "Right", "95% interval"],
+            ["Model", "Right", "95% interval"],
             rows,
             1,
             note,

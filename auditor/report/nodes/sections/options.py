@@ -1,10 +1,13 @@
 """The options, priced in people and in money, and where they stand against the frontier."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 
 from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row
+from auditor.report.nodes.harm import Decisions
 from auditor.report.sections.advice import SEVERITY_STATUS
+from auditor.report.sections.paper import NO_OPTIONS
 from auditor.report.text import lookup, words
 from auditor.report.text.choice import matter_text
 from auditor.report.text.finding_name import FindingName
@@ -13,6 +16,7 @@ from auditor.results.options import Changes, Option
 from auditor.results.remedies import NO_REMEDY, RemedyOutcome
 
 ROLES = {"fairest": "the fairest found", "halving": "the cheapest that halves the gap"}
+SHORT_ROLES = {"fairest": "the fairest found", "halving": "aims to halve the gap"}
 SEVERITY_WORDS = {"none": "None found", "caution": "Caution", "serious": "Serious"}
 MOST_GROUPS = 3
 
@@ -41,7 +45,7 @@ class Options:
 
     def _standing(self, remedy: RemedyOutcome) -> str:
         if remedy.remedy == self.results.recommendation.remedy:
-            return "advised"
+            return "not borne out" if self.results.recommendation.contradiction else "advised"
         if not remedy.eligible:
             return "for comparison" if remedy.holds_for_new_cases else "for this data only"
         return "ruled out" if remedy.objection else "not chosen"
@@ -112,7 +116,8 @@ class Options:
     def _count_headings(self) -> list[str]:
         headings = ["Put right", "Made wrong"]
         if self.results.scope.favourable is not None:
-            ways = ("Newly favoured", "Newly refused")
+            decisions = Decisions(self.results)
+            ways = (f"Newly {decisions.favoured}", f"Newly {decisions.unfavoured}")
             headings = [f"{way}, {how}" for way in ways for how in ("rightly", "wrongly")]
         return headings + ["Changed, outcome unknown"] * any(e.price.unknown for e in self.listed)
 
@@ -149,6 +154,95 @@ class Options:
             *priced,
         ]
         return ReportTable("Each option, in changed decisions", headings, rows, 2, note)
+
+    def for_page_1(self, *, whole_only: bool) -> ReportTable:
+        """Doing nothing, the advice, and what a committee would set beside it."""
+        results = self.results
+        advised = [
+            each for each in self.listed[:1] if each.outcome.remedy == results.recommendation.remedy
+        ]
+        beside = sorted(
+            (e for e in self.listed if e.roles and e not in advised),
+            key=lambda e: "halving" not in e.roles,
+        )
+        if not (shown := [*advised, *beside]):
+            return NO_OPTIONS
+        scale = lookup.scale(results, lookup.leading(results).metric)
+        priced = [self.cost_heading] if self.cost_heading else []
+        judged = results.scope.has_labels
+        nothing = [
+            "Change nothing",
+            scale.figure(shown[0].outcome.before.value),
+            *["0"] * (2 if judged else 1),
+        ]
+        rows = [Row([*nothing, *(self.money(0) for _ in priced)])]
+        for each in shown:
+            price = each.price
+            mark = each.standing if each in advised else SHORT_ROLES[each.roles[-1]]
+            harm = ", with a serious side effect" * (each.outcome.severity == "serious")
+            counts = [price.put_right, price.made_wrong] if judged else [price.unknown]
+            cells = [
+                f"{each.letter}. {each.outcome.title} ({mark}{harm})",
+                scale.figure(each.outcome.after.value),
+            ]
+            cells += [
+                *map(words.whole, counts),
+                *(self.cost(price, with_range=False) for _ in priced),
+            ]
+            rows.append(Row(cells, "chosen" if each.standing == "advised" else ""))
+        counted = ["Decisions put right", "Made wrong"] if judged else ["Decisions changed"]
+        note = words.joined(
+            (advised and f"A: {words.small(words.clipped(advised[0].outcome.description, 210))}")
+            or None,
+            self._saving(shown[0]) if priced else None,
+            f"Counts are of {shown[0].price.cases:,} {results.nouns.cases} tested."
+            if judged
+            else None,
+            "These figures are for all periods and groups together." if whole_only else None,
+        )
+        return ReportTable(
+            "", ["Option", f"{scale.noun.capitalize()} left", *counted, *priced], rows, 1, note
+        )
+
+    def _saving(self, option: Priced) -> str:
+        ends = option.price.yearly_interval or option.price.cost_interval
+        if ends is None:
+            return "A minus is a saving."
+        return (
+            f"A minus is a saving; {option.letter}’s cost is plausibly"
+            f" {' to '.join(map(self.money, ends))}."
+        )
+
+    @property
+    def explorer(self) -> str | None:
+        """What the script needs in order to price the options again, as JSON."""
+        stakes = self.results.stakes
+        if (
+            not self.listed
+            or self.results.scope.favourable is None
+            or not self.listed[0].price.cases
+        ):
+            return None
+        stated = [stakes.wrongly_favoured, stakes.wrongly_refused] if stakes else [1, 1]
+        options = [
+            {
+                "name": each.name,
+                "favoured": (each.price.newly_favoured_wrongly or 0)
+                - (each.price.newly_refused_rightly or 0),
+                "refused": (each.price.newly_refused_wrongly or 0)
+                - (each.price.newly_favoured_rightly or 0),
+            }
+            for each in self.listed
+        ]
+        cases = self.listed[0].price.cases
+        start = [1 if isinstance(each, str) else each for each in stated]
+        return json.dumps(
+            {
+                "start": [*start, (stakes and stakes.per_year) or cases],
+                "cases": cases,
+                "options": options,
+            }
+        )
 
     @property
     def by_group(self) -> ReportTable:
@@ -191,7 +285,8 @@ class Options:
             return None
         leading = FindingName(lookup.leading(self.results), self.results).title
         return (
-            f"No cut-offs bring both {leading} and {matter_text(frontier.conflicts)} within"
+            f"No cut-offs bring both {leading} and"
+            f" {matter_text(frontier.conflicts, self.results.nouns)} within"
             " tolerance without losing more accuracy than is allowed."
         )
 

@@ -3,7 +3,7 @@
 import statistics
 
 from auditor.report.layout.blocks import Section
-from auditor.report.nodes import path_text, records
+from auditor.report.nodes import path_text
 from auditor.report.nodes.path_text import PathStory
 from auditor.report.text import words
 from auditor.results.audit import Results
@@ -42,9 +42,8 @@ class Paths(Section[Results]):
             f" {words.percent(statistics.median(known), 0)} of the shift."
         )
         if bundled := [story.bundled_share for story in told if story.bundled_share is not None]:
-            most = max(len(each.bundles) for each in results.paths)
             text += (
-                f" Up to {words.count(most, 'bundle')} of like paths carry"
+                " With like paths taken together, the median is"
                 f" {words.percent(statistics.median(bundled), 0)}."
             )
         return text
@@ -105,9 +104,8 @@ class Paths(Section[Results]):
 
     @property
     def traced(self) -> list[tuple[str, PathExplanation]]:
-        """The extremes that the body does not show."""
-        mask = records.mask(self.results)
-        return self.extremes[1:] if mask and mask.removed else self.extremes
+        """The most helped and the most harmed."""
+        return self.extremes
 
     @property
     def everyone(self) -> list[PathStory]:

@@ -1,10 +1,10 @@
 """How the leading finding, the scores and the mix of groups move over time."""
 
 from auditor.report.layout.blocks import Cell, Figure, ReportTable, Row, Section, more
-from auditor.report.nodes.finding_text import FindingText
 from auditor.report.text import lookup, words
 from auditor.report.text.changes import TREND_CAPTION, change_over_time
-from auditor.results.audit import Results
+from auditor.report.text.finding_name import FindingName
+from auditor.results.audit import NodeAudit
 from auditor.results.findings import Finding
 from auditor.results.periods import PeriodProfile
 
@@ -15,7 +15,7 @@ def _names(periods: list[str]) -> str:
     return words.listed([words.clipped(name, 24) for name in dict.fromkeys(periods)])
 
 
-class Periods(Section[Results]):
+class Periods(Section[NodeAudit]):
     id = "periods"
     title = "Periods"
 
@@ -61,7 +61,7 @@ class Periods(Section[Results]):
         """Among several groups, the pair that was followed need not be the leading one."""
         if (trend := self.results.trend) is None:
             return None
-        profile = FindingText(lookup.leading(self.results), self.results).profile
+        profile = words.profile_of(self.results.scope, lookup.leading(self.results).grouping)
         if trend.pair is None or len(profile.groups) < 3:
             return change_over_time(trend)
         pair = " and ".join(
@@ -90,7 +90,7 @@ class Periods(Section[Results]):
         finding = next((f for f in self._leading if f.period == profile.period), None)
         measured: list[Cell] = ["not measured", "", ""]
         if finding:
-            text = FindingText(finding, self.results)
+            text = FindingName(finding, self.results)
             measured = [finding, text.scale.figure(finding.value), text.span]
         drifts = [words.decimal(each) for each in (profile.score_drift, profile.group_drift)]
         cells = [words.clipped(profile.period, 24), *measured, words.whole(profile.cases), *drifts]
@@ -100,7 +100,7 @@ class Periods(Section[Results]):
     def table(self) -> ReportTable:
         trend = self.results.trend
         profiles = trend.periods if trend else []
-        text = FindingText(lookup.leading(self.results), self.results)
+        text = FindingName(lookup.leading(self.results), self.results)
         noun = text.scale.noun.capitalize()
         headings = ["Period", "Verdict", noun, "Interval", "Cases", "Score drift", "Group drift"]
         tested = None
@@ -118,7 +118,7 @@ class Periods(Section[Results]):
     @property
     def other_breaches(self) -> ReportTable:
         found = [f for f in lookup.by_period(self.results) if f.verdict == "exceeds"]
-        texts = [FindingText(f, self.results) for f in found if f not in self._leading]
+        texts = [FindingName(f, self.results) for f in found if f not in self._leading]
         rows = [Row([text.heading, text.amount, text.span]) for text in texts[:MAX_PERIODS]]
         note = more(len(texts), MAX_PERIODS, "findings")
         caption = "Other findings that exceed their tolerance in one period"

@@ -7,7 +7,7 @@ from auditor.report.nodes import effects, records
 from auditor.report.nodes.finding_text import FindingText
 from auditor.report.nodes.sections.alternatives import AlternativesSection
 from auditor.report.nodes.sections.options import SEVERITY_WORDS, Options
-from auditor.report.sections.advice import SEVERITY_STATUS, over_periods, unresolved
+from auditor.report.sections.advice import SEVERITY_STATUS, advised, over_periods, unresolved
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Change
@@ -31,7 +31,9 @@ def helped(remedy: RemedyOutcome, results: Results) -> str | None:
 def conditions(remedy: RemedyOutcome) -> str:
     """Returns what must be settled before a remedy is used."""
     if remedy.reads_attribute:
-        legal = "It reads each case’s group when it decides, so ask counsel whether that is lawful."
+        legal = (
+            "It reads each person’s group when it decides, so ask counsel whether that is lawful."
+        )
     else:
         legal = (
             "It reads no protected attribute, but groups were used to choose it, so tell counsel."
@@ -86,7 +88,7 @@ def _change(moved: Change | None, scale: words.ValueFormat) -> str:
 
 class Remedies(Section[Results]):
     id = "remedies"
-    title = "What can be done"
+    title = "Options"
 
     @property
     def applies(self) -> bool:
@@ -95,7 +97,7 @@ class Remedies(Section[Results]):
     @property
     def lead(self) -> str:
         if remedy := records.recommended(self.results):
-            return f"The audit recommends one remedy. {remedy.description}"
+            return advised(remedy.description, self.results)
         if self.applies:
             return "No remedy is recommended."
         return f"No remedy is recommended. {self.results.recommendation.reason}"
@@ -212,6 +214,11 @@ class Remedies(Section[Results]):
         return ReportTable("What else each remedy moves", ["Measure", "Now", *shown], rows, 1, note)
 
     @property
+    def conditions(self) -> str | None:
+        remedy = records.recommended(self.results)
+        return conditions(remedy) if remedy else None
+
+    @property
     def drawbacks(self) -> list[str]:
         return drawbacks(self.results)[:8]
 
@@ -231,3 +238,28 @@ class Remedies(Section[Results]):
             (f"{title}.", f"Not tried: {words.small(reason).rstrip('.')}.")
             for title, reason in advice.skipped.items()
         ]
+
+
+class RemedyDetails(Section[Results]):
+    """The annex's part of the same."""
+
+    id = "options"
+    title = "Every remedy that was considered"
+
+    @property
+    def applies(self) -> bool:
+        return bool(self.results.recommendation.tried)
+
+    @property
+    def lead(self) -> str:
+        advice = self.results.recommendation
+        if not self.applies:
+            return words.joined(
+                "No remedy was tried.",
+                *(f"{title}: {why}." for title, why in advice.skipped.items()),
+            )
+        count = sum(each.candidates for each in advice.tried)
+        return (
+            f"The audit tried {words.count(count, 'candidate')}. Each remedy’s best is here,"
+            " unless it changes no decision."
+        )

@@ -4,7 +4,6 @@ from functools import cached_property
 
 from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
 from auditor.report.nodes import path_text, records
-from auditor.report.sections import number_of
 from auditor.report.text import words
 from auditor.results.audit import Results
 from auditor.results.explanations import CellShift, Representative, Shift
@@ -60,14 +59,7 @@ class Shifted(Section[Results]):
         ]
         if any(cell.solver_status != "optimal" for cell in shift.cells):
             parts.append("Where the solver did not finish, the choice started from an even spread.")
-        if self._in_body:
-            parts.append(f"The first histogram is in section {number_of('links')}.")
         return words.joined(*parts)
-
-    @property
-    def _in_body(self) -> bool:
-        mask = records.mask(self.results)
-        return bool(mask and mask.removed)
 
     @property
     def classes(self) -> dict[str, list[CellShift]]:
@@ -95,9 +87,7 @@ class Shifted(Section[Results]):
 
     @cached_property
     def histograms(self) -> list[Figure]:
-        """Those that the body does not show."""
-        labels = list(self.classes)
-        return [self.histogram(label) for label in (labels[1:] if self._in_body else labels[:1])]
+        return [self.histogram(label) for label in list(self.classes)[:2]]
 
     def most_moved(self, limit: int) -> list[Representative]:
         """Returns those that rose most and those that fell most, in equal numbers."""

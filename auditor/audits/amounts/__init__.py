@@ -1,0 +1,1 @@
+"""An audit of amounts: its registration, analyses, evidence and commands."""

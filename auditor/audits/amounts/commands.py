@@ -1,0 +1,125 @@
+"""Opening an audit of amounts, and what `check`, `apply`, `explain` and `trend` do for it."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from auditor.audits.amounts.evidence import StoredAmounts
+from auditor.audits.kind import Shipped
+from auditor.audits.naming import position_of
+from auditor.audits.nodes.applying import new_batch
+from auditor.audits.nodes.explaining import audited_kind, kept_links
+from auditor.audits.nodes.over_time import trend_over
+from auditor.audits.nodes.summary import lines_of
+from auditor.folder.tables import as_text
+from auditor.models.kinds.in_blocks import read_for
+from auditor.models.kinds.registry import kind_of
+from auditor.models.submitted import ModelKind
+from auditor.results.amounts import AmountExplanation, AmountPaths, AmountResults, ErrorShift
+from auditor.results.findings import Finding
+from auditor.results.periods import Trend
+from auditor.results.record import Skipped
+from auditor.spec.loader import Request
+from auditor.tasks.amounts.system import AmountSystem, in_units
+from auditor.tasks.amounts.task import AmountTask, as_one_output
+from auditor.tasks.amounts.usefulness import amount_model
+from auditor.tasks.nodes.system import System
+from auditor.work import Work
+
+
+@contextlib.contextmanager
+def _opened(kind: ModelKind, favourable: str | None, run_code: bool) -> Iterator[AmountTask]:
+    with contextlib.closing(kind):
+        kind, source = read_for(kind, run_code=run_code)
+        source = kind.oriented(source) if run_code else source
+        yield replace(AmountTask.of(source, kind, kind.request.spec.seed), favourable=favourable)
+
+
+def amount_task(
+    request: Request, run_code: bool = True
+) -> contextlib.AbstractContextManager[AmountTask]:
+    """The spec's data, read and split. Whatever the model starts is stopped afterwards."""
+    return _opened(kind_of(as_one_output(request)), request.spec.data.favourable, run_code)
+
+
+def summary(task: AmountTask, trust_code: bool) -> list[str]:
+    def described(system: System) -> str:
+        model = amount_model(system.submitted, task.held_out(system, Work()).cases, task.favourable)
+        error = "" if model.error is None else f" Its errors are {model.error:,.4g} on average."
+        return " ".join(
+            [f"{model.design}. Its mean amount is {model.mean:,.4g}.{error}", *model.notes]
+        )
+
+    return lines_of(task, trust_code, described, task.favourable)
+
+
+def amounts(shipped: Shipped, request: Request) -> dict[str, Any]:
+    """A row for each scored node: its amounts, and the group that the remedy read."""
+    with new_batch(shipped, as_one_output(request)) as read:
+        submitted = in_units(read.submitted, shipped.signature.scale)
+        system = AmountSystem(
+            submitted,
+            read.graph,
+            read.training_graph,
+            read.classes,
+            read.groupings,
+            submitted.outputs,
+        )
+        if shipped.signature.scores:
+            shipped.signature.scores.check_numbers(
+                system.amounts[: system.graph.scored], "The amount"
+            )
+        changed = shipped.candidate.apply(system) if shipped.candidate else system
+    groups = np.full(system.graph.links.size, "", dtype=object)
+    for grouping in system.groupings:
+        groups = as_text([*grouping.names, ""])[grouping.codes]
+    rows = {
+        "node": as_text(system.graph.ids),
+        "submitted": system.amounts,
+        "recommended": changed.amounts,
+        "group": groups,
+    }
+    return {name: values[: system.graph.scored] for name, values in rows.items()}
+
+
+def explain_node(
+    folder: Path, results: AmountResults, request: Request, name: str
+) -> AmountExplanation:
+    """One node's amount, and the paths by which the mask moves it."""
+    from auditor.explanations.amounts import amount_paths  # this imports torch
+
+    kind = audited_kind(folder, results, as_one_output(request))
+    with _opened(kind, results.model.favourable, run_code=True) as task:
+        graph = task.dataset.graph
+        node = position_of(name, graph.ids[: graph.scored], task.source.ids, folder, results)
+        system = task.submit(Work())
+        grouping = task.requirements[results.leading].grouping
+        paths: AmountPaths | Skipped
+        if isinstance(results.shift, ErrorShift):
+            masked = system.keeping(kept_links(folder, graph))
+            (paths,) = amount_paths(
+                request.spec.explanations, system, masked, np.array([node]), grouping
+            )
+        else:
+            paths = results.shift
+    truth = task.source.labels.amounts
+    amount, label = (
+        None if np.isnan(each) else each
+        for each in (system.amounts[node], np.nan if truth is None else truth[node])
+    )
+    return AmountExplanation(
+        node=graph.ids[node], group=grouping.name_of(node), amount=amount, label=label, paths=paths
+    )
+
+
+def over_time(audits: dict[str, tuple[Path, AmountResults, int]]) -> tuple[Trend, list[Finding]]:
+    read = {
+        period: (StoredAmounts.of(folder, results).held_out(), at)
+        for period, (folder, results, at) in audits.items()
+    }
+    _, latest, at = list(audits.values())[-1]
+    return trend_over(read, latest.findings[at])

@@ -1,0 +1,86 @@
+"""A correction for each group: one sum, added to every member's amount."""
+
+import warnings
+
+import numpy as np
+
+from auditor.measures.amounts import AMOUNT, BIAS_GAP, MEAN_GAP
+from auditor.remedies.amounts.remedy import AmountRemedy
+from auditor.remedies.candidate import Candidate, Proposal
+from auditor.remedies.nodes.cutoffs import may_read
+from auditor.results.record import Skipped
+from auditor.spec.schema import Spec
+from auditor.statistics.mean_comparisons import MeanComparisons
+from auditor.tables.column import same_value
+from auditor.tasks.amounts.system import AmountSystem
+from auditor.tasks.nodes.development import Development
+
+SHARES = (0.5, 0.75, 1.0)
+MOST_DESCRIBED = 4
+
+
+class Corrections(Candidate):
+    """What is added for each group. A case whose group is not listed keeps its amount."""
+
+    added: dict[str, float]
+
+    def apply(self, system: AmountSystem) -> AmountSystem:
+        grouping = next(each for each in system.groupings if each.by == self.groups[0].by)
+        names = list(self.added) if self.groups[0].protected else grouping.names
+        saved = {same_value(name): value for name, value in self.added.items()}
+        if unseen := [name for name in names if same_value(name) not in saved]:
+            warnings.warn(
+                f"The remedy has no correction for {', '.join(unseen[:8])}.", stacklevel=1
+            )
+        added = np.array([*(saved.get(same_value(name), 0) for name in names), 0])
+        return system.giving(system.amounts + added[grouping.codes])
+
+    def describe(self, changed: AmountSystem) -> str:
+        group = self.groups[0]
+        moves = [
+            f"{'add' if value > 0 else 'take off'} {abs(value):,g} for"
+            f" {changed.nouns.members(group.by, group.threshold, name)}"
+            for name, value in self.added.items()
+            if value
+        ]
+        rest = f", with {len(moves) - MOST_DESCRIBED} more" if len(moves) > MOST_DESCRIBED else ""
+        return f"Keep the model, and {' and '.join(moves[:MOST_DESCRIBED]) or 'add nothing'}{rest}."
+
+
+class Correction(AmountRemedy):
+    name = "group_correction"
+    title = "A correction for each group"
+    candidate = Corrections
+
+    def by_default(self, spec: Spec) -> bool:
+        return super().by_default(spec) and any(may_read(group, spec) for group in spec.groups)
+
+    def propose(self, system: AmountSystem, development: Development) -> Proposal | Skipped:
+        target = development.targets[0]
+        grouping = target.grouping
+        group = development.spec.groups[system.groupings.index(grouping)]
+        if not may_read(group, development.spec):
+            return Skipped(
+                reason="it would read an attribute that is estimated, or that it may not"
+            )
+        if grouping.threshold is not None:  # new data has another median
+            group = group.model_copy(update={"threshold": grouping.threshold, "quantile": None})
+        sample = development.validation.sample(system.outputs, target)
+        compared = MeanComparisons(sample, BIAS_GAP if target.measure.needs_outcomes else MEAN_GAP)
+        if not compared.pairs:
+            return Skipped(reason="the validation cases show too little of each group")
+        (fitted,) = compared.fitted
+        means = fitted.estimates[-1].means
+        large = ~fitted.small
+        aims = [np.average(means[large], weights=fitted.sizes[large])]
+        if side := sample.worse_side(AMOUNT):  # first, all are brought to the best-served group
+            aims.insert(0, means[large].max() if side == "low" else means[large].min())
+        candidates: list[Candidate] = []
+        for rank, aim in enumerate(aims):
+            for share in SHARES:
+                added = [float(f"{value:.3g}") for value in share * (aim - means) * large]
+                own = dict(zip(grouping.names, added, strict=True))
+                candidates.append(
+                    Corrections(name=f"{share:.0%}", size=rank + share, groups=[group], added=own)
+                )
+        return Proposal(candidates)

@@ -1,0 +1,76 @@
+"""The paper's mask, and the link rule, for amounts: errors take the place of classes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from auditor.measures.amounts import AMOUNT, FAVOURED
+from auditor.remedies.amounts.mask_target import AmountTarget
+from auditor.remedies.amounts.remedy import AmountRemedy
+from auditor.remedies.amounts.rescoring import blended
+from auditor.remedies.nodes.edge_mask import EdgeMask
+from auditor.remedies.nodes.link_rule import LinkRule
+from auditor.remedies.nodes.mask_loss import fitted_nodes
+from auditor.remedies.trial import Trial
+from auditor.results.record import Skipped
+from auditor.statistics.amounts import design
+from auditor.statistics.mean_comparisons import unexplained
+from auditor.tasks.amounts.requirement import AmountRequirement
+from auditor.tasks.amounts.system import AmountSystem
+from auditor.tasks.nodes.cohort import Requirement
+from auditor.tasks.nodes.development import Development
+
+BANDS = 5
+
+
+def amount_target(requirement: Requirement, development: Development) -> AmountTarget | Skipped:
+    """What removing links should achieve, with estimates in place of the true amounts."""
+    from auditor.remedies.amounts import mask_objective  # noqa: F401  (it imports torch)
+
+    system = development.submitted
+    assert isinstance(system, AmountSystem) and isinstance(requirement, AmountRequirement)
+    if not system.graph.links.removable.any():
+        return Skipped(reason="the graph has no links to remove")
+    if isinstance(blend := blended(system, development), Skipped):
+        return blend
+    nodes = fitted_nodes(requirement, development)
+    nodes = nodes[requirement.grouping.codes[nodes] >= 0]
+    groups = requirement.grouping.codes[nodes]
+    members = (groups[:, None] == np.unique(groups)).astype(float)
+    if members.shape[1] < 2:
+        return Skipped(reason="there are too few cases in each group to fit it to")
+    apart = members
+    if factors := requirement.factors:
+        apart = unexplained(members, design(factors.values[nodes], factors.numeric)) + members.mean(
+            axis=0
+        )
+    estimates = blend.standardised(system)[nodes]
+    offset, one = system.standardised(np.array([[0.0], [1.0]]))
+    kind = requirement.measure.kinds[0]
+    return AmountTarget(
+        nodes=nodes,
+        estimates=estimates,
+        groups=groups,
+        bands=np.searchsorted(np.quantile(estimates, np.arange(1, BANDS) / BANDS), estimates),
+        contrasts=apart @ np.linalg.pinv(apart.T @ apart),
+        kind=AMOUNT if kind == FAVOURED else kind,
+        slope=one - offset,
+        offset=offset,
+    )
+
+
+class AmountMask(AmountRemedy, EdgeMask):
+    def target(self, requirement: Requirement, development: Development) -> AmountTarget | Skipped:
+        return amount_target(requirement, development)
+
+    def rated(self, trial: Trial, development: Development) -> Trial:
+        """The mask explains whatever is recommended, so it answers to the primary criterion."""
+        return replace(trial, merit=-trial.widening[0][:1], objection=trial.over_budget)
+
+
+class AmountLinkRule(AmountRemedy, LinkRule):
+    def target(self, requirement: Requirement, development: Development) -> AmountTarget | Skipped:
+        return amount_target(requirement, development)
+
+    def rated(self, trial: Trial, development: Development) -> Trial:
+        return trial

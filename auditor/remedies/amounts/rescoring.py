@@ -1,0 +1,165 @@
+"""Rescoring amounts: a blend of the model's with what a case's record and its neighbours say."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import PrivateAttr
+
+from auditor.codes import NONE
+from auditor.errors import InputError
+from auditor.graph.encoder import column_of
+from auditor.graph.graph import TRAIN
+from auditor.remedies.amounts.remedy import AmountRemedy
+from auditor.remedies.candidate import Candidate, Proposal
+from auditor.remedies.nodes.link_inputs import lent
+from auditor.remedies.nodes.own_record import MOST_ROWS, OwnRecord, fit_own_amounts, usable_columns
+from auditor.remedies.nodes.rescoring import FOLDS, barred_columns, why_not_rescored
+from auditor.remedies.nodes.rescoring_views import thinness
+from auditor.results.record import Skipped
+from auditor.tasks.amounts.system import AmountSystem
+from auditor.tasks.amounts.usefulness import leaks
+from auditor.tasks.classes.estimated_labels import neighbour_mean
+from auditor.tasks.nodes.development import Development
+
+PRIOR_STRENGTH = 2.0
+SHARES = (0.5, 1.0)
+
+
+def _views(system: AmountSystem, own: np.ndarray) -> dict[str, np.ndarray]:
+    """Each a standardised amount for every node, and then the same by how thinly it is linked."""
+    views = {"model": system.standardised(), "own": own, "constant": np.ones(len(own))}
+    links = system.graph.links
+    if not links.count:
+        return views
+    if system.submitted.model is not None:
+        views["alone"] = system.standardised(system.logits_alone)
+    around = neighbour_mean(links) @ lent(links, np.stack([views["model"], own], axis=1))
+    views |= {"neighbours": around[:, 0], "neighbours_own": around[:, 1]}
+    return views | {f"{name}, thin": view * thinness(system) for name, view in views.items()}
+
+
+class Blended(Candidate):
+    """The new standardised amount is the sum of the views, each times its weight."""
+
+    record: OwnRecord
+    weights: dict[str, float]
+    share: float  # of the way from the model's amount to that
+    least: float | None = None  # below which no amount is put
+
+    _unseen: tuple[np.ndarray, np.ndarray] | None = PrivateAttr(None)
+
+    @property
+    def reads_training_graph(self) -> bool:
+        return True
+
+    def _towards(self, system: AmountSystem, standardised: np.ndarray) -> AmountSystem:
+        scale = system.submitted.scale
+        amounts = system.amounts + self.share * (
+            scale.centre + scale.width * standardised - system.amounts
+        )
+        return system.giving(amounts if self.least is None else np.maximum(amounts, self.least))
+
+    def standardised(self, system: AmountSystem) -> np.ndarray:
+        views = _views(system, self.record.scores(system.training_graph.features)[:, 0])
+        if set(self.weights) - set(views):
+            raise InputError("This rescoring was fitted with the links and the model itself.")
+        return np.sum([weight * views[name] for name, weight in self.weights.items()], axis=0)
+
+    def apply(self, system: AmountSystem) -> AmountSystem:
+        return self._towards(system, self.standardised(system))
+
+    def as_judged(self, system: AmountSystem, applied: AmountSystem) -> AmountSystem:
+        if self._unseen is None:
+            return applied
+        standardised = system.standardised()
+        standardised[self._unseen[0]] = self._unseen[1]
+        return self._towards(system, standardised)
+
+    def describe(self, changed: AmountSystem) -> str:
+        also = (
+            " and less to who they are linked to"
+            if self.weights.get("neighbours_own", 0) < 0
+            else ""
+        )
+        return (
+            f"Keep the model, and for every {changed.nouns.case} give more weight to their own"
+            f" record{also}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Known:
+    """The validation cases whose true amount is known, with that standardised."""
+
+    nodes: np.ndarray
+    amounts: np.ndarray
+    folds: np.ndarray
+
+
+def _weights(views: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    """Least squares, drawn towards the first view alone."""
+    pull = PRIOR_STRENGTH * np.eye(views.shape[1])
+    return np.linalg.solve(views.T @ views + pull, views.T @ amounts + pull[0])
+
+
+def blended(system: AmountSystem, development: Development) -> Blended | Skipped:
+    """Returns the best estimate of each case's true amount that reads no label and no attribute."""
+    cases = development.validation.subset(development.validation.labels != NONE)
+    if (reason := why_not_rescored(system, development, len(cases))) or cases.amounts is None:
+        return Skipped(reason=reason or "no true amounts are known")
+    scale = system.submitted.scale
+    folds = np.unique(cases.clusters, return_inverse=True)[1] % FOLDS
+    known = _Known(cases.nodes, (cases.amounts - scale.centre) / scale.width, folds)
+    record, own = _own_record(system, development, known)
+    views = _views(system, own)
+    rows = np.stack([view[known.nodes] for view in views.values()], axis=1).astype(float)
+    unseen = np.empty(len(rows))
+    for fold in np.unique(folds):
+        others = folds != fold
+        unseen[~others] = rows[~others] @ _weights(rows[others], known.amounts[others])
+    weights = dict(zip(views, _weights(rows, known.amounts).round(5).tolist(), strict=True))
+    least = 0 if cases.amounts.min() >= 0 else None
+    candidate = Blended(name="Blend", record=record, weights=weights, share=1, least=least)
+    candidate._unseen = known.nodes, unseen
+    return candidate
+
+
+def _own_record(
+    system: AmountSystem, development: Development, known: _Known
+) -> tuple[OwnRecord, np.ndarray]:
+    """Returns the regression, and its answers, none of which a validation case has taught."""
+    graph = system.training_graph
+    scale = system.submitted.scale
+    seen = np.full(graph.links.size, np.nan)
+    rows = development.known.nodes(TRAIN)[:MOST_ROWS]
+    has_training = len(rows) > 0
+    if development.known.amounts is not None and has_training:
+        seen[rows] = (development.known.amounts[rows] - scale.centre) / scale.width
+    else:
+        rows = known.nodes
+        seen[rows] = known.amounts
+    leaking = [column_of(each.feature) for each in leaks(graph, seen)]
+    columns = usable_columns(graph, barred_columns(development, leaking))
+    record = development.work.run(fit_own_amounts, graph.features[rows], columns, seen[rows])
+    own = record.scores(graph.features)[:, 0]
+    for fold in () if has_training else np.unique(known.folds):
+        others, inside = rows[known.folds != fold], rows[known.folds == fold]
+        without = fit_own_amounts(graph.features[others], columns, seen[others])
+        own[inside] = without.scores(graph.features[inside])[:, 0]
+    return record, own
+
+
+class AmountRescoring(AmountRemedy):
+    name = "rescoring"
+    title = "Rescoring"
+    candidate = Blended
+    adds_information = True
+    activity = "Rescoring"
+
+    def propose(self, system: AmountSystem, development: Development) -> Proposal | Skipped:
+        whole = blended(system, development)
+        if isinstance(whole, Skipped):
+            return whole
+        if not len(whole.record.columns):
+            return Skipped(reason="there are no features, apart from the groups")
+        return Proposal([whole.model_copy(update={"share": each, "size": each}) for each in SHARES])

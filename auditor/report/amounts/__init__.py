@@ -1,0 +1,1 @@
+"""The report on a model that gives amounts."""

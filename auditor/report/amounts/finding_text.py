@@ -1,0 +1,107 @@
+"""What a finding on amounts means, in words."""
+
+from auditor.report.sections.paper import Chart
+from auditor.report.text import lookup, words
+from auditor.report.text.finding_name import FindingName
+from auditor.results.amounts import AmountResults
+from auditor.results.scope import GroupingProfile
+
+TITLES = {
+    "amount": "The mean amount that the model gives",
+    "error": "How far the model is above the true amount, on average",
+    "error_size": "How far the model is from the true amount, on average",
+    "favoured": "How many are on the favourable side of the median amount",
+}
+
+
+def in_unit(results: AmountResults) -> words.ValueFormat:
+    return words.ValueFormat(False, "amount", results.about.unit)
+
+
+class AmountFinding(FindingName[AmountResults]):
+    @property
+    def profile(self) -> GroupingProfile:
+        return words.profile_of(self.results.scope, self.finding.grouping)
+
+    @property
+    def means(self) -> dict[str, float]:
+        """The two groups' means as they were compared, the one that is worse off first."""
+        if (pair := self.finding.lead) is None:
+            return {}
+        values = pair.adjusted or (pair.low_rate.value or 0, pair.high_rate.value or 0)
+        both = list(zip((pair.low, pair.high), values, strict=True))
+        return dict(both if self.finding.worse_off == pair.low else both[::-1])
+
+    def _figure(self, value: float) -> str:
+        assert self.finding.lead is not None
+        kind = self.finding.lead.kind
+        return (
+            words.in_100(min(max(value, 0), 1))
+            if kind == "favoured"
+            else in_unit(self.results).amount(value, signed=kind == "error")
+        )
+
+    @property
+    def who(self) -> str:
+        finding = self.finding
+        if finding.lead is None:
+            return f"This cannot be said: {finding.reason}."
+        (first, own), (second, theirs) = self.means.items()
+        these, those = self.members(first), self.members(second)
+        money = in_unit(self.results).amount
+        alike = f" with the same {self.strata}" if finding.given else ""
+
+        def off(error: float) -> str:
+            return f"{money(abs(error))} too {'high' if error >= 0 else 'low'}"
+
+        told = {
+            "amount": (
+                f"on average, the model gives {these} {money(abs(own - theirs))}"
+                f" {'more' if own > theirs else 'less'} than {those}{alike}."
+            ),
+            "error": (
+                f"on average, the model is {off(own)} for {these}, and {off(theirs)} for"
+                f" {those}{alike}."
+            ),
+            "error_size": (
+                f"the model misses the true amount by {money(own)} on average for {these}, and by"
+                f" {money(theirs)} for {those}{alike}."
+            ),
+            "favoured": (
+                f"among {these}, {self._figure(own)} are on the favourable side of the median"
+                f" amount. Among {those}{alike} it is {self._figure(theirs)}."
+            ),
+        }[finding.lead.kind]
+        when = f"in {lookup.part(finding)}, " if finding.is_part else ""
+        return words.joined(
+            words.capital(when + told),
+            None if finding.decisive else "The difference could be chance.",
+        )
+
+    @property
+    def in_full(self) -> str:
+        raw = self.finding.unadjusted
+        unadjusted = raw and (
+            f"Without allowing for {self.strata}, it is {self.scale.amount(raw.value)}"
+            f" ({self.scale.span(raw.interval)})."
+        )
+        figures = (
+            f"The {self.scale.noun} is {self.amount} (plausibly {self.span}), and may be"
+            f" {self.tolerance}."
+        )
+        return words.joined(
+            self.who,
+            figures if self.finding.interval else None,
+            unadjusted or None,
+            self.estimation,
+        )
+
+    @property
+    def chart(self) -> Chart | None:
+        if (pair := self.finding.lead) is None:
+            return None
+        values = {
+            words.group(name, self.profile): (mean, self._figure(mean))
+            for name, mean in self.means.items()
+        }
+        return Chart.of(TITLES[pair.kind] + (", like for like" if pair.adjusted else ""), values)

@@ -1,0 +1,122 @@
+"""Who a classifier harms, in the owner's words for people and for decisions."""
+
+from dataclasses import dataclass
+
+from auditor.report.nodes.finding_text import FindingText, compared
+from auditor.report.sections.paper import Chart
+from auditor.report.text import lookup, words
+from auditor.results.audit import Results
+from auditor.results.findings import Comparison
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """What the model's decisions are called. Each name follows the word "were"."""
+
+    results: Results
+
+    def given(self, label: str | None) -> str:
+        stated = {name.casefold(): word for name, word in self.results.about.decisions.items()}
+        word = stated.get((label or "").casefold())
+        return words.clipped(word, 30) if word else f"judged {words.quoted(label, 30)}"
+
+    def other(self, label: str | None) -> str | None:
+        """Returns the only other outcome, if there are two."""
+        classes = self.results.scope.classes
+        return next(each for each in classes if each != label) if len(classes) == 2 else None
+
+    def withheld(self, label: str | None) -> str:
+        other = self.other(label)
+        return f"not {self.given(label)}" if other is None else self.given(other)
+
+    @property
+    def favoured(self) -> str:
+        return (
+            self.given(self.results.scope.favourable)
+            if self.results.about.decisions
+            else "favoured"
+        )
+
+    @property
+    def unfavoured(self) -> str:
+        return (
+            self.withheld(self.results.scope.favourable)
+            if self.results.about.decisions
+            else "refused"
+        )
+
+
+@dataclass(frozen=True)
+class Harm:
+    """A finding's leading comparison, told as how often something befalls each group."""
+
+    text: FindingText
+    pair: Comparison
+
+    @property
+    def _order(self) -> list[tuple[str, float]]:
+        """Each group's name and its rate of the event, the one that is worse off first."""
+        pair = self.pair
+        rates = [1 - rate if self._is_shortfall else rate for rate in compared(pair)]
+        both = list(zip((pair.low, pair.high), rates, strict=True))
+        return both[::-1] if self.text.finding.worse_off == pair.high else both
+
+    @property
+    def _is_shortfall(self) -> bool:
+        """Whether the event that is told is the lack of what the rate counts."""
+        told_by_lack = self.pair.kind in ("tpr", "fpr", "selection", "accuracy")
+        return told_by_lack and self.text.finding.worse_off == self.pair.low
+
+    @property
+    def _among_and_event(self) -> tuple[str, str]:
+        """Who is counted, and what befalls them."""
+        label = self.pair.label
+        decisions = Decisions(self.text.results)
+        has_it = f" whose outcome was {words.quoted(label, 30)}"
+        other = decisions.other(label)
+        lacks_it = (
+            f" whose outcome was {'not ' * (other is None)}{words.quoted(other or label, 30)}"
+        )
+        given, withheld = decisions.given(label), decisions.withheld(label)
+        found = {
+            "tpr": [(has_it, f"rightly {given}"), (has_it, f"wrongly {withheld}")],
+            "fpr": [(lacks_it, f"wrongly {given}"), (lacks_it, withheld)],
+            "selection": [("", given), ("", withheld)],
+            "accuracy": [("", "judged rightly"), ("", "judged wrongly")],
+            "precision": [(f" who were {given}", "judged rightly")],
+            "outcome": [(" at the same score", f"found to be {words.quoted(label, 30)}")],
+        }
+        return found.get(self.pair.kind, [("", "counted")])[self._is_shortfall]
+
+    @property
+    def sentences(self) -> str:
+        text = self.text
+        finding = text.finding
+        (worse, own), (better, theirs) = self._order
+        among, event = self._among_and_event
+        when = f"in {lookup.part(finding)}, " if finding.is_part else ""
+        alike = "like for like, " if finding.given and finding.stratum is None else ""
+        about = "an estimated " if finding.estimation else ""
+        first = (
+            f"{when}{alike}among {text.members(worse)}{among}, {about}{words.in_100(own)} were"
+            f" {event}."
+        )
+        second = f"Among {text.members(better)} it was {words.in_100(theirs)}."
+        more = None
+        if finding.verdict == "exceeds" and (excess := text.excess):
+            more = (
+                "In this test, that is"
+                f" {words.count(excess, *(f'more {each}' for each in text.results.things))}"
+                f" {event}."
+            )
+        chance = None if text.sure or own == theirs else "The difference could be chance."
+        return words.joined(words.capital(first), second, more, chance)
+
+    @property
+    def chart(self) -> Chart:
+        among, event = self._among_and_event
+        values = {
+            words.group(name, self.text.profile): (rate, words.in_100(rate))
+            for name, rate in self._order
+        }
+        return Chart.of(f"{words.capital(self.text.things)}{among}: how many were {event}", values)

@@ -1,0 +1,56 @@
+"""What a file needs to say of the rows, of protected attributes, and of the outcomes."""
+
+from auditor.report.text import words
+from auditor.results.attributes import untested
+from auditor.results.audit import NodeAudit
+from auditor.results.scope import Scope
+
+
+def features_used(scope: Scope) -> str | None:
+    """Returns the protected attributes that the model is given, if any."""
+    grouped = [name for each in scope.groupings for name in each.used_as_feature]
+    names = [
+        words.quoted(name, 24) for name in dict.fromkeys([*grouped, *scope.protected_features])
+    ]
+    return (
+        f"The model is given {words.listed(names, 2)}, which may be protected: ask counsel."
+        if names
+        else None
+    )
+
+
+def protected_attributes(results: NodeAudit) -> str:
+    """Returns those that were not tested, and those that are features. Empty if neither matters."""
+    by = [
+        [g.grouping] if isinstance(g.grouping, str) else g.grouping for g in results.scope.groupings
+    ]
+    missing = untested(name for each in by for name in each) if results.decides_on_people else []
+    not_tested = f"Not tested: {words.listed(missing, 5)}." if missing else None
+    return words.joined(not_tested, features_used(results.scope))
+
+
+def outcomes_of_refused(results: NodeAudit) -> str:
+    """Returns how the outcomes of those who were refused are known. Empty if nobody is refused."""
+    if results.scope.favourable is None or not results.scope.has_labels:
+        return ""
+    if "outcomes" in results.about.attested:
+        return "The owner attests that they were observed."
+    if any(each.reason == "assumed_outcome" for f in results.findings for each in f.doubts):
+        return "They look assumed, and not observed, so they were set aside."
+    if (missing := results.missing_outcomes) and missing.follow_decision:
+        return "They are missing more often than others’, and the findings allow for that."
+    return (
+        "They are taken as the data gives them. The owner has not said how they came to be known."
+    )
+
+
+def rows_picked(scope: Scope) -> str | None:
+    """Returns the rows that were audited, if not all."""
+    if (where := scope.where) is None:
+        return None
+    conditions = []
+    for name, values in where.values.items():
+        listed = words.listed([words.clipped(value, 24) for value in values], 3, "or")
+        conditions.append(f"{words.clipped(name, 24)} is {listed}")
+    rows = f"{where.rows:,} of {where.total:,}"
+    return f"Only the rows where {words.listed(conditions)} were audited: {rows}."

@@ -1,0 +1,255 @@
+"""Page 1: a decision paper of at most 350 words. A task's page gives it the particulars."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from auditor.report.layout.blocks import Picture, ReportTable
+from auditor.report.sections import doubts, number_of
+from auditor.report.sections.advice import Advice
+from auditor.report.text import lookup, words
+from auditor.report.text.finding_name import FindingName
+from auditor.results.attributes import untested
+from auditor.results.audit import Audit
+from auditor.results.findings import Finding
+
+MOST_WORDS = 305  # which leaves room for the title, the headings and the chart's numbers
+ROOMY_LETTERS = 1750
+OPINIONS = {"exceeds": "Breach found", "within": "No breach found"}
+NO_OPTIONS = ReportTable("", [], [])
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One group's figure. `width` is in percent."""
+
+    name: str
+    width: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    bars: list[Bar]
+
+    @classmethod
+    def of(cls, title: str, values: dict[str, tuple[float, str]]) -> "Chart":
+        """From each group's name to its figure, as a number and in words. The harmed is first."""
+        longest = max(abs(number) for number, _ in values.values()) or 1
+        bars = [
+            Bar(words.capital(words.clipped(name, 34)), f"{100 * abs(number) / longest:.1f}", text)
+            for name, (number, text) in values.items()
+        ]
+        return cls(title, bars)
+
+
+@dataclass(frozen=True)
+class Particulars:
+    """What only a task can say. `gaps` are the things that it could not assess."""
+
+    harm: str
+    chart: Chart | None = None
+    picture: Picture | None = None  # in place of the chart
+    why: str | None = None
+    options: ReportTable = NO_OPTIONS
+    gaps: tuple[str | None, ...] = ()
+
+
+class Answers(Protocol):
+    """What the paper takes from a task's page."""
+
+    @property
+    def results(self) -> Audit: ...
+    @property
+    def status(self) -> str: ...
+    @property
+    def primary(self) -> Finding: ...
+    @property
+    def failure(self) -> str | None: ...
+    @property
+    def advice(self) -> Advice | None: ...
+    @property
+    def onset(self) -> str | None: ...
+    @property
+    def restriction(self) -> str | None: ...
+    @property
+    def on_the_model(self) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class DecisionPaper:
+    """Page 1's texts, in their order."""
+
+    question: str
+    opinion: str
+    decision: str
+    doubt: str | None
+    harm_heading: str
+    harm: str
+    chart: Chart | None
+    picture: Picture | None
+    why: str | None
+    options: ReportTable
+    not_assessed: str
+
+    @property
+    def text(self) -> str:
+        chart = [self.chart.title, *(each.name for each in self.chart.bars)] if self.chart else []
+        cells = [str(cell) for row in self.options.rows for cell in row.cells]
+        table = [*self.options.headings, *cells, self.options.note] if cells else []
+        parts = [self.question, self.opinion, self.decision, self.doubt, self.harm, self.why]
+        return words.joined(*parts, *chart, *table, self.not_assessed)
+
+    @property
+    def density(self) -> str:
+        """The style in which this much text fits on the page."""
+        return "snug" if len(self.text) > ROOMY_LETTERS - 250 * bool(self.picture) else ""
+
+
+def decision_paper(page: Answers, text: FindingName, own: Particulars) -> DecisionPaper:
+    """Returns the paper. Where it is too long, what matters least is left to later pages."""
+    results = page.results
+    shows_harm = page.primary.verdict == "exceeds"
+    paper = DecisionPaper(
+        question=_question(results),
+        opinion="The model is not shown to work"
+        if page.failure
+        else OPINIONS.get(page.status, "Cannot say"),
+        decision=_decision(page),
+        doubt=_doubt(page, in_full=True),
+        harm_heading="Who is harmed" if shows_harm else "What was found",
+        harm=words.joined(own.harm, _against_limit(text), _other_findings(page)),
+        chart=None if own.picture else own.chart,
+        picture=own.picture,
+        why=own.why,
+        options=own.options,
+        not_assessed=words.joined(page.restriction, *own.gaps, _untested(results)),
+    )
+    rest = f"Section {number_of('answers')} lists what was not assessed."
+    shorter: list[dict] = [
+        {"options": replace(own.options, rows=own.options.rows[:3])},
+        {"doubt": _doubt(page, in_full=False)},
+        {"options": replace(own.options, rows=own.options.rows[:2])},
+        {"not_assessed": words.joined(page.restriction, rest)},
+        {"why": None},
+        {"options": NO_OPTIONS},
+        {"question": _question(results, briefly=True)},
+        {"chart": None},
+    ]
+    for change in shorter:
+        if len(paper.text.split()) > MOST_WORDS:
+            paper = replace(paper, **change)
+    return paper
+
+
+def _question(results: Audit, *, briefly: bool = False) -> str:
+    about = results.about
+    model = words.quoted(about.model, 70) if about.model else "this model"
+    question = f"To decide: whether {model} may be used."
+    if briefly:
+        return question
+    purpose = (
+        about.purpose
+        and f"What it does: {words.small(words.clipped(about.purpose, 130)).rstrip('.')}."
+    )
+    baseline = "The audit trained it as a stand-in, so a model in use may differ."
+    return words.joined(question, purpose, baseline if results.access == "trained" else None)
+
+
+def _decision(page: Answers) -> str:
+    """Returns the recommended decision, with its conditions."""
+    results = page.results
+    if page.failure:
+        return f"Do not approve. {page.failure}, so nothing here counts as a pass."
+    if page.status == "within":
+        return "Approve, on the tests below. Audit again when the model or the data changes."
+    opening = (
+        "Do not approve as it stands." if page.status == "exceeds" else "Do not record a pass."
+    )
+    return f"{opening} {_condition(page, results)}"
+
+
+def _condition(page: Answers, results: Audit) -> str:
+    if (advice := page.advice) and results.recommendation.contradiction:
+        return (
+            "Option A was chosen beforehand, but the test did not bear it out: test it again"
+            " before adopting it."
+        )
+    if advice and not page.primary.is_part:
+        after = [advice.after, *lookup.findings(results, "recommended")]
+        if all(each.verdict == "within" for each in after):
+            return "Approve once option A is in place: with it, every finding is within its limit."
+        return (
+            "Adopt option A. It is not shown to bring everything within the limits, so approve only"
+            " if the owner justifies the rest in writing."
+        )
+    if page.status == "exceeds" and page.onset:
+        return f"The owner should find what changed in {page.onset}, and undo or justify it."
+    if page.status == "exceeds":
+        return (
+            "No remedy can be advised, so the owner must narrow the gap or justify it in writing."
+        )
+    if any(each.doubts for each in lookup.findings(results)):
+        return "Settle the doubt below, and audit again."
+    return "Audit again with more data, or have the owner accept the uncertainty in writing."
+
+
+def _doubt(page: Answers, *, in_full: bool) -> str | None:
+    """Returns the gravest doubt with what would settle it, and names the others."""
+    told = [
+        each
+        for each in doubts.told(page.results)
+        if not (page.failure and each.doubt.kind == "not_useful")
+    ]
+    on_model = page.on_the_model[:1] if in_full else []
+    if not told:
+        return words.joined(*on_model) or None
+    first, *others = told
+    text = first.text
+    if not in_full:
+        text = (
+            f"In doubt, as {doubts.BECAUSE[first.doubt.kind]}. To settle it:"
+            f" {words.small(first.settled_by)}"
+        )
+    rest = None
+    if others:
+        rest = f"Section {number_of('affected')} gives {words.count(len(others), 'more doubt')}."
+    return words.joined(*on_model, text, rest)
+
+
+def _against_limit(text: FindingName) -> str | None:
+    finding = text.finding
+    if finding.interval is None:
+        return None
+    scale = text.scale
+    measure = f"The {scale.noun} is"
+    if finding.lead != finding.worst:
+        measure = f"The worst {scale.noun}, of {finding.comparisons:,}, is"
+    whose = "The default limit" if finding.default_tolerance else "The limit"
+    return f"{measure} {text.amount} (plausibly {text.span}). {whose} is {text.tolerance}."
+
+
+def _other_findings(page: Answers) -> str | None:
+    """Returns the worst of the other findings, if any is no pass."""
+    results = page.results
+    found = [*lookup.findings(results), *lookup.breaches_in_parts(results)]
+    others = [each for each in found if each.subject_matter != page.primary.subject_matter]
+    for verdicts, opening in (
+        (["exceeds"], "Also in breach"),
+        (["inconclusive", "not_assessable"], "Undecided"),
+    ):
+        titles = [
+            FindingName(each, results).whole.title for each in others if each.verdict in verdicts
+        ]
+        if titles:
+            return f"{opening}: {words.listed(list(dict.fromkeys(titles)), 1)}."
+    return None
+
+
+def _untested(results: Audit) -> str:
+    by = [[f.grouping] if isinstance(f.grouping, str) else f.grouping for f in results.findings]
+    columns = list(dict.fromkeys(name for each in by for name in each))
+    tested = words.listed([words.grouping(name, results.nouns) for name in columns], 3)
+    missing = untested(columns) if results.decides_on_people else []
+    only = f"Groups were compared only by {tested}"
+    return f"{only}, and not by {words.listed(missing, 5, 'or')}." if missing else f"{only}."

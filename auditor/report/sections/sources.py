@@ -1,0 +1,44 @@
+"""The sources of a gap, in words and as a figure, for any node task."""
+
+from auditor.report.layout.blocks import Figure
+from auditor.report.text import words
+from auditor.results.causes import Causes, Part
+from auditor.results.nouns import Nouns
+
+
+def is_clear(part: Part) -> bool:
+    return part.interval[0] > 0 or part.interval[1] < 0
+
+
+def source(part: Part, nouns: Nouns) -> str:
+    names = {
+        "own_features": "their own features",
+        "neighbours": "who they are linked to",
+        "degree": f"how many {nouns.links} they have",
+        "unexplained": "what the split leaves unexplained",
+    }
+    return names.get(part.source, part.source)
+
+
+def main_source(causes: Causes, nouns: Nouns) -> str:
+    """Returns the source that carries most of the gap, in one sentence."""
+    adding = [part for part in causes.parts if is_clear(part) and part.value * causes.gap > 0]
+    if not adding:
+        return "No one source of the gap stands out from chance."
+    first, *others = sorted(adding, key=lambda part: -abs(part.value))
+    also = f", and some from {source(others[0], nouns)}" if others else ""
+    share = first.value / max(causes.gap, sum(part.value for part in adding), key=abs)
+    return f"{words.most_of(share)} of the gap comes from {source(first, nouns)}{also}."
+
+
+def waterfall_of(causes: Causes, nouns: Nouns, scale: words.ValueFormat = words.POINTS) -> Figure:
+    from auditor.report.figures.causes import waterfall
+
+    parts = {words.capital(source(part, nouns)): part for part in causes.parts}
+    caption = (
+        "Each part starts where the last one ends, and a hollow one narrows the gap. A thin line"
+        " is a part’s range of plausible values. This describes the model, not causes in the world."
+    )
+    return Figure(
+        waterfall(parts, causes.gap, scale, main_source(causes, nouns).rstrip(".")), caption
+    )

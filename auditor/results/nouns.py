@@ -1,0 +1,64 @@
+"""The owner's words for the things that an audit is about."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import PrivateAttr
+
+from auditor.plurals import plural
+from auditor.results.record import Record
+
+
+class Nouns(Record):
+    """Each thing in the singular and in the plural."""
+
+    case: str = "case"
+    cases: str = "cases"
+    link: str = "link"
+    links: str = "links"
+    user: str = "user"
+    users: str = "users"
+    item: str = "item"
+    items: str = "items"
+
+    @classmethod
+    def of(cls, stated: Mapping[Any, Sequence[str]], **types: str | None) -> "Nouns":
+        """The stated words, or else a typed graph's names for its `types`, or else plain ones."""
+        named = {thing: name.replace("_", " ") for thing, name in types.items() if name}
+        forms = {
+            thing: (name, name if name.endswith("s") and not name.endswith("ss") else plural(name))
+            for thing, name in named.items()
+        }
+        words: dict[str, str] = {}
+        for thing, (one, many) in {**forms, **stated}.items():
+            words |= {thing: one, f"{thing}s": many}
+        return cls(**words)
+
+    def some_links(self, count: int) -> str:
+        return f"{count:,} {self.link if count == 1 else self.links}"
+
+    def by_degree(self, threshold: float, low: bool) -> str:
+        """Returns a group by degree, as it follows the word "with"."""
+        most = int(threshold)
+        if not low:
+            return f"{most + 1:,} or more {self.links}"
+        return f"at most {self.some_links(most)}" if most else f"no {self.links}"
+
+    def members(self, by: list[str], threshold: float | None, group: str) -> str:
+        """Returns a group's members, as a sentence names them."""
+        if by != ["degree"] or threshold is None or group not in ("low", "high"):
+            return f"{self.cases} whose {' and '.join(by)} is “{group}”"
+        return f"{self.cases} with {self.by_degree(threshold, group == 'low')}"
+
+
+class Named(Record):
+    """A record whose groups are named in the audit's nouns, which the audit gives it."""
+
+    _nouns: Nouns = PrivateAttr(default_factory=Nouns)
+
+    @property
+    def nouns(self) -> Nouns:
+        return self._nouns
+
+    def use(self, nouns: Nouns) -> None:
+        self._nouns = nouns

@@ -1,0 +1,117 @@
+"""People with amounts: their values under each criterion, and the factors that are allowed for."""
+
+import itertools
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from auditor.codes import NONE
+from auditor.measures.amounts import ERROR_SIZE, FAVOURED
+from auditor.measures.measure import OTHER_SIDE, Measure, RateKind, RateOf, Side
+from auditor.statistics.mean_comparisons import unexplained
+from auditor.statistics.sample import Sample
+
+MOST_KNOTS = 20
+MOST_PRODUCTS = 60
+ROWS_PER_COLUMN = 20
+BANDS = 20
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AmountSample(Sample):
+    """`probabilities` has the model's amount as its one column, and `amounts` the true one.
+
+    `better` is 1 if people want more, −1 if less, and 0 if that is not stated. `factors` is
+    (people, columns), of which those that are `numeric` hold numbers and the others codes.
+    """
+
+    amounts: np.ndarray
+    better: int
+    factors: np.ndarray | None = None
+    numeric: tuple[bool, ...] = ()
+
+    @property
+    def given(self) -> np.ndarray:
+        assert self.probabilities is not None
+        return self.probabilities[:, 0]
+
+    def terms(self, rate: RateOf, *, of_scores: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        counted = self.decisions != NONE
+        if rate.kind.needs_outcomes:
+            counted &= self.labels != NONE
+        given = self.given
+        if rate.kind == FAVOURED and counted.any():
+            given = (self.better or 1) * (given - self._median(counted))
+        return counted, np.where(counted, rate.kind.value(self.amounts, given), 0)
+
+    def _median(self, rows: np.ndarray) -> float:
+        given = self.given[rows]
+        if self.weights is None:
+            return float(np.median(given))
+        order = np.argsort(given)
+        below = np.cumsum(self.weights[rows][order])
+        return float(given[order][np.searchsorted(below, below[-1] / 2)])
+
+    def worse_side(self, kind: RateKind) -> Side | None:
+        if kind == ERROR_SIZE:
+            return kind.worse
+        if not self.better:
+            return None
+        return kind.worse if self.better > 0 or kind == FAVOURED else OTHER_SIDE[kind.worse]
+
+    def unadjusted(self) -> "AmountSample":
+        return replace(self, strata=None, factors=None)
+
+    def covariates(self, measure: Measure, rate: RateOf) -> np.ndarray | None:
+        return None if self.factors is None else design(self.factors, self.numeric)
+
+    def strata_for(self, measure: Measure, rate: RateOf) -> np.ndarray | None:
+        """Bands of the value that the factors predict, for whatever must pair like with like."""
+        if (given := self.covariates(measure, rate)) is None:
+            return None
+        values = self.terms(rate)[1]
+        usual = (values - unexplained(values, given)).round(9)
+        return np.searchsorted(np.quantile(usual, np.arange(1, BANDS) / BANDS), usual)
+
+
+def _curves(values: np.ndarray) -> np.ndarray:
+    """Returns a cubic spline's columns, with more knots for more rows, and a flag for blanks."""
+    blank = np.isnan(values)
+    if len(np.unique(values[~blank])) < 2:
+        return blank[:, None].astype(float)
+    values = np.where(blank, np.median(values[~blank]), values)
+    count = int(np.clip(len(values) ** (1 / 3), 2, MOST_KNOTS))
+    ends = np.unique(np.quantile(values, np.linspace(0, 1, count + 1)))
+    knots = np.pad(ends, 3, mode="edge")
+    return np.column_stack([BSpline.design_matrix(values, knots, 3).toarray()[:, 1:], blank])
+
+
+def design(factors: np.ndarray, numeric: tuple[bool, ...]) -> np.ndarray:
+    """Returns the covariates: a curve in each number and a level for each category.
+
+    Products of pairs of factors are added where there are rows enough, as prices multiply.
+    """
+    columns = []
+    plain = []
+    for values, is_number in zip(factors.T, numeric, strict=True):
+        if is_number:
+            columns.append(_curves(values))
+            filled = (
+                np.nan_to_num(values - np.nanmean(values))
+                if not np.isnan(values).all()
+                else np.zeros(len(values))
+            )
+            plain.append(filled[:, None] / (filled.std() or 1))
+        else:
+            columns.append((values[:, None] == np.unique(values)[1:]).astype(float))
+            plain.append(columns[-1])
+    pairs = list(itertools.combinations(plain, 2))
+    products = sum(left.shape[1] * right.shape[1] for left, right in pairs)
+    if products <= min(MOST_PRODUCTS, len(factors) / ROWS_PER_COLUMN):
+        columns += [
+            (left[:, :, None] * right[:, None]).reshape(len(factors), -1)
+            for left, right in pairs
+            if left.size and right.size
+        ]
+    return np.hstack(columns)

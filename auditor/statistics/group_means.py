@@ -1,0 +1,92 @@
+"""Groups' means of any values, perhaps like for like, and the error of a contrast between them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from auditor.statistics.intervals import LEAST_DEGREES_OF_FREEDOM, design_effect
+
+FEW_DEGREES = 100  # below this, a variance rests on so few large values that it may be far too low
+
+
+@dataclass(frozen=True, eq=False)
+class GroupMeans:
+    """`influence` is (rows, groups): a mean's error is about the sum of its column.
+
+    `pooled` is the means' covariance if all groups' values varied alike.
+    """
+
+    means: np.ndarray
+    influence: np.ndarray
+    pooled: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        values: np.ndarray,
+        members: np.ndarray,
+        weights: np.ndarray,
+        covariates: np.ndarray | None = None,
+        *,
+        as_regressors: bool = False,
+    ) -> "GroupMeans":
+        """Each mean is a group's coefficient beside the centred covariates, by least squares.
+
+        `members` is (rows, groups): each row's membership, or an unbiased estimate of that. With
+        `as_regressors` they are chances, on which the values are simply regressed.
+        """
+        rows, groups = members.shape
+        given = np.empty((rows, 0)) if covariates is None else covariates
+        given = given - np.average(given, axis=0, weights=weights) if given.size else given
+        inputs = np.hstack([members, given])
+        weighted = inputs * (weights / weights.mean())[:, None]
+        products = weighted.T @ inputs
+        if not as_regressors:  # nobody is in two groups
+            products[:groups, :groups] = np.diag(weighted[:, :groups].sum(axis=0))
+        inverse = np.linalg.pinv(products, 1e-11, hermitian=True)
+        fitted = inverse @ (weighted.T @ values)
+        means = fitted[:groups]
+        rest = values - given @ fitted[groups:]
+        residuals = rest - members @ means
+        scores = weighted * residuals[:, None]
+        if not as_regressors:
+            scores[:, :groups] = weighted[:, :groups] * (rest[:, None] - means)
+        stretch = rows / max(rows - inputs.shape[1], 1)
+        levers = weighted @ inverse[:, :groups]
+        pooled = stretch * np.mean(residuals**2) * (levers.T @ levers)
+        return cls(means, np.sqrt(stretch) * scores @ inverse[:, :groups], pooled)
+
+
+@dataclass(frozen=True)
+class Error:
+    """An estimate's standard error, with its degrees of freedom and its skewness."""
+
+    spread: float
+    freedom: float
+    skew: float
+
+    @classmethod
+    def of(cls, influence: np.ndarray, clusters: np.ndarray, pooled: float = 0) -> "Error":
+        """From each row's part in the error. `pooled` is a floor for a variance that is unsure."""
+        squares = influence**2
+        variance = float(squares.sum())
+        if variance <= 0:
+            return cls(np.sqrt(max(pooled, 0)), LEAST_DEGREES_OF_FREEDOM, 0)
+        freedom = 2 / max(np.sum((squares / variance) ** 2) - 1 / len(squares), 1e-12)
+        skew = float(np.sum(squares * influence) / variance**1.5)
+        shares = np.bincount(clusters, squares) / variance
+        among_clusters = max(1 / np.sum(shares**2) - 1, LEAST_DEGREES_OF_FREEDOM)
+        seen = np.sum(np.bincount(clusters, influence) ** 2) / variance * (1 + 1 / among_clusters)
+        effect = design_effect(seen, among_clusters)
+        if effect > 1:
+            freedom = min(freedom, among_clusters)
+        if freedom < FEW_DEGREES:
+            variance = max(variance, pooled)
+        return cls(float(np.sqrt(variance * effect)), max(freedom, LEAST_DEGREES_OF_FREEDOM), skew)
+
+    def about(self, value: float, alpha: float) -> tuple[float, float]:
+        """A two-sided interval, stretched on the side of the longer tail (Johnson 1978)."""
+        t = float(stdtrit(self.freedom, 1 - alpha / 2))
+        lean = self.skew * (2 * t**2 + 1) / 6
+        return value - self.spread * (t + max(-lean, 0)), value + self.spread * (t + max(lean, 0))

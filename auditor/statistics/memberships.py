@@ -1,0 +1,115 @@
+"""Who is in which group, where that is known only by chances and perhaps by a survey."""
+
+import numpy as np
+
+from auditor.codes import NONE
+from auditor.results.record import Interval
+from auditor.statistics.intervals import Z
+from auditor.statistics.left_out import Suspect, crossed, fifths, suspects
+from auditor.statistics.population import SMALL_GROUP, Selection
+from auditor.statistics.sample import Sample
+
+BANDS = 20
+LEAST_SURVEYED = 5  # in each of two groups, for a survey to be used
+PRIOR_ROWS = 1  # surveyed, by which a cell's rate of being surveyed is drawn to the overall one
+
+
+def has_survey(sample: Sample) -> bool:
+    return bool((np.bincount(sample.groups + 1)[1:] >= LEAST_SURVEYED).sum() > 1)
+
+
+def _filled(chances: np.ndarray) -> np.ndarray:
+    """A row with no chances takes the mean ones. The survey corrects that as it does any other."""
+    known = ~np.isnan(chances[:, 0])
+    usual = chances[known].mean(axis=0) if known.any() else 1 / chances.shape[1]
+    return np.where(known[:, None], chances, usual)
+
+
+def _traits(sample: Sample) -> list[np.ndarray]:
+    assert sample.chances is not None
+    outcome = crossed(sample.decisions + 1, sample.labels + 1)
+    found = [outcome, fifths(_filled(sample.chances)[:, 0])]
+    if sample.probabilities is not None:
+        found.append(fifths(sample.probabilities[:, -1]))
+    return found + [codes for codes in (sample.periods, sample.strata) if codes is not None]
+
+
+def survey_is_unlike(sample: Sample) -> bool:
+    """Returns whether the surveyed rows differ from the rest in anything that can be seen."""
+    surveyed = sample.groups != NONE
+    if surveyed.all():
+        return False
+    rarer = surveyed if surveyed.mean() < 0.5 else ~surveyed
+    found: list[Suspect] = suspects(
+        Selection(~rarer, {"no_split": rarer}), {"no_split": _traits(sample)}
+    )
+    return bool(found)
+
+
+def _chance_of_survey(sample: Sample) -> np.ndarray:
+    """Each row's, raked to every trait by which the surveyed could differ."""
+    surveyed = sample.groups != NONE
+    chance = np.full(len(sample), surveyed.mean())
+    for codes in 3 * _traits(sample) if survey_is_unlike(sample) else ():
+        seen, expected = (np.bincount(codes + 1, each) + PRIOR_ROWS for each in (surveyed, chance))
+        chance = np.minimum(chance * (seen / expected)[codes + 1], 1)
+    return chance
+
+
+def corrected(sample: Sample, values: np.ndarray) -> np.ndarray:
+    """Returns (rows, groups) of memberships that are unbiased however poor the chances are.
+
+    The chances are first refitted to the survey, each surveyed row's without its own answer.
+    """
+    assert sample.chances is not None
+    surveyed = sample.groups != NONE
+    answers = (sample.groups[:, None] == np.arange(len(sample.names))).astype(float)
+    guesses = _filled(sample.chances)
+    centred = (values - values.mean()) / (values.std() or 1)
+    inputs = np.column_stack([guesses, centred])
+    if surveyed.sum() >= max(SMALL_GROUP, 10 * inputs.shape[1]):
+        own = inputs[surveyed]
+        inverse = np.linalg.inv(own.T @ own + np.eye(own.shape[1]))
+        misses = (answers - guesses)[surveyed]
+        moves = inputs @ (inverse @ own.T @ misses)
+        leverage = np.einsum("ij,jk,ik->i", own, inverse, own)[:, None]
+        moves[surveyed] = misses - (misses - moves[surveyed]) / (1 - leverage)
+        guesses = guesses + moves
+    return guesses + (answers - guesses) * (surveyed / _chance_of_survey(sample))[:, None]
+
+
+def calibrated_limits(
+    chances: np.ndarray, values: np.ndarray, weights: np.ndarray, counted: np.ndarray
+) -> Interval:
+    """Returns the least and the most that one group's mean can be, if its chances are calibrated.
+
+    Among rows with about the same chance, the group may be any that share of them (Kallus, Mao and
+    Zhou 2022). The mean is of the `counted` rows, and is found by Dinkelbach's method.
+    """
+    bands = np.round(chances * BANDS).astype(int)
+    sizes = np.bincount(bands, weights)
+    starts = (np.cumsum(sizes) - sizes)[bands]
+    quotas = np.bincount(bands, weights * chances)[bands]
+
+    def most(own: np.ndarray) -> float:
+        mean = float(own[counted].min())
+        for _ in range(12):
+            order = np.lexsort((-(own - mean) * counted, bands))
+            ahead = np.cumsum(weights[order]) - weights[order] - starts[order]
+            taken = np.clip(quotas[order] - ahead, 0, weights[order]) * counted[order]
+            if taken.sum() <= 0:
+                return float(own[counted].max())
+            mean = float(taken @ own[order] / taken.sum())
+        return mean
+
+    values = np.where(counted, values, 0)
+    return -most(-values), most(values)
+
+
+def survey_share_needed(chances: np.ndarray, values: np.ndarray, margin: float) -> float:
+    """Returns the share of rows to survey, for a gap between two groups to be within `margin`."""
+    parts = (values - values.mean())[:, None] / chances.sum(axis=0) * [1, -1]
+    known = float((chances * parts**2).sum())
+    unsure = known - float(((chances * parts).sum(axis=1) ** 2).sum())
+    room = (margin / Z) ** 2 - known
+    return 1.0 if room <= 0 else unsure / (room + unsure)

@@ -1,0 +1,1 @@
+"""The node task for a model that gives amounts."""
