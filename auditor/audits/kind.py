@@ -68,7 +68,7 @@ class TaskKind:
     analyses: Sequence[Callable[[Audited], dict[str, Any]]] = ()
     write_evidence: Callable[[Path, Any, Audited], None]
 
-    # The other commands: check, verify, apply, explain and trend.
+    # The other commands: check, verify, apply, explain, trend and monitor.
     summary: Callable[[Any, bool], list[str]]
     differences: Callable[[Path, Any], Iterable[str]]
     apply: Callable[[Shipped, Request], dict[str, Any]]
@@ -76,4 +76,5 @@ class TaskKind:
     over_time: Callable[[dict[str, tuple[Path, Any, int]]], tuple[Trend, list[Finding]]] | None = (
         None
     )
+    monitor: Callable[[Shipped, Request, str | None], dict[str, Any]] | None = None
     old_formats: OldFormats = field(default_factory=OldFormats)

@@ -166,8 +166,7 @@ def render(folder: Path, out: Path, templates: Path | None, no_pdf: bool) -> Non
     from auditor.commands.afterwards import rendered
     from auditor.folder.copies import write_copies
 
-    if out.resolve().is_relative_to(folder.resolve()) or (out / "manifest.json").exists():
-        raise InputError(f"--out {out} is inside an audit folder, which would no longer verify.")
+    _check_outside(out, folder)
     files, notice = rendered(folder, templates, pdf=not no_pdf)
     if notice:
         echo(notice, err=True)
@@ -187,6 +186,35 @@ def trend(folders: tuple[Path, ...], out: Path, no_pdf: bool) -> None:
     files = trend_files(list(folders), pdf=not no_pdf)
     for file in write_copies(out, files, [each / "results.json" for each in folders]):
         echo(file)
+
+
+@main.command()
+@click.argument("folder", type=PATH, metavar="AUDIT")
+@click.argument("spec", type=PATH)
+@click.option("--out", type=PATH, required=True, help="Where the page and its figures go.")
+@click.option("--remedy", metavar="NAME", help="The remedy that was adopted. Default: none.")
+@no_pdf
+def monitor(folder: Path, spec: Path, out: Path, remedy: str | None, no_pdf: bool) -> None:
+    """Check the log in SPEC against AUDIT. Exits 3 on an alarm."""
+    from auditor.commands import monitor as command
+    from auditor.spec.loader import load
+
+    _check_outside(out, folder)
+    page = command.monitor(folder, load(spec), remedy, out, pdf=not no_pdf)
+    for line in (
+        page.basis,
+        *page.notes,
+        f"{page.headline}. {' '.join(page.reasons)}",
+        f"The page is in {out}",
+    ):
+        echo(line)
+    if page.monitoring.alarms:
+        sys.exit(CheckFailed.exit_code)
+
+
+def _check_outside(out: Path, folder: Path) -> None:
+    if out.resolve().is_relative_to(folder.resolve()) or (out / "manifest.json").exists():
+        raise InputError(f"--out {out} is inside an audit folder, which would no longer verify.")
 
 
 @main.command()

@@ -6,13 +6,14 @@ import pandas as pd
 
 from auditor.audits.kind import Shipped
 from auditor.audits.opening import open_unaltered
-from auditor.audits.registry import resolve
+from auditor.audits.registry import TASKS, resolve
 from auditor.commands.audited_spec import as_audited
 from auditor.errors import InputError
 from auditor.folder.access import private_files
 from auditor.folder.copies import check_replaceable, write_copies
 from auditor.folder.saved_remedies import SIGNATURE, read_candidate, settings_file
 from auditor.folder.tables import csv_bytes, without_escapes
+from auditor.results.audit import Audit
 from auditor.spec.loader import Request
 from auditor.tasks.signature import InputSignature
 
@@ -31,13 +32,17 @@ def apply(folder: Path, request: Request, remedy: str | None, out: Path | None) 
         raise InputError(f"--out {out} is one of the spec's inputs. Give another --out.")
     if out:
         check_replaceable(out)
-    if (file := settings_file(folder, SIGNATURE)).exists():
-        signature = InputSignature.model_validate_json(file.read_bytes())
-    else:
-        signature = kind.old_formats.signature(folder, results)
+    signature = signature_of(folder, results)
     request = as_audited(request, results, signature)
     candidate = read_candidate(folder, kind.remedies, remedy or results.recommendation.remedy)
     rows = kind.apply(Shipped(folder, results, signature, candidate), request)
     if out:
         write_copies(out.parent, {out.name: csv_bytes(rows)}, private_files(request))
     return without_escapes(pd.DataFrame(rows))
+
+
+def signature_of(folder: Path, results: Audit) -> InputSignature:
+    """The folder's own, or as much of one as an earlier format shows."""
+    if (file := settings_file(folder, SIGNATURE)).exists():
+        return InputSignature.model_validate_json(file.read_bytes())
+    return TASKS[results.task].old_formats.signature(folder, results)

@@ -95,6 +95,20 @@ def _columns_of_ids(edges: Table, ids: pd.Index) -> list[str]:
     return found[:2] if len(found) > 1 else edges.names[:2]
 
 
+def our_words(id_name: str | None, label: Column | None) -> list[str]:
+    """Lines of `about` for the report's nouns, guessed from the id's name, and its decisions."""
+    noun = re.sub(r"[ _-]?(id|no|number|key)$", "", (id_name or "").casefold()).replace("_", " ")
+    guessed = f"{{case: {quoted(noun)}}}  # a guess at what the report should call a row"
+    lines = [
+        f"  nouns: {guessed}"
+        if noun not in ("", "node", "row")
+        else "  # nouns: {case: applicant, link: shared address}"
+    ]
+    outcomes = [value for value in label.distinct[1] if value][:4] if label else []
+    named = ", ".join(f"{quoted(value)}: a word such as approved" for value in outcomes)
+    return [*lines, f"  # decisions: {{{named}}}  # what deciding each outcome is called"]
+
+
 def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
     """The spec's text, to be kept in `folder`."""
     nodes = read_table(nodes_file).with_header()
@@ -119,6 +133,7 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
     keys = zip(("source", "target"), ends, strict=False) if ends != end_columns(edges) else ()
     lines = [
         *OPENING,
+        *our_words(id_name, label),
         "data:",
         f"  nodes: {relative(nodes_file, folder)}  # {len(nodes.frame):,} rows",
         f"  edges: {relative(edges_file, folder)}",

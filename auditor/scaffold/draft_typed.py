@@ -17,6 +17,7 @@ from auditor.scaffold.draft import (
     has_few_values,
     is_free_text,
     listed_values,
+    our_words,
     quoted,
     relative,
 )
@@ -82,6 +83,7 @@ def draft_typed(folder: Path, tables: Path) -> str:
     taken = [*keys.values(), *(column for found in references.values() for _, column in found)]
     lines = [
         *OPENING,
+        *our_words(scored.name.removesuffix("s"), label[1] if label else None),
         "data:",
         "  nodes:  # every id is a guess",
         *(_node_line(sheet, keys[sheet], taken, folder) for sheet in nodes),

@@ -1,9 +1,10 @@
 """The registration of a model that gives each node an amount."""
 
 from auditor.audits.amounts import analyses, commands
-from auditor.audits.amounts.evidence import evidence_differences, write_evidence
+from auditor.audits.amounts.evidence import StoredAmounts, evidence_differences, write_evidence
 from auditor.audits.kind import TaskKind
 from auditor.audits.nodes.kind import NODE_KEYS, with_node_defaults
+from auditor.audits.nodes.monitoring import Watch
 from auditor.audits.nodes.opening import memory_needed
 from auditor.errors import InputError
 from auditor.measures.amounts import SCORING_RATIO
@@ -52,4 +53,8 @@ AMOUNTS = TaskKind(
     apply=commands.amounts,
     explain=commands.explain_node,
     over_time=commands.over_time,
+    monitor=Watch(
+        lambda request, _: commands.amount_task(request),
+        lambda shipped: StoredAmounts.of(shipped.folder, shipped.results).held_out(),
+    ),
 )

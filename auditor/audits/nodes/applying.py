@@ -26,6 +26,7 @@ from auditor.models.submitted import AuditedModel, ModelKind
 from auditor.population.dataset import unlabelled
 from auditor.population.groups import grouping_of
 from auditor.remedies.candidate import Candidate
+from auditor.remedies.nodes.cutoffs import Cutoffs
 from auditor.results.audit import Results
 from auditor.spec.data import GroupSpec
 from auditor.spec.loader import Request
@@ -163,3 +164,21 @@ def check_groups(source: Source, groups: list[GroupSpec], results: Results) -> N
         blank = profile.unknown / (profile.unknown + sum(each.size for each in profile.groups))
         audited = ColumnRange(name=group.by[0], categories=[*names, *group.unknown], blank=blank)
         audited.check(source.attributes.column(group.by[0], "groups.by"))
+
+
+def expected_decisions(shipped: Shipped, request: Request, logged: System) -> np.ndarray | None:
+    """What the remedy would decide from a log's scores, or None if it needs more than a log has."""
+    candidate = shipped.candidate
+    if logged.outputs.probabilities is None:
+        return None
+    by_scores = logged.deciding(logged.submitted.rule.decide(logged.outputs.scores))
+    if isinstance(candidate, Cutoffs):
+        return candidate.apply(by_scores).outputs.decisions
+    if (
+        candidate is None
+        or shipped.results.access != "recorded"
+        or not candidate.reads_training_graph
+    ):
+        return None
+    with new_batch(shipped, request) as system:
+        return candidate.apply(system).outputs.decisions

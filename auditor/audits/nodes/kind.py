@@ -1,24 +1,31 @@
 """The registration of a model that puts each node in a class."""
 
-from auditor.audits.kind import TaskKind
+from contextlib import AbstractContextManager
+
+from auditor.audits.kind import Shipped, TaskKind
 from auditor.audits.nodes import analyses
-from auditor.audits.nodes.applying import decisions
+from auditor.audits.nodes.applying import decisions, expected_decisions
 from auditor.audits.nodes.evidence import write_evidence
 from auditor.audits.nodes.explaining import explain_node
 from auditor.audits.nodes.look_back import look_back
+from auditor.audits.nodes.monitoring import Watch
 from auditor.audits.nodes.old_formats import OldNodeFormats
 from auditor.audits.nodes.opening import memory_needed, task_of
 from auditor.audits.nodes.outcomes.options import priced_options
 from auditor.audits.nodes.over_time import over_time
+from auditor.audits.nodes.predictions import read_predictions
 from auditor.audits.nodes.recomputing import evidence_differences
 from auditor.audits.nodes.summary import summary
 from auditor.errors import InputError
 from auditor.models.kinds.registry import kind_of
+from auditor.models.submitted import AuditedModel
 from auditor.remedies.nodes.registry import REMEDIES
 from auditor.report.nodes.context import NODE_REPORT
 from auditor.results.audit import Results
+from auditor.spec.loader import Request
 from auditor.spec.schema import Spec
 from auditor.tasks.nodes.measuring import measure
+from auditor.tasks.nodes.task import NodeTask
 
 NODE_KEYS = [
     *("data.scored", "data.label", "data.favourable", "data.cluster", "data.period"),
@@ -39,6 +46,13 @@ def with_node_defaults(spec: Spec) -> Spec:
         raise InputError("lightgcn is for a recommender, which data.recommend names.")
     model = spec.model.with_defaults(architecture="rgcn" if spec.data.scored else "gcn")
     return spec.with_sections(model=model)
+
+
+def _log_task(request: Request, shipped: Shipped) -> AbstractContextManager[NodeTask]:
+    kind = kind_of(request)
+    if shipped.results.access == "recorded":  # its scores are then read as the audit read them
+        kind.audited = AuditedModel(shipped.signature.scale, None)
+    return task_of(kind)
 
 
 CLASSES = TaskKind(
@@ -69,5 +83,10 @@ CLASSES = TaskKind(
     apply=decisions,
     explain=explain_node,
     over_time=over_time,
+    monitor=Watch(
+        _log_task,
+        lambda shipped: read_predictions(shipped.folder, shipped.results)[0],
+        expected_decisions,
+    ),
     old_formats=OldNodeFormats(),
 )

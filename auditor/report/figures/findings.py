@@ -95,18 +95,13 @@ def _forest_panel(ax: Axes, results: Audit, panel: list[Finding], subjects: list
     ax.locator_params(axis="x", nbins=6)
 
 
-def trend(results: Audit, findings: list[Finding]) -> Picture:
+def trend(results: Audit, findings: list[Finding], title: str = "") -> Picture:
     """Draws one criterion in each period, against its tolerance."""
     scale = lookup.scale(results, findings[0].metric)
     names = [finding.period or "" for finding in findings]
     breached = sum(finding.verdict == "exceeds" for finding in findings)
-    title = (
-        f"The {scale.noun} is outside its limit (grey) in {breached or 'none'} of {len(names)}"
-        " periods"
-    )
-    title = (
-        title if breached else f"No single period shows the {scale.noun} outside its limit (grey)"
-    )
+    shown = f"{breached} of {len(names)} periods" if breached else "no single period"
+    title = title or f"The {scale.noun} is shown to be outside its limit (grey) in {shown}"
 
     def draw(figure: Figure) -> None:
         ax = figure.subplots()

@@ -43,7 +43,7 @@ GROUNDS = {
         " simpler remedy does about as well."
     ),
     "lifts": (
-        "It was chosen among {candidates} candidates, on the {cases}. There it narrows the gap in"
+        "It was chosen among {candidates} candidates, on the {cases}. There it improves"
         " {about}, and puts the worse-served group closer to right than chance could."
         " No simpler remedy does about as well."
     ),

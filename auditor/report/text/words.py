@@ -57,21 +57,27 @@ def significant(value: float | None) -> str:
 
 
 def money(value: float | None, currency: str | None, *, signed: bool = False) -> str:
-    """Returns a sum to three figures, with its currency's sign or name."""
+    """Returns a sum to about three figures, with its currency's sign or name."""
     if value is None:
         return UNDEFINED
-    size = float(f"{abs(value):.3g}")
-    text = (
-        f"{size / 1e6:,.3g}m"
-        if 1e6 <= size < 1e9
-        else f"{size:,.0f}"
-        if size >= 100
-        else f"{size:g}"
+    symbol = CURRENCIES.get((currency or "").upper(), "")
+    size = float(f"{round(abs(value), 6):.3g}")
+    if 1e6 <= size < 1e9:
+        text = f"{size / 1e6:,.3g}m"
+    elif size >= 100:
+        text = f"{size if size >= 10_000 else abs(value):,.0f}"
+    else:
+        text = (
+            f"{abs(value):.2f}".removesuffix(".00")
+            if symbol
+            else f"{size:f}".rstrip("0").rstrip(".")
+        )
+    sign = "" if text == "0" else "−" if value < 0 else "+" * signed
+    return (
+        f"{sign}{symbol}{text}"
+        if symbol
+        else f"{sign}{text} {clipped(currency or '', 16)}".rstrip()
     )
-    sign = "−" if value < 0 else "+" if signed and value else ""
-    if symbol := CURRENCIES.get((currency or "").upper()):
-        return f"{sign}{symbol}{text}"
-    return f"{sign}{text} {clipped(currency or '', 16)}".rstrip()
 
 
 def in_100(share: float) -> str:

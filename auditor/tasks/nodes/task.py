@@ -218,6 +218,13 @@ class NodeTask:
             repeats=submitted.repeats,
         )
 
+    def everybody(self, system: System) -> Cohort:
+        """Every scored node that `data.where` picks, whatever its part of the split."""
+        picked = self.dataset.picked
+        members = np.ones(self.source.scored.size, dtype=bool) if picked is None else picked
+        cases = self._cohort(self.source.padded(members, False), system.submitted)
+        return self._believed(cases, system.submitted, may_be_perfect=False)
+
     @property
     def _chooses_among_test_nodes(self) -> bool:
         """Whether this is a log with no split, in which every row is a test node."""

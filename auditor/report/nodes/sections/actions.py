@@ -25,6 +25,8 @@ class Actions(SignOff[Results]):
         remedy = records.recommended(self.results)
         if remedy is None or finding is not lookup.leading(self.results):
             return super()._step(finding)
+        if self.results.recommendation.contradiction:
+            return "Test option A again before adopting it, or justify the gap."
         steps = [ADOPT]
         if remedy.severity == "serious":
             steps.append("Adopting it means accepting its serious side effect.")

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row
 from auditor.report.nodes.harm import Decisions
+from auditor.report.sections import number_of
 from auditor.report.sections.advice import SEVERITY_STATUS
 from auditor.report.sections.paper import NO_OPTIONS
 from auditor.report.text import lookup, words
@@ -19,6 +20,7 @@ ROLES = {"fairest": "the fairest found", "halving": "the cheapest that halves th
 SHORT_ROLES = {"fairest": "the fairest found", "halving": "aims to halve the gap"}
 SEVERITY_WORDS = {"none": "None found", "caution": "Caution", "serious": "Serious"}
 MOST_GROUPS = 3
+MOST_IN_BODY = 5
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,13 @@ class Options:
                 same[0][3].append(role)
             else:
                 found.append((each.outcome, each.price, "", [role]))
+        found.sort(
+            key=lambda own: (
+                own[0].remedy != advice.remedy or not own[2],
+                "halving" not in own[3],
+                not own[3],
+            )
+        )
         return [
             Priced(letter, outcome, price, standing, tuple(roles))
             for letter, (outcome, price, standing, roles) in zip(words.LETTERS, found, strict=False)
@@ -127,7 +136,7 @@ class Options:
         text = FindingName(lookup.leading(self.results), self.results)
         priced = [self.cost_heading] if self.cost_heading else []
         rows = []
-        for each in self.listed:
+        for each in self.listed[:MOST_IN_BODY]:
             severity = each.outcome.severity
             cells: list[Cell] = [
                 each.name,
@@ -139,6 +148,9 @@ class Options:
         was = self.listed[0].outcome.before.value if self.listed else None
         note = words.joined(
             f"With no change, the {text.scale.noun} is {text.scale.amount(was)}.",
+            f"Section {number_of('options')} has the other {len(self.listed) - MOST_IN_BODY}."
+            if len(self.listed) > MOST_IN_BODY
+            else None,
             "A cost is the change from today, with its 95% interval: below zero is a saving."
             if priced
             else "With stakes in the spec, each option is priced in money too.",
@@ -194,6 +206,7 @@ class Options:
         note = words.joined(
             (advised and f"A: {words.small(words.clipped(advised[0].outcome.description, 210))}")
             or None,
+            next(filter(None, (self._harm(each) for each in shown)), None),
             self._saving(shown[0]) if priced else None,
             f"Counts are of {shown[0].price.cases:,} {results.nouns.cases} tested."
             if judged
@@ -203,6 +216,22 @@ class Options:
         return ReportTable(
             "", ["Option", f"{scale.noun.capitalize()} left", *counted, *priced], rows, 1, note
         )
+
+    def _harm(self, option: Priced) -> str | None:
+        """Returns an option's serious side effect, in plain words."""
+        serious = next(
+            (each for each in option.outcome.side_effects if each.severity == "serious"), None
+        )
+        if serious is None:
+            return None
+        told = words.small(serious.text)
+        if serious.name == "false_positive_rate" and self.results.scope.favourable:
+            moves = f"{words.POINTS.figure(serious.before)} to {words.points(serious.after)}"
+            told = (
+                f"the gap in how many are wrongly {Decisions(self.results).favoured} grows from"
+                f" {moves}."
+            )
+        return f"{option.letter}’s side effect: {told}"
 
     def _saving(self, option: Priced) -> str:
         ends = option.price.yearly_interval or option.price.cost_interval

@@ -1,0 +1,261 @@
+"""`audit monitor`: a log of later decisions, held to what an audit fixed."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from auditor.audits.kind import Shipped
+from auditor.codes import NONE
+from auditor.errors import InputError
+from auditor.measures.measure import Measure
+from auditor.results.audit import NodeAudit
+from auditor.results.findings import Estimate
+from auditor.results.monitoring import Adoption, PeriodDrift, Watched
+from auditor.spec.data import GroupSpec
+from auditor.spec.loader import Request
+from auditor.spec.schema import Criterion
+from auditor.statistics.intervals import ALPHA
+from auditor.statistics.missing import follow_decision
+from auditor.statistics.sample import Sample
+from auditor.statistics.sequential import Series, first_crossing, series_of
+from auditor.statistics.trend import trend
+from auditor.tasks.nodes.cohort import Cohort, Requirement
+from auditor.tasks.nodes.findings import finding_on
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.system import System
+from auditor.tasks.nodes.task import NodeTask
+from auditor.work import Work
+
+COMPLETE = 0.9  # of a period's outcomes
+MOST_PERIODS = 400
+MOST_OVERRULED = 0.02  # of all decisions
+MOST_MISSED = 0.2  # of those that the remedy changes
+LEAST_DIFFERING = 5
+AUDIT = "The audit"
+
+
+def held_to_audit(request: Request, results: NodeAudit) -> Request:
+    """Returns the log's spec with the audit's groups, criteria and way of reading outputs."""
+    spec = request.spec
+    audited = results.provenance.spec
+    if not spec.data.period:
+        raise InputError("audit monitor needs data.period, the column that dates each decision.")
+    if not spec.model.outputs_only:
+        raise InputError(
+            "audit monitor reads a log: name it under model.predictions, with no model."
+        )
+    groups = []
+    for stated, profile in zip(audited["groups"], results.scope.groupings, strict=True):
+        fixed = (
+            {} if profile.threshold is None else {"threshold": profile.threshold, "quantile": None}
+        )
+        groups.append(GroupSpec(**stated | fixed))
+    if any("degree" in each.by for each in groups) and not spec.data.edges:
+        raise InputError("The audit groups by degree, so the log's spec needs data.edges too.")
+    own = [f for f in results.findings if f.subject == "submitted" and not f.is_part]
+    criteria = [
+        Criterion(metric=f.metric, tolerance=f.tolerance, given=f.given, positive=f.positive)
+        for f in own
+        if f.grouping == own[0].grouping
+    ]
+    reading = {
+        key: value
+        for key, value in audited["model"].items()
+        if key in ("score_class", "cutoff") and not spec.model.filled(key)
+    }
+    if len(results.scope.classes) > 1:
+        reading["classes"] = results.scope.classes
+    model = spec.model.model_copy(update=reading | {"output": audited["model"]["output"]})
+    data = spec.data.model_copy(
+        update={"favourable": audited["data"].get("favourable"), "split": None}
+    )
+    about = spec.about.model_copy(update={"attested": [], "decisions": {}})
+    return request.changed(
+        groups=groups, criteria=criteria, model=model, data=data, about=about, sample=False
+    )
+
+
+@dataclass(frozen=True)
+class Watch:
+    """How one target of the node task is monitored.
+
+    `expected` gives the decisions that a remedy would make of the log, or None if it cannot.
+    """
+
+    open: Callable[[Request, Shipped], contextlib.AbstractContextManager[NodeTask]]
+    stored: Callable[[Shipped], HeldOut]
+    expected: Callable[[Shipped, Request, System], np.ndarray | None] = lambda *_: None
+
+    def __call__(self, shipped: Shipped, request: Request, remedy: str | None) -> dict[str, Any]:
+        """Returns the fields of `Monitoring` that come from the log."""
+        request = held_to_audit(request, shipped.results)
+        with self.open(request, shipped) as task:
+            system = task.submit(Work())
+            everybody = task.everybody(system)
+        names = everybody.period_names
+        if len(names) > MOST_PERIODS:
+            raise InputError(
+                f"data.period has {len(names):,} values, and the limit is {MOST_PERIODS}."
+            )
+        first = _first_after_audit(names, shipped.results, str(request.spec.data.period))
+        periods = {name: everybody.in_period(at) for at, name in enumerate(names) if at >= first}
+        cases = _among(everybody, list(range(first, len(names))))
+        level = ALPHA / len(task.requirements)
+        adoption = None
+        if remedy:
+            adoption = _adoption(remedy, system, self.expected(shipped, request, system), cases)
+        return {
+            "periods": list(periods),
+            "earlier": names[:first],
+            "rows": len(cases) + len(cases.others or ()),
+            "undated": int((np.asarray(everybody.periods) == NONE).sum()),
+            "watched": [
+                _watched(each, cases, periods, system, level) for each in task.requirements
+            ],
+            "adoption": adoption,
+            "drift": _drift(
+                task.requirements[0], periods, system, self.stored(shipped), shipped.results
+            ),
+        }
+
+
+def _first_after_audit(names: list[str], results: NodeAudit, column: str) -> int:
+    picked = results.scope.where.values.get(column, []) if results.scope.where else []
+    audited = {*results.scope.periods, *picked}
+    first = max((at + 1 for at, name in enumerate(names) if name in audited), default=0)
+    if first == len(names):
+        raise InputError(
+            f"The log ends in {names[-1]}, which the audit covered. It has nothing later."
+        )
+    return first
+
+
+def _among(cases: Cohort, periods: list[int]) -> Cohort:
+    own = cases.subset(np.isin(np.asarray(cases.periods), periods))
+    return replace(own, others=cases.others and _among(cases.others, periods))
+
+
+def _is_complete(sample: Sample) -> bool:
+    return bool(
+        len(sample) and np.mean(sample.labels != NONE) >= COMPLETE and not follow_decision(sample)
+    )
+
+
+def _watched(
+    requirement: Requirement,
+    cases: Cohort,
+    periods: dict[str, Cohort],
+    system: System,
+    level: float,
+) -> Watched:
+    measure = requirement.measure
+    samples = {name: own.sample(system.outputs, requirement) for name, own in periods.items()}
+    waiting = [
+        name for name, each in samples.items() if measure.needs_outcomes and not _is_complete(each)
+    ]
+    names = [name for name in samples if name not in waiting]
+    pooled = _among(cases, [cases.period_names.index(name) for name in names])
+    finding = finding_on(pooled if names else cases, system.outputs, requirement)
+    used = [samples[name] for name in names]
+    tolerance = requirement.allowed_gap
+    every = series_of(used, measure, tolerance) if names else []
+    thin = [name for at, name in enumerate(names) if not any(each.weights[at] for each in every)]
+    widest = (
+        series_of(used, measure, tolerance, cautious=False)
+        if names and used[0].chances is not None
+        else []
+    )
+    running = _running(names, [*every, *widest], measure, tolerance)
+    watched = Watched(finding=finding, running=running, waiting=waiting, thin=thin)
+    if (crossing := first_crossing(every, tolerance, level)) is None:
+        return watched
+    series = crossing.series
+    side = used[0].worse_side(series.rate.kind)
+    worse_off = side and used[0].names[series.higher if side == "high" else series.lower]
+    return watched.model_copy(
+        update={
+            "raised": names[crossing.raised],
+            "since": names[crossing.since],
+            "worse_off": worse_off,
+        }
+    )
+
+
+def _running(
+    names: list[str], every: list[Series], measure: Measure, tolerance: float
+) -> dict[str, Estimate]:
+    """The worst gap up to each period. Its lower end allows for all the comparisons."""
+    if not every:
+        return {}
+    least = np.fmax.reduce([each.running(tolerance, 2 * ALPHA / len(every))[0] for each in every])
+    _, gaps, most = np.fmax.reduce([each.running(tolerance, ALPHA) for each in every])
+    ends = np.clip([least, gaps, most], 0, 1 if measure.unit == "share" else np.inf)
+    return {
+        name: Estimate(value=measure.as_gap(gap), interval=measure.as_interval((low, high)))
+        for name, (low, gap, high) in zip(names, ends.T, strict=True)
+        if not np.isnan(gap)
+    }
+
+
+def _adoption(remedy: str, system: System, expected: np.ndarray | None, cases: Cohort) -> Adoption:
+    if expected is None:
+        return Adoption(remedy=remedy, unchecked=True)
+    nodes = cases.nodes
+    differs = system.outputs.decisions[nodes] != expected[nodes]
+    changes = system.submitted.rule.decide(system.outputs.scores[nodes]) != expected[nodes]
+    missed = int((differs & changes).sum())
+    strays = differs.mean() > MOST_OVERRULED or missed > MOST_MISSED * changes.sum()
+    return Adoption(
+        remedy=remedy,
+        rows=len(nodes),
+        differs=differs.sum(),
+        would_change=changes.sum(),
+        missed=missed,
+        followed=not (strays and differs.sum() >= LEAST_DIFFERING),
+    )
+
+
+def _drift(
+    requirement: Requirement,
+    periods: dict[str, Cohort],
+    system: System,
+    audited: HeldOut,
+    results: NodeAudit,
+) -> list[PeriodDrift]:
+    """Each period's scores, groups and degree, beside the audit's."""
+    then = audited.cases.sample(audited.outputs, audited.primary)
+    names = requirement.grouping.names
+    codes = np.array([*(names.index(name) if name in names else NONE for name in then.names), NONE])
+    then = then.regrouped(codes[then.groups], names)
+    groups = [each for each in results.scope.groupings[0].groups if each.mean_degree is not None]
+    degree = system.graph.links.degree if system.graph.links.count else None
+    scale = system.submitted.scale
+    found: list[PeriodDrift] = []
+    for name, cases in periods.items():
+        now = cases.sample(system.outputs, requirement)
+        if (now.probabilities is None) != (then.probabilities is None):
+            now, then = (replace(each, probabilities=None) for each in (now, then))
+        profiles = trend({AUDIT: then, name: now}, requirement.signed_gap, None).periods
+        usual = sum(g.size * (g.mean_degree or 0) for g in groups) / max(
+            sum(g.size for g in groups), 1
+        )
+        degrees = [
+            usual if results.scope.edges and groups else None,
+            None if degree is None or not len(cases) else degree[cases.nodes].mean(),
+        ]
+        for profile, own, sample in list(zip(profiles, degrees, (then, now), strict=True))[
+            bool(found) :
+        ]:
+            score = None
+            if sample.probabilities is not None and len(sample) and len(sample.classes) <= 2:
+                scored = min(system.scored_class(sample.favourable), len(sample.classes) - 1)
+                score = float(np.mean(scale.to_score(sample.probabilities[:, scored])))
+            shown = profile.model_dump() | {
+                "mean_score": score,
+                "drifted": profile.drifted and sample is now,
+            }
+            found.append(PeriodDrift(**shown, mean_degree=own))
+    return found
