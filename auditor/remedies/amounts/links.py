@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.measures.amounts import AMOUNT, FAVOURED
+from auditor.measures.amounts import ERROR, ERROR_SIZE
 from auditor.remedies.amounts.mask_target import AmountTarget
 from auditor.remedies.amounts.remedy import AmountRemedy
 from auditor.remedies.amounts.rescoring import blended
 from auditor.remedies.nodes.edge_mask import EdgeMask
 from auditor.remedies.nodes.link_rule import LinkRule
-from auditor.remedies.nodes.mask_loss import fitted_nodes
 from auditor.remedies.trial import Trial
 from auditor.results.record import Skipped
 from auditor.statistics.amounts import design
@@ -23,8 +22,22 @@ from auditor.tasks.nodes.development import Development
 BANDS = 5
 
 
+def _contrasts(requirement: AmountRequirement, nodes: np.ndarray) -> np.ndarray:
+    """(nodes, groups): the weights that give each group's mean, like for like."""
+    groups = requirement.grouping.codes[nodes]
+    members = (groups[:, None] == np.unique(groups)).astype(float)
+    if factors := requirement.factors:
+        explaining = design(factors.values[nodes], factors.numeric)
+        members = unexplained(members, explaining) + members.mean(axis=0)
+    return members @ np.linalg.pinv(members.T @ members)
+
+
 def amount_target(requirement: Requirement, development: Development) -> AmountTarget | Skipped:
-    """What removing links should achieve, with estimates in place of the true amounts."""
+    """What removing links should achieve, with estimates in place of the true amounts.
+
+    It evens out errors whatever the criterion. A value for each link could close a gap in the
+    amounts themselves by pushing any people's about, and would be scored on just that.
+    """
     from auditor.remedies.amounts import mask_objective  # noqa: F401  (it imports torch)
 
     system = development.submitted
@@ -33,27 +46,19 @@ def amount_target(requirement: Requirement, development: Development) -> AmountT
         return Skipped(reason="the graph has no links to remove")
     if isinstance(blend := blended(system, development), Skipped):
         return blend
-    nodes = fitted_nodes(requirement, development)
-    nodes = nodes[requirement.grouping.codes[nodes] >= 0]
+    nodes = np.flatnonzero(requirement.grouping.codes[: system.graph.scored] >= 0)
     groups = requirement.grouping.codes[nodes]
-    members = (groups[:, None] == np.unique(groups)).astype(float)
-    if members.shape[1] < 2:
+    if len(np.unique(groups)) < 2:
         return Skipped(reason="there are too few cases in each group to fit it to")
-    apart = members
-    if factors := requirement.factors:
-        apart = unexplained(members, design(factors.values[nodes], factors.numeric)) + members.mean(
-            axis=0
-        )
     estimates = blend.standardised(system)[nodes]
     offset, one = system.standardised(np.array([[0.0], [1.0]]))
-    kind = requirement.measure.kinds[0]
     return AmountTarget(
         nodes=nodes,
         estimates=estimates,
         groups=groups,
         bands=np.searchsorted(np.quantile(estimates, np.arange(1, BANDS) / BANDS), estimates),
-        contrasts=apart @ np.linalg.pinv(apart.T @ apart),
-        kind=AMOUNT if kind == FAVOURED else kind,
+        contrasts=_contrasts(requirement, nodes),
+        kind=ERROR_SIZE if ERROR_SIZE in requirement.measure.kinds else ERROR,
         slope=one - offset,
         offset=offset,
     )
