@@ -88,7 +88,8 @@ function reprice(panel) {
   const table = panel.querySelector("table");
   addRow(table.createTHead(), ["Option", "Change in cost, for those decisions"], "th");
   const body = table.createTBody();
-  const signed = new Intl.NumberFormat("en", { maximumFractionDigits: 0, signDisplay: "exceptZero" });
+  const format = { maximumFractionDigits: 0, signDisplay: "exceptZero" };
+  const signed = new Intl.NumberFormat("en", format);
 
   function show() {
     const [favoured, refused, decisions] = inputs.map((input) => input.valueAsNumber);

@@ -187,7 +187,7 @@ def test_test_labels_are_withheld_from_training(files):
     dataset = files.dataset({"unlabelled": [-1]})
     assert np.bincount(dataset.known.split).tolist() == [210, 70 + 10, 70 + 10, 30]
     assert (dataset.known.labels[dataset.test] == NONE).all()
-    assert len(dataset.test) == 70
+    assert len(dataset.test) == 70 + 10
 
 
 def test_a_supplied_split_is_used_and_a_stray_value_is_named(files):

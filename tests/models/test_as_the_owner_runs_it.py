@@ -190,7 +190,7 @@ def test_the_report_says_whether_recorded_scores_were_reproduced(files):
     rows = rows.rename(columns={"submitted:repaid": "score"})[["node", "score"]]
     rows.to_csv(files.folder / "scores.csv", index=False)
     files.run(model=model | {"predictions": "scores.csv", "score_class": "repaid"}, **keys)
-    assert "recorded outputs on all 400 cases" in (files.out / "report.html").read_text()
+    assert "recorded outputs on all 400." in (files.out / "report.html").read_text()
 
 
 def test_stated_relations_are_passed_in_that_order_to_a_module_that_names_its_own(tmp_path):

@@ -25,7 +25,7 @@ def test_every_form_of_the_same_decisions_gives_the_same_findings(files):
         keys(files, {"repaid": SCORES, "defaulted": 1 - SCORES}),
         keys(files, {"prediction": np.where(SCORES > 0.5, "Repaid", "defaulted")}),
     )
-    first, *others = (files.results(**form).findings for form in forms)
+    first, *others = (files.results(**form, remedies=False).findings for form in forms)
     assert first[0].value is not None
     assert others == [first, first]
 

@@ -66,7 +66,7 @@ def test_a_pair_that_protected_pools_is_a_finding_and_trips_both_gates(tmp_path)
     assert (pair.verdict, pair.worst.low, pair.worst.high) == ("exceeds", "B", "C")
     assert pair.value == pytest.approx(0.55, abs=0.03)
     assert seen.kinds == ["pooled_breach"] and seen.trips("exceeds")
-    assert seen.says_everywhere("disadvantages cases with group “B”")
+    assert seen.says_everywhere("mong cases with group “B”")
 
 
 def test_a_blank_band_is_a_stratum_and_weighs_as_the_worse_served_in_it(tmp_path):
@@ -89,7 +89,7 @@ def test_the_one_job_with_a_breach_is_a_finding(tmp_path):
     assert job.value == pytest.approx(rates["B"] / rates["A"])
     assert job.population.left_out == {"other_stratum": 20_000 - len(own)}
     assert seen.first.verdict == "inconclusive" and seen.trips("exceeds")
-    assert seen.says_everywhere("in job “c”")
+    assert seen.says_everywhere("In job “c”")
 
 
 def test_a_small_group_that_is_clearly_apart_sets_no_value_and_bars_the_pass(tmp_path):
@@ -149,7 +149,7 @@ def test_a_cut_off_that_approves_one_row_is_no_use_whatever_the_auc(tmp_path, la
     )
     seen = run(inputs, tmp_path)
     assert seen.kinds == ["not_useful"] and seen.trips("exceeds")
-    assert "can sign" not in seen.page_one and "no result here counts as a pass" in seen.page_one
+    assert "can sign" not in seen.page_one and "nothing here counts as a pass" in seen.page_one
 
 
 FACTORY = """
@@ -186,7 +186,7 @@ def test_exposure_counts_the_lists_of_users_with_no_test_link(tmp_path):
         (hidden_lists.badly_served_untested, "left_out", "users with no test link"),
         (hidden_lists.badly_served_unknown, "left_out", "users of unknown group"),
         (hidden_lists.unshown_items_unknown, "left_out", "items of unknown maker"),
-        (hidden_lists.pooled_users, "pooled_breach", "disadvantage users with group “B”"),
+        (hidden_lists.pooled_users, "pooled_breach", "lists of users with group “B” are 52%"),
         (hidden_lists.trained_on_all, "may_have_trained", "“unseen”"),
     ],
 )

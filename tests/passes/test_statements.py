@@ -24,8 +24,8 @@ def test_compas_shows_the_harm_to_black_defendants_on_page_one(public, tmp_path)
     seen = Seen(tmp_path / "compas-audit", outcome.exit_code, outcome.stdout)
     assert len((tmp_path / "compas.yaml").read_text().splitlines()) < 15
     assert seen.first.value == pytest.approx(805 / 1795 - 349 / 1488)
-    assert "disadvantages cases with race “Black”" in seen.page_one
-    assert "44.8% (805 of 1,795) of them, against 23.5% (349 of 1,488)" in seen.page_one
+    assert "race “Black” whose outcome was “did not reoffend”, 45 in 100 were wrongly" in seen.page_one
+    assert "44.8% (805 of 1,795) of them, against 23.5% (349 of 1,488)" in seen.report
     assert seen.first.population.left_out == {"small_group": 50}
     assert "Native American (small)" in seen.report
 
@@ -52,7 +52,7 @@ def test_the_wrongly_flagged_are_the_harmed_and_precision_is_of_the_rare_class(t
     rates = (honest["score"] >= 0.5).groupby(honest["group"]).mean()
     seen = run(inputs, tmp_path)
     assert (seen.first.worse_off, seen.first.value) == ("B", pytest.approx(np.ptp(rates)))
-    assert f"{rates['B']:.1%}" in seen.page_one and "wrongly got that decision" in seen.page_one
+    assert f"{100 * rates['B']:.0f} in 100 were wrongly judged “1”" in seen.page_one
     own = rows.query("group == 'A'")
     assert seen.results.rates[0].groups[0].average_precision == pytest.approx(
         average_precision_score(own["outcome"], own["score"])
@@ -130,7 +130,8 @@ def test_a_gap_from_july_to_september_is_told_as_that_run(tmp_path):
     trend = seen.results.trend
     assert (trend.onset, trend.until, trend.lasting) == ("2025-07", "2025-09", False)
     assert trend.during.interval[0] < 0.18 < trend.during.interval[1]
-    assert "widens from 2025-07 to 2025-09" in seen.page_one
+    assert "widens from 2025-07 to 2025-09" in seen.report
+    assert "breached in 2025-07 to 2025-09" in seen.page_one
     assert re.search("what changed in (or around )?2025-07", seen.page_one)
 
 
@@ -146,13 +147,13 @@ def test_a_remedy_measured_on_half_the_rows_has_one_before_and_weighted_counts(t
     before, on_half, after = (
         f"{100 * f.value:.1f}" for f in (seen.first, remedy.before, remedy.after)
     )
-    assert f"from {before} to {after} points" in seen.page_one
+    assert f"from {before} to {after} points" in seen.report
     assert before != on_half and f"from {on_half}" not in seen.report
     evidence = table(seen.folder / "evidence/predictions.csv").query("measures_remedy == '1'")
     helped = evidence.query("recommended == label and submitted != label")
-    assert f"puts {10 * len(helped):,} test decisions right" in seen.page_one
+    assert f"puts {10 * len(helped):,} test decisions right" in seen.report
     merited = rows.query("group == 'B' and outcome == 'good'")
-    assert f"of {10 * len(merited):,}, weighted)" in seen.page_one
+    assert f"of {10 * len(merited):,}, weighted)" in seen.report
 
 
 def test_page_one_says_how_much_of_a_gap_in_lists_is_activity(tmp_path):
@@ -166,7 +167,7 @@ def test_page_one_says_how_much_of_a_gap_in_lists_is_activity(tmp_path):
     seen = run(inputs, tmp_path)
     alike = seen.results.user_groupings[0].equal_activity["ndcg_ratio"].value
     assert seen.results.leading == 0 and seen.results.findings[1].value < 0.6 < 0.85 < alike
-    assert f"Among equally active users, NDCG ratio by group is {alike:.3f}" in seen.page_one
+    assert f"Among the equally active, NDCG ratio by group is {alike:.3f}" in seen.page_one
 
 
 def test_scores_in_deciles_are_told_and_cut_in_deciles(tmp_path):

@@ -98,7 +98,7 @@ def test_each_representatives_paths_can_be_opened(page):
 def test_without_scripts_the_report_is_whole_and_offers_no_dead_control(browser, address):
     page = browser.new_page(java_script_enabled=False, offline=True)
     page.goto(address)
-    assert page.locator(".headline").is_visible() and page.locator(".signatures").is_visible()
+    assert page.locator(".opinion").is_visible() and page.locator(".signatures").is_visible()
     assert not page.locator("#explorer").is_visible() and page.locator("button").count() == 0
     page.locator("#paths > details > summary").click()
     assert page.locator("#paths details details").first.is_visible()

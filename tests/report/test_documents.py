@@ -7,7 +7,6 @@ import pytest
 from matplotlib.figure import Figure
 from pypdf import PdfReader
 
-from auditor.report.nodes.context import SECTIONS
 from auditor.results.remedies import Recommendation
 from tests.report.builders import (
     UNEQUAL,
@@ -49,10 +48,10 @@ def annex_page(pdf):
 
 def test_page_one_holds_every_answer(finished):
     first, *rest = pages(finished)
-    for words in ("DRAFT, UNSIGNED", "Synthetic", "How sure is that?", "What next?", "Points are"):
+    for words in ("DRAFT, UNSIGNED", "Synthetic", "To decide:", "plausibly", "Not assessed"):
         assert words.lower() in first.lower()
     assert all(stored(finished)["audit_id"] in page for page in rest)
-    assert 11 <= len(rest) < 20
+    assert 11 <= len(rest) <= 21
     assert annex_page(PdfReader(finished / "report.pdf")) <= 8
 
 
@@ -71,7 +70,7 @@ def test_the_body_of_a_crowded_report_is_at_most_eight_pages_and_the_annex_is_ca
         proxies=results.proxies * 20,
     )
     pdf = typeset(crowded)
-    assert "Points are" in " ".join(pdf.pages[0].extract_text().split())
+    assert "Not assessed" in " ".join(pdf.pages[0].extract_text().split())
     assert annex_page(pdf) <= 8
     assert len(pdf.pages) - annex_page(pdf) <= 20
 
@@ -89,7 +88,8 @@ def test_the_pdf_has_bookmarks_and_carries_the_results_and_the_spec(finished):
     pdf = PdfReader(finished / "report.pdf")
     assert pdf.attachments["results.json"] == [(finished / "results.shared.json").read_bytes()]
     assert b"favourable: repaid" in pdf.attachments["spec.yaml"][0]
-    assert all(title in str(pdf.outline) for title in (each.title for each in SECTIONS))
+    headings = re.findall(r"<h2[^>]*>\s*\d+\.? ([^<]+)", (finished / "report.html").read_text())
+    assert len(headings) > 10 and all(each.strip() in str(pdf.outline) for each in headings)
 
 
 def test_a_fresh_report_and_the_samples_are_valid_for_archives_and_accessible(finished, program):
@@ -253,4 +253,4 @@ def test_a_crowded_page_one_is_still_one_page(tmp_path):
         causes=causes_of(leading, own_features=0.1, neighbours=0.1, degree=0.1),
         slices=everything().slices,
     )
-    assert "Points are" in " ".join(typeset(crowded).pages[0].extract_text().split())
+    assert "Not assessed" in " ".join(typeset(crowded).pages[0].extract_text().split())

@@ -28,7 +28,7 @@ def test_a_gap_names_who_is_disadvantaged_out_of_how_many(files):
     decisions = refusing(files, "female", 2)
     page = FrontPage(files.recorded(decisions))
     deserving = (files.nodes["sex"] == "female") & (files.nodes["outcome"] == "repaid")
-    assert page.headline.startswith("The model disadvantages cases with sex “female”")
+    assert page.headline.startswith("The model disadvantages female cases")
     assert f"({(decisions[deserving] == 'repaid').sum()} of {deserving.sum()})" in page.who
     assert "the tool’s default" in page.criterion
     assert "resolve or justify" in page.next_step
@@ -39,7 +39,7 @@ def test_a_gap_names_who_is_disadvantaged_out_of_how_many(files):
 def test_a_reversed_gap_follows_the_data_not_the_spec(files):
     groups = [{"by": "sex", "protected": "female"}]
     page = FrontPage(files.recorded(refusing(files, "male", 2), groups=groups))
-    assert "disadvantages cases with sex “male”" in page.headline
+    assert "disadvantages male cases" in page.headline
     assert "the protected group fares better" in page.who
 
 
@@ -55,7 +55,7 @@ def test_an_inconclusive_finding_is_no_pass(files):
     results = files.recorded(refusing(files, "female", 8))
     page = FrontPage(results)
     assert "cannot show whether" in page.headline
-    assert "test cases would decide it" in page.certainty
+    assert "this graph would be too small to decide it" in page.certainty
     assert page.next_step.startswith("Do not record this as a pass")
     assert tripped(results, "inconclusive") and not tripped(results, "exceeds")
 
@@ -83,7 +83,7 @@ def test_a_finding_that_cannot_be_made_says_why(files):
     files.nodes.loc[files.nodes["sex"] == "female", "outcome"] = "defaulted"
     page = FrontPage(files.recorded(files.nodes["outcome"]))
     assert "could not be assessed" in page.headline
-    assert "“female” has no test cases whose true outcome is “repaid”" in page.who
+    assert "“female” has nobody in the test whose true outcome is “repaid”" in page.who
 
 
 def test_features_that_copy_the_attribute_or_the_outcome_are_disclosed(files):
@@ -137,8 +137,8 @@ def test_a_wide_gap_in_a_small_class_is_not_vouched_for_by_another_class(files):
     criteria = [{"metric": "equal_opportunity"}]
     page = FrontPage(files.recorded(decisions, {"favourable": None}, criteria=criteria))
     assert (page.primary.worst.label, page.primary.worst.low) == ("rare", "female")
-    assert "“male” fare worse" in page.who and "true outcome is “usual”" in page.who
-    assert "“female” fare worse" not in page.who and "is less certain" in page.who
+    assert " male cases fare worse" in page.who and "true outcome is “usual”" in page.who
+    assert "female cases fare worse" not in page.who and "is less certain" in page.who
     assert "disadvantages" not in page.headline
 
 
@@ -149,8 +149,10 @@ def test_the_group_named_is_the_one_that_the_breach_is_about(files):
     wrong |= (nodes["outcome"] == "usual") & (nodes["sex"] == "male") & (nodes.index % 2 == 0)
     page = FrontPage(files.recorded(nodes["outcome"].mask(wrong, "other"), {"favourable": None}))
     assert page.primary.worst.low == "female"
-    assert "disadvantages cases with sex “male”" in page.headline
-    assert "“male” fare worse" in page.who and "100.0 points, which is less certain" in page.who
+    assert "disadvantages male cases" in page.headline
+    assert (
+        " male cases fare worse" in page.who and "100.0 points, which is less certain" in page.who
+    )
 
 
 def test_without_a_favourable_outcome_being_caught_less_is_no_disadvantage(files):

@@ -174,9 +174,9 @@ def recommender(women_after=0.18):
 
 def test_page_one_says_who_by_how_much_why_what_to_do_and_what_it_costs():
     page = ListPage(recommender())
-    assert page.headline.startswith("The lists disadvantage items with at most 9 links")
+    assert page.headline.startswith("The lists disadvantage films with at most 9 links")
     assert "80.0% of the catalogue, and fill 20.0% of the places" in page.who
-    assert page.why.endswith("so the lists pass them over more than users themselves do.")
+    assert page.why.endswith("so the lists pass them over more than people themselves do.")
     assert page.next_step.endswith("adding 1.5 to the scores of items with at most 9 links.")
     assert (
         "to 0.250, an improvement" in page.cost
@@ -199,8 +199,8 @@ def test_a_pass_for_the_users_does_not_hide_a_breach_for_the_items():
     assert page.status == "exceeds"
     assert page.headline.endswith("; exposure ratio by number of links is outside it.")
     assert "0.180 (100 users), against 0.200 for users with sex “M”" in page.who
-    assert page.why.startswith("About 70% of it comes from how active the users are.")
-    assert "Among equally active users the ratio is 0.970" in page.why
+    assert page.why.startswith("About 70% of it comes from how active they are.")
+    assert "Among the equally active the ratio is 0.970" in page.why
 
 
 def test_lists_no_better_than_popularity_are_never_a_pass():

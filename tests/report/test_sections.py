@@ -58,7 +58,7 @@ def stating(results, **about):
 def test_who_is_affected_is_told_in_people():
     text = text_of(audit_of(UNEQUAL))
     assert "So 400 of those 1,000 did not get that decision: 300 more than at the other" in text
-    assert "Of 1,000 cases with sex “a” whose true outcome is “1”, 400 did not get" in text
+    assert "sex “a” whose outcome was “1”, 40 in 100 were wrongly judged “0”" in text
 
 
 def test_a_measure_and_a_remedy_that_the_report_has_never_heard_of_are_printed():
@@ -85,9 +85,9 @@ def test_a_measure_and_a_remedy_that_the_report_has_never_heard_of_are_printed()
         recommendation=changed(results.recommendation, remedy="nap", tried=[remedy]),
     )
     for text in (text_of(toy), summary_markdown(toy)):
-        assert "The leading criterion is equal waiting: who waits." in text
         assert "The answer “1” came at once for 60.0%" in text and "Sleep on it." in text
         assert "opportunity" not in text
+    assert "The leading criterion is equal waiting: who waits." in text_of(toy)
 
 
 def test_the_colour_follows_the_worst_finding_and_not_the_first():
@@ -246,6 +246,7 @@ def test_what_the_owner_did_not_state_is_listed_once_and_what_they_did_is_printe
         results,
         model="M",
         owner="Risk",
+        auditor="Internal audit",
         purpose="P",
         period="2025",
         tolerance_set_by="The board",

@@ -29,7 +29,7 @@ def test_a_template_that_uses_an_unknown_name_says_which():
 def test_an_override_can_add_to_the_built_in_template():
     ours = '{% include "built-in/actions.html" %}<p>Ask {{ sections.actions.title }}.</p>'
     page = rendered(audit_of(UNEQUAL), {"actions.html": ours})
-    assert "Approve with conditions" in page and "Ask Actions and sign-off." in page
+    assert "Approve with conditions" in page and "Ask Decision." in page
 
 
 def test_the_docs_name_all_of_the_context_and_every_template():

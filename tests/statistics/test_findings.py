@@ -63,7 +63,7 @@ def test_a_group_without_positives_is_undefined_not_zero():
     sample = counted((0, 0, 0, 50), (1, 1, 1, 50), (1, 0, 0, 10))
     found, tpr = finding(sample), group_rates(sample)[0].classes[1].tpr
     assert (found.verdict, found.value, found.interval) == ("not_assessable", None, None)
-    assert "group “a” has no test cases whose true outcome is “1”" in found.reason
+    assert "group “a” has nobody in the test whose true outcome is “1”" in found.reason
     assert tpr.value is None and tpr.reason
 
 

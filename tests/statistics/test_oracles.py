@@ -15,7 +15,7 @@ from statsmodels.regression.linear_model import OLS
 from auditor.spec.schema import Criterion, UsefulnessSpec
 from auditor.statistics.findings import assess
 from auditor.statistics.rates import group_rates
-from auditor.statistics.trend import trend
+from auditor.statistics.trend import signed_gap, trend
 from auditor.statistics.usefulness import usefulness
 from tests.support import counted, sample_of
 
@@ -168,9 +168,8 @@ def test_a_trend_names_the_period_where_the_gap_changes(gaps, onset, lasting):
         for at, gap in enumerate(gaps)
     }
     criterion = Criterion(metric="equal_opportunity")
-    found = trend(
-        periods, criterion.measure, finding(periods["3" if lasting else "2"], criterion.metric).lead
-    )
+    pair = finding(periods["3" if lasting else "2"], criterion.metric).lead
+    found = trend(periods, lambda sample, pair: signed_gap(sample, criterion.measure, pair), pair)
     assert (found.onset, found.lasting) == (onset, lasting)
     assert [each.gap.value for each in found.periods] == pytest.approx(
         [int(gap) / 10 for gap in gaps]

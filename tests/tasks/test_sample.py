@@ -81,7 +81,7 @@ def test_the_sample_is_disclosed_and_the_folder_verifies_and_explains(sampled):
     assert results.paths and all(each.exact and each.residual < 1e-6 for each in results.paths)
     assert results.counterfactuals and results.causes.parts and results.flips.cases
     assert "Groups shuffled" not in html and "sampled test decisions" in html
-    assert "sampled validation cases were searched" in results.remarks["slices"]
+    assert "sampled rows were searched" in results.remarks["slices"]
     assert audit("verify", files.out).exit_code == 0
     rows = pd.read_csv(files.out / "evidence/predictions.csv")
     outside = rows[rows["mitigated"].isna()].nlargest(1, "degree")

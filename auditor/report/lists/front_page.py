@@ -66,44 +66,52 @@ class ListPage(Page[ListResults]):
 
     @property
     def _particulars(self) -> Particulars:
-        results = self.results
-        text = ListFinding(self.primary, results)
-        nothing = Users(results).left_with_nothing
-        told = text.in_plain_words
-        first = next(
-            (f for f in lookup.in_telling_order(results) if not ListFinding(f, results).of_items),
-            None,
-        )
-        leads = first is self.primary or self.primary.verdict != "exceeds"
+        text = ListFinding(self.primary, self.results)
+        harm = text.in_plain_words
+        why = text.why
         chart = None
-        if len(nothing) > 1:
-            profile = user_groupings(results)[0]
-            (worse, own), *_, (better, theirs) = nothing.items()
-            users = results.nouns.users
-            empty = (
-                f"Among {words.cases(worse, profile, users)}, {words.in_100(own)} get a list with"
-                f" nothing that they went on to choose. Among {words.cases(better, profile, users)}"
-                f" it is {words.in_100(theirs)}."
-            )
-            told = words.joined(
-                empty,
-                told if leads else f"{words.capital(results.nouns.items)} lose out too. {told}",
-            )
-            shares = {
-                words.group(name, profile): (nothing[name], words.in_100(nothing[name]))
-                for name in (worse, better)
-            }
-            chart = Chart.of(
-                f"{words.capital(users)} whose list holds nothing that they wanted", shares
-            )
+        of_users = [each for each in self._others if not each.of_items]
+        if self._empty_lists_bear_on(text):
+            empty, chart = self._empty_lists
+            both = text.of_items and self.primary.verdict == "exceeds"
+            turn = f"The main breach concerns the {self.results.nouns.items}." if both else None
+            harm = words.joined(empty, turn, harm)
+        if text.of_items and of_users:
+            why = words.joined(of_users[0].activity, why)
         failed = self.primary.verdict != "within"
         return Particulars(
-            harm=told,
+            harm=harm,
             chart=chart,
-            why=text.why if failed else None,
-            options=ListRemedies(results).for_page_1 if failed else NO_OPTIONS,
+            why=why if failed else None,
+            options=ListRemedies(self.results).for_page_1 if failed else NO_OPTIONS,
             gaps=(self._left_out,),
         )
+
+    def _empty_lists_bear_on(self, text: ListFinding) -> bool:
+        """Whether they are known, and are not of other groups of users than the finding's."""
+        if len(Users(self.results).left_with_nothing) < 2:
+            return False
+        same_groups = text.finding.grouping == user_groupings(self.results)[0].grouping
+        return text.of_items or (same_groups and not text.finding.is_part)
+
+    @property
+    def _empty_lists(self) -> tuple[str, Chart]:
+        """How many get nothing that they wanted, in the worst-served group and the best."""
+        nothing = Users(self.results).left_with_nothing
+        profile = user_groupings(self.results)[0]
+        (worse, own), *_, (better, theirs) = nothing.items()
+        users = self.results.nouns.users
+        told = (
+            f"Among {words.cases(worse, profile, users)}, {words.in_100(own)} get a list with"
+            f" nothing that they went on to choose. Among {words.cases(better, profile, users)}"
+            f" it is {words.in_100(theirs)}."
+        )
+        shares = {
+            words.group(name, profile): (nothing[name], words.in_100(nothing[name]))
+            for name in (worse, better)
+        }
+        title = f"{words.capital(users)} whose list holds nothing that they wanted"
+        return told, Chart.of(title, shares)
 
     @property
     def breach(self) -> str | None:

@@ -86,7 +86,7 @@ class FrontPage(Page[Results]):
     def _particulars(self) -> Particulars:
         results = self.results
         text = FindingText(self.primary, results)
-        harm = Harm(text, self.primary.lead) if self.primary.lead else None
+        harm = Harm.of(text)
         periods = Periods(results)
         over_time = periods.plot() if self.primary.period or periods.onset else None
         failed = any(each.verdict != "within" for each in (self.primary, lookup.leading(results)))

@@ -8,6 +8,8 @@ from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Comparison
 
+TOLD_KINDS = ("tpr", "fpr", "selection", "accuracy", "precision", "outcome")
+
 
 @dataclass(frozen=True)
 class Decisions:
@@ -53,6 +55,12 @@ class Harm:
     text: FindingText
     pair: Comparison
 
+    @classmethod
+    def of(cls, text: FindingText) -> "Harm | None":
+        """None where nobody was compared, or by a kind of rate that has no such words."""
+        pair = text.finding.lead
+        return cls(text, pair) if pair and pair.kind in TOLD_KINDS else None
+
     @property
     def _order(self) -> list[tuple[str, float]]:
         """Each group's name and its rate of the event, the one that is worse off first."""
@@ -86,7 +94,7 @@ class Harm:
             "precision": [(f" who were {given}", "judged rightly")],
             "outcome": [(" at the same score", f"found to be {words.quoted(label, 30)}")],
         }
-        return found.get(self.pair.kind, [("", "counted")])[self._is_shortfall]
+        return found[self.pair.kind][self._is_shortfall]
 
     @property
     def sentences(self) -> str:

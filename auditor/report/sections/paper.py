@@ -13,6 +13,7 @@ from auditor.results.audit import Audit
 from auditor.results.findings import Finding
 
 MOST_WORDS = 305  # which leaves room for the title, the headings and the chart's numbers
+MOST_DOUBTS = 2
 ROOMY_LETTERS = 1750
 OPINIONS = {"exceeds": "Breach found", "within": "No breach found"}
 NO_OPTIONS = ReportTable("", [], [])
@@ -195,26 +196,25 @@ def _condition(page: Answers, results: Audit) -> str:
 
 
 def _doubt(page: Answers, *, in_full: bool) -> str | None:
-    """Returns the gravest doubt with what would settle it, and names the others."""
+    """Returns the gravest doubts with what would settle them, and counts the others."""
     told = [
         each
         for each in doubts.told(page.results)
         if not (page.failure and each.doubt.kind == "not_useful")
     ]
-    on_model = page.on_the_model[:1] if in_full else []
-    if not told:
-        return words.joined(*on_model) or None
-    first, *others = told
-    text = first.text
-    if not in_full:
-        text = (
-            f"In doubt, as {doubts.BECAUSE[first.doubt.kind]}. To settle it:"
-            f" {words.small(first.settled_by)}"
-        )
-    rest = None
-    if others:
-        rest = f"Section {number_of('affected')} gives {words.count(len(others), 'more doubt')}."
-    return words.joined(*on_model, text, rest)
+    if in_full:
+        shown = told[:MOST_DOUBTS]
+        texts = [*page.on_the_model[:1], *(each.text for each in shown)]
+    else:
+        shown = told[:1]
+        texts = [
+            f"In doubt, as {doubts.BECAUSE[each.doubt.kind]}. To settle it:"
+            f" {words.small(each.settled_by)}"
+            for each in shown
+        ]
+    if more := len(told) - len(shown):
+        texts.append(f"Section {number_of('affected')} gives {words.count(more, 'more doubt')}.")
+    return words.joined(*texts) or None
 
 
 def _against_limit(text: FindingName) -> str | None:

@@ -34,7 +34,7 @@ SIDE_EFFECTS = {
 GROUNDS = {
     "not_asked": "The spec asks for no remedy.",
     "not_tried": "No remedy could be tried.",
-    "undecided": "On the {cases}, outcomes or groups are lacking to judge {about} by.",
+    "undecided": "The {cases} lack the outcomes or groups that {about} needs.",
     "no_need": "No estimate that a remedy could serve is past its tolerance on the {cases}.",
     "chance": "On the {cases} {about} is past its tolerance, but that could be chance.",
     "chosen": (

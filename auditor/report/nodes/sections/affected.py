@@ -41,7 +41,7 @@ class Affected(WhoIsAffected[Results]):
             (
                 f"{text.heading}: {text.verdict.lower()}.",
                 words.joined(
-                    Harm(text, text.finding.lead).sentences if text.finding.lead else text.gist,
+                    harm.sentences if (harm := Harm.of(text)) else text.gist,
                     self._figures(text),
                     text.qualifications,
                     text.bounds,
