@@ -61,11 +61,12 @@ class NeighbourSplit:
     @cached_property
     def _names(self) -> list[str]:
         schema = self.stand_ins.graph.links.schema
+        nouns = self.questioner.system.nouns
         if schema.typed:
-            return [f"links of the type “{each.name}”" for each in schema.link_types]
-        classes = self.questioner.system.classes
-        known = [f"links to cases whose outcome is “{name}”" for name in classes]
-        return [*known, "links to cases whose outcome is unknown"]
+            return [f"{nouns.links} of the type “{each.name}”" for each in schema.link_types]
+        opening = f"{nouns.links} to {nouns.cases} whose outcome is"
+        known = [f"{opening} “{name}”" for name in self.questioner.system.classes]
+        return [*known, f"{opening} unknown"]
 
     @cached_property
     def _kinds(self) -> np.ndarray:

@@ -106,7 +106,8 @@ def _conditions(
                 f"{' and '.join(grouping.by)} is “{name}”", grouping.codes.__getitem__, code
             )
     if graph.links.count:
-        yield from _thresholds("the number of links", graph.links.degree.__getitem__, nodes)
+        name = f"the number of {development.submitted.nouns.links}"
+        yield from _thresholds(name, graph.links.degree.__getitem__, nodes)
     features = [
         each for each in own_features(graph) if not any([each.column] == g.by for g in attributes)
     ]

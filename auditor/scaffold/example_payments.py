@@ -20,6 +20,7 @@ about:
   link: a customer owning an account, an account funding a loan, or a payment between accounts
   period: one synthetic year
   use: credit
+  nouns: {case: loan applicant}
   decisions: {repaid: approved, defaulted: declined}
 data:
   nodes:

@@ -24,7 +24,9 @@ def test_compas_shows_the_harm_to_black_defendants_on_page_one(public, tmp_path)
     seen = Seen(tmp_path / "compas-audit", outcome.exit_code, outcome.stdout)
     assert len((tmp_path / "compas.yaml").read_text().splitlines()) < 15
     assert seen.first.value == pytest.approx(805 / 1795 - 349 / 1488)
-    assert "race “Black” whose outcome was “did not reoffend”, 45 in 100 were wrongly" in seen.page_one
+    assert (
+        "race “Black” whose outcome was “did not reoffend”, 45 in 100 were wrongly" in seen.page_one
+    )
     assert "44.8% (805 of 1,795) of them, against 23.5% (349 of 1,488)" in seen.report
     assert seen.first.population.left_out == {"small_group": 50}
     assert "Native American (small)" in seen.report

@@ -1,10 +1,13 @@
 """The HTML report in Chromium: offline, with and without scripts, and as wide as a phone."""
 
+import json
+
 import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.report.builders import everything
 from tests.report.rendering import report_html
+from tests.support import stored
 
 pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.draws]
 PHONE = 375
@@ -102,4 +105,28 @@ def test_without_scripts_the_report_is_whole_and_offers_no_dead_control(browser,
     assert not page.locator("#explorer").is_visible() and page.locator("button").count() == 0
     page.locator("#paths > details > summary").click()
     assert page.locator("#paths details details").first.is_visible()
+    page.close()
+
+
+def test_other_stakes_price_the_options_again(browser, finished):
+    page = browser.new_page(offline=True)
+    page.goto((finished / "report.html").as_uri())
+    first = json.loads(page.locator("#stakes").get_attribute("data-options"))["options"][0]
+    results = stored(finished)
+    cases = results["options"][0]["cases"]
+    for field, value in zip(page.locator("#stakes input").all(), (7, 2, cases), strict=True):
+        field.fill(str(value))
+    shown = page.locator("#stakes tbody td").nth(1).inner_text()
+    assert int(shown.replace(",", "")) == 7 * first["favoured"] + 2 * first["refused"]
+    assert any(
+        (first["favoured"], first["refused"])
+        == (
+            each["newly_favoured_wrongly"] - each["newly_refused_rightly"],
+            each["newly_refused_wrongly"] - each["newly_favoured_rightly"],
+        )
+        for each in [
+            *results["options"],
+            *(e["price"] for e in results["further_options"].values()),
+        ]
+    )
     page.close()

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from auditor.measures import MEASURES
 from auditor.report.nodes.front_page import FrontPage
 from auditor.spec.schema import Criterion
+from tests.passes.running import plain
 from tests.report.builders import ADVICE, audit_of, changed
-from tests.report.rendering import context
+from tests.report.rendering import context, report_html
 from tests.support import sample_of
 
 FAULTS = re.compile(
@@ -86,6 +87,25 @@ def sentences(results):
     return [text for text in texts if text is not None]
 
 
+def check_the_paper(page, results):
+    paper = page.paper
+    for text in filter(None, (paper.question, paper.decision, paper.doubt, paper.harm, paper.why)):
+        assert re.match("[A-Z0-9]", text) and text.endswith(".") and not FAULTS.search(text), text
+    assert len(plain(report_front(results)).split()) <= 350
+    assert paper.decision.startswith("Approve") == (page.status == "within")
+    assert (paper.opinion == "No breach found") == (page.status == "within")
+    assert paper.decision.startswith("Do not approve") == (page.status == "exceeds")
+    if "Approve once" in paper.decision:
+        after = {f.verdict for f in results.findings if f.subject == "recommended"}
+        assert after == {"within"} and not results.recommendation.contradiction
+    named = re.findall("mong cases with sex “(.)”", paper.harm)
+    assert not named or page.primary.worse_off in (None, named[0])
+
+
+def report_front(results):
+    return report_html(results).partition("<header")[2].partition("</header>")[0]
+
+
 def check_the_headline(page, results):
     own = [f for f in results.findings if f.subject == "submitted"]
     whole = {f.verdict for f in own if f.period is None}
@@ -150,6 +170,7 @@ def test_page_one_is_grammatical_and_agrees_with_the_results(results):
         assert re.match("[A-Z0-9]", text) and text.endswith("."), text
         assert not FAULTS.search(text), text
     page = FrontPage(results)
+    check_the_paper(page, results)
     check_the_headline(page, results)
     check_who_is_named(page, results)
     check_the_advice(page, results)

@@ -54,3 +54,36 @@ def log_results(folder, rows, **keys):
     from auditor.spec.loader import load
 
     return run(load(log_spec(folder, rows, **keys)), None, Options())
+
+
+def quotes(size=2000, overcharge=25.0, seed=0):
+    """Prices and true costs. Women's prices are raised by `overcharge`."""
+    random = np.random.default_rng(seed)
+    female = random.random(size) < 0.5
+    risk = random.normal(size=size)
+    region = random.integers(3, size=size)
+    usual = 400 + 80 * risk + 20 * region
+    return pd.DataFrame(
+        {
+            "id": np.arange(size),
+            "sex": np.where(female, "female", "male"),
+            "risk": risk,
+            "region": np.array(["north", "south", "west"])[region],
+            "month": [f"2025-{month:02}" for month in random.integers(1, 5, size)],
+            "price": (usual + overcharge * female).round(2),
+            "cost": (usual + random.normal(0, 50, size)).round(2),
+        }
+    )
+
+
+def with_chances(rows, surveyed=0.0, apart=1.8, seed=0):
+    """The rows with calibrated chances of each sex, and the true one for only a share."""
+    random = np.random.default_rng(seed)
+    signal = random.normal(size=len(rows)) + apart * ((rows["sex"] == "female") - 0.5)
+    chance = expit(apart * signal).round(6)
+    known = rows["sex"].where(random.random(len(rows)) < surveyed)
+    rows = rows.assign(p_female=chance, p_male=(1 - chance).round(6), sex=known)
+    return rows if surveyed else rows.drop(columns="sex")
+
+
+ESTIMATED = [{"by": "sex", "probabilities": {"female": "p_female", "male": "p_male"}}]

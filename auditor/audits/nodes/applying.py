@@ -98,9 +98,8 @@ def _kind(folder: Path, results: Results, request: Request) -> ModelKind:
     from auditor.models.gnn.architectures import Design  # these import torch
     from auditor.models.gnn.training import Weights
 
-    return Baseline(
-        request.changed(model=trained.baseline), Weights(Design.of(trained.baseline), state, 0)
-    )
+    design = trained.baseline.model_copy(update={"output": request.spec.model.output})
+    return Baseline(request.changed(model=design), Weights(Design.of(design), state, 0))
 
 
 def _system(shipped: Shipped, kind: ModelKind) -> System:

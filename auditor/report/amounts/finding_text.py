@@ -86,7 +86,7 @@ class AmountFinding(FindingName[AmountResults]):
             f" ({self.scale.span(raw.interval)})."
         )
         figures = (
-            f"The {self.scale.noun} is {self.amount} (plausibly {self.span}), and may be"
+            f"The {self.scale.noun} is {self.amount} (plausibly {self.span}), and the limit is"
             f" {self.tolerance}."
         )
         return words.joined(

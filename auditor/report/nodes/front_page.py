@@ -98,7 +98,9 @@ class FrontPage(Page[Results]):
             features_used(results.scope),
         )
         return Particulars(
-            harm=words.joined(harm.sentences if harm else text.gist, self._since),
+            harm=words.joined(
+                harm.sentences if harm else text.gist, self._since, self._worst_class
+            ),
             chart=harm.chart if harm else None,
             picture=over_time.picture if over_time else None,
             why=Why(results).in_brief if failed and harm else None,
@@ -107,6 +109,24 @@ class FrontPage(Page[Results]):
             else NO_OPTIONS,
             gaps=gaps,
         )
+
+    @property
+    def _worst_class(self) -> str | None:
+        """Among several outcomes, the one with the widest gap, unless the page has told it."""
+        if len(self.results.scope.classes) < 3:
+            return None
+        for finding in lookup.worst_first(lookup.findings(self.results)):
+            pair = finding.worst
+            if pair and pair.kind == "tpr" and pair != self.primary.lead:
+                text = FindingText(finding, self.results)
+                low, high = (words.in_100(1 - rate) for rate in compared(pair))
+                chance = "" if finding.beyond_chance else ", which could be chance"
+                return (
+                    f"The worst-served outcome is {words.quoted(pair.label, 30)}: it is missed for"
+                    f" {low} {text.members(pair.low)}, against {high} {text.members(pair.high)}"
+                    f"{chance}."
+                )
+        return None
 
     @property
     def _since(self) -> str | None:

@@ -29,7 +29,7 @@ BETTER = {"higher": 1, "lower": -1, None: 0}
 def as_one_output(request: Request) -> Request:
     """Returns the request as the readers and the kinds of model take it: one output, an amount."""
     spec = request.spec
-    model = spec.model.model_copy(update={"classes": [AMOUNT]})
+    model = spec.model.model_copy(update={"classes": [AMOUNT], "output": "amount"})
     return replace(
         request, spec=spec.with_sections(data=spec.data.of_amounts(), model=model, sample=False)
     )

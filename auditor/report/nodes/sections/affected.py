@@ -55,7 +55,7 @@ class Affected(WhoIsAffected[Results]):
         if text.finding.interval is None:
             return None
         return (
-            f"The {text.scale.noun} is {text.amount} (plausibly {text.span}), and may be"
+            f"The {text.scale.noun} is {text.amount} (plausibly {text.span}), and the limit is"
             f" {text.tolerance}."
         )
 

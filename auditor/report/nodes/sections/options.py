@@ -193,8 +193,10 @@ class Options:
             mark = each.standing if each in advised else SHORT_ROLES[each.roles[-1]]
             harm = ", with a serious side effect" * (each.outcome.severity == "serious")
             counts = [price.put_right, price.made_wrong] if judged else [price.unknown]
+            again = any(e.outcome.title == each.outcome.title for e in shown[: shown.index(each)])
+            title = each.outcome.title + ", set otherwise" * again
             cells = [
-                f"{each.letter}. {each.outcome.title} ({mark}{harm})",
+                f"{each.letter}. {title} ({mark}{harm})",
                 scale.figure(each.outcome.after.value),
             ]
             cells += [
@@ -202,6 +204,7 @@ class Options:
                 *(self.cost(price, with_range=False) for _ in priced),
             ]
             rows.append(Row(cells, "chosen" if each.standing == "advised" else ""))
+        on_all = shown[0].outcome.before.value == lookup.leading(results).value
         counted = ["Decisions put right", "Made wrong"] if judged else ["Decisions changed"]
         note = words.joined(
             (advised and f"A: {words.small(words.clipped(advised[0].outcome.description, 210))}")
@@ -211,6 +214,7 @@ class Options:
             f"Counts are of {shown[0].price.cases:,} {results.nouns.cases} tested."
             if judged
             else None,
+            None if on_all else f"The {scale.noun} differs here, as half were kept for choosing.",
             "These figures are for all periods and groups together." if whole_only else None,
         )
         return ReportTable(

@@ -1,0 +1,129 @@
+"""`audit monitor` on logs of the months after an audit."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from pypdf import PdfReader
+
+from tests.support import audit, python
+from tests.tasks.logs import ESTIMATED, log, log_spec, quotes, with_chances
+
+PARITY = [{"metric": "statistical_parity", "tolerance": 0.1}]
+PERIOD = {"period": "month"}
+
+
+def months(biases, size=600):
+    return pd.concat(
+        log(size, bias, seed=at + 1).assign(
+            month=f"2026-{at + 1:02}", id=np.arange(size) + at * size
+        )
+        for at, bias in enumerate(biases)
+    )
+
+
+def audited(folder, rows, **keys):
+    outcome = audit("run", log_spec(folder, rows, name="year", **keys), "--no-pdf")
+    assert outcome.exit_code == 0, outcome.output
+    return folder / "year-audit"
+
+
+def monitored(folder, spec, *options):
+    outcome = audit("monitor", folder, spec, "--out", spec.parent / "out", "--no-pdf", *options)
+    assert outcome.exit_code in (0, 3), outcome.output
+    found = json.loads((spec.parent / "out/monitor.json").read_text())
+    assert (outcome.exit_code == 3) == bool(found["alarms"])
+    return found
+
+
+@pytest.fixture(scope="module")
+def signed(tmp_path_factory):
+    criteria = [*PARITY, {"metric": "equal_opportunity"}]
+    about = {"date": "2026-01-05", "expires": "2027-01-05"}
+    return audited(tmp_path_factory.mktemp("signed"), log(), criteria=criteria, about=about)
+
+
+def test_good_months_raise_no_alarm_and_are_not_called_within(signed, tmp_path):
+    rows = months([0] * 4)
+    found = monitored(signed, log_spec(tmp_path, rows, PERIOD))
+    assert found["alarms"] == [] and len(found["periods"]) == 4
+    gap = np.ptp((rows["score"] > 0.5).groupby(rows["sex"]).mean())
+    assert found["watched"][0]["finding"]["value"] == pytest.approx(gap)
+    assert "No alarm" in (tmp_path / "out/monitor.md").read_text()
+
+
+def test_a_gap_is_dated_and_a_looser_tolerance_in_the_log_s_spec_is_ignored(signed, tmp_path):
+    loose = [{"metric": "statistical_parity", "tolerance": 0.9}]
+    spec = log_spec(tmp_path, months([0] * 5 + [1.8] * 3), PERIOD, criteria=loose)
+    found = monitored(signed, spec)
+    watched = found["watched"][0]
+    assert (found["alarms"], watched["since"], watched["worse_off"]) == (
+        ["gap"],
+        "2026-06",
+        "female",
+    )
+    assert "criteria" in found["ignored_keys"] and monitored(signed, spec) == found
+
+
+def test_months_whose_outcomes_are_not_in_wait(signed, tmp_path):
+    rows = months([0] * 4)
+    rows.loc[rows["month"] > "2026-02", "outcome"] = ""
+    parity, opportunity = monitored(signed, log_spec(tmp_path, rows, PERIOD))["watched"]
+    assert (parity["waiting"], opportunity["waiting"]) == ([], ["2026-03", "2026-04"])
+
+
+def test_an_expired_audit_is_an_alarm(signed, tmp_path):
+    spec = log_spec(tmp_path, months([0]), PERIOD, about={"date": "2027-02-01"})
+    assert monitored(signed, spec)["alarms"] == ["expired"]
+
+
+def test_an_audit_that_was_changed_is_refused(signed, tmp_path):
+    copy = shutil.copytree(signed, tmp_path / "copy")
+    text = (copy / "results.json").read_text()
+    (copy / "results.json").write_text(text.replace('"tolerance": 0.1', '"tolerance": 0.5'))
+    outcome = audit(
+        "monitor", copy, log_spec(tmp_path, months([0]), PERIOD), "--out", tmp_path / "o"
+    )
+    assert outcome.exit_code and "results.json" in outcome.stderr and not (tmp_path / "o").exists()
+
+
+def test_the_page_is_one_and_torch_is_never_imported(signed, tmp_path):
+    spec = log_spec(tmp_path, months([0] * 6 + [1.8] * 6, 300), PERIOD)
+    outcome = python(
+        "-X", "importtime", "-m", "auditor", "monitor", signed, spec, "--out", tmp_path / "out"
+    )
+    assert outcome.returncode == 3 and " torch\n" not in outcome.stderr
+    assert len(PdfReader(tmp_path / "out/monitor.pdf").pages) == 1
+
+
+def test_decisions_that_ignore_the_adopted_remedy_are_an_alarm(tmp_path):
+    remedies = {"may_use_group": True, "try": ["group_cutoffs"]}
+    folder = audited(tmp_path, log(8000, 0.9), criteria=PARITY, remedies=remedies)
+    rows = months([0.9] * 2)
+    spec = log_spec(tmp_path, rows, PERIOD)
+    assert "remedy" in monitored(folder, spec, "--remedy", "group_cutoffs")["alarms"]
+    applied = audit("apply", folder, spec, "--out", tmp_path / "d.csv", "--remedy", "group_cutoffs")
+    assert applied.exit_code == 0, applied.output
+    rows["made"] = pd.read_csv(tmp_path / "d.csv")["recommended"].to_numpy()
+    model = {"score": "score", "score_class": "repaid", "decision": "made"}
+    spec = log_spec(tmp_path, rows, PERIOD, model)
+    assert monitored(folder, spec, "--remedy", "group_cutoffs")["alarms"] == []
+
+
+@pytest.mark.parametrize(("overcharge", "alarms"), [(0, []), (50, ["gap"])])
+def test_amounts_are_watched(tmp_path, overcharge, alarms):
+    data = {"label": "cost", "favourable": "lower"}
+    model = {"output": "amount", "score": "price"}
+    criteria = [{"metric": "mean_gap", "tolerance": 15}]
+    folder = audited(tmp_path, quotes(overcharge=0), data=data, model=model, criteria=criteria)
+    spec = log_spec(tmp_path, quotes(2400, overcharge, seed=1), data | PERIOD, model)
+    assert monitored(folder, spec)["alarms"] == alarms
+
+
+@pytest.mark.parametrize(("bias", "alarms"), [(0, []), (3, ["gap"])])
+def test_estimated_groups_are_watched(tmp_path, bias, alarms):
+    folder = audited(tmp_path, with_chances(log()), criteria=PARITY, groups=ESTIMATED)
+    spec = log_spec(tmp_path, with_chances(months([bias] * 4)), PERIOD)
+    assert monitored(folder, spec)["alarms"] == alarms
