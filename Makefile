@@ -22,12 +22,15 @@ samples: demo
 	$(BIN)/audit init demo/payments --example --kind payments
 	$(BIN)/audit init demo/log --example --kind log
 	$(BIN)/audit init demo/recommender --example --kind recommender
+	$(BIN)/audit init demo/pricing --example --kind pricing
+	$(BIN)/audit run demo/pricing/spec.yaml
 	$(BIN)/audit run demo/payments/spec.yaml
 	$(BIN)/audit run demo/recommender/spec.yaml
 	$(BIN)/audit run demo/log/spec.yaml
 	$(BIN)/audit run sample_audits/cora.yaml
 	cp demo/spec-audit/report.pdf sample_audits/example.pdf
 	cp demo/payments/spec-audit/report.pdf sample_audits/payments.pdf
+	cp demo/pricing/spec-audit/report.pdf sample_audits/pricing.pdf
 	cp demo/log/spec-audit/report.pdf sample_audits/log.pdf
 	cp demo/recommender/spec-audit/report.pdf sample_audits/recommender.pdf
 	cp sample_audits/cora-audit/report.pdf sample_audits/cora.pdf

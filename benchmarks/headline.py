@@ -57,8 +57,20 @@ def mask() -> list[str]:
     ]
 
 
+def rescoring() -> list[str]:
+    *graphs, mean = table("few-links")
+    worst = least(graphs, "Rescoring")
+    wider = mean["A model four times as wide"]
+    return [
+        "Does rescoring lift people with few links, on those graphs?",
+        f"Their accuracy changes by {mean['Rescoring']} points",
+        f"By {wider} with a model four times as wide",
+        f"By {worst['Rescoring']} on {worst['Graph']}",
+    ]
+
+
 def rows() -> list[list[str]]:
-    return [intervals(), passes(), mask()]
+    return [intervals(), passes(), mask(), rescoring()]
 
 
 if __name__ == "__main__":

@@ -47,8 +47,13 @@ def noise(values: np.ndarray) -> float:
     return float(drawn.std()) if len(drawn) else 0
 
 
-def breaks(requirement: Required, was: np.ndarray, now: np.ndarray) -> Objection | None:
-    """Why a change in one requirement's worst gap rules a candidate out, if it does."""
+def breaks(
+    requirement: Required, was: np.ndarray, now: np.ndarray, *, traded: bool = False
+) -> Objection | None:
+    """Why a change in one requirement's worst gap rules a candidate out, if it does.
+
+    If it is `traded` against the one that remedies aim at, the risk of worsening it must be small.
+    """
     if np.isnan(was[0]):
         return None
     if np.isnan(now[0]):
@@ -56,6 +61,8 @@ def breaks(requirement: Required, was: np.ndarray, now: np.ndarray) -> Objection
     allowed = requirement.allowed_gap + ROUNDING
     if was[0] > allowed:
         kind = "worsens" if now[0] - was[0] > MARGIN * noise(now - was) else None
+        if traded and not kind and (now[1:] > was[1:] + ROUNDING).mean() > MOST_RISK:
+            kind = "may_worsen"
     elif now[0] > allowed:
         kind = "pushes"
     else:

@@ -80,6 +80,7 @@ class Objection(Record):
         "worsens",
         "pushes",
         "may_push",
+        "may_worsen",
         "chance",
         "levels_down",
         "errs",

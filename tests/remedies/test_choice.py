@@ -1,5 +1,7 @@
 """The rule that chooses, what rules a candidate out, and when nothing is recommended."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.optimize import check_grad
@@ -216,3 +218,13 @@ def test_which_remedies_a_spec_calls_for(keys, eligible):
 
 def test_an_unknown_remedy_is_refused_by_check(files):
     assert "Did you mean 'link_rule'" in files.refusal(remedies={"try": ["linkrule"]})
+
+
+def test_a_criterion_that_is_traded_against_another_must_be_unlikely_to_worsen():
+    requirement = SimpleNamespace(allowed_gap=0.1, matter="accuracy")
+    was = np.full(301, 0.15)
+    noise = np.append(0, np.random.default_rng(0).normal(0, 0.03, 300))
+    assert breaks(requirement, was, was - 0.01 + noise) is None
+    assert breaks(requirement, was, was - 0.01 + noise, traded=True).kind == "may_worsen"
+    assert breaks(requirement, was, was - 0.06 + noise, traded=True) is None
+    assert breaks(requirement, was, was, traded=True) is None

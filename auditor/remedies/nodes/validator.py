@@ -58,7 +58,7 @@ class Validator:
             was, now = (np.fmax.reduce(gaps, axis=1) for gaps in (before, after))
             left[requirement] = now[0]
             widening.append(now - was)
-            objections.append(breaks(requirement, was, now))
+            objections.append(breaks(requirement, was, now, traded=requirement in self._traded))
         over_budget = self._costs_accuracy(outputs, accuracy_budget)
         objections = [over_budget, self._costs_usefulness(outputs), *objections]
         objection = next(filter(None, objections), None)
@@ -200,6 +200,14 @@ class Validator:
         if requirement not in self._known:
             self._known[requirement] = self._gaps(self.development.submitted.outputs, requirement)
         return self._known[requirement]
+
+    @cached_property
+    def _traded(self) -> list[Requirement]:
+        """With two outcomes, one grouping's criteria that are past tolerance, if it has several."""
+        development = self.development
+        grouping = development.targets[0].grouping
+        past = [each for each in development.past_tolerance if each.grouping is grouping]
+        return past if len(past) > 1 and len(development.known.classes) == 2 else []
 
     def _in_units(self, outputs: Outputs, requirement: Requirement) -> Sample:
         sample = self.development.validation.sample(outputs, requirement)

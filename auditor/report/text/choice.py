@@ -16,6 +16,7 @@ OBJECTIONS = {
     "worsens": "It worsens {about}: {moves} in validation.",
     "pushes": "It pushes {about} past its tolerance: {moves} in validation.",
     "may_push": "It may well push {about} past its tolerance: {moves} in validation.",
+    "may_worsen": "It may well worsen {about}, which is past tolerance: {moves} in validation.",
     "errs": "It adds {more} to the size of the errors in validation, and {limit:g}% may be added.",
     "moves": (
         "It moves amounts by {after} on average, and no true amounts can show what that costs."
