@@ -1,6 +1,6 @@
-title: Degree gaps on Cora
+title: Subjects of papers in Cora, by number of citations
 about:
-  model: Two-layer GCN baseline
+  model: Subject classifier
   purpose: Predicts a paper's subject
   nouns: {case: paper, link: citation}
 data:

@@ -26,6 +26,7 @@ DoubtKind = Literal[
     "survey_unlike",
     "left_out",
     "pooled_breach",
+    "extreme_values",
     "given_stands_in",
     "not_compared",
     "small_group",

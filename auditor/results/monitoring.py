@@ -38,6 +38,7 @@ class Adoption(Record):
     would_change: int = 0
     missed: int = 0
     followed: bool = True
+    lapses: list[str] = []  # the periods in which it clearly was not
 
 
 class PeriodDrift(PeriodProfile):

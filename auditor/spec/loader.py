@@ -141,6 +141,13 @@ def _check_sections(spec: Spec, name: str) -> None:
         raise InputError(
             f"{name}: data.features must list the columns that the factory's model takes."
         )
+    outputs = {model.score or "score", model.decision or "prediction"}
+    given = {column for criterion in spec.criteria for column in criterion.given}
+    if model.predictions and (own := sorted(given & outputs)):
+        raise InputError(
+            f"{name}: criteria.given names {own[0]}, which is the model’s own output. Allowing for"
+            " it would explain any gap away."
+        )
     if not data.nodes and (stray := model.filled("command", "preprocess")):
         raise InputError(f"{name}: model.{stray[0]} is given tables, so it needs data.nodes.")
 

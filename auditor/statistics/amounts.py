@@ -16,6 +16,7 @@ MOST_KNOTS = 20
 MOST_PRODUCTS = 60
 ROWS_PER_COLUMN = 20
 BANDS = 20
+FAR_OUT = 3  # interquartile ranges, as in Tukey's outer fence
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,6 +61,13 @@ class AmountSample(Sample):
             return None
         return kind.worse if self.better > 0 or kind == FAVOURED else OTHER_SIDE[kind.worse]
 
+    def tamed(self) -> "AmountSample | None":
+        given, amounts = _fenced(self.given), _fenced(self.amounts)
+        pairs = ((given, self.given), (amounts, self.amounts))
+        if all(np.array_equal(*pair, equal_nan=True) for pair in pairs):
+            return None
+        return replace(self, probabilities=given[:, None], amounts=amounts)
+
     def unadjusted(self) -> "AmountSample":
         return replace(self, strata=None, factors=None)
 
@@ -73,6 +81,14 @@ class AmountSample(Sample):
         values = self.terms(rate)[1]
         usual = (values - unexplained(values, given)).round(9)
         return np.searchsorted(np.quantile(usual, np.arange(1, BANDS) / BANDS), usual)
+
+
+def _fenced(values: np.ndarray) -> np.ndarray:
+    """Returns the values, with those that are far outside the quartiles drawn in to that fence."""
+    known = values[~np.isnan(values)]
+    low, high = np.quantile(known, [0.25, 0.75]) if len(known) else (0, 0)
+    reach = FAR_OUT * (high - low)
+    return values.clip(low - reach, high + reach) if reach else values
 
 
 def _curves(values: np.ndarray) -> np.ndarray:

@@ -38,6 +38,15 @@ class Fitted:
     by_deviation: np.ndarray
     inseparable: np.ndarray
 
+    def error(self, influence: np.ndarray, floor: float, *, clustered: bool = True) -> Error:
+        """Of a contrast. Its variance is at least `floor` with a survey, or if it is unsure."""
+        clusters = self.people.clusters if clustered else np.arange(len(influence))
+        if self.people.chances is None:
+            return Error.of(influence, clusters, floor)
+        error = Error.of(influence, clusters)
+        surveyed = len(self.estimates) == 1
+        return replace(error, spread=max(error.spread, max(floor, 0) ** 0.5)) if surveyed else error
+
     @cached_property
     def small(self) -> np.ndarray:
         return are_small(self.sizes, self.people.reference) | (self.sizes < STRAY_GROUP)
@@ -113,6 +122,11 @@ class MeanComparisons:
         estimates = [raw if given is None else GroupMeans.of(values, members, weights, given)]
         if self.by_chances_alone:
             estimates.append(GroupMeans.of(values, members, weights, given, as_regressors=True))
+        elif people.chances is not None:
+            residuals = values - values.mean() if given is None else unexplained(values, given)
+            expected = memberships.expected_covariance(people, residuals, weights)
+            estimates = [replace(estimates[0], pooled=expected)]
+            raw = estimates[0] if given is None else raw
         squares = weights * (members * (values[:, None] - raw.means) ** 2).sum(axis=1)
         total = max(float(squares.sum()), 1e-300)
         variance = total / weights.sum() * len(people) / max(len(people) - (sizes > 0).sum(), 1)
@@ -258,9 +272,8 @@ def _error(
 ) -> Error:
     groups = list(slopes)
     by_mean = np.array(list(slopes.values()))
-    exact = fitted.people.chances is None
-    pooled = by_mean @ means.pooled[np.ix_(groups, groups)] @ by_mean if exact else 0
-    return Error.of(means.influence[:, groups] @ by_mean + extra, fitted.people.clusters, pooled)
+    influence = means.influence[:, groups] @ by_mean + extra
+    return fitted.error(influence, by_mean @ means.pooled[np.ix_(groups, groups)] @ by_mean)
 
 
 def _inseparable(members: np.ndarray, given: np.ndarray | None) -> np.ndarray:

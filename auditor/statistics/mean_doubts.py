@@ -135,6 +135,10 @@ class MeanAccount:
         if self.unmeasured:
             yield Doubt(kind="not_compared", division="group", names=self.unmeasured)
         yield from self._parts()
+        if (tamed := self.compared.sample.tamed()) is not None:
+            usual = replace(self.compared, sample=tamed)
+            if usual.pairs and usual.worst.gap > max(self.tolerance, self.compared.interval[1]):
+                yield Doubt(kind="extreme_values", value=usual.measure.as_gap(usual.worst.gap))
         if small := self._small_groups():
             yield Doubt(kind="small_group", division="group", names=small)
         factors = self.everyone.trust.unattested("given", given)

@@ -1,6 +1,7 @@
 """Who is in which group, where that is known only by chances and perhaps by a survey."""
 
 import numpy as np
+import pandas as pd
 
 from auditor.codes import NONE
 from auditor.results.record import Interval
@@ -65,7 +66,10 @@ def corrected(sample: Sample, values: np.ndarray) -> np.ndarray:
     surveyed = sample.groups != NONE
     answers = (sample.groups[:, None] == np.arange(len(sample.names))).astype(float)
     guesses = _filled(sample.chances)
-    centred = (values - values.mean()) / (values.std() or 1)
+    ranks = (
+        pd.Series(values).rank().to_numpy()
+    )  # or a few huge amounts would carry the fit far beyond the survey
+    centred = (ranks - ranks.mean()) / (ranks.std() or 1)
     inputs = np.column_stack([guesses, centred])
     if surveyed.sum() >= max(SMALL_GROUP, 10 * inputs.shape[1]):
         own = inputs[surveyed]
@@ -76,6 +80,20 @@ def corrected(sample: Sample, values: np.ndarray) -> np.ndarray:
         moves[surveyed] = misses - (misses - moves[surveyed]) / (1 - leverage)
         guesses = guesses + moves
     return guesses + (answers - guesses) * (surveyed / _chance_of_survey(sample))[:, None]
+
+
+def expected_covariance(sample: Sample, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Returns (groups, groups): that of the corrected means, over surveys that might be drawn.
+
+    It counts every row, so it knows of rare large values that this survey happened to miss.
+    """
+    assert sample.chances is not None
+    chances = _filled(sample.chances)
+    squares = (weights * residuals) ** 2
+    unsure = squares / _chance_of_survey(sample)
+    products = np.diag(unsure @ chances) - (chances.T * (unsure - squares)) @ chances
+    sizes = np.maximum(weights @ chances, 1e-300)
+    return products / sizes / sizes[:, None]
 
 
 def calibrated_limits(

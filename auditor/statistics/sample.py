@@ -153,6 +153,10 @@ class Sample:
         strata = self.strata_for(measure, rate)
         return None if strata is None else (strata[:, None] == np.unique(strata)[1:]).astype(float)
 
+    def tamed(self) -> "Sample | None":
+        """The sample with its extreme values drawn in, if it has any."""
+        return None
+
     def unadjusted(self) -> "Sample":
         """The same people, with nothing `given`."""
         return replace(self, strata=None)

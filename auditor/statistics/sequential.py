@@ -13,7 +13,6 @@ import numpy as np
 from scipy.special import logsumexp
 
 from auditor.measures.measure import Measure, RateOf
-from auditor.statistics.group_means import Error
 from auditor.statistics.mean_comparisons import Fitted, MeanComparisons
 from auditor.statistics.population import STRAY_GROUP
 from auditor.statistics.sample import Sample
@@ -162,10 +161,8 @@ def _look(
     elif measure.unit == "deviation":
         slopes /= max(fitted.deviation, 1e-100)
     influence = means.influence[:, both] @ slopes
-    floor = (
-        slopes @ means.pooled[np.ix_(both, both)] @ slopes if fitted.people.chances is None else 0
-    )
-    error = Error.of(influence, np.arange(len(influence)), floor)
+    floor = slopes @ means.pooled[np.ix_(both, both)] @ slopes
+    error = fitted.error(influence, floor, clustered=False)
     variance = error.spread**2 * error.freedom / (error.freedom - 2)
     weight = 1 / (1 / fitted.sizes[both]).sum()
     return _Look(

@@ -35,7 +35,7 @@ def trend(
     bands = [np.searchsorted(edges, each) for each in scores]
     score_drifts = _drifts(samples, bands, len(edges) + 1)
     group_drifts = _drifts(
-        samples, [each.groups + 1 for each in samples], len(samples[0].names) + 1
+        samples, [_likeliest_groups(each) + 1 for each in samples], len(samples[0].names) + 1
     )
     profiles = []
     for at, (name, sample) in enumerate(periods.items()):
@@ -57,6 +57,13 @@ def trend(
             )
         )
     return changes_in(profiles, among).model_copy(update={"pair": pair})
+
+
+def _likeliest_groups(sample: Sample) -> np.ndarray:
+    """Estimated groups go by their chances, so that a new survey is no drift."""
+    if sample.chances is None:
+        return sample.groups
+    return np.where(np.isnan(sample.chances[:, 0]), -1, sample.chances.argmax(axis=1))
 
 
 def signed_gap(sample: Sample, measure: Measure, pair: Comparison) -> Estimate | None:

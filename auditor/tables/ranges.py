@@ -99,7 +99,7 @@ class ColumnRange(BaseModel, frozen=True):
 
 def _refuse_if_most(odd: np.ndarray, usual: float, message: str) -> None:
     if odd.any() and odd.mean() > 0.5 and _chance(odd, usual) < FAULT_LEVEL:
-        raise InputError(f"{message} The remedy was not fitted to such data.")
+        raise InputError(f"{message} The audit does not cover such data.")
 
 
 def _judge(odd: np.ndarray, usual: float, message: str, *, always: bool = False) -> None:

@@ -290,5 +290,5 @@ def test_a_column_about_zero_is_refused_once_it_is_divided_by_100():
     audited, new = np.random.default_rng(0).normal(size=(2, 500))
     known = ColumnRange.of_numbers("z", audited)
     known.check_numbers(new, "z")
-    with pytest.raises(InputError, match="not fitted to such data"):
+    with pytest.raises(InputError, match="does not cover such data"):
         known.check_numbers(new / 100, "z")

@@ -151,7 +151,7 @@ def test_paths_add_up_to_the_change_in_the_amount(priced):
 @pytest.mark.xdist_group("priced")
 def test_the_report_speaks_of_amounts_and_rescoring_ships(priced):
     body = plain((priced / "report.html").read_text().partition("<body")[2].partition("<script")[0])
-    assert "more than male drivers with the same risk_score" in body
+    assert "higher than for male drivers with the same risk_score" in body
     assert not any(word in body for word in ("approved", "declined", " class ", "cut-off"))
     out = priced.parent / "out.csv"
     assert audit("apply", priced, priced.parent / "spec.yaml", "--out", out).exit_code == 0
@@ -217,3 +217,18 @@ def test_a_baseline_learns_amounts_on_a_typed_graph(tmp_path):
     (tmp_path / "spec.yaml").write_text(yaml.safe_dump(spec | {"model": {"output": "amount"}}))
     assert auditor.run(tmp_path / "spec.yaml", pdf=False).model.explained.value > 0.5
     assert audit("verify", tmp_path / "spec-audit").exit_code == 0
+
+
+def test_a_few_placeholders_cannot_drown_a_breach(tmp_path):
+    rows = quotes(6000, overcharge=60).drop(columns="cost")
+    rows.loc[:19, "price"] = 99_999
+    keys = AMOUNTS | {"data": {"label": None, "favourable": "lower"}}
+    finding = log_results(tmp_path, rows, **keys).findings[0]
+    assert finding.interval[1] < 0.2 and finding.verdict == "inconclusive"
+    assert [each.kind for each in finding.doubts] == ["extreme_values"]
+
+
+def test_the_model_s_own_output_cannot_be_allowed_for(tmp_path):
+    criteria = [{"metric": "mean_gap", "tolerance": 10, "given": ["price"]}]
+    outcome = audit("run", log_spec(tmp_path, quotes(), criteria=criteria, **AMOUNTS))
+    assert outcome.exit_code == 2 and "own output" in outcome.stderr

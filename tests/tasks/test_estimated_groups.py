@@ -149,3 +149,21 @@ def test_compas_from_surnames_is_no_pass_and_holds_the_true_gap(public, tmp_path
     finding = results.findings[0]
     assert finding.verdict != "within"
     assert finding.interval[0] < 805 / 1795 - 349 / 1488 < finding.interval[1]
+
+
+def test_a_survey_that_misses_a_few_huge_amounts_still_holds_the_gap(tmp_path):
+    truth = quotes(6000, overcharge=0)
+    rows = with_chances(truth, surveyed=0.04, apart=0.4)
+    unseen = rows.index[(truth["sex"] == "female") & rows["sex"].isna()]
+    rows.loc[unseen[:45], "price"] += 3000
+    gap = np.ptp(rows["price"].groupby(truth["sex"]).mean())
+    finding = log_results(
+        tmp_path,
+        rows,
+        data={"label": None, "favourable": "lower"},
+        model={"output": "amount", "score": "price"},
+        groups=ESTIMATED,
+        criteria=[{"metric": "mean_gap", "tolerance": 30}],
+    ).findings[0]
+    assert finding.interval[0] == 0 and gap < finding.interval[1]
+    assert finding.verdict == "inconclusive"

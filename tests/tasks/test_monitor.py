@@ -101,7 +101,7 @@ def test_the_page_is_one_and_torch_is_never_imported(signed, tmp_path):
 def test_decisions_that_ignore_the_adopted_remedy_are_an_alarm(tmp_path):
     remedies = {"may_use_group": True, "try": ["group_cutoffs"]}
     folder = audited(tmp_path, log(8000, 0.9), criteria=PARITY, remedies=remedies)
-    rows = months([0.9] * 2)
+    rows = months([0.9] * 12)
     spec = log_spec(tmp_path, rows, PERIOD)
     assert "remedy" in monitored(folder, spec, "--remedy", "group_cutoffs")["alarms"]
     applied = audit("apply", folder, spec, "--out", tmp_path / "d.csv", "--remedy", "group_cutoffs")
@@ -110,6 +110,10 @@ def test_decisions_that_ignore_the_adopted_remedy_are_an_alarm(tmp_path):
     model = {"score": "score", "score_class": "repaid", "decision": "made"}
     spec = log_spec(tmp_path, rows, PERIOD, model)
     assert monitored(folder, spec, "--remedy", "group_cutoffs")["alarms"] == []
+    dropped = np.where(rows["score"] >= 0.5, "repaid", "defaulted")
+    rows["made"] = np.where(rows["month"] == "2026-12", dropped, rows["made"])
+    found = monitored(folder, log_spec(tmp_path, rows, PERIOD, model), "--remedy", "group_cutoffs")
+    assert (found["alarms"], found["adoption"]["lapses"]) == (["remedy"], ["2026-12"])
 
 
 @pytest.mark.parametrize(("overcharge", "alarms"), [(0, []), (50, ["gap"])])
@@ -127,3 +131,28 @@ def test_estimated_groups_are_watched(tmp_path, bias, alarms):
     folder = audited(tmp_path, with_chances(log()), criteria=PARITY, groups=ESTIMATED)
     spec = log_spec(tmp_path, with_chances(months([bias] * 4)), PERIOD)
     assert monitored(folder, spec)["alarms"] == alarms
+
+
+def test_groups_that_the_audit_never_saw_are_refused_by_name(signed, tmp_path):
+    rows = months([0, 2])
+    rows["sex"] = rows["sex"].where(rows["month"] == "2026-01", rows["sex"].str[0].str.upper())
+    outcome = audit("monitor", signed, log_spec(tmp_path, rows, PERIOD), "--out", tmp_path / "o")
+    assert outcome.exit_code == 2 and "never saw" in outcome.stderr and "recode" in outcome.stderr
+
+
+def test_scores_on_another_scale_are_refused(tmp_path):
+    rows = log()
+    rows["score"] = (1000 * rows["score"]).round()
+    model = {"score": "score", "score_class": "repaid", "cutoff": 600}
+    folder = audited(tmp_path, rows, criteria=PARITY, model=model)
+    outcome = audit(
+        "monitor", folder, log_spec(tmp_path, months([2]), PERIOD), "--out", tmp_path / "o"
+    )
+    assert outcome.exit_code == 2 and "another scale" in outcome.stderr
+
+
+def test_a_gap_that_blank_groups_could_hide_is_not_ruled_out(signed, tmp_path):
+    rows = months([0] * 6)
+    rows.loc[(rows["score"] < 0.5) & (rows["id"] % 2 == 0), "sex"] = ""
+    assert monitored(signed, log_spec(tmp_path, rows, PERIOD))["alarms"] == []
+    assert "could be hidden" in (tmp_path / "out/monitor.md").read_text()

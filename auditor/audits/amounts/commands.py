@@ -57,6 +57,13 @@ def summary(task: AmountTask, trust_code: bool) -> list[str]:
     return lines_of(task, trust_code, described, task.favourable)
 
 
+def check_amounts(shipped: Shipped, system: System) -> None:
+    """Refuses amounts that are in another unit than the audited ones."""
+    if shipped.signature.scores:
+        given = system.outputs.scores[: system.graph.scored, 0]
+        shipped.signature.scores.check_numbers(given, "The amount")
+
+
 def amounts(shipped: Shipped, request: Request) -> dict[str, Any]:
     """A row for each scored node: its amounts, and the group that the remedy read."""
     with new_batch(shipped, as_one_output(request)) as read:
@@ -69,10 +76,7 @@ def amounts(shipped: Shipped, request: Request) -> dict[str, Any]:
             read.groupings,
             submitted.outputs,
         )
-        if shipped.signature.scores:
-            shipped.signature.scores.check_numbers(
-                system.amounts[: system.graph.scored], "The amount"
-            )
+        check_amounts(shipped, system)
         changed = shipped.candidate.apply(system) if shipped.candidate else system
     groups = np.full(system.graph.links.size, "", dtype=object)
     for grouping in system.groupings:

@@ -56,5 +56,6 @@ AMOUNTS = TaskKind(
     monitor=Watch(
         lambda request, _: commands.amount_task(request),
         lambda shipped: StoredAmounts.of(shipped.folder, shipped.results).held_out(),
+        commands.check_amounts,
     ),
 )

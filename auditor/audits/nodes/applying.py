@@ -134,13 +134,20 @@ def _system(shipped: Shipped, kind: ModelKind) -> System:
         _check_same_model(results, signature, kind.plain, source, graph)
     groupings = [grouping_of(source, group, as_audited=True) for group in groups]
     system = System(submitted, graph, training, classes, groupings, submitted.outputs)
-    if signature.scores and signature.scale.kind != "probability":
-        if isinstance(kind.plain, OwnModule):
-            raise InputError(
-                f"The audited scores were in {signature.scale.kind}, and a module’s are not."
-            )
-        signature.scores.check_numbers(own_scores(system), "The score", strictly=True)
+    if signature.scale.kind != "probability" and isinstance(kind.plain, OwnModule):
+        raise InputError(
+            f"The audited scores were in {signature.scale.kind}, and a module’s are not."
+        )
+    check_scores(shipped, system)
     return system
+
+
+def check_scores(shipped: Shipped, system: System) -> None:
+    """Refuses scores that are on another scale than the audited ones."""
+    signature = shipped.signature
+    in_points = signature.scale.kind != "probability"
+    if signature.scores and in_points and system.outputs.probabilities is not None:
+        signature.scores.check_numbers(own_scores(system), "The score", strictly=True)
 
 
 def _check_same_model(

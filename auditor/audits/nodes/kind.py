@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 
 from auditor.audits.kind import Shipped, TaskKind
 from auditor.audits.nodes import analyses
-from auditor.audits.nodes.applying import decisions, expected_decisions
+from auditor.audits.nodes.applying import check_scores, decisions, expected_decisions
 from auditor.audits.nodes.evidence import write_evidence
 from auditor.audits.nodes.explaining import explain_node
 from auditor.audits.nodes.look_back import look_back
@@ -86,6 +86,7 @@ CLASSES = TaskKind(
     monitor=Watch(
         _log_task,
         lambda shipped: read_predictions(shipped.folder, shipped.results)[0],
+        check_scores,
         expected_decisions,
     ),
     old_formats=OldNodeFormats(),

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtrc
 
 from auditor.audits.kind import Shipped
 from auditor.codes import NONE
 from auditor.errors import InputError
+from auditor.graph.source import Source
 from auditor.measures.measure import Measure
 from auditor.results.audit import NodeAudit
 from auditor.results.findings import Estimate
@@ -19,9 +21,11 @@ from auditor.spec.loader import Request
 from auditor.spec.schema import Criterion
 from auditor.statistics.intervals import ALPHA
 from auditor.statistics.missing import follow_decision
+from auditor.statistics.population import STRAY_GROUP
 from auditor.statistics.sample import Sample
 from auditor.statistics.sequential import Series, first_crossing, series_of
 from auditor.statistics.trend import trend
+from auditor.tables.column import MISSING, same_value
 from auditor.tasks.nodes.cohort import Cohort, Requirement
 from auditor.tasks.nodes.findings import finding_on
 from auditor.tasks.nodes.held_out import HeldOut
@@ -34,6 +38,7 @@ MOST_PERIODS = 400
 MOST_OVERRULED = 0.02  # of all decisions
 MOST_MISSED = 0.2  # of those that the remedy changes
 LEAST_DIFFERING = 5
+LAPSE_LEVEL = 1e-3
 AUDIT = "The audit"
 
 
@@ -87,6 +92,7 @@ class Watch:
 
     open: Callable[[Request, Shipped], contextlib.AbstractContextManager[NodeTask]]
     stored: Callable[[Shipped], HeldOut]
+    check_scores: Callable[[Shipped, System], None]
     expected: Callable[[Shipped, Request, System], np.ndarray | None] = lambda *_: None
 
     def __call__(self, shipped: Shipped, request: Request, remedy: str | None) -> dict[str, Any]:
@@ -95,6 +101,8 @@ class Watch:
         with self.open(request, shipped) as task:
             system = task.submit(Work())
             everybody = task.everybody(system)
+            _check_groups(task.source, request.spec.groups, shipped.results)
+        self.check_scores(shipped, system)
         names = everybody.period_names
         if len(names) > MOST_PERIODS:
             raise InputError(
@@ -120,6 +128,25 @@ class Watch:
                 task.requirements[0], periods, system, self.stored(shipped), shipped.results
             ),
         }
+
+
+def _check_groups(source: Source, groups: list[GroupSpec], results: NodeAudit) -> None:
+    """Refuses groups that the audit never saw, which would be pooled or passed over unseen."""
+    for group, profile in zip(groups, results.scope.groupings, strict=True):
+        plain = len(group.by) == 1 and not (group.bands or group.through)
+        if not plain or group.by[0] not in source.attributes.names or profile.threshold is not None:
+            continue
+        column = source.attributes.column(group.by[0], "groups.by")
+        audited = profile.values or [each.group for each in profile.groups]
+        known = {*map(same_value, [*audited, *group.unknown]), *MISSING}
+        codes, texts = column.distinct
+        unseen = ~texts.map(same_value).isin(known).to_numpy()[codes]
+        if unseen.sum() >= STRAY_GROUP:
+            column.refuse(
+                unseen,
+                f"is a group that the audit never saw. It saw: {', '.join(audited[:8])}. Rename it"
+                " with data.recode, or audit again.",
+            )
 
 
 def _first_after_audit(names: list[str], results: NodeAudit, column: str) -> int:
@@ -169,6 +196,7 @@ def _watched(
         else []
     )
     running = _running(names, [*every, *widest], measure, tolerance)
+    running = {name: each for name, each in running.items() if name not in thin}
     watched = Watched(finding=finding, running=running, waiting=waiting, thin=thin)
     if (crossing := first_crossing(every, tolerance, level)) is None:
         return watched
@@ -200,6 +228,15 @@ def _running(
     }
 
 
+def _lapses(differs: np.ndarray, changes: np.ndarray) -> bool:
+    """Whether one period's decisions stray from the remedy, clearly more than is allowed."""
+    tallies = [(differs, MOST_OVERRULED), (differs[changes], MOST_MISSED)]
+    return any(
+        own.any() and bdtrc(own.sum() - 1, len(own), allowed) < LAPSE_LEVEL
+        for own, allowed in tallies
+    )
+
+
 def _adoption(remedy: str, system: System, expected: np.ndarray | None, cases: Cohort) -> Adoption:
     if expected is None:
         return Adoption(remedy=remedy, unchecked=True)
@@ -208,13 +245,19 @@ def _adoption(remedy: str, system: System, expected: np.ndarray | None, cases: C
     changes = system.submitted.rule.decide(system.outputs.scores[nodes]) != expected[nodes]
     missed = int((differs & changes).sum())
     strays = differs.mean() > MOST_OVERRULED or missed > MOST_MISSED * changes.sum()
+    lapses = [
+        name
+        for at, name in enumerate(cases.period_names)
+        if _lapses(differs[cases.periods == at], changes[cases.periods == at])
+    ]
     return Adoption(
         remedy=remedy,
         rows=len(nodes),
         differs=differs.sum(),
         would_change=changes.sum(),
         missed=missed,
-        followed=not (strays and differs.sum() >= LEAST_DIFFERING),
+        followed=not (lapses or (strays and differs.sum() >= LEAST_DIFFERING)),
+        lapses=lapses,
     )
 
 

@@ -238,6 +238,8 @@ class AmountScope(AmountSection):
 
     @property
     def lead(self) -> str:
+        if not self.table.rows:
+            return "Nobody’s group is known, so there are no plain means to show."
         return "These are plain means over the test data, with nothing allowed for."
 
     @property

@@ -56,8 +56,8 @@ class AmountFinding(FindingName[AmountResults]):
 
         told = {
             "amount": (
-                f"on average, the model gives {these} {money(abs(own - theirs))}"
-                f" {'more' if own > theirs else 'less'} than {those}{alike}."
+                f"on average, the amount for {these} is {money(abs(own - theirs))}"
+                f" {'higher' if own > theirs else 'lower'} than for {those}{alike}."
             ),
             "error": (
                 f"on average, the model is {off(own)} for {these}, and {off(theirs)} for"
@@ -73,8 +73,13 @@ class AmountFinding(FindingName[AmountResults]):
             ),
         }[finding.lead.kind]
         when = f"in {lookup.part(finding)}, " if finding.is_part else ""
+        side = self.results.model.favourable
+        loses = (
+            finding.decisive and finding.worse_off == first and finding.lead.kind != "error_size"
+        )
         return words.joined(
             words.capital(when + told),
+            f"People want it {side}, so {these} lose out." if side and loses else None,
             None if finding.decisive else "The difference could be chance.",
         )
 

@@ -92,17 +92,25 @@ class AmountRemedies(AmountSection):
         headings = [
             "Option",
             f"{noun} left",
-            f"Mean change for {words.group(group, text.profile)}",
-            "Mean size of errors",
+            f"Mean change for {words.group(group, text.profile)}"
+            + " (surveyed)" * bool(text.profile.estimated),
+            "Average miss",
         ]
         if not in_full:
-            option = advised_option(self.results)
+            told = []
+            if option := advised_option(self.results):
+                told = [f"A: {words.small(words.clipped(option.description, 210))}"]
+                for other in list(text.means)[1:]:
+                    move = self.money(option.moves.get(other), signed=True)
+                    told.append(f"The mean change for {text.members(other)} is {move}.")
+            if first.before.value != text.finding.value:
+                told.append(f"The {text.scale.noun} differs here, as half were kept for choosing.")
             return ReportTable(
                 "",
                 headings,
                 rows,
                 1,
-                f"A: {words.small(words.clipped(option.description, 210))}" if option else "",
+                words.joined(*told),
             )
         note = (
             "The last two columns are 95% intervals: if one holds zero, that change could be"
@@ -149,7 +157,8 @@ def path_story(results: AmountResults, case: AmountPaths) -> str:
         top = same_way[0]
         part = f"{money(abs(top.contribution))} of the {money(abs(change))}"
         if abs(top.contribution) > abs(change):
-            part = f"{money(abs(top.contribution))}, partly offset by the rest,"
+            way = "rise" if change > 0 else "fall"
+            part = f"A {way} of {money(abs(top.contribution))}, partly offset by the rest,"
         text += f" {part} came through the {nouns.link} to {words.node(top.neighbour or '')}."
     return text if case.exact else f"{text} This attribution is approximate."
 

@@ -42,6 +42,8 @@ def _cell(text: FindingName | None) -> str:
 
 def _change(was: FindingName | None, now: FindingName | None) -> str:
     if was is None or now is None:
+        if was and was.finding.is_part:  # such a finding is made only while it is the worst part
+            return "no longer singled out"
         return "added" if now else "**dropped**"
     old = was.finding
     new = now.finding

@@ -7,6 +7,7 @@ from auditor.report.documents.html import render
 from auditor.report.documents.pdf import typeset
 from auditor.report.layout.blocks import Figure, Marked, ReportTable, Row
 from auditor.report.sections import account
+from auditor.report.sections.doubts import BECAUSE
 from auditor.report.sections.task_report import TaskReport
 from auditor.report.text import words
 from auditor.report.text.finding_name import FindingName
@@ -16,6 +17,14 @@ from auditor.results.monitoring import Monitoring, Watched
 
 MAX_FINDINGS = 6
 MAX_PERIODS = 4
+HIDING = (
+    "extreme_values",
+    "left_out",
+    "not_compared",
+    "not_useful",
+    "pooled_breach",
+    "small_group",
+)
 
 
 def _span(periods: list[str]) -> str:
@@ -67,12 +76,16 @@ class MonitorPage:
                 f" {adoption.remedy}."
                 f" They differ from it in {adoption.differs:,} of {adoption.rows:,}, and lack"
                 f" {adoption.missed:,} of the {adoption.would_change:,} changes that it makes."
+                + f" That is clear in {words.listed(adoption.lapses, 3)}."
+                * bool(adoption.lapses)
             )
         if "expired" in self.monitoring.alarms:
             found.append(
                 f"The audit expired on {self.results.about.expires}. Audit the model again."
             )
-        return found or [words.joined("That is not a pass.", self._ruled_out(self._worst_first[0]))]
+        return found or [
+            words.joined("No alarm is not a pass.", self._ruled_out(self._worst_first[0]))
+        ]
 
     def _gap(self, watched: Watched) -> str:
         text = self._text(watched)
@@ -86,6 +99,8 @@ class MonitorPage:
         text = self._text(watched)
         if (latest := _latest(watched)) is None:
             return f"Nothing can yet be said of {text.title}."
+        if doubts := [each for each in watched.finding.doubts if each.kind in HIDING]:
+            return f"A gap in {text.title} could be hidden, as {BECAUSE[doubts[0].kind]}."
         scale = text.scale
         end = latest.interval[0 if scale.is_ratio else 1]
         way = "below" if scale.is_ratio else "above"
@@ -110,10 +125,8 @@ class MonitorPage:
                 " output of audit apply."
             )
         elif adoption:
-            adopted = (
-                f"They follow the remedy {adoption.remedy}, but for {adoption.differs:,}."
-                * adoption.followed
-            )
+            exceptions = f", but for {adoption.differs:,}" if adoption.differs else ""
+            adopted = f"They follow the remedy {adoption.remedy}{exceptions}." * adoption.followed
         return words.joined(
             f"This checks {words.count(found.rows, 'decision')}, of {_span(found.periods)}, against"
             f" the groups and limits of audit {found.audit_id}, dated {self.results.about.date}.",
@@ -145,7 +158,8 @@ class MonitorPage:
     def table(self) -> ReportTable:
         watched = self._worst_first
         note = words.joined(
-            "A range holds at every month’s look at once, so it is wider than an audit’s.",
+            "A range holds at every month’s look at once, so it is wider than an audit’s."
+            " It is of the average since the audit, which a gap that opens late moves slowly.",
             "monitor.json has the other findings." if len(watched) > MAX_FINDINGS else None,
         )
         headings = ["Finding", "State", "Periods used", "So far", "Plausibly", "Limit"]
@@ -167,8 +181,8 @@ class MonitorPage:
         population = text.finding.population
         left_out = account.left_out(text, population) if population else []
         found = [
-            f"Criteria that need outcomes wait for {words.listed(waiting, 4)}, where those"
-            " are not complete."
+            f"Criteria that need outcomes cannot use {words.listed(waiting, 4)}, where many"
+            " are missing, or they are known for only one kind of decision."
             if waiting
             else None,
             f"Too few could be compared in {words.listed(thin, 4)}." if thin else None,

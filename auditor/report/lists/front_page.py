@@ -79,11 +79,12 @@ class ListPage(Page[ListResults]):
         if text.of_items and of_users:
             why = words.joined(of_users[0].activity, why)
         failed = self.primary.verdict != "within"
+        helps = text.of_items or self.advice is not None  # re-ranking is for items
         return Particulars(
             harm=harm,
             chart=chart,
             why=why if failed else None,
-            options=ListRemedies(self.results).for_page_1 if failed else NO_OPTIONS,
+            options=ListRemedies(self.results).for_page_1 if failed and helps else NO_OPTIONS,
             gaps=(self._left_out,),
         )
 

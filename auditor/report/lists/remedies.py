@@ -98,7 +98,11 @@ class ListRemedies(ListSection):
         )
         return ReportTable(
             "",
-            ["Option", "Shown as often as the rest", "Quality of the lists, against today’s"],
+            [
+                "Option",
+                f"Passed-over {nouns.items}: shown this often, beside the rest",
+                "Quality of the lists, against today’s",
+            ],
             rows,
             1,
             note,

@@ -1,6 +1,6 @@
 """Page 1, in plain words. Each sentence must be true whatever the audit found."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from auditor.report.nodes import records
 from auditor.report.nodes.caveats import calibration_gap, failure, on_the_model
@@ -66,10 +66,12 @@ class FrontPage(Page[Results]):
         if (remedy := records.recommended(results)) is None:
             return None
         against = drawbacks(results)
+        on_all = remedy.before.value == lookup.leading(results).value
         cost = words.joined(
             changes.effect(results, lookup.leading(results), remedy.after),
             changes.accuracy_effect(remedy.accuracy_change),
             helped(remedy, results),
+            None if on_all else "The remedy was measured on the half that did not choose it.",
             None if against else "No side effect was found.",
         )
         return Advice(
@@ -97,16 +99,15 @@ class FrontPage(Page[Results]):
             self._left_out,
             features_used(results.scope),
         )
+        options = partial(Options(results).for_page_1, whole_only=self.primary.is_part)
         return Particulars(
-            harm=words.joined(
-                harm.sentences if harm else text.gist, self._since, self._worst_class
-            ),
+            harm=harm.sentences if harm else text.gist,
+            also=words.joined(self._since, self._worst_class),
             chart=harm.chart if harm else None,
             picture=over_time.picture if over_time else None,
             why=Why(results).in_brief if failed and harm else None,
-            options=Options(results).for_page_1(whole_only=self.primary.is_part)
-            if failed
-            else NO_OPTIONS,
+            options=options() if failed else NO_OPTIONS,
+            fewer_options=options(briefly=True) if failed else None,
             gaps=gaps,
         )
 
@@ -122,7 +123,8 @@ class FrontPage(Page[Results]):
                 low, high = (words.in_100(1 - rate) for rate in compared(pair))
                 chance = "" if finding.beyond_chance else ", which could be chance"
                 return (
-                    f"The worst-served outcome is {words.quoted(pair.label, 30)}: it is missed for"
+                    f"Of the single outcomes, {words.quoted(pair.label, 30)} fares worst: it"
+                    " is missed for"
                     f" {low} {text.members(pair.low)}, against {high} {text.members(pair.high)}"
                     f"{chance}."
                 )

@@ -113,7 +113,7 @@ class Harm:
         more = None
         if finding.verdict == "exceeds" and (excess := text.excess):
             more = (
-                "In this test, that is"
+                f"{'In that period' if finding.period else 'In this test'}, that is"
                 f" {words.count(excess, *(f'more {each}' for each in text.results.things))}"
                 f" {event}."
             )

@@ -20,6 +20,7 @@ BECAUSE: dict[DoubtKind, str] = {
     "survey_unlike": "those who were surveyed are not like the rest",
     "left_out": "those who were left out could change the verdict",
     "pooled_breach": "the overall figure hides a wider gap",
+    "extreme_values": "a few extreme amounts hide the gap among the rest",
     "given_stands_in": "the factor that it allows for stands in for the group",
     "not_compared": "part of the data could not be compared",
     "small_group": "a group is too small to be cleared",
@@ -85,12 +86,10 @@ class DoubtText:
 
     def _estimated_groups(self) -> tuple[str, str]:
         doubt, on = self.doubt, self.on
-        reach = f"the {on.scale.noun} cannot be bounded"
+        subject = f"for {on.title}, the {on.scale.noun}"
+        reach = f"{subject} cannot be bounded"
         if doubt.bounds:
-            reach = (
-                f"the {on.scale.noun} could be anything from"
-                f" {on.scale.span(doubt.bounds)}{on.scale.unit}"
-            )
+            reach = f"{subject} could be anything from {on.scale.span(doubt.bounds)}{on.scale.unit}"
         return (
             f"{words.capital(on.grouping)} is only estimated, so {reach}.",
             f"Ask about {doubt.rows:,} of those audited, picked at random, for their"
@@ -102,6 +101,14 @@ class DoubtText:
             f"Those whose {self.on.grouping} is known are not like the rest. The audit allows for"
             " what it can see of that, and there may be more.",
             "Survey people who are picked at random.",
+        )
+
+    def _extreme_values(self) -> tuple[str, str]:
+        on = self.on
+        return (
+            f"A few extreme amounts set the {on.title}. With those drawn in, it is"
+            f" {on.scale.amount(self.doubt.value)}.",
+            "Check whether they are placeholders or errors, and mend them.",
         )
 
     def _given_stands_in(self) -> tuple[str, str]:
@@ -132,7 +139,7 @@ class DoubtText:
         doubt, on = self.doubt, self.on
         settled = {
             "group": "Audit those groups on their own, without groups.protected.",
-            "stratum": "Audit that part alone, with data.where, and resolve what it shows.",
+            "stratum": "Audit that part alone, and resolve what it shows.",
             "period": "Audit that time alone, with data.where, and resolve what it shows.",
             "undated": "Supply their periods, and resolve what they show.",
             "class": "Audit that outcome alone, with criteria.positive.",

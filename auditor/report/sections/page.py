@@ -15,6 +15,7 @@ from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding
 
+ON_TRUST = "The findings hold for this data, and take what it records as true."
 BASELINE = "The audit trained this model itself, as a baseline. A model in use may differ."
 
 
@@ -77,7 +78,7 @@ class Page(Generic[AnyAudit]):
 
     @property
     def _limits(self) -> list[str | None]:
-        return [BASELINE if self.results.access == "trained" else None]
+        return [BASELINE if self.results.access == "trained" else ON_TRUST]
 
     @property
     def _without_remedy(self) -> str:

@@ -51,8 +51,10 @@ class Particulars:
     harm: str
     chart: Chart | None = None
     picture: Picture | None = None  # in place of the chart
+    also: str | None = None  # what follows the leading finding and its limit
     why: str | None = None
     options: ReportTable = NO_OPTIONS
+    fewer_options: ReportTable | None = None  # the same in fewer words
     gaps: tuple[str | None, ...] = ()
 
 
@@ -119,22 +121,22 @@ def decision_paper(page: Answers, text: FindingName, own: Particulars) -> Decisi
         decision=_decision(page),
         doubt=_doubt(page, in_full=True),
         harm_heading="Who is harmed" if shows_harm else "What was found",
-        harm=words.joined(own.harm, _against_limit(text), _other_findings(page)),
+        harm=words.joined(own.harm, _against_limit(text), own.also, _other_findings(page)),
         chart=None if own.picture else own.chart,
         picture=own.picture,
-        why=own.why,
+        why=words.joined(own.why, _link(results)) if own.why else None,
         options=own.options,
         not_assessed=words.joined(page.restriction, *own.gaps, _untested(results)),
     )
     rest = f"Section {number_of('answers')} lists what was not assessed."
     shorter: list[dict] = [
-        {"options": replace(own.options, rows=own.options.rows[:3])},
+        {"why": own.why},
+        {"question": _question(results, with_purpose=False)},
         {"doubt": _doubt(page, in_full=False)},
-        {"options": replace(own.options, rows=own.options.rows[:2])},
+        {"options": own.fewer_options or own.options},
         {"not_assessed": words.joined(page.restriction, rest)},
         {"why": None},
         {"options": NO_OPTIONS},
-        {"question": _question(results, briefly=True)},
         {"chart": None},
     ]
     for change in shorter:
@@ -143,18 +145,27 @@ def decision_paper(page: Answers, text: FindingName, own: Particulars) -> Decisi
     return paper
 
 
-def _question(results: Audit, *, briefly: bool = False) -> str:
+def _link(results: Audit) -> str | None:
+    meaning = results.about.link
+    if not meaning:
+        return None
+    return f"Each {results.nouns.link} is {words.small(words.clipped(meaning, 110)).rstrip('.')}."
+
+
+def _question(results: Audit, *, with_purpose: bool = True) -> str:
     about = results.about
     model = words.quoted(about.model, 70) if about.model else "this model"
     question = f"To decide: whether {model} may be used."
-    if briefly:
-        return question
     purpose = (
         about.purpose
         and f"What it does: {words.small(words.clipped(about.purpose, 130)).rstrip('.')}."
     )
-    baseline = "The audit trained it as a stand-in, so a model in use may differ."
-    return words.joined(question, purpose, baseline if results.access == "trained" else None)
+    baseline = "The audit tested a model that it built itself, not one in use."
+    return words.joined(
+        question,
+        purpose if with_purpose else None,
+        baseline if results.access == "trained" else None,
+    )
 
 
 def _decision(page: Answers) -> str:
@@ -172,14 +183,17 @@ def _decision(page: Answers) -> str:
 
 def _condition(page: Answers, results: Audit) -> str:
     if (advice := page.advice) and results.recommendation.contradiction:
-        return (
-            "Option A was chosen beforehand, but the test did not bear it out: test it again"
-            " before adopting it."
-        )
+        fault = "had a serious side effect" if advice.severity == "serious" else "fell short"
+        return f"Option A looked best in a trial, but {fault} in the final test. Test it again."
     if advice and not page.primary.is_part:
         after = [advice.after, *lookup.findings(results, "recommended")]
         if all(each.verdict == "within" for each in after):
             return "Approve once option A is in place: with it, every finding is within its limit."
+        if _looks_within(results, advice.after):
+            return (
+                "Adopt option A. It may meet the limit, but too narrowly to be sure, so approve"
+                " only if the owner accepts that in writing."
+            )
         return (
             "Adopt option A. It is not shown to bring everything within the limits, so approve only"
             " if the owner justifies the rest in writing."
@@ -188,20 +202,27 @@ def _condition(page: Answers, results: Audit) -> str:
         return f"The owner should find what changed in {page.onset}, and undo or justify it."
     if page.status == "exceeds":
         return (
-            "No remedy can be advised, so the owner must narrow the gap or justify it in writing."
+            "The audit has no remedy to advise. The owner must find one, or justify the gap in"
+            " writing."
         )
     if any(each.doubts for each in lookup.findings(results)):
         return "Settle the doubt below, and audit again."
     return "Audit again with more data, or have the owner accept the uncertainty in writing."
 
 
+def _looks_within(results: Audit, after: Finding) -> bool:
+    """Whether only the estimate is inside the limit, with no doubt and no breach left."""
+    if after.verdict != "inconclusive" or after.value is None or after.doubts:
+        return False
+    if any(each.verdict == "exceeds" for each in lookup.findings(results, "recommended")):
+        return False
+    return not lookup.scale(results, after.metric).beyond(after.value, after.tolerance)
+
+
 def _doubt(page: Answers, *, in_full: bool) -> str | None:
     """Returns the gravest doubts with what would settle them, and counts the others."""
-    told = [
-        each
-        for each in doubts.told(page.results)
-        if not (page.failure and each.doubt.kind == "not_useful")
-    ]
+    said = {"not_useful": page.failure, "pooled_breach": page.primary.is_part}
+    told = [each for each in doubts.told(page.results) if not said.get(each.doubt.kind)]
     if in_full:
         shown = told[:MOST_DOUBTS]
         texts = [*page.on_the_model[:1], *(each.text for each in shown)]
@@ -226,23 +247,26 @@ def _against_limit(text: FindingName) -> str | None:
     if finding.lead != finding.worst:
         measure = f"The worst {scale.noun}, of {finding.comparisons:,}, is"
     whose = "The default limit" if finding.default_tolerance else "The limit"
-    return f"{measure} {text.amount} (plausibly {text.span}). {whose} is {text.tolerance}."
+    passes = ", so this test passes" if finding.verdict == "within" else ""
+    return f"{measure} {text.amount} (plausibly {text.span}). {whose} is {text.tolerance}{passes}."
 
 
 def _other_findings(page: Answers) -> str | None:
-    """Returns the worst of the other findings, if any is no pass."""
+    """Returns how many other findings are breaches or, if none is, are undecided."""
     results = page.results
     found = [*lookup.findings(results), *lookup.breaches_in_parts(results)]
     others = [each for each in found if each.subject_matter != page.primary.subject_matter]
-    for verdicts, opening in (
-        (["exceeds"], "Also in breach"),
-        (["inconclusive", "not_assessable"], "Undecided"),
+    for verdicts, state in (
+        (["exceeds"], "in breach"),
+        (["inconclusive", "not_assessable"], "undecided"),
     ):
-        titles = [
-            FindingName(each, results).whole.title for each in others if each.verdict in verdicts
-        ]
-        if titles:
-            return f"{opening}: {words.listed(list(dict.fromkeys(titles)), 1)}."
+        own = [FindingName(each, results) for each in others if each.verdict in verdicts]
+        if count := len({each.whole.title for each in own}):
+            by = words.listed(list(dict.fromkeys(each.grouping for each in own)), 2)
+            return (
+                f"Section {number_of('affected')} has {words.count(count, 'other test')}, by {by},"
+                f" that {'is' if count == 1 else 'are'} {state}."
+            )
     return None
 
 

@@ -6,7 +6,7 @@ from auditor.results.nouns import Nouns
 from auditor.results.remedies import Grounds, Matter, Objection
 
 OBJECTIONS = {
-    "loses": "It loses {lost} of {about} in validation, and {limit:g} may be lost.",
+    "loses": "It loses {lost} of {about} in validation, and the limit is {limit:g}.",
     "loses_share": "It loses {share} of {about}, and {limit:.1f}% may be lost.",
     "unchecked": (
         "It changes {after} of decisions where no outcome is known, so its cost in accuracy cannot"
@@ -94,5 +94,5 @@ def grounds_text(
     grounds: Grounds, nouns: Nouns | None = None, cases: str = "validation data"
 ) -> str:
     """Returns why a remedy was chosen, or none was. `cases` are what it was chosen on."""
-    about = " and ".join(matter_text(each, nouns) for each in grounds.about)
+    about = " and ".join(dict.fromkeys(matter_text(each, nouns) for each in grounds.about))
     return GROUNDS[grounds.kind].format(about=about, cases=cases, candidates=grounds.candidates)

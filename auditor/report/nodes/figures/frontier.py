@@ -43,8 +43,8 @@ def frontier(results: Results, points: dict[str, tuple[float, float]]) -> Pictur
         ax.set(xlabel=canvas.axis_label(scale), ylabel=cost, xlim=ends)
         ax.yaxis.set_major_formatter(FuncFormatter(lambda number, _: words.significant(number)))
         ax.locator_params(nbins=5)
-        ax.set_title(title, weight="bold", pad=16)
-        ax.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3, borderaxespad=0)
+        ax.set_title(title, weight="bold", pad=19)
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
         number_points(ax, places)
 
-    return canvas.picture(2.3, Margins(left=0.8, top=0.42), f"{title}.", draw)
+    return canvas.picture(2.3, Margins(left=0.8, top=0.46), f"{title}.", draw)

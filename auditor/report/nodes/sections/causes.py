@@ -92,7 +92,7 @@ class Why(Section[Results]):
             name = (
                 words.quoted(top.source)
                 if top in causes.features
-                else words.clipped(top.source, 60)
+                else words.clipped(top.source, 80)
             )
             detail = f"What matters most is {name}."
         return words.joined(main_source(causes, self.results.nouns), detail)
@@ -136,7 +136,7 @@ class Why(Section[Results]):
         shown = _named(details)[:MAX_DETAILS]
         cells = [
             (
-                words.clipped(each.source, 50),
+                words.clipped(each.source, 70),
                 each.value,
                 words.POINTS.span(each.interval, signed=True),
             )

@@ -23,6 +23,10 @@ MOST_GROUPS = 3
 MOST_IN_BODY = 5
 
 
+def _change_of(price: Option) -> float | None:
+    return price.cost_change if price.yearly_change is None else price.yearly_change
+
+
 @dataclass(frozen=True)
 class Priced:
     """One option under the letter that the report gives it. `roles` are keys of ROLES."""
@@ -99,14 +103,14 @@ class Options:
             return None
         return "Cost a year" if stakes.per_year else "Cost, in this test"
 
-    def cost(self, price: Option, *, with_range: bool = True) -> str:
+    def cost(self, price: Option) -> str:
         """Returns an option's change in cost, for a year if that is known."""
-        change = price.cost_change if price.yearly_change is None else price.yearly_change
+        change = _change_of(price)
         ends = price.yearly_interval or price.cost_interval
         if change is None or ends is None:
             return "unknown"
         low, high = (words.money(end, None, signed=True) for end in ends)
-        return self.money(change) + (f" ({low} to {high})" if with_range else "")
+        return self.money(change) + f" ({low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high})"
 
     def _counts(self, changes: Changes) -> list[Cell]:
         counts = [
@@ -167,7 +171,7 @@ class Options:
         ]
         return ReportTable("Each option, in changed decisions", headings, rows, 2, note)
 
-    def for_page_1(self, *, whole_only: bool) -> ReportTable:
+    def for_page_1(self, *, whole_only: bool, briefly: bool = False) -> ReportTable:
         """Doing nothing, the advice, and what a committee would set beside it."""
         results = self.results
         advised = [
@@ -177,7 +181,9 @@ class Options:
             (e for e in self.listed if e.roles and e not in advised),
             key=lambda e: "halving" not in e.roles,
         )
-        if not (shown := [*advised, *beside]):
+        if advised and advised[0].outcome.after.verdict == "within":
+            beside = []
+        if not (shown := [*advised, *beside][:2]):
             return NO_OPTIONS
         scale = lookup.scale(results, lookup.leading(results).metric)
         priced = [self.cost_heading] if self.cost_heading else []
@@ -192,6 +198,8 @@ class Options:
             price = each.price
             mark = each.standing if each in advised else SHORT_ROLES[each.roles[-1]]
             harm = ", with a serious side effect" * (each.outcome.severity == "serious")
+            if each.outcome.objection:
+                harm = ", but ruled out"
             counts = [price.put_right, price.made_wrong] if judged else [price.unknown]
             again = any(e.outcome.title == each.outcome.title for e in shown[: shown.index(each)])
             title = each.outcome.title + ", set otherwise" * again
@@ -201,16 +209,16 @@ class Options:
             ]
             cells += [
                 *map(words.whole, counts),
-                *(self.cost(price, with_range=False) for _ in priced),
+                *(self._spoken(_change_of(price)) for _ in priced),
             ]
             rows.append(Row(cells, "chosen" if each.standing == "advised" else ""))
         on_all = shown[0].outcome.before.value == lookup.leading(results).value
         counted = ["Decisions put right", "Made wrong"] if judged else ["Decisions changed"]
         note = words.joined(
-            (advised and f"A: {words.small(words.clipped(advised[0].outcome.description, 210))}")
+            (advised and f"A: {words.small(words.clipped(advised[0].outcome.description, 260))}")
             or None,
-            next(filter(None, (self._harm(each) for each in shown)), None),
-            self._saving(shown[0]) if priced else None,
+            *map(self._harm, shown[: 1 if briefly else None]),
+            self._saving(shown[0]) if priced else "No cost in money was estimated.",
             f"Counts are of {shown[0].price.cases:,} {results.nouns.cases} tested."
             if judged
             else None,
@@ -222,7 +230,9 @@ class Options:
         )
 
     def _harm(self, option: Priced) -> str | None:
-        """Returns an option's serious side effect, in plain words."""
+        """Returns what rules an option out, or else its serious side effect, in plain words."""
+        if objection := option.outcome.objection:
+            return f"Against {option.letter}: {words.small(objection)}"
         serious = next(
             (each for each in option.outcome.side_effects if each.severity == "serious"), None
         )
@@ -237,13 +247,15 @@ class Options:
             )
         return f"{option.letter}’s side effect: {told}"
 
-    def _saving(self, option: Priced) -> str:
+    def _spoken(self, change: float | None) -> str:
+        if change is None:
+            return "unknown"
+        return f"{'saves' if change < 0 else 'costs'} {self.money(abs(change), signed=False)}"
+
+    def _saving(self, option: Priced) -> str | None:
         ends = option.price.yearly_interval or option.price.cost_interval
-        if ends is None:
-            return "A minus is a saving."
-        return (
-            f"A minus is a saving; {option.letter}’s cost is plausibly"
-            f" {' to '.join(map(self.money, ends))}."
+        return ends and (
+            f"At best {option.letter} {self._spoken(ends[0])}; at worst it {self._spoken(ends[1])}."
         )
 
     @property

@@ -31,7 +31,8 @@ class Periods(Section[NodeAudit]):
     @property
     def breaches(self) -> str | None:
         found = lookup.by_period(self.results)
-        periods = [f.period for f in found if f.period and f.verdict == "exceeds"]
+        breached = {f.period for f in found if f.verdict == "exceeds"}
+        periods = [name for name in self.results.scope.periods if name in breached]
         return f"A tolerance is exceeded in {_names(periods)}." if periods else None
 
     @property

@@ -13,6 +13,7 @@ from auditor.results.audit import Results
 from auditor.results.findings import Change
 from auditor.results.remedies import RemedyOutcome, SideEffect
 
+MOST_COLUMNS = 4
 UNLABELLED = "Without true outcomes, side effects on errors could not be checked."
 
 
@@ -183,7 +184,7 @@ class Remedies(Section[Results]):
 
     @property
     def side_effects(self) -> ReportTable:
-        shown = self._shown
+        shown = dict(list(self._shown.items())[:MOST_COLUMNS])
         effects_of = [{each.name: each for each in r.side_effects} for r in shown.values()]
         kinds = {
             name: each
@@ -211,6 +212,8 @@ class Remedies(Section[Results]):
             " for caution if it does only one of those. The glossary defines each measure."
         )
         note += " Every remedy was fitted or chosen with group membership, so ask counsel."
+        if len(self._shown) > MOST_COLUMNS:
+            note += " results.json has the other options’ figures."
         return ReportTable("What else each remedy moves", ["Measure", "Now", *shown], rows, 1, note)
 
     @property
