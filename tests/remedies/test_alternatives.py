@@ -120,5 +120,7 @@ def test_a_fairer_model_that_breaks_a_budget_is_an_option_with_that_budget(files
     )
     found = results.alternatives
     assert found.recommended is None and found.option.gap < 0.7 * results.findings[0].value
-    assert re.search(r"loses [\d.]+ points of .* in validation, and 1 may be lost", found.objection)
+    assert re.search(
+        r"loses [\d.]+ points of .* in validation, and the limit is 1", found.objection
+    )
     assert "It is an option" in FrontPage(results).other_findings

@@ -177,7 +177,7 @@ def test_page_one_says_who_by_how_much_why_what_to_do_and_what_it_costs():
     assert page.headline.startswith("The lists disadvantage films with at most 9 links")
     assert "80.0% of the catalogue, and fill 20.0% of the places" in page.who
     assert page.why.endswith("so the lists pass them over more than people themselves do.")
-    assert page.next_step.endswith("adding 1.5 to the scores of items with at most 9 links.")
+    assert page.next_step.endswith("adding 1.5 to the scores of films with at most 9 links.")
     assert (
         "to 0.250, an improvement" in page.cost
         and "falls from 0.200 to 0.180, or by 10.0%" in page.cost

@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtrc
 
 from auditor.audits.kind import Shipped
+from auditor.audits.nodes.adoption import adoption_of
+from auditor.audits.nodes.drift import drift_since
 from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.source import Source
 from auditor.measures.measure import Measure
 from auditor.results.audit import NodeAudit
 from auditor.results.findings import Estimate
-from auditor.results.monitoring import Adoption, PeriodDrift, Watched
+from auditor.results.monitoring import Watched
 from auditor.spec.data import GroupSpec
 from auditor.spec.loader import Request
 from auditor.spec.schema import Criterion
@@ -24,7 +25,6 @@ from auditor.statistics.missing import follow_decision
 from auditor.statistics.population import STRAY_GROUP
 from auditor.statistics.sample import Sample
 from auditor.statistics.sequential import Series, first_crossing, series_of
-from auditor.statistics.trend import trend
 from auditor.tables.column import MISSING, same_value
 from auditor.tasks.nodes.cohort import Cohort, Requirement
 from auditor.tasks.nodes.findings import finding_on
@@ -35,11 +35,6 @@ from auditor.work import Work
 
 COMPLETE = 0.9  # of a period's outcomes
 MOST_PERIODS = 400
-MOST_OVERRULED = 0.02  # of all decisions
-MOST_MISSED = 0.2  # of those that the remedy changes
-LEAST_DIFFERING = 5
-LAPSE_LEVEL = 1e-3
-AUDIT = "The audit"
 
 
 def held_to_audit(request: Request, results: NodeAudit) -> Request:
@@ -114,7 +109,7 @@ class Watch:
         level = ALPHA / len(task.requirements)
         adoption = None
         if remedy:
-            adoption = _adoption(remedy, system, self.expected(shipped, request, system), cases)
+            adoption = adoption_of(remedy, system, self.expected(shipped, request, system), cases)
         return {
             "periods": list(periods),
             "earlier": names[:first],
@@ -124,7 +119,7 @@ class Watch:
                 _watched(each, cases, periods, system, level) for each in task.requirements
             ],
             "adoption": adoption,
-            "drift": _drift(
+            "drift": drift_since(
                 task.requirements[0], periods, system, self.stored(shipped), shipped.results
             ),
         }
@@ -226,79 +221,3 @@ def _running(
         for name, (low, gap, high) in zip(names, ends.T, strict=True)
         if not np.isnan(gap)
     }
-
-
-def _lapses(differs: np.ndarray, changes: np.ndarray) -> bool:
-    """Whether one period's decisions stray from the remedy, clearly more than is allowed."""
-    tallies = [(differs, MOST_OVERRULED), (differs[changes], MOST_MISSED)]
-    return any(
-        own.any() and bdtrc(own.sum() - 1, len(own), allowed) < LAPSE_LEVEL
-        for own, allowed in tallies
-    )
-
-
-def _adoption(remedy: str, system: System, expected: np.ndarray | None, cases: Cohort) -> Adoption:
-    if expected is None:
-        return Adoption(remedy=remedy, unchecked=True)
-    nodes = cases.nodes
-    differs = system.outputs.decisions[nodes] != expected[nodes]
-    changes = system.submitted.rule.decide(system.outputs.scores[nodes]) != expected[nodes]
-    missed = int((differs & changes).sum())
-    strays = differs.mean() > MOST_OVERRULED or missed > MOST_MISSED * changes.sum()
-    lapses = [
-        name
-        for at, name in enumerate(cases.period_names)
-        if _lapses(differs[cases.periods == at], changes[cases.periods == at])
-    ]
-    return Adoption(
-        remedy=remedy,
-        rows=len(nodes),
-        differs=differs.sum(),
-        would_change=changes.sum(),
-        missed=missed,
-        followed=not (lapses or (strays and differs.sum() >= LEAST_DIFFERING)),
-        lapses=lapses,
-    )
-
-
-def _drift(
-    requirement: Requirement,
-    periods: dict[str, Cohort],
-    system: System,
-    audited: HeldOut,
-    results: NodeAudit,
-) -> list[PeriodDrift]:
-    """Each period's scores, groups and degree, beside the audit's."""
-    then = audited.cases.sample(audited.outputs, audited.primary)
-    names = requirement.grouping.names
-    codes = np.array([*(names.index(name) if name in names else NONE for name in then.names), NONE])
-    then = then.regrouped(codes[then.groups], names)
-    groups = [each for each in results.scope.groupings[0].groups if each.mean_degree is not None]
-    degree = system.graph.links.degree if system.graph.links.count else None
-    scale = system.submitted.scale
-    found: list[PeriodDrift] = []
-    for name, cases in periods.items():
-        now = cases.sample(system.outputs, requirement)
-        if (now.probabilities is None) != (then.probabilities is None):
-            now, then = (replace(each, probabilities=None) for each in (now, then))
-        profiles = trend({AUDIT: then, name: now}, requirement.signed_gap, None).periods
-        usual = sum(g.size * (g.mean_degree or 0) for g in groups) / max(
-            sum(g.size for g in groups), 1
-        )
-        degrees = [
-            usual if results.scope.edges and groups else None,
-            None if degree is None or not len(cases) else degree[cases.nodes].mean(),
-        ]
-        for profile, own, sample in list(zip(profiles, degrees, (then, now), strict=True))[
-            bool(found) :
-        ]:
-            score = None
-            if sample.probabilities is not None and len(sample) and len(sample.classes) <= 2:
-                scored = min(system.scored_class(sample.favourable), len(sample.classes) - 1)
-                score = float(np.mean(scale.to_score(sample.probabilities[:, scored])))
-            shown = profile.model_dump() | {
-                "mean_score": score,
-                "drifted": profile.drifted and sample is now,
-            }
-            found.append(PeriodDrift(**shown, mean_degree=own))
-    return found

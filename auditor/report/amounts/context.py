@@ -89,6 +89,12 @@ def explanation(results: AmountResults, found: AmountExplanation) -> str:
     return f"{opening} No paths were traced: {found.paths.reason}."
 
 
+def _changes(old: AmountResults, new: AmountResults) -> list[str]:
+    if old.model.error is None and new.model.error is None:
+        return []
+    return [f"Mean error: {error_of(old)} before, {error_of(new)} now."]
+
+
 AMOUNT_REPORT = TaskReport(
     page=AmountPage,
     sections=[
@@ -108,7 +114,7 @@ AMOUNT_REPORT = TaskReport(
     },
     quality_name="Mean error",
     quality=error_of,
-    changes=lambda old, new: [f"Mean error: {error_of(old)} before, {error_of(new)} now."],
+    changes=_changes,
     explanation=explanation,
     explanation_template="amount_node.html",
 )

@@ -6,10 +6,10 @@ from auditor.report.nodes import records
 from auditor.report.nodes.caveats import calibration_gap, failure, on_the_model
 from auditor.report.nodes.finding_text import FindingText, compared
 from auditor.report.nodes.harm import Harm
+from auditor.report.nodes.page_one_options import PageOneOptions
 from auditor.report.nodes.sections.affected import Affected
 from auditor.report.nodes.sections.alternatives import AlternativesSection
 from auditor.report.nodes.sections.causes import Why
-from auditor.report.nodes.sections.options import Options
 from auditor.report.nodes.sections.periods import Periods
 from auditor.report.nodes.sections.remedies import (
     Remedies,
@@ -99,15 +99,15 @@ class FrontPage(Page[Results]):
             self._left_out,
             features_used(results.scope),
         )
-        options = partial(Options(results).for_page_1, whole_only=self.primary.is_part)
+        options = partial(PageOneOptions(results).brief_table, whole_only=self.primary.is_part)
         return Particulars(
-            harm=harm.sentences if harm else text.gist,
+            harm=harm.sentences if harm else text.who,
             also=words.joined(self._since, self._worst_class),
             chart=harm.chart if harm else None,
             picture=over_time.picture if over_time else None,
             why=Why(results).in_brief if failed and harm else None,
             options=options() if failed else NO_OPTIONS,
-            fewer_options=options(briefly=True) if failed else None,
+            fewer_options=options(fewer_words=True) if failed else None,
             gaps=gaps,
         )
 

@@ -113,12 +113,13 @@ def decision_paper(page: Answers, text: FindingName, own: Particulars) -> Decisi
     """Returns the paper. Where it is too long, what matters least is left to later pages."""
     results = page.results
     shows_harm = page.primary.verdict == "exceeds"
+    with_advice = words.joined(_decision(page), _advice(page))
     paper = DecisionPaper(
         question=_question(results),
         opinion="The model is not shown to work"
         if page.failure
         else OPINIONS.get(page.status, "Cannot say"),
-        decision=_decision(page),
+        decision=_decision(page) if own.options.rows else with_advice,
         doubt=_doubt(page, in_full=True),
         harm_heading="Who is harmed" if shows_harm else "What was found",
         harm=words.joined(own.harm, _against_limit(text), own.also, _other_findings(page)),
@@ -136,7 +137,7 @@ def decision_paper(page: Answers, text: FindingName, own: Particulars) -> Decisi
         {"options": own.fewer_options or own.options},
         {"not_assessed": words.joined(page.restriction, rest)},
         {"why": None},
-        {"options": NO_OPTIONS},
+        {"options": NO_OPTIONS, "decision": with_advice},
         {"chart": None},
     ]
     for change in shorter:
@@ -179,6 +180,13 @@ def _decision(page: Answers) -> str:
         "Do not approve as it stands." if page.status == "exceeds" else "Do not record a pass."
     )
     return f"{opening} {_condition(page, results)}"
+
+
+def _advice(page: Answers) -> str | None:
+    """Returns what option A is, for a page that has no table of options."""
+    if page.advice is None or page.failure or page.status == "within":
+        return None
+    return f"Option A: {words.sentence(words.clipped(page.advice.description, 160))}"
 
 
 def _condition(page: Answers, results: Audit) -> str:

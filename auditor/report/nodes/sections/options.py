@@ -8,7 +8,6 @@ from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row
 from auditor.report.nodes.harm import Decisions
 from auditor.report.sections import number_of
 from auditor.report.sections.advice import SEVERITY_STATUS
-from auditor.report.sections.paper import NO_OPTIONS
 from auditor.report.text import lookup, words
 from auditor.report.text.choice import matter_text
 from auditor.report.text.finding_name import FindingName
@@ -17,13 +16,13 @@ from auditor.results.options import Changes, Option
 from auditor.results.remedies import NO_REMEDY, RemedyOutcome
 
 ROLES = {"fairest": "the fairest found", "halving": "the cheapest that halves the gap"}
-SHORT_ROLES = {"fairest": "the fairest found", "halving": "aims to halve the gap"}
 SEVERITY_WORDS = {"none": "None found", "caution": "Caution", "serious": "Serious"}
 MOST_GROUPS = 3
 MOST_IN_BODY = 5
 
 
-def _change_of(price: Option) -> float | None:
+def change_in_cost(price: Option) -> float | None:
+    """For a year, if that is known."""
     return price.cost_change if price.yearly_change is None else price.yearly_change
 
 
@@ -105,7 +104,7 @@ class Options:
 
     def cost(self, price: Option) -> str:
         """Returns an option's change in cost, for a year if that is known."""
-        change = _change_of(price)
+        change = change_in_cost(price)
         ends = price.yearly_interval or price.cost_interval
         if change is None or ends is None:
             return "unknown"
@@ -170,93 +169,6 @@ class Options:
             *priced,
         ]
         return ReportTable("Each option, in changed decisions", headings, rows, 2, note)
-
-    def for_page_1(self, *, whole_only: bool, briefly: bool = False) -> ReportTable:
-        """Doing nothing, the advice, and what a committee would set beside it."""
-        results = self.results
-        advised = [
-            each for each in self.listed[:1] if each.outcome.remedy == results.recommendation.remedy
-        ]
-        beside = sorted(
-            (e for e in self.listed if e.roles and e not in advised),
-            key=lambda e: "halving" not in e.roles,
-        )
-        if advised and advised[0].outcome.after.verdict == "within":
-            beside = []
-        if not (shown := [*advised, *beside][:2]):
-            return NO_OPTIONS
-        scale = lookup.scale(results, lookup.leading(results).metric)
-        priced = [self.cost_heading] if self.cost_heading else []
-        judged = results.scope.has_labels
-        nothing = [
-            "Change nothing",
-            scale.figure(shown[0].outcome.before.value),
-            *["0"] * (2 if judged else 1),
-        ]
-        rows = [Row([*nothing, *(self.money(0) for _ in priced)])]
-        for each in shown:
-            price = each.price
-            mark = each.standing if each in advised else SHORT_ROLES[each.roles[-1]]
-            harm = ", with a serious side effect" * (each.outcome.severity == "serious")
-            if each.outcome.objection:
-                harm = ", but ruled out"
-            counts = [price.put_right, price.made_wrong] if judged else [price.unknown]
-            again = any(e.outcome.title == each.outcome.title for e in shown[: shown.index(each)])
-            title = each.outcome.title + ", set otherwise" * again
-            cells = [
-                f"{each.letter}. {title} ({mark}{harm})",
-                scale.figure(each.outcome.after.value),
-            ]
-            cells += [
-                *map(words.whole, counts),
-                *(self._spoken(_change_of(price)) for _ in priced),
-            ]
-            rows.append(Row(cells, "chosen" if each.standing == "advised" else ""))
-        on_all = shown[0].outcome.before.value == lookup.leading(results).value
-        counted = ["Decisions put right", "Made wrong"] if judged else ["Decisions changed"]
-        note = words.joined(
-            (advised and f"A: {words.small(words.clipped(advised[0].outcome.description, 260))}")
-            or None,
-            *map(self._harm, shown[: 1 if briefly else None]),
-            self._saving(shown[0]) if priced else "No cost in money was estimated.",
-            f"Counts are of {shown[0].price.cases:,} {results.nouns.cases} tested."
-            if judged
-            else None,
-            None if on_all else f"The {scale.noun} differs here, as half were kept for choosing.",
-            "These figures are for all periods and groups together." if whole_only else None,
-        )
-        return ReportTable(
-            "", ["Option", f"{scale.noun.capitalize()} left", *counted, *priced], rows, 1, note
-        )
-
-    def _harm(self, option: Priced) -> str | None:
-        """Returns what rules an option out, or else its serious side effect, in plain words."""
-        if objection := option.outcome.objection:
-            return f"Against {option.letter}: {words.small(objection)}"
-        serious = next(
-            (each for each in option.outcome.side_effects if each.severity == "serious"), None
-        )
-        if serious is None:
-            return None
-        told = words.small(serious.text)
-        if serious.name == "false_positive_rate" and self.results.scope.favourable:
-            moves = f"{words.POINTS.figure(serious.before)} to {words.points(serious.after)}"
-            told = (
-                f"the gap in how many are wrongly {Decisions(self.results).favoured} grows from"
-                f" {moves}."
-            )
-        return f"{option.letter}’s side effect: {told}"
-
-    def _spoken(self, change: float | None) -> str:
-        if change is None:
-            return "unknown"
-        return f"{'saves' if change < 0 else 'costs'} {self.money(abs(change), signed=False)}"
-
-    def _saving(self, option: Priced) -> str | None:
-        ends = option.price.yearly_interval or option.price.cost_interval
-        return ends and (
-            f"At best {option.letter} {self._spoken(ends[0])}; at worst it {self._spoken(ends[1])}."
-        )
 
     @property
     def explorer(self) -> str | None:
