@@ -109,7 +109,7 @@ class Rescored(Candidate):
             who = changed.nouns.members(["degree"], self.most_links, "low")
         evidence = "their own record"
         if "neighbours" in self.levels:
-            evidence += " and their neighbours’, and less to the model"
+            evidence += ", and correct for who they are linked to"
         text = f"Keep the model, and for {who} give more weight to {evidence}."
         if self.cutoff is None or self.score_class is None:
             return text

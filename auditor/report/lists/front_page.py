@@ -83,6 +83,7 @@ class ListPage(Page[ListResults]):
         return Particulars(
             harm=harm,
             chart=chart,
+            defines_link=False,
             why=why if failed else None,
             options=ListRemedies(self.results).for_page_1 if failed and helps else NO_OPTIONS,
             gaps=(self._left_out,),

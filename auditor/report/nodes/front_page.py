@@ -123,7 +123,7 @@ class FrontPage(Page[Results]):
                 low, high = (words.in_100(1 - rate) for rate in compared(pair))
                 chance = "" if finding.beyond_chance else ", which could be chance"
                 return (
-                    f"Of the single outcomes, {words.quoted(pair.label, 30)} fares worst: it"
+                    f"The widest gap is for the outcome {words.quoted(pair.label, 30)}: it"
                     " is missed for"
                     f" {low} {text.members(pair.low)}, against {high} {text.members(pair.high)}"
                     f"{chance}."

@@ -5,6 +5,7 @@ from functools import cached_property
 from auditor.report.layout.blocks import Cell, ReportTable, Row
 from auditor.report.nodes.harm import Decisions
 from auditor.report.nodes.sections.options import Options, Priced, change_in_cost
+from auditor.report.sections import number_of
 from auditor.report.sections.paper import NO_OPTIONS
 from auditor.report.text import lookup, words
 
@@ -63,7 +64,7 @@ class PageOneOptions(Options):
         outcome, price = option.outcome, option.price
         mark = option.standing if self._is_advice(option) else SHORT_ROLES[option.roles[-1]]
         if outcome.objection:
-            mark += ", but ruled out"
+            mark += f"; section {number_of('options')} rules it out"
         elif outcome.severity == "serious":
             mark += ", with a serious side effect"
         first = self._shown[0]

@@ -54,6 +54,7 @@ class Particulars:
     also: str | None = None  # what follows the leading finding and its limit
     why: str | None = None
     options: ReportTable = NO_OPTIONS
+    defines_link: bool = True
     fewer_options: ReportTable | None = None  # the same in fewer words
     gaps: tuple[str | None, ...] = ()
 
@@ -125,7 +126,7 @@ def decision_paper(page: Answers, text: FindingName, own: Particulars) -> Decisi
         harm=words.joined(own.harm, _against_limit(text), own.also, _other_findings(page)),
         chart=None if own.picture else own.chart,
         picture=own.picture,
-        why=words.joined(own.why, _link(results)) if own.why else None,
+        why=words.joined(own.why, _link(results)) if own.why and own.defines_link else own.why,
         options=own.options,
         not_assessed=words.joined(page.restriction, *own.gaps, _untested(results)),
     )
@@ -161,7 +162,7 @@ def _question(results: Audit, *, with_purpose: bool = True) -> str:
         about.purpose
         and f"What it does: {words.small(words.clipped(about.purpose, 130)).rstrip('.')}."
     )
-    baseline = "The audit tested a model that it built itself, not one in use."
+    baseline = "The audit built and tested a stand-in, so its opinion is of that alone."
     return words.joined(
         question,
         purpose if with_purpose else None,
@@ -198,9 +199,11 @@ def _condition(page: Answers, results: Audit) -> str:
         if all(each.verdict == "within" for each in after):
             return "Approve once option A is in place: with it, every finding is within its limit."
         if _looks_within(results, advice.after):
+            reasons = [doubts.BECAUSE[each.kind] for each in advice.after.doubts]
+            reason = reasons[0] if reasons else "it is too close to be sure"
             return (
-                "Adopt option A. It may meet the limit, but too narrowly to be sure, so approve"
-                " only if the owner accepts that in writing."
+                f"Adopt option A. It looks inside the limit, but {reason}, so approve only if the"
+                " owner accepts that in writing."
             )
         return (
             "Adopt option A. It is not shown to bring everything within the limits, so approve only"
@@ -219,8 +222,8 @@ def _condition(page: Answers, results: Audit) -> str:
 
 
 def _looks_within(results: Audit, after: Finding) -> bool:
-    """Whether only the estimate is inside the limit, with no doubt and no breach left."""
-    if after.verdict != "inconclusive" or after.value is None or after.doubts:
+    """Whether only the estimate is inside the limit, and no breach is left."""
+    if after.verdict != "inconclusive" or after.value is None:
         return False
     if any(each.verdict == "exceeds" for each in lookup.findings(results, "recommended")):
         return False
