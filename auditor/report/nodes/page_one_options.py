@@ -64,7 +64,7 @@ class PageOneOptions(Options):
         outcome, price = option.outcome, option.price
         mark = option.standing if self._is_advice(option) else SHORT_ROLES[option.roles[-1]]
         if outcome.objection:
-            mark += f"; section {number_of('options')} rules it out"
+            mark += f"; section {number_of('remedies')} rules it out"
         elif outcome.severity == "serious":
             mark += ", with a serious side effect"
         first = self._shown[0]
@@ -99,7 +99,8 @@ class PageOneOptions(Options):
     def _spoken(self, change: float | None) -> str:
         if change is None:
             return "unknown"
-        return f"{'saves' if change < 0 else 'costs'} {self.money(abs(change), signed=False)}"
+        verb = "saves" if change < 0 else "costs"
+        return f"{verb}\N{NO-BREAK SPACE}{self.money(abs(change), signed=False)}"
 
     def _saving(self, option: Priced) -> str | None:
         ends = option.price.yearly_interval or option.price.cost_interval
