@@ -349,7 +349,7 @@ def test_a_typed_path_names_its_nodes_and_links_the_way_that_they_run():
     case = typed_case()
     assert "(client 12 owns account 7; loan 5314 drawn_on account 7)" in PathStory(case, SCOPE).text
     labels = set(re.findall(">([^<]+)</text>", svg_of(diagrams.path_diagram(case, SCOPE))))
-    assert {"loan 5314", "account 7", "owns", "drawn_on", " Not a case"} <= labels
+    assert {"loan 5314", "account 7", "owns", "drawn_on", " Not scored"} <= labels
 
 
 def test_a_comparator_is_shown_side_by_side_with_what_differs():

@@ -218,7 +218,10 @@ def _condition(page: Answers, results: Audit) -> str:
         )
     if any(each.doubts for each in lookup.findings(results)):
         return "Settle the doubt below, and audit again."
-    return "Audit again with more data, or have the owner accept the uncertainty in writing."
+    step = "Audit again with more data, or have the owner accept the uncertainty in writing."
+    if page.primary.verdict == "within":
+        return f"The main test passes, but another is undecided. {step}"
+    return step
 
 
 def _looks_within(results: Audit, after: Finding) -> bool:
@@ -256,7 +259,7 @@ def _against_limit(text: FindingName) -> str | None:
     scale = text.scale
     measure = f"The {scale.noun} is"
     if finding.lead != finding.worst:
-        measure = f"The worst {scale.noun}, of {finding.comparisons:,}, is"
+        measure = f"Over all pairs of groups and outcomes, the worst {scale.noun} is"
     whose = "The default limit" if finding.default_tolerance else "The limit"
     passes = ", so this test passes" if finding.verdict == "within" else ""
     return f"{measure} {text.amount} (plausibly {text.span}). {whose} is {text.tolerance}{passes}."

@@ -165,7 +165,7 @@ class _Sketch:
         ]
         if not all(member.decision for member in self._members.values()):
             typed = any(member.type for member in self._members.values())
-            handles.append(key("Not a case" if typed else "Several cases", *NOT_SCORED))
+            handles.append(key("Not scored" if typed else "Several cases", *NOT_SCORED))
         handles += [
             Patch(fc=INK, ec=INK, label=f"Filled: decided {outcome}"),
             Patch(fc="white", ec=INK, label="Hollow: decided otherwise"),
