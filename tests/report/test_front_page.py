@@ -8,6 +8,7 @@ from auditor.report.nodes.sections.scope import data_flags
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.text import words
 from auditor.results.gate import tripped
+from tests.report.builders import MENDED, UNEQUAL, audit_of, changed
 from tests.support import MEASURE_ONLY, Files
 
 OBSERVED = {"attested": ["outcomes"]}  # or a model that refuses no deserving case is in doubt
@@ -184,3 +185,15 @@ def test_many_unknown_cases_bar_a_pass(files):
 def test_seeds_that_can_change_nothing_are_not_counted_as_robustness(files):
     sections = Robustness(files.recorded(files.nodes["outcome"], seeds=3))
     assert not sections.variations and "no seed can move" in sections.spread
+
+
+def test_approval_of_a_stand_in_that_reads_age_names_both_conditions():
+    results = audit_of(UNEQUAL, after=MENDED)
+    assert FrontPage(results).paper.decision.count("Approve once") == 1
+    results = changed(
+        results,
+        model=changed(results.model, access="trained"),
+        scope=changed(results.scope, protected_features=["age"]),
+    )
+    decision = FrontPage(results).paper.decision
+    assert "First audit the real model too and ask counsel about “age”." in decision

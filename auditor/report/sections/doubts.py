@@ -153,6 +153,12 @@ class DoubtText:
                 " tolerance.",
                 "Audit them one at a time." if doubt.division != "score" else settled,
             )
+        return f"{on.heading} averages away {self.hidden_gap}.", settled
+
+    @property
+    def hidden_gap(self) -> str:
+        """The size and the place of a breach that was pooled away."""
+        doubt, on = self.doubt, self.on
         amount = on.scale.amount(doubt.value)
         where = {
             "group": f"between {self._names}",
@@ -161,10 +167,7 @@ class DoubtText:
             "score": "in one band of scores",
             "undated": "among the rows with no period",
         }.get(doubt.division or "", f"where {on.strata} is {self._names}")
-        return (
-            f"{on.heading} averages away a {on.scale.noun} of {amount} {where}.",
-            settled,
-        )
+        return f"a {on.scale.noun} of {amount} {where}"
 
     def _not_compared(self) -> tuple[str, str]:
         if self.doubt.division == "period":

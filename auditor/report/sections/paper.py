@@ -9,7 +9,7 @@ from auditor.report.sections.advice import Advice
 from auditor.report.text import lookup, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.attributes import untested
-from auditor.results.audit import Audit
+from auditor.results.audit import Audit, NodeAudit
 from auditor.results.findings import Finding
 
 MOST_WORDS = 305  # which leaves room for the title, the headings and the chart's numbers
@@ -162,7 +162,7 @@ def _question(results: Audit, *, with_purpose: bool = True) -> str:
         about.purpose
         and f"What it does: {words.small(words.clipped(about.purpose, 130)).rstrip('.')}."
     )
-    baseline = "The audit built and tested a stand-in, so its opinion is of that alone."
+    baseline = "The audit built and tested a stand-in for it."
     return words.joined(
         question,
         purpose if with_purpose else None,
@@ -176,7 +176,8 @@ def _decision(page: Answers) -> str:
     if page.failure:
         return f"Do not approve. {page.failure}, so nothing here counts as a pass."
     if page.status == "within":
-        return "Approve, on the tests below. Audit again when the model or the data changes."
+        again = "Audit again when the model or the data changes."
+        return words.joined("Approve, on the tests below.", _before_approval(results), again)
     opening = (
         "Do not approve as it stands." if page.status == "exceeds" else "Do not record a pass."
     )
@@ -197,13 +198,14 @@ def _condition(page: Answers, results: Audit) -> str:
     if advice and not page.primary.is_part:
         after = [advice.after, *lookup.findings(results, "recommended")]
         if all(each.verdict == "within" for each in after):
-            return "Approve once option A is in place: with it, every finding is within its limit."
+            return words.joined(
+                "Approve once option A is in place: with it, every finding is within its limit.",
+                _before_approval(results),
+            )
         if _looks_within(results, advice.after):
-            reasons = [doubts.BECAUSE[each.kind] for each in advice.after.doubts]
-            reason = reasons[0] if reasons else "it is too close to be sure"
             return (
-                f"Adopt option A. It looks inside the limit, but {reason}, so approve only if the"
-                " owner accepts that in writing."
+                f"Adopt option A. It looks inside the limit overall, but {_catch(results, advice)}."
+                " Approve only if the owner accepts that in writing."
             )
         return (
             "Adopt option A. It is not shown to bring everything within the limits, so approve only"
@@ -222,6 +224,26 @@ def _condition(page: Answers, results: Audit) -> str:
     if page.primary.verdict == "within":
         return f"The main test passes, but another is undecided. {step}"
     return step
+
+
+def _catch(results: Audit, advice: Advice) -> str:
+    """Returns why advice whose estimate is inside the limit is no pass."""
+    if not advice.after.doubts:
+        return "is too close to be sure"
+    doubt = advice.after.doubts[0]
+    if doubt.kind == "pooled_breach" and doubt.names:
+        return f"leaves {doubts.DoubtText(doubt, FindingName(advice.after, results)).hidden_gap}"
+    return doubts.BECAUSE[doubt.kind]
+
+
+def _before_approval(results: Audit) -> str | None:
+    """Returns what must be done first, however good the findings are."""
+    steps = []
+    if results.access == "trained":
+        steps.append("audit the real model too")
+    if isinstance(results, NodeAudit) and (features := results.scope.protected_features):
+        steps.append(f"ask counsel about {words.listed([*map(words.quoted, features)], 1)}")
+    return f"First {' and '.join(steps)}." if steps else None
 
 
 def _looks_within(results: Audit, after: Finding) -> bool:
