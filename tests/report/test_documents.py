@@ -51,7 +51,7 @@ def test_page_one_holds_every_answer(finished):
     for words in ("DRAFT, UNSIGNED", "Synthetic", "To decide:", "plausibly", "Not assessed"):
         assert words.lower() in first.lower()
     assert all(stored(finished)["audit_id"] in page for page in rest)
-    assert 11 <= len(rest) <= 21
+    assert 11 <= len(rest) < 20
     assert annex_page(PdfReader(finished / "report.pdf")) <= 8
 
 
