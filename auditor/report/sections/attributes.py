@@ -6,12 +6,15 @@ from auditor.results.audit import NodeAudit
 from auditor.results.scope import Scope
 
 
-def features_used(scope: Scope) -> str | None:
-    """Returns the protected attributes that the model is given, if any."""
+def protected_inputs(scope: Scope) -> list[str]:
+    """Returns the quoted names of the protected attributes that the model is given."""
     grouped = [name for each in scope.groupings for name in each.used_as_feature]
-    names = [
-        words.quoted(name, 24) for name in dict.fromkeys([*grouped, *scope.protected_features])
-    ]
+    return [words.quoted(name, 24) for name in dict.fromkeys([*grouped, *scope.protected_features])]
+
+
+def features_used(scope: Scope) -> str | None:
+    """Returns a sentence on those, if there are any."""
+    names = protected_inputs(scope)
     return (
         f"The model is given {words.listed(names, 2)}, which may be protected: ask counsel."
         if names

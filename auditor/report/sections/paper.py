@@ -6,6 +6,7 @@ from typing import Protocol
 from auditor.report.layout.blocks import Picture, ReportTable
 from auditor.report.sections import doubts, number_of
 from auditor.report.sections.advice import Advice
+from auditor.report.sections.attributes import protected_inputs
 from auditor.report.text import lookup, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.attributes import untested
@@ -114,13 +115,14 @@ def decision_paper(page: Answers, text: FindingName, own: Particulars) -> Decisi
     """Returns the paper. Where it is too long, what matters least is left to later pages."""
     results = page.results
     shows_harm = page.primary.verdict == "exceeds"
-    with_advice = words.joined(_decision(page), _advice(page))
+    decision = _decision(page)
+    with_advice = words.joined(decision, _advice(page))
     paper = DecisionPaper(
         question=_question(results),
         opinion="The model is not shown to work"
         if page.failure
         else OPINIONS.get(page.status, "Cannot say"),
-        decision=_decision(page) if own.options.rows else with_advice,
+        decision=decision if own.options.rows else with_advice,
         doubt=_doubt(page, in_full=True),
         harm_heading="Who is harmed" if shows_harm else "What was found",
         harm=words.joined(own.harm, _against_limit(text), own.also, _other_findings(page)),
@@ -196,21 +198,7 @@ def _condition(page: Answers, results: Audit) -> str:
         fault = "had a serious side effect" if advice.severity == "serious" else "fell short"
         return f"Option A looked best in a trial, but {fault} in the final test. Test it again."
     if advice and not page.primary.is_part:
-        after = [advice.after, *lookup.findings(results, "recommended")]
-        if all(each.verdict == "within" for each in after):
-            return words.joined(
-                "Approve once option A is in place: with it, every finding is within its limit.",
-                _before_approval(results),
-            )
-        if _looks_within(results, advice.after):
-            return (
-                f"Adopt option A. It looks inside the limit overall, but {_catch(results, advice)}."
-                " Approve only if the owner accepts that in writing."
-            )
-        return (
-            "Adopt option A. It is not shown to bring everything within the limits, so approve only"
-            " if the owner justifies the rest in writing."
-        )
+        return words.joined(_with_option(results, advice), _before_approval(results))
     if page.status == "exceeds" and page.onset:
         return f"The owner should find what changed in {page.onset}, and undo or justify it."
     if page.status == "exceeds":
@@ -224,6 +212,22 @@ def _condition(page: Answers, results: Audit) -> str:
     if page.primary.verdict == "within":
         return f"The main test passes, but another is undecided. {step}"
     return step
+
+
+def _with_option(results: Audit, advice: Advice) -> str:
+    """Returns on what terms the model may be approved, once the advice is adopted."""
+    after = [advice.after, *lookup.findings(results, "recommended")]
+    if all(each.verdict == "within" for each in after):
+        return "Approve once option A is in place: with it, every finding is within its limit."
+    if _looks_within(results, advice.after):
+        return (
+            f"Adopt option A. It looks inside the limit overall, but {_catch(results, advice)}."
+            " Approve only if the owner accepts that in writing."
+        )
+    return (
+        "Adopt option A. It is not shown to bring everything within the limits, so approve only"
+        " if the owner justifies the rest in writing."
+    )
 
 
 def _catch(results: Audit, advice: Advice) -> str:
@@ -241,8 +245,8 @@ def _before_approval(results: Audit) -> str | None:
     steps = []
     if results.access == "trained":
         steps.append("audit the real model too")
-    if isinstance(results, NodeAudit) and (features := results.scope.protected_features):
-        steps.append(f"ask counsel about {words.listed([*map(words.quoted, features)], 1)}")
+    if isinstance(results, NodeAudit) and (features := protected_inputs(results.scope)):
+        steps.append(f"ask counsel about {words.listed(features, 1)}")
     return f"First {' and '.join(steps)}." if steps else None
 
 
