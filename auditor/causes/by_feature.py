@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.causes.columns import with_values
+from auditor.causes.columns import Cells
 from auditor.causes.draws import Estimator, room_in
 from auditor.causes.pivots import batches_of, pivots
 from auditor.causes.trials import Questioner
@@ -87,8 +87,8 @@ class FeatureSplit:
         stages = [questioner.now(nodes)]
         for taken in range(1, steps):
             cells = turn < taken
-            graph = with_values(self._graph, nodes[place[cells]], position[cells], value[cells])
-            stages.append(questioner.ask(graph, nodes))
+            changed = Cells(nodes[place[cells]], position[cells], value[cells])
+            stages.append(questioner.ask_with(changed, nodes))
         stages.append(Outputs(self.swapped.decisions[rows], self.swapped.scores[rows]))
         falls = -np.diff(np.transpose([questioner.results(nodes, each) for each in stages]))
         return np.take_along_axis(falls, turns, axis=1)[:, : len(named)]
@@ -131,8 +131,8 @@ class FeatureSplit:
             limit = np.zeros(len(rows), dtype=int)
             limit[some] = taken
             cells = turn < limit[place]
-            graph = with_values(self._graph, nodes[place[cells]], position[cells], value[cells])
-            return self.questioner.ask(graph, nodes[some])
+            changed = Cells(nodes[place[cells]], position[cells], value[cells])
+            return self.questioner.ask_with(changed, nodes[some])
 
         found = pivots(
             np.arange(len(rows)), steps, ask, lambda some, now: self._moved(rows[some], now)
@@ -154,6 +154,6 @@ class FeatureSplit:
         nodes = draws.nodes[rows]
         place, position, value = self._differences(rows)
         cells = self._columns[1][position] == column
-        graph = with_values(self._graph, nodes[place[cells]], position[cells], value[cells])
-        moved = self.questioner.ask(graph, nodes).scores - self.questioner.now(nodes).scores
+        changed = Cells(nodes[place[cells]], position[cells], value[cells])
+        moved = self.questioner.ask_with(changed, nodes).scores - self.questioner.now(nodes).scores
         return bool(np.abs(moved).max() > ROUNDING)

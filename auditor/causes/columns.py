@@ -1,13 +1,15 @@
 """The features as a reader knows them: by name, in the table's own units."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from auditor.graph.encoder import Numeric, column_of
 from auditor.graph.graph import Graph
-from auditor.graph.matrices import dense
+from auditor.graph.matrices import Features, dense
+from auditor.tasks.nodes.system import System
 
 
 @dataclass(frozen=True)
@@ -50,17 +52,37 @@ def own_features(graph: Graph) -> list[Feature]:
     return [each for each in features if each.column not in graph.withheld]
 
 
-def with_values(
-    graph: Graph, nodes: np.ndarray, positions: np.ndarray, values: np.ndarray
-) -> Graph:
-    """The graph with `values` in the cells (`nodes`, `positions`) of its features."""
-    features = graph.features
-    if isinstance(features, np.ndarray):
-        features = features.copy()
-        features[nodes, positions] = values
-        return replace(graph, features=features)
+class Cells(NamedTuple):
+    """New `values` for the cells (`nodes`, `positions`) of the features."""
 
-    def cells(held: np.ndarray) -> sparse.csr_array:
-        return sparse.csr_array((held, (nodes, positions)), features.shape, dtype=features.dtype)
+    nodes: np.ndarray
+    positions: np.ndarray
+    values: np.ndarray
 
-    return replace(graph, features=features - cells(np.ones(len(nodes))) * features + cells(values))
+    def written_into(self, features: Features) -> Features:
+        """Returns a changed copy."""
+        if isinstance(features, np.ndarray):
+            features = features.copy()
+            features[self.nodes, self.positions] = self.values
+            return features
+
+        def holding(values: np.ndarray) -> sparse.csr_array:
+            where = (self.nodes, self.positions)
+            return sparse.csr_array((values, where), features.shape, dtype=features.dtype)
+
+        return features - holding(np.ones(len(self.nodes))) * features + holding(self.values)
+
+
+def logits_with(
+    system: System, cells: Cells, asked: np.ndarray, keep: np.ndarray | None = None
+) -> np.ndarray:
+    """Returns the model's logits for the `asked` nodes, with these cells and the kept links."""
+    graph = system.graph
+    submitted = system.submitted
+    if network := submitted.on_features:  # only the changed rows are multiplied again
+        rows, place = np.unique(cells.nodes.astype(np.int64), return_inverse=True)
+        changed = cells._replace(nodes=place).written_into(graph.features[rows])
+        return network.logits_with(rows, changed.astype(np.float32), keep)[asked]
+    assert submitted.model is not None
+    graph = replace(graph, features=cells.written_into(graph.features))
+    return submitted.model.predict(graph if keep is None else graph.keeping(keep), asked)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.causes.columns import Feature, with_values
+from auditor.causes.columns import Cells, Feature, logits_with
 from auditor.tasks.nodes.system import System
 
 MOST_EDITS = 5
@@ -102,9 +102,7 @@ class FlipSearch:
         ]
         if not cells:
             return system.logits(keep)[nodes]
-        assert system.submitted.model is not None
-        graph = with_values(system.graph, *map(np.array, zip(*cells, strict=True)))
-        return system.submitted.model.predict(graph.keeping(keep), nodes)
+        return logits_with(system, Cells(*map(np.array, zip(*cells, strict=True))), nodes, keep)
 
     def attempt(self, queues: dict[Case, list[Changes]]) -> None:
         """Tries each case's sets in turn. The cases share runs, so nearby ones can interfere."""

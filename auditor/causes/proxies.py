@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from auditor.causes.columns import own_features, with_values
+from auditor.causes.columns import Cells, logits_with, own_features
 from auditor.codes import NONE
 from auditor.graph.matrices import Features, dense
 from auditor.population.groups import Grouping
@@ -117,12 +117,13 @@ def _flipped(
     changed = 0
     for rows in filter(len, np.array_split(np.arange(count), FLIP_BATCHES)):
         values = dense(graph.features[donors[rows]][:, positions])
-        edited = with_values(
-            graph,
+        edited = Cells(
             np.repeat(nodes[rows], len(positions)),
             np.tile(positions, len(rows)),
             values.ravel(),
         )
-        decisions = system.submitted.rule.outputs(model.predict(edited, nodes[rows])).decisions
+        decisions = system.submitted.rule.outputs(
+            logits_with(system, edited, nodes[rows])
+        ).decisions
         changed += (decisions != system.outputs.decisions[nodes[rows]]).sum()
     return intervals.rate(changed, count)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.causes.columns import Cells, logits_with
 from auditor.graph.graph import Graph
 from auditor.measures.measure import RateOf
 from auditor.models.model import Outputs
@@ -23,6 +24,10 @@ class Questioner:
         submitted = self.system.submitted
         assert submitted.model is not None
         return submitted.rule.outputs(submitted.model.predict(graph, nodes))
+
+    def ask_with(self, cells: Cells, nodes: np.ndarray) -> Outputs:
+        """Its outputs for these nodes, where some features have other values."""
+        return self.system.submitted.rule.outputs(logits_with(self.system, cells, nodes))
 
     def now(self, nodes: np.ndarray) -> Outputs:
         """Its outputs for them as things are."""

@@ -147,14 +147,11 @@ class Links:
         if not self.directed:
             source, target = np.concatenate([source, target]), np.concatenate([target, source])
             position = np.tile(position, 2)
-        shape = (self.size, self.size)
-        if self.features is None and self.link_codes is None:
-            matrix = sparse.csr_array((position, (target, source)), shape=shape)
-            if matrix.nnz == len(position):  # scipy has merged no parallel edges
-                return matrix
-        order = np.lexsort((source, target))
-        starts = np.append(0, np.cumsum(self.degree)).astype(np.int32)
-        return sparse.csr_array((position[order], source[order], starts), shape=shape)
+        arcs = sparse.coo_array((position, (target, source)), shape=(self.size, self.size))
+        arcs.has_canonical_format = True  # so that parallel edges are not added together
+        matrix = arcs.tocsr()
+        # Going by columns and back sorts each row in linear time, and keeps ties in order.
+        return matrix if matrix.has_sorted_indices else matrix.tocsc().tocsr()
 
     def senders(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """The nodes that send to `node`, and the edges that they send along."""
@@ -246,6 +243,8 @@ class Graph:
     def copied(self, nodes: np.ndarray, links: Links) -> "Graph":
         """Another graph, whose node i is a copy of `nodes[i]`, joined by `Links.copied`."""
         arcs = self.arcs and self._copied_arcs(self.arcs, nodes, links)
+        if np.array_equal(nodes, np.arange(self.links.size)):
+            return replace(self, links=links, arcs=arcs)
         features = self.features[nodes]
         return replace(self, ids=self.ids[nodes], links=links, features=features, arcs=arcs)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from auditor.work import Work
 
 if TYPE_CHECKING:
     from auditor.models.gnn.blocks import Blocks
+    from auditor.models.gnn.network import Network
     from auditor.models.gnn.training import Weights
     from auditor.models.module.trainable import Trainable
 
@@ -53,6 +54,12 @@ class Submitted:
     trainable: "Callable[[], Trainable] | None" = None
     blocks: "Blocks | None" = None
     reproduced: int | None = None  # how many of the owner's recorded outputs it was checked on
+    reads_features: bool = False  # whether `differentiable` is known layers, from the features up
+
+    @property
+    def on_features(self) -> "Network | None":
+        """`differentiable`, if its first layer multiplies the features themselves."""
+        return cast("Network | None", self.differentiable) if self.reads_features else None
 
 
 def spread_note(outputs: Outputs, repeats: list[Outputs], scored: int) -> str:

@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn.functional import leaky_relu
 
 from auditor.graph.graph import Links
-from auditor.models.gnn.sparse import Adjacency, Aggregation, Gathers, TypedArcs
+from auditor.graph.matrices import Features
+from auditor.models.gnn.sparse import Adjacency, Aggregation, FeatureMatrix, Gathers, TypedArcs
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,8 +186,22 @@ class Network:
         with torch.no_grad():
             return self.soft_logits(self._adjacency.whole()).cpu().numpy()
 
+    def logits_with(
+        self, nodes: np.ndarray, features: Features, keep: np.ndarray | None
+    ) -> np.ndarray:
+        """As `logits`, where `nodes` have other `features`, which the first layer reads."""
+        rows = FeatureMatrix(features, self.device) @ self.layers[0].weight
+        projected = self.projected.index_copy(0, torch.as_tensor(nodes, device=self.device), rows)
+        if keep is not None:
+            return Network(self.layers, projected, self.links).logits(keep)
+        with torch.no_grad():
+            return self._scored(projected, self._adjacency.whole()).cpu().numpy()
+
     def soft_logits(self, mask: Tensor) -> Tensor:
-        logits = Propagation(self._adjacency, mask).run(self.layers, self.projected)
+        return self._scored(self.projected, mask)
+
+    def _scored(self, projected: Tensor, mask: Tensor) -> Tensor:
+        logits = Propagation(self._adjacency, mask).run(self.layers, projected)
         schema = self.links.schema
         if not schema.typed:
             return logits

@@ -46,7 +46,15 @@ class Baseline(ModelKind):
             notes.append("This design does not use the links’ features, so they were ignored.")
         outputs = rule.outputs(network.logits())
         return Submitted(
-            "trained", str(weights.design), rule, outputs, weights, network, weights, notes
+            "trained",
+            str(weights.design),
+            rule,
+            outputs,
+            weights,
+            network,
+            weights,
+            notes,
+            reads_features=True,
         )
 
 

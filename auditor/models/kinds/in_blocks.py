@@ -60,6 +60,7 @@ class InBlocks(ModelKind):
             differentiable=None,
             trainable=None,
             blocks=blocks,
+            reads_features=True,
         )
 
     def _trained(

@@ -1,6 +1,7 @@
 """Rescoring: the model stays as it is, and its score is blended with what it under-uses."""
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import PrivateAttr
@@ -8,8 +9,9 @@ from scipy.special import expit, logit, softmax
 
 from auditor.codes import NONE
 from auditor.errors import InputError
+from auditor.fingerprint import fingerprint
 from auditor.graph.encoder import column_of
-from auditor.graph.graph import TRAIN
+from auditor.graph.graph import TRAIN, Graph
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.scale import Scale
 from auditor.remedies.candidate import Candidate, Proposal
@@ -28,6 +30,8 @@ FOLDS = 5
 LEAST_CASES = 50
 MOST_CASES = 20_000
 CUTOFF_STEPS = (0, 0.12, -0.12, 0.24, -0.24, 0.36, -0.4, 0.5, 0.7, -0.7)  # in log-odds
+# A rescoring that follows another remedy needs the same regressions again.
+_RECORDS: WeakKeyDictionary[Graph, dict[str, OwnRecord]] = WeakKeyDictionary()
 
 
 class Rescored(Candidate):
@@ -215,11 +219,12 @@ def _own_record(
         return Skipped(reason="too few validation cases have each outcome")
 
     def fit(among: np.ndarray | slice) -> OwnRecord:
-        features = graph.features[rows[among]]
-        classes = len(whole.classes)
-        return development.work.run(
-            own_record.fit_own_record, features, columns, outcomes[among], classes
-        )
+        fitted = _RECORDS.setdefault(graph, {})
+        key = fingerprint([rows[among], columns, outcomes[among]])
+        if key not in fitted:
+            inputs = (graph.features[rows[among]], columns, outcomes[among], len(whole.classes))
+            fitted[key] = development.work.run(own_record.fit_own_record, *inputs)
+        return fitted[key]
 
     record = fit(slice(None))
     if has_training:
