@@ -4,9 +4,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+import threadpoolctl
 import torch
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
+from scipy import linalg  # noqa: F401 (it has a pool of threads of its own)
 
 from auditor.report.figures import canvas
 from tests.support import Files, audit
@@ -38,6 +40,7 @@ def _one_cache(shared_folder):
         patch.setenv("OMP_NUM_THREADS", "1")
         patch.delenv("AUDIT_DEBUG", raising=False)
         torch.set_num_threads(1)
+        threadpoolctl.threadpool_limits(1)  # the other worker has the other core
         gc.freeze()  # or else each collection scans all of torch
         yield
 

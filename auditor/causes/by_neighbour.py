@@ -63,7 +63,7 @@ class NeighbourSplit:
         schema = self.stand_ins.graph.links.schema
         nouns = self.questioner.system.nouns
         if schema.typed:
-            return [f"{nouns.links} of the type “{each.name}”" for each in schema.link_types]
+            return [nouns.of_type(*schema.relations[each.forwards]) for each in schema.link_types]
         opening = f"{nouns.links} to {nouns.cases} whose outcome is"
         known = [f"{opening} “{name}”" for name in self.questioner.system.classes]
         return [*known, f"{opening} unknown"]

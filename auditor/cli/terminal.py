@@ -66,7 +66,7 @@ def print_summary(results: Audit, out: Path, notices: Sequence[str] = ()) -> Non
     for line in filter(None, (*notices, page.restriction, *page.warnings, paper.harm)):
         echo(line)
     echo(f"\n{paper.opinion}. {paper.decision}")
-    if page.advice:
+    if page.advice and page.paper.options.rows:  # or else the decision has said what it is
         echo(f"Option A, {results.recommendation.remedy}: {page.advice.description}")
     report = out / "report.pdf"
     echo(f"Audit {results.audit_id}: {report if report.exists() else out / 'report.html'}")

@@ -63,7 +63,7 @@ class Audit(Record):
     @property
     def nouns(self) -> Nouns:
         """The owner's words for things, or else the data's, or else plain ones."""
-        return Nouns.of(self.about.nouns, case=self.unit)
+        return Nouns.of(self.about, case=self.unit)
 
     @property
     def things(self) -> tuple[str, str]:
@@ -123,7 +123,7 @@ class NodeAudit(Audit):
 
     @property
     def nouns(self) -> Nouns:
-        return Nouns.of(self.about.nouns, case=self.scope.scored)
+        return Nouns.of(self.about, case=self.scope.scored)
 
     @property
     def _named(self) -> list[Named]:

@@ -184,7 +184,7 @@ class ListResults(Audit):
 
     @property
     def nouns(self) -> Nouns:
-        return Nouns.of(self.about.nouns, user=self.scope.user_type, item=self.scope.item_type)
+        return Nouns.of(self.about, user=self.scope.user_type, item=self.scope.item_type)
 
     @property
     def things(self) -> tuple[str, str]:

@@ -1,12 +1,21 @@
 """The owner's words for the things that an audit is about."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import PrivateAttr
 
 from auditor.plurals import plural
 from auditor.results.record import Record
+
+
+class Worded(Protocol):
+    """A spec's or an audit's `about`."""
+
+    @property
+    def nouns(self) -> Mapping[Any, Sequence[str]]: ...
+    @property
+    def decisions(self) -> Mapping[str, str]: ...
 
 
 class Nouns(Record):
@@ -20,9 +29,10 @@ class Nouns(Record):
     users: str = "users"
     item: str = "item"
     items: str = "items"
+    decisions: dict[str, str] = {}  # what deciding each outcome is called
 
     @classmethod
-    def of(cls, stated: Mapping[Any, Sequence[str]], **types: str | None) -> "Nouns":
+    def of(cls, about: Worded, **types: str | None) -> "Nouns":
         """The stated words, or else a typed graph's names for its `types`, or else plain ones."""
         named = {thing: name.replace("_", " ") for thing, name in types.items() if name}
         forms = {
@@ -30,12 +40,21 @@ class Nouns(Record):
             for thing, name in named.items()
         }
         words: dict[str, str] = {}
-        for thing, (one, many) in {**forms, **stated}.items():
+        for thing, (one, many) in {**forms, **about.nouns}.items():
             words |= {thing: one, f"{thing}s": many}
-        return cls(**words)
+        return cls(**words, decisions=dict(about.decisions))
+
+    def decision(self, outcome: str | None) -> str | None:
+        """Returns the owner's word for deciding this outcome, such as "approved", if any."""
+        stated = {name.casefold(): word for name, word in self.decisions.items()}
+        return stated.get((outcome or "").casefold())
 
     def some_links(self, count: int) -> str:
         return f"{count:,} {self.link if count == 1 else self.links}"
+
+    def of_type(self, source: str, name: str, target: str) -> str:
+        """Returns the links of one type in a typed graph."""
+        return f"the “{name}” {self.links}, which join {plural(source)} to {plural(target)}"
 
     def by_degree(self, threshold: float, low: bool) -> str:
         """Returns a group by degree, as it follows the word "with"."""

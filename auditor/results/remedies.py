@@ -40,6 +40,7 @@ class RemedyOutcome(Record):
     candidates: int
     eligible: bool  # false for the mask or a retrained model that is shown but was not in `try`
     objection: str | None
+    ruled_out_by: str | None = None  # the objection's kind
     reads_attribute: bool
     holds_for_new_cases: bool
     before: Finding

@@ -41,6 +41,7 @@ groups:
 criteria:
   - {metric: equal_opportunity, tolerance: 0.10}
   - {metric: impact_ratio, tolerance: 0.80}
+stakes: {wrongly_favoured: 1500, wrongly_refused: 1000, currency: EUR, per_year: 20000}
 seed: 0
 """
 

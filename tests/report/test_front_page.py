@@ -196,4 +196,6 @@ def test_approval_of_a_stand_in_that_reads_age_names_both_conditions():
         scope=changed(results.scope, protected_features=["age"]),
     )
     decision = FrontPage(results).paper.decision
-    assert "First audit the real model too and ask counsel about “age”." in decision
+    assert (
+        "the real model has passed an audit, and counsel has cleared the use of “age”." in decision
+    )

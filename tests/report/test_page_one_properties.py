@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import weasyprint
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -104,6 +105,16 @@ def check_the_paper(page, results):
 
 def report_front(results):
     return report_html(results).partition("<header")[2].partition("</header>")[0]
+
+
+@settings(max_examples=15)
+@given(audits(), st.sampled_from(["A4", "Letter"]), st.sampled_from([2, 22]))
+def test_page_one_is_one_page(results, paper, title_words):
+    about = changed(results.about, title=" ".join(["Loan"] * title_words))
+    results = changed(results, about=about, style=changed(results.style, paper=paper))
+    page_one = report_html(results).partition("</header>")[0]
+    assert len(plain(report_front(results)).split()) <= 350
+    assert len(weasyprint.HTML(string=page_one).render().pages) == 1
 
 
 def check_the_headline(page, results):

@@ -110,10 +110,10 @@ class Cutoffs(Candidate):
             listed += (
                 f", with {len(moves_in_words) - MOST_DESCRIBED} more in remedy/group_cutoffs.json"
             )
-        return (
-            f"Set the cut-off for “{changed.classes[self.score_class]}”, now {now:.4g}, to"
-            f" {listed}."
-        )
+        outcome = changed.classes[self.score_class]
+        decided = changed.nouns.decision(outcome)
+        what = f"being {decided}" if decided else f"“{outcome}”"
+        return f"Set the cut-off for {what}, now {now:.4g}, to {listed}."
 
     def _who(self, name: str, system: System) -> str:
         group = next(iter(self.groups), None)

@@ -118,7 +118,8 @@ class Rescored(Candidate):
         if self.cutoff is None or self.score_class is None:
             return text
         outcome = changed.classes[self.score_class]
-        return f"{text} Decide “{outcome}” where the new score is {self.cutoff:g} or more."
+        decided = changed.nouns.decision(outcome) or f"judged “{outcome}”"
+        return f"{text} They are {decided} if the new score is {self.cutoff:g} or more."
 
 
 class Rescoring(NodeRemedy):

@@ -32,7 +32,7 @@ class AmountPage(Page[AmountResults]):
     @property
     def quality(self) -> str | None:
         return (
-            None if self.results.model.error is None else f"Average miss {error_of(self.results)}"
+            None if self.results.model.error is None else f"Average error {error_of(self.results)}"
         )
 
     @cached_property
@@ -44,7 +44,7 @@ class AmountPage(Page[AmountResults]):
             after=option.after,
             quality=None
             if option.error is None
-            else f"Average miss {in_unit(self.results).amount(option.error)}",
+            else f"Average error {in_unit(self.results).amount(option.error)}",
             cost=changes.effect(self.results, option.before, option.after),
             drawbacks=unresolved(self.results),
         )
@@ -94,7 +94,7 @@ def explanation(results: AmountResults, found: AmountExplanation) -> str:
 def _changes(old: AmountResults, new: AmountResults) -> list[str]:
     if old.model.error is None and new.model.error is None:
         return []
-    return [f"Average miss: {error_of(old)} before, {error_of(new)} now."]
+    return [f"Average error: {error_of(old)} before, {error_of(new)} now."]
 
 
 AMOUNT_REPORT = TaskReport(
@@ -114,7 +114,7 @@ AMOUNT_REPORT = TaskReport(
         "tell_amount": lambda found: explanation(results, found),
         "draw_amount": lambda case: path_figure(results, case),
     },
-    quality_name="Average miss",
+    quality_name="Average error",
     quality=error_of,
     changes=_changes,
     explanation=explanation,

@@ -79,7 +79,7 @@ class AmountFinding(FindingName[AmountResults]):
         )
         return words.joined(
             words.capital(when + told),
-            f"People want it {side}, so {these} lose out." if side and loses else None,
+            f"A {side} amount is better for them, so {these} lose out." if side and loses else None,
             None if finding.decisive else "The difference could be chance.",
         )
 

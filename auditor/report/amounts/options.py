@@ -56,7 +56,7 @@ class AmountRemedies(AmountSection):
         standing = {"comparison": "for this data only", "control": "control"}.get(option.role)
         standing = standing or ("ruled out" if option.objection else "not chosen")
         if option is advised_option(self.results):
-            standing = "not borne out" if self.results.recommendation.contradiction else "advised"
+            standing = words.FAILED_TEST if self.results.recommendation.contradiction else "advised"
         return f"{letter}. {option.title} ({standing})"
 
     def _table(self, shown: dict[str, AmountOption], *, in_full: bool) -> ReportTable:
@@ -92,9 +92,9 @@ class AmountRemedies(AmountSection):
         headings = [
             "Option",
             f"{noun} left",
-            f"Mean change for {words.group(group, text.profile)}"
+            f"Average change for {text.members(group)}"
             + " (surveyed)" * bool(text.profile.estimated),
-            "Average miss",
+            "Average error",
         ]
         if not in_full:
             told = []
@@ -102,7 +102,7 @@ class AmountRemedies(AmountSection):
                 told = [f"A: {words.small(words.clipped(option.description, 210))}"]
                 for other in list(text.means)[1:]:
                     move = self.money(option.moves.get(other), signed=True)
-                    told.append(f"The mean change for {text.members(other)} is {move}.")
+                    told.append(f"The average change for {text.members(other)} is {move}.")
             if first.before.value != text.finding.value:
                 told.append(f"The {text.scale.noun} differs here, as half were kept for choosing.")
             return ReportTable(

@@ -39,7 +39,7 @@ def length(text: str) -> float:
 
 
 def _longest_word(text: str) -> float:
-    return min(max(map(length, text.split()), default=0), LONGEST_WORD)
+    return min(max(map(length, text.split(" ")), default=0), LONGEST_WORD)
 
 
 def _room(cell: Cell, *, is_text: bool) -> tuple[float, float]:
@@ -55,11 +55,17 @@ def _room(cell: Cell, *, is_text: bool) -> tuple[float, float]:
     weight = BOLD if isinstance(cell, Marked) else 1
     whole = weight * length(text)
     unbroken = whole <= (SHORT_TEXT if is_text else LONGEST_WORD)
-    return whole if unbroken else weight * _longest_word(text), whole
+    if unbroken:
+        return whole, whole
+    narrow = weight * _longest_word(text)
+    return narrow, whole if is_text else narrow  # a long figure leaves the room to the words
 
 
-def columns(table: ReportTable) -> list[PrintedColumn]:
-    """Gives each column its least room, and shares the rest by how much more each could use."""
+def columns(table: ReportTable, page: float = PAGE) -> list[PrintedColumn]:
+    """Gives each column its least room, and shares the rest by how much more each could use.
+
+    `page` is the width that there is, which is less in a larger font.
+    """
     least = [BOLD * _longest_word(heading) + PADDING for heading in table.headings]
     most = least.copy()
     for row in table.rows:
@@ -72,9 +78,9 @@ def columns(table: ReportTable) -> list[PrintedColumn]:
     unbroken = [BOLD * length(heading) + PADDING for heading in table.headings]
     for wanted in (most, list(map(max, most, unbroken))):
         lacking = sum(wanted) - sum(widths)
-        granted = min(max(PAGE - sum(widths), 0) / lacking, 1) if lacking else 0
+        granted = min(max(page - sum(widths), 0) / lacking, 1) if lacking else 0
         widths = [has + granted * (want - has) for has, want in zip(widths, wanted, strict=True)]
-    spare = max(PAGE - sum(widths), 0) / len(widths)
+    spare = max(page - sum(widths), 0) / len(widths)
     widths = [width + spare for width in widths]
     shares = [round(100 * width / sum(widths), 1) for width in widths]
     return [PrintedColumn(*each) for each in zip(table.headings, shares, strict=True)]

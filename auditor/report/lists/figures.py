@@ -9,6 +9,7 @@ from auditor.report.layout.blocks import Picture
 from auditor.report.lists.findings import MAX_PATHS
 from auditor.report.text import words
 from auditor.results.lists import Reranking, Suggestion, UserGroup, UserGrouping
+from auditor.results.nouns import Nouns
 
 ROW_HEIGHT = 0.36
 
@@ -39,7 +40,7 @@ def histograms(
             name = words.clipped(words.group(group.group, before), 64 // len(groups))
             ax.set(title=f"{name}: {group.users:,}", xlabel="List quality")
             ax.set_xticks([edges[0] / 2, 0.5, 1], ["0", "0.5", "1"])
-        axes[0].set_ylabel("% of users")
+        axes[0].set_ylabel(f"% of {before.nouns.users}")
         axes[0].locator_params(axis="y", nbins=4)
         canvas.key(figure, list(axes[0].patches))
 
@@ -71,7 +72,7 @@ def trade_off(record: Reranking, *, recommended: bool) -> Picture:
     return canvas.picture(1.8, Margins(left=0.7), alt, draw)
 
 
-def suggestion_paths(user: str, suggestion: Suggestion) -> Picture:
+def suggestion_paths(user: str, suggestion: Suggestion, nouns: Nouns) -> Picture:
     """Draws each path on a row of its own, between the user and the item suggested."""
     paths = suggestion.paths[:MAX_PATHS]
     middle = (len(paths) - 1) / 2
@@ -87,12 +88,13 @@ def suggestion_paths(user: str, suggestion: Suggestion) -> Picture:
             nodes += [(1, row, "item", path.item), (2, row, "user", path.neighbour)]
         for across, down, kind, name in nodes:
             ax.plot(across, down, marker="o" if kind == "user" else "s", ms=7, mfc="white", mec=INK)
-            ax.text(across, down + 0.5, f"{kind} {words.clipped(name, 14)}", ha="center", size=7.5)
+            label = f"{words.clipped(getattr(nouns, kind), 14)} {words.clipped(name, 14)}"
+            ax.text(across, down + 0.5, label, ha="center", size=7.5)
         ax.set(xlim=(-0.35, 3.35), ylim=(len(paths) - 0.3, -0.5))
         ax.set_axis_off()
 
     alt = (
-        f"{words.capital(words.count(len(paths), 'path'))} from user {words.node(user)} to item"
-        f" {words.node(suggestion.item)}, as in the table."
+        f"{words.capital(words.count(len(paths), 'path'))} from {nouns.user} {words.node(user)} to"
+        f" {nouns.item} {words.node(suggestion.item)}, as in the table."
     )
     return canvas.picture(0.2 + ROW_HEIGHT * len(paths), Margins(0.1, 0.1, 0.05, 0.05), alt, draw)

@@ -120,7 +120,10 @@ class ListFinding(FindingName[ListResults]):
                 else "One for one"
             )
             return f"{each}, {low} are suggested {share} as often as {high}."
-        return f"The lists of {low} are {share} as good as those of {high}."
+        return (
+            f"Counting how many later choices a list holds, and how near its top, the lists of"
+            f" {low} score {share} of those of {high}."
+        )
 
     def _figures(self, low: str, high: str) -> str:
         profile = self.profile

@@ -59,22 +59,24 @@ class OneUser:
         user = self.user
         if user.suggestion is None or not user.suggestion.paths:
             return None
+        nouns = self.results.nouns
         caption = (
-            "Each path runs from the user to an item that they have, to another user who has it"
-            " too, and on to the item suggested."
+            f"Each path runs from the {nouns.user} to one of their {nouns.items}, to another"
+            f" {nouns.user} who has it too, and on to the {nouns.item} suggested."
         )
-        return Figure(suggestion_paths(user.user, user.suggestion), caption)
+        return Figure(suggestion_paths(user.user, user.suggestion, nouns), caption)
 
     @property
     def paths(self) -> ReportTable | None:
         user = self.user
         if (found := user.suggestion) is None:
             return None
+        nouns = self.results.nouns
         shown = found.paths[:MAX_PATHS]
         parts = [
             (
                 (
-                    f"{at}. Through item {words.node(path.item)} and user"
+                    f"{at}. Through {nouns.item} {words.node(path.item)} and {nouns.user}"
                     f" {words.node(path.neighbour)}"
                 ),
                 path.contribution,
@@ -82,9 +84,9 @@ class OneUser:
             for at, path in enumerate(shown, 1)
         ]
         rest = found.other_paths + sum(path.contribution for path in found.paths[len(shown) :])
-        parts += [("All other such paths", rest), ("The user’s items themselves", found.items)]
+        parts += [("All other such paths", rest), (f"Their own {nouns.items}", found.items)]
         parts += [
-            ("What the model learnt of the user", found.own),
+            (f"What the model learnt of the {nouns.user}", found.own),
             ("The whole score", found.score),
         ]
         rows = [
@@ -99,7 +101,8 @@ class OneUser:
             for name, value in parts
         ]
         caption = (
-            f"Why item {words.node(found.item)} heads the list of user {words.node(user.user)}"
+            f"Why {nouns.item} {words.node(found.item)} heads the list of {nouns.user}"
+            f" {words.node(user.user)}"
         )
-        note = "This describes the model’s arithmetic, not the user’s reasons."
+        note = f"This describes the model’s arithmetic, not the {nouns.user}’s reasons."
         return ReportTable(caption, ["Part", "Score", "Share"], rows, 1, note)

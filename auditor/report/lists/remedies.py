@@ -73,7 +73,7 @@ class ListRemedies(ListSection):
         if not self.applies or len(points := self._record.points) < 2:
             return NO_OPTIONS
         remedy = Rerank.of(self.results)
-        standing = "not borne out" if self.results.recommendation.contradiction else "advised"
+        standing = words.FAILED_TEST if self.results.recommendation.contradiction else "advised"
         shown = {"Change nothing": points[0]}
         if remedy:
             shown[f"A. Re-ranking ({standing})"] = remedy.point

@@ -150,6 +150,16 @@ class FindingText(FindingName[Results]):
         )
 
     @property
+    def of_the_worst(self) -> "FindingText":
+        """The same finding, told by its widest comparison, where being right is all that counts."""
+        finding = self.finding
+        worst = finding.worst
+        if worst is None or worst.kind != "tpr" or self.results.scope.favourable is not None:
+            return self
+        told = finding.model_copy(update={"lead": worst, "worse_off": worst.low})
+        return FindingText(told, self.results)
+
+    @property
     def qualifications(self) -> str:
         """What else a reader needs in order to place the comparison that is told first."""
         finding = self.finding

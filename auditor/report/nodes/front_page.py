@@ -121,12 +121,15 @@ class FrontPage(Page[Results]):
             if pair and pair.kind == "tpr" and pair != self.primary.lead:
                 text = FindingText(finding, self.results)
                 low, high = (words.in_100(1 - rate) for rate in compared(pair))
-                chance = "" if finding.beyond_chance else ", which could be chance"
+                counts = f"{pair.low_rate.total:,} and {pair.high_rate.total:,}"
+                chance = f" With {counts} tested, that could be chance." * (
+                    not finding.beyond_chance
+                )
                 return (
-                    f"The widest gap is for the outcome {words.quoted(pair.label, 30)}: it"
-                    " is missed for"
-                    f" {low} {text.members(pair.low)}, against {high} {text.members(pair.high)}"
-                    f"{chance}."
+                    f"Each of the {len(self.results.scope.classes)} classes was also tested alone."
+                    f" The gap is widest in class {words.quoted(pair.label, 30)}: the model gets"
+                    f" {low} wrong among {text.members(pair.low)}, and {high} among"
+                    f" {text.members(pair.high)}.{chance}"
                 )
         return None
 

@@ -18,8 +18,7 @@ class Decisions:
     results: Results
 
     def given(self, label: str | None) -> str:
-        stated = {name.casefold(): word for name, word in self.results.about.decisions.items()}
-        word = stated.get((label or "").casefold())
+        word = self.results.nouns.decision(label)
         return words.clipped(word, 30) if word else f"judged {words.quoted(label, 30)}"
 
     def other(self, label: str | None) -> str | None:

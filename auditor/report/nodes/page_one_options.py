@@ -5,12 +5,20 @@ from functools import cached_property
 from auditor.report.layout.blocks import Cell, ReportTable, Row
 from auditor.report.nodes.harm import Decisions
 from auditor.report.nodes.sections.options import Options, Priced, change_in_cost
-from auditor.report.sections import number_of
 from auditor.report.sections.paper import NO_OPTIONS
 from auditor.report.text import lookup, words
+from auditor.results.remedies import SideEffect
 
 SHORT_ROLES = {"fairest": "the fairest found", "halving": "aims to halve the gap"}
 MOST_SHOWN = 2
+RULED_OUT = {  # by the kind of objection
+    **dict.fromkeys(["loses", "loses_share", "errs"], "fails a check on the model’s quality"),
+    **dict.fromkeys(["worsens", "pushes"], "widens another gap"),
+    **dict.fromkeys(["may_worsen", "may_push"], "may widen another gap"),
+    "side_effect": "is ruled out by a side effect",
+    "chance": "its gain could be chance",
+    "levels_down": "helps nobody",
+}
 
 
 class PageOneOptions(Options):
@@ -31,7 +39,7 @@ class PageOneOptions(Options):
         on_all = first.outcome.before.value == leading.value
         note = words.joined(
             f"A: {advice}" if self._is_advice(first) else None,
-            *map(self._harm, [first] if fewer_words else self._shown),
+            *self._harms(self._shown, fewer_words),
             self._saving(first) if priced else "No cost in money was estimated.",
             f"Counts are of {first.price.cases:,} {results.nouns.cases} tested."
             if judged
@@ -63,10 +71,11 @@ class PageOneOptions(Options):
     def _row(self, option: Priced) -> Row:
         outcome, price = option.outcome, option.price
         mark = option.standing if self._is_advice(option) else SHORT_ROLES[option.roles[-1]]
-        if outcome.objection:
-            mark += f"; section {number_of('remedies')} rules it out"
-        elif outcome.severity == "serious":
-            mark += ", with a serious side effect"
+        if outcome.severity == "serious" and option.standing != words.FAILED_TEST:
+            mark = f"{mark}, but has" if self._is_advice(option) else "has"
+            mark += " a serious side effect"
+        elif outcome.objection:
+            mark += f", but {RULED_OUT.get(outcome.ruled_out_by or '', 'is ruled out')}"
         first = self._shown[0]
         again = option is not first and outcome.title == first.outcome.title
         title = f"{outcome.title}, set otherwise" if again else outcome.title
@@ -78,23 +87,21 @@ class PageOneOptions(Options):
             cells.append(self._spoken(change_in_cost(price)))
         return Row(cells, "chosen" if option.standing == "advised" else "")
 
-    def _harm(self, option: Priced) -> str | None:
-        """Returns what rules an option out, or else its serious side effect, in plain words."""
-        if objection := option.outcome.objection:
-            return f"Against {option.letter}: {words.small(objection)}"
-        serious = next(
-            (each for each in option.outcome.side_effects if each.severity == "serious"), None
-        )
-        if serious is None:
-            return None
-        told = words.small(serious.text)
-        if serious.name == "false_positive_rate" and self.results.scope.favourable:
-            moves = f"{words.POINTS.figure(serious.before)} to {words.points(serious.after)}"
-            told = (
-                f"the gap in how many are wrongly {Decisions(self.results).favoured} grows from"
-                f" {moves}."
-            )
-        return f"{option.letter}’s side effect: {told}"
+    def _harms(self, shown: list[Priced], fewer_words: bool) -> list[str | None]:
+        """Returns what is against each option. A side effect that they share is told once."""
+        favouring = [_serious(each, "false_positive_rate") for each in shown]
+        if not (all(favouring) and self.results.scope.favourable):
+            return [_harm(each) for each in shown[: 1 if fewer_words else None]]
+        moves = [
+            (effect, option.letter)
+            for effect, option in zip(favouring, shown, strict=True)
+            if effect
+        ]
+        ends = ", and ".join(f"to {words.POINTS.figure(e.after)} with {name}" for e, name in moves)
+        return [
+            f"Side effect: the gap in how many are wrongly {Decisions(self.results).favoured}"
+            f" grows from {words.points(moves[0][0].before)} {ends}."
+        ]
 
     def _spoken(self, change: float | None) -> str:
         if change is None:
@@ -107,3 +114,17 @@ class PageOneOptions(Options):
         return ends and (
             f"At best {option.letter} {self._spoken(ends[0])}; at worst it {self._spoken(ends[1])}."
         )
+
+
+def _serious(option: Priced, name: str | None = None) -> SideEffect | None:
+    """Returns the option's first serious side effect, or the one of that name."""
+    effects = (each for each in option.outcome.side_effects if each.severity == "serious")
+    return next((each for each in effects if name in (None, each.name)), None)
+
+
+def _harm(option: Priced) -> str | None:
+    """Returns an option's serious side effect, or else what rules it out."""
+    if serious := _serious(option):
+        return f"{option.letter}’s side effect: {words.small(serious.text)}"
+    objection = option.outcome.objection
+    return objection and f"Against {option.letter}: {words.small(objection)}"

@@ -1,5 +1,6 @@
 """The clause map: where this audit holds evidence for what each clause asks."""
 
+import functools
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
@@ -28,9 +29,14 @@ def _applies(entry: dict[str, Any], about: About) -> bool:
     return bool(here) and (about.use is None or entry.get("use", about.use) == about.use)
 
 
+@functools.cache
+def _clauses() -> dict[str, Any]:
+    return yaml.safe_load(resources.files(__package__).joinpath("clauses.yaml").read_bytes())
+
+
 def clauses_for(results: Audit, evidence: dict[str, str]) -> ClauseMap:
     """Returns the clauses for the stated jurisdiction and use."""
-    data = yaml.safe_load(resources.files(__package__).joinpath("clauses.yaml").read_bytes())
+    data = _clauses()
     statuses = {
         need: f"Evidence in section {number_of(section)}" for need, section in evidence.items()
     }

@@ -13,7 +13,9 @@ from auditor.results.attributes import untested
 from auditor.results.audit import Audit, NodeAudit
 from auditor.results.findings import Finding
 
-MOST_WORDS = 305  # which leaves room for the title, the headings and the chart's numbers
+MOST_WORDS = 350
+FURNITURE = 18  # the words that the template adds: its headings, the stamp and the audit's id
+IN_SAMPLE = 14  # and those of its warning under the paper's protocol
 MOST_DOUBTS = 2
 ROOMY_LETTERS = 1750
 OPINIONS = {"exceeds": "Breach found", "within": "No breach found"}
@@ -78,6 +80,8 @@ class Answers(Protocol):
     @property
     def restriction(self) -> str | None: ...
     @property
+    def in_sample(self) -> bool: ...
+    @property
     def on_the_model(self) -> list[str]: ...
 
 
@@ -99,7 +103,9 @@ class DecisionPaper:
 
     @property
     def text(self) -> str:
-        chart = [self.chart.title, *(each.name for each in self.chart.bars)] if self.chart else []
+        chart = []
+        if self.chart:
+            chart = [self.chart.title, *(f"{each.name} {each.value}" for each in self.chart.bars)]
         cells = [str(cell) for row in self.options.rows for cell in row.cells]
         table = [*self.options.headings, *cells, self.options.note] if cells else []
         parts = [self.question, self.opinion, self.decision, self.doubt, self.harm, self.why]
@@ -134,17 +140,19 @@ def decision_paper(page: Answers, text: FindingName, own: Particulars) -> Decisi
     )
     rest = f"Section {number_of('answers')} lists what was not assessed."
     shorter: list[dict] = [
-        {"why": own.why},
         {"question": _question(results, with_purpose=False)},
-        {"doubt": _doubt(page, in_full=False)},
         {"options": own.fewer_options or own.options},
+        {"why": own.why},
+        {"doubt": _doubt(page, in_full=False)},
         {"not_assessed": words.joined(page.restriction, rest)},
         {"why": None},
         {"options": NO_OPTIONS, "decision": with_advice},
         {"chart": None},
     ]
+    title = words.clipped(results.about.title, 110)
+    room = MOST_WORDS - FURNITURE - IN_SAMPLE * page.in_sample - len(title.split())
     for change in shorter:
-        if len(paper.text.split()) > MOST_WORDS:
+        if len(paper.text.split()) > room:
             paper = replace(paper, **change)
     return paper
 
@@ -164,7 +172,7 @@ def _question(results: Audit, *, with_purpose: bool = True) -> str:
         about.purpose
         and f"What it does: {words.small(words.clipped(about.purpose, 130)).rstrip('.')}."
     )
-    baseline = "The audit built and tested a stand-in for it."
+    baseline = "The audit tested its own stand-in, not that model."
     return words.joined(
         question,
         purpose if with_purpose else None,
@@ -179,11 +187,21 @@ def _decision(page: Answers) -> str:
         return f"Do not approve. {page.failure}, so nothing here counts as a pass."
     if page.status == "within":
         again = "Audit again when the model or the data changes."
-        return words.joined("Approve, on the tests below.", _before_approval(results), again)
+        first = _before_approval(results)
+        terms = f", once {_all_of(first)}" if first else ""
+        return f"Approve on the tests below{terms}. {again}"
     opening = (
-        "Do not approve as it stands." if page.status == "exceeds" else "Do not record a pass."
+        "Do not approve as it stands." if page.status == "exceeds" else "Defer: this is no pass."
     )
-    return f"{opening} {_condition(page, results)}"
+    if (advice := page.advice) and _stands(page):
+        return f"{opening} {_with_option(results, advice)}"
+    real = "Audit the real model too." if results.access == "trained" else None
+    return words.joined(opening, _next_step(page, results), real)
+
+
+def _stands(page: Answers) -> bool:
+    """Whether the advice passed its test, and is for what the page is about."""
+    return not page.results.recommendation.contradiction and not page.primary.is_part
 
 
 def _advice(page: Answers) -> str | None:
@@ -193,12 +211,13 @@ def _advice(page: Answers) -> str | None:
     return f"Option A: {words.sentence(words.clipped(page.advice.description, 160))}"
 
 
-def _condition(page: Answers, results: Audit) -> str:
+def _next_step(page: Answers, results: Audit) -> str:
     if (advice := page.advice) and results.recommendation.contradiction:
         fault = "had a serious side effect" if advice.severity == "serious" else "fell short"
-        return f"Option A looked best in a trial, but {fault} in the final test. Test it again."
-    if advice and not page.primary.is_part:
-        return words.joined(_with_option(results, advice), _before_approval(results))
+        return (
+            f"Option A {fault} in the final test, so the owner must find a better remedy, or"
+            " justify the gap."
+        )
     if page.status == "exceeds" and page.onset:
         return f"The owner should find what changed in {page.onset}, and undo or justify it."
     if page.status == "exceeds":
@@ -208,7 +227,10 @@ def _condition(page: Answers, results: Audit) -> str:
         )
     if any(each.doubts for each in lookup.findings(results)):
         return "Settle the doubt below, and audit again."
-    step = "Audit again with more data, or have the owner accept the uncertainty in writing."
+    step = (
+        "Allow its use only after an audit with more data, or if the committee accepts the"
+        " uncertainty in writing."
+    )
     if page.primary.verdict == "within":
         return f"The main test passes, but another is undecided. {step}"
     return step
@@ -217,17 +239,23 @@ def _condition(page: Answers, results: Audit) -> str:
 def _with_option(results: Audit, advice: Advice) -> str:
     """Returns on what terms the model may be approved, once the advice is adopted."""
     after = [advice.after, *lookup.findings(results, "recommended")]
+    first = _before_approval(results)
     if all(each.verdict == "within" for each in after):
-        return "Approve once option A is in place: with it, every finding is within its limit."
-    if _looks_within(results, advice.after):
         return (
-            f"Adopt option A. It looks inside the limit overall, but {_catch(results, advice)}."
-            " Approve only if the owner accepts that in writing."
+            f"Approve once {_all_of(['option A is in place', *first])}. With A, every finding is"
+            " within its limit."
         )
-    return (
-        "Adopt option A. It is not shown to bring everything within the limits, so approve only"
-        " if the owner justifies the rest in writing."
-    )
+    if _looks_within(results, advice.after):
+        falls_short = f"meets the limit on average, but {_catch(results, advice)}"
+    else:
+        falls_short = "is not shown to bring everything within the limits"
+    terms = _all_of(["the owner has closed or justified what remains", *first])
+    return f"Option A is the best found: it {falls_short}. Put it into use only once {terms}."
+
+
+def _all_of(conditions: list[str]) -> str:
+    *others, last = conditions
+    return f"{', '.join(others)}, and {last}" if others else last
 
 
 def _catch(results: Audit, advice: Advice) -> str:
@@ -240,14 +268,14 @@ def _catch(results: Audit, advice: Advice) -> str:
     return doubts.BECAUSE[doubt.kind]
 
 
-def _before_approval(results: Audit) -> str | None:
-    """Returns what must be done first, however good the findings are."""
-    steps = []
+def _before_approval(results: Audit) -> list[str]:
+    """Returns what must be so first, however good the findings are."""
+    conditions = []
     if results.access == "trained":
-        steps.append("audit the real model too")
+        conditions.append("the real model has passed an audit")
     if isinstance(results, NodeAudit) and (features := protected_inputs(results.scope)):
-        steps.append(f"ask counsel about {words.listed(features, 1)}")
-    return f"First {' and '.join(steps)}." if steps else None
+        conditions.append(f"counsel has cleared the use of {words.listed(features, 1)}")
+    return conditions
 
 
 def _looks_within(results: Audit, after: Finding) -> bool:
@@ -259,10 +287,17 @@ def _looks_within(results: Audit, after: Finding) -> bool:
     return not lookup.scale(results, after.metric).beyond(after.value, after.tolerance)
 
 
+def _is_said(told: doubts.DoubtText, page: Answers) -> bool:
+    """Whether the opinion or the leading finding already tells this doubt."""
+    if told.doubt.kind == "not_useful":
+        return bool(page.failure)
+    same = told.on.finding.grouping == page.primary.grouping
+    return told.doubt.kind == "pooled_breach" and page.primary.is_part and same
+
+
 def _doubt(page: Answers, *, in_full: bool) -> str | None:
     """Returns the gravest doubts with what would settle them, and counts the others."""
-    said = {"not_useful": page.failure, "pooled_breach": page.primary.is_part}
-    told = [each for each in doubts.told(page.results) if not said.get(each.doubt.kind)]
+    told = [each for each in doubts.told(page.results) if not _is_said(each, page)]
     if in_full:
         shown = told[:MOST_DOUBTS]
         texts = [*page.on_the_model[:1], *(each.text for each in shown)]
@@ -285,10 +320,13 @@ def _against_limit(text: FindingName) -> str | None:
     scale = text.scale
     measure = f"The {scale.noun} is"
     if finding.lead != finding.worst:
-        measure = f"Over all pairs of groups and outcomes, the worst {scale.noun} is"
+        measure = f"Over all the comparisons made, the worst {scale.noun} is"
     whose = "The default limit" if finding.default_tolerance else "The limit"
     passes = ", so this test passes" if finding.verdict == "within" else ""
-    return f"{measure} {text.amount} (plausibly {text.span}). {whose} is {text.tolerance}{passes}."
+    found = f"{measure} {text.amount} (plausibly {text.span})"
+    if scale.is_ratio:
+        return f"{found}, where 1 is equal. {whose} requires {text.tolerance}{passes}."
+    return f"{found}. {whose} allows {text.tolerance}{passes}."
 
 
 def _other_findings(page: Answers) -> str | None:
@@ -301,11 +339,14 @@ def _other_findings(page: Answers) -> str | None:
         (["inconclusive", "not_assessable"], "undecided"),
     ):
         own = [FindingName(each, results) for each in others if each.verdict in verdicts]
-        if count := len({each.whole.title for each in own}):
+        titles = list(dict.fromkeys(each.whole.title for each in own))
+        where = f"(section {number_of('affected')})"
+        if len(titles) == 1:
+            return f"As it stands, another test is {state}: {titles[0]} {where}."
+        if titles:
             by = words.listed(list(dict.fromkeys(each.grouping for each in own)), 2)
             return (
-                f"Section {number_of('affected')} has {words.count(count, 'other test')}, by {by},"
-                f" that {'is' if count == 1 else 'are'} {state}."
+                f"As it stands, {len(titles)} other tests are {state}, for groups by {by} {where}."
             )
     return None
 

@@ -14,6 +14,7 @@ OTHERS = "all others"  # the name of the pooled group
 NOT_PROVIDED = "Not provided"
 LETTERS = "ABCDEFGHIJKL"
 CURRENCIES = {"EUR": "€", "USD": "$", "GBP": "£", "€": "€", "$": "$", "£": "£"}
+FAILED_TEST = "failed the final test"  # the standing of such advice
 VERDICTS = {
     "within": "Within tolerance",
     "exceeds": "Exceeds tolerance",

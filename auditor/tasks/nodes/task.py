@@ -114,7 +114,7 @@ class NodeTask:
         submitted = self._submitted(dataset.known, work)
         graphs = (dataset.graph, dataset.training_graph)
         schema = dataset.graph.links.schema
-        nouns = Nouns.of(self.spec.about.nouns, case=schema.node_types[schema.scored])
+        nouns = Nouns.of(self.spec.about, case=schema.node_types[schema.scored])
         return System(
             submitted,
             *graphs,

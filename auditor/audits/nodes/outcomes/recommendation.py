@@ -66,6 +66,7 @@ def outcome_of(
         candidates=len(attempt.trials),
         eligible=attempt.remedy.name in [each.name for each in search.eligible],
         objection=objection_text(best.objection, before.nouns),
+        ruled_out_by=best.objection.kind if best.objection else None,
         reads_attribute=best.candidate.reads_attribute,
         holds_for_new_cases=attempt.remedy.holds_for_new_cases,
         before=finding_on(held_out.remedy_cases, before.outputs, leading),

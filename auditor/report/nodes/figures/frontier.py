@@ -1,5 +1,6 @@
 """The options' cost against the gap that each leaves, beside the best that cut-offs can do."""
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
@@ -39,6 +40,7 @@ def frontier(results: Results, points: dict[str, tuple[float, float]]) -> Pictur
         ends = ax.get_xlim()
         limit = scale.factor * leading.tolerance
         inside = (limit, max(ends[1], limit)) if scale.is_ratio else (min(ends[0], limit), limit)
+        inside = tuple(np.clip(inside, *ends))  # figures are drawn without clipping
         ax.axvspan(*inside, color=PALE, lw=0, zorder=0, label="Within tolerance")
         ax.set(xlabel=canvas.axis_label(scale), ylabel=cost, xlim=ends)
         ax.yaxis.set_major_formatter(FuncFormatter(lambda number, _: words.significant(number)))

@@ -26,7 +26,7 @@ class Actions(SignOff[Results]):
         if remedy is None or finding is not lookup.leading(self.results):
             return super()._step(finding)
         if self.results.recommendation.contradiction:
-            return "Test option A again before adopting it, or justify the gap."
+            return "Find a better remedy, or justify the gap. Option A needs a further test."
         steps = [ADOPT]
         if remedy.severity == "serious":
             steps.append("Adopting it means accepting its serious side effect.")

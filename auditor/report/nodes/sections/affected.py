@@ -37,6 +37,8 @@ class Affected(WhoIsAffected[Results]):
         """The worst findings, each with its heading and what it means in people."""
         found = lookup.hidden_breaches(self.results)[-1:] + lookup.in_telling_order(self.results)
         texts = [FindingText(finding, self.results) for finding in found[:MAX_TOLD]]
+        # Where no comparison is sure, the one to tell is the one that the verdict is on.
+        texts = [text if text.sure else text.of_the_worst for text in texts]
         return [
             (
                 f"{text.heading}: {text.verdict.lower()}.",

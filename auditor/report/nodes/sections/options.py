@@ -50,7 +50,7 @@ class Options:
 
     def _standing(self, remedy: RemedyOutcome) -> str:
         if remedy.remedy == self.results.recommendation.remedy:
-            return "not borne out" if self.results.recommendation.contradiction else "advised"
+            return words.FAILED_TEST if self.results.recommendation.contradiction else "advised"
         if not remedy.eligible:
             return "for comparison" if remedy.holds_for_new_cases else "for this data only"
         return "ruled out" if remedy.objection else "not chosen"
