@@ -10,6 +10,12 @@ Result = TypeVar("Result")
 
 # Who is told what share of the running step is done.
 WATCHER: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)
+CURRENT: "ContextVar[Work | None]" = ContextVar("work", default=None)
+
+
+def current_work() -> "Work":
+    """Returns where the running stage's work is done, for a reader that is handed none."""
+    return CURRENT.get() or Work()
 
 
 def counted(count: int) -> Iterator[int]:

@@ -1,26 +1,28 @@
-"""A synthetic one-file log with twelve periods, audited to PDF."""
+"""Synthetic logs with twelve periods: audited to PDF, and their findings timed beside Fairlearn."""
 
-import os
-import subprocess
-import sys
 import tempfile
+import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import yaml
 
+from auditor.spec.schema import Criterion
+from auditor.statistics.clusters import pooled_at_random
+from auditor.statistics.findings import assess
+from auditor.statistics.sample import Sample
 from benchmarks.setup import arguments, publish
+from benchmarks.timing import watched
 
-RUN = """
-import sys
-from auditor.cli import main
-main(["run", sys.argv[1]], standalone_mode=False)
-sys.exit("torch" in sys.modules)
-"""
+ROWS_IN_A_FILE = 1_000_000
+MONTHS = np.array([f"2026-{month:02d}" for month in range(1, 13)])
+METRICS = ("equal_opportunity", "impact_ratio", "false_positive_rate")
 SPEC = {
+    "about": {"date": "2026-01-05"},
     "data": {
-        "nodes": "log.csv",
+        "nodes": "log",
         "id": "application",
         "label": "outcome",
         "favourable": "repaid",
@@ -28,42 +30,109 @@ SPEC = {
         "period": "month",
         "synthetic": True,
     },
-    "model": {"predictions": "log.csv", "score": "points", "score_class": "repaid", "cutoff": 600},
+    "model": {"predictions": "log", "score": "points", "score_class": "repaid", "cutoff": 600},
     "groups": [{"by": "sex"}],
     "criteria": [{"metric": "equal_opportunity"}, {"metric": "impact_ratio"}],
 }
 
 
-def write_log(file: Path, size: int) -> None:
-    random = np.random.default_rng(0)
+def rows_of(start: int, size: int, households: int) -> pd.DataFrame:
+    random = np.random.default_rng(start)
     repaid = random.random(size) < 0.85
     female = random.random(size) < 0.5
     columns = {
-        "application": np.arange(size),
-        "household": random.integers(size // 2, size=size),
-        "month": np.array([f"2026-{month:02d}" for month in range(1, 13)])[np.arange(size) % 12],
-        "sex": np.where(female, "female", "male"),
+        "application": start + np.arange(size),
+        "household": random.integers(households, size=size),
+        "month": pd.Categorical.from_codes(np.arange(size) % 12, MONTHS),
+        "sex": pd.Categorical.from_codes(female.astype(int), ["male", "female"]),
         "income": random.lognormal(10.4, 0.4, size).round(-2),
         "points": (560 + 90 * repaid - 25 * female + random.normal(0, 60, size)).round(),
-        "outcome": np.where(repaid, "repaid", "defaulted"),
+        "outcome": pd.Categorical.from_codes(repaid.astype(int), ["defaulted", "repaid"]),
     }
-    pd.DataFrame(columns).to_csv(file, index=False)
+    return pd.DataFrame(columns)
+
+
+def write_log(folder: Path, size: int, **keys: Any) -> Path:
+    """Writes a folder of Parquet files, and returns its spec."""
+    (folder / "log").mkdir()
+    for start in range(0, size, ROWS_IN_A_FILE):
+        rows = rows_of(start, min(ROWS_IN_A_FILE, size - start), size // 2)
+        rows.to_parquet(folder / f"log/{start:09}.parquet")
+    (folder / "spec.yaml").write_text(yaml.safe_dump(SPEC | keys), encoding="utf-8")
+    return folder / "spec.yaml"
+
+
+def whole_audits(sizes: list[int], repeats: int) -> list[list[Any]]:
+    """Medians for each size, which take turns. The last is then audited on Ray."""
+    with tempfile.TemporaryDirectory() as scratch:
+        specs = [write_log(Path(tempfile.mkdtemp(dir=scratch)), size) for size in sizes]
+        turns = [[watched(spec) for spec in specs] for _ in range(repeats)]
+        runs = [
+            sorted(own, key=lambda run: run.seconds)[repeats // 2]
+            for own in zip(*turns, strict=True)
+        ]
+        on_ray = watched(specs[-1], "--ray", "local")
+    same = on_ray.results["findings"] == runs[-1].results["findings"]
+    rows = [
+        [
+            f"{run.results['scope']['nodes']:,}",
+            f"{run.results['scope']['tallied']:,}",
+            f"{run.peak_gib:.1f}",
+            f"{run.seconds:.0f}",
+            f"{run.seconds / runs[0].seconds:.2f}",
+            "",
+        ]
+        for run in (*runs, on_ray)
+    ]
+    rows[-1][0] += ", `--ray local`"
+    rows[-1][-1] = f"{'yes' if same else 'no'}, with {on_ray.killed} killed"
+    return rows
+
+
+def beside_fairlearn(size: int, repeats: int) -> list[Any]:
+    """Three rates by sex, with intervals, from the same table of text on both sides."""
+    from fairlearn import metrics  # slow to import
+
+    rows = rows_of(0, size, size // 2).astype({"sex": str, "outcome": str})
+
+    def ours() -> None:
+        groups, names = pd.factorize(rows["sex"], sort=True)
+        labels = (rows["outcome"] == "repaid").to_numpy(int)
+        decisions = (rows["points"] >= 600).to_numpy(int)
+        clusters = pooled_at_random(rows["household"].to_numpy(), 0)
+        classes = ["defaulted", "repaid"]
+        sample = Sample(labels, decisions, None, groups, clusters, list(names), classes, 1)
+        for metric in METRICS:
+            assess(sample, "sex", Criterion(metric=metric), "submitted")
+
+    def theirs() -> None:
+        rates = ("true_positive_rate", "selection_rate", "false_positive_rate")
+        metrics.MetricFrame(
+            metrics={name: getattr(metrics, name) for name in rates},
+            y_true=(rows["outcome"] == "repaid").to_numpy(int),
+            y_pred=(rows["points"] >= 600).to_numpy(int),
+            sensitive_features=rows["sex"],
+            n_boot=100,
+            ci_quantiles=[0.025, 0.975],
+            random_state=0,
+        )
+
+    times = []
+    for work in (theirs, ours) * repeats:
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    slow, quick = np.median(np.reshape(times, (-1, 2)), axis=0)
+    return [f"{size:,}", f"{slow:.2f}", f"{quick:.3f}", f"{slow / quick:.0f}×"]
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, rows=1_000_000)
-    with tempfile.TemporaryDirectory() as scratch:
-        spec = Path(scratch, "spec.yaml")
-        spec.write_text(yaml.safe_dump(SPEC), encoding="utf-8")
-        write_log(Path(scratch, "log.csv"), options.rows)
-        with subprocess.Popen([sys.executable, "-c", RUN, spec]) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert Path(scratch, "spec-audit/report.pdf").exists()
-        print(Path(scratch, "spec-audit/manifest.json").read_text(encoding="utf-8")[-400:])
-    row = [
-        f"{options.rows:,}",
-        f"{usage.ru_utime + usage.ru_stime:.0f}",
-        f"{usage.ru_maxrss / 2**20:.1f}",
-        "yes" if status else "no",
-    ]
-    publish("long-log", ["Rows", "CPU seconds", "Peak GiB", "Imports torch"], [row], options.write)
+    options = arguments(
+        __doc__, parts=["findings", "audit"], rows=[5_000_000, 50_000_000], repeats=3
+    )
+    if "findings" in options.parts:
+        header = ["Rows", "`MetricFrame`, seconds", "Ours", "Faster by"]
+        publish("fairlearn", header, [beside_fairlearn(50_000, options.repeats)], options.write)
+    if "audit" in options.parts:
+        header = ["Rows", "Lines", "Peak GiB", "Seconds", "Ratio", "Same findings"]
+        publish("long-log", header, whole_audits(options.rows, options.repeats), options.write)

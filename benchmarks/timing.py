@@ -1,5 +1,8 @@
 """Running the command line in a new process."""
 
+import collections
+import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -9,9 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
 import yaml
 
 from benchmarks.setup import ROOT
+
+LOOK_EVERY = 0.25  # seconds
+KILL_AFTER = 3  # seconds of a worker's tasks
 
 
 @dataclass(frozen=True)
@@ -42,3 +49,37 @@ def whole_audit(spec: dict[str, Any], file: Path, package: Path = ROOT) -> Timed
     measured = timed(package, "run", file, "--no-cache", "--trust-code")
     assert (out / "report.pdf").exists()
     return measured
+
+
+@dataclass(frozen=True)
+class Watched(Timed):
+    """`others_gib` is the highest peak of any process but the driver."""
+
+    results: dict[str, Any]
+    others_gib: float
+    killed: int
+
+
+def watched(spec: Path, *options: Any) -> Watched:
+    """`audit run` to a PDF without the cache. One busy Ray worker of it, if any, is killed."""
+    peaks: dict[int, float] = {}
+    busy: collections.Counter[int] = collections.Counter()
+    killed = 0
+    start = time.perf_counter()
+    with started(ROOT, "run", spec, "--no-cache", *options) as audit:
+        while audit.poll() is None:
+            with contextlib.suppress(psutil.Error, OSError, IndexError):
+                driver = psutil.Process(audit.pid)
+                for process in [driver, *driver.children(recursive=True)]:
+                    status = Path(f"/proc/{process.pid}/status").read_text()
+                    peaks[process.pid] = int(status.split("VmHWM:")[1].split()[0]) / 2**20
+                    busy[process.pid] += process.cmdline()[0].startswith("ray::_work")
+                    if not killed and busy[process.pid] * LOOK_EVERY > KILL_AFTER:
+                        process.kill()
+                        killed += 1
+            time.sleep(LOOK_EVERY)
+    seconds = time.perf_counter() - start
+    out = spec.with_name(f"{spec.stem}-audit")
+    assert audit.returncode == 0 and (out / "report.pdf").exists()
+    results = json.loads((out / "results.json").read_bytes())
+    return Watched(seconds, peaks.pop(audit.pid), results, max(peaks.values(), default=0), killed)

@@ -35,6 +35,8 @@ def find_reasons(
     """`finding` is the leading one, on `requirement`."""
     spec = development.spec
     system = development.submitted
+    if system.graph.copies is not None:
+        return _of_tally(system.submitted.limitation)
     remarks = {}
     causes: Causes | Skipped = Skipped(reason="the spec turns this off")
     told = []
@@ -63,3 +65,9 @@ def find_reasons(
     with development.work.stage("Looking for flips"):
         ways = unless_model_fails(flips, spec, system, held_out, requirement, finding)
     return Reasons(causes, told, slices, ways, remarks)
+
+
+def _of_tally(limitation: str) -> Reasons:
+    unsearched = "that needs single rows, and this long log was tallied"
+    skipped = Skipped(reason=limitation)
+    return Reasons(skipped, [], [], skipped, dict.fromkeys(("proxies", "slices"), unsearched))

@@ -72,7 +72,8 @@ class Pruned:
         for part, (relation, kind) in enumerate(layer.relations):
             degree = self._degree_by_relation[relation]
             at = np.flatnonzero(relations == relation)
-            weight = self.keep[edge[at]] * _normalisation(kind, degree, receiver[at], sender[at])
+            scale = _normalisation(kind, degree, receiver[at], sender[at])
+            weight = self.keep[edge[at]] * self._pooled[edge[at]] * scale
             blocks.append((row[at], sender[at], edge[at], np.full(len(at), part), weight))
             if kind == "gcn":
                 at = rows[self.links.node_type[nodes] == self.links.schema.ends_by(relation)[1]]
@@ -127,12 +128,13 @@ class Pruned:
             self._count(edges, -1)
 
     def _count(self, edges: np.ndarray, sign: float) -> None:
+        counts = sign * self._pooled[edges].astype(float)
         for receivers in self.links.edges[int(self.links.directed) :, edges]:
-            np.add.at(self._degree, receivers, sign * self._pooled[edges].astype(float))
+            np.add.at(self._degree, receivers, counts)
             np.add.at(self._weighted_degree, receivers, sign * self._strength[edges].astype(float))
             if len(self._degree_by_relation):
                 relations = self.links.relation_into(receivers, edges)
-                np.add.at(self._degree_by_relation, (relations, receivers), float(sign))
+                np.add.at(self._degree_by_relation, (relations, receivers), counts)
 
     def _incoming(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if len(nodes) == 1:

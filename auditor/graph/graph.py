@@ -74,7 +74,7 @@ class Links:
     `turned` flags the undirected edges that were listed from high to low, as who paid whom matters.
 
     In an excerpt of a larger graph, the last `pools` nodes each stand for several. `pooled` is how
-    many links each edge stands for, and `fixed` flags the edges that are no sampled node's own.
+    many links each edge stands for, and `fixed` flags the edges that may not be removed.
     """
 
     size: int
@@ -221,6 +221,7 @@ class Graph:
     withheld: tuple[str, ...] = ()
     stored: "Stored | None" = None
     sampled: int | None = None
+    copies: np.ndarray | None = None  # how many rows of a long log each node stands for
 
     @property
     def scored(self) -> int:

@@ -1,6 +1,7 @@
 """Products with a graph's features, in pieces, so that no process needs all of them at once."""
 
 import tempfile
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy import sparse
@@ -12,24 +13,29 @@ from auditor.tables.parquet import RowGroup
 from auditor.work import Work
 
 ROWS_AT_ONCE = 2**16
+Encode = Callable[[Features, np.ndarray], Features]  # of some nodes, given their types
 
 
-def projected(graph: Graph, weight: np.ndarray | None, work: Work) -> np.ndarray:
-    """The features times `weight`, or else as they are, in a memory-mapped temporary file."""
+def projected(graph: Graph, weight: np.ndarray | None, work: Work, encode: Encode) -> np.ndarray:
+    """The encoded features times `weight`, or else as they are, in a memory-mapped temporary file.
+
+    Only features in memory can be of a typed graph, and so be changed by `encode`.
+    """
     size = graph.links.size
-    width = len(graph.feature_names) if weight is None else weight.shape[1]
-    with tempfile.TemporaryFile() as file:
-        result = np.asarray(np.memmap(file, np.float32, "w+", shape=(size, width)))
+    pieces: Iterable[np.ndarray]
     if graph.stored is None:
-        for start in range(0, size, ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            result[rows] = _times(graph.features[rows].astype(np.float32), weight)
-        return result
-    groups = graph.stored.groups
-    products = work.stream(_group_times, (graph.stored.format, weight), groups, portable=True)
-    for group, product in zip(groups, products, strict=True):
-        result[group.start : group.stop] = product
-    return result
+        blocks = (slice(at, at + ROWS_AT_ONCE) for at in range(0, size, ROWS_AT_ONCE))
+        types = graph.links.node_type
+        encoded = (encode(graph.features[rows].astype(np.float32), types[rows]) for rows in blocks)
+        pieces = (_times(each, weight) for each in encoded)
+    else:
+        shared = (graph.stored.format, weight)
+        pieces = work.stream(_group_times, shared, graph.stored.groups, portable=True)
+    with tempfile.TemporaryFile() as file:
+        for piece in pieces:
+            file.write(np.ascontiguousarray(piece, np.float32).data)
+        file.flush()
+        return np.asarray(np.memmap(file, np.float32, "r+")).reshape(size, -1)
 
 
 def _times(features: Features, weight: np.ndarray | None) -> np.ndarray:

@@ -14,6 +14,7 @@ from auditor.graph.stored import Stored
 from auditor.spec.data import DataSpec
 from auditor.tables.column import Categories, Column
 from auditor.tables.table import Table
+from auditor.tables.tally import Tally
 
 MAX_CLASSES = 200
 AMOUNT = "amount"  # the one "class" of a model that gives amounts
@@ -72,6 +73,7 @@ class Source:
     row_links: np.ndarray | None = None  # the link of each listed row, through all the tables
     keeps_repeats: bool = False  # whether the model gets a link once for each of its rows
     unseen_repeats: bool = False  # whether a lean source had repeated rows, which it forgot
+    tally: Tally | None = None  # of a long log, whose lines are then the nodes
 
     @property
     def scored(self) -> NodeTable:

@@ -73,6 +73,8 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
         for group in spec.groups
     ]
     graph, training, feature_notes = _graphs(source, np.flatnonzero(split == TRAIN))
+    if source.tally:
+        graph = training = replace(graph, copies=source.tally.lines.copies)
     groupings = [
         with_estimates(each, training, seed) if group.estimate else each
         for group, each in zip(spec.groups, groupings, strict=True)

@@ -15,6 +15,8 @@ from auditor.tables.column import MISSING
 
 def declared_clusters(source: Source, name: str | None) -> np.ndarray | None:
     """A code for each scored node from `data.cluster`. A blank is a cluster of its own."""
+    if source.tally:
+        return source.tally.lines.clusters.astype(np.int64)
     if not name:
         return None
     codes, texts = source.attributes.column(name, "data.cluster").distinct
@@ -55,6 +57,8 @@ def clusters_of(
 
 def row_weights(source: Source, name: str | None) -> np.ndarray | None:
     """A sampling weight for each node."""
+    if source.tally:
+        return source.tally.lines.copies.astype(float)
     if not name:
         return None
     column = source.attributes.column(name, "data.row_weight")

@@ -12,6 +12,7 @@ from auditor.graph.graph import Links
 from auditor.graph.link_table import LinkTable, edge_ends, read_edges
 from auditor.graph.source import NodeTable, Source, no_labels
 from auditor.readers.large_tables import stored_features
+from auditor.readers.long_logs import LongLog, long_log
 from auditor.readers.node_tables import feature_columns, named_columns, with_outcomes
 from auditor.spec.loader import Request
 from auditor.tables.ids import ID_NAME, lookup, read_ids, row_numbers
@@ -27,7 +28,15 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool, lean: bool 
     spec = request.spec.data
     (own,) = spec.node_types.values()
     on_disk = stored_features(request) if lean else None
-    written = table_of(request, own.file, on_disk.unread if on_disk else ()).with_header()
+    log = long_log(request) if labelled else None
+    if isinstance(log, LongLog):
+        return _tallied(request, log)
+    try:
+        written = table_of(request, own.file, on_disk.unread if on_disk else ()).with_header()
+    except InputError as error:
+        raise (InputError(f"{error} It cannot be tallied, as {log}.") if log else error) from None
+    if log:
+        written = replace(written, notes=[f"This long log was read whole, as {log}."])
     if written.frame.empty:
         raise InputError(f"{written.file} has a header but no rows.")
     table, renamings = renamed(written, request.spec, supplied=supplied)
@@ -69,6 +78,26 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool, lean: bool 
         unseen_repeats=lean and _has_repeats(listed, merged.links),
         notes=table.notes + merged.notes + renamings + notes,
     )
+
+
+def _tallied(request: Request, log: LongLog) -> Source:
+    """A node for each line of the tally, under the number of its first row."""
+    table, renamings = renamed(log.table, request.spec, supplied=False)
+    lines = log.tally.lines
+    ids = lines.first.astype(str).astype(object)
+    source = Source(
+        description=table.file,
+        ids=ids,
+        links=Links(len(ids), np.empty((2, 0), dtype=np.int64)),
+        declared=None,
+        nodes=[NodeTable(table, ids, [], written=log.table)],
+        label="",
+        labels=no_labels(len(ids)),
+        notes=table.notes + renamings,
+        linked=False,
+        tally=log.tally,
+    )
+    return with_outcomes(source, request.spec.data)
 
 
 def _has_repeats(listed: LinkTable, links: Links) -> bool:

@@ -108,6 +108,7 @@ class Scope(Origin):
     scored: str | None = None
     remedy_cases: int | None = None  # the test cases that remedies are measured on, if not all
     sample: Sampled | None = None
+    tallied: int | None = None  # the lines that a long log's rows were counted into
     where: Restriction | None = None
     strata: list[Strata] = []
     protected_features: list[str] = []  # features whose names suggest a protected attribute

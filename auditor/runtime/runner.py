@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from auditor.fingerprint import fingerprint
 from auditor.runtime.cache import Cache
 from auditor.runtime.workers import RayWorkers
-from auditor.work import WATCHER, Work
+from auditor.work import CURRENT, WATCHER, Work
 
 Result = TypeVar("Result")
 Progress = Callable[[str, float, int], None]  # a stage's name, its parts done, and its parts in all
@@ -30,7 +30,11 @@ class Runner(Work):
         self._stage = name
         started = time.perf_counter()
         self._report(0, 1)
-        yield
+        token = CURRENT.set(self)
+        try:
+            yield
+        finally:
+            CURRENT.reset(token)
         self.timings[name] = round(self.timings.get(name, 0) + time.perf_counter() - started, 3)
         self._report(1, 1)
 

@@ -49,9 +49,7 @@ class Comparisons:
     @cached_property
     def small_groups(self) -> np.ndarray:
         """Flags the groups that are small by all their rows, whatever the rate."""
-        groups = self.sample.groups
-        sizes = np.bincount(groups[groups != NONE], minlength=len(self.sample.names))
-        return are_small(sizes, self.contrast.reference)
+        return are_small(self.sample.sizes(), self.contrast.reference)
 
     @cached_property
     def _pair_counts(self) -> dict[RateOf, int]:
@@ -109,8 +107,7 @@ class Comparisons:
 
     def absent(self, rate: RateOf) -> np.ndarray:
         """Flags the groups with nobody in this rate, unless they have only a few rows anyway."""
-        groups = self.sample.groups
-        has_rows = np.bincount(groups[groups != NONE], minlength=len(self.sample.names)) > 0
+        has_rows = self.sample.sizes() > 0
         excused = self.small_groups & has_rows & self.possible
         return ~self.tallies[rate][1].any(axis=(0, 1)) & ~excused
 

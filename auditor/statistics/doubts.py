@@ -35,7 +35,7 @@ class Account:
         lacking = everyone.lacking(self.compared.measure.needs_outcomes)
         lacking["small_group"] = np.append(small, False)[everyone.groups]
         lacking["unmatched"] = self._unmatched()
-        return select(len(everyone), lacking)
+        return select(len(everyone), lacking, everyone.copies)
 
     def _unmatched(self) -> np.ndarray:
         """Flags those whose stratum holds nobody to set them against."""
@@ -77,7 +77,7 @@ class Account:
         certain = ["unmatched", *(OUTCOME_REASONS if self.outcomes_follow_decision else ())]
         for reason in left_out:
             if reason in certain:
-                found[reason] = Suspect(reason, int(left_out[reason].sum()), unlike=True)
+                found[reason] = Suspect(reason, self.selection.count(left_out[reason]), unlike=True)
         return sorted(found.values(), key=lambda each: (not each.unlike, -each.rows))
 
     def reach_of(self, reasons: list[Reason]) -> Reach:
@@ -112,10 +112,10 @@ def _traits(people: Sample) -> Iterator[np.ndarray]:
     yield crossed(groups, labels, decisions)
     yield from (codes for codes in (people.periods, people.strata) if codes is not None)
     if people.probabilities is not None and len(people.classes) == 2:
-        bands = fifths(people.probabilities[:, 1])
+        bands = fifths(people.probabilities[:, 1], people.copies)
         yield from (bands, crossed(groups, bands))
-    if people.weights is not None:
-        yield fifths(people.weights)
+    if people.weights is not None and people.is_weighted:
+        yield fifths(people.weights / people.people, people.copies)
 
 
 def _unmeasured(compared: Comparisons, among: np.ndarray | bool = True) -> list[str]:
@@ -129,8 +129,8 @@ def not_compared(compared: Comparisons, everyone: Sample) -> Iterator[Doubt]:
     names = _unmeasured(compared)
     if sample.unpooled is not None:  # a value that `protected` pooled must be measured too
         apart = sample.regrouped(sample.unpooled, sample.unpooled_names)
-        counted = np.bincount(apart.groups + 1, minlength=len(apart.names) + 1)[1:]
-        held_out = np.bincount(np.asarray(everyone.unpooled) + 1, minlength=len(counted) + 1)[1:]
+        counted = apart.sizes()
+        held_out = everyone.regrouped(np.asarray(everyone.unpooled), apart.names).sizes()
         lost = np.flatnonzero((counted == 0) & (held_out >= STRAY_GROUP))
         names += [apart.names[value] for value in lost]
         names += _unmeasured(Comparisons(apart, compared.measure), counted >= SMALL_GROUP)
@@ -159,7 +159,7 @@ def small_groups(account: Account, tolerance: float) -> Iterator[Doubt]:
     """
     compared = account.compared
     few = account.selection.left_out.get("small_group")
-    many = few is not None and are_many(few, account.selection.counted, account.everyone.weights)
+    many = few is not None and are_many(few, account.selection, account.everyone.weights)
     found = set()
     for pairs in compared.every_pair:
         small = compared.small[pairs.rate][pairs.groups]

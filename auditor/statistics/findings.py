@@ -121,7 +121,7 @@ def estimate_of(compared: Comparisons) -> Estimate | None:
 def _value(sample: Sample, pair: Comparison, pairs: Pairs, at: int) -> float:
     if not pairs.of_ratio:
         return float(pairs.gap[at])
-    if pair.adjusted or sample.weights is not None:
+    if pair.adjusted or sample.is_weighted:
         return float(1 - pairs.gap[at])
     # One division of integers, so that exactly four fifths is never flagged.
     low = pair.low_rate
@@ -142,7 +142,7 @@ def _needed(compared: Comparisons, tolerance: float) -> int | None:
     for _ in range(10):
         middle = math.sqrt(few * enough)
         few, enough = (few, middle) if decided(middle) else (middle, enough)
-    return _rounded_up(len(compared.sample) * enough, digits=2)
+    return _rounded_up(compared.sample.size * enough, digits=2)
 
 
 def _rounded_range(needed: int) -> tuple[int, int]:

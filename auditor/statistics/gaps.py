@@ -79,7 +79,8 @@ class Deals:
         sample = self.sample
         gaps = []
         for rate in sample.rates(measure):
-            sizes = self._sums(sample.rows(rate), None)[:, 0]
+            rows = sample.rows(rate)
+            sizes = self._sums(rows, None if sample.copies is None else sample.copies[rows])[:, 0]
             large = ~are_small(sizes, sample.reference)[:, None]
             counts, totals = self._tally(rate, sample.strata_for(measure, rate))
             gaps.append(widest_gaps(counts * large, totals * large, sample.contrast(measure)))
@@ -153,7 +154,9 @@ def _held_fixed(sample: Sample, measure: Measure) -> np.ndarray:
 
 
 def by_chance(sample: Sample, measure: Measure, seed: int) -> Gaps:
-    """The mean gaps when groups are shuffled."""
+    """The mean gaps when groups are shuffled, which a tally's cannot be."""
+    if sample.copies is not None:
+        return Gaps(**dict.fromkeys(Gaps.model_fields) | {"accuracy": sample.accuracy})
     for_classes = for_criterion = Deals.shuffled(sample, seed, sample.labels)
     if ((fixed := _held_fixed(sample, measure)) != sample.labels).any():
         for_criterion = Deals.shuffled(sample, seed, fixed)
@@ -161,5 +164,7 @@ def by_chance(sample: Sample, measure: Measure, seed: int) -> Gaps:
 
 
 def criterion_by_chance(sample: Sample, measure: Measure, seed: int) -> float | None:
-    """The criterion's mean value when groups are shuffled."""
+    """The criterion's mean value when groups are shuffled, which a tally's cannot be."""
+    if sample.copies is not None:
+        return None
     return _mean(Deals.shuffled(sample, seed, _held_fixed(sample, measure)).criterion(measure))

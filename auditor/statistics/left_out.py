@@ -8,6 +8,7 @@ from scipy.special import bdtr, bdtrc
 
 from auditor.results.doubts import Doubt, Reason
 from auditor.results.record import Interval
+from auditor.statistics import copies as tallied
 from auditor.statistics.population import Selection
 
 # Rows whose place in the comparison is not known. The others are left out by design.
@@ -45,29 +46,29 @@ def suspects(
     `traits` has what can be seen of the rows under each reason: a code a row, negative if unknown.
     """
     unknown = [rows for reason, rows in selection.left_out.items() if reason in UNKNOWN]
-    many = bool(unknown) and are_many(np.any(unknown, axis=0), selection.counted, weights)
+    many = bool(unknown) and are_many(np.any(unknown, axis=0), selection, weights)
     tested = {reason: list(traits[reason]) for reason in selection.left_out if reason in traits}
     level = FALSE_ALARMS / max(sum(map(len, tested.values())), 1)
     found = []
     for reason, codes in tested.items():
         rows = selection.left_out[reason]
-        unlike = any(_are_unlike(rows, selection.counted, each, level) for each in codes)
+        unlike = any(_are_unlike(rows, selection, each, level) for each in codes)
         if unlike or (many and reason in UNKNOWN):
-            found.append(Suspect(reason, int(rows.sum()), unlike))
+            found.append(Suspect(reason, selection.count(rows), unlike))
     return sorted(found, key=lambda suspect: (not suspect.unlike, -suspect.rows))
 
 
-def are_many(rows: np.ndarray, counted: np.ndarray, weights: np.ndarray | None = None) -> bool:
+def are_many(rows: np.ndarray, selection: Selection, weights: np.ndarray | None = None) -> bool:
     """Whether these are over a fifth of themselves and the counted, as rows or by weight."""
-    scales = [np.ones(len(rows))] if weights is None else [np.ones(len(rows)), weights]
-    return any(scale @ rows > MANY * (scale @ (rows | counted)) for scale in scales)
+    scales = [tallied.people(len(rows), selection.copies), *([] if weights is None else [weights])]
+    return any(scale @ rows > MANY * (scale @ (rows | selection.counted)) for scale in scales)
 
 
-def _are_unlike(rows: np.ndarray, counted: np.ndarray, codes: np.ndarray, level: float) -> bool:
+def _are_unlike(rows: np.ndarray, selection: Selection, codes: np.ndarray, level: float) -> bool:
     """Whether any one code is clearly commoner or rarer among the rows, by a binomial test."""
     known = codes >= 0
-    sizes = np.bincount(codes[known & (rows | counted)])
-    found = np.bincount(codes[known & rows], minlength=len(sizes))[sizes > 0]
+    sizes = tallied.counts(codes, selection.copies, known & (rows | selection.counted))
+    found = tallied.counts(codes, selection.copies, known & rows, len(sizes))[sizes > 0]
     sizes = sizes[sizes > 0]
     total = int(found.sum())
     if len(sizes) < 2 or not total:
@@ -89,12 +90,13 @@ def crossed(*traits: np.ndarray) -> np.ndarray:
     return np.where(np.all([codes >= 0 for codes in traits], axis=0), combined, -1)
 
 
-def fifths(values: np.ndarray) -> np.ndarray:
+def fifths(values: np.ndarray, copies: np.ndarray | None = None) -> np.ndarray:
     """Each value's fifth of the range, by rank, and a negative code for NaN."""
     known = ~np.isnan(values)
     if not known.any():
         return np.full(len(values), -1)
-    edges = np.quantile(values[known], [0.2, 0.4, 0.6, 0.8])
+    own = None if copies is None else copies[known]
+    edges = tallied.quantiles(values[known], np.array([0.2, 0.4, 0.6, 0.8]), own)
     return np.where(known, np.searchsorted(edges, values), -1)
 
 

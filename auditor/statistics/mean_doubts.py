@@ -198,7 +198,7 @@ class MeanAccount:
     def _small_groups(self) -> list[str]:
         """Those that are clearly apart, or that cannot be passed over and are not shown to pass."""
         few = self.selection.left_out.get("small_group")
-        many = few is not None and are_many(few, self.selection.counted, self.everyone.weights)
+        many = few is not None and are_many(few, self.selection, self.everyone.weights)
         must_pass = many or self.everyone.chances is not None  # few surveyed may stand for many
         found: set[int] = set()
         for pair in self.compared.every_pair:

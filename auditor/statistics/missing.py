@@ -7,6 +7,7 @@ from auditor.codes import NONE
 from auditor.measures.classification import SELECTION
 from auditor.measures.measure import RateOf
 from auditor.results.scope import MissingOutcomes
+from auditor.statistics import copies as tallied
 from auditor.statistics import intervals
 from auditor.statistics.sample import Sample
 
@@ -24,12 +25,12 @@ def missing_outcomes(sample: Sample) -> MissingOutcomes | None:
     if not missing.any() or missing.all():
         return None
     by_decision = {
-        name: intervals.rate(missing[decided].sum(), decided.sum())
+        name: intervals.rate(sample.count(missing & decided), sample.count(decided))
         for label, name in enumerate(sample.classes)
         if (decided := sample.terms(RateOf(SELECTION, label))[1] > 0).any()
     }
     return MissingOutcomes(
-        missing=intervals.rate(missing.sum(), len(missing)),
+        missing=intervals.rate(sample.count(missing), sample.size),
         by_decision=by_decision,
         follow_decision=follow_decision(sample),
     )
@@ -42,8 +43,9 @@ def follow_decision(sample: Sample) -> bool:
         return False
     parts = [np.ones_like(known), *(sample.groups == code for code in range(len(sample.names)))]
     for members in parts:
-        totals = np.bincount(sample.decisions[members])
-        counts = np.bincount(sample.decisions[members], known[members])[totals > 0]
+        totals = tallied.counts(sample.decisions, sample.copies, members)
+        counts = tallied.counts(sample.decisions, sample.copies, members & known, len(totals))
+        counts = counts[totals > 0]
         totals = totals[totals > 0]
         if len(totals) < 2 or counts.sum() in (0, totals.sum()):
             continue
@@ -68,7 +70,7 @@ def are_assumed(sample: Sample, *, may_be_perfect: bool) -> np.ndarray | None:
     good = sample.labels == sample.favourable
     refused = known & (sample.decisions != sample.favourable)
     favoured = known & ~refused
-    if min(refused.sum(), favoured.sum()) < LEAST_REFUSED or not good[favoured].any():
+    if min(map(sample.count, (refused, favoured))) < LEAST_REFUSED or not good[favoured].any():
         return None
     if may_be_perfect and good[favoured].all():
         return None
@@ -85,24 +87,34 @@ def _drops_off(sample: Sample, good: np.ndarray, refused: np.ndarray, favoured: 
     if sample.probabilities is None:
         return False
     scores = sample.probabilities[:, sample.favourable]
-    count = max(LEAST_REFUSED, min(refused.sum(), favoured.sum()) // 10)
-    below, further_below = _nearest(refused, -scores, count)
-    above, further_above = _nearest(favoured, scores, count)
-    below_at_most = intervals.wilson(good[below].sum(), below.sum())[1]
-    if CLIFF * below_at_most < good[above].mean() < SEPARATED:
+    count = max(LEAST_REFUSED, min(map(sample.count, (refused, favoured))) // 10)
+    below, further_below = _nearest(sample, refused, -scores, count)
+    above, further_above = _nearest(sample, favoured, scores, count)
+
+    def mean(values: np.ndarray, rows: np.ndarray) -> float:
+        return float(np.average(values[rows], weights=sample.people[rows]))
+
+    def interval(rows: np.ndarray) -> intervals.Bounds:
+        return intervals.wilson(np.array(sample.count(good & rows)), np.array(sample.count(rows)))
+
+    below_at_most = interval(below)[1]
+    if CLIFF * below_at_most < mean(good, above) < SEPARATED:
         return True
-    steps = [scores[above].mean() - scores[below].mean()]
+    steps = [mean(scores, above) - mean(scores, below)]
     for near, far in ((below, further_below), (above, further_above)):
-        steps.append(abs(good[near].mean() - good[far].mean()) if far.any() else 1)
-    jump = intervals.wilson(good[above].sum(), above.sum())[0] - below_at_most
-    return bool(jump > max(steps) + LEAST_JUMP)
+        steps.append(abs(mean(good, near) - mean(good, far)) if far.any() else 1)
+    return bool(interval(above)[0] - below_at_most > max(steps) + LEAST_JUMP)
 
 
-def _nearest(side: np.ndarray, distance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _nearest(
+    sample: Sample, side: np.ndarray, distance: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Flags the `count` rows of a side that are nearest the cut-off, with ties, then the next."""
     bands = []
     for _ in range(2):
-        farthest = np.sort(distance[side])[:count].max(initial=-np.inf)
+        last = min(count, sample.count(side)) - 1
+        copies = None if sample.copies is None else sample.copies[side]
+        farthest = tallied.ranked(distance[side], last, copies) if side.any() else -np.inf
         bands.append(side & (distance <= farthest))
         side = side & ~bands[-1]
     return bands[0], bands[1]

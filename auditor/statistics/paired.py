@@ -73,12 +73,15 @@ def _paired(
 
     random = np.random.default_rng(seed)
     # Random blocks stand for single people: the same variance, at a cost that does not grow.
-    by_block = tallies(random.permutation(len(before)) % RANDOM_BLOCKS)
+    # A tally's entries are no single people, but its clusters are such blocks already.
+    clusters = np.unique(before.clusters, return_inverse=True)[1]
+    singles = before.copies is None
+    by_block = tallies(random.permutation(len(before)) % RANDOM_BLOCKS if singles else clusters)
     old, new = (each.sum(axis=1, keepdims=True) for each in by_block)
     if np.isnan(value := float(change(old, new)[0])):
         return None
     low = high = value
-    for by_unit in (by_block, tallies(np.unique(before.clusters, return_inverse=True)[1])):
+    for by_unit in (by_block, tallies(clusters)):
         weights = _resamples(by_unit[0].shape[1], seed)
         drawn = change(*(resampled(each, weights) for each in by_unit))
         if len(drawn := drawn[~np.isnan(drawn)]):

@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 
 from auditor.results.doubts import Population, Reason
+from auditor.statistics import copies as tallied
 
 REASONS: tuple[Reason, ...] = get_args(Reason)
 SMALL_GROUP = 30
@@ -19,17 +20,23 @@ class Selection:
 
     counted: np.ndarray
     left_out: dict[Reason, np.ndarray]
+    copies: np.ndarray | None = None  # as in `Sample`
+
+    def count(self, flags: np.ndarray) -> int:
+        return tallied.count(flags, self.copies)
 
     @property
     def population(self) -> Population:
         return Population(
-            total=len(self.counted),
-            counted=self.counted.sum(),
-            left_out={reason: rows.sum() for reason, rows in self.left_out.items()},
+            total=self.count(np.ones_like(self.counted)),
+            counted=self.count(self.counted),
+            left_out={reason: self.count(rows) for reason, rows in self.left_out.items()},
         )
 
 
-def select(size: int, lacking: Mapping[Reason, np.ndarray]) -> Selection:
+def select(
+    size: int, lacking: Mapping[Reason, np.ndarray], copies: np.ndarray | None = None
+) -> Selection:
     """Selects, of `size` rows, those to which no reason applies. Every measure's rows come here."""
     counted = np.ones(size, dtype=bool)
     left_out = {}
@@ -38,7 +45,7 @@ def select(size: int, lacking: Mapping[Reason, np.ndarray]) -> Selection:
         if rows.any():
             left_out[reason] = rows
             counted &= ~rows
-    return Selection(counted, left_out)
+    return Selection(counted, left_out, copies)
 
 
 def are_small(sizes: np.ndarray, reference: int | None = None) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from auditor.results.record import Interval
+from auditor.statistics import copies as tallied
 from auditor.statistics import intervals
 from auditor.statistics.sample import Sample
 
@@ -22,14 +23,15 @@ class Skill:
     influence: np.ndarray
     least_cases: int
 
-    def interval(self, clusters: np.ndarray) -> Interval:
+    def interval(self, sample: Sample) -> Interval:
         """Wilson's, at the sample size that the variance implies, allowing for clusters."""
-        by_cluster = np.bincount(clusters, self.influence)
-        shares = np.bincount(clusters, self.influence**2)
+        squares = self.influence**2 / sample.people
+        by_cluster = np.bincount(sample.clusters, self.influence)
+        shares = np.bincount(sample.clusters, squares)
         freedom = max(
             shares.sum() ** 2 / max(shares @ shares, 1e-300), intervals.LEAST_DEGREES_OF_FREEDOM
         )
-        alone = self.influence @ self.influence
+        alone = squares.sum()
         variance = alone * intervals.design_effect(
             by_cluster @ by_cluster / max(alone, 1e-300), np.inf
         )
@@ -47,6 +49,10 @@ def _weights(sample: Sample) -> np.ndarray:
 
 def _present(sample: Sample) -> np.ndarray:
     return np.flatnonzero(np.bincount(sample.labels, _weights(sample)))
+
+
+def _rarest(sample: Sample) -> int:
+    return int(tallied.counts(sample.labels, sample.copies)[_present(sample)].min())
 
 
 def _positive(sample: Sample) -> int:
@@ -72,7 +78,7 @@ def auc_skill(sample: Sample) -> Skill | None:
         values.append(own @ beats)
         influence += own * (beats - values[-1]) + rest * (beaten_by - values[-1])
     value = float(np.clip(np.mean(values), 0, 1))
-    return Skill(value, 0.5, influence / len(labels), np.bincount(sample.labels)[present].min())
+    return Skill(value, 0.5, influence / len(labels), _rarest(sample))
 
 
 def _share_below(ranks: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -92,7 +98,7 @@ def balanced_accuracy_skill(sample: Sample) -> Skill | None:
     recalls = np.bincount(sample.labels, shares * right)
     influence = shares * (right - recalls[sample.labels]) / len(present)
     value = float(np.clip(recalls[present].mean(), 0, 1))
-    return Skill(value, 1 / len(present), influence, np.bincount(sample.labels)[present].min())
+    return Skill(value, 1 / len(present), influence, _rarest(sample))
 
 
 def auc(sample: Sample) -> float | None:
@@ -130,7 +136,7 @@ def average_precision(sample: Sample, of_class: int | None) -> float | None:
 
 def ndcg(sample: Sample) -> float | None:
     """How well the positives are ranked, rows unweighted. Tied scores share their mean gain."""
-    if sample.probabilities is None or len(sample.classes) != 2:
+    if sample.probabilities is None or len(sample.classes) != 2 or sample.copies is not None:
         return None
     relevant = sample.labels == _positive(sample)
     if not relevant.any():

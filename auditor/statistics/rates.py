@@ -12,6 +12,7 @@ from auditor.measures.classification import (
 )
 from auditor.measures.measure import RateOf
 from auditor.results.findings import CalibrationBin, ClassRates, Curve, GroupRates, Rate
+from auditor.statistics import copies as tallied
 from auditor.statistics import intervals, ranking
 from auditor.statistics.population import SMALL_GROUP, are_small
 from auditor.statistics.sample import Sample
@@ -32,8 +33,9 @@ def rates_by_group(
     counts, totals = (tally[:, 0] * sample.worth(rate) for tally in sample.tally(rate))
     values = sample.terms(rate)[1]
     counted = sample.rows(rate)
-    rows = np.bincount(sample.groups[counted], minlength=len(sample.names))
-    hits = np.bincount(sample.groups[counted], values[counted], len(sample.names))
+    rows = sample.sizes(counted)
+    hits = np.bincount(sample.groups[counted], (values * sample.people)[counted], len(rows))
+    is_weighted = sample.is_weighted
     found = [intervals.rate(0, 0, reason)] * len(sample.names)
     present = np.flatnonzero(totals.any(axis=0))
     if not len(present):
@@ -49,7 +51,7 @@ def rates_by_group(
             total=rows[group],
             value=min(count[at] / total[at], 1),
             interval=(float(low[at]), float(high[at])),
-            weighted=None if sample.weights is None else people[at].tolist(),
+            weighted=people[at].tolist() if is_weighted else None,
         )
     return found
 
@@ -61,7 +63,7 @@ def accuracy(sample: Sample) -> Rate:
 
 def group_rates(sample: Sample) -> list[GroupRates]:
     """Every rate that the report tabulates, for each group."""
-    sizes = np.bincount(sample.groups[sample.groups != NONE], minlength=len(sample.names))
+    sizes = sample.sizes()
     accuracies = rates_by_group(sample, RateOf(ACCURACY), "the group has no test cases")
     by_class = [_class_rates(sample, label) for label in range(len(sample.classes))]
     rarer = ranking.rarer_class(sample)
@@ -135,7 +137,7 @@ def calibration(sample: Sample) -> tuple[list[CalibrationBin], float | None]:
         CalibrationBin(
             score=np.average(scores[inside], weights=weights[inside]),
             observed=np.average(observed[inside], weights=weights[inside]),
-            count=inside.sum(),
+            count=sample.count(inside),
         )
         for inside in (bands == band for band in np.unique(bands[weights > 0]))
     ]
@@ -148,14 +150,14 @@ def curves(sample: Sample, score_class: int) -> list[Curve]:
 
     There are none for weighted rows, whose plain counts would give other rates than the findings.
     """
-    if sample.probabilities is None or len(sample.classes) != 2 or sample.weights is not None:
+    if sample.probabilities is None or len(sample.classes) != 2 or sample.is_weighted:
         return []
     edges = np.arange(1, CURVE_BANDS) / CURVE_BANDS
     bands = np.searchsorted(edges, sample.probabilities[:, score_class], side="right")
 
     def counts(group: int, label: int) -> list[int]:
         members = (sample.groups == group) & (sample.labels == label)
-        return np.bincount(bands[members], minlength=CURVE_BANDS).tolist()
+        return tallied.counts(bands, sample.copies, members, CURVE_BANDS).tolist()
 
     return [
         Curve(

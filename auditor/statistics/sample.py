@@ -7,6 +7,7 @@ import numpy as np
 from auditor.codes import NONE
 from auditor.measures.measure import Measure, RateKind, RateOf, Side
 from auditor.results.doubts import Reason
+from auditor.statistics import copies as tallied
 from auditor.statistics.pairs import Contrast
 from auditor.statistics.population import REASONS, are_small, select
 from auditor.statistics.trust import Trust
@@ -26,6 +27,8 @@ class Sample:
     `strata` are the values that a criterion is `given`, `periods` the periods, and `unpooled` the
     values that `protected` pooled. Each has its names, and a stratum one for each column.
     `weights` are sampling weights. Scores that are not `calibrated` only rank.
+
+    In a long log's tally, each entry stands for `copies` people, and its weight is for them all.
     """
 
     labels: np.ndarray
@@ -49,9 +52,36 @@ class Sample:
     dropped: np.ndarray | None = None
     trust: Trust = field(default_factory=Trust)
     chances: np.ndarray | None = None  # as in `Grouping`
+    copies: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def people(self) -> np.ndarray:
+        """How many people each entry stands for."""
+        return tallied.people(len(self), self.copies)
+
+    @property
+    def size(self) -> int:
+        """How many people there are."""
+        return len(self) if self.copies is None else int(self.copies.sum())
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether some people count for more or less than one."""
+        if self.weights is None or self.copies is None:
+            return self.weights is not None
+        return not np.array_equal(self.weights, self.copies)
+
+    def count(self, flags: np.ndarray) -> int:
+        """How many people are flagged."""
+        return tallied.count(flags, self.copies)
+
+    def sizes(self, among: np.ndarray | None = None) -> np.ndarray:
+        """How many people each group has, in all or `among` these positions."""
+        among = self.groups != NONE if among is None else among
+        return tallied.counts(self.groups, self.copies, among, len(self.names))
 
     def subset(self, rows: np.ndarray) -> "Sample":
         """These rows alone, by position or by mask."""
@@ -104,8 +134,7 @@ class Sample:
 
     def small(self, rate: RateOf) -> np.ndarray:
         """Flags the groups with too few people in this rate to set a finding's value."""
-        sizes = np.bincount(self.groups[self.rows(rate)], minlength=len(self.names))
-        return are_small(sizes, self.reference)
+        return are_small(self.sizes(self.rows(rate)), self.reference)
 
     def contrast(self, measure: Measure) -> Contrast:
         """How the measure sets these groups against one another."""
@@ -166,8 +195,9 @@ class Sample:
         if self.probabilities is None or not len(self):
             return (self.decisions == label).astype(int)
         scores = self.probabilities[:, label]
-        count = int(np.clip(len(self) // CASES_PER_BAND, 10, MOST_SCORE_BANDS))
-        return np.searchsorted(np.quantile(scores, np.arange(1, count) / count), scores)
+        count = int(np.clip(self.size // CASES_PER_BAND, 10, MOST_SCORE_BANDS))
+        edges = tallied.quantiles(scores, np.arange(1, count) / count, self.copies)
+        return np.searchsorted(edges, scores)
 
     def tally(
         self, rate: RateOf, strata: np.ndarray | None = None
@@ -206,12 +236,12 @@ class Sample:
     def worth(self, rate: RateOf) -> np.ndarray:
         """For each group, what turns its summed weights into its effective size (Kish 1965)."""
         size = len(self.names)
-        if self.weights is None:
+        if self.weights is None or not self.is_weighted:
             return np.ones(size)
         rows = self.rows(rate)
-        sums, squares = (
-            np.bincount(self.groups[rows], self.weights[rows] ** power, size) for power in (1, 2)
-        )
+        weights = self.weights[rows]
+        sums = np.bincount(self.groups[rows], weights, size)
+        squares = np.bincount(self.groups[rows], weights**2 / self.people[rows], size)
         return np.divide(sums, squares, out=np.ones(size), where=squares > 0)
 
     def tallies(self, measure: Measure) -> np.ndarray:

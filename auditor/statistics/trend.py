@@ -10,6 +10,7 @@ from auditor.codes import NONE
 from auditor.measures.measure import Measure
 from auditor.results.findings import Comparison, Estimate
 from auditor.results.periods import PeriodProfile, Trend
+from auditor.statistics import copies as tallied
 from auditor.statistics import intervals
 from auditor.statistics.comparisons import Comparisons
 from auditor.statistics.missing import follow_decision
@@ -31,7 +32,11 @@ def trend(
     samples = list(periods.values())
     gaps = [pair and gap_in(sample, pair) for sample in samples]
     scores = [_scores(sample) for sample in samples]
-    edges = np.unique(np.quantile(np.concatenate(scores), np.arange(1, SCORE_BANDS) / SCORE_BANDS))
+    levels = np.arange(1, SCORE_BANDS) / SCORE_BANDS
+    copies = None
+    if any(sample.copies is not None for sample in samples):
+        copies = np.concatenate([sample.people for sample in samples])
+    edges = np.unique(tallied.quantiles(np.concatenate(scores), levels, copies))
     bands = [np.searchsorted(edges, each) for each in scores]
     score_drifts = _drifts(samples, bands, len(edges) + 1)
     group_drifts = _drifts(
@@ -43,7 +48,7 @@ def trend(
         profiles.append(
             PeriodProfile(
                 period=name,
-                cases=len(sample),
+                cases=sample.size,
                 gap=gaps[at],
                 mean_score=np.average(scores[at], weights=sample.weights) if scored else None,
                 score_drift=score_drifts[at][0] if scored else None,
@@ -156,7 +161,7 @@ def _drifts(
         ]
     )
     counts = counts[:, counts.any(axis=0)]
-    rows = np.array([len(sample) for sample in samples])
+    rows = np.array([sample.size for sample in samples])
     drifts: list[tuple[float | None, bool]] = []
     for own, cases in zip(counts, rows, strict=True):
         others = rows.sum() - cases

@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-import numpy as np
-
 from auditor.results.scope import Usefulness
 from auditor.spec.schema import UsefulnessSpec
+from auditor.statistics import copies as tallied
 from auditor.statistics.missing import follow_decision
 from auditor.statistics.population import SMALL_GROUP
 from auditor.statistics.ranking import auc_skill, balanced_accuracy_skill
@@ -43,7 +42,7 @@ def judged(
     """One measure of skill, on people whose outcomes are all known."""
     if (skill := SKILLS[measure](known)) is None:
         return None
-    interval = skill.interval(known.clusters)
+    interval = skill.interval(known)
     enough = max(least or 0, skill.chance + LEAST_LEAD)
     return Usefulness(
         measure=measure,
@@ -59,8 +58,8 @@ def is_useless(sample: Sample, found: Usefulness | None) -> bool:
     """Whether the model fails. Where outcomes cannot tell, one answer for nearly all does."""
     if found and (not found.useful or not follow_decision(sample)):
         return not found.useful
-    others = len(sample) - np.bincount(sample.decisions).max()
-    return bool(others < min(SMALL_GROUP, RARE_ANSWER * len(sample)))
+    others = sample.size - tallied.counts(sample.decisions, sample.copies).max()
+    return bool(others < min(SMALL_GROUP, RARE_ANSWER * sample.size))
 
 
 def is_shown_useful(found: Usefulness | None, useless: bool) -> bool:

@@ -18,6 +18,7 @@ from auditor.tables.memory import MemoryLimit
 
 SUFFIXES = (".parquet", ".pq")
 BYTES_PER_VALUE = 24
+BATCH = 2**19  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +34,21 @@ class RowGroup:
 
     def read(self, columns: list[str], rows: np.ndarray | None = None) -> pyarrow.Table:
         """All of its rows, or some. The file's metadata is large, so it is not kept."""
-        fragment = dataset.ParquetFileFormat().make_fragment(
+        table = self._fragment().to_table(self.schema, columns)
+        return table if rows is None else table.take(rows)
+
+    def batches(self, columns: list[str]) -> Iterator[tuple[int, pyarrow.RecordBatch]]:
+        """Its rows a few at a time, each batch with its first row's position in the table."""
+        start = self.start
+        options = {"batch_size": BATCH, "batch_readahead": 1}
+        for batch in self._fragment().to_batches(self.schema, columns, **options):
+            yield start, batch
+            start += len(batch)
+
+    def _fragment(self) -> dataset.ParquetFileFragment:
+        return dataset.ParquetFileFormat().make_fragment(
             self.file, fs.LocalFileSystem(), self.partition, row_groups=[self.number]
         )
-        table = fragment.to_table(self.schema, columns)
-        return table if rows is None else table.take(rows)
 
     def numbers(self, rows: np.ndarray | None = None) -> np.ndarray:
         """The numbers that the user knows these rows by."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow
 
@@ -39,6 +40,11 @@ class Table:
     saved_index: pd.Series | None = None
     notes: list[str] = field(default_factory=list)
     repeated: frozenset[str] = frozenset()  # folded names that head several different columns
+    copies: np.ndarray | None = None  # in a tally, how many of the file's rows each one stands for
+
+    def count(self, flags: np.ndarray) -> int:
+        """How many of the file's rows are flagged."""
+        return int(flags.sum() if self.copies is None else self.copies[flags].sum())
 
     @property
     def names(self) -> list[str]:

@@ -11,7 +11,8 @@ from auditor.graph.excerpt import Outline, drawn
 from auditor.graph.graph import Graph
 from auditor.graph.merging import merge, merged_in_place
 from auditor.models.gnn import blocks
-from auditor.models.gnn.blocks import Blocks, Stack
+from auditor.models.gnn.blocks import Blocks
+from auditor.models.gnn.stack import Stack
 from auditor.statistics import clusters
 from auditor.work import Work
 from tests.support import random_links, random_network

@@ -13,7 +13,7 @@ from auditor.graph.graph import TRAIN, VALIDATION, Graph, KnownLabels
 from auditor.models.gnn import sparse
 from auditor.models.gnn.adam import Adam
 from auditor.models.gnn.architectures import Design
-from auditor.models.gnn.blocks import Stack
+from auditor.models.gnn.stack import Stack
 from auditor.models.gnn.training import Trainer
 from auditor.remedies.nodes.mask_fitting import Masked
 from tests.support import random_links, random_network

@@ -7,6 +7,7 @@ import pytest
 import auditor
 from auditor.runtime import workers
 from auditor.runtime.runner import Runner
+from benchmarks import long_log
 from tests.runtime.test_runner import BRIEF
 from tests.support import MEASURE_ONLY
 from tests.tasks.large import in_parquet
@@ -24,6 +25,14 @@ def test_row_groups_are_read_with_the_serial_runs_results(files):
     spec = in_parquet(files, None, sample=200, model={"epochs": 20}, **MEASURE_ONLY)
     serial, shared = (auditor.run(spec, pdf=False, cache=False, ray=ray) for ray in (None, "local"))
     assert shared.scope.sample and shared == serial
+
+
+def test_a_long_log_is_tallied_with_the_serial_runs_results(tmp_path, monkeypatch):
+    monkeypatch.setattr("auditor.readers.long_logs.MANY_ROWS", 1000)
+    monkeypatch.setattr(long_log, "ROWS_IN_A_FILE", 1000)
+    spec = long_log.write_log(tmp_path, 4000, remedies=False)
+    serial, shared = (auditor.run(spec, pdf=False, cache=False, ray=ray) for ray in (None, "local"))
+    assert shared.scope.tallied and shared == serial
 
 
 def test_ray_gives_the_serial_runs_results(files):

@@ -49,7 +49,11 @@ def drift_since(
             score = None
             if sample.probabilities is not None and len(sample) and len(sample.classes) <= 2:
                 scored = min(system.scored_class(sample.favourable), len(sample.classes) - 1)
-                score = float(np.mean(scale.to_score(sample.probabilities[:, scored])))
+                score = float(
+                    np.average(
+                        scale.to_score(sample.probabilities[:, scored]), weights=sample.copies
+                    )
+                )
             shown = profile.model_dump() | {
                 "mean_score": score,
                 "drifted": profile.drifted and sample is now,

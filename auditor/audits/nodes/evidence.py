@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from auditor.audits.kind import Audited
-from auditor.audits.nodes.look_back import affected_columns
+from auditor.audits.nodes.look_back import write_affected
 from auditor.audits.nodes.outcomes.options import option_outputs
 from auditor.audits.nodes.predictions import columns_of, named, option_column
 from auditor.audits.nodes.trained import write_trained
@@ -30,7 +30,7 @@ def write_evidence(folder: Path, results: Results, audited: Audited) -> None:
         columns[option_column(name)] = named(results.scope.classes, each.decisions[:scored])
     write_shared(folder, results, audited, columns)
     if results.affected:
-        write_csv(files / "affected.csv", affected_columns(audited))
+        write_affected(files, audited)
     _write_explanations(files, results)
     _write_flips(files / "flips.csv", results)
     retraining = audited.search.attempts[Retraining.name]

@@ -9,6 +9,7 @@ import pandas as pd
 from auditor.audits.naming import position_of
 from auditor.audits.nodes.opening import task_of
 from auditor.codes import NONE
+from auditor.errors import InputError
 from auditor.folder import saved_remedies
 from auditor.folder.tables import read_csv
 from auditor.graph.graph import TEST, Graph, KnownLabels
@@ -30,6 +31,8 @@ def explain_node(folder: Path, results: Results, request: Request, name: str) ->
     from auditor.explanations.cases import Cases  # these import torch
     from auditor.explanations.explainer import Explainer
 
+    if results.scope.tallied:
+        raise InputError("This long log was tallied, so its audit holds no single case to explain.")
     with task_of(audited_kind(folder, results, request)) as task:
         node = position_of(
             name,

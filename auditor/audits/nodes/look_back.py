@@ -1,13 +1,19 @@
 """evidence/affected.csv: the people whose decisions the owner should look at again."""
 
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.parquet
 
 from auditor.audits.kind import Audited
 from auditor.audits.nodes.predictions import named
 from auditor.codes import NONE
-from auditor.folder.tables import as_text, group_column
+from auditor.folder.tables import as_text, group_column, write_csv
+from auditor.statistics import copies as tallied
+from auditor.tables.tally import Tally
 
 
 def _reasons(audited: Audited) -> dict[str, np.ndarray]:
@@ -27,10 +33,40 @@ def _reasons(audited: Audited) -> dict[str, np.ndarray]:
 
 
 def look_back(audited: Audited) -> dict[str, Any]:
-    return {"affected": {reason: int(rows.sum()) for reason, rows in _reasons(audited).items()}}
+    copies = audited.task.dataset.graph.copies
+    found = _reasons(audited)
+    return {"affected": {reason: tallied.count(rows, copies) for reason, rows in found.items()}}
 
 
-def affected_columns(audited: Audited) -> dict[str, np.ndarray]:
+def write_affected(files: Path, audited: Audited) -> None:
+    """Writes affected.csv or, for a long log, which is read again, affected.parquet."""
+    if (tally := audited.task.source.tally) is None:
+        write_csv(files / "affected.csv", _affected_columns(audited))
+        return
+    tables = _affected_rows(audited, tally)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(files / "affected.parquet", first.schema) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table)
+
+
+def _affected_rows(audited: Audited, tally: Tally) -> Iterator[pyarrow.Table]:
+    dataset = audited.task.dataset
+    described = {group_column(each.key): each for each in dataset.groupings}
+    described |= {"period": dataset.periods} if dataset.periods else {}
+    found = _reasons(audited)
+    for lines, ids, scores in tally.rows():
+        for reason, flags in found.items():
+            rows = np.flatnonzero(flags[lines])
+            columns = {"node": ids.take(rows), "reason": pyarrow.repeat(reason, len(rows))}
+            for name, each in described.items():
+                columns[name] = pyarrow.array([*each.names, ""]).take(
+                    each.codes[lines[rows]] % (len(each.names) + 1)
+                )
+            yield pyarrow.table(columns | {"score": scores.take(rows)})
+
+
+def _affected_columns(audited: Audited) -> dict[str, np.ndarray]:
     """A row for each person and reason. A group is blank unless it is really known."""
     dataset = audited.task.dataset
     system = audited.development.submitted.whole

@@ -99,7 +99,9 @@ def rows_with(
         columns["left_out"] = left_out
     if dataset.periods:
         columns["period"] = named(dataset.periods.names, dataset.periods.codes)
-    if dataset.row_weights is not None:
+    if dataset.graph.copies is not None:
+        columns["rows"] = dataset.graph.copies
+    elif dataset.row_weights is not None:
         columns["weight"] = dataset.row_weights
     if dataset.error_costs is not None:
         columns["error_cost"] = dataset.error_costs
@@ -224,10 +226,13 @@ class Stored:
     def _everyone(self) -> Cohort:
         rows = self.rows
         scope = self.results.scope
+        copies = rows["rows"].astype(np.int64).to_numpy() if "rows" in rows else None
+        weights = rows.get("weight", rows.get("rows"))
         return Cohort(
             nodes=np.arange(len(rows)),
             clusters=rows["cluster"].astype(np.int64).to_numpy(),
-            weights=rows["weight"].astype(float).to_numpy() if "weight" in rows else None,
+            weights=None if weights is None else weights.astype(float).to_numpy(),
+            copies=copies,
             classes=scope.classes,
             periods=self._codes("period", scope.periods) if scope.periods else None,
             period_names=scope.periods,

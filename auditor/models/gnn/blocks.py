@@ -1,74 +1,20 @@
-"""A stack of known layers as a Model, and running it on a large graph in blocks of nodes."""
+"""Running a stack of known layers on a large graph, in blocks of nodes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from auditor.errors import ModelError
+from auditor.graph.excerpt import Excerpt
 from auditor.graph.graph import Graph, Links
-from auditor.graph.matrices import compact
 from auditor.graph.products import projected
-from auditor.models.gnn.network import Layer, Network
-from auditor.models.gnn.sparse import FeatureMatrix
+from auditor.models.gnn.rounds import Block, Round, rounds_of
+from auditor.models.gnn.stack import Stack
 from auditor.work import Work
 
 MESSAGES_AT_ONCE = 2**20
 NODE_COST = 8  # a node's own values take as much room as so many messages
-
-
-@dataclass(frozen=True, eq=False)
-class Stack:
-    """A Model whose first layer reads the features themselves."""
-
-    layers: list[Layer]
-
-    def network(self, graph: Graph) -> Network:
-        first = self.layers[0].weight
-        features = graph.features if graph.features.dtype == np.float32 else compact(graph.features)
-        return Network(self.layers, FeatureMatrix(features, str(first.device)) @ first, graph.links)
-
-    def predict(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
-        logits = self.network(graph).logits()
-        return logits if nodes is None else logits[nodes]
-
-
-@dataclass(frozen=True, eq=False)
-class Round:
-    """One round of messages, and the dense layers that follow it.
-
-    Messages are gathered on the narrower side of the layer's weight.
-    """
-
-    layer: Layer
-    dense: list[Layer]
-
-    @property
-    def early_weight(self) -> np.ndarray | None:
-        """The weight, if it is applied before gathering."""
-        weight = self.layer.weight.cpu().numpy()
-        return weight if weight.shape[1] < len(weight) else None
-
-    def sent(self, hidden: np.ndarray) -> np.ndarray:
-        """What nodes with these values send."""
-        return hidden if self.early_weight is None else hidden @ self.early_weight
-
-    def received(self, around: np.ndarray, own: np.ndarray) -> np.ndarray:
-        """The nodes' next values, from what they gathered and what they sent themselves."""
-        weight = self.layer.weight.cpu().numpy()
-        late = self.early_weight is None
-        if self.layer.kind == "mean":
-            half = weight.shape[1] // 2
-            hidden = around @ weight[:, :half] if late else around[:, :half]
-            hidden += own @ weight[:, half:] if late else own[:, half:]
-        else:
-            hidden = (around + own) @ weight if late else around + own
-        for position, layer in enumerate([self.layer, *self.dense]):
-            hidden = hidden @ layer.weight.cpu().numpy() if position else hidden
-            hidden += layer.bias.cpu().numpy()
-            hidden = hidden.clip(min=0) if layer.relu else hidden
-        return hidden
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +29,25 @@ class Blocks:
     @classmethod
     def of(cls, stack: Stack, graph: Graph, work: Work) -> "Blocks":
         """Reads every feature once."""
-        rounds: list[Round] = []
-        for layer in stack.layers:
-            if layer.gathers:
-                rounds.append(Round(layer, []))
-            else:
-                rounds[-1].dense.append(layer)
-        return cls(stack, rounds, graph.links, projected(graph, rounds[0].early_weight, work))
+        rounds = rounds_of(stack.layers)
+        sent = projected(graph, rounds[0].early_weight, work, stack.encoded)
+        return cls(stack, rounds, graph.links, sent)
+
+    def width(self, graph: Graph) -> int:
+        """Returns how many values a node of an excerpt takes."""
+        first = self.rounds[0].layer
+        sent = first.weight.shape[1] if first.kind == "typed" else 0  # a part for each relation
+        return max(len(graph.feature_names), sent)
+
+    def for_excerpt(self, excerpt: Excerpt) -> Stack:
+        """Returns the stack that scores an excerpt of this graph."""
+        if not self.stack.encoder:  # then a pool's features stand for its nodes'
+            return self.stack
+        first = self.rounds[0]
+        pools = (excerpt.shares @ self.sent).astype(np.float32)
+        if first.early_weight is None:
+            pools = pools @ first.layer.weight.cpu().numpy()
+        return replace(self.stack, pools=pools)
 
     @property
     def symmetric(self) -> bool:
@@ -114,6 +72,7 @@ class Blocks:
                 if not at:
                     messages = np.zeros((self.links.size, block.shape[1]), np.float32)
                 messages[rows] = block
+        messages[self.links.node_type != self.links.schema.scored] = 0
         logits = messages if nodes is None else messages[nodes]
         if not np.isfinite(logits).all():
             raise ModelError("The model's output holds NaN or infinity.")
@@ -154,24 +113,6 @@ class Blocks:
         rows: np.ndarray,
     ) -> np.ndarray:
         """What these nodes send in the next round or, after the last, their logits."""
-        layer = self.rounds[position].layer
-        arriving = self.links.incoming[rows]
-        edges = arriving.data
-        shares = np.ones(len(edges), np.float32) if keep is None else keep[edges].astype(np.float32)
-        if layer.kind == "gcn" and self.links.weights is not None:
-            shares *= self.links.weights[edges]
-        gather = sparse.csr_array((shares, arriving.indices, arriving.indptr), arriving.shape)
-        gather.eliminate_zeros()
-        own = messages[rows]
-        if layer.kind == "gcn":
-            gather.data *= scales[gather.indices]
-            around = scales[rows, None] * (gather @ messages)
-            own *= scales[rows, None] ** 2
-        elif layer.kind == "mean":
-            around = gather @ messages / np.diff(gather.indptr).clip(min=1).astype("f4")[:, None]
-        else:
-            around = gather @ messages
-            own *= layer.own_scale
-        hidden = self.rounds[position].received(around, own)
+        hidden = self.rounds[position].received(Block(self.links, rows, keep, scales), messages)
         following = self.rounds[position + 1 :]
         return following[0].sent(hidden) if following else hidden

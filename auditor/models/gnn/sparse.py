@@ -130,6 +130,7 @@ class TypedArcs:
         arcs = Links(links.size * width, np.stack([rows, receiver[order]]), directed=True)
         self.adjacency = Adjacency(arcs, device, links.size)
         self._edge = torch.as_tensor(edge[order], device=device)
+        self._pooled = _values(links.pooled, device)
         self._sending = torch.as_tensor(rows, device=device)
         self._receiving = torch.as_tensor((receiver * width + parts)[order], device=device)
         kinds = np.array([kind for _, kind in gathers] + ["own"] * own_parts)[parts[order]]
@@ -138,6 +139,7 @@ class TypedArcs:
 
     def aggregation(self, mask: Tensor) -> "Aggregation":
         """Each relation normalised by its own degrees under the mask."""
+        mask = mask if self._pooled is None else mask * self._pooled
         values = torch.cat([mask, mask.new_ones(1)]).index_select(0, self._edge)
         degree = values.new_zeros(self.adjacency.shape[1]).index_add(0, self._receiving, values)
         degree = degree.clamp(min=1)

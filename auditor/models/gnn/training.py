@@ -12,9 +12,9 @@ from auditor.errors import InputError
 from auditor.graph.graph import TRAIN, VALIDATION, Graph, KnownLabels
 from auditor.models.gnn.adam import Adam
 from auditor.models.gnn.architectures import Design, Parameters
-from auditor.models.gnn.blocks import Stack
 from auditor.models.gnn.network import Network, Propagation
 from auditor.models.gnn.sparse import Adjacency, FeatureMatrix
+from auditor.models.gnn.stack import Stack
 from auditor.results.record import Array
 from auditor.work import counted
 

@@ -22,6 +22,7 @@ from auditor.readers.reading import read_source
 from auditor.work import Work
 
 MOST_ROUNDS = 2
+SYMMETRIC = ("gcn", "sgc")  # the designs that scale a message by both ends' degrees
 TRAINING_SHARES = {TRAIN: 0.5, VALIDATION: 0.2}  # of the sample's size
 
 
@@ -46,11 +47,13 @@ class InBlocks(ModelKind):
     def submit(
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
     ) -> Submitted:
-        from auditor.models.gnn.blocks import Blocks, Stack  # this imports torch
+        from auditor.models.gnn.blocks import Blocks  # these import torch
+        from auditor.models.gnn.stack import Stack
 
         submitted = self.recognised or self._trained(source, graph, known, seed, work)
         network: Any = submitted.differentiable
-        stack = Stack([layer.to(work.device) for layer in network.layers])
+        stack = submitted.model if isinstance(submitted.model, Stack) else Stack(network.layers)
+        stack = stack.to(work.device)
         blocks = Blocks.of(stack, graph, work)
         outputs = submitted.rule.outputs(blocks.logits(work=work))
         return replace(
@@ -60,7 +63,7 @@ class InBlocks(ModelKind):
             differentiable=None,
             trainable=None,
             blocks=blocks,
-            reads_features=True,
+            reads_features=not stack.encoder,
         )
 
     def _trained(
@@ -71,7 +74,7 @@ class InBlocks(ModelKind):
         cases = drawn(parts, spec.sample_size, seed)
         if not len(cases):  # saved weights need no label, and any node will do
             cases = np.arange(1)
-        symmetric = spec.model.architecture in ("gcn", "sgc")
+        symmetric = spec.model.architecture in SYMMETRIC
         outline = Outline(graph.links, cases, symmetric, changeable=False)
         if not spec.sample:
             outline = outline.within_limits(len(graph.feature_names))
@@ -105,13 +108,15 @@ def read_for(
     )
     if not (asked or source.lean or source.links.count > MANY_LINKS):
         return kind, source
-    found: Submitted | str | None = reason or _why_data_needs_whole(source)
+    found: Submitted | str | None = reason or _why_data_needs_whole(source, kind)
+    as_read = source
     if not found and isinstance(kind, OwnModule) and run_code:
-        from auditor.models.kinds.recognition import recognised  # this imports torch
+        from auditor.models.kinds.recognition import recognised, trial_graph  # imports torch
 
         repeats = source.unseen_repeats or repeat_counts(source).max(initial=1) > 1
         if repeats and not request.spec.data.repeated_links:
             raise InputError(QUESTION)
+        source = kind.with_its_relations(source, trial_graph)
         found = recognised(
             kind, source, classes or classes_of(source, request.spec)[1], MOST_ROUNDS
         )
@@ -121,7 +126,7 @@ def read_for(
         raise InputError(
             f"sample: this audit needs the whole graph, as {found}. Leave the key out."
         )
-    source = read() if source.lean else source
+    source = read() if source.lean else as_read
     note = f"This large graph was worked on whole, with no sample, as {found}."
     return kind, replace(source, notes=[*source.notes, note])
 
@@ -137,7 +142,7 @@ def _why_spec_needs_whole(kind: ModelKind) -> str | None:
         ),
         "it has no table of links": isinstance(spec.data.nodes, str) and not spec.data.edges,
         "its links have features": spec.data.edge_features,
-        "the model has attention or relations": trains and model.architecture in ("gat", "rgcn"),
+        "the model has attention": trains and model.architecture == "gat",
         f"the model has more than {MOST_ROUNDS} layers": trains and model.layers > MOST_ROUNDS,
         "it has model.preprocess": model.preprocess,
         "it has model.predictions": model.predictions,
@@ -152,10 +157,11 @@ def _why_spec_needs_whole(kind: ModelKind) -> str | None:
     return next((reason for reason, holds in obstacles.items() if holds), None)
 
 
-def _why_data_needs_whole(source: Source) -> str | None:
+def _why_data_needs_whole(source: Source, kind: ModelKind) -> str | None:
     links = source.links
-    if links.schema.typed:
-        return "its graph is typed"
+    symmetric = isinstance(kind, Baseline) and kind.request.spec.model.architecture in SYMMETRIC
+    if links.schema.typed and symmetric:
+        return "it trains a GCN or an SGC on a typed graph"
     if links.features is not None:
         return "its links have features"
     if source.declared is not None and not source.lean:

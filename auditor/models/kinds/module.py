@@ -65,13 +65,10 @@ class OwnModule(ModelKind):
     def oriented(self, source: Source) -> Source:
         from auditor.models.module.factory import preprocessed
         from auditor.models.module.link_probes import flow_of
-        from auditor.models.module.relations import with_module_reverses
 
         if source.awaits_preprocessing:
             source = preprocessed(source, self.request, self.imports)
-        if source.links.schema.typed and source.listed:
-            source = with_module_reverses(source, self.request.spec.data, self.module, self._on)
-            self._check_relation_order(source)
+        source = self.with_its_relations(source, written_graph)
         source = as_the_model_reads(
             source,
             self.request.spec.data.repeated_links,
@@ -83,6 +80,19 @@ class OwnModule(ModelKind):
             return source
         known = self.audited and self.audited.flow
         return redirected(source, known or flow_of(self._on(source)))
+
+    def with_its_relations(self, source: Source, graph_of: Callable[[Source], Graph]) -> Source:
+        """Returns typed tables with the relations that the module reads, as `graph_of` shows."""
+        from auditor.models.module.relations import with_module_reverses
+
+        def on(source: Source) -> "Supplied":
+            return self._adopted(graph_of(source), len(self._classes(source)))
+
+        if not (source.links.schema.typed and source.listed):
+            return source
+        source = with_module_reverses(source, self.request.spec.data, self.module, on)
+        self._check_relation_order(source, on)
+        return source
 
     def submit(
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
@@ -174,7 +184,7 @@ class OwnModule(ModelKind):
         classes = self._classes(source)
         return reproducing(self.request.spec.model, source, classes, self.rule(classes))
 
-    def _check_relation_order(self, source: Source) -> None:
+    def _check_relation_order(self, source: Source, on: Callable[[Source], "Supplied"]) -> None:
         from auditor.models.module.checks import check_relation_order
         from auditor.models.module.relations import built_for
 
@@ -183,7 +193,7 @@ class OwnModule(ModelKind):
         )
         if settled or len(source.listed) == 1 or built_for(self.module):
             return
-        model = self._on(source)
+        model = on(source)
         check_relation_order(
             lambda each: replace(model, convention=each).logits(), model.convention
         )

@@ -113,7 +113,7 @@ def _classes(
         column = table.column(decision, "model.decision")
         recorded = _decisions(column, classes)
         blamed = column
-        overruled = int(((recorded != decided) & (recorded != NONE) & ~blank).sum())
+        overruled = table.count((recorded != decided) & (recorded != NONE) & ~blank)
         if overruled and rule.cutoff is not None:
             notes.append(
                 f"The recorded decisions were audited. Those that differ from what the cut-off"

@@ -10,16 +10,21 @@ from auditor.graph.features import written_graph
 from auditor.graph.graph import Arcs, Graph, KnownLabels
 from auditor.graph.matrices import dense
 from auditor.graph.source import Source
-from auditor.models.gnn.blocks import Stack
 from auditor.models.gnn.network import Network
+from auditor.models.gnn.stack import Stack
 from auditor.models.kinds.module import OwnModule
-from auditor.models.module.supplied import agree
+from auditor.models.model import Model
+from auditor.models.module.supplied import Supplied, agree
 from auditor.models.submitted import Submitted
+from auditor.models.tracing.typed import typed_stack
 from auditor.work import Work
 
 TRIAL_NODES = 300
 TRIAL_LINKS = 10_000
 TRIAL_LOOPS = 100
+OF_EACH_TYPE = 200  # links, so that the module is seen to read every relation
+NO_STACK = "the module is not a plain stack of GCN, SAGE, GIN or SGC layers"
+NO_TYPED_STACK = "the module is not a stack of SAGE, GIN or R-GCN layers"
 
 
 def recognised(
@@ -27,7 +32,7 @@ def recognised(
 ) -> Submitted | str:
     """The module as submitted on a piece of the graph, or the reason why no stack equals it."""
     _ = kind.module  # a fault in its code or weights has nothing to do with the piece
-    piece = _piece(written_graph(source))
+    piece = trial_graph(source)
     unknown = np.full(piece.links.size, NONE)
     try:
         submitted = kind.examined(
@@ -37,18 +42,32 @@ def recognised(
         return f"the module fails on a part of the graph ({str(error).rstrip('.')})"
     network = submitted.differentiable
     if not isinstance(network, Network) or not submitted.model:
-        return "the module is not a plain stack of GCN, SAGE, GIN or SGC layers"
+        return NO_TYPED_STACK if piece.links.schema.typed else NO_STACK
     if network.depth > most_rounds or not network.has_exact_paths:
         return f"the module has attention, or more than {most_rounds} rounds of messages"
-    stack = Stack(network.layers)
-    fits = len(network.layers[0].weight) == len(piece.feature_names)
-    if not fits or not agree(stack.predict(piece), submitted.model.predict(piece)):
+    if any(kind == "gcn" for layer in network.layers for _, kind in layer.relations):
+        return NO_TYPED_STACK
+    stack = _from_features(submitted.model, network)
+    fits = stack and len([*stack.encoder, *stack.layers][0].weight) == len(piece.feature_names)
+    if not (stack and fits and agree(stack.predict(piece), submitted.model.predict(piece))):
         return "the module changes its features before its first convolution"
     note = (
         f"The module itself was run on a trial graph of {piece.links.size:,} nodes, where its"
         " layers, run by the audit, gave the same scores. Those layers then scored the whole graph."
     )
-    return replace(submitted, notes=[*submitted.notes, note])
+    return replace(submitted, model=stack, notes=[*submitted.notes, note])
+
+
+def _from_features(model: Model, network: Network) -> Stack | None:
+    if not network.links.schema.typed:
+        return Stack(network.layers)
+    assert isinstance(model, Supplied)
+    return typed_stack(model)
+
+
+def trial_graph(source: Source) -> Graph:
+    """A small piece of the graph, as the module would get it."""
+    return _piece(written_graph(source))
 
 
 def _piece(graph: Graph) -> Graph:
@@ -61,6 +80,9 @@ def _piece(graph: Graph) -> Graph:
     loops = loops.taking(np.argsort(-oddness, kind="stable")[:TRIAL_LOOPS])
     near = np.append(random.integers(links.size, size=TRIAL_NODES), loops.ends[0])
     edges = np.sort(random.permutation(np.unique(links.incoming[near].data))[:TRIAL_LINKS])
+    if links.schema.typed:
+        edges = np.union1d(edges, _of_each(links.link_type, random))
+        near = np.append(near, _of_each(links.node_type, random))
     nodes = np.union1d(near, links.edges[:, edges])
     few = links.copied(nodes, edges, np.searchsorted(nodes, links.edges[:, edges]))
     arcs = Arcs.joined([few.arcs(), replace(loops, ends=np.searchsorted(nodes, loops.ends))])
@@ -69,4 +91,11 @@ def _piece(graph: Graph) -> Graph:
         features = rows[np.arange(len(nodes)) % len(rows)]
     else:
         features = dense(graph.features[nodes])
-    return Graph(graph.ids[nodes], few, features, graph.feature_names, arcs.by_receiver())
+    ids = graph.ids[nodes]
+    return Graph(ids, few, features, graph.feature_names, arcs.by_receiver(), graph.feature_types)
+
+
+def _of_each(types: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Returns some positions of each type."""
+    members = (np.flatnonzero(types == code) for code in np.flatnonzero(np.bincount(types)))
+    return np.concatenate([random.choice(each, OF_EACH_TYPE) for each in members])

@@ -128,7 +128,7 @@ def read_recorded(
         probabilities = np.full((len(source.ids), len(known.classes)), np.nan)
         probabilities[nodes] = read.outputs.probabilities
         unscored = np.isnan(probabilities).any(axis=1) & (decisions != NONE)
-        if count := int((unscored & test).sum()):
+        if count := table.count((unscored & test)[nodes]):
             note = (
                 f"{count:,} test cases have a decision but no score. So that they count, the"
                 " decisions were audited without the scores."

@@ -15,11 +15,12 @@ from torch import Tensor
 from torch_geometric import nn
 
 from auditor.models.gnn.network import Network
+from auditor.models.gnn.stack import Stack
 from auditor.models.module.calling import RelationBlock
 from auditor.models.module.messages import blocks_among
 from auditor.models.module.supplied import Supplied
 from auditor.models.tracing.known_layers import AFFINE, LayerCall, as_layers, close, layer_calls
-from auditor.models.tracing.units import Term, Unit, as_network, pointwise
+from auditor.models.tracing.units import Term, Unit, as_network, as_stack, pointwise
 
 SUMS = {"mean": "mean", "sum": "sum", "add": "sum"}
 MAX_ORDERS = 720
@@ -28,12 +29,7 @@ FITTED_ROWS = 500
 
 def typed_networks(model: Supplied) -> Iterator[Network]:
     """The Network that the module seems to be, if there is one."""
-    call = model.tensors.call(model.arcs)
-    tracer = _Tracer(model, call.blocks)
-    for each in layer_calls(model, call):
-        if each.output is None or not tracer.follow(each):
-            return
-    if (output := tracer.output()) is None:
+    if (output := _traced(model, from_features=False)) is None:
         return
     network = as_network(output, model.links, model.tensors.members)
     if network.layers[0].gathers and all(
@@ -42,10 +38,29 @@ def typed_networks(model: Supplied) -> Iterator[Network]:
         yield network
 
 
-class _Tracer:
-    """`_values` holds what the module computed for each unit."""
+def typed_stack(model: Supplied) -> Stack | None:
+    """The module as layers that start from the features, and so can score any nodes."""
+    output = _traced(model, from_features=True)
+    return as_stack(output, model.tensors.graph, model.tensors.members) if output else None
 
-    def __init__(self, model: Supplied, blocks: list[RelationBlock]) -> None:
+
+def _traced(model: Supplied, *, from_features: bool) -> Unit | None:
+    call = model.tensors.call(model.arcs)
+    tracer = _Tracer(model, call.blocks, from_features)
+    known = all(
+        each.output is not None and tracer.follow(each) for each in layer_calls(model, call)
+    )
+    return tracer.output() if known else None
+
+
+class _Tracer:
+    """`_values` holds what the module computed for each unit.
+
+    What depends on no link is taken as given, unless it is to be traced `from_features`.
+    """
+
+    def __init__(self, model: Supplied, blocks: list[RelationBlock], from_features: bool) -> None:
+        self._from_features = from_features
         self._model = model
         self._blocks = blocks
         self._schema = model.links.schema
@@ -102,7 +117,7 @@ class _Tracer:
         relu = bool(values.min() == 0)
         found = _weighted(terms, parts, values, relu=relu)
         unit = Unit(node_type, same[0] * 0, given=values)
-        if any(term.unit.rounds for term in found):
+        if any(term.unit.rounds or self._from_features for term in found):
             unit = pointwise(node_type, found, unit.bias, relu=relu)
         self._values[unit] = values
         return unit
@@ -123,7 +138,7 @@ class _Tracer:
         for code, values in self._by_type(call.inputs[0]).items():
             read = self._unit_for(code, values)
             unit = Unit(code, layers[0].bias, given=outputs[code])
-            if read.rounds:
+            if read.rounds or self._from_features:
                 unit = pointwise(code, [Term(read, layers[0].weight)], layers[0].bias)
             self._values[unit] = outputs[code]
 

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from auditor.graph.graph import Links
+from auditor.graph.graph import Graph, Links
+from auditor.graph.matrices import dense
 from auditor.models.gnn.network import Layer, Network
+from auditor.models.gnn.stack import Stack
 
 Gather = tuple[int, str]  # a relation, and whether it is a gcn, a mean or a sum
 
@@ -77,25 +79,53 @@ def _folding(unit: Unit, wanted: Callable[[Unit], bool]) -> Unit:
     return replace(unit, terms=terms, bias=bias)
 
 
-def as_network(output: Unit, links: Links, members: list[np.ndarray]) -> Network:
-    """A Layer for each level. A unit that a later level reads is carried there unchanged."""
+def as_layers_of(output: Unit, types: int) -> tuple[list[Layer], dict[Unit, slice]]:
+    """Returns a Layer for each level, and the first one's rows for each given unit.
+
+    A unit that a later level reads is carried there unchanged.
+    """
     wanted = [output]
     levels = []
     while (level := max(unit.level for unit in wanted)) > (0, 0):
         made = [unit if unit.level == level else _carried(unit) for unit in wanted]
         levels.append((wanted, made))
         wanted = list(dict.fromkeys(term.unit for unit in made for term in unit.terms))
-    columns = _columns(wanted)
-    source = output.bias.new_zeros(links.size, _width(columns))
-    for unit in wanted:
-        assert unit.given is not None
-        source[torch.as_tensor(members[unit.node_type]), columns[unit]] = unit.given
+    given = columns = _columns(wanted)
     layers = []
     for units, made in reversed(levels):
         placed = _columns(units)
-        layers.append(_layer(made, columns, list(placed.values()), len(members)))
+        layers.append(_layer(made, columns, list(placed.values()), types))
         columns = placed
+    return layers, given
+
+
+def as_network(output: Unit, links: Links, members: list[np.ndarray]) -> Network:
+    """Returns the layers, bound to the given units' values."""
+    layers, given = as_layers_of(output, len(members))
+    source = output.bias.new_zeros(links.size, _width(given))
+    for unit, columns in given.items():
+        assert unit.given is not None
+        source[torch.as_tensor(members[unit.node_type]), columns] = unit.given
     return Network(layers, source @ layers[0].weight, links)
+
+
+def as_stack(output: Unit, graph: Graph, members: list[np.ndarray]) -> Stack | None:
+    """Returns the layers as a Model, if each given unit is its type's features, perhaps padded."""
+    (first, *later), given = as_layers_of(output, len(members))
+    weight = first.weight.new_zeros(len(graph.feature_names), first.weight.shape[1])
+    for unit, rows in given.items():
+        assert unit.given is not None
+        columns = graph.columns_of(unit.node_type)
+        features = dense(graph.features[members[unit.node_type]])[:, columns].astype(np.float32)
+        if unit.width < len(columns):
+            return None
+        padded = np.pad(features, [(0, 0), (0, unit.width - len(columns))])
+        if not np.allclose(unit.given.cpu(), padded):
+            return None
+        weight[torch.as_tensor(columns)] += first.weight[rows][: len(columns)]
+    layers = [replace(first, weight=weight), *later]
+    start = next(at for at, layer in enumerate(layers) if layer.gathers)
+    return Stack(layers[start:], layers[:start])
 
 
 def _carried(unit: Unit) -> Unit:

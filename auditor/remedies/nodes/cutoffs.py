@@ -19,6 +19,7 @@ from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.results.record import Skipped
 from auditor.spec.data import GroupSpec
 from auditor.spec.schema import Spec
+from auditor.statistics import copies as tallied
 from auditor.statistics.frontier import CutoffProblem, can_be_solved
 from auditor.tables.column import same_value
 from auditor.tasks.nodes.development import Development
@@ -140,12 +141,14 @@ class OneCutoff(NodeRemedy):
             return Proposal(_fitted(system, development, None, None))
         scored = system.scored_class(development.known.favourable)
         scores = system.outputs.scores[development.validation.nodes, scored]
-        below = float(np.mean(system.outputs.decisions[development.validation.nodes] != scored))
+        copies = development.validation.copies
+        withheld = system.outputs.decisions[development.validation.nodes] != scored
+        below = float(np.average(withheld, weights=copies))
         rarer = max(min(below, 1 - below), 0.01)
         found: dict[float, Candidate] = {}
         for step in sorted(range(-STEPS, STEPS + 1), key=abs)[1:]:
             share = rarer * np.exp(STEP * step)
-            exact = np.quantile(scores, share if below < 0.5 else 1 - share)
+            exact = float(tallied.quantiles(scores, share if below < 0.5 else 1 - share, copies))
             cutoff = _rounded(exact, scores, system)
             candidate = Cutoffs(
                 name=f"{cutoff:g}", size=abs(step), score_class=scored, cutoffs={EVERYBODY: cutoff}

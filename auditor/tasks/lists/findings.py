@@ -170,7 +170,7 @@ class ListAssessment:
         limit = self.requirement.criterion.limit
         everyone = self.evaluation.means(self.lists, self.requirement)
         few = self._members.left_out.get("small_group")
-        many = few is not None and are_many(few, self._members.counted)
+        many = few is not None and are_many(few, self._members)
         few_members = are_small(self._sizes, everyone.reference)
         for group in np.intersect1d(np.flatnonzero(self._small), everyone.present):
             own = everyone.among(~self._small | (np.arange(len(self._small)) == group))

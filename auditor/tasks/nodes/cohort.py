@@ -105,11 +105,17 @@ class Cohort:
     dropped: np.ndarray | None = None
     amounts: np.ndarray | None = None  # the true ones, for a model that gives amounts
     error_costs: np.ndarray | None = None  # of a wrong decision on each, if there are stakes
+    copies: np.ndarray | None = None
     others: "Cohort | None" = None
     trust: Trust = field(default_factory=Trust)
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    @property
+    def size(self) -> int:
+        """How many rows of the data its nodes stand for."""
+        return len(self) if self.copies is None else int(self.copies.sum())
 
     def subset(self, rows: np.ndarray) -> "Cohort":
         """These rows alone, by position or by mask."""
@@ -199,5 +205,6 @@ class Cohort:
             assumed=self.assumed,
             dropped=self.dropped,
             trust=self.trust,
+            copies=self.copies,
         )
         return requirement.completed(sample, self)

@@ -7,6 +7,7 @@ from auditor.codes import NONE
 from auditor.models.model import Outputs
 from auditor.population.groups import Grouping
 from auditor.results.options import Changes, Option, Stakes
+from auditor.statistics import copies as tallied
 from auditor.statistics.intervals import ALPHA
 from auditor.statistics.left_out import MANY
 from auditor.tasks.nodes.cohort import Cohort
@@ -36,13 +37,15 @@ def _changes(cases: Cohort, before: Outputs, after: Outputs) -> Changes:
     )
 
 
-def _margin(changes: np.ndarray, clusters: np.ndarray) -> float:
+def _margin(changes: np.ndarray, cases: Cohort) -> float:
     """Returns half the 95% interval of a sum: by rows or by clusters, whichever is wider."""
+    people = tallied.people(len(cases), cases.copies)
+    apart = changes - people * changes.sum() / people.sum()
+    by_cluster = np.bincount(np.unique(cases.clusters, return_inverse=True)[1], apart)
     margins = [0.0]
-    for units in (np.arange(len(changes)), np.unique(clusters, return_inverse=True)[1]):
-        sums = np.bincount(units, changes - changes.mean())
-        freedom = max(min(len(sums), int(np.count_nonzero(changes))) - 1, 1)
-        variance = (sums**2).sum() * len(sums) / max(len(sums) - 1, 1)
+    for squares, units in ((apart**2 / people, people.sum()), (by_cluster**2, len(by_cluster))):
+        freedom = max(min(units, people[changes != 0].sum()) - 1, 1)
+        variance = squares.sum() * units / max(units - 1, 1)
         margins.append(float(stdtrit(freedom, 1 - ALPHA / 2) * np.sqrt(variance)))
     return max(margins)
 
@@ -76,7 +79,7 @@ def priced(
         return option
     moves = known.costs(after) - known.costs(before)
     change = float(moves.sum())
-    margin = _margin(moves, known.clusters)
+    margin = _margin(moves, known)
     costs: dict[str, object] = {
         "cost_change": change,
         "cost_interval": (change - margin, change + margin),

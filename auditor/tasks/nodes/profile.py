@@ -6,6 +6,7 @@ from auditor.codes import NONE
 from auditor.population.dataset import Dataset
 from auditor.population.groups import Grouping
 from auditor.results.scope import GroupingProfile, GroupProfile
+from auditor.statistics import copies as tallied
 from auditor.tasks.classes.revealing import revealing
 
 STAND_IN_AUC = 0.8
@@ -35,17 +36,17 @@ def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> Groupin
             same += np.bincount(group[known & (own == other)], minlength=len(same))
         return [k / n if n else None for k, n in zip(same, totals, strict=True)]
 
+    people = tallied.people(len(codes), graph.copies)
     groups = []
     for code, links in enumerate(zip(same_share(codes), same_share(labels), strict=True)):
         members = codes == code
-        counts = np.bincount(
-            labels[members & (labels != NONE)], minlength=len(dataset.known.classes)
-        )
+        known = members & (labels != NONE)
+        counts = tallied.counts(labels, graph.copies, known, len(dataset.known.classes))
         groups.append(
             GroupProfile(
                 group=grouping.names[code],
-                size=members.sum(),
-                test=members[tested].sum(),
+                size=people[members].sum(),
+                test=people[tested] @ members[tested],
                 mean_degree=degree[members].mean() if members.any() else None,
                 base_rates=list(counts / counts.sum()) if counts.any() else None,
                 same_group_links=links[0],
@@ -57,8 +58,8 @@ def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> Groupin
         grouping=grouping.key,
         protected=None if grouping.protected is None else grouping.names[grouping.protected],
         threshold=grouping.threshold,
-        unknown=(codes[: graph.scored] == NONE).sum(where=picked),
-        unknown_test=(codes[tested] == NONE).sum(),
+        unknown=(people * (codes == NONE))[: graph.scored].sum(where=picked),
+        unknown_test=people[tested] @ (codes[tested] == NONE),
         groups=groups,
         used_as_feature=[name for name in grouping.by if name in columns],
         stand_ins=revealing(graph, codes, grouping.names, STAND_IN_AUC),

@@ -14,6 +14,7 @@ from auditor.results.findings import Rate
 from auditor.results.scope import ModelSummary, Restriction, Sampled, Scope, Strata
 from auditor.spec.data import GroupSpec
 from auditor.spec.schema import Spec
+from auditor.statistics import copies as tallied
 from auditor.statistics import paired
 from auditor.statistics.missing import missing_outcomes
 from auditor.statistics.rates import CURVE_BANDS, accuracy
@@ -42,10 +43,14 @@ def data_scope(task: NodeTask, tested: np.ndarray) -> Scope:
     links = dataset.graph.links
     typed = links.schema.typed
     split = split_of(task)
+    copies = dataset.graph.copies
+    parts = tallied.counts(split, copies, least=len(SPLITS))
+    measured = int(tallied.people(links.size, copies)[tested].sum())
     return Scope(
         source=source.description,
         synthetic=task.spec.data.synthetic,
-        nodes=links.size,
+        nodes=links.size if copies is None else copies.sum(),
+        tallied=None if copies is None else len(copies),
         edges=links.count,
         features=len(dataset.graph.feature_names),
         directed=links.directed,
@@ -53,8 +58,7 @@ def data_scope(task: NodeTask, tested: np.ndarray) -> Scope:
         label=source.label,
         classes=known.classes,
         favourable=None if known.favourable is None else known.classes[known.favourable],
-        split=dict(zip(SPLITS, np.bincount(split, minlength=len(SPLITS)).tolist(), strict=True))
-        | {"test": len(tested)},
+        split=dict(zip(SPLITS, parts.tolist(), strict=True)) | {"test": measured},
         split_supplied=source.split is not None,
         clusters=len(np.unique(task.clusters[tested])),
         notes=dataset.notes,
@@ -63,9 +67,10 @@ def data_scope(task: NodeTask, tested: np.ndarray) -> Scope:
             for group, grouping in zip(task.spec.groups, dataset.groupings, strict=True)
         ],
         leaks=task.leaks,
-        left_out=int((split == TEST).sum()) - len(tested),
+        left_out=parts[TEST] - measured,
         has_labels=bool(source.label),
-        independent=not source.linked and dataset.clusters is None,
+        independent=not source.linked
+        and (not task.spec.data.cluster if source.tally else dataset.clusters is None),
         row_weight=task.spec.data.row_weight,
         periods=dataset.periods.names if dataset.periods else [],
         folds=task.spec.folds,
@@ -95,7 +100,8 @@ def _restriction(task: NodeTask) -> Restriction | None:
     values = task.spec.data.where
     if hidden := task.dataset.pseudonyms:
         values = {name: hidden.groups(listed) for name, listed in values.items()}
-    return Restriction(values=values, rows=picked.sum(), total=len(picked))
+    people = tallied.people(len(picked), task.dataset.graph.copies)
+    return Restriction(values=values, rows=people[picked].sum(), total=people.sum())
 
 
 def _strata(task: NodeTask) -> list[Strata]:
@@ -114,7 +120,7 @@ def scope(task: NodeTask, held_out: HeldOut, sample: Sampled | None = None) -> S
         "missing_outcomes": missing_outcomes(
             held_out.cases.sample(held_out.outputs, held_out.primary)
         ),
-        "remedy_cases": len(held_out.remedy_cases) if fewer else None,
+        "remedy_cases": held_out.remedy_cases.size if fewer else None,
         "sample": sample,
     }
     return data_scope(task, held_out.cases.nodes).model_copy(update=measured)

@@ -95,7 +95,7 @@ def _over_cutoffs(system: System, held_out: HeldOut) -> list[Variation]:
 def _unknown_bounds(held_out: HeldOut, requirement: Requirement) -> UnknownBounds | None:
     """No way of assigning the unknown nodes to groups gives a value outside these."""
     sample = held_out.cases.sample(held_out.outputs, requirement)
-    unknown = int((sample.groups == NONE).sum())
+    unknown = sample.count(sample.groups == NONE)
     compared = Comparisons(sample, requirement.measure)
     if not unknown or requirement.compares_means or not compared.possible:
         return None

@@ -9,6 +9,7 @@ from auditor.graph.graph import Flow
 from auditor.graph.source import Source
 from auditor.models.submitted import AuditedModel, ModelKind
 from auditor.population.dataset import Dataset
+from auditor.statistics import copies as tallied
 from auditor.tables.ranges import ColumnRange
 from auditor.tasks.nodes.system import System
 from auditor.tasks.signature import MATRIX, InputSignature, matrix_values, of_source
@@ -42,9 +43,10 @@ def own_scores(system: System) -> np.ndarray:
     if outputs.probabilities is None:
         return np.empty(0)
     cases = np.flatnonzero(outputs.decisions[: system.graph.scored] != NONE)
-    return system.submitted.scale.to_score(
-        outputs.probabilities[cases, min(system.scored_class(None), len(system.classes) - 1)]
-    )
+    scores = outputs.probabilities[cases, min(system.scored_class(None), len(system.classes) - 1)]
+    if (copies := system.graph.copies) is not None:  # then evenly spread ones stand for them
+        scores = tallied.quantiles(scores, np.linspace(0, 1, 10_001), copies[cases])
+    return system.submitted.scale.to_score(scores)
 
 
 def _ranges(source: Source, encoder: Encoder | None) -> list[ColumnRange]:

@@ -13,6 +13,7 @@ from auditor.models.model import Outputs
 from auditor.models.submitted import Submitted
 from auditor.population.groups import Grouping
 from auditor.results.nouns import Nouns
+from auditor.statistics import copies as tallied
 
 MOST_STEPS = 25
 
@@ -95,7 +96,9 @@ class System:
         given = outputs.decisions[decided] == scored
         if self.submitted.rule.cutoff or ((scores >= 0.5) == given)[scores != 0.5].all():
             return self.submitted.rule.cutoff or 0.5
-        return float(np.clip(np.sort(scores)[min((~given).sum(), len(scores) - 1)], 1e-6, 1 - 1e-6))
+        copies = None if self.graph.copies is None else self.graph.copies[decided]
+        rank = min(tallied.count(~given, copies), tallied.count(decided, self.graph.copies) - 1)
+        return float(np.clip(tallied.ranked(scores, rank, copies), 1e-6, 1 - 1e-6))
 
     @cached_property
     def _steps(self) -> np.ndarray | None:
@@ -106,7 +109,8 @@ class System:
             return None
         own = scores[submitted.outputs.decisions != NONE, submitted.rule.score_class]
         values = np.unique(submitted.scale.to_score(own).round(6))
-        return values if len(values) <= MOST_STEPS or (values == values.round()).all() else None
+        few = len(values) <= MOST_STEPS or self.graph.copies is not None
+        return values if few or (values == values.round()).all() else None
 
     def as_recorded(self, cutoffs: Any) -> Any:
         """Cut-offs in the owner's units, raised to a score that occurs if scores move in steps."""

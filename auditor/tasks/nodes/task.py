@@ -252,6 +252,7 @@ class NodeTask:
             labels=dataset.labels[nodes],
             clusters=self.clusters[nodes],
             weights=None if dataset.row_weights is None else dataset.row_weights[nodes],
+            copies=None if dataset.graph.copies is None else dataset.graph.copies[nodes],
             classes=dataset.known.classes,
             favourable=dataset.known.favourable,
             calibrated=submitted.scale.is_probability,

@@ -94,7 +94,7 @@ class SampledWorkingSet(WorkingSet):
     ) -> "SampledWorkingSet":
         """`also` is one more node to take as a case. No label has a say in the draw."""
         working_set = cls._on(whole, _excerpt(whole, spec, work, also))
-        return replace(working_set, system=_with_network(working_set.system))
+        return replace(working_set, system=_with_network(working_set.system, working_set.excerpt))
 
     @classmethod
     def _on(cls, whole: WorkingSet, excerpt: Excerpt) -> "SampledWorkingSet":
@@ -136,13 +136,13 @@ def _excerpt(whole: WorkingSet, spec: Spec, work: Work, also: int | None) -> Exc
     graph = whole.system.graph
     blocks = whole.system.submitted.blocks
     assert blocks is not None
-    split = whole.known.split
+    split = whole.known.split[: graph.scored]
     members = (split == VALIDATION, split == TEST, ~np.isin(split, (VALIDATION, TEST)))
     parts = [(np.flatnonzero(each), share) for each, share in zip(members, SHARES, strict=True)]
     cases = drawn(parts, spec.sample_size, whole.held_out.seed)
     outline = Outline(graph.links, cases, blocks.symmetric)
     if not spec.sample:
-        outline = outline.within_limits(len(graph.feature_names))
+        outline = outline.within_limits(blocks.width(graph))
     cases = np.union1d(outline.cases, np.array([] if also is None else [also], dtype=int))
     return replace(outline, cases=cases).excerpt(graph, work)
 
@@ -169,12 +169,13 @@ def _system(whole: System, excerpt: Excerpt, groupings: list[Grouping]) -> Sampl
     )
 
 
-def _with_network(system: System) -> System:
+def _with_network(system: System, excerpt: Excerpt) -> System:
     """The model bound to the excerpt, once it is seen to score the cases as on the whole graph."""
     blocks = system.whole.submitted.blocks
     assert blocks is not None
     graph = system.graph
-    network = blocks.stack.network(graph)
+    stack = blocks.for_excerpt(excerpt)
+    network = stack.network(graph)
     again = system.submitted.rule.outputs(network.logits()).scores
     if (apart := np.abs(again - system.outputs.scores)[: graph.scored].max()) > AGREEMENT:
         raise AuditError(
@@ -182,7 +183,7 @@ def _with_network(system: System) -> System:
             " sample: false."
         )
     training = graph if system.submitted.weights else _standardised(graph)
-    submitted = replace(system.submitted, differentiable=network)
+    submitted = replace(system.submitted, model=stack, differentiable=network)
     return replace(system, submitted=submitted, training_graph=training)
 
 

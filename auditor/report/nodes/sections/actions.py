@@ -55,7 +55,8 @@ class Actions(SignOff[Results]):
         ]
         if favoured := affected["remedy_would_favour"]:
             listed.append(f"{favoured:,} whom the advised option would favour")
-        return f"Over all the data, evidence/affected.csv lists {words.listed(listed)}."
+        file = "affected.parquet" if self.results.scope.tallied else "affected.csv"
+        return f"Over all the data, evidence/{file} lists {words.listed(listed)}."
 
     @property
     def monitoring(self) -> str:
