@@ -50,7 +50,8 @@ def estimate_in_blocks(graph: Graph, classes: int, spec: Spec) -> float:
     sent = 4 * min(len(graph.feature_names), 2 * spec.model.hidden)
     excerpt = 15_000 * spec.sample * graph.links.count / graph.links.size if spec.sample else GIB
     nodes = graph.links.size * (250 + sent + 60 * classes)
-    return GIB + excerpt + 2 * held + 50 * graph.links.count + nodes
+    link = 350 if graph.links.schema.typed else 50  # typed tables are kept as they were read
+    return GIB + excerpt + 2 * held + link * graph.links.count + nodes
 
 
 def estimate_for_findings(groups: int, strata: int) -> float:

@@ -226,7 +226,7 @@ class Spec(SpecSection):
     sample: Annotated[Literal[False] | int | None, BeforeValidator(_sample_size)] = key(
         None,
         "How many random cases masks, causes and explanations work on, or `false` for all."
-        " Default: all, or up to 10,000 on a large graph.",
+        " Default: all, or up to 10,000 on a large graph. `false` also reads a long log whole.",
     )
     report: ReportSpec = ReportSpec()
     seed: Seed = key(0, "Fixes the split, the training and every random draw.")

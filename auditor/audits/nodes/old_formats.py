@@ -61,7 +61,7 @@ class OldNodeFormats(OldFormats):
 
     def audited_spec(self, results: Results) -> dict[str, Any]:
         spec = super().audited_spec(results)
-        if results.format_version == 1:  # that release took no samples
+        if not results.scope.sample:  # today's audit might sample or tally the same data
             spec["sample"] = False
         spec["about"] = spec.get("about", {}) | {"attested": ["outcomes"]}
         favourable = results.scope.favourable
