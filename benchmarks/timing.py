@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -17,7 +16,7 @@ import yaml
 
 from benchmarks.setup import ROOT
 
-LOOK_EVERY = 0.25  # seconds
+LOOK_EVERY = 0.2  # seconds
 KILL_AFTER = 3  # seconds of a worker's tasks
 
 
@@ -33,22 +32,12 @@ def started(package: Path, *arguments: Any) -> subprocess.Popen:
     return subprocess.Popen(command, cwd=package, stdout=subprocess.DEVNULL)
 
 
-def timed(package: Path, *arguments: Any) -> Timed:
-    start = time.perf_counter()
-    with started(package, *arguments) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return Timed(time.perf_counter() - start, usage.ru_maxrss / 2**20)
-
-
 def whole_audit(spec: dict[str, Any], file: Path, package: Path = ROOT) -> Timed:
     """`audit run` to a PDF without the cache, on the spec saved as `file`."""
     file.write_text(yaml.safe_dump(spec))
     out = file.with_name(f"{file.stem}-audit")
     shutil.rmtree(out, ignore_errors=True)
-    measured = timed(package, "run", file, "--no-cache", "--trust-code")
-    assert (out / "report.pdf").exists()
-    return measured
+    return watched(file, "--trust-code", package=package)
 
 
 @dataclass(frozen=True)
@@ -60,13 +49,16 @@ class Watched(Timed):
     killed: int
 
 
-def watched(spec: Path, *options: Any) -> Watched:
-    """`audit run` to a PDF without the cache. One busy Ray worker of it, if any, is killed."""
+def watched(spec: Path, *options: Any, package: Path = ROOT) -> Watched:
+    """`audit run` to a PDF without the cache. One busy Ray worker of it, if any, is killed.
+
+    Peaks are read while it runs, as the one that `wait` reports counts this process's own too.
+    """
     peaks: dict[int, float] = {}
     busy: collections.Counter[int] = collections.Counter()
     killed = 0
     start = time.perf_counter()
-    with started(ROOT, "run", spec, "--no-cache", *options) as audit:
+    with started(package, "run", spec, "--no-cache", *options) as audit:
         while audit.poll() is None:
             with contextlib.suppress(psutil.Error, OSError, IndexError):
                 driver = psutil.Process(audit.pid)

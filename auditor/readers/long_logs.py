@@ -219,7 +219,7 @@ def _note(tally: Tally) -> str:
     )
     if steps := tally.coarsening.steps.get(tally.score or ""):
         note += (
-            f" Scores were rounded down to {len(steps.edges)} steps, so AUC, calibration and mean"
-            " scores are approximate, and only those steps were tried as cut-offs."
+            f" Scores were rounded down to {len(steps.edges)} steps, so every measure of"
+            " scores, such as AUC, is approximate, and no other cut-off could be tried."
         )
     return note

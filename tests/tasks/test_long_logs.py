@@ -1,5 +1,6 @@
 """A long log is audited as a tally, which must say what its rows would."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -176,3 +177,20 @@ def test_what_cannot_be_tallied_is_read_whole_or_refused(run, monkeypatch):
     monkeypatch.setattr(long_logs, "MOST_LINES", 3000)
     with pytest.raises(auditor.InputError, match="too many kinds of row"):
         run(log_rows(), groups=[{"by": "age"}])
+
+
+def test_a_tallys_rounded_scores_are_not_taken_for_drift(run, tmp_path):
+    rows = log_rows()
+    run(rows, remedies=False)
+    rows.assign(made=rows["made"] + pd.DateOffset(years=1)).to_parquet(tmp_path / "log.parquet")
+    audit(
+        "monitor",
+        tmp_path / "spec-audit",
+        tmp_path / "spec.yaml",
+        "--out",
+        tmp_path / "since",
+        "--no-pdf",
+    )
+    periods = json.loads((tmp_path / "since/monitor.json").read_bytes())["drift"]
+    assert [(each["mean_score"], each["drifted"]) for each in periods] == [(None, False)] * 4
+    assert periods[0]["cases"] == SIZE

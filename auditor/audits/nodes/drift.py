@@ -33,7 +33,8 @@ def drift_since(
     found: list[PeriodDrift] = []
     for name, cases in periods.items():
         now = cases.sample(system.outputs, requirement)
-        if (now.probabilities is None) != (then.probabilities is None):
+        # A tally's scores are rounded down, which would look like drift.
+        if results.scope.tallied or (now.probabilities is None) != (then.probabilities is None):
             now, then = (replace(each, probabilities=None) for each in (now, then))
         profiles = trend({AUDIT: then, name: now}, requirement.signed_gap, None).periods
         usual = sum(g.size * (g.mean_degree or 0) for g in groups) / max(

@@ -29,9 +29,13 @@ def over_time(audits: dict[str, tuple[Path, Results, int]]) -> tuple[Trend, list
         if results.format_version < FORMAT_VERSION:
             held_out = as_read_today(results, held_out)
         read[period] = held_out, at
-    return trend_over(
-        read, results.findings[at], lambda period, sample: _in_own_units(sample, audits[period][1])
-    )
+
+    def comparable(period: str, sample: Sample) -> Sample:
+        if any(each.scope.tallied for _, each, _ in audits.values()):  # each has its own steps
+            return replace(sample, probabilities=None)
+        return _in_own_units(sample, audits[period][1])
+
+    return trend_over(read, results.findings[at], comparable)
 
 
 def trend_over(

@@ -146,7 +146,8 @@ class FindingText(FindingName[Results]):
         outcome = "" if pair.label is None else f" for {words.quoted(pair.label)}"
         return (
             f"a rate{outcome} of {low} among {pair.low_rate.total:,}"
-            f" {words.cases(pair.low, self.profile, counted=True)}, against {high}"
+            f" {words.cases(pair.low, self.profile, counted=True)}, against {high} among"
+            f" {words.cases(pair.high, self.profile)}"
         )
 
     @property

@@ -21,7 +21,7 @@ def effect(results: Audit, before: Finding, after: Finding) -> str:
     else:
         reading = "so it did not help" if most >= 0 else "so it made matters worse"
     was = before.value
-    if results.remedies_on_fewer and after.subject != "recommended" and after.value is not None:
+    if results.remedies_on_fewer and after.value is not None:
         was = after.value - after.change.value  # on the same cases as the value that follows
     return (
         f"The {scale.noun} goes from {scale.figure(was)} to {scale.amount(after.value)}, {reading}."

@@ -56,8 +56,9 @@ class Affected(WhoIsAffected[Results]):
     def _figures(self, text: FindingText) -> str | None:
         if text.finding.interval is None:
             return None
+        which = "The" if text.finding.lead == text.finding.worst else "Of all compared, the worst"
         return (
-            f"The {text.scale.noun} is {text.amount} (plausibly {text.span}), and the limit is"
+            f"{which} {text.scale.noun} is {text.amount} (plausibly {text.span}), and the limit is"
             f" {text.tolerance}."
         )
 
