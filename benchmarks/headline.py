@@ -27,10 +27,10 @@ def intervals() -> list[str]:
     worst = least(rows, "Coverage")
     naive = least(rows, "Coverage without clusters")["Coverage without clusters"]
     return [
-        "Does a 95% interval hold the true gap?",
+        "How often does the report’s 95% range hold the true gap?",
         f"In {worst['Coverage']} of simulated audits, or more",
-        f"As few as {naive} if links are ignored",
-        f"That is for {worst['Nodes']} groups of {worst['Group sizes']}",
+        f"As few as {naive}, for the usual range that ignores links",
+        f"{worst['Coverage']}, for {worst['Nodes']} groups of {worst['Group sizes']} people",
     ]
 
 
@@ -39,9 +39,9 @@ def passes() -> list[str]:
     shares = [number(row["“Within”"]) for row in rows]
     looks_fine = sum(number(row["Estimate inside tolerance"]) > 50 for row in rows)
     return [
-        "Can a hidden breach pass?",
+        "Can an unfair model pass, if missing data or averages hide its gap?",
         f"Never, in {shares.count(0)} of {len(rows)} simulated ways of hiding one",
-        f"The estimate alone looks fine in {looks_fine} of them",
+        f"The measured gap alone looks fine in {looks_fine} of them",
         f"One passes in {max(shares):g}% of audits",
     ]
 
@@ -50,10 +50,10 @@ def mask() -> list[str]:
     *graphs, mean = table("held-out")
     worst = least(graphs, "TPR gap cut")
     return [
-        "Does the paper's mask narrow gaps, on seven public graphs?",
-        f"By {mean['l2 cut']} in scores, and {mean['TPR gap cut']} in decisions",
-        f"By {table('controls')[-1]['Random removal']} in scores, with random links removed",
-        f"By {worst['TPR gap cut']} in decisions on {worst['Graph']}",
+        "Does hiding chosen links from the model narrow its gap, on seven public graphs?",
+        f"By {mean['l2 cut']} in its scores, and {mean['TPR gap cut']} in its decisions",
+        f"By {table('controls')[-1]['Random removal']} in scores, if the links are random",
+        f"On {worst['Graph']}, the gap in decisions moves by {-number(worst['TPR gap cut']):+g}%",
     ]
 
 
@@ -62,10 +62,10 @@ def rescoring() -> list[str]:
     worst = least(graphs, "Rescoring")
     wider = mean["A model four times as wide"]
     return [
-        "Does rescoring lift people with few links, on those graphs?",
+        "Does weighing their own record more help those with few links, on those graphs?",
         f"Their accuracy changes by {mean['Rescoring']} points",
         f"By {wider} with a model four times as wide",
-        f"By {worst['Rescoring']} on {worst['Graph']}",
+        f"By {worst['Rescoring']} points on {worst['Graph']}",
     ]
 
 

@@ -123,7 +123,7 @@ class Cutoffs(Candidate):
 
 def _why_not(system: System, development: Development) -> Skipped | None:
     if system.outputs.probabilities is None:
-        return Skipped(reason="a cut-off needs scores, and only decisions were recorded")
+        return Skipped(reason="a cut-off needs a score for every decision")
     if not len(development.validation):
         return Skipped(reason="there are no validation cases to choose by")
     return None

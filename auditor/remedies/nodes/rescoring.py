@@ -187,7 +187,7 @@ class Evidence:
 def why_not_rescored(whole: System, development: Development, cases: int) -> str | None:
     spec = development.spec
     if whole.outputs.probabilities is None:
-        return "rescoring needs scores, and only decisions were recorded"
+        return "rescoring needs a score for every decision"
     if whole.training_graph.stored:
         return "the features stay on disk, and rescoring needs them in memory"
     if spec.model.outputs_only and not whole.graph.links.count and not spec.data.features:

@@ -30,7 +30,8 @@ class Appendix(RecordSection[Results]):
         named: list[tuple[str, Gaps]] = []
         if results.gaps.l1 is not None or results.gaps.tpr_gap is not None:
             named.append(("Submitted, on the test cases", results.gaps))
-            named.append(("By chance, on the test cases", results.chance))
+            if not results.scope.tallied:
+                named.append(("By chance, on the test cases", results.chance))
         mask = records.mask(results)
         in_sample = records.in_sample(results)
         for each in mask.trade_offs if mask else []:

@@ -141,7 +141,7 @@ class Findings(EveryFinding[Results]):
         ]
         headings = ["Grouping", "Group", "Accuracy", "95% interval"]
         headings += [titles[name] for name in held]
-        note = "" if self.results.model.has_scores else "No scores were recorded."
+        note = "" if self.results.model.has_scores else "Not every decision has a score."
         if not self.results.model.scores_are_probabilities:
             note = "The scores are not probabilities, so they have no calibration error."
         return ReportTable("Accuracy and score quality in each group", headings, rows, 2, note)
