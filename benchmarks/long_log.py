@@ -9,16 +9,20 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from auditor.spec.schema import Criterion
-from auditor.statistics.clusters import pooled_at_random
-from auditor.statistics.findings import assess
-from auditor.statistics.sample import Sample
+from auditor.commands.run import Options, run
+from auditor.spec.loader import load
 from benchmarks.setup import arguments, publish
 from benchmarks.timing import watched
 
 ROWS_IN_A_FILE = 1_000_000
 MONTHS = np.array([f"2026-{month:02d}" for month in range(1, 13)])
+SHORT = 50_000
 METRICS = ("equal_opportunity", "impact_ratio", "false_positive_rate")
+FINDINGS_ONLY = {
+    "criteria": [{"metric": name} for name in METRICS],
+    "remedies": False,
+    "causes": False,
+}
 SPEC = {
     "about": {"date": "2026-01-05"},
     "data": {
@@ -68,44 +72,36 @@ def whole_audits(sizes: list[int], repeats: int) -> list[list[Any]]:
         specs = [write_log(Path(tempfile.mkdtemp(dir=scratch)), size) for size in sizes]
         turns = [[watched(spec) for spec in specs] for _ in range(repeats)]
         runs = [
-            sorted(own, key=lambda run: run.seconds)[repeats // 2]
+            sorted(own, key=lambda each: each.seconds)[repeats // 2]
             for own in zip(*turns, strict=True)
         ]
         on_ray = watched(specs[-1], "--ray", "local")
     same = on_ray.results["findings"] == runs[-1].results["findings"]
     rows = [
         [
-            f"{run.results['scope']['nodes']:,}",
-            f"{run.results['scope']['tallied']:,}",
-            f"{run.peak_gib:.1f}",
-            f"{run.seconds:.0f}",
-            f"{run.seconds / runs[0].seconds:.2f}",
+            f"{each.results['scope']['nodes']:,}",
+            f"{each.results['scope']['tallied']:,}",
+            f"{each.peak_gib:.1f}",
+            f"{each.seconds:.0f}",
+            f"{each.seconds / runs[0].seconds:.2f}",
             "",
         ]
-        for run in (*runs, on_ray)
+        for each in (*runs, on_ray)
     ]
     rows[-1][0] += ", `--ray local`"
     rows[-1][-1] = f"{'yes' if same else 'no'}, with {on_ray.killed} killed"
     return rows
 
 
-def beside_fairlearn(size: int, repeats: int) -> list[Any]:
-    """Three rates by sex, with intervals, from the same table of text on both sides."""
+def beside_fairlearn(spec: Path, repeats: int) -> list[Any]:
+    """Three rates by sex, with intervals. Each side reads the file."""
     from fairlearn import metrics  # slow to import
 
-    rows = rows_of(0, size, size // 2).astype({"sex": str, "outcome": str})
-
     def ours() -> None:
-        groups, names = pd.factorize(rows["sex"], sort=True)
-        labels = (rows["outcome"] == "repaid").to_numpy(int)
-        decisions = (rows["points"] >= 600).to_numpy(int)
-        clusters = pooled_at_random(rows["household"].to_numpy(), 0)
-        classes = ["defaulted", "repaid"]
-        sample = Sample(labels, decisions, None, groups, clusters, list(names), classes, 1)
-        for metric in METRICS:
-            assess(sample, "sex", Criterion(metric=metric), "submitted")
+        run(load(spec), None, Options(cache=False))
 
     def theirs() -> None:
+        rows = pd.read_parquet(spec.parent / "log")
         rates = ("true_positive_rate", "selection_rate", "false_positive_rate")
         metrics.MetricFrame(
             metrics={name: getattr(metrics, name) for name in rates},
@@ -123,7 +119,7 @@ def beside_fairlearn(size: int, repeats: int) -> list[Any]:
         work()
         times.append(time.perf_counter() - started)
     slow, quick = np.median(np.reshape(times, (-1, 2)), axis=0)
-    return [f"{size:,}", f"{slow:.2f}", f"{quick:.3f}", f"{slow / quick:.0f}×"]
+    return [f"{SHORT:,}", f"{slow:.1f}", f"{quick:.2f}", f"{slow / quick:.0f}×"]
 
 
 if __name__ == "__main__":
@@ -132,7 +128,9 @@ if __name__ == "__main__":
     )
     if "findings" in options.parts:
         header = ["Rows", "`MetricFrame`, seconds", "Ours", "Faster by"]
-        publish("fairlearn", header, [beside_fairlearn(50_000, options.repeats)], options.write)
+        with tempfile.TemporaryDirectory() as scratch:
+            spec = write_log(Path(scratch), SHORT, **FINDINGS_ONLY)
+            publish("fairlearn", header, [beside_fairlearn(spec, options.repeats)], options.write)
     if "audit" in options.parts:
         header = ["Rows", "Lines", "Peak GiB", "Seconds", "Ratio", "Same findings"]
         publish("long-log", header, whole_audits(options.rows, options.repeats), options.write)
