@@ -20,11 +20,13 @@ def effect(results: Audit, before: Finding, after: Finding) -> str:
         reading = "a change that could be chance"
     else:
         reading = "so it did not help" if most >= 0 else "so it made matters worse"
-    was = before.value
-    if results.remedies_on_fewer and after.value is not None:
-        was = after.value - after.change.value  # on the same cases as the value that follows
+    ends = f"from {scale.figure(before.value)} to {scale.amount(after.value)}"
+    told = f"The {scale.noun} goes {ends}, {reading}."
+    if not results.remedies_on_fewer or after.value is None:
+        return told
+    start = scale.figure(after.value - after.change.value)
     return (
-        f"The {scale.noun} goes from {scale.figure(was)} to {scale.amount(after.value)}, {reading}."
+        f"{told} The change is measured on fewer {results.nouns.cases}, where it starts at {start}."
     )
 
 
