@@ -11,6 +11,8 @@ from auditor.report.text import lookup, words
 from auditor.results.amounts import AmountOption, AmountPaths, AmountResults, ErrorShift
 from auditor.results.record import Skipped
 
+MOST_MOVED = 6
+
 
 def advised_option(results: AmountResults) -> AmountOption | None:
     return next(
@@ -259,3 +261,27 @@ class AmountLinks(AmountSection):
     @property
     def diagram(self) -> Figure | None:
         return path_figure(self.results, self._followed) if self._followed else None
+
+    @property
+    def most_moved(self) -> ReportTable:
+        results = self.results
+        cases = sorted(results.paths, key=lambda each: -abs(each.after - each.before))
+        rows = [
+            Row(
+                [
+                    words.node(each.node),
+                    words.group_in(results.scope, each.group),
+                    self.money(each.before),
+                    self.money(each.after),
+                    self.money(each.after - each.before, signed=True),
+                ]
+            )
+            for each in cases[:MOST_MOVED]
+        ]
+        return ReportTable(
+            "The representatives whose amounts the mask moves most",
+            [words.capital(results.nouns.case), "Group", "Before", "With the mask", "Change"],
+            rows,
+            2,
+            "These are the extremes, and most amounts move less.",
+        )

@@ -58,6 +58,8 @@ def forest(results: Audit, findings: list[Finding]) -> Picture:
     alt = "; ".join(f"{text.title}: {text.amount}, {text.verdict.lower()}" for text in texts)
     breaches = sum(finding.verdict == "exceeds" for finding in findings)
     title = f"Outside the tolerance: {breaches or 'none'} of the {len(findings)} shown"
+    if any(each.period for each in results.findings):
+        title = f"Over all periods together, {breaches or 'none'} of {len(findings)} outside"
     height = 0.26 + AXIS_HEIGHT * len(panels) + ROW_HEIGHT * len(findings)
     margins = Margins(left=2.0, right=0.25)
     return canvas.picture(height, margins, f"Intervals against the tolerance. {alt}.", draw)
@@ -101,7 +103,7 @@ def trend(results: Audit, findings: list[Finding], title: str = "") -> Picture:
     names = [finding.period or "" for finding in findings]
     breached = sum(finding.verdict == "exceeds" for finding in findings)
     shown = f"{breached} of {len(names)} periods" if breached else "no single period"
-    title = title or f"The {scale.noun} is shown to be outside its limit (grey) in {shown}"
+    title = title or f"The {scale.noun} is shown to break its limit in {shown}. Grey is allowed"
 
     def draw(figure: Figure) -> None:
         ax = figure.subplots()

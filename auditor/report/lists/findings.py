@@ -121,8 +121,8 @@ class ListFinding(FindingName[ListResults]):
             )
             return f"{each}, {low} are suggested {share} as often as {high}."
         return (
-            f"Counting how many later choices a list holds, and how near its top, the lists of"
-            f" {low} score {share} of those of {high}."
+            f"Lists for {low} are {share} as good as those for {high}, where a good list has"
+            " what they go on to choose near its top."
         )
 
     def _figures(self, low: str, high: str) -> str:

@@ -74,6 +74,8 @@ class PageOneOptions(Options):
         if outcome.severity == "serious" and option.standing != words.FAILED_TEST:
             mark = f"{mark}, but has" if self._is_advice(option) else "has"
             mark += " a serious side effect"
+        elif outcome.severity == "serious":
+            mark += ": a serious side effect"
         elif outcome.objection:
             mark += f", but {RULED_OUT.get(outcome.ruled_out_by or '', 'is ruled out')}"
         first = self._shown[0]

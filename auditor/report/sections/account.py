@@ -58,10 +58,8 @@ def briefly(results: Audit) -> str | None:
         if others
         else ""
     )
-    return (
-        f"Left out of {'a finding' if len(_accounts(results)) > 1 else 'the finding'}:"
-        f" {main}{rest}, of {population.total:,}."
-    )
+    which = "one" if len(_accounts(results)) > 1 else "the"
+    return f"Of {population.total:,}, {which} finding leaves out {main}{rest}."
 
 
 def table(results: Audit) -> ReportTable:

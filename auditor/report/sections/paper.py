@@ -195,8 +195,8 @@ def _decision(page: Answers) -> str:
     )
     if (advice := page.advice) and _stands(page):
         return f"{opening} {_with_option(results, advice)}"
-    real = "Audit the real model too." if results.access == "trained" else None
-    return words.joined(opening, _next_step(page, results), real)
+    real = "Only a stand-in was tested: audit the real model first."
+    return words.joined(opening, _next_step(page, results), real * (results.access == "trained"))
 
 
 def _stands(page: Answers) -> bool:
@@ -232,7 +232,7 @@ def _next_step(page: Answers, results: Audit) -> str:
         " uncertainty in writing."
     )
     if page.primary.verdict == "within":
-        return f"The main test passes, but another is undecided. {step}"
+        return f"One test is undecided, though the main one is within its limit. {step}"
     return step
 
 

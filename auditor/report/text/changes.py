@@ -20,11 +20,12 @@ def effect(results: Audit, before: Finding, after: Finding) -> str:
         reading = "a change that could be chance"
     else:
         reading = "so it did not help" if most >= 0 else "so it made matters worse"
-    ends = f"from {scale.figure(before.value)} to {scale.amount(after.value)}"
+    first = scale.amount if scale.of == "amount" else scale.figure  # a currency's sign leads
+    ends = f"from {first(before.value)} to {scale.amount(after.value)}"
     told = f"The {scale.noun} goes {ends}, {reading}."
     if not results.remedies_on_fewer or after.value is None:
         return told
-    start = scale.figure(after.value - after.change.value)
+    start = first(after.value - after.change.value)
     return (
         f"{told} The change is measured on fewer {results.nouns.cases}, where it starts at {start}."
     )

@@ -1,0 +1,54 @@
+"""Synthetic audits that release 2.0 wrote, with their inputs. They are never regenerated."""
+
+import shutil
+
+import pandas as pd
+import pytest
+
+from tests.support import ROOT, audit, stored
+
+FIXTURES = ROOT / "tests/fixtures/format-3"
+KINDS = ["lending", "payments", "log", "pricing", "recommender"]
+REMEDIES = [
+    (kind, file.stem)
+    for kind in KINDS
+    for file in sorted((FIXTURES / kind / "applied").glob("*.csv"))
+]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_verifies_renders_and_compares(kind, tmp_path):
+    folder = FIXTURES / kind / "audit"
+    results = stored(folder)
+    assert results["format_version"] == 3
+    for command in (["verify"], ["render", "--out", tmp_path, "--no-pdf"], ["compare", folder]):
+        outcome = audit(*command, folder)
+        assert outcome.exit_code == 0, outcome.output
+    assert results["audit_id"] in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_every_kind_has_a_saved_remedy_and_the_log_is_a_tally():
+    assert {kind for kind, _ in REMEDIES} == set(KINDS)
+    assert stored(FIXTURES / "log/audit")["scope"]["tallied"]
+
+
+@pytest.mark.parametrize(("kind", "remedy"), REMEDIES)
+def test_a_saved_remedy_decides_as_it_did(kind, remedy, tmp_path):
+    inputs = FIXTURES / kind
+    out = tmp_path / "decisions.csv"
+    outcome = audit(
+        "apply", inputs / "audit", inputs / "spec.yaml", "--remedy", remedy, "--out", out
+    )
+    assert outcome.exit_code == 0, outcome.output
+    then = pd.read_csv(inputs / "applied" / f"{remedy}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(out)[then.columns], then, rtol=1e-3, atol=1e-4)
+
+
+def test_its_signature_holds_until_a_file_changes(tmp_path):
+    folder = shutil.copytree(FIXTURES / "pricing/audit", tmp_path / "audit")
+    command = ["verify", folder, "--trust", FIXTURES / "pricing/signer.crt"]
+    outcome = audit(*command)
+    assert outcome.exit_code == 0 and "Synthetic signer" in outcome.stdout
+    manifest = folder / "manifest.json"
+    manifest.write_bytes(manifest.read_bytes() + b"\n")
+    assert audit(*command).exit_code == 3
