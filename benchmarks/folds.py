@@ -17,6 +17,7 @@ def row(graph: str, seed: int) -> list[str]:
     cells = [
         f"{100 * f.value:.1f} ({100 * f.interval[0]:.1f} to {100 * f.interval[1]:.1f}), {f.verdict}"
         + (", worst class" if at and f.metric == "equal_opportunity" else "")
+        + (f" (`{f.doubts[0].kind}`)" if at and f.doubts else "")
         for at, f in enumerate(shown)
     ]
     return [GRAPHS[graph], *cells, f"{np.ptp(shown[2].interval) / np.ptp(shown[0].interval):.2f}"]

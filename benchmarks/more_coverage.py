@@ -14,7 +14,7 @@ from auditor.spec.schema import Criterion, UsefulnessSpec
 from auditor.statistics.findings import assess
 from auditor.statistics.rates import rates_by_group
 from auditor.statistics.sample import Sample
-from auditor.statistics.trend import trend
+from auditor.statistics.trend import signed_gap, trend
 from auditor.statistics.usefulness import usefulness
 from benchmarks.coverage import (
     COMMUNITIES,
@@ -139,9 +139,10 @@ def over_periods(draws: list[Draw]) -> tuple[bool, bool]:
         for at, each in enumerate(draws)
     }
     found = [assess(each, "group", criterion, "submitted", PERIODS) for each in samples.values()]
-    return any(f.verdict == "exceeds" for f in found), trend(
-        samples, criterion.measure, found[0].lead
-    ).changed
+    moves = trend(
+        samples, lambda own, pair: signed_gap(own, criterion.measure, pair), found[0].lead
+    )
+    return any(f.verdict == "exceeds" for f in found), moves.changed
 
 
 def power(audits: int) -> list[str]:

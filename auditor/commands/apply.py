@@ -1,5 +1,7 @@
 """`audit apply`: an audit's remedy, on new data."""
 
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -33,8 +35,17 @@ def apply(folder: Path, request: Request, remedy: str | None, out: Path | None) 
     if out:
         check_replaceable(out)
     signature = signature_of(folder, results)
-    request = as_audited(request, results, signature)
-    candidate = read_candidate(folder, kind.remedies, remedy or results.recommendation.remedy)
+    request = as_audited(replace(request, checks_decisions=False), results, signature)
+    advice = results.recommendation
+    if advice.contradiction and remedy in (None, advice.remedy):
+        warnings.warn(
+            f"The remedy {advice.remedy} failed the audit’s final test, so do not adopt it without"
+            f" another. {advice.contradiction}",
+            stacklevel=1,
+        )
+    elif remedy is None and advice.remedy == "none":
+        warnings.warn("The audit advises no remedy, so nothing is changed.", stacklevel=1)
+    candidate = read_candidate(folder, kind.remedies, remedy or advice.remedy)
     rows = kind.apply(Shipped(folder, results, signature, candidate), request)
     if out:
         write_copies(out.parent, {out.name: csv_bytes(rows)}, private_files(request))

@@ -39,7 +39,7 @@ def audited_request(
         "pseudonymise": results.style.pseudonymised,
         "identify": results.style.identifies,
     }
-    request = replace(load(stored, folder=file.parent), file=file)
+    request = replace(load(stored, folder=file.parent), file=file, checks_decisions=False)
     require_trust(request, trust_code)
     return request
 

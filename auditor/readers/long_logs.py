@@ -12,6 +12,7 @@ from pyarrow import types
 
 from auditor.errors import InputError
 from auditor.spec.loader import Request
+from auditor.spec.model import DECISION_COLUMNS
 from auditor.spec.schema import Spec
 from auditor.tables import parquet
 from auditor.tables.coarsening import Clustering, Coarsening, Steps
@@ -114,6 +115,8 @@ def _names_in_file(spec: Spec, file: str, schema: pyarrow.Schema) -> dict[str, s
     wanted |= dict.fromkeys(filter(None, [spec.data.cluster]), "data.cluster")
     usual = {"score": spec.model.score, "prediction": spec.model.decision}
     implied = [name for name, stated in usual.items() if not stated]
+    if not (spec.model.decision or spec.model.by_score_alone):
+        implied += [name for name in DECISION_COLUMNS if name not in implied]
     header = Table(file, pd.DataFrame(columns=schema.names), True)
     header = header.spelled_like([*wanted, *implied])
     for name, key in wanted.items():

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from auditor.results.findings import Change, Rate
+from auditor.results.findings import Change, Finding, Rate
 from auditor.results.nouns import Named
 from auditor.results.record import Interval, Record
 
@@ -126,6 +126,13 @@ class Usefulness(Record):
     useful: bool
 
 
+class Overrides(Record):
+    """Test decisions that go against the stated cut-off, and the leading finding without them."""
+
+    count: int
+    without: Finding
+
+
 class ModelSummary(Record):
     """The submitted model. Without true outcomes, its rates are of no cases, and undefined."""
 
@@ -141,6 +148,7 @@ class ModelSummary(Record):
     no_better_than_commonest: bool
     no_edges: Rate | None
     notes: list[str]
+    overrides: Overrides | None = None
     usefulness: Usefulness | None = None
     useless: bool = False  # shown not to be useful, so that no finding counts as a pass
     one_answer: bool = False  # every test case got the same decision

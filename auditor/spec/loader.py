@@ -39,6 +39,7 @@ class Request:
     data: Any = None  # a graph from Python, in place of the spec's
     module: Any = None  # the same for a model
     as_audited: bool = False  # its types are in the order in which an audit checked them
+    checks_decisions: bool = True  # a verdict follows, so no column of decisions may go unread
 
     def changed(self, **sections: Any) -> "Request":
         """The same request, with other values for some of the spec's sections."""

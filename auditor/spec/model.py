@@ -8,6 +8,8 @@ from auditor.spec.keys import SpecSection, Text, Texts, key
 
 Architecture = Literal["gcn", "sage", "gin", "gat", "sgc", "rgcn", "lightgcn"]
 
+DECISION_COLUMNS = ("prediction", "decision", "decided", "final_decision")  # their usual names
+
 
 class ModelSpec(SpecSection):
     """The model under audit: a design to train, a module, a command or recorded outputs."""
@@ -52,6 +54,9 @@ class ModelSpec(SpecSection):
     )
     score: Text | None = key(None, "The recorded column of scores. Default: `score`.")
     decision: Text | None = key(None, "The recorded column of decisions. Default: `prediction`.")
+    by_score_alone: bool = key(
+        False, "Audit what the recorded scores give, though their table holds other decisions."
+    )
     score_scale: Literal["probability", "percent", "points"] | None = key(
         None, "What recorded scores are. Default: probabilities if from 0 to 1, or else points."
     )
@@ -70,6 +75,8 @@ class ModelSpec(SpecSection):
         recorded = self.predictions or self.command
         if not recorded and (stray := self.filled("score", "decision", "score_scale")):
             raise ValueError(f"{stray[0]} describes recorded outputs, and predictions is not given")
+        if self.by_score_alone and self.decision:
+            raise ValueError("give decision or by_score_alone, and not both")
         if self.cutoff is not None and self.score_class is None:
             raise ValueError("cutoff needs score_class, the class whose score is cut")
         if self.cutoff is not None and not 0 < self.cutoff < 1 and (self.factory or not recorded):

@@ -20,7 +20,7 @@ from auditor.tasks.nodes.held_out import HeldOut
 
 
 def over_time(audits: dict[str, tuple[Path, Results, int]]) -> tuple[Trend, list[Finding]]:
-    """Each verdict is made again, allowing for the number of audits."""
+    """Each audit is judged alone, as in its own report, so that a later one softens no breach."""
     if len({(*r.scope.classes, r.scope.favourable) for _, r, _ in audits.values()}) > 1:
         raise InputError("These audits have other outcomes, so they cannot be compared.")
     read = {}
@@ -49,9 +49,7 @@ def trend_over(
     for period, (held_out, at) in audits.items():
         requirement = held_out.requirements[at]
         samples[period] = rescaled(period, held_out.cases.sample(held_out.outputs, requirement))
-        findings.append(
-            finding_on(held_out.cases, held_out.outputs, requirement, looks=len(audits))
-        )
+        findings.append(finding_on(held_out.cases, held_out.outputs, requirement))
     names = list(dict.fromkeys(name for sample in samples.values() for name in sample.names))
     aligned = {period: _with_groups(sample, names) for period, sample in samples.items()}
     return trend(aligned, requirement.signed_gap, leading.lead), findings

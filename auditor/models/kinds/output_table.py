@@ -109,7 +109,7 @@ def _classes(
     decided = np.where(blank, NONE, rule.decide(scores))
     blamed = columns[0]
     notes = []
-    if has_decisions and (rule.cutoff is None or spec.decision):
+    if has_decisions and not spec.by_score_alone and (rule.cutoff is None or spec.decision):
         column = table.column(decision, "model.decision")
         recorded = _decisions(column, classes)
         blamed = column

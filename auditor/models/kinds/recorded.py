@@ -11,6 +11,7 @@ from auditor.errors import InputError
 from auditor.graph.graph import TEST, Graph, KnownLabels
 from auditor.graph.source import Source, no_labels
 from auditor.models.kinds.output_table import Read, read_outputs, rows_to_nodes
+from auditor.models.kinds.unread_decisions import check_unread_decisions
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.scale import Scale
 from auditor.models.submitted import ModelKind, Submitted
@@ -33,6 +34,10 @@ class Recorded(ModelKind):
     ) -> Submitted:
         rule = self.rule(known.classes)
         read = read_recorded(self.request.spec.model, source, known, rule, self.scale)
+        if self.request.checks_decisions and len(known.classes) > 1:
+            assert source.recorded is not None
+            decided = read.outputs.decisions[_nodes_of_rows(source)]
+            check_unread_decisions(source.recorded, self.request.spec, decided)
         kind = "decisions" if read.outputs.probabilities is None else "outputs"
         kind = "scores" if kind == "outputs" and len(known.classes) > 1 else kind
         design = f"recorded {kind}, without the model"
@@ -91,6 +96,13 @@ def reproducing(
     return reproduces
 
 
+def _nodes_of_rows(source: Source) -> np.ndarray:
+    scored = source.scored
+    if source.recorded is None or source.recorded is scored.table:
+        return np.arange(scored.size)
+    return rows_to_nodes(source.recorded, scored.ids, scored.id_column)
+
+
 def read_recorded(
     spec: ModelSpec,
     source: Source,
@@ -101,11 +113,7 @@ def read_recorded(
     """The outputs node by node. Those with none have NONE, which most test nodes may not."""
     table = source.recorded
     assert table is not None
-    scored = source.scored
-    if table is scored.table:
-        nodes = np.arange(scored.size)
-    else:
-        nodes = rows_to_nodes(table, scored.ids, scored.id_column)
+    nodes = _nodes_of_rows(source)
     test = known.split == TEST
     needed = test & source.padded(source.labels.codes != NONE, False)
     advice = "Add them, or mark the nodes to be audited with data.split."

@@ -114,6 +114,8 @@ class Cutoffs(Candidate):
         outcome = changed.classes[self.score_class]
         decided = changed.nouns.decision(outcome)
         what = f"being {decided}" if decided else f"“{outcome}”"
+        if not self.groups and np.isclose(self.cutoffs[EVERYBODY], now, rtol=1e-6):
+            return f"Keep the cut-off for {what} at {now:.4g}."
         return f"Set the cut-off for {what}, now {now:.4g}, to {listed}."
 
     def _who(self, name: str, system: System) -> str:
@@ -142,10 +144,14 @@ class OneCutoff(NodeRemedy):
         scored = system.scored_class(development.known.favourable)
         scores = system.outputs.scores[development.validation.nodes, scored]
         copies = development.validation.copies
-        withheld = system.outputs.decisions[development.validation.nodes] != scored
+        followed = system.submitted.by_score_alone
+        withheld = (followed or system.outputs).decisions[development.validation.nodes] != scored
         below = float(np.average(withheld, weights=copies))
         rarer = max(min(below, 1 - below), 0.01)
         found: dict[float, Candidate] = {}
+        if followed:  # the smallest change is to follow the cut-off that there is
+            now = round(float(system.submitted.scale.to_score(system.cutoff(scored))), 6)
+            found[now] = Cutoffs(name=f"{now:g}", score_class=scored, cutoffs={EVERYBODY: now})
         for step in sorted(range(-STEPS, STEPS + 1), key=abs)[1:]:
             share = rarer * np.exp(STEP * step)
             exact = float(tallied.quantiles(scores, share if below < 0.5 else 1 - share, copies))

@@ -13,7 +13,7 @@ from auditor.report.amounts.options import (
 )
 from auditor.report.nodes.sections.periods import Periods
 from auditor.report.sections.advice import Advice, unresolved
-from auditor.report.sections.attributes import features_used, rows_picked
+from auditor.report.sections.attributes import features_used, for_counsel, rows_picked
 from auditor.report.sections.findings import EveryFinding
 from auditor.report.sections.page import Page
 from auditor.report.sections.paper import NO_OPTIONS, Particulars
@@ -42,6 +42,9 @@ class AmountPage(Page[AmountResults]):
         return Advice(
             description=option.description,
             after=option.after,
+            for_counsel=for_counsel(
+                self.results.scope, option.remedy, reads_attribute=option.reads_attribute
+            ),
             quality=None
             if option.error is None
             else f"Average error {in_unit(self.results).amount(option.error)}",

@@ -20,7 +20,7 @@ from auditor.report.nodes.sections.remedies import (
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.sections import account, number_of
 from auditor.report.sections.advice import Advice
-from auditor.report.sections.attributes import features_used, rows_picked
+from auditor.report.sections.attributes import features_used, for_counsel, rows_picked
 from auditor.report.sections.page import BASELINE, Page
 from auditor.report.sections.paper import NO_OPTIONS, Bar, Particulars
 from auditor.report.text import changes, lookup, words
@@ -77,6 +77,9 @@ class FrontPage(Page[Results]):
         return Advice(
             description=remedy.description,
             after=remedy.after,
+            for_counsel=for_counsel(
+                results.scope, remedy.remedy, reads_attribute=remedy.reads_attribute
+            ),
             quality=_accuracy(remedy.accuracy),
             severity=remedy.severity,
             conditions=conditions(remedy),

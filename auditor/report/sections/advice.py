@@ -31,6 +31,7 @@ class Advice:
     conditions: str | None = None
     cost: str | None = None
     drawbacks: list[str] = field(default_factory=list)
+    for_counsel: str | None = None  # what it reads that the law may forbid
 
 
 def next_step(

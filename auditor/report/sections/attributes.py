@@ -57,3 +57,13 @@ def rows_picked(scope: Scope) -> str | None:
         conditions.append(f"{words.clipped(name, 24)} is {listed}")
     rows = f"{where.rows:,} of {where.total:,}"
     return f"Only the rows where {words.listed(conditions)} were audited: {rows}."
+
+
+def for_counsel(scope: Scope, remedy: str, *, reads_attribute: bool) -> str | None:
+    """Returns what a remedy reads that is a group, or that gives one away."""
+    if reads_attribute:
+        return "each person’s group"
+    telling = [each.feature for grouping in scope.groupings for each in grouping.stand_ins]
+    if telling and "rescoring" in remedy:
+        return f"{words.quoted(telling[0], 24)}, which gives a group away"
+    return None

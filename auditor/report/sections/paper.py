@@ -239,7 +239,7 @@ def _next_step(page: Answers, results: Audit) -> str:
 def _with_option(results: Audit, advice: Advice) -> str:
     """Returns on what terms the model may be approved, once the advice is adopted."""
     after = [advice.after, *lookup.findings(results, "recommended")]
-    first = _before_approval(results)
+    first = _before_approval(results, advice.for_counsel)
     if all(each.verdict == "within" for each in after):
         return (
             f"Approve once {_all_of(['option A is in place', *first])}. With A, every finding is"
@@ -268,13 +268,14 @@ def _catch(results: Audit, advice: Advice) -> str:
     return doubts.BECAUSE[doubt.kind]
 
 
-def _before_approval(results: Audit) -> list[str]:
+def _before_approval(results: Audit, for_counsel: str | None = None) -> list[str]:
     """Returns what must be so first, however good the findings are."""
     conditions = []
     if results.access == "trained":
         conditions.append("the real model has passed an audit")
-    if isinstance(results, NodeAudit) and (features := protected_inputs(results.scope)):
-        conditions.append(f"counsel has cleared the use of {words.listed(features, 1)}")
+    features = protected_inputs(results.scope) if isinstance(results, NodeAudit) else []
+    if used := list(filter(None, [words.listed(features, 1) if features else None, for_counsel])):
+        conditions.append(f"counsel has cleared the use of {' and '.join(used)}")
     return conditions
 
 

@@ -4,9 +4,12 @@ from typing import Any
 
 from auditor.measures import MEASURES
 from auditor.results.record import Subject
+from auditor.results.scope import Overrides
+from auditor.statistics import copies as tallied
 from auditor.statistics.gaps import by_chance, summed_gaps
 from auditor.statistics.rates import curves
 from auditor.tasks.nodes import findings
+from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.scope import accuracy_without_links, model_summary, sample_summary, scope
@@ -28,11 +31,11 @@ def measure(
     others = findings.changed_findings(held_out, submitted, changed, mask_in_sample=in_sample)
     primary = held_out.cases.sample(held_out.outputs, held_out.primary)
     led = held_out.cases.sample(held_out.outputs, requirement)
+    without_links = accuracy_without_links(development.linked, held_out.linked)
+    model = model_summary(task.spec, system, held_out, without_links)
     return {
         "scope": scope(task, held_out, sample_summary(development, held_out)),
-        "model": model_summary(
-            task.spec, system, held_out, accuracy_without_links(development.linked, held_out.linked)
-        ),
+        "model": model.model_copy(update={"overrides": overrides(system, held_out, requirement)}),
         "findings": [*submitted, *others, *parts],
         "leading": leading,
         "rates": findings.rates(held_out, changed),
@@ -45,6 +48,17 @@ def measure(
         "curves": curves(led, system.scored_class(led.favourable)),
         "rate_kinds": rate_clauses(),
     }
+
+
+def overrides(system: System, held_out: HeldOut, leading: Requirement) -> Overrides | None:
+    if (followed := system.submitted.by_score_alone) is None:
+        return None
+    cases = held_out.cases
+    differs = (followed.decisions != held_out.outputs.decisions)[cases.nodes]
+    if not differs.any():
+        return None
+    without = findings.finding_on(cases, followed, leading)
+    return Overrides(count=tallied.count(differs, cases.copies), without=without)
 
 
 def rate_clauses() -> dict[str, str]:

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from auditor.codes import NONE
 from auditor.graph.graph import Graph
-from auditor.models.model import Outputs
+from auditor.models.model import DecisionRule, Outputs
 from auditor.models.submitted import Submitted
 from auditor.population.groups import Grouping
 from auditor.results.nouns import Nouns
@@ -99,6 +99,19 @@ class System:
         copies = None if self.graph.copies is None else self.graph.copies[decided]
         rank = min(tallied.count(~given, copies), tallied.count(decided, self.graph.copies) - 1)
         return float(np.clip(tallied.ranked(scores, rank, copies), 1e-6, 1 - 1e-6))
+
+    @cached_property
+    def overridden(self) -> bool:
+        """Whether some recorded decisions do not follow from the scores, as a remedy's all do."""
+        outputs = self.submitted.outputs
+        if self.submitted.access != "recorded" or outputs.probabilities is None:
+            return False
+        rule = self.submitted.rule
+        if len(self.classes) == 2:
+            scored = self.scored_class(None)
+            rule = DecisionRule(scored, self.cutoff(scored))
+        decided = outputs.decisions != NONE
+        return bool((rule.decide(outputs.probabilities) != outputs.decisions)[decided].any())
 
     @cached_property
     def _steps(self) -> np.ndarray | None:

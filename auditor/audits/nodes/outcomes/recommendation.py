@@ -59,10 +59,13 @@ def outcome_of(
     best = attempt.best
     after = attempt.applied
     effects = side_effects(before, after, leading, held_out)
+    description = best.candidate.describe(after)
+    if before.overridden:
+        description += " Let no decision override the score."
     return RemedyOutcome(
         remedy=attempt.remedy.name,
         title=attempt.remedy.title,
-        description=best.candidate.describe(after),
+        description=description,
         candidates=len(attempt.trials),
         eligible=attempt.remedy.name in [each.name for each in search.eligible],
         objection=objection_text(best.objection, before.nouns),

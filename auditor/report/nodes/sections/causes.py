@@ -74,11 +74,28 @@ class Why(Section[Results]):
         )
 
     @property
+    def _overrides(self) -> str | None:
+        """How many decisions went against the score, and the gap had they followed it."""
+        if (overrides := self.results.model.overrides) is None:
+            return None
+        told = f"{words.count(overrides.count, 'decision')} overrode the score."
+        if overrides.without.interval is None:
+            return told
+        alone = FindingText(overrides.without, self.results)
+        now = alone.scale.amount(lookup.leading(self.results).value)
+        return (
+            f"{told} By the score alone, the whole {alone.scale.noun} would be {alone.amount}"
+            f" (plausibly {alone.span}), and it is {now}."
+        )
+
+    @property
     def in_brief(self) -> str:
         """The cause, as page 1 tells it."""
         if (causes := self._causes) is None:
             onset = Periods(self.results).onset
             opened = f"The gap opened in {onset}. " if onset else ""
+            if self._overrides:
+                return opened + self._overrides
             recorded = self.results.access == "recorded"
             return opened + (
                 "The model itself was not supplied, so the cause is unknown."

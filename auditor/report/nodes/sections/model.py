@@ -58,6 +58,8 @@ class ModelSection(Section[Results]):
             text += f" It decides {words.quoted(model.score_class)} from a score of {cutoff:g} up."
         elif model.has_scores and model.access != "recorded":
             text += " The decision is the outcome with the highest score."
+        if model.overrides:
+            text += f" That was overridden in {words.count(model.overrides.count, 'decision')}."
         if model.cutoff_chosen:
             text += " The audit chose that cut-off on the validation data, as one outcome is rare."
         return text
