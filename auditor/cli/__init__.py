@@ -148,8 +148,10 @@ def check(spec: Path, trust_code: bool) -> None:
 def apply(folder: Path, spec: Path, out: Path, remedy: str | None, trust_code: bool) -> None:
     """Run FOLDER's remedy on the data in SPEC, which needs no labels."""
     import auditor
+    from auditor.commands.apply import what_was_applied
 
     rows = auditor.apply(folder, spec, out=out, remedy=remedy, trust_code=trust_code)
+    echo(what_was_applied(folder, remedy))
     changed = (rows["submitted"] != rows["recommended"]).sum()
     echo(f"The remedy changes {changed:,} of {len(rows):,} decisions. They are all in {out}")
 

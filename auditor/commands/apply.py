@@ -1,6 +1,5 @@
 """`audit apply`: an audit's remedy, on new data."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,20 +35,26 @@ def apply(folder: Path, request: Request, remedy: str | None, out: Path | None) 
         check_replaceable(out)
     signature = signature_of(folder, results)
     request = as_audited(replace(request, checks_decisions=False), results, signature)
-    advice = results.recommendation
-    if advice.contradiction and remedy in (None, advice.remedy):
-        warnings.warn(
-            f"The remedy {advice.remedy} failed the audit’s final test, so do not adopt it without"
-            f" another. {advice.contradiction}",
-            stacklevel=1,
-        )
-    elif remedy is None and advice.remedy == "none":
-        warnings.warn("The audit advises no remedy, so nothing is changed.", stacklevel=1)
-    candidate = read_candidate(folder, kind.remedies, remedy or advice.remedy)
+    candidate = read_candidate(folder, kind.remedies, remedy or results.recommendation.remedy)
     rows = kind.apply(Shipped(folder, results, signature, candidate), request)
     if out:
         write_copies(out.parent, {out.name: csv_bytes(rows)}, private_files(request))
     return without_escapes(pd.DataFrame(rows))
+
+
+def what_was_applied(folder: Path, remedy: str | None) -> str:
+    """Returns which remedy `apply` runs, and what the audit had against it."""
+    advice = open_unaltered(folder)[0].recommendation
+    if remedy not in (None, advice.remedy):
+        return f"Applied {remedy}, which is not what the audit advises."
+    if advice.remedy == "none":
+        return "The audit advises no remedy, so none was applied."
+    if advice.contradiction:
+        return (
+            f"Applied {advice.remedy}. It failed the audit’s final test, so do not adopt it"
+            f" without another. {advice.contradiction}"
+        )
+    return f"Applied {advice.remedy}, as the audit advises."
 
 
 def signature_of(folder: Path, results: Audit) -> InputSignature:

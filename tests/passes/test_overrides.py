@@ -84,8 +84,8 @@ def test_the_monitor_refuses_such_a_column_and_apply_does_not(tmp_path, rows):
     later = spec_of(tmp_path, rows.assign(decision=rows["made"]))
     outcome = audit("monitor", tmp_path / "spec-audit", later, "--out", tmp_path / "month")
     assert outcome.exit_code == 2 and "model.decision: decision" in outcome.stderr
-    with pytest.warns(UserWarning, match="advises no remedy"):
-        assert len(auditor.apply(tmp_path / "spec-audit", later)) == SIZE
+    outcome = audit("apply", tmp_path / "spec-audit", later, "--out", tmp_path / "out.csv")
+    assert "advises no remedy" in outcome.stdout and "0 of 4,000" in outcome.stdout
 
 
 def test_overrides_are_the_cause_and_ending_them_is_the_advice(tmp_path, rows):
