@@ -13,6 +13,7 @@ from auditor.results.attributes import untested
 from auditor.results.audit import Audit, NodeAudit
 from auditor.results.findings import Finding
 
+STAND_IN = "The audit tested its own stand-in, so the real model needs an audit too."
 MOST_WORDS = 350
 FURNITURE = 18  # the words that the template adds: its headings, the stamp and the audit's id
 IN_SAMPLE = 14  # and those of its warning under the paper's protocol
@@ -121,7 +122,7 @@ def decision_paper(page: Answers, text: FindingName, own: Particulars) -> Decisi
     """Returns the paper. Where it is too long, what matters least is left to later pages."""
     results = page.results
     shows_harm = page.primary.verdict == "exceeds"
-    decision = _decision(page)
+    decision = words.joined(_decision(page), STAND_IN if results.access == "trained" else None)
     with_advice = words.joined(decision, _advice(page))
     paper = DecisionPaper(
         question=_question(results),
@@ -172,12 +173,7 @@ def _question(results: Audit, *, with_purpose: bool = True) -> str:
         about.purpose
         and f"What it does: {words.small(words.clipped(about.purpose, 130)).rstrip('.')}."
     )
-    baseline = "The audit tested its own stand-in, not that model."
-    return words.joined(
-        question,
-        purpose if with_purpose else None,
-        baseline if results.access == "trained" else None,
-    )
+    return words.joined(question, purpose if with_purpose else None)
 
 
 def _decision(page: Answers) -> str:
@@ -195,8 +191,7 @@ def _decision(page: Answers) -> str:
     )
     if (advice := page.advice) and _stands(page):
         return f"{opening} {_with_option(results, advice)}"
-    real = "Only a stand-in was tested: audit the real model first."
-    return words.joined(opening, _next_step(page, results), real * (results.access == "trained"))
+    return f"{opening} {_next_step(page, results)}"
 
 
 def _stands(page: Answers) -> bool:
