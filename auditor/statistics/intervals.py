@@ -45,25 +45,25 @@ def newcombe(
 
 def koopman(k1: np.ndarray, n1: np.ndarray, k2: np.ndarray, n2: np.ndarray, z: ArrayLike) -> Bounds:
     """For (k1/n1) / (k2/n2) (Koopman 1984), by bisection on the score statistic."""
+    size = 4 * (n1 + n2)
+    count = k1 + k2
+    first = k1 / n1
 
     def score(ratio: np.ndarray) -> np.ndarray:
         b = n1 * ratio + k1 + n2 + k2 * ratio
-        root = np.sqrt(np.maximum(b * b - 4 * (n1 + n2) * ratio * (k1 + k2), 0))
-        p2 = 2 * (k1 + k2) / (b + root)  # the likeliest rate, given the ratio
-        variance = ratio * p2 * (1 - ratio * p2) / n1 + ratio**2 * p2 * (1 - p2) / n2
-        return (k1 / n1 - ratio * k2 / n2) / np.sqrt(np.maximum(variance, 1e-300))
+        root = np.sqrt(np.maximum(b * b - size * ratio * count, 0))
+        p2 = 2 * count / (b + root)  # the likeliest rate, given the ratio
+        p1 = ratio * p2
+        variance = p1 * (1 - p1) / n1 + ratio**2 * p2 * (1 - p2) / n2
+        return (first - ratio * k2 / n2) / np.sqrt(np.maximum(variance, 1e-300))
 
-    def crossing(level: np.ndarray) -> np.ndarray:
-        low = np.full(np.shape(k1), -25.0)
-        high = np.full(np.shape(k1), 25.0)
-        for _ in range(45):
-            middle = (low + high) / 2
-            above = score(np.exp(middle)) > level
-            low = np.where(above, middle, low)
-            high = np.where(above, high, middle)
-        return np.exp(low)
-
-    return np.where(k1 == 0, 0, crossing(np.asarray(z))), crossing(-np.asarray(z))
+    level = np.broadcast_arrays(z, k1)[0]
+    levels = np.stack([level, -level])  # both ends are sought at once
+    logs = np.full(levels.shape, -25.0)
+    for step in 25 / 2.0 ** np.arange(45):
+        logs += step * (score(np.exp(logs + step)) > levels)
+    low, high = np.exp(logs)
+    return np.where(k1 == 0, 0, low), high
 
 
 def critical_values(
