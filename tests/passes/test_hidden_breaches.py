@@ -186,7 +186,11 @@ def test_exposure_counts_the_lists_of_users_with_no_test_link(tmp_path):
         (hidden_lists.badly_served_untested, "left_out", "users with no test link"),
         (hidden_lists.badly_served_unknown, "left_out", "users of unknown group"),
         (hidden_lists.unshown_items_unknown, "left_out", "items of unknown maker"),
-        (hidden_lists.pooled_users, "pooled_breach", "lists of users with group “B” score 52%"),
+        (
+            hidden_lists.pooled_users,
+            "pooled_breach",
+            "Lists for users with group “B” are 52% as good",
+        ),
         (hidden_lists.trained_on_all, "may_have_trained", "“unseen”"),
     ],
 )
