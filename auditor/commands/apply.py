@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from auditor.audits.kind import Shipped
-from auditor.audits.opening import open_unaltered
+from auditor.audits.opening import open_unaltered, read_results
 from auditor.audits.registry import TASKS, resolve
 from auditor.commands.audited_spec import as_audited
 from auditor.errors import InputError
 from auditor.folder.access import private_files
 from auditor.folder.copies import check_replaceable, write_copies
+from auditor.folder.digests import RESULTS
 from auditor.folder.saved_remedies import SIGNATURE, read_candidate, settings_file
 from auditor.folder.tables import csv_bytes, without_escapes
 from auditor.results.audit import Audit
@@ -43,8 +44,8 @@ def apply(folder: Path, request: Request, remedy: str | None, out: Path | None) 
 
 
 def what_was_applied(folder: Path, remedy: str | None) -> str:
-    """Returns which remedy `apply` runs, and what the audit had against it."""
-    advice = open_unaltered(folder)[0].recommendation
+    """Returns which remedy `apply` ran from this folder, and what the audit had against it."""
+    advice = read_results(folder / RESULTS).recommendation
     if remedy not in (None, advice.remedy):
         return f"Applied {remedy}, which is not what the audit advises."
     if advice.remedy == "none":

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
-from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.graph import Flow, Graph, KnownLabels
 from auditor.graph.source import Source
@@ -57,15 +55,6 @@ class Submitted:
     blocks: "Blocks | None" = None
     reproduced: int | None = None  # how many of the owner's recorded outputs it was checked on
     reads_features: bool = False  # whether `differentiable` is known layers, from the features up
-
-    @cached_property
-    def by_score_alone(self) -> Outputs | None:
-        """What the stated cut-off gives, where some recorded decisions differ from that."""
-        scores = self.outputs.probabilities
-        if self.access != "recorded" or self.rule.cutoff is None or scores is None:
-            return None
-        decisions = np.where(self.outputs.decisions == NONE, NONE, self.rule.decide(scores))
-        return None if (decisions == self.outputs.decisions).all() else Outputs(decisions, scores)
 
     @property
     def on_features(self) -> "Network | None":

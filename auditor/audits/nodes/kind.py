@@ -1,7 +1,6 @@
 """The registration of a model that puts each node in a class."""
 
 from contextlib import AbstractContextManager
-from dataclasses import replace
 
 from auditor.audits.kind import Shipped, TaskKind
 from auditor.audits.nodes import analyses
@@ -50,7 +49,7 @@ def with_node_defaults(spec: Spec) -> Spec:
 
 
 def _log_task(request: Request, shipped: Shipped) -> AbstractContextManager[NodeTask]:
-    kind = kind_of(replace(request, spec=request.spec.model_copy(update={"sample": False})))
+    kind = kind_of(request.changed(sample=False))
     if shipped.results.access == "recorded":  # its scores are then read as the audit read them
         kind.audited = AuditedModel(shipped.signature.scale, None)
     return task_of(kind)

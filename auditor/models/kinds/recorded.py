@@ -33,10 +33,11 @@ class Recorded(ModelKind):
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
     ) -> Submitted:
         rule = self.rule(known.classes)
-        read = read_recorded(self.request.spec.model, source, known, rule, self.scale)
+        nodes = _nodes_of_rows(source)
+        read = read_recorded(self.request.spec.model, source, known, rule, self.scale, nodes)
         if self.request.checks_decisions and len(known.classes) > 1:
             assert source.recorded is not None
-            decided = read.outputs.decisions[_nodes_of_rows(source)]
+            decided = read.outputs.decisions[nodes]
             check_unread_decisions(source.recorded, self.request.spec, decided)
         kind = "decisions" if read.outputs.probabilities is None else "outputs"
         kind = "scores" if kind == "outputs" and len(known.classes) > 1 else kind
@@ -109,11 +110,15 @@ def read_recorded(
     known: KnownLabels,
     rule: DecisionRule,
     scale: Scale | None = None,
+    nodes: np.ndarray | None = None,
 ) -> Read:
-    """The outputs node by node. Those with none have NONE, which most test nodes may not."""
+    """The outputs node by node. Those with none have NONE, which most test nodes may not.
+
+    `nodes` is the node of each row, where the caller has already looked them up.
+    """
     table = source.recorded
     assert table is not None
-    nodes = _nodes_of_rows(source)
+    nodes = _nodes_of_rows(source) if nodes is None else nodes
     test = known.split == TEST
     needed = test & source.padded(source.labels.codes != NONE, False)
     advice = "Add them, or mark the nodes to be audited with data.split."

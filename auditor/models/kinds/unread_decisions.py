@@ -30,7 +30,7 @@ def check_unread_decisions(table: Table, spec: Spec, decided: np.ndarray) -> Non
 def _rows_at_odds(table: Table, name: str, decided: np.ndarray) -> int:
     """The rows whose decision is not the usual one for their value in that column."""
     codes, values = table.column(name, "model.decision").distinct
-    filled = ~values.map(identity).isin(["", *MISSING]).to_numpy()[codes] & (decided != NONE)
+    filled = ~values.map(identity).isin(MISSING).to_numpy()[codes] & (decided != NONE)
     counts = np.zeros((len(values), decided.max() + 1), dtype=np.int64)
     rows = 1 if table.copies is None else table.copies[filled]
     np.add.at(counts, (codes[filled], decided[filled]), rows)

@@ -144,7 +144,7 @@ class OneCutoff(NodeRemedy):
         scored = system.scored_class(development.known.favourable)
         scores = system.outputs.scores[development.validation.nodes, scored]
         copies = development.validation.copies
-        followed = system.submitted.by_score_alone
+        followed = system.by_stated_cutoff
         withheld = (followed or system.outputs).decisions[development.validation.nodes] != scored
         below = float(np.average(withheld, weights=copies))
         rarer = max(min(below, 1 - below), 0.01)

@@ -269,7 +269,10 @@ def _before_approval(results: Audit, for_counsel: str | None = None) -> list[str
     if results.access == "trained":
         conditions.append("the real model has passed an audit")
     features = protected_inputs(results.scope) if isinstance(results, NodeAudit) else []
-    if used := list(filter(None, [words.listed(features, 1) if features else None, for_counsel])):
+    used = [words.listed(features, 1)] if features else []
+    if for_counsel:
+        used.append(for_counsel)
+    if used:
         conditions.append(f"counsel has cleared the use of {' and '.join(used)}")
     return conditions
 

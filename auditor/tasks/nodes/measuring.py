@@ -51,7 +51,8 @@ def measure(
 
 
 def overrides(system: System, held_out: HeldOut, leading: Requirement) -> Overrides | None:
-    if (followed := system.submitted.by_score_alone) is None:
+    """The test decisions that went against the stated cut-off, if any did."""
+    if (followed := system.by_stated_cutoff) is None:
         return None
     cases = held_out.cases
     differs = (followed.decisions != held_out.outputs.decisions)[cases.nodes]

@@ -101,17 +101,24 @@ class System:
         return float(np.clip(tallied.ranked(scores, rank, copies), 1e-6, 1 - 1e-6))
 
     @cached_property
-    def overridden(self) -> bool:
-        """Whether some recorded decisions do not follow from the scores, as a remedy's all do."""
+    def without_overrides(self) -> Outputs | None:
+        """What the scores alone would decide, where some recorded decisions differ from that."""
         outputs = self.submitted.outputs
         if self.submitted.access != "recorded" or outputs.probabilities is None:
-            return False
+            return None
         rule = self.submitted.rule
         if len(self.classes) == 2:
             scored = self.scored_class(None)
             rule = DecisionRule(scored, self.cutoff(scored))
-        decided = outputs.decisions != NONE
-        return bool((rule.decide(outputs.probabilities) != outputs.decisions)[decided].any())
+        decisions = np.where(outputs.decisions == NONE, NONE, rule.decide(outputs.probabilities))
+        if (decisions == outputs.decisions).all():
+            return None
+        return Outputs(decisions, outputs.probabilities)
+
+    @property
+    def by_stated_cutoff(self) -> Outputs | None:
+        """As `without_overrides`, but only if the cut-off is the owner's own and not inferred."""
+        return None if self.submitted.rule.cutoff is None else self.without_overrides
 
     @cached_property
     def _steps(self) -> np.ndarray | None:

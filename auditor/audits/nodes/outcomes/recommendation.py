@@ -60,7 +60,7 @@ def outcome_of(
     after = attempt.applied
     effects = side_effects(before, after, leading, held_out)
     description = best.candidate.describe(after)
-    if before.overridden:
+    if before.without_overrides:
         description += " Let no decision override the score."
     return RemedyOutcome(
         remedy=attempt.remedy.name,

@@ -94,8 +94,8 @@ class Why(Section[Results]):
         if (causes := self._causes) is None:
             onset = Periods(self.results).onset
             opened = f"The gap opened in {onset}. " if onset else ""
-            if self._overrides:
-                return opened + self._overrides
+            if overrides := self._overrides:
+                return opened + overrides
             recorded = self.results.access == "recorded"
             return opened + (
                 "The model itself was not supplied, so the cause is unknown."
