@@ -58,7 +58,7 @@ def briefly(results: Audit) -> str | None:
         if others
         else ""
     )
-    which = "one" if len(_accounts(results)) > 1 else "the"
+    which = "a" if len(_accounts(results)) > 1 else "the"
     return f"Of {population.total:,}, {which} finding leaves out {main}{rest}."
 
 
