@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test check samples
+.PHONY: demo test check lock samples
 
 demo: .venv/installed
 	$(BIN)/audit init demo --example
@@ -16,6 +16,11 @@ check: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Pins every package that is installed. torch's build, such as +cpu, is left to the machine.
+lock: .venv/installed-dev
+	echo '# Every package that the tests ran on, from `make lock`. pyproject.toml has the supported ranges.' > constraints.txt
+	$(BIN)/pip freeze --all --exclude-editable --exclude pip | sed 's/+.*//' >> constraints.txt
 
 # Cora is downloaded into the cache folder unless it is already there.
 samples: demo

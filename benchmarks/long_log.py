@@ -11,6 +11,7 @@ import yaml
 
 from auditor.commands.run import Options, run
 from auditor.spec.loader import load
+from benchmarks import loopback
 from benchmarks.setup import arguments, publish
 from benchmarks.timing import watched
 
@@ -75,7 +76,8 @@ def whole_audits(sizes: list[int], repeats: int) -> list[list[Any]]:
             sorted(own, key=lambda each: each.seconds)[repeats // 2]
             for own in zip(*turns, strict=True)
         ]
-        on_ray = watched(specs[-1], "--ray", "local")
+        with loopback.ray_cluster() as address:
+            on_ray = watched(specs[-1], "--ray", address)
     same = on_ray.results["findings"] == runs[-1].results["findings"]
     rows = [
         [
@@ -88,7 +90,7 @@ def whole_audits(sizes: list[int], repeats: int) -> list[list[Any]]:
         ]
         for each in (*runs, on_ray)
     ]
-    rows[-1][0] += ", `--ray local`"
+    rows[-1][0] += ", on Ray"
     rows[-1][-1] = f"{'yes' if same else 'no'}, with {on_ray.killed} killed"
     return rows
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow.parquet
 import yaml
 
+from benchmarks import loopback
 from benchmarks.scale import CLASSES, DATA
 from benchmarks.setup import arguments, publish
 from benchmarks.timing import watched
@@ -49,7 +50,8 @@ if __name__ == "__main__":
         }
         (folder / "spec.yaml").write_text(yaml.safe_dump(spec))
         serial = watched(folder / "spec.yaml")
-        shared = watched(folder / "spec.yaml", "--ray", "local")
+        with loopback.ray_cluster() as address:
+            shared = watched(folder / "spec.yaml", "--ray", address)
     same = "yes" if shared.results["findings"] == serial.results["findings"] else "no"
     on_ray = [f"{shared.peak_gib:.2f}", f"{shared.others_gib:.2f}", shared.killed]
     header = [
@@ -58,5 +60,5 @@ if __name__ == "__main__":
         "Any other's",
         "Workers killed",
     ]
-    rows = [["Serial", f"{serial.peak_gib:.2f}", "", 0, ""], ["`--ray local`", *on_ray, same]]
+    rows = [["Serial", f"{serial.peak_gib:.2f}", "", 0, ""], ["On Ray", *on_ray, same]]
     publish("shards", [*header, "Same findings"], rows, options.write)

@@ -61,8 +61,7 @@ def watched(spec: Path, *options: Any, package: Path = ROOT) -> Watched:
     with started(package, "run", spec, "--no-cache", *options) as audit:
         while audit.poll() is None:
             with contextlib.suppress(psutil.Error, OSError, IndexError):
-                driver = psutil.Process(audit.pid)
-                for process in [driver, *driver.children(recursive=True)]:
+                for process in psutil.Process().children(recursive=True):  # and any cluster's
                     status = Path(f"/proc/{process.pid}/status").read_text()
                     peaks[process.pid] = int(status.split("VmHWM:")[1].split()[0]) / 2**20
                     busy[process.pid] += process.cmdline()[0].startswith("ray::_work")

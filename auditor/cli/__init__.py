@@ -80,7 +80,7 @@ def main() -> None:
     "--fail-on", type=click.Choice(["exceeds", "inconclusive"]), help="Exit 3 on such a finding."
 )
 @click.option("--device", default="cpu", show_default=True, help="cpu, cuda or cuda:N.")
-@click.option("--ray", metavar="ADDRESS", help="Share work over a Ray cluster; `local` starts one.")
+@click.option("--ray", metavar="ADDRESS", help="Share work over a running Ray cluster.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the stage cache.")
 @click.option(
     "--max-memory", type=float, metavar="GIB", help="Refuse an audit estimated to need more."

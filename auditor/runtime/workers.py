@@ -4,7 +4,6 @@ import collections
 import contextlib
 import itertools
 import logging
-import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,6 +12,7 @@ from auditor.errors import AuditError, InputError
 from auditor.fingerprint import threads
 
 RETRIES = 5
+STARTS_A_CLUSTER = ("local", "")  # the addresses for which `ray.init` starts its own
 
 
 def _work(stage: Callable[..., Any], shared: bytes, item: Any, threads: int) -> Any:
@@ -57,15 +57,19 @@ class RayWorkers:
 
 @contextlib.contextmanager
 def connect(address: str | None, device: str) -> Iterator[RayWorkers | None]:
-    """`local` starts a cluster on loopback. A caller's own connection is used, and left open."""
+    """Joins a running cluster. A caller's own connection is used, and left open.
+
+    An audit never starts a cluster: one that starts asks cloud metadata addresses where it is,
+    whatever its settings, and an audit makes no network request.
+    """
     if address is None:
         yield None
         return
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    options: dict[str, Any] = {}
-    if address == "local":
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this means loopback
-        options = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+    if address.strip() in STARTS_A_CLUSTER:
+        raise InputError(
+            "--ray needs the address of a running cluster. An audit does not start one, because"
+            " Ray then contacts cloud metadata addresses. On one machine, leave --ray out."
+        )
     try:
         import ray
     except ImportError:
@@ -74,7 +78,7 @@ def connect(address: str | None, device: str) -> Iterator[RayWorkers | None]:
         yield RayWorkers(ray, gpu=device != "cpu")
         return
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ValueError) as error:
         raise AuditError(f"Could not reach Ray at {address}: {error}") from None
     try:

@@ -21,16 +21,18 @@ def read_sheet(
     """The filled rows of the table itself, and any lines of title above them."""
     memory.require_archive(path, growth=4)
     memory.require(BYTES_PER_CELL * _widest_range(path), f"Reading {path.name}")
+    is_open_document = path.suffix.lower() == ".ods"
     try:
         with CalamineWorkbook.from_path(path) as book:
-            own = book.get_sheet_by_name(_sheet_name(book, path, sheet))
+            name = _sheet_name(book, path, sheet)
+            own = book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
             rows = own.to_python(False)
-            merged = own.merged_cell_ranges
+            merged = [] if is_open_document else own.merged_cell_ranges
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be read as a workbook: {error}") from None
-    if merged is None:
+    if is_open_document:
         _refuse_merged_rows(path)
-    for (top, left), (bottom, _) in merged or ():  # a cell merged downwards holds for each row
+    for (top, left), (bottom, _) in merged:  # a cell merged downwards holds for each row
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     grid = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
@@ -47,8 +49,6 @@ def read_sheet(
 
 def _refuse_merged_rows(path: Path) -> None:
     """The reader cannot say which cells of an OpenDocument sheet are merged."""
-    if path.suffix.lower() != ".ods":
-        return
     with zipfile.ZipFile(path) as archive:
         if re.search(rb'number-rows-spanned="(?!1")', archive.read("content.xml")):
             raise InputError(f"{path.name} has cells merged over rows. Save it as .xlsx.")
@@ -63,7 +63,7 @@ def _sheet_name(book: CalamineWorkbook, path: Path, wanted: str | None) -> str:
             )
         return names[wanted.casefold()]
     shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-    widths = {name: book.get_sheet_by_name(name).width for name in shown}
+    widths = {name: book.get_sheet_by_name(name, load_merged_cells=False).width for name in shown}
     # A sheet of one column is a page of notes, as every table here needs two.
     filled = [name for name in shown if widths[name] > 1] or [n for n in shown if widths[n]]
     if len(filled) > 1:
