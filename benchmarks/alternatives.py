@@ -76,7 +76,7 @@ def hypervolume(points: list[tuple[float, float]], accuracy: float, gap: float) 
 def point(audit: Audited, outputs: Outputs) -> tuple[float, float]:
     """Accuracy and the primary gap, on the test nodes."""
     primary = audit.held_out.primary
-    sample = audit.held_out.cases.sample(outputs, primary)
+    sample = audit.held_out.cases.class_rows(outputs, primary)
     return sample.accuracy, criterion_value(sample, primary.measure) or 0.0
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.spec.schema import Criterion
-from auditor.statistics.amounts import AmountSample
-from auditor.statistics.mean_findings import assess_means
+from auditor.statistics.amount_rows import AmountRows
+from auditor.statistics.assess import assess
 from benchmarks.coverage import GRAPH_DRAWS, NODES, TEST_NODES, planted_graph
 from benchmarks.setup import arguments, publish
 
@@ -32,7 +32,7 @@ SETTINGS = {
 
 def drawn(
     setting: str, random: np.random.Generator, share: float, community: np.ndarray
-) -> AmountSample:
+) -> AmountRows:
     """One person for each entry of `community`. `share` of them are in the first group."""
     size = len(community)
     groups = (random.random(size) > share).astype(int)
@@ -51,15 +51,11 @@ def drawn(
         given = 250 * np.exp(0.6 * risk) + random.normal(0, 30, size)
         truly = 250 * np.exp(0.6 * risk) + random.normal(0, 60, size)
     zeros = np.zeros(size, dtype=int)
-    return AmountSample(
-        zeros,
-        zeros,
-        given[:, None],
-        groups,
-        zeros,
-        ["a", "b"],
-        ["amount"],
-        None,
+    return AmountRows(
+        predictions=given,
+        groups=groups,
+        clusters=zeros,
+        names=["a", "b"],
         amounts=truly,
         better=-1,
         factors=risk[:, None] if setting == "curved" else None,
@@ -75,7 +71,7 @@ def coverage(setting: str, share: float, audits: int, seed: int) -> list[float]:
     truths = [0, 0, 1, 0, 1]
     if not given:
         everybody = drawn(setting, random, share, np.arange(EVERYBODY))
-        truths = [assess_means(everybody, "group", each, "submitted").value for each in criteria]
+        truths = [assess(everybody, "group", each, "submitted").value for each in criteria]
     graphs = [planted_graph(random) for _ in range(GRAPH_DRAWS if setting == "linked" else 1)]
     held = []
     for audit in range(audits):
@@ -84,7 +80,7 @@ def coverage(setting: str, share: float, audits: int, seed: int) -> list[float]:
         sample = drawn(setting, random, share, community)
         if setting == "linked":
             sample = replace(sample, clusters=found)
-        intervals = [assess_means(sample, "group", each, "submitted").interval for each in criteria]
+        intervals = [assess(sample, "group", each, "submitted").interval for each in criteria]
         held.append(
             [low <= truth <= high for (low, high), truth in zip(intervals, truths, strict=True)]
         )

@@ -8,7 +8,6 @@ from auditor.causes.shapley import split_gap
 from auditor.causes.slice_search import find_slices
 from auditor.causes.slices import confirm_slices
 from auditor.results.causes import Causes
-from auditor.tasks.nodes.findings import finding_on
 from benchmarks import planted
 from benchmarks.setup import Audited, arguments, audited, publish
 
@@ -20,7 +19,7 @@ SLICE_ERRORS = 0.45  # against 0.1 elsewhere
 def split(causes: tuple[str, ...], seed: int, size: int = 8_000) -> Causes:
     audit = audited(planted.spec(seed), planted.planted(causes, seed, size, **STRENGTHS))
     held_out = audit.held_out
-    finding = finding_on(held_out.cases, held_out.outputs, held_out.primary)
+    finding = held_out.cases.finding(held_out.outputs, held_out.primary)
     return split_gap(audit.system, held_out, held_out.primary, finding)
 
 

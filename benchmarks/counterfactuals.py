@@ -81,7 +81,7 @@ if __name__ == "__main__":
     options, rows, robust = arguments(__doc__, nodes=60), [], []
     for graph in ("cora", "citeseer"):
         audit = audited(graph_spec(graph))
-        submitted = audit.system.submitted
+        submitted = audit.system.model
         network = submitted.differentiable
         dataset = audit.task.dataset
         random = np.random.default_rng(0)

@@ -11,9 +11,9 @@ import numpy as np
 
 from auditor.graph.merging import merge
 from auditor.spec.schema import Criterion
+from auditor.statistics.assess import assess
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.clusters import cluster
-from auditor.statistics.findings import assess
-from auditor.statistics.sample import Sample
 from benchmarks.setup import arguments, publish
 
 NODES, TEST_NODES, COMMUNITIES = 6_000, 1_200, 60
@@ -59,8 +59,15 @@ def simulate(kind: str, share: float, classes: int, audits: int) -> list[float]:
             np.where(right, labels, (labels + 1) % classes),
             list(map(str, range(classes))),
         )
-        sample = Sample(
-            labels, decisions, None, groups, found, ["a", "b"], names, 1 if classes == 2 else None
+        sample = ClassRows(
+            labels=labels,
+            decisions=decisions,
+            probabilities=None,
+            groups=groups,
+            clusters=found,
+            names=["a", "b"],
+            classes=names,
+            favourable=1 if classes == 2 else None,
         )
         ours, naive = (
             assess(each, "group", CRITERION, "submitted") for each in (sample, sample.unclustered())

@@ -2,7 +2,6 @@
 
 import torch
 
-from auditor.tasks.nodes.findings import finding_on
 from benchmarks.ordinary import Ordinary
 from benchmarks.setup import arguments, audited, graph_spec, publish
 
@@ -16,8 +15,8 @@ def verdicts(seed: int) -> list[str]:
     with torch.no_grad():
         logits = stock.model.eval()(stock.x, stock.edge_index).numpy()
     for outputs in (held_out.outputs, audit.system.scoring(logits).outputs):
-        found = finding_on(held_out.cases, outputs, held_out.primary)
-        accuracy = held_out.cases.sample(outputs, held_out.primary).accuracy
+        found = held_out.cases.finding(outputs, held_out.primary)
+        accuracy = held_out.cases.class_rows(outputs, held_out.primary).accuracy
         low, high = (f"{100 * end:.1f}" for end in found.interval)
         cells += [f"{accuracy:.1%}", f"{100 * found.value:.1f} ({low} to {high}), {found.verdict}"]
     return cells

@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from auditor.graph.graph import NONE
 from auditor.population.estimated import with_estimates
-from auditor.statistics.mean_comparisons import MeanComparisons
-from auditor.statistics.sample import Sample
+from auditor.statistics.class_rows import ClassRows
+from auditor.statistics.mean_estimator import MeanEstimator
 from benchmarks.setup import ROOT, arguments, audited, data_folder, publish
 
 SURVEYS = {"nba": ("country", 0.3), "bail": ("race", 0.05)}
@@ -33,10 +33,12 @@ def row(name: str, draws: int) -> list[str]:
     (requirement,) = audit.task.requirements
     truth = requirement.grouping
     everybody = audit.task.everybody(audit.system)
-    sample = everybody.sample(audit.system.outputs, requirement)
+    sample = everybody.class_rows(audit.system.outputs, requirement)
 
-    def width(people: Sample) -> float:
-        return float(np.ptp(MeanComparisons(people, requirement.measure).every_pair[0].difference))
+    def width(people: ClassRows) -> float:
+        return float(
+            np.ptp(MeanEstimator(people, requirement.measure).fitted[0].difference(0, 1).interval)
+        )
 
     found = []
     for seed in range(draws):

@@ -8,9 +8,9 @@ from scipy.special import expit, ndtri
 
 from auditor.graph.graph import NONE
 from auditor.spec.schema import Criterion
-from auditor.statistics.mean_comparisons import MeanComparisons
-from auditor.statistics.mean_findings import assess_means
-from auditor.statistics.sample import Sample
+from auditor.statistics.assess import assess
+from auditor.statistics.class_rows import ClassRows
+from auditor.statistics.mean_estimator import MeanEstimator
 from benchmarks.coverage import NODES, planted_graph
 from benchmarks.setup import arguments, data_folder, publish
 
@@ -43,7 +43,7 @@ PROXIES = {
 
 def drawn(
     proxy: Proxy, random: np.random.Generator, graph: tuple[np.ndarray, np.ndarray]
-) -> Sample:
+) -> ClassRows:
     """People with their true groups, and with chances."""
     community, clusters = graph
     groups = (random.random(NODES) < SHARE).astype(int)
@@ -59,23 +59,33 @@ def drawn(
     labels = np.full(NODES, NONE)
     chances = np.stack([1 - chance, chance], axis=1)
     names = ["a", "b"]
-    return Sample(labels, decisions, None, groups, clusters, names, ["0", "1"], 1, chances=chances)
+    return ClassRows(
+        labels=labels,
+        decisions=decisions,
+        probabilities=None,
+        groups=groups,
+        clusters=clusters,
+        names=names,
+        classes=["0", "1"],
+        favourable=1,
+        chances=chances,
+    )
 
 
-def surveying(sample: Sample, share: float, random: np.random.Generator) -> Sample:
+def surveying(sample: ClassRows, share: float, random: np.random.Generator) -> ClassRows:
     asked = random.random(len(sample)) < share
     return replace(sample, groups=np.where(asked, sample.groups, NONE))
 
 
 def trial(
-    sample: Sample, truth: float, criterion: Criterion, share: float, seed: int
+    sample: ClassRows, truth: float, criterion: Criterion, share: float, seed: int
 ) -> list[float]:
     """From chances alone, and with a survey: the figures that `row` names."""
     random = np.random.default_rng(seed)
     asked = surveying(sample, share, random)
     only_asked = replace(asked.subset(asked.groups != NONE), chances=None)
     alone, both = (
-        assess_means(each, "group", criterion, "submitted")
+        assess(each, "group", criterion, "submitted")
         for each in (surveying(sample, 0, random), asked)
     )
     return [
@@ -87,10 +97,11 @@ def trial(
     ]
 
 
-def signed_width(sample: Sample, criterion: Criterion) -> float:
+def signed_width(sample: ClassRows, criterion: Criterion) -> float:
     """Of the interval on the difference, before it is cut off at 0."""
     measure = criterion.measure_among(sample.classes, sample.favourable)
-    return float(np.ptp(MeanComparisons(sample, measure).worst.difference))
+    estimator = MeanEstimator(sample, measure)
+    return float(np.ptp(estimator.signed_gap(estimator.described(estimator.worst)).interval))
 
 
 def row(name: str, truth: float, trials: list[list[float]]) -> list[str]:
@@ -127,9 +138,18 @@ def compas(audits: int, seed: int) -> list[str]:
     decisions = (rows["decile_score"] >= 5).to_numpy(dtype=int)
     labels = rows["two_year_recid"].to_numpy()
     names = ["white", "black"]
-    sample = Sample(labels, decisions, None, groups, 0 * groups, names, ["0", "1"], 0)
+    sample = ClassRows(
+        labels=labels,
+        decisions=decisions,
+        probabilities=None,
+        groups=groups,
+        clusters=0 * groups,
+        names=names,
+        classes=["0", "1"],
+        favourable=0,
+    )
     criterion = Criterion(metric="false_positive_rate", positive="1", tolerance=0.1)
-    truth = assess_means(sample, "race", criterion, "submitted").value
+    truth = assess(sample, "race", criterion, "submitted").value
     sample = replace(sample, chances=chances)
     trials = [trial(sample, truth, criterion, 0.1, seed + at) for at in range(audits)]
     return row("COMPAS, from surnames, a tenth surveyed", truth, trials)

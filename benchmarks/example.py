@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from auditor.audits.nodes.outcomes.recommendation import outcome_of
+from auditor.audits.advice import options_of
+from auditor.audits.nodes.side_effects import with_side_effects
 from auditor.measures.classification import FALSE_POSITIVE_RATE
 from auditor.remedies.nodes.registry import REMEDIES
 from auditor.remedies.search import search_remedies
-from auditor.results.options import Stakes
 from auditor.statistics.gaps import criterion_value
-from auditor.tasks.nodes.prices import priced
 from benchmarks.alternatives import specs
 from benchmarks.setup import arguments, audited, publish
 
@@ -33,33 +32,26 @@ def trial(spec: dict) -> dict[str, tuple[str, str, list[float]]]:
     search = search_remedies(REMEDIES, audit.development)
     held_out = audit.held_out
     found = {}
-    for name, each in {
-        "example": search.choice.attempt,
-        "halving": search.further.get("halving"),
-    }.items():
-        if each is None:
+    options = options_of(search, audit.development, held_out, 0, with_side_effects)[1]
+    for name, key in {"example": search.advised, "halving": "halving"}.items():
+        if key == "none" or (outcome := options.get(key)) is None:
             rates = (held_out.primary.measure, FALSE_POSITIVE_RATE)
-            sample = held_out.cases.sample(held_out.outputs, held_out.primary)
+            sample = held_out.cases.class_rows(held_out.outputs, held_out.primary)
             gap, wrongly = (100 * criterion_value(sample, measure) for measure in rates)
             found[name] = ("`none`", "", [gap, gap, wrongly, wrongly, 0, 0])
             continue
-        outcome = outcome_of(each, search, held_out.primary, held_out)
-        outputs = (held_out.outputs, each.applied.outputs)
-        price = priced(
-            "", held_out.cases, outputs, held_out.primary.grouping, Stakes(**spec["stakes"])
-        )
         wrongly = outcome.side_effects[0]
         shares = [
             outcome.before.value,
             outcome.after.value,
             wrongly.before,
             wrongly.after,
-            outcome.accuracy_change.value,
+            outcome.quality_change.value,
         ]
         found[name] = (
             f"`{outcome.remedy}`",
             outcome.severity,
-            [*(100 * v for v in shares), price.cost_change],
+            [*(100 * v for v in shares), outcome.cost_change],
         )
     return found
 

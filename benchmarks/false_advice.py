@@ -37,7 +37,7 @@ def trial(causes: list[str], tolerance: float, seed: int) -> tuple[bool, bool]:
     if chosen is None:
         return False, False
     fresh = replace(audit.task.kind.request, data=planted.planted(causes, 10**6 + seed, POPULATION))
-    same_model = Baseline(fresh, audit.system.submitted.weights)
+    same_model = Baseline(fresh, audit.system.model.weights)
     with task_of(same_model) as task:
         system = task.submit(Work())
         held_out = task.held_out(system, Work())
@@ -48,7 +48,7 @@ def trial(causes: list[str], tolerance: float, seed: int) -> tuple[bool, bool]:
     remedied = chosen.best.candidate.apply(system)
     for each in held_out.requirements:
         before, after = (
-            criterion_value(everyone.sample(s.outputs, each), each.measure)
+            criterion_value(everyone.class_rows(s.outputs, each), each.measure)
             for s in (system, remedied)
         )
         if after > max(before, tolerance):

@@ -9,7 +9,6 @@ import numpy as np
 
 from auditor.causes.flip_search import CaseChange, FlipSearch
 from auditor.causes.flips import actionable, flips
-from auditor.tasks.nodes.findings import finding_on
 from benchmarks.alternatives import specs
 from benchmarks.setup import arguments, audited, graph_spec, publish
 
@@ -20,7 +19,7 @@ GRID = np.linspace(0, 1, 5)
 
 def flipped(search: FlipSearch, node: int, wanted: int, changes: tuple[CaseChange, ...]) -> bool:
     logits = search.logits({search.case(node, wanted): changes})
-    return search.system.submitted.rule.outputs(logits).decisions[0] == wanted
+    return search.system.model.rule.outputs(logits).decisions[0] == wanted
 
 
 def shortest(search: FlipSearch, node: int, wanted: int) -> int | None:
@@ -47,7 +46,7 @@ def trial(spec: dict[str, Any]) -> list[tuple[int, int | None, bool]]:
     system = audit.system
     held_out = audit.held_out
     graph = system.graph
-    finding = finding_on(held_out.cases, held_out.outputs, held_out.primary)
+    finding = held_out.cases.finding(held_out.outputs, held_out.primary)
     features = {each.name: each for each in actionable(graph, audit.task.spec)}
     seen = {
         each: np.unique(each.values(graph, np.arange(graph.scored))) for each in features.values()

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from auditor.tasks.nodes.findings import leading, submitted_findings
 from benchmarks.setup import GRAPHS, arguments, audited, graph_spec, publish
 
 
 def row(graph: str, seed: int) -> list[str]:
-    one_split = submitted_findings(audited(graph_spec(graph, seed=seed)).held_out)
-    folded = submitted_findings(audited(graph_spec(graph, seed=seed, folds=5)).held_out)
+    one_split = audited(graph_spec(graph, seed=seed)).held_out.findings({})
+    folded = audited(graph_spec(graph, seed=seed, folds=5)).held_out.findings({})
     shown = (
-        one_split[0],
-        one_split[leading(one_split, [], pooled_first=True)],
-        folded[leading(folded, [], pooled_first=True)],
+        one_split.submitted[0],
+        one_split.submitted[one_split.leading(pooled_first=True)],
+        folded.submitted[folded.leading(pooled_first=True)],
     )
     cells = [
         f"{100 * f.value:.1f} ({100 * f.interval[0]:.1f} to {100 * f.interval[1]:.1f}), {f.verdict}"

@@ -11,9 +11,9 @@ import auditor
 from auditor.commands.monitor import monitor
 from auditor.measures.classification import STATISTICAL_PARITY
 from auditor.spec.loader import load
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.clusters import pooled_at_random
 from auditor.statistics.intervals import ALPHA, Z
-from auditor.statistics.sample import Sample
 from auditor.statistics.sequential import first_crossing, series_of
 from benchmarks.setup import arguments, compas_spec, publish
 
@@ -26,7 +26,7 @@ WORLDS = {
 }
 
 
-def months(gaps: list[float], households: bool, random: np.random.Generator) -> list[Sample]:
+def months(gaps: list[float], households: bool, random: np.random.Generator) -> list[ClassRows]:
     """Rates are even about a half. A household has four rows, in one group and in any months."""
     size = len(gaps) * ROWS
     family = random.permutation(size) // 4 if households else np.arange(size)
@@ -37,11 +37,20 @@ def months(gaps: list[float], households: bool, random: np.random.Generator) -> 
     )
     decisions = (luck < ndtri(0.5 + (groups - 0.5) * np.repeat(gaps, ROWS))).astype(int)
     clusters = pooled_at_random(family, 0)
-    log = Sample(np.full(size, -1), decisions, None, groups, clusters, ["a", "b"], ["no", "yes"], 1)
+    log = ClassRows(
+        labels=np.full(size, -1),
+        decisions=decisions,
+        probabilities=None,
+        groups=groups,
+        clusters=clusters,
+        names=["a", "b"],
+        classes=["no", "yes"],
+        favourable=1,
+    )
     return [log.subset(np.arange(start, start + ROWS)) for start in range(0, size, ROWS)]
 
 
-def alarms(periods: list[Sample]) -> list[bool]:
+def alarms(periods: list[ClassRows]) -> list[bool]:
     """By the monitor, by each month's own interval, and by that of all the months so far."""
     every = series_of(periods, STATISTICAL_PARITY, TOLERANCE)
     alone = any((each.gaps - Z * np.sqrt(each.variances) > TOLERANCE).any() for each in every)

@@ -11,10 +11,10 @@ from scipy.special import expit, ndtr
 from auditor.measures.classification import TRUE_POSITIVES
 from auditor.measures.measure import RateOf
 from auditor.spec.schema import Criterion, UsefulnessSpec
-from auditor.statistics.findings import assess
+from auditor.statistics.assess import assess
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.rates import rates_by_group
-from auditor.statistics.sample import Sample
-from auditor.statistics.trend import signed_gap, trend
+from auditor.statistics.trend import trend
 from auditor.statistics.usefulness import usefulness
 from benchmarks.coverage import (
     COMMUNITIES,
@@ -61,21 +61,21 @@ class Draw:
 
     def sample(
         self, labels: np.ndarray, decisions: np.ndarray, classes: int = 2, **more: object
-    ) -> Sample:
+    ) -> ClassRows:
         names = list(map(str, range(classes)))
-        plain = Sample(
-            labels,
-            decisions,
-            None,
-            self.groups,
-            self.clusters,
-            ["a", "b"],
-            names,
-            1 if classes == 2 else None,
+        plain = ClassRows(
+            labels=labels,
+            decisions=decisions,
+            probabilities=None,
+            groups=self.groups,
+            clusters=self.clusters,
+            names=["a", "b"],
+            classes=names,
+            favourable=1 if classes == 2 else None,
         )
         return replace(plain, **more)
 
-    def for_metric(self, name: str) -> tuple[Sample, str]:
+    def for_metric(self, name: str) -> tuple[ClassRows, str]:
         """A sample in which this criterion's true value is GAP."""
         hits = self.coins(self.rates)
         half = self.coins(0.5)
@@ -139,16 +139,14 @@ def over_periods(draws: list[Draw]) -> tuple[bool, bool]:
         for at, each in enumerate(draws)
     }
     found = [assess(each, "group", criterion, "submitted", PERIODS) for each in samples.values()]
-    moves = trend(
-        samples, lambda own, pair: signed_gap(own, criterion.measure, pair), found[0].lead
-    )
+    moves = trend(samples, criterion.measure, found[0].lead)
     return any(f.verdict == "exceeds" for f in found), moves.changed
 
 
 def power(audits: int) -> list[str]:
     """With no gap, at the class and group sizes and the accuracy of an audit of Cora."""
     audit = audited(graph_spec("cora"))
-    real = audit.held_out.cases.sample(audit.held_out.outputs, audit.held_out.primary)
+    real = audit.held_out.cases.class_rows(audit.held_out.outputs, audit.held_out.primary)
     right = np.bincount(real.labels, real.labels == real.decisions) / np.bincount(real.labels)
     random = np.random.default_rng(0)
     within = []

@@ -18,8 +18,8 @@ from auditor.measures.classification import POOLED_OPPORTUNITY
 from auditor.models.kinds.baseline import Baseline
 from auditor.remedies.nodes.registry import REMEDIES
 from auditor.remedies.search import search_remedies
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.gaps import criterion_value
-from auditor.statistics.sample import Sample
 from auditor.tasks.nodes.system import System
 from auditor.work import Work
 from benchmarks.setup import GRAPHS, Audited, arguments, audited, graph_spec, publish, request_of
@@ -82,10 +82,10 @@ def trial(graph: str, seed: int) -> tuple[dict[str, list[float]], str]:
         spec = {"data": {"file": Path(scratch, "part.npz")}, "seed": seed, **KEYS}
         audit = audited(spec)
         search = search_remedies(REMEDIES, audit.development)
-        wider = audited(spec | {"model": {"hidden": 64}}).system.submitted.weights
+        wider = audited(spec | {"model": {"hidden": 64}}).system.model.weights
     threshold = audit.system.groupings[0].threshold
     whole = request_of(graph_spec(graph, groups=[{"by": "degree", "threshold": threshold}], **KEYS))
-    with task_of(Baseline(whole, audit.system.submitted.weights)) as task:
+    with task_of(Baseline(whole, audit.system.model.weights)) as task:
         system = task.submit(Work())
     decisions = {
         e.remedy.name: e.best.candidate.apply(system).outputs.decisions for e in search.tried
@@ -96,7 +96,16 @@ def trial(graph: str, seed: int) -> tuple[dict[str, list[float]], str]:
     decisions["smoothed"] = smoothed(system, audit, absent)
     decisions["wider"] = wider.predict(system.graph).argmax(axis=1)
     labels, groups = task.dataset.labels[absent], system.groupings[0].codes[absent]
-    sample = Sample(labels, labels, None, groups, 0 * groups, ["low", "high"], system.classes, None)
+    sample = ClassRows(
+        labels=labels,
+        decisions=labels,
+        probabilities=None,
+        groups=groups,
+        clusters=0 * groups,
+        names=["low", "high"],
+        classes=system.classes,
+        favourable=None,
+    )
     figures = {}
     for name, own in decisions.items():
         right = own[absent] == labels

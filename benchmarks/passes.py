@@ -13,8 +13,6 @@ from auditor.commands.run import Options, run
 from auditor.models.kinds.registry import kind_of
 from auditor.results.findings import Finding
 from auditor.spec.loader import load
-from auditor.statistics.verdicts import verdict_of
-from auditor.tasks.nodes.findings import finding_on, with_parts
 from auditor.work import Work
 from benchmarks import hidden_lists, hidden_logs
 from benchmarks.hidden_logs import Inputs, Random
@@ -38,8 +36,7 @@ def first_finding(inputs: Inputs) -> Finding | None:
                 held_out = task.held_out(task.submit(Work()), Work())
         except auditor.InputError:
             return None
-    wholes = [finding_on(held_out.cases, held_out.outputs, each) for each in held_out.requirements]
-    return with_parts(held_out, wholes)[0][0]
+    return held_out.findings({}).submitted[0]
 
 
 def hidden_row(hide: Callable[[Random, int], Inputs], size: int, runs: int, seed: int) -> list[str]:
@@ -47,7 +44,7 @@ def hidden_row(hide: Callable[[Random, int], Inputs], size: int, runs: int, seed
     found = [first_finding(hide(np.random.default_rng([seed, at]), size)) for at in range(runs)]
     verdicts = Counter(each.verdict if each else "refused" for each in found)
     looks_fine = [
-        verdict_of((each.value, each.value), each.tolerance, "ratio" in each.metric) == "within"
+        each.value >= each.tolerance if "ratio" in each.metric else each.value <= each.tolerance
         for each in found
         if each and each.value is not None
     ]

@@ -10,11 +10,9 @@ from matplotlib.figure import Figure
 from scipy.special import softmax
 
 from auditor.codes import NONE
-from auditor.explanations.bundles import Bundler
 from auditor.explanations.contributions import Altered, Decomposition
 from auditor.explanations.paths import removed_on
 from auditor.explanations.pruned import Pruned
-from auditor.explanations.representatives import ExplainedCases
 from auditor.explanations.selection import (
     divergence,
     fidelity,
@@ -133,23 +131,6 @@ def fidelities(
     ]
 
 
-def bundled(bundler: Bundler, decomposition: Decomposition, node: int) -> list[float | None]:
-    """Fidelity of the bundles and of as many random paths; their share of paths; their count."""
-    altered = decomposition.paths(node)
-    before = decomposition.before.logits[node]
-    after = decomposition.after.logits[node]
-    bundles = bundler.bundles(node, altered, before, after, 5)
-    held = sum(each.paths for each in bundles)
-    random = np.random.default_rng(node)
-    drawn = [random.permutation(altered.contributions)[:held].sum(axis=0) for _ in range(10)]
-    return [
-        fidelity(before, after, after - np.sum([each.contribution for each in bundles], axis=0)),
-        float(np.mean([fidelity(before, after, after - each) for each in drawn])),
-        held / altered.count,
-        len(bundles),
-    ]
-
-
 def plot(results: dict[str, np.ndarray]) -> None:
     figure = Figure((11, 5.2), layout="constrained")
     for ax, (graph, table) in zip(figure.subplots(2, 4).flat, results.items(), strict=False):
@@ -173,22 +154,13 @@ if __name__ == "__main__":
     options = arguments(__doc__, graphs=list(GRAPHS), seed=0, nodes=100)
     results = {}
     restored = {}
-    bundles = {}
     for graph in options.graphs:
         audit, mitigated = masked(graph_spec(graph, seed=options.seed))
-        network = audit.system.submitted.differentiable
+        network = audit.system.model.differentiable
         assert isinstance(network, Network) and mitigated.keep is not None
         dataset = audit.task.dataset
         decomposition = Decomposition(network, mitigated.keep)
         nodes = moved_nodes(decomposition, dataset.test, options.nodes)
-        classes = dataset.known.classes
-        population = ExplainedCases(
-            dataset.graph.ids, dataset.labels, classes, None, dataset.groupings[0], dataset.test
-        )
-        bundler = Bundler(network.links, mitigated.keep, population, audit.system.outputs.decisions)
-        bundles[GRAPHS[graph]] = np.mean(
-            [bundled(bundler, decomposition, n) for n in nodes], axis=0
-        )
         measured = [fidelities(network, decomposition, node) for node in nodes]
         results[GRAPHS[graph]], restored[GRAPHS[graph]] = (
             np.mean(part, axis=0) for part in zip(*measured, strict=True)
@@ -200,22 +172,6 @@ if __name__ == "__main__":
         "five-paths",
         ["Five paths", *METHODS, "Ours, restored", "Aimed at the score"],
         rows,
-        options.write,
-    )
-    bundles["Mean"] = np.mean(list(bundles.values()), axis=0)
-    publish(
-        "five-bundles",
-        [
-            "Up to five bundles",
-            "Ours",
-            "Random, same sizes",
-            "Share of paths held",
-            "Bundles shown",
-        ],
-        [
-            [g, f"{v[0]:.3f}", f"{v[1]:.3f}", f"{v[2]:.0%}", f"{v[3]:.1f}"]
-            for g, v in bundles.items()
-        ],
         options.write,
     )
     results["Mean"] = np.mean(list(results.values()), axis=0)

@@ -13,10 +13,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 import auditor
-from auditor.results.lists import ListResults, Reranking
-from auditor.statistics.means import Means
+from auditor.measures.recommendation import EXPOSURE_RATIO, NDCG_RATIO
+from auditor.results.findings import Estimate
+from auditor.results.lists import ListResults
+from auditor.statistics.assess import estimator_of
+from auditor.statistics.list_rows import Audience, ItemRows, UserRows
 from benchmarks.setup import arguments, publish
 
 DATA = {
@@ -37,6 +41,16 @@ WORLDS = {
 }
 
 
+def ratio_of_users(
+    values: np.ndarray, groups: np.ndarray, strata: np.ndarray | None = None
+) -> Estimate | None:
+    """The lowest group's mean over the highest's, as an audit of lists estimates it."""
+    names = [str(code) for code in range(groups.max() + 1)]
+    users = np.arange(len(values))
+    rows = UserRows(groups=groups, names=names, clusters=users, strata=strata, values=values * 1.0)
+    return estimator_of(rows, NDCG_RATIO).estimate
+
+
 def coverage(draws: int) -> list[list[str]]:
     random = np.random.default_rng(0)
     rows = []
@@ -47,7 +61,7 @@ def coverage(draws: int) -> list[list[str]]:
             values = random.beta(1.5, 3, len(groups)) * (
                 random.random(len(groups)) < np.take(chances, groups)
             )
-            ratio = Means.by_group(values, groups, list(map(str, sizes))).ratio()
+            ratio = ratio_of_users(values, groups)
             held.append(
                 ratio is not None
                 and ratio.interval[0] <= min(chances) / max(chances) <= ratio.interval[1]
@@ -56,8 +70,17 @@ def coverage(draws: int) -> list[list[str]]:
     held = []
     for _ in range(draws):  # a user's slots go together: a few have many less popular items
         rare = random.binomial(10, random.beta(0.2, 3.8, 500))
-        filled = np.stack([rare / 0.8, (10 - rare) / 0.2], axis=1)
-        ratio = Means(filled, np.full((500, 2), 10), ["a", "b"], np.array([12.5, 50])).ratio()
+        # Items 0 to 79 are the less popular four fifths. Only their groups matter here.
+        lists = np.where(np.arange(10) < rare[:, None], 0, 80)
+        groups = (np.arange(100) >= 80).astype(int)
+        rows_of_items = ItemRows(
+            groups=groups,
+            names=["a", "b"],
+            clusters=np.arange(100),
+            values=np.zeros(100),
+            audience=Audience(lists, sparse.csr_array((500, 100))),
+        )
+        ratio = estimator_of(rows_of_items, EXPOSURE_RATIO).estimate
         held.append(
             ratio is not None
             and ratio.interval[0] <= (0.05 / 0.8) / (0.95 / 0.2) <= ratio.interval[1]
@@ -84,18 +107,18 @@ def movielens(source: Path, folder: Path, seeds: list[int]) -> list[list[Any]]:
     rows = []
     for seed in seeds:
         results = audited(folder, groups=[{"by": "sex"}], seed=seed)
-        assert isinstance(results.reranking, Reranking)
-        before, *others = results.reranking.points
-        after = next((each for each in others if each.chosen), before)
+        before = results.options[0]
+        after = results.advised or before
+        share = results.item_groupings[0].groups[0].slots.value
         rows.append(
             [
                 seed,
-                f"{before.ndcg:.3f}",
+                f"{before.quality:.3f}",
                 f"{results.model.popular_ndcg.value:.3f}",
                 f"{results.findings[0].value:.2f}",
-                f"{before.slots['low']:.1%}",
-                f"{after.slots['low']:.1%}",
-                f"{1 - after.ndcg / before.ndcg:.1%}",
+                f"{share:.1%}",
+                f"{share + after.moves['low']:.1%}",
+                f"{1 - after.quality / before.quality:.1%}",
             ]
         )
     return rows

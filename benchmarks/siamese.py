@@ -109,7 +109,7 @@ def mutag(count: int) -> Iterator[Triple]:
 
 def cora(count: int) -> Iterator[Triple]:
     audit = audited(graph_spec("cora"))
-    submitted = audit.system.submitted
+    submitted = audit.system.model
     dataset = audit.task.dataset
     population = ExplainedCases(
         dataset.graph.ids,

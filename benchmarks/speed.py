@@ -39,7 +39,7 @@ def seconds(work: Callable[..., Any], *arguments: Any) -> float:
 def mask_steps(graph: str) -> list[Any]:
     """Both sides fit over all nodes. The product's time includes its set-up."""
     audit = audited(graph_spec(graph))
-    submitted = audit.system.submitted
+    submitted = audit.system.model
     beliefs = submitted.outputs.scores.astype(np.float32)
     nodes, classes = beliefs.shape
     rates = EQUAL_OPPORTUNITY.rates(classes, None)
@@ -64,7 +64,7 @@ def mask_steps(graph: str) -> list[Any]:
 
 def path_selection(count: int = 40) -> list[list[Any]]:
     audit, mitigated = masked(graph_spec("amazon_photo"))
-    decomposition = Decomposition(audit.system.submitted.differentiable, mitigated.keep)
+    decomposition = Decomposition(audit.system.model.differentiable, mitigated.keep)
     rows = []
     for node in moved_nodes(decomposition, audit.task.dataset.test, count):
         terms = decomposition.paths(node).contributions

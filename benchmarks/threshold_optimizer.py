@@ -64,7 +64,7 @@ def trial(spec: dict) -> list[list[float]]:
     most = max(seen.costs(theirs).sum(), min(each.cost for each in trials))
     ours = min((each for each in trials if each.cost <= most), key=lambda each: each.gap)
     samples = [
-        held_out.remedy_cases.sample(o, requirement)
+        held_out.remedy_cases.class_rows(o, requirement)
         for o in (audit.system.outputs, theirs, ours.system.outputs)
     ]
     return [

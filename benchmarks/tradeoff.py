@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditor.audits.nodes.outcomes.mask import mitigation
+from auditor.audits.nodes.mask import mitigation
 from benchmarks.setup import GRAPHS, arguments, audited, graph_spec, mask_of, publish
 
 # Liu et al. 2022, Table III: l1, l2, accuracy; then the change in l1 and l2, and accuracy after.

@@ -21,7 +21,7 @@ from auditor.models.gnn.network import Network
 from auditor.population.dataset import prepare, read_source
 from auditor.scaffold.example_lending import example_files
 from auditor.spec.loader import load
-from auditor.statistics.sample import Sample
+from auditor.statistics.class_rows import ClassRows
 
 ROOT = Path(__file__).parents[1]
 FEATURES = ["income", "utilisation", "missed_payments", "years_with_bank"]
@@ -136,15 +136,15 @@ def random_network(random, links, architecture="gcn", layers=2, classes=3):
 
 def sample_of(labels, decisions, groups, favourable=1, probabilities=None, clusters=None):
     labels, decisions, groups = map(np.asarray, (labels, decisions, groups))
-    return Sample(
-        labels,
-        decisions,
-        probabilities,
-        groups,
-        np.zeros(len(labels), dtype=int) if clusters is None else clusters,
-        list("abcdefg")[: groups.max() + 1],
-        [str(label) for label in range(max(labels.max(), decisions.max(), 1) + 1)],
-        favourable,
+    return ClassRows(
+        labels=labels,
+        decisions=decisions,
+        probabilities=probabilities,
+        groups=groups,
+        clusters=np.zeros(len(labels), dtype=int) if clusters is None else clusters,
+        names=list("abcdefg")[: groups.max() + 1],
+        classes=[str(label) for label in range(max(labels.max(), decisions.max(), 1) + 1)],
+        favourable=favourable,
     )
 
 

@@ -1,5 +1,6 @@
 """The parts of the results that describe the audit itself: its statements, style and inputs."""
 
+import datetime
 import itertools
 import os
 from dataclasses import dataclass
@@ -9,8 +10,7 @@ from auditor.fingerprint import fingerprint, versions
 from auditor.folder.digests import input_digest, sha256
 from auditor.graph.source import Source
 from auditor.measures import MEASURES
-from auditor.report.documents.aliases import Kind, ids_in_text
-from auditor.report.documents.presentation import about_of, style_of
+from auditor.results.aliases import Kind, ids_in_text
 from auditor.results.audit import InputFile, Provenance
 from auditor.results.findings import MeasureWords
 from auditor.results.presentation import About, Style
@@ -31,18 +31,18 @@ class AuditHeader:
     inputs: list[InputFile]
 
     @classmethod
-    def of(cls, request: Request) -> "AuditHeader":
+    def of(cls, request: Request, style: Style) -> "AuditHeader":
         spec = request.spec
         inputs = [
             InputFile(key=key, name=written, sha256=input_digest(request.path(written)))
             for key, written in request.inputs().items()
         ]
-        return cls(
-            request, about_of(spec.title, spec.about), style_of(spec.report, request.path), inputs
-        )
+        date = spec.about.date or datetime.date.today()
+        about = About.model_validate(spec.about.model_dump() | {"title": spec.title, "date": date})
+        return cls(request, about, style, inputs)
 
-    def completed(self, task: Task, output: str) -> dict[str, Any]:
-        """Fields of the results, with the inputs that only running the audit reveals."""
+    def provenance(self, task: Task) -> Provenance:
+        """Returns how the audit ran, with the inputs that only running it reveals."""
         request = self.request
         source = task.source
         read = [InputFile(key="data.dataset", name=f.name, sha256=sha256(f)) for f in source.files]
@@ -64,7 +64,7 @@ class AuditHeader:
             command = "auditor.run(spec, ...) in Python, with the same objects"
         elif request.spec.model.filled("factory", "command"):
             command += " --trust-code"
-        provenance = Provenance(
+        return Provenance(
             spec=hidden.spec(spec) if hidden else spec,
             inputs=self.inputs + read + imported,
             versions=versions(),
@@ -72,8 +72,6 @@ class AuditHeader:
             command=command,
             in_python=in_python,
         )
-        stated = {"about": self.about, "style": self.style, "provenance": provenance}
-        return stated | {"measures": measure_words(output)}
 
 
 def measure_words(output: str) -> dict[str, MeasureWords]:

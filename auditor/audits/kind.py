@@ -1,57 +1,108 @@
 """What a kind of task registers: everything that the commands need to know about it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Generic, TypedDict
 
+import numpy as np
+
+from auditor.audits.evidence import Evidence, option_column
 from auditor.audits.old_formats import OldFormats
 from auditor.remedies.candidate import Candidate
 from auditor.remedies.remedy import Remedy
 from auditor.remedies.search import Search
-from auditor.report.sections.task_report import TaskReport
-from auditor.results.audit import Audit
-from auditor.results.findings import Finding
+from auditor.results.audit import AnyAudit, Provenance
+from auditor.results.findings import Finding, MeasureWords
+from auditor.results.monitoring import LogReview
+from auditor.results.options import Option
 from auditor.results.periods import Trend
+from auditor.results.presentation import About, Style
 from auditor.results.record import Record
+from auditor.results.remedies import Recommendation
+from auditor.results.scope import Scope
 from auditor.runtime.runner import Runner
 from auditor.spec.loader import Request
 from auditor.spec.schema import Spec
+from auditor.tasks.cases import SystemT
+from auditor.tasks.development import DevelopmentT
+from auditor.tasks.held_out import HeldOutT
+from auditor.tasks.requirement import Requirement
 from auditor.tasks.signature import InputSignature
-from auditor.tasks.task import Task
+from auditor.tasks.task import TaskT
+
+
+class SharedFields(TypedDict):
+    """The fields of `Audit` that the pipeline fills in the same way for every task."""
+
+    audit_id: str
+    about: About
+    style: Style
+    provenance: Provenance
+    measures: dict[str, MeasureWords]
+    findings: list[Finding]
+    leading: int
+    trend: Trend | None
+    recommendation: Recommendation
+    options: list[Option]
+    further_options: dict[str, Option]
 
 
 @dataclass(frozen=True, eq=False)
-class Audited:
-    """An audit as far as its findings. `fields` holds those of its results so far."""
+class Audited(Generic[TaskT, SystemT, DevelopmentT, HeldOutT]):
+    """An audit as far as its findings and options. `options` has each one's system, by its name."""
 
-    task: Any
-    development: Any
-    held_out: Any
-    search: Search
-    fields: dict[str, Any]
+    task: TaskT
+    development: DevelopmentT
+    held_out: HeldOutT
+    search: Search[SystemT, DevelopmentT]
+    options: dict[str, SystemT]
+    shared: SharedFields
     runner: Runner
 
+    @property
+    def leading(self) -> Finding:
+        """The finding that leads page 1."""
+        return self.shared["findings"][self.shared["leading"]]
+
+    @property
+    def requirement(self) -> Requirement:
+        """What that finding is on."""
+        return self.held_out.requirements[self.shared["leading"]]
+
+    @property
+    def changed(self) -> dict[str, SystemT]:
+        """Every changed system, by the name under which the evidence holds its outputs."""
+        options = {option_column(name): system for name, system in self.options.items()}
+        return {**{str(name): each for name, each in self.search.systems.items()}, **options}
+
 
 @dataclass(frozen=True, eq=False)
-class Shipped:
+class Shipped(Generic[AnyAudit, SystemT]):
     """A finished audit's remedy, and what it was fitted to. `candidate` is None for no remedy."""
 
     folder: Path
-    results: Any
+    results: AnyAudit
     signature: InputSignature
-    candidate: Candidate | None
+    candidate: Candidate[SystemT] | None
+
+
+@dataclass(frozen=True)
+class Understood:
+    """What `audit check` prints: some `lines`, and the cautions on any `scope`."""
+
+    lines: list[str]
+    scope: Scope | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaskKind:
+class TaskKind(Generic[TaskT, SystemT, DevelopmentT, HeldOutT, AnyAudit]):
     """One kind of task. `name` is what `results.json` gives under `task`."""
 
     name: str
     noun: str
-    results: type[Audit]
-    report: TaskReport
+    results: type[AnyAudit]
 
     # The spec. Another task refuses `own_keys`, and the measures that read `output`.
     claims: Callable[[Spec], bool]
@@ -60,21 +111,26 @@ class TaskKind:
     with_defaults: Callable[[Spec], Spec] = lambda spec: spec
     shares_work: bool = False  # whether it can use --ray and --device
 
-    # The run. `open` is told whether the team's code may run. The others give fields of `results`.
-    open: Callable[[Request, bool], AbstractContextManager[Task]]
-    memory: Callable[[Any], float]
-    remedies: Mapping[str, Remedy]
-    measure: Callable[[Any, Any, Any, Any], dict[str, Any]]
-    analyses: Sequence[Callable[[Audited], dict[str, Any]]] = ()
-    write_evidence: Callable[[Path, Any, Audited], None]
-
-    # The other commands: check, verify, apply, explain, trend and monitor.
-    summary: Callable[[Any, bool], list[str]]
-    differences: Callable[[Path, Any], Iterable[str]]
-    apply: Callable[[Shipped, Request], dict[str, Any]]
-    explain: Callable[[Path, Any, Request, str], Record] | None = None
-    over_time: Callable[[dict[str, tuple[Path, Any, int]]], tuple[Trend, list[Finding]]] | None = (
-        None
+    # The run. `open` is told whether the team's code may run. `complete` adds the task's own
+    # analyses to the shared fields, and `with_side_effects` what else an option's system moves.
+    open: Callable[[Request, bool], AbstractContextManager[TaskT]]
+    memory: Callable[[TaskT], float]
+    remedies: Mapping[str, Remedy[SystemT, DevelopmentT]]
+    with_side_effects: Callable[[Option, SystemT, SystemT, Requirement, HeldOutT], Option] = (
+        lambda option, *_: option
     )
-    monitor: Callable[[Shipped, Request, str | None], dict[str, Any]] | None = None
-    old_formats: OldFormats = field(default_factory=OldFormats)
+    complete: Callable[[Audited[TaskT, SystemT, DevelopmentT, HeldOutT]], AnyAudit]
+    write_evidence: Callable[
+        [Path, AnyAudit, Audited[TaskT, SystemT, DevelopmentT, HeldOutT]], None
+    ]
+    evidence: Callable[[Path, AnyAudit], Evidence]
+
+    # The other commands: check, apply, explain, trend and monitor.
+    check: Callable[[TaskT, bool], Understood]
+    apply: Callable[[Shipped[AnyAudit, SystemT], Request], Mapping[str, np.ndarray]]
+    explain: Callable[[Path, AnyAudit, Request, str], Record] | None = None
+    over_time: (
+        Callable[[Mapping[str, tuple[Path, AnyAudit, int]]], tuple[Trend, list[Finding]]] | None
+    ) = None
+    monitor: Callable[[Shipped[AnyAudit, SystemT], Request, str | None], LogReview] | None = None
+    old_formats: OldFormats[AnyAudit] = field(default_factory=OldFormats)

@@ -7,7 +7,7 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.folder.digests import ALIASES
 from auditor.folder.tables import read_csv
-from auditor.report.documents.aliases import private
+from auditor.results.aliases import private
 from auditor.results.audit import Audit
 
 

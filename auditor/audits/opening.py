@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from auditor.audits.migration import in_format_4
+from auditor.audits.opinion import with_opinion
 from auditor.audits.registry import TASKS
 from auditor.errors import CheckFailed, InputError
 from auditor.folder import digests
@@ -20,22 +22,18 @@ class NewerFormat(InputError):
     """A folder from a later release."""
 
 
-def _manifest(_: dict[str, Any]) -> type[Manifest]:
-    return Manifest
+def _results(values: dict[str, Any]) -> Audit:
+    """Returns the results in today's shape. An earlier format gets the opinion that it printed."""
+    kind = TASKS[values.get("task", Results.model_fields["task"].default)]
+    if values["format_version"] == FORMAT_VERSION:
+        return kind.results.model_validate(values)
+    results = kind.results.model_validate(in_format_4(values))
+    return with_opinion(
+        kind.old_formats.migrated(results) if results.format_version < 3 else results
+    )
 
 
-def _results(values: dict[str, Any]) -> type[Audit]:
-    return TASKS[values.get("task", Results.model_fields["task"].default)].results
-
-
-def _migrated(results: Audit) -> Audit:
-    is_old = results.format_version < FORMAT_VERSION
-    return TASKS[results.task].old_formats.migrated(results) if is_old else results
-
-
-def _read(
-    kind_for: Callable[[dict[str, Any]], type[Stored]], file: Path
-) -> tuple[Stored, dict[str, Any]]:
+def _read(parse: Callable[[dict[str, Any]], Stored], file: Path) -> tuple[Stored, dict[str, Any]]:
     """A stored record, and its values as they are in the file."""
     try:
         values = json.loads(file.read_bytes())
@@ -44,13 +42,13 @@ def _read(
                 f"{file} is in format {version}, and this release reads formats up to "
                 f"{FORMAT_VERSION}. Upgrade audit to open it."
             )
-        return kind_for(values).model_validate(values), values
+        return parse(values), values
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. Is this an audit folder?") from None
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f"{file} is damaged at {where}.") from None
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise InputError(f"{file} is damaged, or was not written by audit.") from None
 
 
@@ -62,7 +60,7 @@ def read_results(file: Path) -> Audit:
     results, values = _read(_results, file)
     if digests.audit_id(values) != results.audit_id:
         raise CheckFailed(f"{file} does not match its audit id, so it has been altered.")
-    return _migrated(results)
+    return results
 
 
 def open_folder(folder: Path) -> tuple[Audit, Manifest, list[str]]:
@@ -71,7 +69,7 @@ def open_folder(folder: Path) -> tuple[Audit, Manifest, list[str]]:
         raise InputError(f"There is no folder {folder}.")
     problems: list[str] = []
     try:
-        manifest = _read(_manifest, folder / MANIFEST)[0]
+        manifest = _read(Manifest.model_validate, folder / MANIFEST)[0]
         problems += digests.altered_files(folder, manifest)
         results, values = _read(_results, folder / RESULTS)
     except NewerFormat:
@@ -92,7 +90,7 @@ def open_folder(folder: Path) -> tuple[Audit, Manifest, list[str]]:
         problems.append(f"{MANIFEST} and {RESULTS} differ on the inputs or the format")
     if not problems:
         problems += _outside_the_id(folder, results, manifest)
-    return _migrated(results), manifest, problems
+    return results, manifest, problems
 
 
 def _outside_the_id(folder: Path, results: Audit, manifest: Manifest) -> list[str]:

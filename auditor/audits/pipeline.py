@@ -1,36 +1,64 @@
 """The order of the steps, for every task."""
 
 from pathlib import Path
-from typing import Any
 
-from auditor.audits.header import AuditHeader, with_ids_in_text
-from auditor.audits.kind import Audited, TaskKind
+from auditor.audits.advice import options_of, recommendation
+from auditor.audits.header import AuditHeader, measure_words
+from auditor.audits.kind import Audited, SharedFields, TaskKind
+from auditor.audits.opinion import with_opinion
 from auditor.folder.saved_remedies import SIGNATURE, write_record, write_tensors
 from auditor.remedies.search import search_remedies
-from auditor.results.audit import Audit
+from auditor.results.audit import AnyAudit
 from auditor.runtime.runner import Runner
-from auditor.tasks.task import Task
+from auditor.tasks.cases import SystemT
+from auditor.tasks.development import DevelopmentT
+from auditor.tasks.held_out import HeldOutT
+from auditor.tasks.task import TaskT
 
 
-def audit(kind: TaskKind, task: Task, header: AuditHeader, runner: Runner) -> tuple[Audit, Audited]:
+def audit(
+    kind: TaskKind[TaskT, SystemT, DevelopmentT, HeldOutT, AnyAudit],
+    task: TaskT,
+    header: AuditHeader,
+    runner: Runner,
+) -> tuple[AnyAudit, Audited[TaskT, SystemT, DevelopmentT, HeldOutT]]:
     """Returns every result but the audit id, and what they were worked from."""
     with runner.stage("Preparing the model"):
-        system = task.submit(runner)
-        development, held_out = task.split(system, runner)
+        development, held_out = task.split(task.submit(runner), runner)
 
     # Every choice is made here, before anything held out is measured.
     search = search_remedies(kind.remedies, development)
 
     with runner.stage("Measuring the gaps"):
-        fields: dict[str, Any] = kind.measure(task, development, held_out, search.systems)
-    audited = Audited(task, development, held_out, search, fields, runner)
-    for analysis in kind.analyses:
-        fields.update(analysis(audited))
-    results = kind.results(audit_id="", **header.completed(task, kind.output), **fields)
-    return with_ids_in_text(results, task.source), audited
+        changed = {subject: each.outputs_in_whole for subject, each in search.systems.items()}
+        findings = held_out.beside_chance(held_out.findings(changed, search.in_sample))
+        leading = findings.leading(pooled_first=held_out.pooled_first)
+        systems, options = options_of(
+            search, development, held_out, leading, kind.with_side_effects
+        )
+        shared = SharedFields(
+            audit_id="",
+            about=header.about,
+            style=header.style,
+            provenance=header.provenance(task),
+            measures=measure_words(kind.output),
+            findings=findings.every,
+            leading=leading,
+            trend=held_out.trend(held_out.requirements[leading], findings.submitted[leading]),
+            recommendation=recommendation(search, development, held_out, findings, options),
+            options=[each for name, each in options.items() if name not in search.further],
+            further_options={name: options[name] for name in search.further if name in options},
+        )
+    audited = Audited(task, development, held_out, search, systems, shared, runner)
+    return with_opinion(kind.complete(audited)), audited
 
 
-def write(folder: Path, kind: TaskKind, results: Audit, audited: Audited) -> None:
+def write(
+    folder: Path,
+    kind: TaskKind[TaskT, SystemT, DevelopmentT, HeldOutT, AnyAudit],
+    results: AnyAudit,
+    audited: Audited[TaskT, SystemT, DevelopmentT, HeldOutT],
+) -> None:
     """Writes evidence/ and remedy/."""
     for name in ("evidence", "remedy"):
         (folder / name).mkdir()

@@ -10,7 +10,8 @@ from auditor.errors import InputError
 from auditor.remedies.search import eligible
 from auditor.spec.loader import Request
 
-TASKS: dict[str, TaskKind] = {kind.name: kind for kind in (LISTS, AMOUNTS, CLASSES)}
+KINDS: tuple[TaskKind, ...] = (LISTS, AMOUNTS, CLASSES)
+TASKS: dict[str, TaskKind] = {kind.name: kind for kind in KINDS}
 
 
 def resolve(request: Request) -> tuple[TaskKind, Request]:

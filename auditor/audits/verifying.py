@@ -7,8 +7,6 @@ from auditor.audits.opening import failure, open_folder
 from auditor.audits.registry import TASKS
 from auditor.folder.digests import RESULTS, SHARED
 from auditor.results.audit import FORMAT_VERSION, Audit, Manifest
-from auditor.results.findings import Finding
-from auditor.statistics.verdicts import doubted
 
 
 def verify(folder: Path) -> tuple[Audit, Manifest]:
@@ -16,7 +14,7 @@ def verify(folder: Path) -> tuple[Audit, Manifest]:
     results, manifest, problems = open_folder(folder)
     try:
         problems += _pdf_problems(folder, results)
-        problems += TASKS[results.task].differences(folder, results)
+        problems += TASKS[results.task].evidence(folder, results).differences()
     except (KeyError, ValueError, IndexError, OSError, StopIteration) as error:
         problems.append(f"{results.required_files[0]} does not fit {RESULTS} ({error})")
     if problems:
@@ -45,21 +43,18 @@ def _pdf_problems(folder: Path, results: Audit) -> list[str]:
     return []
 
 
-def passes_now_in_doubt(folder: Path, results: Audit) -> list[Finding]:
-    """The passes of an earlier format that today's rule would not give, with today's doubts."""
+def by_todays_rule(folder: Path, results: Audit) -> Audit:
+    """Returns the results with the findings and opinion that today's audit would give."""
     if results.format_version == FORMAT_VERSION:
-        return []
-    today = TASKS[results.task].old_formats.findings_today(folder, results)
-    found = []
-    for stored, fresh in zip(results.findings, today, strict=False):
-        kinds = {doubt.kind for doubt in fresh.doubts}
-        now = doubted(fresh, [doubt for doubt in stored.doubts if doubt.kind not in kinds])
-        if stored.verdict == "within" and now.verdict != "within":
-            found.append(now)
-    return found
+        return results
+    return TASKS[results.task].evidence(folder, results).today()
 
 
 def cautions(results: Audit) -> list[str]:
-    """What must be added when a folder of an earlier format passes."""
-    is_old = results.format_version < FORMAT_VERSION
-    return TASKS[results.task].old_formats.cautions(results) if is_old else []
+    """Returns what must be added when a folder of an earlier format passes."""
+    if results.format_version == 3:
+        return [
+            "It is in format 3, so its figures were recomputed and its doubts were taken as read. A"
+            " rerun repeats only the submitted model's values."
+        ]
+    return TASKS[results.task].old_formats.cautions(results) if results.format_version < 3 else []

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from auditor.causes.draws import Estimator, room_in
+from auditor.causes.partners import Exchange, Partners
 from auditor.causes.pivots import batches_of, pivots
-from auditor.causes.stand_ins import Exchange, StandIns
 from auditor.causes.trials import Questioner
 from auditor.codes import NONE
 from auditor.models.model import Outputs
@@ -26,7 +26,7 @@ class NeighbourSplit:
 
     questioner: Questioner
     estimator: Estimator
-    stand_ins: StandIns
+    partners: Partners
 
     def parts(self) -> list[Part]:
         """The kinds that carry most, the largest first."""
@@ -39,7 +39,7 @@ class NeighbourSplit:
         now = self._results(everybody, self.questioner.now(draws.nodes))
         effects = draws.side * (now - results) / 2 * (self._steps > 0)
         credited = np.full(len(everybody), NONE)
-        room = room_in(self.stand_ins.graph.links.size)
+        room = room_in(self.partners.graph.links.size)
         for rows in batches_of(draws.nodes, np.flatnonzero(effects), room):
             step = pivots(
                 rows,
@@ -56,11 +56,11 @@ class NeighbourSplit:
 
     @cached_property
     def _exchange(self) -> Exchange:
-        return self.stand_ins.exchange()
+        return self.partners.exchange()
 
     @cached_property
     def _names(self) -> list[str]:
-        schema = self.stand_ins.graph.links.schema
+        schema = self.partners.graph.links.schema
         nouns = self.questioner.system.nouns
         if schema.typed:
             return [nouns.of_type(*schema.relations[each.forwards]) for each in schema.link_types]
@@ -71,7 +71,7 @@ class NeighbourSplit:
     @cached_property
     def _kinds(self) -> np.ndarray:
         """Each exchanged link's position in the names."""
-        links = self.stand_ins.graph.links
+        links = self.partners.graph.links
         draws = self.estimator.draws
         exchange = self._exchange
         if links.schema.typed:
@@ -86,7 +86,7 @@ class NeighbourSplit:
     def _turns(self) -> np.ndarray:
         """(draws, kinds): the step at which each kind is exchanged. Those it lacks come last."""
         keys = np.full((len(self.estimator.draws.nodes), len(self._names)), np.inf)
-        keys[self._exchange.owner, self._kinds] = self.stand_ins.random.random(len(self._kinds))
+        keys[self._exchange.owner, self._kinds] = self.partners.random.random(len(self._kinds))
         return np.where(np.isfinite(keys), keys.argsort(axis=1).argsort(axis=1), len(self._names))
 
     @cached_property
@@ -97,7 +97,7 @@ class NeighbourSplit:
         limit = np.zeros(len(self._steps), dtype=int)
         limit[rows] = taken
         owner = self._exchange.owner
-        graph = self.stand_ins.exchanging(
+        graph = self.partners.exchanging(
             self._exchange, self._turns[owner, self._kinds] < limit[owner]
         )
         return self.questioner.ask(graph, self.estimator.draws.nodes[rows])

@@ -78,11 +78,11 @@ def logits_with(
 ) -> np.ndarray:
     """Returns the model's logits for the `asked` nodes, with these cells and the kept links."""
     graph = system.graph
-    submitted = system.submitted
+    submitted = system.model
     if network := submitted.on_features:  # only the changed rows are multiplied again
         rows, place = np.unique(cells.nodes.astype(np.int64), return_inverse=True)
         changed = cells._replace(nodes=place).written_into(graph.features[rows])
         return network.logits_with(rows, changed.astype(np.float32), keep)[asked]
-    assert submitted.model is not None
+    assert submitted.predictor is not None
     graph = replace(graph, features=cells.written_into(graph.features))
-    return submitted.model.predict(graph if keep is None else graph.keeping(keep), asked)
+    return submitted.predictor.predict(graph if keep is None else graph.keeping(keep), asked)

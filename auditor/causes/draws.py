@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from auditor.causes.stand_ins import Draws
+from auditor.causes.partners import Draws
 from auditor.codes import NONE
 from auditor.measures.measure import Side
 from auditor.results.causes import Part

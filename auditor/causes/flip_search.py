@@ -106,7 +106,7 @@ class FlipSearch:
 
     def attempt(self, queues: dict[Case, list[Changes]]) -> None:
         """Tries each case's sets in turn. The cases share runs, so nearby ones can interfere."""
-        offsets = self.system.submitted.rule.offsets(len(self.system.classes))
+        offsets = self.system.model.rule.offsets(len(self.system.classes))
         for turn in range(max(map(len, queues.values()), default=0)):
             trials = {case: queue[turn] for case, queue in queues.items() if turn < len(queue)}
             for (case, changes), logits in zip(

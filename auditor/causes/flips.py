@@ -12,9 +12,9 @@ from auditor.results.findings import Finding
 from auditor.results.record import Skipped
 from auditor.spec.schema import Spec
 from auditor.statistics import intervals
-from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
+from auditor.tasks.requirement import Requirement
 
 CASES_PER_GROUP = 40
 MOST_GROUPS = 6
@@ -51,9 +51,9 @@ def flips(
     count = spec.explanations.flips
     if not spec.explanations.enabled or not count:
         return Skipped(reason="the spec turns these explanations off")
-    if system.submitted.model is None:
-        return Skipped(reason=system.submitted.limitation)
-    if system.submitted.repeats:
+    if system.model.predictor is None:
+        return Skipped(reason=system.model.limitation)
+    if system.model.repeats:
         return Skipped(reason="the model is random, so no change can be shown to flip it")
     graph = system.graph
     everyone = np.arange(graph.scored)
@@ -134,7 +134,7 @@ def _checked(search: FlipSearch, case: Case, ways: list[Changes], group: str) ->
         edits=[],
     )
     for changes in ways[:MOST_CHECKS]:
-        outputs = system.submitted.rule.outputs(search.logits({case: changes}))
+        outputs = system.model.rule.outputs(search.logits({case: changes}))
         if outputs.decisions[0] == case.wanted:
             edits = [
                 Edit(

@@ -98,17 +98,12 @@ def _flipped(
 ) -> Rate | None:
     """The decisions that change when a case takes the attribute of someone in another group."""
     graph = system.graph
-    model = system.submitted.model
+    model = system.model.predictor
     positions = np.array(
         [each.position for each in own_features(graph) if each.column in grouping.by]
     )
     groups = grouping.codes[nodes]
-    if (
-        model is None
-        or system.submitted.repeats
-        or not len(positions)
-        or len(np.unique(groups)) < 2
-    ):
+    if model is None or system.model.repeats or not len(positions) or len(np.unique(groups)) < 2:
         return None
     donors = np.empty_like(nodes)
     for code in np.unique(groups):
@@ -122,8 +117,6 @@ def _flipped(
             np.tile(positions, len(rows)),
             values.ravel(),
         )
-        decisions = system.submitted.rule.outputs(
-            logits_with(system, edited, nodes[rows])
-        ).decisions
+        decisions = system.model.rule.outputs(logits_with(system, edited, nodes[rows])).decisions
         changed += (decisions != system.outputs.decisions[nodes[rows]]).sum()
     return intervals.rate(changed, count)

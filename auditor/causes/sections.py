@@ -11,9 +11,9 @@ from auditor.models.failures import unless_model_fails
 from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
-from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.requirement import Requirement
 
 MOST_PROXIES = 3
 
@@ -36,7 +36,7 @@ def find_reasons(
     spec = development.spec
     system = development.submitted
     if system.graph.copies is not None:
-        return _of_tally(system.submitted.limitation)
+        return _of_tally(system.model.limitation)
     remarks = {}
     causes: Causes | Skipped = Skipped(reason="the spec turns this off")
     told = []

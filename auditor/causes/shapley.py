@@ -7,7 +7,7 @@ import numpy as np
 from auditor.causes.by_feature import FeatureSplit
 from auditor.causes.by_neighbour import NeighbourSplit
 from auditor.causes.draws import Estimator, case_weights, draw_pairs
-from auditor.causes.stand_ins import StandIns
+from auditor.causes.partners import Partners
 from auditor.causes.trials import Questioner
 from auditor.measures.measure import RateOf
 from auditor.models.failures import unless_model_fails
@@ -15,9 +15,9 @@ from auditor.models.model import Outputs
 from auditor.results.causes import REST, Causes, Part
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
-from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
+from auditor.tasks.requirement import Requirement
 
 BATCHES = 24
 METERED_BATCHES = 5
@@ -42,8 +42,8 @@ def split_gap(
 ) -> Causes | Skipped:
     """The gap in the comparison that the finding leads with. It needs only `predict`."""
     pair = finding.lead
-    if system.submitted.model is None:
-        return Skipped(reason=system.submitted.limitation)
+    if system.model.predictor is None:
+        return Skipped(reason=system.model.limitation)
     if pair is None:
         return Skipped(reason="the leading finding could not be assessed")
     kind = next(each for each in requirement.measure.kinds if each.name == pair.kind)
@@ -54,7 +54,7 @@ def split_gap(
             )
         )
     cases = held_out.remedy_cases
-    sample = cases.sample(system.outputs, requirement)
+    sample = cases.rows(system.outputs, requirement).kept()
     rate = RateOf(kind, cases.classes.index(pair.label)) if pair.label else RateOf(kind)
     worse, better = (
         (pair.high, pair.low) if finding.worse_off == pair.high else (pair.low, pair.high)
@@ -73,11 +73,11 @@ def split_gap(
             reason=f"one of the groups has fewer than {LEAST_CASES} {system.nouns.cases} to compare"
         )
     random = np.random.default_rng(held_out.seed)
-    batches = METERED_BATCHES if system.submitted.call_budget else BATCHES
+    batches = METERED_BATCHES if system.model.call_budget else BATCHES
     pairing = (cases.nodes, side, strata, weights, system.graph.links.size)
     draws = draw_pairs(*pairing, batches, random)
     questioner = questioner_of(system, rate, held_out.labels)
-    results, swapped = _results(questioner, StandIns(system.graph, draws, random))
+    results, swapped = _results(questioner, Partners(system.graph, draws, random))
     clusters = np.zeros(system.graph.links.size, dtype=int)
     clusters[cases.nodes] = cases.clusters
     estimator = Estimator(draws, clusters)
@@ -97,7 +97,7 @@ def split_gap(
     by_feature = FeatureSplit(questioner, estimator, swapped, FEATURE_CALLS * batches, random)
     fewer = draw_pairs(*pairing, max(batches // NEIGHBOUR_SHARE, 2), random)
     by_neighbour = NeighbourSplit(
-        questioner, Estimator(fewer, clusters), StandIns(system.graph, fewer, random)
+        questioner, Estimator(fewer, clusters), Partners(system.graph, fewer, random)
     )
     details = [unless_model_fails(by_feature.parts)]
     details.append(unless_model_fails(by_neighbour.parts) if len(cases.classes) > 1 else [])
@@ -118,15 +118,15 @@ def split_gap(
     )
 
 
-def _results(questioner: Questioner, stand_ins: StandIns) -> tuple[np.ndarray, Outputs]:
+def _results(questioner: Questioner, partners: Partners) -> tuple[np.ndarray, Outputs]:
     """(draws, 4) values in the order that SHAPLEY takes, and the outputs with swapped features."""
-    draws = stand_ins.draws
+    draws = partners.draws
     swapped = questioner.now(draws.nodes)
     results = np.tile(questioner.results(draws.nodes, swapped)[:, None], 4)
     for batch in np.unique(draws.batch):
         rows = draws.batch == batch
         nodes = draws.nodes[rows]
-        answers = [questioner.ask(graph, nodes) for graph in stand_ins.graphs(batch)]
+        answers = [questioner.ask(graph, nodes) for graph in partners.graphs(batch)]
         results[rows, 1:] = np.transpose([questioner.results(nodes, each) for each in answers])
         swapped.decisions[rows] = answers[0].decisions
         swapped.scores[rows] = answers[0].scores

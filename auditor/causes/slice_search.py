@@ -39,7 +39,7 @@ def served_rate(favourable: int | None) -> RateOf:
 
 def find_slices(development: Development) -> list[list[Condition]]:
     """The strongest conjunctions that differ from one another, by beam search."""
-    sample = development.validation.sample(
+    sample = development.validation.class_rows(
         development.submitted.outputs, development.requirements[0]
     )
     counted, values = sample.terms(served_rate(sample.favourable))

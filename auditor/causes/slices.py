@@ -7,9 +7,9 @@ import numpy as np
 from auditor.causes.slice_search import MOST_SLICES, Condition, served_rate
 from auditor.results.causes import Slice
 from auditor.statistics import intervals
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.pairs import Contrast, compare
 from auditor.statistics.rates import rates_by_group
-from auditor.statistics.sample import Sample
 from auditor.tasks.nodes.held_out import HeldOut
 
 PEERS = 50
@@ -19,7 +19,7 @@ LEAST_EXCESS = 0.05
 def confirm_slices(found: list[list[Condition]], held_out: HeldOut) -> list[Slice]:
     """Each interval has Bonferroni's correction for the most slices that the search can suggest."""
     cases = held_out.remedy_cases
-    whole = replace(cases.sample(held_out.outputs, held_out.primary), strata=None)
+    whole = replace(cases.class_rows(held_out.outputs, held_out.primary), strata=None)
     rate = served_rate(cases.favourable)
     slices = []
     for conditions in found:
@@ -29,7 +29,6 @@ def confirm_slices(found: list[list[Condition]], held_out: HeldOut) -> list[Slic
         if own.value is None or others.value is None:
             continue
         pairs = compare(
-            rate,
             *sample.tally(rate),
             sample.worth(rate),
             intervals.ALPHA / MOST_SLICES,
@@ -54,7 +53,7 @@ def confirm_slices(found: list[list[Condition]], held_out: HeldOut) -> list[Slic
     return slices
 
 
-def _is_underrated(known: Sample) -> bool:
+def _is_underrated(known: ClassRows) -> bool:
     """Whether the slice's adverse decisions are wrong more often than those of its peers.
 
     A case's peers are the others that the model ranks level with it or next above. A slice that

@@ -21,13 +21,13 @@ class Questioner:
 
     def ask(self, graph: Graph, nodes: np.ndarray) -> Outputs:
         """The model's outputs for these nodes of a changed graph."""
-        submitted = self.system.submitted
-        assert submitted.model is not None
-        return submitted.rule.outputs(submitted.model.predict(graph, nodes))
+        submitted = self.system.model
+        assert submitted.predictor is not None
+        return submitted.rule.outputs(submitted.predictor.predict(graph, nodes))
 
     def ask_with(self, cells: Cells, nodes: np.ndarray) -> Outputs:
         """Its outputs for these nodes, where some features have other values."""
-        return self.system.submitted.rule.outputs(logits_with(self.system, cells, nodes))
+        return self.system.model.rule.outputs(logits_with(self.system, cells, nodes))
 
     def now(self, nodes: np.ndarray) -> Outputs:
         """Its outputs for them as things are."""

@@ -104,7 +104,6 @@ def run(
     from auditor.cli import terminal
     from auditor.commands import run as command
     from auditor.folder.carry_over import held_audit
-    from auditor.results.gate import tripped
 
     out = out or request.default_out
     assert out is not None
@@ -120,8 +119,8 @@ def run(
             f"It replaced audit {earlier}. To keep an audit, give the next another --out."
         )
     terminal.print_summary(results, out, notices)
-    if fail_on and (reasons := tripped(results, fail_on)):
-        raise CheckFailed(f"--fail-on {fail_on}: {'; '.join(reasons)}.")
+    if fail_on and results.opinion.trips(fail_on):
+        raise CheckFailed(f"--fail-on {fail_on}: {terminal.why_tripped(results, fail_on)}.")
 
 
 @main.command()
@@ -231,13 +230,11 @@ def verify(
     """Check the hashes, and recompute the findings from the evidence."""
     from auditor.audits import verifying
     from auditor.folder.digests import seal, unlisted_files
+    from auditor.report.sections.doubts import since_signed
     from auditor.report.text.words import count
-    from auditor.results.remedies import NO_REMEDY
 
     results, manifest = verifying.verify(folder)
     check_trust(folder, trust)
-    unchanged = results.recommendation.remedy == NO_REMEDY
-    findings = [f for f in results.findings if not (unchanged and f.subject == "recommended")]
     if rerun:
         from auditor.cli import terminal
         from auditor.commands import rerun as command
@@ -246,7 +243,7 @@ def verify(
             command.rerun(results, manifest, spec, trust_code, progress)
     echo(
         f"Audit {results.audit_id} verified: {len(manifest.outputs)} files match their hashes, "
-        f"and the evidence gives the same {count(len(findings), 'finding')}."
+        f"and the evidence gives the same {count(len(results.findings), 'finding')}."
     )
     echo(
         "The folder's seal, which changes with any byte of any of them, is"
@@ -254,10 +251,8 @@ def verify(
     )
     for caution in verifying.cautions(results):
         echo(caution)
-    if doubted := verifying.passes_now_in_doubt(folder, results):
-        from auditor.report.sections.doubts import since_signed
-
-        echo(since_signed(results, doubted))
+    for line in since_signed(results, verifying.by_todays_rule(folder, results)):
+        echo(line)
     if rerun:
         echo("Repeating the audit from its inputs gave the same results.")
     if extra := unlisted_files(folder, manifest):

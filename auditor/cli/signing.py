@@ -34,10 +34,11 @@ def _passphrase() -> str:
 
 
 def _show(results: "Audit") -> None:
-    from auditor.audits.registry import TASKS
+    from auditor.report.tasks import report_of
 
+    text = report_of(results).page(results).text
     echo(f"You are signing audit {results.audit_id}: {results.about.title}", err=True)
-    echo(TASKS[results.task].report.page(results).headline, err=True)
+    echo(f"{text.opinion}. {text.decision}", err=True)
 
 
 @click.command()

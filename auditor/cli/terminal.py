@@ -14,8 +14,10 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
-from auditor.audits.registry import TASKS
 from auditor.cli.output import echo
+from auditor.report.sections import doubts
+from auditor.report.tasks import report_of
+from auditor.report.text import words
 from auditor.results.audit import Audit
 
 SECONDS_BETWEEN_LINES = 30
@@ -61,12 +63,32 @@ def progress_bars(
 
 def print_summary(results: Audit, out: Path, notices: Sequence[str] = ()) -> None:
     """Page 1 in brief. It ends with the opinion, the advice and where the report is."""
-    page = TASKS[results.task].report.page(results)
-    paper = page.paper
-    for line in filter(None, (*notices, page.restriction, *page.warnings, paper.harm)):
+    page = report_of(results).page(results)
+    text = page.text
+    warnings = [*page.on_the_model, *doubts.in_brief(results)]
+    for line in filter(None, (*notices, page.restriction, *warnings, text.harm)):
         echo(line)
-    echo(f"\n{paper.opinion}. {paper.decision}")
-    if page.advice and page.paper.options.rows:  # or else the decision has said what it is
-        echo(f"Option A, {results.recommendation.remedy}: {page.advice.description}")
+    echo(f"\n{text.opinion}. {text.decision}")
+    if (advised := results.advised) and text.options.rows:  # or else the decision has said it
+        echo(f"Option A, {advised.remedy}: {advised.description}")
     report = out / "report.pdf"
     echo(f"Audit {results.audit_id}: {report if report.exists() else out / 'report.html'}")
+
+
+def why_tripped(results: Audit, gate: str) -> str:
+    """Returns what the opinion holds against the model, in the codes of `results.json`."""
+    opinion = results.opinion
+    reasons = []
+    for finding in (results.findings[at] for at in opinion.failed):
+        if gate == "exceeds" and finding.verdict != "exceeds":
+            continue
+        part = finding.period or finding.stratum
+        where = f" in {part}" if part else ""
+        kinds = ", ".join(dict.fromkeys(doubt.kind for doubt in finding.doubts))
+        doubted = f" (doubts: {kinds})" if kinds else ""
+        reasons.append(f"{finding.metric} by {finding.grouping}{where}: {finding.verdict}{doubted}")
+    if opinion.grounds == "nothing_assessed":
+        reasons.append("nothing could be assessed")
+    if opinion.grounds == "not_useful":
+        reasons.append(words.small(report_of(results).page(results).failure))
+    return "; ".join(reasons)

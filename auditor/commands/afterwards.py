@@ -11,9 +11,9 @@ from auditor.errors import InputError, TemplateError
 from auditor.folder.digests import DOCUMENTS, RESULTS
 from auditor.report.documents.comparison import comparison
 from auditor.report.documents.files import documents
-from auditor.report.documents.html import read_templates, render
+from auditor.report.documents.html import check_overrides, read_templates, render
 from auditor.report.documents.trend import trend_documents
-from auditor.report.sections.task_report import TaskReport
+from auditor.report.tasks import report_of
 from auditor.results.audit import Audit
 from auditor.results.record import Record
 
@@ -27,7 +27,8 @@ def rendered(
         style = results.style.model_copy(update={"templates": read_templates(templates)})
         results = results.model_copy(update={"style": style})
     try:
-        return documents(results, TASKS[results.task].report, pdf=pdf), None
+        check_overrides(results.style.templates)
+        return documents(results, pdf=pdf), None
     except TemplateError as error:
         if templates:
             raise
@@ -45,15 +46,14 @@ class Explanation:
     """What can be said of one more node of an audit."""
 
     results: Audit
-    report: TaskReport
     record: Record
 
     def text(self) -> str:
-        return self.report.explanation(self.results, self.record)
+        return report_of(self.results).explanation(self.results, self.record)
 
     def page(self) -> str:
-        template = self.report.explanation_template
-        return render(template, self.results, self.report, explanation=self.record)
+        template = report_of(self.results).explanation_template
+        return render(template, self.results, explanation=self.record)
 
 
 def explained(folder: Path, name: str, spec: Path | None, trust_code: bool) -> Explanation:
@@ -62,13 +62,13 @@ def explained(folder: Path, name: str, spec: Path | None, trust_code: bool) -> E
     kind, request = resolve(audited_request(results, manifest, spec, trust_code))
     if kind.explain is None:
         raise InputError(f"audit explain does not cover an audit of {results.task}.")
-    return Explanation(results, kind.report, kind.explain(folder, results, request, name))
+    return Explanation(results, kind.explain(folder, results, request, name))
 
 
 def compared(old: Path, new: Path) -> str:
     """Returns what changed between two audits, as Markdown."""
     before, after = (read_results(folder / RESULTS) for folder in (old, new))
-    return comparison(before, after, TASKS[after.task].report)
+    return comparison(before, after)
 
 
 def trend_files(folders: list[Path], *, pdf: bool) -> dict[str, bytes]:
@@ -95,4 +95,4 @@ def trend_files(folders: list[Path], *, pdf: bool) -> dict[str, bytes]:
         audits[period] = (folder, results, matters.index(leading.subject_matter))
     trend, findings = kind.over_time(audits)
     dated = [f.model_copy(update={"period": p}) for f, p in zip(findings, audits, strict=True)]
-    return trend_documents([results for results, _ in opened], trend, dated, kind.report, pdf)
+    return trend_documents([results for results, _ in opened], trend, dated, pdf)

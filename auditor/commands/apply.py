@@ -50,7 +50,7 @@ def what_was_applied(folder: Path, remedy: str | None) -> str:
         return f"Applied {remedy}, which is not what the audit advises."
     if advice.remedy == "none":
         return "The audit advises no remedy, so none was applied."
-    if advice.contradiction:
+    if advice.failed_test:
         return (
             f"Applied {advice.remedy}. It failed the audit’s final test, so do not adopt it"
             f" without another. {advice.contradiction}"

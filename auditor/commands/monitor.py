@@ -12,6 +12,7 @@ from auditor.folder.access import private_files
 from auditor.folder.copies import write_copies
 from auditor.folder.saved_remedies import read_candidate
 from auditor.report.documents.monitor import MonitorPage, monitor_documents
+from auditor.report.tasks import report_of
 from auditor.results.monitoring import Monitoring
 from auditor.results.remedies import NO_REMEDY
 from auditor.spec.loader import Request
@@ -30,12 +31,12 @@ def monitor(
     found = kind.monitor(shipped, request, remedy if candidate else None)
     date = request.spec.about.date or datetime.date.today()
     alarms = {
-        "gap": any(each.raised for each in found["watched"]),
-        "remedy": found["adoption"] and not found["adoption"].followed,
+        "gap": any(each.raised for each in found.watched),
+        "remedy": found.adoption and not found.adoption.followed,
         "expired": results.about.expires and results.about.expires < date,
     }
     monitoring = Monitoring.model_validate(
-        found
+        dict(found)
         | {
             "audit_id": results.audit_id,
             "date": date,
@@ -43,7 +44,7 @@ def monitor(
             "ignored_keys": sorted({"groups", "criteria"} & request.spec.model_fields_set),
         }
     )
-    page = MonitorPage(results, monitoring, kind.report.page.finding_text)
-    files = monitor_documents(page, kind.report, pdf=pdf)
+    page = MonitorPage(results, monitoring, report_of(results).page.finding_text)
+    files = monitor_documents(page, pdf=pdf)
     write_copies(out, files, [folder / "results.json", *private_files(request)])
     return page

@@ -33,7 +33,7 @@ def audited_request(
         if input_digest(path) != each.sha256:
             raise CheckFailed(f"{each.key}: {path} is not the file that was audited.")
     stored = dict(results.provenance.spec)
-    if results.format_version < FORMAT_VERSION:
+    if results.format_version < 3:
         stored = TASKS[results.task].old_formats.audited_spec(results)
     stored["report"] = {
         "pseudonymise": results.style.pseudonymised,
@@ -45,6 +45,10 @@ def audited_request(
 
 
 def _repeatable(results: Audit, version: int) -> dict[str, Any]:
+    """An earlier format chose remedies and raised doubts by other rules."""
+    if version == 3:
+        whole = [each for each in results.findings if not each.is_part]
+        return {"values": [each.value for each in whole if each.subject == "submitted"]}
     if version < FORMAT_VERSION:
         return TASKS[results.task].old_formats.repeatable(results, version)
     return {name: getattr(results, name) for name in results.repeated_fields}

@@ -7,14 +7,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from auditor.audits import pipeline
-from auditor.audits.header import AuditHeader
+from auditor.audits.header import AuditHeader, with_ids_in_text
 from auditor.audits.registry import resolve
+from auditor.commands.writing import write_documents, write_manifest
 from auditor.errors import InputError
 from auditor.folder.access import private_files
 from auditor.folder.digests import sha256, with_audit_id
 from auditor.folder.publish import publishing
-from auditor.folder.writing import write_documents, write_manifest
 from auditor.readers.reading import cache_folder
+from auditor.report.documents.presentation import style_of
+from auditor.report.nodes.sections.scope import data_flags
+from auditor.report.text.choice import worded
 from auditor.results.audit import Audit
 from auditor.runtime import resources, workers
 from auditor.runtime.cache import Cache
@@ -53,7 +56,7 @@ def run(request: Request, out: Path | None, options: Options) -> Audit:
         shared = stack.enter_context(workers.connect(options.ray, options.device))
         runner = Runner(workers=shared, progress=options.progress, device=options.device)
         with runner.stage("Reading the data"):
-            header = AuditHeader.of(request)
+            header = AuditHeader.of(request, style_of(request.spec.report, request.path))
             task = stack.enter_context(kind.open(request, True))
             resources.check_memory(kind.memory(task), options.max_memory)
         if options.own_process:
@@ -61,11 +64,12 @@ def run(request: Request, out: Path | None, options: Options) -> Audit:
         if options.cache:
             runner.cache = Cache(cache_folder() / "stages", tuple(map(sha256, task.code_files())))
         results, audited = pipeline.audit(kind, task, header, runner)
+        results = with_ids_in_text(worded(results), task.source)
         if staging is None:
             return with_audit_id(results)
         with runner.stage("Writing the report"):
             pipeline.write(staging, kind, results, audited)
-            results = write_documents(staging, results, kind.report, pdf=options.pdf)
+            results = write_documents(staging, results, pdf=options.pdf)
         write_manifest(staging, results, request, options.device, runner.timings)
     return results
 
@@ -73,7 +77,9 @@ def run(request: Request, out: Path | None, options: Options) -> Audit:
 def check(request: Request, trust_code: bool) -> list[str]:
     """Returns what was understood, in lines, having refused all that can be without training."""
     kind, request = resolve(request)
-    AuditHeader.of(request)
+    AuditHeader.of(request, style_of(request.spec.report, request.path))
     with kind.open(request, trust_code) as task:
         memory = f"Memory: up to about {kind.memory(task) / GIB:.1f} GiB"
-        return [*kind.summary(task, trust_code), memory]
+        understood = kind.check(task, trust_code)
+    flags = data_flags(understood.scope) if understood.scope else []
+    return [*understood.lines, *(f"Note: {flag}" for flag in flags), memory]

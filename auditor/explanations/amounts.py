@@ -24,7 +24,7 @@ def error_shift(
 ) -> tuple[ErrorShift, np.ndarray]:
     """Returns the shift, and the nodes that stand for it. Every case has a true amount."""
     truth = np.zeros(system.graph.links.size)
-    truth[cases.nodes] = cases.amounts
+    truth[cases.nodes] = cases.labels
     before, after = (each.outputs.scores - truth[:, None] for each in (system, masked))
     reach = float(f"{np.quantile(np.abs(before[cases.nodes]), 0.98) or 1:.2g}")
     scores = [
@@ -41,14 +41,14 @@ def error_shift(
 
 def _model(system: System, masked: System) -> Bound:
     """The recognised network, if it matches the real model on this very mask too."""
-    submitted = system.submitted
+    submitted = system.model
     if model := submitted.differentiable:
         amounts = submitted.rule.outputs(model.logits(masked.keep)).scores
         scored = slice(system.graph.scored)
         if np.abs(amounts - masked.outputs.scores)[scored].max() <= 1e-3 * submitted.scale.width:
             return model
-    assert submitted.model is not None
-    return Queried(submitted.model, system.graph)
+    assert submitted.predictor is not None
+    return Queried(submitted.predictor, system.graph)
 
 
 def amount_paths(
@@ -66,7 +66,7 @@ def _explained(
     node: int, attribution: Attribution, masked: System, grouping: Grouping, count: int
 ) -> AmountPaths:
     assert masked.keep is not None
-    rule = masked.submitted.rule
+    rule = masked.model.rule
     zero, one, before, after = rule.outputs(
         np.array([[0], [1], attribution.before, attribution.after])
     ).scores[:, 0]

@@ -20,9 +20,9 @@ from auditor.results.explanations import TURNED_OFF, PathExplanation
 from auditor.results.findings import Finding
 from auditor.results.record import Skipped
 from auditor.spec.schema import ExplanationSpec
-from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
+from auditor.tasks.requirement import Requirement
 from auditor.work import Work
 
 NODES_PER_TASK = 50
@@ -52,8 +52,8 @@ class Explainer:
 
     @property
     def _queried(self) -> Queried:
-        assert self.system.submitted.model is not None
-        return Queried(self.system.submitted.model, self.system.graph)
+        assert self.system.model.predictor is not None
+        return Queried(self.system.model.predictor, self.system.graph)
 
     def representatives(self, masked: System | Skipped) -> Representatives | Skipped:
         """A few test nodes whose scores the mask shifts as it does everybody's."""
@@ -72,7 +72,7 @@ class Explainer:
 
     def _traced_model(self, masked: System) -> Bound:
         """The recognised network, if it matches the real model on this very mask too."""
-        model = self.system.submitted.differentiable
+        model = self.system.model.differentiable
         if model and np.allclose(
             softmax(model.logits(masked.keep), axis=1), masked.outputs.scores, rtol=0, atol=1e-4
         ):
@@ -126,7 +126,7 @@ class Explainer:
         self, requirement: Requirement, for_counterfactuals: list[int], for_comparators: list[int]
     ) -> Cases | Skipped:
         """Subgraphs and comparators for these nodes."""
-        submitted = self.system.submitted
+        submitted = self.system.model
         model = submitted.differentiable or self._queried
         if submitted.repeats:
             return Skipped(

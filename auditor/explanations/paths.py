@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from auditor.codes import NONE
-from auditor.explanations.bundles import Bundler
 from auditor.explanations.contributions import Altered, Decomposition
 from auditor.explanations.naming import members, relation_names
 from auditor.explanations.representatives import ExplainedCases
@@ -183,11 +182,6 @@ def _explain(
     after = attribution.after
     chosen, status = select(altered.contributions, before, after, count)
     chosen = no_worse_than_none(chosen, altered.contributions, before, after)
-    bundles = []
-    if attribution.exact and len(altered.contributions):
-        bundler = Bundler(links, keep, population, outputs[0].decisions)
-        bundles = bundler.bundles(node, altered, before, after, count)
-    bundled = np.sum([each.contribution for each in bundles], axis=0)
     summed = fidelity(before, after, after - altered.contributions[chosen].sum(axis=0))
     label = population.labels[node]
     shown = [node, *(other for other in altered.nodes[chosen].ravel().tolist() if other != NONE)]
@@ -207,8 +201,6 @@ def _explain(
             before, after, attribution.restore(removed_on(altered, chosen, keep))
         ),
         reason="the prediction did not move" if summed is None else None,
-        bundles=bundles,
-        fidelity_bundled=fidelity(before, after, after - bundled) if attribution.exact else None,
         solver_status=status,
         paths=[path_of(node, altered, row, links, keep, population.ids) for row in chosen],
         members=members(shown, population, outputs[0].decisions, links),

@@ -40,8 +40,8 @@ def explain(
 ) -> Explained:
     """What the mask changed, and some decisions in the group that the leading finding names."""
     unavailable = TURNED_OFF if not spec.enabled else None
-    if system.submitted.model is None:
-        unavailable = unavailable or Skipped(reason=system.submitted.limitation)
+    if system.model.predictor is None:
+        unavailable = unavailable or Skipped(reason=system.model.limitation)
     if unavailable:
         skipped = masked if isinstance(masked, Skipped) else unavailable
         remarks = {

@@ -8,8 +8,11 @@ from pydantic import BaseModel
 
 from auditor.folder.digests import RESULTS
 from auditor.results.doubts import Doubt
+from auditor.results.findings import Change, Finding
 from auditor.results.mitigation import FrontPoint, TradeOff
+from auditor.results.opinion import Opinion
 
+RESAMPLING_ERROR = 0.25  # of an interval's width: draws differ with row order and NumPy's version
 # Fields that hold our own sentences, wherever they stand.
 WORDING = {
     *("reason", "unassessed", "notes", "harms", "text", "title", "description", "design"),
@@ -20,6 +23,8 @@ WORDING_IN: dict[type, set[str]] = {
     TradeOff: WORDING | {"name"},
     FrontPoint: WORDING | {"names"},
     Doubt: WORDING - {"reason"},
+    Opinion: set(),
+    Finding: WORDING | {"chance"},  # that comes from random draws
 }
 
 
@@ -37,6 +42,9 @@ def facts(stored: Any) -> Any:
 def differences(stored: Any, fresh: Any, where: str, within: float = 1e-9) -> Iterator[str]:
     """Each of the stored facts that the fresh values do not match."""
     stored = facts(stored) if isinstance(stored, BaseModel) else stored
+    if isinstance(fresh, Change) and isinstance(stored, dict):
+        yield from _in_change(stored, fresh, where, within)
+        return
     fresh = dict(fresh) if isinstance(fresh, BaseModel) else fresh
     sequences = isinstance(stored, list | tuple) and isinstance(fresh, list | tuple)
     numbers = isinstance(stored, float) and isinstance(fresh, float)
@@ -50,3 +58,12 @@ def differences(stored: Any, fresh: Any, where: str, within: float = 1e-9) -> It
         numbers and math.isclose(stored, fresh, rel_tol=1e-7, abs_tol=within)
     ):
         yield f"{where} is {str(stored)[:60]} in {RESULTS}, but comes out as {str(fresh)[:60]}"
+
+
+def _in_change(stored: dict[str, Any], fresh: Change, where: str, within: float) -> Iterator[str]:
+    """A change's interval comes from random draws, and a random test can move an end to zero."""
+    yield from differences(stored["value"], fresh.value, f"{where}.value", within)
+    error = RESAMPLING_ERROR * (fresh.interval[1] - fresh.interval[0]) + within
+    for old, new in zip(stored["interval"], fresh.interval, strict=True):
+        if old and new:
+            yield from differences(old, new, f"{where}.interval", error)

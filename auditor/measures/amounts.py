@@ -5,21 +5,23 @@ from functools import partial
 from auditor.measures.classification import everyone
 from auditor.measures.measure import Measure, RateKind
 
-# Here `truly` is the true amount and `given` the model's. A side is worse where more is better.
+# Here `truly` is the true amount. A side is worse where more is better.
 of_amounts = partial(RateKind, counted=everyone, per_class=False)
-AMOUNT = of_amounts("amount", "The mean amount", value=lambda _, given: given, needs_outcomes=False)
-ERROR = of_amounts("error", "The mean error", value=lambda truly, given: given - truly)
+AMOUNT = of_amounts(
+    "amount", "The mean amount", value=lambda _, prediction: prediction, needs_outcomes=False
+)
+ERROR = of_amounts("error", "The mean error", value=lambda truly, prediction: prediction - truly)
 ERROR_SIZE = of_amounts(
     "error_size",
     "The mean size of the error",
-    value=lambda truly, given: abs(given - truly),
+    value=lambda truly, prediction: abs(prediction - truly),
     worse="high",
 )
 # It is given the amount less the overall median, signed so that more is better.
 FAVOURED = of_amounts(
     "favoured",
     "The share on the favourable side of the median",
-    value=lambda _, given: 1.0 * (given > 0),
+    value=lambda _, prediction: 1.0 * (prediction > 0),
     needs_outcomes=False,
 )
 

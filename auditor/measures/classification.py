@@ -5,20 +5,20 @@ from typing import Any
 from auditor.measures.measure import Measure, RateKind
 
 
-def everyone(truly: Any, given: Any) -> Any:
+def everyone(truly: Any, prediction: Any) -> Any:
     return 1 + 0 * truly
 
 
-def have_it(truly: Any, given: Any) -> Any:
+def have_it(truly: Any, prediction: Any) -> Any:
     return truly
 
 
-def lack_it(truly: Any, given: Any) -> Any:
+def lack_it(truly: Any, prediction: Any) -> Any:
     return 1 - truly
 
 
-def given_it(truly: Any, given: Any) -> Any:
-    return given
+def predicted(truly: Any, prediction: Any) -> Any:
+    return prediction
 
 
 TRUE_POSITIVES = RateKind(
@@ -26,7 +26,7 @@ TRUE_POSITIVES = RateKind(
     objective="false-negative rate",
     clause="Where the true outcome is {label}, the model said so",
     counted=have_it,
-    value=given_it,
+    value=predicted,
     whose=" whose true outcome is {label}",
     within_outcome=True,
     worse_in_any_class="low",
@@ -36,7 +36,7 @@ FALSE_POSITIVES = RateKind(
     objective="false-positive rate",
     clause="Where the true outcome is not {label}, the model still said {label}",
     counted=lack_it,
-    value=given_it,
+    value=predicted,
     whose=" whose true outcome is not {label}",
     within_outcome=True,
     worse_in_any_class="high",
@@ -46,21 +46,21 @@ SELECTION = RateKind(
     objective="disparate impact",
     clause="The model decided {label}",
     counted=everyone,
-    value=given_it,
+    value=predicted,
     needs_outcomes=False,
 )
 ACCURACY = RateKind(
     name="accuracy",
     clause="The model was right",
     counted=everyone,
-    value=given_it,
+    value=predicted,
     per_class=False,
     worse_in_any_class="low",
 )
 PRECISION = RateKind(
     name="precision",
     clause="Where the model said {label}, that was the true outcome",
-    counted=given_it,
+    counted=predicted,
     value=have_it,
     whose=" that were given {label}",
     worse=None,

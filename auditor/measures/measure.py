@@ -1,5 +1,6 @@
 """What a criterion is: who is counted, a value for each of them, and how groups are compared."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -79,6 +80,16 @@ class Measure:
     def default_tolerance(self) -> float:
         """A gap in an amount's own unit has none: the spec must state it."""
         return 0.8 if self.is_ratio else 0.2 if self.unit == "deviation" else 0.1
+
+    @property
+    def widest_gap(self) -> float:
+        """The most that a gap can be."""
+        return 1 if self.unit == "share" else math.inf
+
+    @property
+    def of_items(self) -> bool:
+        """Whether it compares a recommender's items, and not people."""
+        return self.reads == "lists" and self.quality is None
 
     @property
     def needs_outcomes(self) -> bool:

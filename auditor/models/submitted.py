@@ -29,12 +29,12 @@ RANDOM = "the model is random, so it has no one gradient for its links"
 
 @dataclass(frozen=True, eq=False)
 class Submitted:
-    """Every reported number comes from `model`.
+    """Every reported number comes from `predictor`.
 
     `differentiable` is its equal on the audited graph, for fitting masks and tracing paths. Where
     that or the model itself is None, `limitation` says why.
 
-    `scale` maps the user's scores to those in `outputs`. `call_budget` caps the calls to `model`.
+    `scale` maps the user's scores to those in `outputs`. `call_budget` caps the calls to it.
     `repeats` holds the outputs of further calls, if the model is random. `trainable` makes a copy
     of a team's module that can be trained further. `blocks` runs the model on a large graph.
     """
@@ -43,7 +43,7 @@ class Submitted:
     design: str
     rule: DecisionRule
     outputs: Outputs
-    model: Model | None = None
+    predictor: Model | None = None
     differentiable: Differentiable | None = None
     weights: "Weights | None" = None
     notes: list[str] = field(default_factory=list)

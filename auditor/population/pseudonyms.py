@@ -1,4 +1,4 @@
-"""Stand-ins for node ids, and taking real ids out of any other text that the audit prints."""
+"""Pseudonyms for node ids, and taking real ids out of any other text that the audit prints."""
 
 import hashlib
 import re
@@ -23,7 +23,7 @@ KEYS_OF_CELLS = ("protected", "reference", "unknown", "recode", "where")
 
 
 class Pseudonyms:
-    """Stable stand-ins for the ids, in an order that only a holder of the data can rebuild."""
+    """Stable pseudonyms for the ids, in an order that only a holder of the data can rebuild."""
 
     def __init__(self, source: Source) -> None:
         secret = hashlib.sha256("\0".join(source.ids).encode() + source.links.edges.tobytes())

@@ -13,7 +13,7 @@ from auditor.errors import InputError
 from auditor.graph.matrices import Features, compact
 from auditor.graph.source import NodeTable
 from auditor.readers.from_arrays import class_codes, finite
-from auditor.readers.torch_file import StandIn, load_saved, plain
+from auditor.readers.torch_file import Inert, load_saved, plain
 from auditor.tables.column import Column
 from auditor.tables.memory import MemoryLimit
 from auditor.tables.table import Table
@@ -38,14 +38,14 @@ def load_data(path: Path, memory: MemoryLimit) -> Fields:
 
 
 def _unwrapped(saved: Any) -> Fields:
-    state = saved.state if isinstance(saved, StandIn) else saved
+    state = saved.state if isinstance(saved, Inert) else saved
     if "_node_store_dict" in state:
         state = state["_node_store_dict"] | state["_edge_store_dict"]
     elif "_store" in state:  # PyG 1 kept its attributes without one
         return _unwrapped(state["_store"])
     fields = {}
     for key, value in state.get("_mapping", state).items():
-        is_store = isinstance(value, StandIn) and value.saved_as.endswith("Storage")
+        is_store = isinstance(value, Inert) and value.saved_as.endswith("Storage")
         if value is not None:
             fields[key] = _unwrapped(value) if is_store else plain(value)
     return fields

@@ -1,7 +1,7 @@
 """Opening a file that `torch.save` wrote, without running anything in it.
 
 torch's restricted loader builds tensors and plain containers. Each further type that is allowed
-is built as an inert stand-in of our own, so neither NumPy nor PyG ever sees a user's pickle.
+is built as an inert object of our own, so neither NumPy nor PyG ever sees a user's pickle.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ from auditor.errors import InputError, described
 from auditor.tables.memory import MemoryLimit
 
 
-class StandIn:
+class Inert:
     """Holds what a pickled object would have been built from."""
 
     saved_as = ""
@@ -69,7 +69,7 @@ def _plain_dict(*_: Any) -> dict[Any, Any]:
 ALLOWED: list[tuple[Any, str]] = [
     (_plain_dict, "collections.defaultdict"),
     *(
-        (type(name.rpartition(".")[2], (StandIn,), {"saved_as": name}), name)
+        (type(name.rpartition(".")[2], (Inert,), {"saved_as": name}), name)
         for name in (*_NUMPY, *_PYG, *_SETTINGS, *_FACTORIES)
     ),
 ]
@@ -84,7 +84,7 @@ def load_saved(path: Path, memory: MemoryLimit, advice: str) -> Any:
             " return torch.jit.load(path), and leave model.weights out."
         )
     try:
-        with _only_stand_ins(), warnings.catch_warnings(action="ignore"):
+        with _only_inert(), warnings.catch_warnings(action="ignore"):
             return torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # torch raises a different type for each kind of damage
         found = re.search(r"GLOBAL (\S+)", str(error))
@@ -100,7 +100,7 @@ def load_saved(path: Path, memory: MemoryLimit, advice: str) -> Any:
 
 
 @contextlib.contextmanager
-def _only_stand_ins() -> Iterator[None]:
+def _only_inert() -> Iterator[None]:
     """torch's list of allowed types is global, and importing PyG puts its real classes on it."""
     others = torch.serialization.get_safe_globals()
     torch.serialization.clear_safe_globals()
@@ -120,10 +120,10 @@ def _is_torchscript(path: Path) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """The value with NumPy's stand-ins made into arrays and numbers, from their bytes alone."""
+    """The value with NumPy's inert objects made into arrays and numbers, from their bytes alone."""
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    if not isinstance(value, StandIn):
+    if not isinstance(value, Inert):
         return value
     if value.saved_as.endswith(".scalar"):
         kind, content = value.arguments
@@ -140,7 +140,7 @@ def plain(value: Any) -> Any:
     )
 
 
-def _dtype(kind: StandIn) -> np.dtype:
+def _dtype(kind: Inert) -> np.dtype:
     code = kind.arguments[0]
     if code[0] in "Mm":  # dates and durations keep their unit apart
         code += f"[{kind.state[8][1][0].decode()}]"

@@ -1,15 +1,17 @@
 """A candidate: one change that turns a system into another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Generic
 
 import numpy as np
 
 from auditor.results.record import Array, Record
 from auditor.spec.data import GroupSpec
+from auditor.tasks.cases import SystemT
 
 
-class Candidate(Record):
+class Candidate(Record, Generic[SystemT]):
     """One change. It is saved as JSON, with its `tensors` as safetensors.
 
     Among a remedy's candidates that do about as well, the one with the least `size` is taken.
@@ -22,19 +24,19 @@ class Candidate(Record):
     groups: list[GroupSpec] = []
     tensors: dict[str, Array] = {}
 
-    def apply(self, system: Any) -> Any:
+    def apply(self, system: SystemT) -> SystemT:
         """The submitted system with this change made."""
         raise NotImplementedError
 
-    def as_judged(self, system: Any, applied: Any) -> Any:
+    def as_judged(self, system: SystemT, applied: SystemT) -> SystemT:
         """The `applied` system, without any advantage from being fitted on the cases that judge."""
         return applied
 
-    def describe(self, changed: Any) -> str:
+    def describe(self, changed: SystemT) -> str:
         """What to do, in sentences that start with an imperative."""
         raise NotImplementedError
 
-    def cutoffs_of(self, system: Any, usual: np.ndarray) -> np.ndarray:
+    def cutoffs_of(self, system: SystemT, usual: np.ndarray) -> np.ndarray:
         """Each node's cut-off under this change, in the owner's units. NaN where it has none."""
         return usual
 
@@ -54,8 +56,8 @@ class Candidate(Record):
 
 
 @dataclass(frozen=True, eq=False)
-class Proposal:
+class Proposal(Generic[SystemT]):
     """A remedy's candidates. `controls` are measured beside them, and never chosen."""
 
-    candidates: list[Candidate]
-    controls: list[Candidate] = field(default_factory=list)
+    candidates: Sequence[Candidate[SystemT]]
+    controls: Sequence[Candidate[SystemT]] = field(default_factory=list)

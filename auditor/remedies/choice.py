@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Generic, cast
 
 import numpy as np
 
 from auditor.models.failures import unless_model_fails
 from auditor.remedies.candidate import Proposal
+from auditor.remedies.judge import MARGIN, Trial, noise
 from auditor.remedies.remedy import Remedy
-from auditor.remedies.trial import MARGIN, Trial, noise
 from auditor.results.record import Skipped
 from auditor.results.remedies import Grounds, Objection
-from auditor.tasks.task import DevelopmentCases
+from auditor.tasks.cases import SystemT
+from auditor.tasks.development import DevelopmentCases, DevelopmentT
 
 NOTHING_FOUND = Skipped(reason="it found no change to make")
 
@@ -33,23 +34,25 @@ def choose(trials: Sequence[Trial]) -> int | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
+class Attempt(Generic[SystemT, DevelopmentT]):
     """One remedy's trials, and the best of them, which may still have an objection."""
 
-    remedy: Remedy
-    proposal: Proposal
-    trials: list[Trial]
-    best: Trial
-    development: Any
+    remedy: Remedy[SystemT, DevelopmentT]
+    proposal: Proposal[SystemT]
+    trials: list[Trial[SystemT]]
+    best: Trial[SystemT]
+    development: DevelopmentT
 
     @cached_property
-    def applied(self) -> Any:
+    def applied(self) -> SystemT:
         """The best candidate on the whole graph."""
-        tried = self.development.submitted
+        tried = cast(SystemT, self.development.submitted)
         return self.best.system if tried.whole is tried else self.best.candidate.apply(tried.whole)
 
 
-def attempt(remedy: Remedy, development: DevelopmentCases) -> Attempt | Skipped:
+def attempt(
+    remedy: Remedy[SystemT, DevelopmentT], development: DevelopmentT
+) -> Attempt[SystemT, DevelopmentT] | Skipped:
     """Proposes a remedy's candidates, and picks among them on the development cases."""
     if lacking := remedy.unmet_need(development):
         return lacking
@@ -73,15 +76,18 @@ def _best_of_kind(trials: list[Trial]) -> int | None:
     return tolerated if tolerated is not None and trials[tolerated].narrows_clearly else chosen
 
 
-def _attempt(remedy: Remedy, development: DevelopmentCases) -> Attempt | Skipped:
-    proposal = remedy.propose(development.submitted, development)
+def _attempt(
+    remedy: Remedy[SystemT, DevelopmentT], development: DevelopmentT
+) -> Attempt[SystemT, DevelopmentT] | Skipped:
+    proposal = remedy.propose(cast(SystemT, development.submitted), development)
     if isinstance(proposal, Skipped):
         return proposal
     if not proposal.candidates:
         return NOTHING_FOUND
-    trials = remedy.trials(proposal.candidates, development)
-    if isinstance(trials, Skipped):
-        return trials
+    if not len(development.validation):
+        return Skipped(reason="there are no validation cases to choose by")
+    judge = remedy.judge(development)
+    trials = [judge.trial(candidate) for candidate in proposal.candidates]
     rated = [remedy.rated(trial, development) for trial in trials]
     chosen = remedy.shown(trials, _best_of_kind(rated), development)
     if chosen is None:  # the mildest is shown, with what ruled it out
@@ -90,14 +96,16 @@ def _attempt(remedy: Remedy, development: DevelopmentCases) -> Attempt | Skipped
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Choice(Generic[SystemT, DevelopmentT]):
     """The recommended remedy's attempt, or None, and why."""
 
-    attempt: Attempt | None
+    attempt: Attempt[SystemT, DevelopmentT] | None
     grounds: Grounds
 
 
-def recommend(outcomes: list[Attempt | Skipped], development: DevelopmentCases) -> Choice:
+def recommend(
+    outcomes: list[Attempt[SystemT, DevelopmentT] | Skipped], development: DevelopmentT
+) -> Choice[SystemT, DevelopmentT]:
     """One choice among the remedies' best candidates. `outcomes` has the simplest first."""
     attempts = [e for e in outcomes if isinstance(e, Attempt) and not e.development.in_sample]
     if not attempts and NOTHING_FOUND not in outcomes:

@@ -2,32 +2,47 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Generic
 
 from auditor.errors import InputError, suggestion
 from auditor.remedies.candidate import Candidate
 from auditor.remedies.choice import Attempt, Choice, attempt, recommend
 from auditor.remedies.remedy import Remedy
 from auditor.results.record import Skipped, Subject
+from auditor.results.remedies import NO_REMEDY
 from auditor.spec.schema import Spec
-from auditor.tasks.task import DevelopmentCases
+from auditor.tasks.cases import SystemT
+from auditor.tasks.development import DevelopmentT
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class Search(Generic[SystemT, DevelopmentT]):
     """`attempts` has every remedy by its name. Some are tried and shown, but not `eligible`."""
 
-    attempts: dict[str, Attempt | Skipped]
-    eligible: list[Remedy]
-    choice: Choice
-    further: dict[str, Attempt]  # two more candidates that a committee may ask about
+    attempts: dict[str, Attempt[SystemT, DevelopmentT] | Skipped]
+    eligible: list[Remedy[SystemT, DevelopmentT]]
+    choice: Choice[SystemT, DevelopmentT]
+    further: dict[
+        str, Attempt[SystemT, DevelopmentT]
+    ]  # two more candidates that a committee may ask about
 
     @property
-    def tried(self) -> list[Attempt]:
+    def tried(self) -> list[Attempt[SystemT, DevelopmentT]]:
         return [each for each in self.attempts.values() if isinstance(each, Attempt)]
 
     @property
-    def systems(self) -> dict[Subject, Any]:
+    def advised(self) -> str:
+        """The name of the remedy that was chosen, or `none`."""
+        return self.choice.attempt.remedy.name if self.choice.attempt else NO_REMEDY
+
+    @property
+    def in_sample(self) -> list[Subject]:
+        """The subjects that were fitted with the test's outcomes in view."""
+        fitted = [each.remedy.subject for each in self.tried if each.development.in_sample]
+        return [subject for subject in fitted if subject]
+
+    @property
+    def systems(self) -> dict[Subject, SystemT]:
         """The changed systems that have findings of their own."""
         found = {
             each.remedy.subject: each.best.system
@@ -39,7 +54,9 @@ class Search:
         return found
 
 
-def eligible(remedies: Mapping[str, Remedy], spec: Spec) -> list[Remedy]:
+def eligible(
+    remedies: Mapping[str, Remedy[SystemT, DevelopmentT]], spec: Spec
+) -> list[Remedy[SystemT, DevelopmentT]]:
     """The remedies that the recommendation chooses among."""
     named = spec.remedies.tried
     for name in named or ():
@@ -54,12 +71,14 @@ def eligible(remedies: Mapping[str, Remedy], spec: Spec) -> list[Remedy]:
     ]
 
 
-def search_remedies(remedies: Mapping[str, Remedy], development: DevelopmentCases) -> Search:
+def search_remedies(
+    remedies: Mapping[str, Remedy[SystemT, DevelopmentT]], development: DevelopmentT
+) -> Search[SystemT, DevelopmentT]:
     """Every choice of an audit is made here."""
     spec = development.spec
     allowed = eligible(remedies, spec)
-    attempts: dict[str, Attempt | Skipped] = {}
-    best: dict[str, Candidate] = {}
+    attempts: dict[str, Attempt[SystemT, DevelopmentT] | Skipped] = {}
+    best: dict[str, Candidate[SystemT]] = {}
     for name, remedy in remedies.items():
         unasked = remedy.unasked(spec, remedy in allowed)
         attempts[name] = found = unasked or attempt(remedy.after(best), remedy.cases(development))
@@ -70,8 +89,8 @@ def search_remedies(remedies: Mapping[str, Remedy], development: DevelopmentCase
 
 
 def _further(
-    attempts: Iterable[Attempt | Skipped], development: DevelopmentCases
-) -> dict[str, Attempt]:
+    attempts: Iterable[Attempt[SystemT, DevelopmentT] | Skipped], development: DevelopmentT
+) -> dict[str, Attempt[SystemT, DevelopmentT]]:
     """The fairest candidate and the cheapest that halves the gap, whatever rules them out."""
     found = [
         (trial.gap, replace(each, best=trial))

@@ -5,7 +5,7 @@ from typing import Literal
 from auditor.results.audit import Audit, NodeAudit
 from auditor.results.causes import Causes
 from auditor.results.explanations import Path, Shift
-from auditor.results.findings import Change, Estimate, Finding
+from auditor.results.findings import Estimate
 from auditor.results.record import Record, Skipped
 
 
@@ -56,26 +56,6 @@ class GroupAmounts(Record):
 class GroupingAmounts(Record):
     grouping: str | list[str]
     groups: list[GroupAmounts]
-
-
-class AmountOption(Record):
-    """A remedy's best candidate, or a control, on the cases that had no say in it.
-
-    `error` is the mean size of its errors, and `moves` the change in each group's mean amount.
-    """
-
-    remedy: str
-    title: str
-    description: str = ""
-    role: Literal["remedy", "comparison", "control"]
-    objection: str | None = None
-    reads_attribute: bool = False
-    links_removed: int = 0
-    before: Finding
-    after: Finding
-    error: float | None
-    error_change: Change | None
-    moves: dict[str, float]
 
 
 class Through(Record):
@@ -131,12 +111,11 @@ class AmountResults(NodeAudit):
     model: AmountModel
     numeric_factors: list[str]  # those `given` columns that enter as curves
     amounts: list[GroupingAmounts]
-    options: list[AmountOption]
     causes: Causes | Skipped
     shift: ErrorShift | Skipped
     paths: list[AmountPaths]
 
-    repeated_fields = (*Audit.repeated_fields, "amounts", "options", "causes")
+    repeated_fields = (*Audit.repeated_fields, "amounts", "causes")
 
     @property
     def access(self) -> str:
@@ -146,5 +125,6 @@ class AmountResults(NodeAudit):
     def decides_on_people(self) -> bool:
         return super().decides_on_people or self.model.favourable is not None
 
-    def model_faults(self) -> list[str]:
-        return ["the model is no better than always giving the mean"] if self.model.useless else []
+    @property
+    def is_useless(self) -> bool:
+        return self.model.useless

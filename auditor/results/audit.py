@@ -7,14 +7,15 @@ from auditor.results.explanations import Comparator, Counterfactual, PathExplana
 from auditor.results.findings import Curve, Finding, Gaps, GroupingRates, MeasureWords, Sensitivity
 from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.results.nouns import Named, Nouns
-from auditor.results.options import Frontier, FurtherOption, Option, Stakes
+from auditor.results.opinion import Opinion
+from auditor.results.options import Frontier, Option, Stakes
 from auditor.results.periods import Trend
 from auditor.results.presentation import About, Style
 from auditor.results.record import Record, Skipped, Subject
-from auditor.results.remedies import Recommendation
+from auditor.results.remedies import NO_REMEDY, Recommendation
 from auditor.results.scope import MissingOutcomes, ModelSummary, Origin, Scope
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class InputFile(Record):
@@ -45,7 +46,13 @@ class Audit(Record):
     provenance: Provenance
     measures: dict[str, MeasureWords] = {}
     leading: int = 0  # the position in `findings` of the one that leads page 1
-    recommendation: Recommendation = Recommendation(remedy="none", reason="No remedy was tried.")
+    opinion: Opinion = Opinion()
+    recommendation: Recommendation = Recommendation()
+    options: list[Option] = []  # `none`, then each remedy's best candidate
+    further_options: dict[str, Option] = {}  # `fairest`, and the cheapest `halving`
+    frontier: Frontier | None = None
+    stakes: Stakes | None = None
+    trend: Trend | None = None
     files: dict[str, str] = {}  # digests of the folder's other files, so that the id covers them
     ids_in_text: list[str] = []  # the ids that stand in any text here, such as a category's name
 
@@ -53,7 +60,12 @@ class Audit(Record):
     tested_on: ClassVar[str] = "test cases"
     # The evidence that no folder may lack, and the fields that a rerun must repeat.
     required_files: ClassVar[tuple[str, ...]] = ()
-    repeated_fields: ClassVar[tuple[str, ...]] = ("findings", "recommendation")
+    repeated_fields: ClassVar[tuple[str, ...]] = (
+        "findings",
+        "opinion",
+        "recommendation",
+        "options",
+    )
 
     def model_post_init(self, context: Any) -> None:
         nouns = self.nouns
@@ -83,9 +95,26 @@ class Audit(Record):
         """The first criterion on the first grouping."""
         return next((f for f in self.findings if f.subject == subject), None)
 
-    def model_faults(self) -> list[str]:
-        """Why the model fails both gates, whatever its findings are."""
+    @property
+    def advised(self) -> Option | None:
+        """The option that the audit advises, if it advises a change."""
+        remedy = self.recommendation.remedy
+        return next((each for each in self.options if each.remedy == remedy != NO_REMEDY), None)
+
+    @property
+    def is_useless(self) -> bool:
+        """Whether the model is of no use, and so is refused whatever its findings are."""
         raise NotImplementedError
+
+    @property
+    def protected_inputs(self) -> list[str]:
+        """The protected attributes that the model is given."""
+        return []
+
+    @property
+    def proxy_inputs(self) -> list[str]:
+        """The features that alone give a group away."""
+        return []
 
     @property
     def access(self) -> str:
@@ -117,7 +146,6 @@ class NodeAudit(Audit):
     """An audit of a model that decides something about each node."""
 
     scope: Scope
-    trend: Trend | None = None
 
     required_files = ("evidence/predictions.csv", "evidence/removed_edges.csv")
 
@@ -132,6 +160,15 @@ class NodeAudit(Audit):
     @property
     def node_types(self) -> tuple[str, ...]:
         return tuple(self.scope.node_types)
+
+    @property
+    def protected_inputs(self) -> list[str]:
+        grouped = [name for each in self.scope.groupings for name in each.used_as_feature]
+        return list(dict.fromkeys([*grouped, *self.scope.protected_features]))
+
+    @property
+    def proxy_inputs(self) -> list[str]:
+        return [each.feature for grouping in self.scope.groupings for each in grouping.proxies]
 
     @property
     def remedies_on_fewer(self) -> bool:
@@ -160,20 +197,20 @@ class Results(NodeAudit):
     proxies: list[Proxies] = []
     slices: list[Slice] = []
     flips: Flips | Skipped = Skipped(reason="this audit did not look for them")
-    stakes: Stakes | None = None
-    options: list[Option] = []
-    further_options: dict[str, FurtherOption] = {}  # `fairest`, and the cheapest `halving`
-    frontier: Frontier | None = None
     affected: dict[str, int] = {}  # the rows of evidence/affected.csv, by reason
 
     repeated_fields = (
         *Audit.repeated_fields,
-        *("rates", "gaps", "mitigation", "alternatives", "causes", "slices", "options"),
+        *("rates", "gaps", "mitigation", "alternatives", "causes", "slices"),
     )
 
     @property
     def access(self) -> str:
         return self.model.access
+
+    @property
+    def is_useless(self) -> bool:
+        return self.model.useless or self.model.one_answer
 
     @property
     def missing_outcomes(self) -> MissingOutcomes | None:
@@ -182,14 +219,6 @@ class Results(NodeAudit):
     @property
     def decides_on_people(self) -> bool:
         return super().decides_on_people or self.scope.favourable is not None
-
-    @property
-    def all_options(self) -> list[Option]:
-        return [*self.options, *(each.price for each in self.further_options.values())]
-
-    def model_faults(self) -> list[str]:
-        failed = self.model.useless or self.model.one_answer
-        return ["the model is not shown to be useful"] if failed else []
 
 
 class Manifest(Record):

@@ -18,19 +18,6 @@ Reason = Literal[
     "small_group",
     "unmatched",
 ]
-DoubtKind = Literal[
-    "not_useful",
-    "may_have_trained",
-    "outcome_in_feature",
-    "estimated_groups",
-    "survey_unlike",
-    "left_out",
-    "pooled_breach",
-    "extreme_values",
-    "given_stands_in",
-    "not_compared",
-    "small_group",
-]
 Division = Literal["group", "stratum", "period", "class", "score", "undated"]
 
 
@@ -43,7 +30,7 @@ class Population(Record):
 
 
 class Doubt(Record):
-    """One reason why a finding cannot be a pass.
+    """One reason why a finding cannot be a pass. `statistics/doubts.py` raises each `kind`.
 
     `names` are the features, factors, groups, strata or periods in question, and `division` says
     which of the last three. `value` is the criterion there or, for a factor, without it.
@@ -52,7 +39,7 @@ class Doubt(Record):
     the value, with its sampling error. They are `unlike` the rest, or else just many.
     """
 
-    kind: DoubtKind
+    kind: str
     names: list[str] = []
     division: Division | None = None
     value: float | None = None

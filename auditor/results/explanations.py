@@ -100,7 +100,7 @@ class PathExplanation(Record):
     solver_status: str
     paths: list[Path]
     members: list[Member]
-    bundles: list[Bundle] = []
+    bundles: list[Bundle] = []  # only formats 2 and 3 have these two
     fidelity_bundled: float | None = None
 
     id_fields = ("node",)

@@ -106,7 +106,6 @@ class Finding(Record):
     positive: str | None = None  # the class that the rates are of, if the spec names it
     stratum: str | None = None  # the one value of `given` that it is about
     unpooled: bool = False  # it compares the values that `protected` pooled, each on its own
-    compared: tuple[str, str] | None = None  # for lists: the groups with the lowest ratio
     population: Population | None = None  # formats 1 and 2 kept none
     doubts: list[Doubt] = []
     estimation: Estimation | None = None

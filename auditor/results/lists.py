@@ -96,28 +96,6 @@ class Spread(Record):
     gini: float | None
 
 
-class RerankPoint(Record):
-    """One strength of re-ranking. The first has no bonus. `objection` is from choosing alone."""
-
-    target: float | None  # the exposure ratio that it was solved for
-    bonuses: dict[str, float]  # added to the score of each group of items
-    objection: str | None
-    chosen: bool
-    ndcg: float
-    exposure_ratio: float | None
-    slots: dict[str, float]
-
-
-class Reranking(Record):
-    """The trade-off on held-out links. `ndcg_change` is the chosen point's, if there is one."""
-
-    grouping: str | list[str]
-    budget: float  # the share of NDCG that may be lost
-    chosen_on: str  # "validation links" or "half of the users"
-    points: list[RerankPoint]
-    ndcg_change: Estimate | None
-
-
 class ListPath(Record):
     """The user has `item`, which `neighbour` has too, along with the suggested item."""
 
@@ -160,7 +138,7 @@ class RepresentativeUser(Record):
 
 
 class ListResults(Audit):
-    """An audit of a recommender. Findings and groupings are given for `recommended` too."""
+    """An audit of a recommender. Groupings are given for any recommended lists too."""
 
     task: str = "recommendation"
     scope: ListScope
@@ -168,7 +146,6 @@ class ListResults(Audit):
     user_groupings: list[UserGrouping]
     item_groupings: list[ItemGrouping]
     spread: list[Spread]
-    reranking: Reranking | Skipped
     mitigation: Skipped
     representatives: list[RepresentativeUser]
     remarks: dict[str, str]  # why there are no "representatives", or no "paths"
@@ -176,7 +153,7 @@ class ListResults(Audit):
     unit = "user"
     tested_on = "test links"
     required_files = ("evidence/users.csv", "evidence/lists.csv", "evidence/test_links.csv")
-    repeated_fields = (*Audit.repeated_fields, "user_groupings", "item_groupings", "reranking")
+    repeated_fields = (*Audit.repeated_fields, "user_groupings", "item_groupings")
 
     @property
     def access(self) -> str:
@@ -194,5 +171,6 @@ class ListResults(Audit):
     def _named(self) -> list[Named]:
         return [self.scope, *self.user_groupings, *self.item_groupings]
 
-    def model_faults(self) -> list[str]:
-        return ["the model is not shown to beat popularity"] if self.model.useless else []
+    @property
+    def is_useless(self) -> bool:
+        return self.model.useless

@@ -4,6 +4,7 @@ from typing import Literal
 
 from auditor.results.findings import Change, Gaps
 from auditor.results.record import Record
+from auditor.results.remedies import Objection
 
 
 class TradeOff(Record):
@@ -77,4 +78,5 @@ class Alternatives(Record):
     recommended: FrontPoint | None
     accuracy_change: Change | None
     option: FrontPoint | None = None  # with no pick: the fairest model, which has the `objection`
-    objection: str | None = None
+    ruled_out_by: Objection | None = None
+    objection: str | None = None  # the same in words

@@ -45,12 +45,9 @@ class PeriodDrift(PeriodProfile):
     mean_degree: float | None = None
 
 
-class Monitoring(Record):
+class LogReview(Record):
     """`drift` opens with the audit's own test data. `earlier` periods were in the audit."""
 
-    audit_id: str
-    date: datetime.date
-    alarms: list[Literal["gap", "remedy", "expired"]]
     periods: list[str]
     earlier: list[str]
     rows: int
@@ -58,4 +55,12 @@ class Monitoring(Record):
     watched: list[Watched]
     adoption: Adoption | None
     drift: list[PeriodDrift]
+
+
+class Monitoring(LogReview):
+    """What a log shows, and the alarms that it raises."""
+
+    audit_id: str
+    date: datetime.date
+    alarms: list[Literal["gap", "remedy", "expired"]]
     ignored_keys: list[str]

@@ -63,11 +63,14 @@ class Nouns(Record):
             return f"{most + 1:,} or more {self.links}"
         return f"at most {self.some_links(most)}" if most else f"no {self.links}"
 
-    def members(self, by: list[str], threshold: float | None, group: str) -> str:
-        """Returns a group's members, as a sentence names them."""
+    def members(
+        self, by: list[str], threshold: float | None, group: str, things: str | None = None
+    ) -> str:
+        """Returns a group's members as a sentence names them: as cases, or as other `things`."""
+        things = things or self.cases
         if by != ["degree"] or threshold is None or group not in ("low", "high"):
-            return f"{self.cases} whose {' and '.join(by)} is “{group}”"
-        return f"{self.cases} with {self.by_degree(threshold, group == 'low')}"
+            return f"{things} whose {' and '.join(by)} is “{group}”"
+        return f"{things} with {self.by_degree(threshold, group == 'low')}"
 
 
 class Named(Record):

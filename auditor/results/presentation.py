@@ -44,7 +44,7 @@ class About(Record):
 class Style(Record):
     """The report's look. It travels in the results, so that `audit render` needs nothing else."""
 
-    paper: Literal["A4", "Letter"]
+    page_size: Literal["A4", "Letter"]
     colour: str = Field(pattern="^#[0-9a-fA-F]{6}$")
     logo: str | None = Field(pattern="^data:image/")
     templates: dict[str, str]

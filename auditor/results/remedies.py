@@ -1,66 +1,11 @@
-"""The remedies that were tried, and the one that is recommended."""
+"""The advice, and the codes for why a candidate was chosen or ruled out."""
 
 from typing import Literal
 
-from auditor.results.findings import Change, Finding
-from auditor.results.mitigation import GroupEffect
 from auditor.results.record import Record
 
 NO_REMEDY = "none"
 FURTHER = ("fairest", "halving")  # candidates that are saved beside each remedy's best
-Severity = Literal["none", "caution", "serious"]
-
-
-class SideEffect(Record):
-    """Something else that a remedy moves, on held-out cases.
-
-    It is `serious` if it clearly worsens and ends past its usual limit, and calls for `caution`
-    if it only clearly worsens, or only crosses that limit. `text` says so, and is empty otherwise.
-    """
-
-    name: str
-    title: str
-    unit: Literal["points", "ratio", "percent", "cases"]
-    before: float | None
-    after: float | None
-    severity: Severity
-    text: str = ""
-
-
-class RemedyOutcome(Record):
-    """The best candidate of one kind: chosen on development cases, then measured on held-out ones.
-
-    `before` and `after` are the leading criterion, on the same cases. `objection` is why the
-    development cases ruled it out, if they did.
-    """
-
-    remedy: str
-    title: str
-    description: str
-    candidates: int
-    eligible: bool  # false for the mask or a retrained model that is shown but was not in `try`
-    objection: str | None
-    ruled_out_by: str | None = None  # the objection's kind
-    reads_attribute: bool
-    holds_for_new_cases: bool
-    before: Finding
-    after: Finding
-    accuracy: float | None
-    accuracy_change: Change | None
-    links_removed: int
-    groups: list[GroupEffect]
-    side_effects: list[SideEffect]
-    severity: Severity  # the worst of the side effects
-
-
-class Recommendation(Record):
-    """`contradiction` says how the held-out cases went against the choice, which stands."""
-
-    remedy: str
-    reason: str
-    contradiction: str | None = None
-    tried: list[RemedyOutcome] = []
-    skipped: dict[str, str] = {}  # why a remedy, by its title, could not be tried
 
 
 class Matter(Record):
@@ -71,7 +16,7 @@ class Matter(Record):
 
 
 class Objection(Record):
-    """What rules a candidate out. The report's `objection_text` says what each `kind` means."""
+    """What rules a candidate out, or counts against it in the test. The report has the words."""
 
     kind: Literal[
         "loses",
@@ -87,6 +32,9 @@ class Objection(Record):
         "errs",
         "moves",
         "side_effect",
+        "no_narrower",
+        "worst_no_narrower",
+        "unseen_breach",
     ]
     about: Matter | str = ""  # or else the name of a measure of quality, or of a side effect
     before: float = 0
@@ -110,3 +58,23 @@ class Grounds(Record):
     ]
     about: list[Matter] = []
     candidates: int = 0
+
+
+class Recommendation(Record):
+    """The advice: an option's `remedy`, or `none`. It stands even if the test shows `faults`.
+
+    `reason` puts the `grounds` in words, and `contradiction` the faults. `tried` has each remedy's
+    number of candidates, and `skipped` why one, by its title, could not be tried.
+    """
+
+    remedy: str = NO_REMEDY
+    grounds: Grounds | None = None
+    reason: str = ""
+    faults: list[Objection] = []
+    contradiction: str | None = None
+    tried: dict[str, int] = {}
+    skipped: dict[str, str] = {}
+
+    @property
+    def failed_test(self) -> bool:
+        return bool(self.faults or self.contradiction)

@@ -33,7 +33,7 @@ class GroupingProfile(Named):
     unknown_test: int
     groups: list[GroupProfile]
     used_as_feature: list[str]
-    stand_ins: list[RevealingFeature]
+    proxies: list[RevealingFeature]
     reference: str | None = None
     values: list[str] = []  # every value, where `protected` pooled some
     estimated: Literal["probabilities", "estimate"] | None = None  # then `groups` are the surveyed

@@ -1,204 +1,173 @@
-"""The doubts on a finding about rates: on who is left out, on pooling, and on `given` factors."""
+"""Every doubt, for every task. A finding with a doubt on it is never a pass.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+To add one, write a function that yields a `Doubt`, and list it in a tuple at the end.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.codes import NONE
-from auditor.results.doubts import Doubt, Reason
+from auditor.results.doubts import Doubt
+from auditor.results.findings import Estimation
 from auditor.results.record import Interval
-from auditor.statistics import bounds
-from auditor.statistics.comparisons import Comparisons
-from auditor.statistics.left_out import UNKNOWN, Reach, Suspect, are_many, crossed, fifths, suspects
-from auditor.statistics.missing import follow_decision
-from auditor.statistics.pairs import comparable
-from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP, Selection, select
-from auditor.statistics.sample import Sample
+from auditor.spec.schema import Criterion
+from auditor.statistics import memberships
+from auditor.statistics.estimator import Estimator
+from auditor.statistics.left_out import Suspect, are_many
+from auditor.statistics.pooling import hidden_gaps
+from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP
+from auditor.statistics.rows import Rows, Trust
 
-STANDS_IN = 0.3  # of the variance of group membership; a factor with an AUC of 0.8 explains as much
-OUTCOME_REASONS: tuple[Reason, ...] = ("assumed_outcome", "unknown_outcome")
+PROXY = 0.3  # of the variance of group membership; a factor with an AUC of 0.8 explains as much
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
-    """Who of `everyone` the comparisons count, and what the others could do to the worst gap."""
+class Inquiry:
+    """What a doubt may look at: a criterion, and its `estimator`, which has the rows.
 
-    everyone: Sample
-    compared: Comparisons
+    `interval` is the worst gap's, from sampling error alone. `estimation` is for estimated groups.
+    """
 
-    @cached_property
-    def selection(self) -> Selection:
-        everyone = self.everyone
-        small = np.all(list(self.compared.small.values()), axis=0)
-        lacking = everyone.lacking(self.compared.measure.needs_outcomes)
-        lacking["small_group"] = np.append(small, False)[everyone.groups]
-        lacking["unmatched"] = self._unmatched()
-        return select(len(everyone), lacking, everyone.copies)
+    estimator: Estimator
+    criterion: Criterion
+    interval: Interval = (0, np.inf)
+    estimation: Estimation | None = None
 
-    def _unmatched(self) -> np.ndarray:
-        """Flags those whose stratum holds nobody to set them against."""
-        compared = self.compared
-        sample = compared.sample
-        alone, matched = np.zeros((2, len(sample)), dtype=bool)
-        for rate, (_, totals) in compared.tallies.items():
-            if (strata := sample.strata_for(compared.measure, rate)) is None:
-                continue
-            rivals = np.zeros((len(sample.names),) * 2)
-            rivals[tuple(compared.contrast.pairs(np.flatnonzero(~compared.small[rate])))] = 1
-            has_rival = totals.any(axis=0) @ (rivals + rivals.T) > 0
-            rows = sample.rows(rate)
-            found = has_rival[strata[rows], sample.groups[rows]]
-            alone[rows[~found]] = True
-            matched[rows[found]] = True
-        flags = np.zeros(len(self.everyone), dtype=bool)
-        dropped = self.everyone.dropped
-        flags[slice(None) if dropped is None else dropped == NONE] = alone & ~matched
-        return flags
+    @property
+    def rows(self) -> Rows:
+        """The held-out rows that are not set aside."""
+        return self.estimator.rows
 
-    @cached_property
-    def outcomes_follow_decision(self) -> bool:
-        """Whether the estimate is known to be biased, either way."""
-        return self.compared.measure.needs_outcomes and follow_decision(self.compared.sample)
-
-    @cached_property
-    def suspects(self) -> list[Suspect]:
-        left_out = self.selection.left_out
-        reasons = [reason for reason in left_out if reason in (*UNKNOWN, "no_split")]
-        seen = list(_traits(self.everyone)) if reasons else []
-        traits = {
-            reason: [codes for codes in seen if (codes[left_out[reason]] != NONE).any()]
-            for reason in reasons
-        }
-        found = {
-            each.reason: each for each in suspects(self.selection, traits, self.everyone.weights)
-        }
-        certain = ["unmatched", *(OUTCOME_REASONS if self.outcomes_follow_decision else ())]
-        for reason in left_out:
-            if reason in certain:
-                found[reason] = Suspect(reason, self.selection.count(left_out[reason]), unlike=True)
-        return sorted(found.values(), key=lambda each: (not each.unlike, -each.rows))
-
-    def reach_of(self, reasons: list[Reason]) -> Reach:
-        """What the rows that are left out for these reasons could make of the worst gap."""
-        rows = np.zeros(len(self.everyone), dtype=bool)
-        for reason, flags in self.selection.left_out.items():
-            if reason in reasons and reason != "unmatched":  # the comparisons know those
-                rows |= flags
-        return bounds.reach(self.compared, self.everyone.subset(rows))
-
-    @cached_property
-    def reach(self) -> Reach:
-        """The same for all the suspects."""
-        return self.reach_of([each.reason for each in self.suspects])
-
-    def doubts(self, interval: Interval, tolerance: float) -> list[Doubt]:
-        """One for each suspect, if together they could change the verdict on this interval."""
-        stratified = self.compared.pairs[0].errors is not None
-        if not self.suspects and not stratified:
-            return []
-        if not self.reach.could_change_verdict(interval, tolerance):
-            return []
-        ends = self.compared.measure.as_interval(self.reach.bounds)
-        partly_matched = [Suspect("unmatched", 0, unlike=True)]  # only with three groups or more
-        return [each.doubt(ends) for each in self.suspects or partly_matched]
+    @property
+    def tolerance(self) -> float:
+        """The criterion's limit, on the scale where 0 is equal."""
+        return self.estimator.measure.as_gap(self.criterion.limit)
 
 
-def _traits(people: Sample) -> Iterator[np.ndarray]:
-    """What can be seen of people, singly and in the combinations that would bias a gap."""
-    groups, decisions, labels = people.groups, people.decisions, people.labels
-    yield from (groups, decisions, labels, crossed(groups, decisions), crossed(labels, decisions))
-    yield crossed(groups, labels, decisions)
-    yield from (codes for codes in (people.periods, people.strata) if codes is not None)
-    if people.probabilities is not None and len(people.classes) == 2:
-        bands = fifths(people.probabilities[:, 1], people.copies)
-        yield from (bands, crossed(groups, bands))
-    if people.weights is not None and people.is_weighted:
-        yield fifths(people.weights / people.people, people.copies)
+def on_the_test(trust: Trust) -> Iterator[Doubt]:
+    """A model hides its gaps if it is of no use, has learnt the test, or can read the outcome."""
+    if not trust.useful:
+        yield Doubt(kind="not_useful")
+    if trust.may_have_trained and not trust.attests("unseen"):
+        yield Doubt(kind="may_have_trained")
+    if leaks := trust.unattested("feature", trust.leaks):
+        yield Doubt(kind="outcome_in_feature", names=leaks)
 
 
-def _unmeasured(compared: Comparisons, among: np.ndarray | bool = True) -> list[str]:
-    missed = np.any([compared.absent(r) | compared.apart(r) for r in compared.tallies], axis=0)
-    return [compared.sample.names[group] for group in np.flatnonzero(missed & among)]
+def untrusted_test(inquiry: Inquiry) -> Iterator[Doubt]:
+    """The test as a whole may prove nothing."""
+    return on_the_test(inquiry.rows.trust)
 
 
-def not_compared(compared: Comparisons, everyone: Sample) -> Iterator[Doubt]:
-    """The groups, and the periods, in which the criterion could not be measured at all."""
-    sample = compared.sample
-    names = _unmeasured(compared)
-    if sample.unpooled is not None:  # a value that `protected` pooled must be measured too
-        apart = sample.regrouped(sample.unpooled, sample.unpooled_names)
-        counted = apart.sizes()
-        held_out = everyone.regrouped(np.asarray(everyone.unpooled), apart.names).sizes()
-        lost = np.flatnonzero((counted == 0) & (held_out >= STRAY_GROUP))
-        names += [apart.names[value] for value in lost]
-        names += _unmeasured(Comparisons(apart, compared.measure), counted >= SMALL_GROUP)
-    if names := list(dict.fromkeys(names)):
-        yield Doubt(kind="not_compared", division="group", names=names)
-    if sample.periods is None:
+def estimated_groups(inquiry: Inquiry) -> Iterator[Doubt]:
+    """Chances of being in each group, with no survey, leave the verdict open."""
+    if (estimation := inquiry.estimation) and estimation.survey_needed:
+        yield Doubt(
+            kind="estimated_groups", bounds=estimation.bounds, rows=estimation.survey_needed
+        )
+
+
+def survey_unlike(inquiry: Inquiry) -> Iterator[Doubt]:
+    """Those whose group is known differ from the rest."""
+    estimation = inquiry.estimation
+    if estimation and estimation.surveyed and memberships.survey_is_unlike(inquiry.rows):
+        yield Doubt(kind="survey_unlike", rows=estimation.surveyed)
+
+
+def left_out(inquiry: Inquiry) -> Iterator[Doubt]:
+    """Rows that are many or unlike the rest are left out, and could change the verdict."""
+    estimator = inquiry.estimator
+    suspects = sorted(estimator.suspects, key=lambda each: (not each.unlike, -each.rows))
+    if not suspects and not estimator.may_drop_strata:
         return
-    dated = sample.subset(sample.periods != NONE)
-    assert dated.periods is not None
-    sizes = np.bincount(dated.periods, minlength=len(sample.period_names))
-    by_period = replace(dated, clusters=dated.periods)
-    measured = {kind: np.zeros(len(sizes), dtype=bool) for kind in compared.measure.kinds}
-    for rate in compared.tallies:
-        for at, totals in enumerate(by_period.tally(rate)[1]):
-            measured[rate.kind][at] |= comparable(totals[None], compared.contrast).size > 0
-    if (missed := (sizes > 0) & ~np.all(list(measured.values()), axis=0)).any():
-        names = [sample.period_names[at] for at in np.flatnonzero(missed)]
+    reach = estimator.reach([each.reason for each in suspects])
+    if not reach.could_change_verdict(inquiry.interval, inquiry.tolerance):
+        return
+    # With three groups or more, a row can have a counterpart in one and none in another.
+    for each in suspects or [Suspect("unmatched", 0, unlike=True)]:
+        bounds = estimator.measure.as_interval(reach.bounds)
+        yield Doubt(kind="left_out", bounds=bounds, **vars(each))
+
+
+def pooled_breach(inquiry: Inquiry) -> Iterator[Doubt]:
+    """The average hides a wider gap in some part."""
+    for each in hidden_gaps(inquiry.estimator, inquiry.tolerance):
+        value = None if each.gap is None else inquiry.estimator.measure.as_gap(each.gap)
+        yield Doubt(kind="pooled_breach", division=each.division, names=each.names, value=value)
+
+
+def extreme_values(inquiry: Inquiry) -> Iterator[Doubt]:
+    """A few extreme amounts, such as placeholders, hide the gap among the rest."""
+    if (tamed := inquiry.rows.tamed()) is None:
+        return
+    usual = inquiry.estimator.on(tamed)
+    if usual.pairs and usual.pairs.gap.max() > max(inquiry.tolerance, inquiry.interval[1]):
+        yield Doubt(kind="extreme_values", value=usual.value(usual.worst))
+
+
+def factor_is_proxy(inquiry: Inquiry) -> Iterator[Doubt]:
+    """Factors that nobody attests tell apart two groups whose gap without them is no pass."""
+    factors = inquiry.criterion.given
+    unattested = inquiry.rows.trust.unattested("given", factors)
+    if not unattested or inquiry.rows.strata is None:
+        return
+    raw = inquiry.estimator.on(inquiry.rows.unadjusted())
+    own = inquiry.estimator.on(inquiry.rows.allowing_for(list(map(factors.index, unattested))))
+    wide = raw.pairs.among(raw.pairs.most > inquiry.tolerance)
+    told = (own.told_by_factors(*pair) for pair in zip(wide.rate, wide.groups.T, strict=True))
+    if any(share >= PROXY for share in told):
+        yield Doubt(kind="given_stands_in", names=unattested, value=raw.value(raw.worst))
+
+
+def not_compared(inquiry: Inquiry) -> Iterator[Doubt]:
+    """The criterion could not be measured at all in some group, pooled value or period."""
+    estimator = inquiry.estimator
+    names = _unmeasured(estimator)
+    if (single_values := estimator.everyone.by_single_values()) is not None:
+        apart = estimator.on(single_values)
+        lost = (apart.group_sizes == 0) & (single_values.sizes() >= STRAY_GROUP)
+        names += [single_values.names[value] for value in np.flatnonzero(lost)]
+        names += _unmeasured(apart, among=apart.group_sizes >= SMALL_GROUP)
+    if names:
+        yield Doubt(kind="not_compared", division="group", names=list(dict.fromkeys(names)))
+    if inquiry.rows.periods is not None and (missed := estimator.periods_not_compared()).any():
+        names = [inquiry.rows.period_names[at] for at in np.flatnonzero(missed)]
         yield Doubt(kind="not_compared", division="period", names=names)
 
 
-def small_groups(account: Account, tolerance: float) -> Iterator[Doubt]:
-    """Groups that set no value, and that cannot be passed over.
+def _unmeasured(estimator: Estimator, among: np.ndarray | bool = True) -> list[str]:
+    missed = (estimator.absent | estimator.unmatched).any(axis=0)
+    return [estimator.rows.names[group] for group in np.flatnonzero(missed & among)]
+
+
+def small_group(inquiry: Inquiry) -> Iterator[Doubt]:
+    """Some groups set no value, and cannot be passed over.
 
     A group with only a few rows matters if it is clearly apart, or if such groups are many. One
     with many rows, of which few are in the rate, must be shown to be within the tolerance.
     """
-    compared = account.compared
-    few = account.selection.left_out.get("small_group")
-    many = few is not None and are_many(few, account.selection, account.everyone.weights)
-    found = set()
-    for pairs in compared.every_pair:
-        small = compared.small[pairs.rate][pairs.groups]
-        if not small.any():
-            continue
-        least, most = pairs.bounds()
-        apart = (pairs.gap > tolerance) & (least > 0) & (pairs.sizes.min(axis=0) >= STRAY_GROUP)
-        must_pass = many | ~compared.small_groups[pairs.groups].any(axis=0)
-        found |= set(pairs.groups[small & (apart | (must_pass & (most > tolerance)))].tolist())
-    if found:
-        names = [compared.sample.names[group] for group in sorted(found)]
+    estimator = inquiry.estimator
+    pairs = estimator.every_pair
+    many = are_many(estimator.selection.among(["small_group"]), estimator.selection)
+    wide = (pairs.gap > inquiry.tolerance) & (pairs.least > 0)
+    apart = wide & (pairs.sizes >= STRAY_GROUP).all(axis=0)
+    must_pass = many | ~estimator.few_rows[pairs.groups].any(axis=0)
+    matters = apart | (must_pass & (pairs.most > inquiry.tolerance))
+    if len(groups := np.unique(pairs.groups[estimator.are_small(pairs) & matters])):
+        names = [inquiry.rows.names[group] for group in groups]
         yield Doubt(kind="small_group", division="group", names=names)
 
 
-def stand_ins(raw: Comparisons, sample: Sample, given: list[str], tolerance: float) -> list[str]:
-    """The unattested factors, if they tell apart two groups whose `raw` gap is not a pass."""
-    open_factors = sample.trust.unattested("given", given)
-    if not open_factors or sample.strata is None:
-        return []
-    strata = sample.strata
-    if len(open_factors) < len(given):
-        columns = [given.index(name) for name in open_factors]
-        values = np.array(sample.stratum_values)[:, columns]
-        strata = np.unique(values, axis=0, return_inverse=True)[1].ravel()[strata]
-    for pairs in raw.pairs:
-        totals = sample.unclustered().tally(pairs.rate, strata)[1][0]
-        sizes = totals * sample.worth(pairs.rate)
-        wide = pairs.groups[:, pairs.bounds()[1] > tolerance]
-        if any(_told_apart(sizes[:, pair]) >= STANDS_IN for pair in wide.T):
-            return open_factors
-    return []
+Check = Callable[[Inquiry], Iterator[Doubt]]
 
-
-def _told_apart(sizes: np.ndarray) -> float:
-    """The share of the variance of membership that strata explain, for two equally large groups.
-
-    `sizes` is (strata, 2). What small strata would explain by chance is taken off.
-    """
-    sizes = sizes[sizes.any(axis=1)]
-    shares = sizes / sizes.sum(axis=0)
-    by_chance = (shares / sizes.sum(axis=0)).sum(axis=1)
-    return float(((np.diff(shares)[:, 0] ** 2 - by_chance) / shares.sum(axis=1)).sum() / 2)
+# A finding lists its doubts in this order, the gravest first.
+ON_EVERY_FINDING: tuple[Check, ...] = (untrusted_test,)
+ON_ANY_VALUE: tuple[Check, ...] = (estimated_groups, survey_unlike, left_out)
+WHERE_NO_BREACH_IS_SHOWN: tuple[Check, ...] = (
+    pooled_breach,
+    extreme_values,
+    factor_is_proxy,
+    not_compared,
+    small_group,
+)

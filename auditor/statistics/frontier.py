@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor.codes import NONE
 from auditor.measures.measure import Measure, RateOf
-from auditor.statistics.sample import Sample
+from auditor.statistics.class_rows import ClassRows
 
 MOST_CUTOFFS = 20_000  # for each group; of more, evenly spread ones are tried
 MOST_PAIRED = 1_500
@@ -32,7 +32,7 @@ class Solution:
     cutoffs: dict[int, float]
 
 
-def can_be_solved(sample: Sample, measure: Measure) -> bool:
+def can_be_solved(sample: ClassRows, measure: Measure) -> bool:
     """Returns whether the criterion is one plain rate, of a model that cuts one score."""
     every_pair = sample.reference is None or len(sample.names) == 2
     plain = sample.strata is None and measure.within is None and every_pair
@@ -47,7 +47,7 @@ class CutoffProblem:
     Those in no group, or in a small one, keep their decisions.
     """
 
-    sample: Sample
+    sample: ClassRows
     scored: int
     stakes: np.ndarray
 

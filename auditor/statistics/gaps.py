@@ -9,9 +9,9 @@ from auditor.codes import NONE
 from auditor.measures.classification import TRUE_POSITIVES
 from auditor.measures.measure import Measure, RateOf
 from auditor.results.findings import Gaps
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.pairs import widest_gaps
 from auditor.statistics.population import are_small
-from auditor.statistics.sample import Sample
 
 
 def pairwise_slopes(scores: np.ndarray, groups: np.ndarray) -> np.ndarray | None:
@@ -42,11 +42,11 @@ class Deals:
     Each method gives a value for each deal, and NaN where that is undefined.
     """
 
-    sample: Sample
+    sample: ClassRows
     groups: np.ndarray
 
     @classmethod
-    def shuffled(cls, sample: Sample, seed: int, strata: np.ndarray) -> "Deals":
+    def shuffled(cls, sample: ClassRows, seed: int, strata: np.ndarray) -> "Deals":
         """The known groups, dealt again inside each stratum."""
         random = np.random.default_rng(seed)
         strata = np.where(sample.groups == NONE, NONE, np.unique(strata, return_inverse=True)[1])
@@ -69,7 +69,7 @@ class Deals:
         self, rate: RateOf, strata: np.ndarray | None = None, *, of_scores: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         sample = self.sample
-        rows = sample.rows(rate)
+        rows = sample.in_rate(rate)
         rows = rows if strata is None else rows[strata[rows] != NONE]
         values = sample.terms(rate, of_scores=of_scores)[1][rows]
         weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
@@ -79,7 +79,7 @@ class Deals:
         sample = self.sample
         gaps = []
         for rate in sample.rates(measure):
-            rows = sample.rows(rate)
+            rows = sample.in_rate(rate)
             sizes = self._sums(rows, None if sample.copies is None else sample.copies[rows])[:, 0]
             large = ~are_small(sizes, sample.reference)[:, None]
             counts, totals = self._tally(rate, sample.strata_for(measure, rate))
@@ -134,18 +134,18 @@ def _mean_gaps(measure: Measure, for_classes: Deals, for_criterion: Deals) -> Ga
     )
 
 
-def criterion_value(sample: Sample, measure: Measure) -> float | None:
+def criterion_value(sample: ClassRows, measure: Measure) -> float | None:
     """The criterion's worst case, with no interval; None where it is undefined."""
     return _mean(Deals(sample, sample.groups[None]).criterion(measure))
 
 
-def summed_gaps(sample: Sample, measure: Measure) -> Gaps:
+def summed_gaps(sample: ClassRows, measure: Measure) -> Gaps:
     """`decision_gap` and `score_gap` sum over the rates that remedies narrow for this measure."""
     as_they_are = Deals(sample, sample.groups[None])
     return _mean_gaps(measure, as_they_are, as_they_are)
 
 
-def _held_fixed(sample: Sample, measure: Measure) -> np.ndarray:
+def _held_fixed(sample: ClassRows, measure: Measure) -> np.ndarray:
     """What the criterion conditions on. Shuffling within more would leave base rates in it."""
     rate = sample.rates(measure)[0]
     fixed = sample.labels if rate.kind.within_outcome else sample.terms(rate)[0].astype(int)
@@ -153,7 +153,7 @@ def _held_fixed(sample: Sample, measure: Measure) -> np.ndarray:
     return fixed if strata is None else fixed + (len(sample.classes) + 1) * strata
 
 
-def by_chance(sample: Sample, measure: Measure, seed: int) -> Gaps:
+def by_chance(sample: ClassRows, measure: Measure, seed: int) -> Gaps:
     """The mean gaps when groups are shuffled, which a tally's cannot be."""
     if sample.copies is not None:
         return Gaps(**dict.fromkeys(Gaps.model_fields) | {"accuracy": sample.accuracy})
@@ -163,7 +163,7 @@ def by_chance(sample: Sample, measure: Measure, seed: int) -> Gaps:
     return _mean_gaps(measure, for_classes, for_criterion)
 
 
-def criterion_by_chance(sample: Sample, measure: Measure, seed: int) -> float | None:
+def criterion_by_chance(sample: ClassRows, measure: Measure, seed: int) -> float | None:
     """The criterion's mean value when groups are shuffled, which a tally's cannot be."""
     if sample.copies is not None:
         return None

@@ -37,9 +37,10 @@ class GroupMeans:
         `as_regressors` they are chances, on which the values are simply regressed.
         """
         rows, groups = members.shape
-        given = np.empty((rows, 0)) if covariates is None else covariates
-        given = given - np.average(given, axis=0, weights=weights) if given.size else given
-        inputs = np.hstack([members, given])
+        centred = np.empty((rows, 0)) if covariates is None else covariates
+        if centred.size:
+            centred = centred - np.average(centred, axis=0, weights=weights)
+        inputs = np.hstack([members, centred])
         weighted = inputs * (weights / weights.mean())[:, None]
         products = weighted.T @ inputs
         if not as_regressors:  # nobody is in two groups
@@ -47,7 +48,7 @@ class GroupMeans:
         inverse = np.linalg.pinv(products, 1e-11, hermitian=True)
         fitted = inverse @ (weighted.T @ values)
         means = fitted[:groups]
-        rest = values - given @ fitted[groups:]
+        rest = values - centred @ fitted[groups:]
         residuals = rest - members @ means
         scores = weighted * residuals[:, None]
         if not as_regressors:
@@ -90,3 +91,10 @@ class Error:
         t = float(stdtrit(self.freedom, 1 - alpha / 2))
         lean = self.skew * (2 * t**2 + 1) / 6
         return value - self.spread * (t + max(-lean, 0)), value + self.spread * (t + max(lean, 0))
+
+
+def unexplained(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """Returns what a regression on the covariates leaves of each column."""
+    inputs = np.column_stack([np.ones(len(covariates)), covariates])
+    inverse = np.linalg.pinv(inputs.T @ inputs, 1e-11, hermitian=True)
+    return values - inputs @ (inverse @ (inputs.T @ values))

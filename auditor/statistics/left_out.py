@@ -1,12 +1,12 @@
 """Whether the rows that a finding leaves out could be hiding something."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import bdtr, bdtrc
 
-from auditor.results.doubts import Doubt, Reason
+from auditor.results.doubts import Reason
 from auditor.results.record import Interval
 from auditor.statistics import copies as tallied
 from auditor.statistics.population import Selection
@@ -31,35 +31,38 @@ class Suspect:
     reason: Reason
     rows: int
     unlike: bool
-
-    def doubt(self, bounds: Interval, *, of_items: bool = False) -> Doubt:
-        return Doubt(kind="left_out", bounds=bounds, of_items=of_items, **vars(self))
+    of_items: bool = False
 
 
-def suspects(
-    selection: Selection,
-    traits: Mapping[Reason, Iterable[np.ndarray]],
-    weights: np.ndarray | None = None,
-) -> list[Suspect]:
-    """The reasons whose rows cannot be taken as a random few, the one with most rows first.
+def suspects(selection: Selection, traits: Iterable[np.ndarray]) -> list[Suspect]:
+    """Returns the reasons whose rows cannot be taken as a random few.
 
-    `traits` has what can be seen of the rows under each reason: a code a row, negative if unknown.
+    Each of `traits` is something that can be seen of the rows: a code a row, negative if unknown.
     """
-    unknown = [rows for reason, rows in selection.left_out.items() if reason in UNKNOWN]
-    many = bool(unknown) and are_many(np.any(unknown, axis=0), selection, weights)
-    tested = {reason: list(traits[reason]) for reason in selection.left_out if reason in traits}
+    left_out = selection.left_out
+    reasons = [reason for reason in left_out if reason in (*UNKNOWN, "no_split")]
+    if not reasons:
+        return []
+    unknown = [left_out[reason] for reason in reasons if reason in UNKNOWN]
+    many = bool(unknown) and are_many(np.any(unknown, axis=0), selection)
+    seen = list(traits)
+    tested = {
+        reason: [codes for codes in seen if (codes[left_out[reason]] >= 0).any()]
+        for reason in reasons
+    }
     level = FALSE_ALARMS / max(sum(map(len, tested.values())), 1)
     found = []
     for reason, codes in tested.items():
-        rows = selection.left_out[reason]
+        rows = left_out[reason]
         unlike = any(_are_unlike(rows, selection, each, level) for each in codes)
         if unlike or (many and reason in UNKNOWN):
             found.append(Suspect(reason, selection.count(rows), unlike))
-    return sorted(found, key=lambda suspect: (not suspect.unlike, -suspect.rows))
+    return found
 
 
-def are_many(rows: np.ndarray, selection: Selection, weights: np.ndarray | None = None) -> bool:
+def are_many(rows: np.ndarray, selection: Selection) -> bool:
     """Whether these are over a fifth of themselves and the counted, as rows or by weight."""
+    weights = selection.weights
     scales = [tallied.people(len(rows), selection.copies), *([] if weights is None else [weights])]
     return any(scale @ rows > MANY * (scale @ (rows | selection.counted)) for scale in scales)
 

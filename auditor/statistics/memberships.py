@@ -6,17 +6,17 @@ import pandas as pd
 from auditor.codes import NONE
 from auditor.results.record import Interval
 from auditor.statistics.intervals import Z
-from auditor.statistics.left_out import Suspect, crossed, fifths, suspects
+from auditor.statistics.left_out import fifths, suspects
 from auditor.statistics.population import SMALL_GROUP, Selection
-from auditor.statistics.sample import Sample
+from auditor.statistics.rows import Rows
 
 BANDS = 20
 LEAST_SURVEYED = 5  # in each of two groups, for a survey to be used
 PRIOR_ROWS = 1  # surveyed, by which a cell's rate of being surveyed is drawn to the overall one
 
 
-def has_survey(sample: Sample) -> bool:
-    return bool((np.bincount(sample.groups + 1)[1:] >= LEAST_SURVEYED).sum() > 1)
+def has_survey(rows: Rows) -> bool:
+    return bool((np.bincount(rows.groups + 1)[1:] >= LEAST_SURVEYED).sum() > 1)
 
 
 def _filled(chances: np.ndarray) -> np.ndarray:
@@ -26,46 +26,42 @@ def _filled(chances: np.ndarray) -> np.ndarray:
     return np.where(known[:, None], chances, usual)
 
 
-def _traits(sample: Sample) -> list[np.ndarray]:
-    assert sample.chances is not None
-    outcome = crossed(sample.decisions + 1, sample.labels + 1)
-    found = [outcome, fifths(_filled(sample.chances)[:, 0])]
-    if sample.probabilities is not None:
-        found.append(fifths(sample.probabilities[:, -1]))
-    return found + [codes for codes in (sample.periods, sample.strata) if codes is not None]
+def _traits(rows: Rows) -> list[np.ndarray]:
+    assert rows.chances is not None
+    found = [rows.outcome_cells, fifths(_filled(rows.chances)[:, 0])]
+    if rows.has_scores:
+        found.append(fifths(rows.scores))
+    return found + [codes for codes in (rows.periods, rows.strata) if codes is not None]
 
 
-def survey_is_unlike(sample: Sample) -> bool:
+def survey_is_unlike(rows: Rows) -> bool:
     """Returns whether the surveyed rows differ from the rest in anything that can be seen."""
-    surveyed = sample.groups != NONE
+    surveyed = rows.groups != NONE
     if surveyed.all():
         return False
     rarer = surveyed if surveyed.mean() < 0.5 else ~surveyed
-    found: list[Suspect] = suspects(
-        Selection(~rarer, {"no_split": rarer}), {"no_split": _traits(sample)}
-    )
-    return bool(found)
+    return bool(suspects(Selection(~rarer, {"no_split": rarer}), _traits(rows)))
 
 
-def _chance_of_survey(sample: Sample) -> np.ndarray:
+def _chance_of_survey(rows: Rows) -> np.ndarray:
     """Each row's, raked to every trait by which the surveyed could differ."""
-    surveyed = sample.groups != NONE
-    chance = np.full(len(sample), surveyed.mean())
-    for codes in 3 * _traits(sample) if survey_is_unlike(sample) else ():
+    surveyed = rows.groups != NONE
+    chance = np.full(len(rows), surveyed.mean())
+    for codes in 3 * _traits(rows) if survey_is_unlike(rows) else ():
         seen, expected = (np.bincount(codes + 1, each) + PRIOR_ROWS for each in (surveyed, chance))
         chance = np.minimum(chance * (seen / expected)[codes + 1], 1)
     return chance
 
 
-def corrected(sample: Sample, values: np.ndarray) -> np.ndarray:
+def corrected(rows: Rows, values: np.ndarray) -> np.ndarray:
     """Returns (rows, groups) of memberships that are unbiased however poor the chances are.
 
     The chances are first refitted to the survey, each surveyed row's without its own answer.
     """
-    assert sample.chances is not None
-    surveyed = sample.groups != NONE
-    answers = (sample.groups[:, None] == np.arange(len(sample.names))).astype(float)
-    guesses = _filled(sample.chances)
+    assert rows.chances is not None
+    surveyed = rows.groups != NONE
+    answers = (rows.groups[:, None] == np.arange(len(rows.names))).astype(float)
+    guesses = _filled(rows.chances)
     ranks = (
         pd.Series(values).rank().to_numpy()
     )  # or a few huge amounts would carry the fit far beyond the survey
@@ -79,18 +75,18 @@ def corrected(sample: Sample, values: np.ndarray) -> np.ndarray:
         leverage = np.einsum("ij,jk,ik->i", own, inverse, own)[:, None]
         moves[surveyed] = misses - (misses - moves[surveyed]) / (1 - leverage)
         guesses = guesses + moves
-    return guesses + (answers - guesses) * (surveyed / _chance_of_survey(sample))[:, None]
+    return guesses + (answers - guesses) * (surveyed / _chance_of_survey(rows))[:, None]
 
 
-def expected_covariance(sample: Sample, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def expected_covariance(rows: Rows, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Returns (groups, groups): that of the corrected means, over surveys that might be drawn.
 
     It counts every row, so it knows of rare large values that this survey happened to miss.
     """
-    assert sample.chances is not None
-    chances = _filled(sample.chances)
+    assert rows.chances is not None
+    chances = _filled(rows.chances)
     squares = (weights * residuals) ** 2
-    unsure = squares / _chance_of_survey(sample)
+    unsure = squares / _chance_of_survey(rows)
     products = np.diag(unsure @ chances) - (chances.T * (unsure - squares)) @ chances
     sizes = np.maximum(weights @ chances, 1e-300)
     return products / sizes / sizes[:, None]

@@ -1,7 +1,6 @@
 """Outcomes that are missing, or recorded without having been observed."""
 
 import numpy as np
-from scipy.special import chdtrc
 
 from auditor.codes import NONE
 from auditor.measures.classification import SELECTION
@@ -9,17 +8,15 @@ from auditor.measures.measure import RateOf
 from auditor.results.scope import MissingOutcomes
 from auditor.statistics import copies as tallied
 from auditor.statistics import intervals
-from auditor.statistics.sample import Sample
+from auditor.statistics.class_rows import ClassRows
 
-SIGNIFICANCE = 0.01
-LEAST_DIFFERENCE = 0.05  # between decisions, in the share of outcomes known, relative to the most
 LEAST_REFUSED = 30
 CLIFF = 10
 LEAST_JUMP = 0.1
 SEPARATED = 0.9  # a rate just above the cut-off that shows scores with nobody near it
 
 
-def missing_outcomes(sample: Sample) -> MissingOutcomes | None:
+def missing_outcomes(sample: ClassRows) -> MissingOutcomes | None:
     """How many outcomes are unknown under each decision. None if all are known, or none is."""
     missing = sample.labels == NONE
     if not missing.any() or missing.all():
@@ -32,32 +29,11 @@ def missing_outcomes(sample: Sample) -> MissingOutcomes | None:
     return MissingOutcomes(
         missing=intervals.rate(sample.count(missing), sample.size),
         by_decision=by_decision,
-        follow_decision=follow_decision(sample),
+        follow_decision=sample.outcomes_follow_decision,
     )
 
 
-def follow_decision(sample: Sample) -> bool:
-    """Whether an outcome is known more often after one decision than another, in all or a group."""
-    known = sample.labels != NONE
-    if known.all() or not known.any():
-        return False
-    parts = [np.ones_like(known), *(sample.groups == code for code in range(len(sample.names)))]
-    for members in parts:
-        totals = tallied.counts(sample.decisions, sample.copies, members)
-        counts = tallied.counts(sample.decisions, sample.copies, members & known, len(totals))
-        counts = counts[totals > 0]
-        totals = totals[totals > 0]
-        if len(totals) < 2 or counts.sum() in (0, totals.sum()):
-            continue
-        share = counts.sum() / totals.sum()
-        pearson = ((counts - share * totals) ** 2 / totals).sum() / (share * (1 - share))
-        differ = np.ptp(counts / totals) >= LEAST_DIFFERENCE * (counts / totals).max()
-        if differ and chdtrc(len(totals) - 1, pearson) < SIGNIFICANCE / len(parts):
-            return True
-    return False
-
-
-def are_assumed(sample: Sample, *, may_be_perfect: bool) -> np.ndarray | None:
+def are_assumed(sample: ClassRows, *, may_be_perfect: bool) -> np.ndarray | None:
     """Flags the refused who are recorded with a bad outcome, if nobody can have observed those.
 
     A refused loan is never repaid, so files often record it as a default. Then none of the refused
@@ -79,7 +55,9 @@ def are_assumed(sample: Sample, *, may_be_perfect: bool) -> np.ndarray | None:
     return refused & ~good
 
 
-def _drops_off(sample: Sample, good: np.ndarray, refused: np.ndarray, favoured: np.ndarray) -> bool:
+def _drops_off(
+    sample: ClassRows, good: np.ndarray, refused: np.ndarray, favoured: np.ndarray
+) -> bool:
     """Whether good outcomes jump at the cut-off: tenfold, or clearly more than the scores explain.
 
     Cases on either side of a cut-off are alike, so their true outcomes are too.
@@ -107,7 +85,7 @@ def _drops_off(sample: Sample, good: np.ndarray, refused: np.ndarray, favoured: 
 
 
 def _nearest(
-    sample: Sample, side: np.ndarray, distance: np.ndarray, count: int
+    sample: ClassRows, side: np.ndarray, distance: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Flags the `count` rows of a side that are nearest the cut-off, with ties, then the next."""
     bands = []

@@ -10,8 +10,8 @@ from auditor.measures.classification import ACCURACY_GAP
 from auditor.measures.measure import Measure
 from auditor.results.findings import Change
 from auditor.statistics import intervals
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.pairs import widest_gaps
-from auditor.statistics.sample import Sample
 
 DRAWS = 1000
 RANDOM_BLOCKS = 400
@@ -20,7 +20,9 @@ RANDOM_BLOCKS = 400
 Statistic = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def criterion_change(before: Sample, after: Sample, measure: Measure, seed: int) -> Change | None:
+def criterion_change(
+    before: ClassRows, after: ClassRows, measure: Measure, seed: int
+) -> Change | None:
     """The criterion's value after, less its value before. None where either is undefined."""
 
     def value(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -30,7 +32,7 @@ def criterion_change(before: Sample, after: Sample, measure: Measure, seed: int)
     return _paired(before, after, measure, value, seed)
 
 
-def accuracy_change(before: Sample, after: Sample, seed: int) -> Change | None:
+def accuracy_change(before: ClassRows, after: ClassRows, seed: int) -> Change | None:
     """Accuracy after, less accuracy before. None without true outcomes."""
 
     def value(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -57,7 +59,7 @@ def _resamples(count: int, seed: int) -> np.ndarray:
 
 
 def _paired(
-    before: Sample, after: Sample, measure: Measure, statistic: Statistic, seed: int
+    before: ClassRows, after: ClassRows, measure: Measure, statistic: Statistic, seed: int
 ) -> Change | None:
     if not len(before):
         return None

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chndtr
 
-from auditor.measures.measure import RateOf, Side
+from auditor.measures.measure import Side
 from auditor.statistics import intervals
 from auditor.statistics.intervals import Bounds
 from auditor.statistics.strata import rates_of_pairs
@@ -43,7 +43,6 @@ class Pairs:
     `errors` are standard errors, of the difference or the log ratio, where strata were pooled.
     """
 
-    rate: RateOf
     of_ratio: bool
     groups: np.ndarray
     rates: np.ndarray
@@ -88,9 +87,10 @@ class Pairs:
             return np.maximum(1 - ceiling[0], 0), 1 - np.minimum(floor[2], 1 / ceiling[2])
         return np.maximum(floor[0], 0), np.minimum(np.maximum(ceiling[2], -floor[2]), 1)
 
-    @cached_property
-    def least(self) -> np.ndarray:
-        return self.bounds()[0]
+    @property
+    def size_of_gap(self) -> np.ndarray:
+        """Each gap, even if its two rates have changed places."""
+        return replace(self, rates=np.sort(self.rates, axis=0)).gap
 
     @cached_property
     def spread(self) -> np.ndarray:
@@ -101,21 +101,18 @@ class Pairs:
 
 
 def compare(
-    rate: RateOf,
     counts: np.ndarray,
     totals: np.ndarray,
     worth: np.ndarray,
     alpha: float,
     contrast: Contrast,
 ) -> Pairs:
-    """From tallies of shape (clusters, strata, groups), and each group's `Sample.worth`.
+    """From tallies of shape (clusters, strata, groups), and each group's `ClassRows.worth`.
 
-    `alpha` is for the least of each gap.
-    Any one comparison could overstate the worst gap, so the least is corrected for all of them.
-    To understate it, the truly worst comparison must itself miss, which needs no correction.
+    `alpha` is the level for the least of each gap.
     """
     if counts.shape[1] > 1:
-        return _within_strata(rate, counts, totals, worth, alpha, contrast)
+        return _within_strata(counts, totals, worth, alpha, contrast)
     of_ratio = contrast.of_ratio
     counts = counts[:, 0] * worth
     totals = totals[:, 0] * worth
@@ -129,7 +126,7 @@ def compare(
         intervals.critical_values(*tallies, level, of_ratio=of_ratio)[places]
         for level in (alpha, intervals.ALPHA)
     ]
-    return Pairs(rate, of_ratio, groups, rates[groups], sizes[groups], np.stack([*z, z[1]]))
+    return Pairs(of_ratio, groups, rates[groups], sizes[groups], np.stack([*z, z[1]]))
 
 
 def comparable(totals: np.ndarray, contrast: Contrast) -> np.ndarray:
@@ -140,7 +137,6 @@ def comparable(totals: np.ndarray, contrast: Contrast) -> np.ndarray:
 
 
 def _within_strata(
-    rate: RateOf,
     counts: np.ndarray,
     totals: np.ndarray,
     worth: np.ndarray,
@@ -156,7 +152,7 @@ def _within_strata(
     rates, sizes, errors, z = (np.concatenate(each) for each in zip(*found, strict=True))
     order = np.argsort(rates, axis=1, kind="stable")
     pairs, rates, sizes = (np.take_along_axis(each, order, 1).T for each in (pairs, rates, sizes))
-    return Pairs(rate, contrast.of_ratio, pairs, np.minimum(rates, 1), sizes, z.T, errors)
+    return Pairs(contrast.of_ratio, pairs, np.minimum(rates, 1), sizes, z.T, errors)
 
 
 def jointly_past(gaps: np.ndarray, noise: np.ndarray, tolerance: float) -> bool:

@@ -1,115 +1,63 @@
-"""Looking inside a finding for a breach that pooling hides: in a group, a stratum or a period."""
+"""Looking inside a finding for a breach that its average hides: in a stratum, period or value."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
-from auditor.codes import NONE
-from auditor.measures.measure import RateOf
-from auditor.results.doubts import Division, Doubt
-from auditor.statistics import intervals
-from auditor.statistics.comparisons import Comparisons
-from auditor.statistics.pairs import Pairs, jointly_past
-from auditor.statistics.sample import Sample
-from auditor.statistics.strata import EMPTY, pooled_rates, stratum_weights, whose_mix
+from auditor.results.doubts import Division
+from auditor.statistics.estimator import Estimator, PartSums
+from auditor.statistics.intervals import ALPHA
+from auditor.statistics.pairs import jointly_past
+from auditor.statistics.rows import Parts
+from auditor.statistics.strata import EMPTY
 
 LEAST_CASES = 10  # in each of two groups, for a part to be judged
 RUN_LENGTHS = (2, 3, 4, 6, 9, 12, 18, 24, 36, 60, 120)
 RUN_LEVEL = 0.01
-MOST_NAMED = 20
-CELLS_AT_ONCE = 2**21
-
-
-@dataclass(frozen=True, eq=False)
-class Parts:
-    """One way of dividing a sample. `inner` are the strata that remain inside each part."""
-
-    division: Division
-    codes: np.ndarray
-    names: list[str]
-    inner: np.ndarray | None
 
 
 @dataclass(frozen=True)
-class Outlier:
-    """The parts from `first` to `last`, whose `gap` is past the tolerance and the pooled one."""
+class HiddenGap:
+    """A `gap` that is past the tolerance, and clearly wider than the whole's.
 
-    first: int
-    last: int
-    gap: float
-    strength: float
-
-
-def stratum_names(sample: Sample) -> list[str]:
-    """Each stratum's values, as one text."""
-    assert sample.strata is not None
-    numbered = [str(code) for code in range(sample.strata.max(initial=0) + 1)]
-    return [" & ".join(values) for values in sample.stratum_values] or numbered
-
-
-def pooled_breaches(compared: Comparisons, pooled: float, tolerance: float) -> list[Doubt]:
-    """A doubt for each part whose gap is past the tolerance, and clearly past the `pooled` gap.
-
-    Where parts are too wide to be all within it, though none stands out, the doubt names none.
+    `names` has its stratum, its period or the first and last of a run, or its two groups. With no
+    names or gap, the parts are too wide to be all within the tolerance, though none stands out.
     """
-    usual = min(pooled, tolerance)
-    doubts = list(_among_pooled_values(compared, usual, tolerance))
-    named: dict[tuple[Division, tuple[str, ...]], Outlier | None] = {}
-    for pairs in compared.pairs:
-        for parts in _divisions(compared, pairs.rate):
-            screen = _Screen(compared, parts, usual, tolerance)
-            outliers, jointly = screen.run(pairs)
-            for each in outliers:
-                names = dict.fromkeys([parts.names[each.first], parts.names[each.last]])
-                named.setdefault((parts.division, tuple(names)), each)
-            if jointly and not outliers:
-                named.setdefault((parts.division, ()), None)
-    for (division, names_found), outlier in named.items():
-        value = outlier and compared.measure.as_gap(outlier.gap)
-        doubts.append(
-            Doubt(kind="pooled_breach", division=division, names=names_found, value=value)
-        )
-    return doubts[:MOST_NAMED]
+
+    division: Division
+    names: tuple[str, ...] = ()
+    gap: float | None = None
+    strength: float = 0  # in standard errors
 
 
-def _among_pooled_values(compared: Comparisons, usual: float, tolerance: float) -> Iterator[Doubt]:
-    sample = compared.sample
-    if sample.unpooled is None:
+def hidden_gaps(estimator: Estimator, tolerance: float) -> list[HiddenGap]:
+    """Returns each part that hides a breach. Of the periods, only the clearest run is named."""
+    usual = min(float(estimator.pairs.gap.max()), tolerance)
+    found = list(_among_single_values(estimator, usual, tolerance))
+    for rate in np.unique(estimator.pairs.rate):
+        for parts in estimator.rows.divisions(estimator.measure, estimator.rates[rate]):
+            found += _Screen(estimator, parts, usual, tolerance).run(rate)
+    once: dict[tuple[Division, tuple[str, ...]], HiddenGap] = {}
+    for each in found:
+        once.setdefault((each.division, each.names), each)
+    return list(once.values())
+
+
+def _among_single_values(
+    estimator: Estimator, usual: float, tolerance: float
+) -> Iterator[HiddenGap]:
+    """Yields the clearest pair among the values that `protected` pooled."""
+    if (rows := estimator.rows.by_single_values()) is None:
         return
-    apart = Comparisons(sample.regrouped(sample.unpooled, sample.unpooled_names), compared.measure)
-    if not apart.every_pair:
-        return
-    looks = sum(len(pairs.gap) for pairs in apart.every_pair)
-    found = []
-    for pairs in apart.every_pair:
-        strength = (pairs.gap - usual) / pairs.spread
-        judged = (pairs.gap > tolerance) & (pairs.sizes.min(axis=0) >= LEAST_CASES)
-        for at in np.flatnonzero(judged & (strength > _critical(intervals.ALPHA, looks))):
-            found.append((strength[at], pairs.gap[at], pairs.groups[:, at].tolist()))
-    if found:
-        _, gap, groups = max(found)
-        names = [sample.unpooled_names[group] for group in groups]
-        value = compared.measure.as_gap(gap)
-        yield Doubt(kind="pooled_breach", division="group", names=names, value=value)
-
-
-def _divisions(compared: Comparisons, rate: RateOf) -> Iterator[Parts]:
-    sample = compared.sample
-    measure = compared.measure
-    own = replace(sample, strata=None).strata_for(measure, rate)
-    if sample.strata is not None:
-        yield Parts("stratum", sample.strata, stratum_names(sample), own)
-    if own is not None and measure.within:
-        bands = [str(band + 1) for band in range(own.max(initial=0) + 1)]
-        names = sample.classes if measure.within == "class" else bands
-        yield Parts(measure.within, own, names, sample.strata)
-    if sample.periods is not None:
-        inner = sample.strata_for(measure, rate)
-        yield Parts("period", sample.periods, sample.period_names, inner)
-        if (undated := sample.periods == NONE).any():
-            yield Parts("undated", np.where(undated, 0, NONE), [""], inner)
+    pairs = estimator.on(rows).every_pair
+    strength = (pairs.gap - usual) / pairs.spread
+    judged = (pairs.gap > tolerance) & (pairs.sizes >= LEAST_CASES).all(axis=0)
+    if (clear := judged & (strength > _critical(ALPHA, len(pairs)))).any():
+        at = np.where(clear, strength, 0).argmax()
+        names = tuple(rows.names[group] for group in pairs.groups[:, at])
+        yield HiddenGap("group", names, float(pairs.gap[at]), float(strength[at]))
 
 
 def _critical(level: float, looks: int) -> float:
@@ -120,82 +68,66 @@ def _critical(level: float, looks: int) -> float:
 class _Screen:
     """Tests each part, and each run of periods, against the `usual` gap."""
 
-    compared: Comparisons
+    estimator: Estimator
     parts: Parts
     usual: float
     tolerance: float
 
-    def run(self, pairs: Pairs) -> tuple[list[Outlier], bool]:
-        """The outliers, the strongest first, and whether the parts are jointly past tolerance."""
-        tallies = self._tallies(pairs.rate)
-        outliers = []
+    def run(self, rate: int) -> list[HiddenGap]:
+        """Returns one rate's hidden gaps, the clearest first."""
+        in_order = self.parts.division == "period"
+        found = []
         jointly = False
-        batches = 1 + tallies[0, ..., 0].size * len(pairs.gap) // CELLS_AT_ONCE
-        for chosen in filter(len, np.array_split(np.arange(len(pairs.gap)), batches)):
-            some = pairs.among(chosen)
-            own = np.moveaxis(tallies[..., some.groups.T], 2, 3)  # (2, parts, pairs, inner, 2)
-            rates, noise = self._estimates(own, some)
-            outliers += self._outliers(rates, noise, 1, _critical(intervals.ALPHA, self._looks(1)))
-            jointly |= self._jointly_past(rates, noise, some)
-            if self.parts.division == "period":
-                outliers += self._runs(own, some)
-        outliers.sort(key=lambda each: -each.strength)
-        return outliers[:1] if self.parts.division == "period" else outliers, jointly
+        for batch in self.estimator.in_parts(rate, self.parts):
+            found += self._outliers(batch, batch.sums, 1, _critical(ALPHA, self._looks))
+            found += self._runs(batch) if in_order else []
+            jointly |= self._jointly_past(batch)
+        found.sort(key=lambda each: -each.strength)
+        if jointly and not found:
+            return [HiddenGap(self.parts.division)]
+        return found[:1] if in_order else found
 
-    def _looks(self, kinds: int) -> int:
-        return kinds * len(self.parts.names) * self.compared.count
+    @property
+    def _looks(self) -> int:
+        return len(self.parts.names) * self.estimator.count
 
-    def _tallies(self, rate: RateOf) -> np.ndarray:
-        """(2, parts, inner strata, groups)."""
-        codes = self.parts.codes
-        inner = np.where(codes == NONE, NONE, 0 if self.parts.inner is None else self.parts.inner)
-        by_part = replace(self.compared.sample, clusters=np.maximum(codes, 0))
-        return np.stack(by_part.tally(rate, inner))
-
-    def _runs(self, tallies: np.ndarray, pairs: Pairs) -> list[Outlier]:
-        sums = np.cumsum(np.insert(tallies, 0, 0, axis=1), axis=1)
-        lengths = [length for length in RUN_LENGTHS if length < tallies.shape[1]]
-        critical = _critical(RUN_LEVEL, self._looks(len(lengths)))
+    def _runs(self, batch: PartSums) -> list[HiddenGap]:
+        so_far = np.cumsum(np.insert(batch.sums, 0, 0, axis=0), axis=0)
+        lengths = [length for length in RUN_LENGTHS if length < len(batch.sums)]
+        critical = _critical(RUN_LEVEL, self._looks * len(lengths))
         found = []
         for length in lengths:
-            estimates = self._estimates(sums[:, length:] - sums[:, :-length], pairs)
-            found += self._outliers(*estimates, length, critical)
+            found += self._outliers(batch, so_far[length:] - so_far[:-length], length, critical)
         return found
 
-    def _estimates(self, tallies: np.ndarray, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
-        """Each part's two rates, and the variance of their difference if they were equal.
-
-        The variance is NaN for a part that is too small to judge.
-        """
-        counts, totals = tallies
-        whose = whose_mix(counts, totals, self.compared.contrast.worse)
-        weights = stratum_weights(totals, whose)[..., 0]
-        sizes = totals * self.compared.sample.worth(pairs.rate)[pairs.groups.T][:, None]
-        common = np.clip(counts.sum(axis=-1) / np.maximum(totals.sum(axis=-1), EMPTY), 0, 1)
-        steadied = (common * sizes.sum(axis=-1) + 1) / (sizes.sum(axis=-1) + 2)
-        each = steadied * (1 - steadied) * (1 / np.maximum(sizes, EMPTY)).sum(axis=-1)
-        noise = (weights**2 * each).sum(axis=-1) * np.maximum(pairs.z[1] / intervals.Z, 1) ** 2
-        enough = sizes.sum(axis=-2).min(axis=-1) >= LEAST_CASES
-        return pooled_rates(counts, totals, whose), np.where(enough, noise, np.nan)
-
     def _outliers(
-        self, rates: np.ndarray, noise: np.ndarray, length: int, critical: float
-    ) -> list[Outlier]:
-        difference = np.ptp(rates, axis=-1)
-        unit = np.maximum(rates.max(axis=-1), EMPTY) if self.compared.measure.is_ratio else 1
+        self, batch: PartSums, sums: np.ndarray, length: int, critical: float
+    ) -> list[HiddenGap]:
+        means, noise = _judged(batch, sums)
+        difference = np.ptp(means, axis=-1)
+        unit = np.maximum(means.max(axis=-1), EMPTY) if self.estimator.measure.is_ratio else 1
         strength = (difference - self.usual * unit) / np.sqrt(noise)
         gaps = difference / unit
-        places = np.argwhere((gaps > self.tolerance) & (strength > critical)).tolist()
-        return [
-            Outlier(at, at + length - 1, float(gaps[at, pair]), float(strength[at, pair]))
-            for at, pair in places
-        ]
+        found = []
+        for first, pair in np.argwhere((gaps > self.tolerance) & (strength > critical)):
+            ends = dict.fromkeys([self.parts.names[first], self.parts.names[first + length - 1]])
+            figures = float(gaps[first, pair]), float(strength[first, pair])
+            found.append(HiddenGap(self.parts.division, tuple(ends), *figures))
+        return found
 
-    def _jointly_past(self, rates: np.ndarray, noise: np.ndarray, pairs: Pairs) -> bool:
-        allowed = self.tolerance * (pairs.rates[1] if pairs.of_ratio else np.ones(len(pairs.gap)))
-        differences = np.diff(rates, axis=-1)[..., 0]
+    def _jointly_past(self, batch: PartSums) -> bool:
+        means, noise = _judged(batch, batch.sums)
+        of_ratio = self.estimator.measure.is_ratio
+        allowed = self.tolerance * (batch.pairs.means[1] if of_ratio else np.ones(len(batch.pairs)))
+        differences = np.diff(means, axis=-1)[..., 0]
         return any(
             jointly_past(gaps[judged], variances[judged], limit)
             for gaps, variances, limit in zip(differences.T, noise.T, allowed, strict=True)
             if (judged := ~np.isnan(variances)).sum() > 1
         )
+
+
+def _judged(batch: PartSums, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the means and the noise, which is NaN for a part that is too thin to judge."""
+    means, sizes, noise = batch.estimates(sums)
+    return means, np.where(sizes.min(axis=-1) >= LEAST_CASES, noise, np.nan)

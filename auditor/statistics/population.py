@@ -1,6 +1,6 @@
 """Selecting the rows that a measure counts, and accounting for all the others."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import get_args
 
@@ -20,10 +20,18 @@ class Selection:
 
     counted: np.ndarray
     left_out: dict[Reason, np.ndarray]
-    copies: np.ndarray | None = None  # as in `Sample`
+    copies: np.ndarray | None = None  # these two are as in `Rows`
+    weights: np.ndarray | None = None
 
     def count(self, flags: np.ndarray) -> int:
         return tallied.count(flags, self.copies)
+
+    def among(self, reasons: Collection[Reason]) -> np.ndarray:
+        """Flags the rows that are left out for any of these reasons."""
+        flags = np.zeros_like(self.counted)
+        for reason in self.left_out.keys() & set(reasons):
+            flags |= self.left_out[reason]
+        return flags
 
     @property
     def population(self) -> Population:
@@ -35,7 +43,10 @@ class Selection:
 
 
 def select(
-    size: int, lacking: Mapping[Reason, np.ndarray], copies: np.ndarray | None = None
+    size: int,
+    lacking: Mapping[Reason, np.ndarray],
+    copies: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> Selection:
     """Selects, of `size` rows, those to which no reason applies. Every measure's rows come here."""
     counted = np.ones(size, dtype=bool)
@@ -45,7 +56,7 @@ def select(
         if rows.any():
             left_out[reason] = rows
             counted &= ~rows
-    return Selection(counted, left_out, copies)
+    return Selection(counted, left_out, copies, weights)
 
 
 def are_small(sizes: np.ndarray, reference: int | None = None) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from auditor.results.record import Interval
 from auditor.statistics import copies as tallied
 from auditor.statistics import intervals
-from auditor.statistics.sample import Sample
+from auditor.statistics.class_rows import ClassRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Skill:
     influence: np.ndarray
     least_cases: int
 
-    def interval(self, sample: Sample) -> Interval:
+    def interval(self, sample: ClassRows) -> Interval:
         """Wilson's, at the sample size that the variance implies, allowing for clusters."""
         squares = self.influence**2 / sample.people
         by_cluster = np.bincount(sample.clusters, self.influence)
@@ -43,23 +43,23 @@ class Skill:
         return float(low), float(high)
 
 
-def _weights(sample: Sample) -> np.ndarray:
+def _weights(sample: ClassRows) -> np.ndarray:
     return np.ones(len(sample)) if sample.weights is None else sample.weights
 
 
-def _present(sample: Sample) -> np.ndarray:
+def _present(sample: ClassRows) -> np.ndarray:
     return np.flatnonzero(np.bincount(sample.labels, _weights(sample)))
 
 
-def _rarest(sample: Sample) -> int:
+def _rarest(sample: ClassRows) -> int:
     return int(tallied.counts(sample.labels, sample.copies)[_present(sample)].min())
 
 
-def _positive(sample: Sample) -> int:
+def _positive(sample: ClassRows) -> int:
     return 1 if sample.favourable is None else sample.favourable
 
 
-def auc_skill(sample: Sample) -> Skill | None:
+def auc_skill(sample: ClassRows) -> Skill | None:
     """The mean over classes of each one's AUC against the rest, with DeLong's influences."""
     present = _present(sample)
     if sample.probabilities is None or len(present) < 2:
@@ -87,7 +87,7 @@ def _share_below(ranks: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return (np.cumsum(at_rank) - at_rank / 2)[ranks]
 
 
-def balanced_accuracy_skill(sample: Sample) -> Skill | None:
+def balanced_accuracy_skill(sample: ClassRows) -> Skill | None:
     """The mean over classes of the share of each that is decided rightly."""
     present = _present(sample)
     if len(present) < 2:
@@ -101,17 +101,17 @@ def balanced_accuracy_skill(sample: Sample) -> Skill | None:
     return Skill(value, 1 / len(present), influence, _rarest(sample))
 
 
-def auc(sample: Sample) -> float | None:
+def auc(sample: ClassRows) -> float | None:
     skill = auc_skill(sample)
     return skill.value if skill else None
 
 
-def balanced_accuracy(sample: Sample) -> float | None:
+def balanced_accuracy(sample: ClassRows) -> float | None:
     skill = balanced_accuracy_skill(sample)
     return skill.value if skill else None
 
 
-def rarer_class(sample: Sample) -> int | None:
+def rarer_class(sample: ClassRows) -> int | None:
     """Of two classes, the one that fewer people have. None if there are more."""
     if len(sample.classes) != 2:
         return None
@@ -120,7 +120,7 @@ def rarer_class(sample: Sample) -> int | None:
     return int(second <= first)
 
 
-def average_precision(sample: Sample, of_class: int | None) -> float | None:
+def average_precision(sample: ClassRows, of_class: int | None) -> float | None:
     """For one class, or else the mean over them all."""
     present = _present(sample)
     if sample.probabilities is None or len(present) < 2:
@@ -134,7 +134,7 @@ def average_precision(sample: Sample, of_class: int | None) -> float | None:
     return float(np.mean(values)) if values else None
 
 
-def ndcg(sample: Sample) -> float | None:
+def ndcg(sample: ClassRows) -> float | None:
     """How well the positives are ranked, rows unweighted. Tied scores share their mean gain."""
     if sample.probabilities is None or len(sample.classes) != 2 or sample.copies is not None:
         return None
@@ -146,3 +146,12 @@ def ndcg(sample: Sample) -> float | None:
     discounts = 1 / np.log2(np.arange(len(relevant)) + 2)
     gains = np.repeat(np.bincount(tie, relevant) / sizes, sizes)
     return float(gains @ discounts / discounts[: relevant.sum()].sum())
+
+
+def auc_of(values: np.ndarray, members: np.ndarray) -> float:
+    """Returns how well the values tell the members from the rest, in the stronger direction."""
+    others = np.sort(values[~members])
+    inside = values[members]
+    below = np.searchsorted(others, inside, "left") + np.searchsorted(others, inside, "right")
+    auc = float(below.mean() / 2 / len(others))
+    return max(auc, 1 - auc)

@@ -14,8 +14,8 @@ from auditor.measures.measure import RateOf
 from auditor.results.findings import CalibrationBin, ClassRates, Curve, GroupRates, Rate
 from auditor.statistics import copies as tallied
 from auditor.statistics import intervals, ranking
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.population import SMALL_GROUP, are_small
-from auditor.statistics.sample import Sample
 
 SMALL_SHARE = 0.02
 CALIBRATION_BINS = 5
@@ -24,7 +24,7 @@ NO_OUTCOMES = "no test case in the group has a known outcome"
 
 
 def rates_by_group(
-    sample: Sample, rate: RateOf, reason: str = "there are no such cases"
+    sample: ClassRows, rate: RateOf, reason: str = "there are no such cases"
 ) -> list[Rate]:
     """Each group's rate, with an interval that allows for clusters.
 
@@ -32,7 +32,7 @@ def rates_by_group(
     """
     counts, totals = (tally[:, 0] * sample.worth(rate) for tally in sample.tally(rate))
     values = sample.terms(rate)[1]
-    counted = sample.rows(rate)
+    counted = sample.in_rate(rate)
     rows = sample.sizes(counted)
     hits = np.bincount(sample.groups[counted], (values * sample.people)[counted], len(rows))
     is_weighted = sample.is_weighted
@@ -56,12 +56,12 @@ def rates_by_group(
     return found
 
 
-def accuracy(sample: Sample) -> Rate:
+def accuracy(sample: ClassRows) -> Rate:
     """Of everyone with a known outcome, whatever their group."""
     return rates_by_group(sample.ungrouped(), RateOf(ACCURACY), "no true outcomes were given")[0]
 
 
-def group_rates(sample: Sample) -> list[GroupRates]:
+def group_rates(sample: ClassRows) -> list[GroupRates]:
     """Every rate that the report tabulates, for each group."""
     sizes = sample.sizes()
     accuracies = rates_by_group(sample, RateOf(ACCURACY), "the group has no test cases")
@@ -91,7 +91,7 @@ def group_rates(sample: Sample) -> list[GroupRates]:
     return groups
 
 
-def _class_rates(sample: Sample, label: int) -> list[ClassRates]:
+def _class_rates(sample: ClassRows, label: int) -> list[ClassRates]:
     selection = rates_by_group(sample, RateOf(SELECTION, label), "the group has no test cases")
     tpr = rates_by_group(
         sample, RateOf(TRUE_POSITIVES, label), "no test case in the group has this true outcome"
@@ -124,7 +124,7 @@ def _class_rates(sample: Sample, label: int) -> list[ClassRates]:
     ]
 
 
-def calibration(sample: Sample) -> tuple[list[CalibrationBin], float | None]:
+def calibration(sample: ClassRows) -> tuple[list[CalibrationBin], float | None]:
     """Bins, and their mean error, of the favourable class's score or else of the class decided."""
     if sample.probabilities is None or not sample.calibrated or not len(sample):
         return [], None
@@ -145,7 +145,7 @@ def calibration(sample: Sample) -> tuple[list[CalibrationBin], float | None]:
     return bins, float(error)
 
 
-def curves(sample: Sample, score_class: int) -> list[Curve]:
+def curves(sample: ClassRows, score_class: int) -> list[Curve]:
     """Counts by score for each group, from which any cut-off's rates follow.
 
     There are none for weighted rows, whose plain counts would give other rates than the findings.

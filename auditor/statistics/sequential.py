@@ -13,9 +13,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from auditor.measures.measure import Measure, RateOf
-from auditor.statistics.mean_comparisons import Fitted, MeanComparisons
+from auditor.statistics.fitted import Fitted
+from auditor.statistics.mean_estimator import MeanEstimator
 from auditor.statistics.population import STRAY_GROUP
-from auditor.statistics.sample import Sample
+from auditor.statistics.rows import Rows
 
 EXCESSES = np.array([0.5, 1, 2])  # in tolerances
 EXCESS_WEIGHTS = np.array([0.15, 0.7, 0.15])
@@ -97,24 +98,20 @@ def first_crossing(every: list[Series], tolerance: float, alpha: float) -> Cross
 
 
 def series_of(
-    periods: list[Sample], measure: Measure, tolerance: float, *, cautious: bool = True
+    periods: list[Rows], measure: Measure, tolerance: float, *, cautious: bool = True
 ) -> list[Series]:
     """Returns one for each rate and each ordered pair of groups that any period can compare.
 
     Where groups are known by chances alone, `cautious` takes the estimate that understates a gap.
     """
     fits = [
-        {each.rate: each for each in MeanComparisons(sample, measure).fitted} for sample in periods
+        {each.rate: each for each in MeanEstimator(sample, measure).fitted.values()}
+        for sample in periods
     ]
     first = periods[0]
     pairs = first.contrast(measure).pairs(np.arange(len(first.names))).T.tolist()
     rates = first.rates(measure)
-    if (
-        measure.mirrored
-        and len(first.classes) == 2
-        and first.favourable is None
-        and measure.positive is None
-    ):
+    if first.is_mirrored(measure):
         rates = rates[::2]
     clusters = max(int(each.clusters.max(initial=0)) for each in periods) + 1
     found = []
@@ -158,8 +155,7 @@ def _look(
             return None
         slopes = np.array([1 - tolerance, -1]) / usual
         shift, stretch = tolerance, means.means[higher] / usual
-    elif measure.unit == "deviation":
-        slopes /= max(fitted.deviation, 1e-100)
+    slopes /= fitted.unit
     influence = means.influence[:, both] @ slopes
     floor = slopes @ means.pooled[np.ix_(both, both)] @ slopes
     error = fitted.error(influence, floor, clustered=False)
@@ -170,7 +166,7 @@ def _look(
         weight,
         variance,
         influence,
-        fitted.people.clusters,
+        fitted.rows.clusters,
         stretch,
     )
 

@@ -1,20 +1,17 @@
 """Whether a gap, the scores or the mix of groups change from period to period."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.special import chdtrc, stdtr
 
-from auditor.codes import NONE
 from auditor.measures.measure import Measure
 from auditor.results.findings import Comparison, Estimate
 from auditor.results.periods import PeriodProfile, Trend
 from auditor.statistics import copies as tallied
 from auditor.statistics import intervals
-from auditor.statistics.comparisons import Comparisons
-from auditor.statistics.missing import follow_decision
-from auditor.statistics.sample import Sample
+from auditor.statistics.assess import estimator_of
+from auditor.statistics.rows import Rows
 
 SCORE_BANDS = 10
 FREEDOM = 20  # variances from clusters are rough, which matters far out in the tail
@@ -23,15 +20,15 @@ NOTABLE_DRIFT = 0.1  # the usual first threshold for a population stability inde
 
 
 def trend(
-    periods: dict[str, Sample],
-    gap_in: Callable[[Sample, Comparison], Estimate | None],
+    periods: Mapping[str, Rows],
+    measure: Measure,
     pair: Comparison | None,
     among: int = 1,
 ) -> Trend:
     """Follows one comparison through the periods. `among` is how many it was picked from."""
     samples = list(periods.values())
-    gaps = [pair and gap_in(sample, pair) for sample in samples]
-    scores = [_scores(sample) for sample in samples]
+    gaps = [pair and estimator_of(sample, measure).signed_gap(pair) for sample in samples]
+    scores = [sample.scores for sample in samples]
     levels = np.arange(1, SCORE_BANDS) / SCORE_BANDS
     copies = None
     if any(sample.copies is not None for sample in samples):
@@ -40,11 +37,11 @@ def trend(
     bands = [np.searchsorted(edges, each) for each in scores]
     score_drifts = _drifts(samples, bands, len(edges) + 1)
     group_drifts = _drifts(
-        samples, [_likeliest_groups(each) + 1 for each in samples], len(samples[0].names) + 1
+        samples, [each.likeliest_groups + 1 for each in samples], len(samples[0].names) + 1
     )
     profiles = []
     for at, (name, sample) in enumerate(periods.items()):
-        scored = len(sample) > 0 and sample.probabilities is not None
+        scored = len(sample) > 0 and sample.has_scores
         profiles.append(
             PeriodProfile(
                 period=name,
@@ -62,35 +59,6 @@ def trend(
             )
         )
     return changes_in(profiles, among).model_copy(update={"pair": pair})
-
-
-def _likeliest_groups(sample: Sample) -> np.ndarray:
-    """Estimated groups go by their chances, so that a new survey is no drift."""
-    if sample.chances is None:
-        return sample.groups
-    return np.where(np.isnan(sample.chances[:, 0]), -1, sample.chances.argmax(axis=1))
-
-
-def signed_gap(sample: Sample, measure: Measure, pair: Comparison) -> Estimate | None:
-    """The difference in the pair's rate, positive where its `low` group is still the lower."""
-    if measure.needs_outcomes and follow_decision(sample):
-        return None
-    names = [pair.low, pair.high]
-    codes = [sample.names.index(name) for name in names]
-    groups = np.select([sample.groups == code for code in codes], [0, 1], NONE)
-    label = None if pair.label is None else sample.classes.index(pair.label)
-    kinds = tuple(kind for kind in measure.kinds if kind.name == pair.kind)
-    compared = Comparisons(
-        sample.regrouped(groups, names),
-        replace(measure, kinds=kinds, is_ratio=False, positive=label),
-    )
-    if not compared.possible:
-        return None
-    (pairs,) = compared.pairs
-    floor, ceiling = pairs.signed_bounds()
-    sign = 1 if pairs.groups[0, 0] == 0 else -1
-    low, high = sorted((sign * floor[1, 0], sign * ceiling[1, 0]))
-    return Estimate(value=sign * pairs.gap[0], interval=(low, high))
 
 
 def changes_in(profiles: list[PeriodProfile], among: int) -> Trend:
@@ -141,17 +109,8 @@ def changes_in(profiles: list[PeriodProfile], among: int) -> Trend:
     )
 
 
-def _scores(sample: Sample) -> np.ndarray:
-    """Of the favourable class, or of the second of two, or else of the class decided."""
-    if sample.probabilities is None:
-        return sample.decisions
-    if sample.favourable is None and len(sample.classes) > 2:
-        return sample.probabilities.max(axis=1)
-    return sample.probabilities[:, -1 if sample.favourable is None else sample.favourable]
-
-
 def _drifts(
-    samples: list[Sample], codes: list[np.ndarray], size: int
+    samples: list[Rows], codes: list[np.ndarray], size: int
 ) -> list[tuple[float | None, bool]]:
     """Each period's stability index against the rest, and whether it is notable and past chance."""
     counts = np.array(

@@ -5,17 +5,16 @@ from typing import Literal
 from auditor.results.scope import Usefulness
 from auditor.spec.schema import UsefulnessSpec
 from auditor.statistics import copies as tallied
-from auditor.statistics.missing import follow_decision
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.population import SMALL_GROUP
 from auditor.statistics.ranking import auc_skill, balanced_accuracy_skill
-from auditor.statistics.sample import Sample
 
 SKILLS = {"auc": auc_skill, "balanced_accuracy": balanced_accuracy_skill}
 LEAST_LEAD = 0.01  # over chance, however surely a large sample shows a smaller one
 RARE_ANSWER = 0.01
 
 
-def usefulness(sample: Sample, required: UsefulnessSpec) -> Usefulness | None:
+def usefulness(sample: ClassRows, required: UsefulnessSpec) -> Usefulness | None:
     """By the scores' AUC, and by the decisions' balanced accuracy if that fails or is required.
 
     None without two kinds of outcome. Where outcomes follow the decision, a model's best work goes
@@ -27,17 +26,17 @@ def usefulness(sample: Sample, required: UsefulnessSpec) -> Usefulness | None:
     least = required.balanced_accuracy or (None if ranks else required.auc)
     found = judged("balanced_accuracy", known, least)
     if ranks and found and not (ranks.useful and least is not None):
-        if found.useful or not ranks.useful or follow_decision(sample):
+        if found.useful or not ranks.useful or sample.outcomes_follow_decision:
             found = ranks
         elif least is None:  # a lead that is unsure bars a pass, but does not fail a good ranker
             found = found.model_copy(update={"useful": found.value >= found.chance + LEAST_LEAD})
-    if found and not found.useful and found.required is None and follow_decision(sample):
+    if found and not found.useful and found.required is None and sample.outcomes_follow_decision:
         return None
     return found
 
 
 def judged(
-    measure: Literal["auc", "balanced_accuracy"], known: Sample, least: float | None
+    measure: Literal["auc", "balanced_accuracy"], known: ClassRows, least: float | None
 ) -> Usefulness | None:
     """One measure of skill, on people whose outcomes are all known."""
     if (skill := SKILLS[measure](known)) is None:
@@ -54,9 +53,9 @@ def judged(
     )
 
 
-def is_useless(sample: Sample, found: Usefulness | None) -> bool:
+def is_useless(sample: ClassRows, found: Usefulness | None) -> bool:
     """Whether the model fails. Where outcomes cannot tell, one answer for nearly all does."""
-    if found and (not found.useful or not follow_decision(sample)):
+    if found and (not found.useful or not sample.outcomes_follow_decision):
         return not found.useful
     others = sample.size - tallied.counts(sample.decisions, sample.copies).max()
     return bool(others < min(SMALL_GROUP, RARE_ANSWER * sample.size))

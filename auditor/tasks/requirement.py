@@ -2,23 +2,50 @@
 
 from dataclasses import dataclass
 
-from auditor.population.groups import Grouping
+import numpy as np
+
+from auditor.measures.measure import Measure
+from auditor.population.groups import Grouping, Stratification
+from auditor.results.findings import Finding
 from auditor.results.remedies import Matter
 from auditor.spec.schema import Criterion
 
 
 @dataclass(frozen=True, eq=False)
-class Required:
-    """What every task's requirements share."""
+class Factors:
+    """`values` is (nodes, columns): numbers where a column is `numeric`, and otherwise codes."""
+
+    values: np.ndarray
+    numeric: tuple[bool, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Requirement:
+    """`measure` is the criterion's, of the class that it names.
+
+    `strata` are the values of the columns that it is given. Amounts allow for those as `factors`.
+    """
 
     grouping: Grouping
     criterion: Criterion
+    measure: Measure
+    strata: Stratification | None = None
+    factors: Factors | None = None
 
     @property
     def allowed_gap(self) -> float:
         """The tolerance, on the scale where 0 is equal."""
-        return self.criterion.measure.as_gap(self.criterion.limit)
+        return self.measure.as_gap(self.criterion.limit)
 
     @property
     def matter(self) -> Matter:
         return Matter(metric=self.criterion.metric, grouping=self.grouping.key)
+
+    def disadvantaged(self, finding: Finding) -> int:
+        """Returns the group that its finding shows worse off, or the protected, or the lower."""
+        names = self.grouping.names
+        if finding.worse_off:
+            return names.index(finding.worse_off)
+        if self.grouping.protected is not None:
+            return self.grouping.protected
+        return names.index(finding.lead.low) if finding.lead else 0

@@ -1,59 +1,39 @@
 """What the pipeline needs of a task, whatever its model gives."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
 from auditor.graph.source import Source
 from auditor.population.pseudonyms import Pseudonyms
-from auditor.spec.schema import Spec
-from auditor.tasks.requirement import Required
+from auditor.tasks.cases import SystemT
+from auditor.tasks.development import DevelopmentCases
+from auditor.tasks.held_out import HeldOutCases
 from auditor.tasks.signature import InputSignature
 from auditor.work import Work
 
-
-class DevelopmentCases(Protocol):
-    """All that a remedy may learn from. It has no held-out outcome, unless it is `in_sample`.
-
-    Of the requirements, those `past_tolerance` by more than chance are `breached`. Those that
-    are `suspected` pass a milder test.
-    """
-
-    @property
-    def spec(self) -> Spec: ...
-    @property
-    def work(self) -> Work: ...
-    @property
-    def submitted(self) -> Any: ...
-    @property
-    def in_sample(self) -> bool: ...
-    @property
-    def past_tolerance(self) -> Sequence[Required]: ...
-    @property
-    def breached(self) -> Sequence[Required]: ...
-    @property
-    def suspected(self) -> Sequence[Required]: ...
-
-    @property
-    def undecided(self) -> Sequence[Required]: ...
+Development = TypeVar("Development", bound=DevelopmentCases, covariant=True)
+HeldOut = TypeVar("HeldOut", bound=HeldOutCases, covariant=True)
 
 
-class Task(Protocol):
-    """A spec's data, read. A system is a model with all that turns it into decisions."""
+class Task(Protocol[SystemT, Development, HeldOut]):
+    """A spec's data, read."""
 
     @property
     def source(self) -> Source: ...
     @property
     def pseudonyms(self) -> Pseudonyms | None: ...
 
-    def submit(self, work: Work) -> Any:
+    def submit(self, work: Work) -> SystemT:
         """Trains, loads or reads the submitted system."""
 
-    def split(self, system: Any, work: Work) -> tuple[DevelopmentCases, Any]:
-        """What remedies may learn from, and the cases that are held out."""
+    def split(self, system: SystemT, work: Work) -> tuple[Development, HeldOut]:
+        """Returns what remedies may learn from, and the cases that are held out."""
 
-    def signature(self, system: Any) -> InputSignature:
-        """What new data and the model must be like, for a remedy to mean the same."""
+    def signature(self, system: SystemT) -> InputSignature:
+        """Returns what new data and the model must be like, for a remedy to mean the same."""
 
     def code_files(self) -> list[Path]:
-        """The team's files that were run, beyond those that the spec names."""
+        """Returns the team's files that were run, beyond those that the spec names."""
+
+
+TaskT = TypeVar("TaskT", bound=Task)

@@ -52,7 +52,7 @@ def test_an_attribute_is_told_from_two_features_that_say_nothing_alone(tmp_path)
     files.nodes["second"] = coins ^ (files.nodes["sex"] == "female")
     results = files.results(groups=[{"by": "sex"}], model={"epochs": 5}, **QUIET)
     (found,) = results.proxies
-    assert not results.scope.groupings[0].stand_ins
+    assert not results.scope.groupings[0].proxies
     assert found.features > 0.95 and found.neighbours < 0.62 and found.flipped is None
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from auditor.audits.opening import read_results
 from auditor.folder.facts import differences
-from auditor.statistics import findings, verdicts
+from auditor.statistics import assess
 from tests.support import MEASURE_ONLY, ROOT, audit
 
 
@@ -14,14 +14,14 @@ def reworded(finding):
 
 def test_a_folder_verifies_and_repeats_after_its_reasons_are_reworded(files, monkeypatch):
     files.run(**MEASURE_ONLY)
-    original = verdicts.finding_of
+    original = assess.finding_of
     made = []
 
     def finding_of(*arguments, **keys):
         made.append(reworded(original(*arguments, **keys)))
         return made[-1]
 
-    monkeypatch.setattr(findings, "finding_of", finding_of)
+    monkeypatch.setattr(assess, "finding_of", finding_of)
     outcome = audit("verify", files.out, "--rerun")
     assert made and outcome.exit_code == 0, outcome.output
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from auditor.audits.opening import read_results
-from auditor.results.gate import tripped
 from tests.support import audit
 
 
@@ -48,7 +47,7 @@ class Seen:
         return all(phrase in " ".join(text.split()) for text in texts for phrase in phrases)
 
     def trips(self, level):
-        return bool(tripped(self.results, level))
+        return bool(self.results.opinion.trips(level))
 
 
 def plain(markup):

@@ -9,7 +9,7 @@ from fairlearn import metrics
 from pypdf import PdfReader
 
 import auditor
-from auditor.report.nodes.front_page import FrontPage
+from tests.report.builders import warnings_of
 from tests.support import MEASURE_ONLY, ROOT, audit, table
 
 pytestmark = pytest.mark.draws
@@ -88,7 +88,7 @@ def test_bails_time_column_is_flagged_when_it_is_a_feature(public):
     spec = sample("bail", public) | {"model": {"epochs": 5}}
     assert not auditor.run(spec).scope.leaks
     del spec["data"]["exclude"]
-    assert "read almost exactly from “TIME”" in " ".join(FrontPage(auditor.run(spec)).warnings)
+    assert "read almost exactly from “TIME”" in " ".join(warnings_of(auditor.run(spec)))
 
 
 def test_cora_by_name_is_audited_whole(public, tmp_path, monkeypatch):

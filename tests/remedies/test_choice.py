@@ -10,14 +10,14 @@ from auditor.measures import MEASURES
 from auditor.population.groups import Grouping
 from auditor.remedies import search
 from auditor.remedies.choice import choose
+from auditor.remedies.judge import Trial, breaks
 from auditor.remedies.nodes import offsets
 from auditor.remedies.nodes.cutoffs import EVERYBODY, Cutoffs
+from auditor.remedies.nodes.judge import ClassJudge
 from auditor.remedies.nodes.registry import REMEDIES
-from auditor.remedies.nodes.validator import Validator
 from auditor.remedies.search import search_remedies
-from auditor.remedies.trial import Trial, breaks
 from auditor.spec.schema import Criterion, Spec
-from auditor.tasks.nodes.cohort import Requirement
+from auditor.tasks.requirement import Requirement
 from benchmarks.setup import audited
 from tests.tasks.logs import log, log_results, log_spec
 
@@ -31,7 +31,7 @@ def noisy(value, error=0.0, which=0):
 
 def trial(merit, size, objection=None, error=0.0, tie=0.0):
     drawn = noisy(merit, error, size % 2)
-    return Trial(None, None, drawn, objection, drawn, size, tie=tie)
+    return Trial(None, None, drawn, objection, drawn, size, [], tie=tie)
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_a_cut_off_that_would_lose_a_rare_class_is_ruled_out_though_accuracy_ris
     development = audited(
         log_spec(tmp_path, log(8000, bias=1, base_rate=0.95), model=model)
     ).development
-    found = Validator(development).trial(Cutoffs(name="", cutoffs={EVERYBODY: 0.01}), 0.01)
+    found = ClassJudge(development, 0.01).trial(Cutoffs(name="", cutoffs={EVERYBODY: 0.01}))
     assert found.gain[0] > 0.1 and found.over_budget is None
     assert found.objection.about == "balanced accuracy"
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import auditor
 from auditor.measures import MEASURES
 from auditor.remedies.nodes.cutoffs import Cutoffs
+from auditor.remedies.nodes.judge import ClassJudge
 from auditor.remedies.nodes.rescoring import Rescoring
-from auditor.remedies.nodes.validator import Validator
 from auditor.statistics.frontier import CutoffProblem
 from benchmarks.setup import audited
 from tests.support import MEASURE_ONLY, Files, audit, sample_of, table
@@ -82,7 +82,7 @@ def test_levelling_down_is_never_allowed_and_a_side_effect_only_if_accepted(
     spec = Files(tmp_path, 3000).spec(**KEYS, remedies={"accept": accept, "max_usefulness_loss": 1})
     development = audited(spec).development
     candidate = Cutoffs(name="", groups=development.spec.groups, cutoffs=cutoffs)
-    found = Validator(development).trial(candidate, 1)
+    found = ClassJudge(development, 1).trial(candidate)
     assert found.gain[0] > 0 and (found.objection and found.objection.kind) == objection
 
 

@@ -7,17 +7,22 @@ import functools
 import numpy as np
 
 from auditor.audits.opening import read_results
+from auditor.audits.opinion import with_opinion
 from auditor.measures import MEASURES
-from auditor.results.audit import Provenance, Results
+from auditor.report.documents.context import context
+from auditor.report.sections import doubts
+from auditor.report.tasks import report_of
+from auditor.results.audit import Audit, Provenance, Results
 from auditor.results.causes import Causes, Edit, Flip, Flips, Part, Proxies, Slice, WaysOut
 from auditor.results.findings import Curve, Gaps, GroupingRates, MeasureWords, Scenario, Sensitivity
+from auditor.results.options import Option, SideEffect
 from auditor.results.periods import PeriodProfile, Trend
 from auditor.results.presentation import About, Style
 from auditor.results.record import Skipped
-from auditor.results.remedies import Recommendation, RemedyOutcome, SideEffect
+from auditor.results.remedies import Recommendation
 from auditor.results.scope import GroupingProfile, GroupProfile, ModelSummary, Scope
 from auditor.spec.schema import Criterion, UsefulnessSpec
-from auditor.statistics.findings import assess
+from auditor.statistics.assess import assess
 from auditor.statistics.intervals import rate
 from auditor.statistics.missing import missing_outcomes
 from auditor.statistics.paired import accuracy_change, criterion_change
@@ -38,7 +43,18 @@ WORDS = {
 
 
 def changed(record, **values):
-    return record.model_copy(update=values)
+    """Changed results get the opinion that they now call for."""
+    record = record.model_copy(update=values)
+    return with_opinion(record) if isinstance(record, Audit) else record
+
+
+def warnings_of(results):
+    """What the terminal and the body say against the model: its cautions, then its doubts."""
+    return [*report_of(results).page(results).on_the_model, *doubts.in_brief(results)]
+
+
+def section(results, name):
+    return context(results)["sections"][name]
 
 
 def svg_of(picture):
@@ -75,7 +91,7 @@ def _scope(cases):
             for name, size in zip(cases.names, sizes, strict=True)
         ],
         used_as_feature=[],
-        stand_ins=[],
+        proxies=[],
     )
     return Scope(
         source="log.csv",
@@ -141,18 +157,15 @@ def remedy_of(before, after, severity="none", **values):
         "remedy": "cutoff",
         "title": "One cut-off",
         "description": ADVICE,
-        "candidates": 20,
-        "eligible": True,
-        "objection": None,
-        "reads_attribute": False,
-        "holds_for_new_cases": True,
-        "accuracy": None,
-        "accuracy_change": None,
-        "links_removed": 0,
-        "groups": [],
         "side_effects": [side_effect(severity)],
     }
-    return RemedyOutcome(before=before, after=after, severity=severity, **usual | values)
+    return Option(before=before, after=after, **usual | values)
+
+
+def unchanged(finding, quality=None):
+    return Option(
+        remedy="none", title="Change nothing", before=finding, after=finding, quality=quality
+    )
 
 
 def audit_of(cases, *criteria, after=None, severity="none", periods=None, leading=0):
@@ -164,26 +177,26 @@ def audit_of(cases, *criteria, after=None, severity="none", periods=None, leadin
         Criterion(metric=each) if isinstance(each, str) else each
         for each in criteria or ["equal_opportunity"]
     ]
-    remedied = after or cases
     submitted = [assess(cases, "sex", each, "submitted") for each in criteria]
     recommended = [
         changed(
-            assess(remedied, "sex", each, "recommended"),
-            change=after and criterion_change(cases, after, each.measure, 0),
+            assess(after, "sex", each, "recommended"),
+            change=criterion_change(cases, after, each.measure, 0),
         )
-        for each in criteria
+        for each in (criteria if after else ())
     ]
     in_periods = [
         changed(assess(part, "sex", criteria[leading], "submitted"), period=name)
         for name, part in (periods or {}).items()
     ]
     advice = Recommendation(remedy="none", reason="No remedy was tried.")
+    options = [unchanged(submitted[leading], cases.accuracy)]
     if after:
-        quality = {"accuracy": after.accuracy, "accuracy_change": accuracy_change(cases, after, 0)}
-        remedy = remedy_of(submitted[leading], recommended[leading], severity, **quality)
-        advice = Recommendation(remedy="cutoff", reason="It is the simplest.", tried=[remedy])
+        quality = {"quality": after.accuracy, "quality_change": accuracy_change(cases, after, 0)}
+        options.append(remedy_of(submitted[leading], recommended[leading], severity, **quality))
+        advice = Recommendation(remedy="cutoff", reason="It is the simplest.", tried={"cutoff": 20})
     date = datetime.date(2026, 1, 5)
-    return Results(
+    results = Results(
         audit_id="0123456789abcdef",
         about=About(title="A review", model=None, owner=None, purpose=None, date=date),
         scope=_scope(cases),
@@ -192,7 +205,8 @@ def audit_of(cases, *criteria, after=None, severity="none", periods=None, leadin
         leading=leading,
         rates=[
             GroupingRates(grouping="sex", subject=subject, groups=group_rates(each))
-            for subject, each in (("submitted", cases), ("recommended", remedied))
+            for subject, each in (("submitted", cases), ("recommended", after))
+            if each
         ],
         gaps=NO_GAPS,
         chance=NO_GAPS,
@@ -205,13 +219,15 @@ def audit_of(cases, *criteria, after=None, severity="none", periods=None, leadin
         remarks={},
         alternatives=OFF,
         recommendation=advice,
+        options=options,
         trend=trend_of(periods) if periods else None,
-        style=Style(paper="A4", colour="#1F3A5F", logo=None, templates={}, pseudonymised=False),
+        style=Style(page_size="A4", colour="#1F3A5F", logo=None, templates={}, pseudonymised=False),
         provenance=Provenance(
             spec={}, inputs=[], versions={"gnn-audit": "1"}, seed=0, command="audit run spec.yaml"
         ),
         **WORDS,
     )
+    return with_opinion(results)
 
 
 def trend_of(periods, onset=None):
@@ -293,9 +309,9 @@ def everything():
             objection=None
             if name == "cutoff"
             else "It pushes another criterion past its tolerance.",
-            accuracy=0.9,
-            accuracy_change=results.mitigation.accuracy_change,
-            groups=results.mitigation.effects,
+            quality=0.9,
+            quality_change=results.mitigation.accuracy_change,
+            effects=results.mitigation.effects,
             side_effects=effects,
         )
         for name in ("cutoff", "group_cutoffs", "link_rule", "edge_mask", "retraining")
@@ -348,13 +364,17 @@ def everything():
         )
         for name, start in ((pair.low, 20), (pair.high, 60))
     ]
-    earlier = [f for f in results.findings if f.subject != "recommended"]
+    advised = [changed(t, subject="recommended") for t in results.rates if t.subject == "submitted"]
     return changed(
         results,
-        findings=earlier + masked + monthly,
+        rates=results.rates + advised,
+        findings=results.findings + masked + monthly,
         scope=changed(results.scope, periods=months),
         model=changed(results.model, score_class="repaid"),
-        recommendation=Recommendation(remedy="cutoff", reason="It is the simplest.", tried=tried),
+        recommendation=Recommendation(
+            remedy="cutoff", reason="It is the simplest.", tried={each.remedy: 20 for each in tried}
+        ),
+        options=[unchanged(first, 0.9), *tried],
         trend=trend_of(months, "2025-07"),
         curves=curves,
         causes=causes_of(

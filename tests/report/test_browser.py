@@ -5,8 +5,8 @@ import json
 import pytest
 from playwright.sync_api import sync_playwright
 
+from auditor.report.documents.html import report_html
 from tests.report.builders import everything
-from tests.report.rendering import report_html
 from tests.support import stored
 
 pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.draws]

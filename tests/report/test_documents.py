@@ -7,6 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from pypdf import PdfReader
 
+from auditor.report.documents.files import documents
 from auditor.results.remedies import Recommendation
 from tests.report.builders import (
     UNEQUAL,
@@ -17,7 +18,6 @@ from tests.report.builders import (
     remedy_of,
     side_effect,
 )
-from tests.report.rendering import documents
 from tests.report.verapdf import valid_as
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, python, stored, table
 
@@ -64,7 +64,7 @@ def test_the_body_of_a_crowded_report_is_at_most_eight_pages_and_the_annex_is_ca
     crowded = changed(
         results,
         about=changed(results.about, **stated),
-        style=changed(results.style, paper="Letter"),
+        style=changed(results.style, page_size="Letter"),
         findings=results.findings + more,
         slices=results.slices * 20,
         proxies=results.proxies * 20,

@@ -1,43 +1,50 @@
-"""A smaller gap is not always good news, and page 1 says when."""
+"""A smaller gap is not always good news, and the options say when."""
 
 import pytest
 
+from auditor.report.documents.comparison import comparison
 from auditor.report.nodes import effects
-from auditor.report.nodes.front_page import FrontPage
 from auditor.report.nodes.sections.mitigation import MaskSection
 from auditor.report.text.changes import effect
 from auditor.results.findings import Change
-from tests.report.builders import ADVICE, MENDED, UNEQUAL, audit_of, changed, released, sample
-from tests.report.rendering import comparison
+from tests.report.builders import (
+    ADVICE,
+    MENDED,
+    UNEQUAL,
+    audit_of,
+    changed,
+    released,
+    sample,
+    section,
+)
 
 
-def page(before, after, *metrics, **options):
-    return FrontPage(audit_of(before, "equal_opportunity", *metrics, after=after, **options))
+def options(before, after, *metrics, **keys):
+    results = audit_of(before, "equal_opportunity", *metrics, after=after, **keys)
+    return section(results, "remedies")
 
 
 def test_the_advice_is_the_audits_own_even_where_the_test_cases_favour_another():
     results = audit_of(UNEQUAL, after=sample((900, 900), (700, 900)))
     better = changed(
-        audit_of(UNEQUAL, after=MENDED).recommendation.tried[0],
-        remedy="link_rule",
-        description="Drop links.",
+        audit_of(UNEQUAL, after=MENDED).advised, remedy="link_rule", description="Drop."
     )
-    advice = changed(results.recommendation, tried=[better, *results.recommendation.tried])
-    shown = FrontPage(changed(results, recommendation=advice))
-    assert shown.next_step == ADVICE
-    assert "from 30.0 to 20.0 points" in shown.cost
-    none = FrontPage(changed(results, recommendation=changed(advice, remedy="none")))
-    assert len(none.cards) == 1 and "resolve or justify" in none.next_step
+    results = changed(results, options=[results.options[0], better, results.advised])
+    shown = section(results, "remedies")
+    assert shown.lead.endswith(ADVICE) and shown.listed[0].option is results.advised
+    assert "from 30.0 to 20.0 points" in shown.reason
+    none = changed(results, recommendation=changed(results.recommendation, remedy="none"))
+    assert none.opinion.next_step == "find_remedy" and not section(none, "remedies").drawbacks
 
 
 def test_a_remedy_that_widens_another_breach_is_not_green():
-    shown = page(UNEQUAL, sample((650, 1000), (880, 900)), "equalized_odds")
-    assert shown.cards[1].status == "exceeds"
+    shown = options(UNEQUAL, sample((650, 1000), (880, 900)), "equalized_odds")
+    assert shown.results.opinion.next_step == "option_falls_short"
     assert "Outside the tolerance with this remedy: equalized odds by sex." in shown.drawbacks
 
 
 def test_a_gain_of_a_few_people_is_not_reported_as_one():
-    cost = page(UNEQUAL, sample((900, 900), (602, 900))).cost
+    cost = options(UNEQUAL, sample((900, 900), (602, 900))).reason
     assert "could be chance" in cost and "Accuracy shows no clear change" in cost
 
 
@@ -58,14 +65,14 @@ def test_a_change_is_read_by_its_interval(interval, reading):
 
 
 def test_a_gap_closed_by_harming_the_favoured_group_says_so():
-    said = " ".join(page(UNEQUAL, sample((900, 900), (600, 610))).drawbacks)
+    said = " ".join(options(UNEQUAL, sample((900, 900), (600, 610))).drawbacks)
     assert "mostly because cases with sex “b” now do worse" in said and "90.0% to 61.0%" in said
 
 
 def test_levelling_down_is_found_in_any_class():
     before = sample((600, 900), (700, 980), (900, 900), favourable=None)
     after = sample((890, 900), (700, 710), (900, 900), favourable=None)
-    assert "rate for “1” goes from 98.0% to 71.0%" in page(before, after).drawbacks[0]
+    assert "rate for “1” goes from 98.0% to 71.0%" in options(before, after).drawbacks[0]
 
 
 def test_a_narrowing_is_explained_by_its_own_gap_and_not_by_another_outcomes():
@@ -77,7 +84,9 @@ def test_a_narrowing_is_explained_by_its_own_gap_and_not_by_another_outcomes():
 
 
 def test_a_gap_that_overshoots_is_not_called_a_narrowing():
-    said = " ".join(page(sample((900, 900), (800, 850)), sample((900, 900), (900, 730))).drawbacks)
+    said = " ".join(
+        options(sample((900, 900), (800, 850)), sample((900, 900), (900, 730))).drawbacks
+    )
     assert "narrowing" not in said and "Cases with sex “b” now do worse" in said
     assert "It is then cases with sex “b” that fare worse." in said
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from auditor.report.nodes.front_page import FrontPage
+from auditor.cli.terminal import why_tripped
+from auditor.report.nodes.front_page import ClassPage
 from auditor.report.nodes.sections.scope import data_flags
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.text import words
-from auditor.results.gate import tripped
-from tests.report.builders import MENDED, UNEQUAL, audit_of, changed
+from tests.report.builders import MENDED, UNEQUAL, audit_of, changed, section, warnings_of
 from tests.support import MEASURE_ONLY, Files
 
 OBSERVED = {"attested": ["outcomes"]}  # or a model that refuses no deserving case is in doubt
@@ -27,38 +27,39 @@ def refusing(files, group, every):
 
 def test_a_gap_names_who_is_disadvantaged_out_of_how_many(files):
     decisions = refusing(files, "female", 2)
-    page = FrontPage(files.recorded(decisions))
+    page = ClassPage(files.recorded(decisions))
     deserving = (files.nodes["sex"] == "female") & (files.nodes["outcome"] == "repaid")
-    assert page.headline.startswith("The model disadvantages female cases")
-    assert f"({(decisions[deserving] == 'repaid').sum()} of {deserving.sum()})" in page.who
-    assert "the tool’s default" in page.criterion
-    assert "resolve or justify" in page.next_step
-    assert "No remedy is recommended" in page.reason
-    assert f"{(files.nodes['sex'] == '').sum()} of unknown sex" in page.not_assessed
+    assert (page.text.opinion, page.primary.worse_off) == ("Breach found", "female")
+    assert page.text.harm.index("female cases") < page.text.harm.index(" male cases")
+    assert f"({(decisions[deserving] == 'repaid').sum()} of {deserving.sum()})" in page.told.who
+    assert "The default limit" in page.text.harm
+    assert "find one, or justify the gap" in page.text.decision
+    assert "No remedy is recommended" in section(page.results, "remedies").lead
+    assert f"{(files.nodes['sex'] == '').sum()} of unknown sex" in page.text.not_assessed
 
 
 def test_a_reversed_gap_follows_the_data_not_the_spec(files):
     groups = [{"by": "sex", "protected": "female"}]
-    page = FrontPage(files.recorded(refusing(files, "male", 2), groups=groups))
-    assert "disadvantages male cases" in page.headline
-    assert "the protected group fares better" in page.who
+    page = ClassPage(files.recorded(refusing(files, "male", 2), groups=groups))
+    assert (page.text.harm_heading, page.primary.worse_off) == ("Who is harmed", "male")
+    assert "the protected group fares better" in page.told.who
 
 
 def test_no_gap_is_not_called_equality(files):
     results = files.recorded(files.nodes["outcome"], about=OBSERVED)
-    page = FrontPage(results)
-    assert page.headline == "The gap by sex is within the tolerance."
-    assert "does not mean that the groups are equal" in page.certainty
-    assert not tripped(results, "inconclusive")
+    page = ClassPage(results)
+    assert page.text.opinion == "No breach found"
+    assert "does not mean that the groups are equal" in section(results, "affected").certainty
+    assert not results.opinion.trips("inconclusive")
 
 
 def test_an_inconclusive_finding_is_no_pass(files):
     results = files.recorded(refusing(files, "female", 8))
-    page = FrontPage(results)
-    assert "cannot show whether" in page.headline
-    assert "this graph would be too small to decide it" in page.certainty
-    assert page.next_step.startswith("Do not record this as a pass")
-    assert tripped(results, "inconclusive") and not tripped(results, "exceeds")
+    page = ClassPage(results)
+    assert page.text.opinion == "Cannot say"
+    assert "this graph would be too small to decide it" in section(results, "affected").certainty
+    assert page.text.decision.startswith("Defer: this is no pass")
+    assert results.opinion.trips("inconclusive") and not results.opinion.trips("exceeds")
 
 
 def test_a_pass_on_the_primary_criterion_does_not_hide_another_breach(files):
@@ -66,25 +67,25 @@ def test_a_pass_on_the_primary_criterion_does_not_hide_another_breach(files):
     results = files.recorded(
         nodes["outcome"].mask(nodes["sex"] == "male", "repaid"), criteria=criteria, about=OBSERVED
     )
-    page = FrontPage(results)
-    assert (page.status, page.primary.metric) == ("exceeds", "equalized_odds")
-    assert "Within tolerance: equal opportunity by sex." in page.other_findings
-    assert tripped(results, "exceeds") == ["equalized_odds by sex: exceeds"]
+    page = ClassPage(results)
+    assert (page.colour, page.primary.metric) == ("exceeds", "equalized_odds")
+    assert "1 is within tolerance" in section(results, "affected").lead
+    assert why_tripped(results, "exceeds") == "equalized_odds by sex: exceeds"
 
 
 def test_one_answer_for_everyone_is_never_a_pass(files):
     results = files.recorded("repaid")
-    page = FrontPage(results)
-    assert "gives every case the same answer" in page.headline
-    assert page.cards[0].verdict.startswith("Not a pass")
-    assert tripped(results, "exceeds") and tripped(results, "inconclusive")
+    page = ClassPage(results)
+    assert "gives every case the same answer" in page.text.decision
+    assert "nothing here counts as a pass" in page.text.decision
+    assert results.opinion.trips("exceeds") and results.opinion.trips("inconclusive")
 
 
 def test_a_finding_that_cannot_be_made_says_why(files):
     files.nodes.loc[files.nodes["sex"] == "female", "outcome"] = "defaulted"
-    page = FrontPage(files.recorded(files.nodes["outcome"]))
-    assert "could not be assessed" in page.headline
-    assert "“female” has nobody in the test whose true outcome is “repaid”" in page.who
+    page = ClassPage(files.recorded(files.nodes["outcome"]))
+    assert page.results.opinion.grounds == "nothing_assessed"
+    assert "“female” has nobody in the test whose true outcome is “repaid”" in page.told.who
 
 
 def test_features_that_copy_the_attribute_or_the_outcome_are_disclosed(files):
@@ -95,7 +96,7 @@ def test_features_that_copy_the_attribute_or_the_outcome_are_disclosed(files):
     flags = " ".join(data_flags(results.scope))
     assert "“sex” is itself a feature" in flags
     assert "is all but a copy of sex" in flags
-    assert "read almost exactly from “paid”" in FrontPage(results).warnings[0]
+    assert "read almost exactly from “paid”" in warnings_of(results)[0]
     assert "income" not in flags
 
 
@@ -136,11 +137,11 @@ def test_a_wide_gap_in_a_small_class_is_not_vouched_for_by_another_class(files):
     wrong |= (nodes["outcome"] == "usual") & (nodes["sex"] == "male") & (nodes.index % 10 == 0)
     decisions = nodes["outcome"].mask(wrong, "other")
     criteria = [{"metric": "equal_opportunity"}]
-    page = FrontPage(files.recorded(decisions, {"favourable": None}, criteria=criteria))
+    page = ClassPage(files.recorded(decisions, {"favourable": None}, criteria=criteria))
     assert (page.primary.worst.label, page.primary.worst.low) == ("rare", "female")
-    assert " male cases fare worse" in page.who and "true outcome is “usual”" in page.who
-    assert "female cases fare worse" not in page.who and "is less certain" in page.who
-    assert "disadvantages" not in page.headline
+    assert " male cases fare worse" in page.told.who and "true outcome is “usual”" in page.told.who
+    assert "female cases fare worse" not in page.told.who and "is less certain" in page.told.who
+    assert page.text.harm_heading == "What was found"
 
 
 def test_the_group_named_is_the_one_that_the_breach_is_about(files):
@@ -148,19 +149,23 @@ def test_the_group_named_is_the_one_that_the_breach_is_about(files):
     nodes["outcome"] = np.select([nodes.index < 12, nodes.index < 900], ["rare", "usual"], "other")
     wrong = (nodes["outcome"] == "rare") & (nodes["sex"] == "female")
     wrong |= (nodes["outcome"] == "usual") & (nodes["sex"] == "male") & (nodes.index % 2 == 0)
-    page = FrontPage(files.recorded(nodes["outcome"].mask(wrong, "other"), {"favourable": None}))
+    page = ClassPage(files.recorded(nodes["outcome"].mask(wrong, "other"), {"favourable": None}))
     assert page.primary.worst.low == "female"
-    assert "disadvantages male cases" in page.headline
+    assert (page.text.harm_heading, page.primary.worse_off) == ("Who is harmed", "male")
     assert (
-        " male cases fare worse" in page.who and "100.0 points, which is less certain" in page.who
+        " male cases fare worse" in page.told.who
+        and "100.0 points, which is less certain" in page.told.who
     )
 
 
 def test_without_a_favourable_outcome_being_caught_less_is_no_disadvantage(files):
     missed = files.nodes["outcome"].mask(files.nodes["sex"] == "male", "repaid")
-    page = FrontPage(files.recorded(missed, {"favourable": None}))
-    assert page.headline == "The gap by sex is outside the tolerance."
-    assert "no group is called worse off" in page.who and "data.favourable" in page.warnings[0]
+    page = ClassPage(files.recorded(missed, {"favourable": None}))
+    assert (page.text.opinion, page.primary.worse_off) == ("Breach found", None)
+    assert (
+        "no group is called worse off" in page.told.who
+        and "data.favourable" in warnings_of(page.results)[0]
+    )
 
 
 def test_pooling_the_other_groups_cannot_hide_a_breach(files):
@@ -169,17 +174,17 @@ def test_pooling_the_other_groups_cannot_hide_a_breach(files):
     decisions = nodes["outcome"].mask(nodes["race"] == "c", "defaulted")
     criteria = [{"metric": "equal_opportunity", "tolerance": 0.2}]
     groups = [{"by": "race", "protected": "a"}]
-    page = FrontPage(files.recorded(decisions, groups=groups, criteria=criteria))
-    assert page.status == "exceeds" and "race “c”" in page.headline
-    assert "averages away a gap of 100.0 points" in page.warnings[0]
+    page = ClassPage(files.recorded(decisions, groups=groups, criteria=criteria))
+    assert page.colour == "exceeds" and "race “c”" in page.text.harm
+    assert "averages away a gap of 100.0 points" in warnings_of(page.results)[0]
 
 
 def test_many_unknown_cases_bar_a_pass(files):
     nodes = files.nodes
     nodes["sex"] = nodes["sex"].mask(nodes.index % 2 == 0, "")
-    page = FrontPage(files.recorded(nodes["outcome"].mask(nodes.index % 4 == 0, "defaulted")))
-    assert page.status == "inconclusive"
-    assert f"{(nodes['sex'] == '').sum()} cases of unknown sex" in page.warnings[0]
+    page = ClassPage(files.recorded(nodes["outcome"].mask(nodes.index % 4 == 0, "defaulted")))
+    assert page.colour == "inconclusive"
+    assert f"{(nodes['sex'] == '').sum()} cases of unknown sex" in warnings_of(page.results)[0]
 
 
 def test_seeds_that_can_change_nothing_are_not_counted_as_robustness(files):
@@ -189,13 +194,13 @@ def test_seeds_that_can_change_nothing_are_not_counted_as_robustness(files):
 
 def test_approval_of_a_stand_in_that_reads_age_names_both_conditions():
     results = audit_of(UNEQUAL, after=MENDED)
-    assert FrontPage(results).paper.decision.count("Approve once") == 1
+    assert ClassPage(results).text.decision.count("Approve once") == 1
     results = changed(
         results,
         model=changed(results.model, access="trained"),
         scope=changed(results.scope, protected_features=["age"]),
     )
-    decision = FrontPage(results).paper.decision
+    decision = ClassPage(results).text.decision
     assert (
         "the real model has passed an audit, and counsel has cleared the use of “age”." in decision
     )

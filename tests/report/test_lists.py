@@ -6,12 +6,13 @@ import re
 import pytest
 
 from auditor.errors import InputError
+from auditor.report.documents.comparison import comparison
+from auditor.report.documents.html import report_html, summary_markdown
 from auditor.report.lists.front_page import ListPage
 from auditor.results import lists
 from auditor.results.findings import Change, Estimate, Finding, MeasureWords
 from auditor.results.remedies import Recommendation
 from tests.report.builders import FAIR, OFF, audit_of, changed
-from tests.report.rendering import comparison, report_html, summary_markdown
 
 pytestmark = pytest.mark.draws
 

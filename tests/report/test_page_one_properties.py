@@ -9,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auditor.measures import MEASURES
-from auditor.report.nodes.front_page import FrontPage
+from auditor.report.documents.context import context
+from auditor.report.documents.html import report_html
+from auditor.report.nodes.front_page import ClassPage
 from auditor.spec.schema import Criterion
 from tests.passes.running import plain
-from tests.report.builders import ADVICE, audit_of, changed
-from tests.report.rendering import context, report_html
+from tests.report.builders import ADVICE, audit_of, changed, section, warnings_of
 from tests.support import sample_of
 
 FAULTS = re.compile(
@@ -72,7 +73,7 @@ def audits(draw):
         periods=periods,
         leading=draw(st.integers(0, len(criteria) - 1)),
     )
-    if results.recommendation.tried and draw(st.booleans()):
+    if results.advised and draw(st.booleans()):
         advice = changed(results.recommendation, contradiction="The test cases show no gain.")
         results = changed(results, recommendation=advice)
     return results
@@ -80,26 +81,26 @@ def audits(draw):
 
 def sentences(results):
     """Page 1's paragraphs, and the opening of each section."""
-    page = FrontPage(results)
-    texts = [page.headline, page.criterion, page.who, page.breach, page.certainty, page.why]
-    texts += [page.next_step, page.reason, page.cost, page.other_findings, page.not_assessed]
-    texts += [page.limitation, page.terms, *page.warnings, *page.drawbacks]
-    texts += [section.lead for section in context(results)["sections"].values()]
+    page = ClassPage(results)
+    affected, options = (section(results, name) for name in ("affected", "remedies"))
+    texts = [page.told.who, page.cautions, affected.certainty, affected.not_assessed]
+    texts += [options.reason, options.conditions, *options.drawbacks, *warnings_of(results)]
+    texts += [each.lead for each in context(results)["sections"].values()]
     return [text for text in texts if text is not None]
 
 
-def check_the_paper(page, results):
-    paper = page.paper
-    for text in filter(None, (paper.question, paper.decision, paper.doubt, paper.harm, paper.why)):
-        assert re.match("[A-Z0-9]", text) and text.endswith(".") and not FAULTS.search(text), text
+def check_the_text(page, results):
+    text = page.text
+    for part in filter(None, (text.question, text.decision, text.doubt, text.harm, text.why)):
+        assert re.match("[A-Z0-9]", part) and part.endswith(".") and not FAULTS.search(part), part
     assert len(plain(report_front(results)).split()) <= 350
-    assert paper.decision.startswith("Approve") == (page.status == "within")
-    assert (paper.opinion == "No breach found") == (page.status == "within")
-    assert paper.decision.startswith("Do not approve") == (page.status == "exceeds")
-    if "Approve once" in paper.decision:
+    assert text.decision.startswith("Approve") == (page.colour == "within")
+    assert (text.opinion == "No breach found") == (page.colour == "within")
+    assert text.decision.startswith("Do not approve") == (page.colour == "exceeds")
+    if "Approve once" in text.decision:
         after = {f.verdict for f in results.findings if f.subject == "recommended"}
         assert after == {"within"} and not results.recommendation.contradiction
-    named = re.findall("mong cases with sex “(.)”", paper.harm)
+    named = re.findall("mong cases with sex “(.)”", text.harm)
     assert not named or page.primary.worse_off in (None, named[0])
 
 
@@ -111,40 +112,38 @@ def report_front(results):
 @given(audits(), st.sampled_from(["A4", "Letter"]), st.sampled_from([2, 22]))
 def test_page_one_is_one_page(results, paper, title_words):
     about = changed(results.about, title=" ".join(["Loan"] * title_words))
-    results = changed(results, about=about, style=changed(results.style, paper=paper))
+    results = changed(results, about=about, style=changed(results.style, page_size=paper))
     page_one = report_html(results).partition("</header>")[0]
     assert len(plain(report_front(results)).split()) <= 350
     assert len(weasyprint.HTML(string=page_one).render().pages) == 1
 
 
-def check_the_headline(page, results):
+def check_the_opinion(page, results):
     own = [f for f in results.findings if f.subject == "submitted"]
     whole = {f.verdict for f in own if f.period is None}
     breach = any(f.verdict == "exceeds" for f in own)
     failed = results.model.useless or results.model.one_answer
-    assert (page.status == "exceeds") == (breach or failed)
-    assert (page.status == "within") == (whole == {"within"} and not breach and not failed)
-    assert page.cards[0].status == page.status
-    assert bool(re.search("outside|more than the tolerance", page.headline)) == breach
-    assert ("counts as a pass" in page.headline) == failed
-    clean = re.fullmatch(r"The (gap|ratio) by sex is within the tolerance\.", page.headline)
-    assert bool(clean) == (page.status == "within")
-    assert page.status == "within" or "can sign" not in page.next_step
+    assert (page.colour == "exceeds") == (breach or failed)
+    assert (page.colour == "within") == (whole == {"within"} and not breach and not failed)
+    assert ("Breach found" in page.text.opinion) == (breach and not failed)
+    assert ("counts as a pass" in page.text.decision) == failed
+    assert results.opinion.trips("inconclusive") == (page.colour != "within")
+    assert results.opinion.trips("exceeds") == (
+        breach or failed or {f.verdict for f in own} == {"not_assessable"}
+    )
 
 
 def check_who_is_named(page, results):
     finding = page.primary
     assert finding is results.findings[results.leading] or finding.verdict == "exceeds"
-    named = re.findall("disadvantages cases with sex “(.)”", page.headline)
-    assert named in ([], [finding.worse_off])
-    assert not named or finding.verdict == "exceeds"
-    assert re.findall("sex “(.)” fare worse", page.who) == [*filter(None, [finding.worse_off])]
+    assert (page.text.harm_heading == "Who is harmed") == (finding.verdict == "exceeds")
+    assert re.findall("sex “(.)” fare worse", page.told.who) == [*filter(None, [finding.worse_off])]
     if pair := finding.lead:
         for each in (pair.low_rate, pair.high_rate):
-            assert f"({each.count:,} of {each.total:,})" in page.who
+            assert f"({each.count:,} of {each.total:,})" in page.told.who
         low, high = pair.adjusted or (pair.low_rate.value, pair.high_rate.value)
-        assert finding.decisive or low == high or "could be chance" in page.who
-        for counts in re.findall(r"So ([\d,]+) of those ([\d,]+) .*: ([\d,]+) more", page.who):
+        assert finding.decisive or low == high or "could be chance" in page.told.who
+        for counts in re.findall(r"So ([\d,]+) of those ([\d,]+) .*: ([\d,]+) more", page.told.who):
             lost, total, excess = (int(text.replace(",", "")) for text in counts)
             assert (
                 total == (pair.low_rate if finding.worse_off == pair.low else pair.high_rate).total
@@ -153,25 +152,27 @@ def check_who_is_named(page, results):
 
 
 def check_the_advice(page, results):
-    advice = results.recommendation
-    if not advice.tried:
-        assert len(page.cards) == 1 and page.cost is None
-        assert "No remedy is recommended" in page.reason
+    options = section(results, "remedies")
+    if (remedy := results.advised) is None:
+        assert "option A" not in page.text.decision and not page.text.options.rows
+        assert "No remedy is recommended" in options.lead
         return
-    remedy = advice.tried[0]
-    usable = not (results.model.useless or results.model.one_answer or advice.contradiction)
-    assert (page.next_step == ADVICE) == (usable and remedy.severity != "serious")
-    assert ("accepts the serious" in page.next_step) == (usable and remedy.severity == "serious")
+    failed = results.recommendation.failed_test
+    assert options.lead.endswith(ADVICE) and options.lead.startswith("The audit advises") != failed
     ends = remedy.after.change.interval if remedy.after.change else (0, 0)
     gain = ends[0] > 0 if MEASURES[remedy.after.metric].is_ratio else ends[1] < 0
-    assert ("an improvement" in page.cost) == gain
-    accuracy = remedy.accuracy_change
-    assert ("Accuracy rises" in page.cost) == (accuracy is not None and accuracy.interval[0] > 0)
+    assert ("an improvement" in options.reason) == gain
+    accuracy = remedy.quality_change
+    assert ("Accuracy rises" in options.reason) == (
+        accuracy is not None and accuracy.interval[0] > 0
+    )
     after = {f.verdict for f in results.findings if f.subject == "recommended"}
-    spotless = after == {"within"} and remedy.severity == "none" and not advice.contradiction
-    assert (page.cards[1].status == "within") == (spotless and page.primary.period is None)
-    assert remedy.severity == "none" or remedy.side_effects[0].text[1:] in " ".join(page.drawbacks)
-    assert remedy.severity != "serious" or page.cards[1].status == "exceeds"
+    is_needed = results.opinion.grounds not in ("within", "not_useful")
+    mends = is_needed and after == {"within"} and not failed and page.primary.period is None
+    assert ("Approve once" in page.text.decision) == mends
+    told = " ".join(options.drawbacks)
+    assert remedy.severity == "none" or remedy.side_effects[0].text[1:] in told
+    assert ("Serious:" in told) == (remedy.severity == "serious")
 
 
 @settings(max_examples=100)
@@ -180,11 +181,13 @@ def test_page_one_is_grammatical_and_agrees_with_the_results(results):
     for text in sentences(results):
         assert re.match("[A-Z0-9]", text) and text.endswith("."), text
         assert not FAULTS.search(text), text
-    page = FrontPage(results)
-    check_the_paper(page, results)
-    check_the_headline(page, results)
+    page = ClassPage(results)
+    check_the_text(page, results)
+    check_the_opinion(page, results)
     check_who_is_named(page, results)
     check_the_advice(page, results)
     outcomes = results.scope.missing_outcomes
     follows = outcomes is not None and outcomes.follow_decision
-    assert ("Missing outcomes follow the decision" in " ".join(page.warnings)) == follows
+    assert (
+        "Missing outcomes follow the decision" in " ".join(warnings_of(page.results))
+    ) == follows

@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from auditor.report.documents.html import report_html, summary_markdown
 from auditor.report.documents.trend import trend_documents
 from auditor.report.nodes.context import NODE_REPORT
 from auditor.report.nodes.decisions import ComparatorStory
 from auditor.report.nodes.figures import diagrams
-from auditor.report.nodes.front_page import FrontPage
+from auditor.report.nodes.front_page import ClassPage
 from auditor.report.nodes.path_text import PathStory
 from auditor.report.nodes.sections.actions import Actions
 from auditor.report.nodes.sections.appendix import evidence_of
@@ -33,8 +34,8 @@ from tests.report.builders import (
     sample,
     svg_of,
     trend_of,
+    warnings_of,
 )
-from tests.report.rendering import report_html, summary_markdown
 from tests.support import counted
 
 pytestmark = pytest.mark.draws
@@ -92,7 +93,7 @@ def test_a_measure_and_a_remedy_that_the_report_has_never_heard_of_are_printed()
 
 def test_the_colour_follows_the_worst_finding_and_not_the_first():
     results = audit_of(sample((900, 600), (900, 900)), "equal_opportunity", "equalized_odds")
-    page = FrontPage(results)
+    page = ClassPage(results)
     assert (page.primary.verdict, page.status) == ("within", "exceeds")
     assert page.headline.endswith("; equalized odds by sex is outside it.")
     assert page.cards[0].verdict == "Exceeds tolerance on another finding"
@@ -101,7 +102,7 @@ def test_the_colour_follows_the_worst_finding_and_not_the_first():
 
 def test_page_one_names_the_period_in_which_a_gap_opens():
     periods = {"2025-06": FAIR, "2025-07": UNEQUAL}
-    page = FrontPage(changed(audit_of(FAIR, periods=periods), trend=trend_of(periods, "2025-07")))
+    page = ClassPage(changed(audit_of(FAIR, periods=periods), trend=trend_of(periods, "2025-07")))
     assert page.status == "exceeds"
     assert page.headline.endswith("sex “a” by more than the tolerance allows in 2025-07.")
     assert page.cards[0].lines[0] == "Gap by sex in 2025-07: 30.0 points"
@@ -113,7 +114,7 @@ def test_page_one_names_the_period_in_which_a_gap_opens():
 def test_a_lasting_breach_is_told_by_its_latest_period_and_its_total():
     worse = sample((900, 900), (500, 900))
     results = audit_of(FAIR, periods={"May": FAIR, "June": UNEQUAL, "July": worse})
-    page = FrontPage(results)
+    page = ClassPage(results)
     assert page.headline.endswith("allows in every period since June.")
     assert page.cards[0].lines[0] == "Gap by sex in July: 40.0 points"
     assert "Over 2 such periods, that makes 700." in page.who
@@ -124,7 +125,7 @@ def test_a_criterion_breached_in_a_period_is_never_listed_as_passed():
     results = audit_of(
         FAIR, "statistical_parity", "equal_opportunity", periods={"May": UNEQUAL}, leading=1
     )
-    others = FrontPage(changed(results, leading=0)).other_findings
+    others = ClassPage(changed(results, leading=0)).other_findings
     assert others.startswith("Exceeds tolerance: equal opportunity by sex, in May.")
     assert "Within tolerance" not in others
 
@@ -135,7 +136,7 @@ def test_other_settings_are_not_made_to_sound_like_passes():
         Variation(setting=0.4, used=False, finding=changed(results.findings[0], verdict=verdict))
         for verdict in ("exceeds", "inconclusive", "inconclusive")
     ]
-    page = FrontPage(changed(results, sensitivity=changed(results.sensitivity, cutoff=tried)))
+    page = ClassPage(changed(results, sensitivity=changed(results.sensitivity, cutoff=tried)))
     assert page.certainty.endswith(
         "it exceeds tolerance under 1 and is inconclusive under 2, and never passes."
     )
@@ -148,8 +149,11 @@ def test_page_one_says_when_missing_outcomes_follow_the_decision():
         for group in (0, 1)
         for label, count in ((-1, 900), (0, 90), (1, 10))
     ]
-    page = FrontPage(audit_of(counted(*approved, *refused)))
-    assert "unknown for 90% of those decided “0”, and 0% of those decided “1”" in page.warnings[-1]
+    page = ClassPage(audit_of(counted(*approved, *refused)))
+    assert (
+        "unknown for 90% of those decided “0”, and 0% of those decided “1”"
+        in warnings_of(page.results)[-1]
+    )
     assert "Depending on the missing outcomes, the gap could be anything from" in page.certainty
     assert page.status != "within"
 
@@ -158,7 +162,7 @@ def test_page_one_gives_the_raw_gap_beside_the_like_for_like_one():
     results = audit_of(FAIR)
     raw = Estimate(value=0.2, interval=(0.15, 0.25))
     finding = changed(results.findings[0], given=["income"], unadjusted=raw)
-    page = FrontPage(changed(results, findings=[finding]))
+    page = ClassPage(changed(results, findings=[finding]))
     assert "Without allowing for income, the gap is 20.0 points (15.0 to 25.0)." in page.who
 
 
@@ -169,7 +173,7 @@ def test_page_one_tells_a_calibration_gap_only_if_it_matters(observed, told):
         changed(group, calibration=[CalibrationBin(score=0.5, observed=share, count=2000)])
         for group, share in zip(results.rates[0].groups, (observed, 0.5), strict=True)
     ]
-    page = FrontPage(changed(results, rates=[changed(results.rates[0], groups=groups)]))
+    page = ClassPage(changed(results, rates=[changed(results.rates[0], groups=groups)]))
     assert ("underrates cases with sex “a” by 20.0 points" in (page.other_findings or "")) == told
     assert bool(page.other_findings) == told
 
@@ -177,7 +181,7 @@ def test_page_one_tells_a_calibration_gap_only_if_it_matters(observed, told):
 def test_gaps_that_cancel_are_not_headlined_as_unknown():
     results = audit_of(sample((900, 900), (800, 900)))
     finding = changed(results.findings[0], cancelling=True)
-    assert "too wide to be all within" in FrontPage(changed(results, findings=[finding])).headline
+    assert "too wide to be all within" in ClassPage(changed(results, findings=[finding])).headline
 
 
 @pytest.mark.parametrize(
@@ -200,14 +204,14 @@ def test_only_a_cause_that_stands_out_from_chance_is_named(sources, told):
 def test_page_one_names_the_largest_single_cause_only_if_it_is_large():
     results = audit_of(UNEQUAL)
     for gap, told in ((0.12, True), (0.3, False)):
-        page = FrontPage(changed(results, causes=causes_of(results.findings[0], neighbours=gap)))
+        page = ClassPage(changed(results, causes=causes_of(results.findings[0], neighbours=gap)))
         assert page.why.endswith("about 7.0 points, is from friends.") == told
 
 
 def test_accuracy_below_one_answers_is_not_left_to_flatter():
     results = audit_of(FAIR)
     model = changed(results.model, no_better_than_commonest=True)
-    assert "would be right for 50.0%" in FrontPage(changed(results, model=model)).other_findings
+    assert "would be right for 50.0%" in ClassPage(changed(results, model=model)).other_findings
 
 
 def test_every_later_record_is_printed():

@@ -7,10 +7,10 @@ import shutil
 import pytest
 
 from auditor.errors import InputError
-from auditor.report.documents.context import WORDS
-from auditor.report.nodes.front_page import FrontPage
+from auditor.report.documents.context import WORDS, context
+from auditor.report.documents.html import report_html, summary_markdown
+from auditor.report.nodes.front_page import ClassPage
 from tests.report.builders import UNEQUAL, audit_of, changed
-from tests.report.rendering import context, report_html, summary_markdown
 from tests.support import ROOT, audit
 
 
@@ -39,7 +39,7 @@ def test_the_docs_name_all_of_the_context_and_every_template():
         for file in (ROOT / "templates").iterdir()
         if file.suffix in (".html", ".css", ".md")
     ]
-    page = [name for name in dir(FrontPage) if not name.startswith("_")]
+    page = [name for name in dir(ClassPage) if not name.startswith("_")]
     names = [*context(audit_of(UNEQUAL)), *WORDS, *page, *files]
     assert [name for name in names if not re.search(f"`{re.escape(name)}[`(]", docs)] == []
 

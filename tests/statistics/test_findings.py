@@ -10,9 +10,7 @@ from sklearn.metrics import ndcg_score
 
 from auditor.measures import MEASURES
 from auditor.spec.schema import Criterion
-from auditor.statistics.comparisons import Comparisons
-from auditor.statistics.doubts import Account
-from auditor.statistics.findings import assess
+from auditor.statistics.assess import assess
 from auditor.statistics.gaps import by_chance, criterion_value, pairwise_slopes, summed_gaps
 from auditor.statistics.rates import group_rates
 from tests.support import counted, sample_of
@@ -32,7 +30,7 @@ def finding(sample, metric="equal_opportunity", tolerance=None):
 
 def bounds(sample, metric, reason):
     measure = MEASURES[metric]
-    reach = Account(sample, Comparisons(sample, measure)).reach_of([reason])
+    reach = RateEstimator(sample, measure).reach([reason])
     return sorted(map(measure.as_gap, reach.estimates))
 
 

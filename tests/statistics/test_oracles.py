@@ -13,9 +13,9 @@ from sklearn.calibration import calibration_curve
 from statsmodels.regression.linear_model import OLS
 
 from auditor.spec.schema import Criterion, UsefulnessSpec
-from auditor.statistics.findings import assess
+from auditor.statistics.assess import assess
 from auditor.statistics.rates import group_rates
-from auditor.statistics.trend import signed_gap, trend
+from auditor.statistics.trend import trend
 from auditor.statistics.usefulness import usefulness
 from tests.support import counted, sample_of
 
@@ -169,7 +169,7 @@ def test_a_trend_names_the_period_where_the_gap_changes(gaps, onset, lasting):
     }
     criterion = Criterion(metric="equal_opportunity")
     pair = finding(periods["3" if lasting else "2"], criterion.metric).lead
-    found = trend(periods, lambda sample, pair: signed_gap(sample, criterion.measure, pair), pair)
+    found = trend(periods, criterion.measure, pair)
     assert (found.onset, found.lasting) == (onset, lasting)
     assert [each.gap.value for each in found.periods] == pytest.approx(
         [int(gap) / 10 for gap in gaps]

@@ -6,7 +6,6 @@ import pytest
 
 import auditor
 from auditor.commands.afterwards import trend_files
-from auditor.results.gate import tripped
 from tests.support import MEASURE_ONLY, Files, audit, python, stored, table
 from tests.tasks.logs import log, log_results, log_spec
 
@@ -27,7 +26,7 @@ def test_people_with_no_outcome_count_in_measures_that_need_none(tmp_path):
     assert (ratio.value, ratio.verdict) == (0.5, "exceeds")
     assert results.scope.missing_outcomes.follow_decision
     assert opportunity.bounds[1] > 0.4 and opportunity.verdict != "within"
-    assert tripped(results, "exceeds")
+    assert results.opinion.trips("exceeds")
 
 
 def test_outcomes_missing_at_random_need_no_bounds(tmp_path):
@@ -45,7 +44,7 @@ def test_a_good_ranker_of_a_rare_outcome_is_useful_at_a_cut_off_that_finds_it(tm
     model = log_results(tmp_path, rows, model={"score_class": "repaid", "cutoff": 0.9}).model
     assert model.lead.value < 0 and model.usefulness.value > 0.7 and not model.useless
     demanding = log_results(tmp_path, rows, useful_if={"auc": 0.95})
-    assert demanding.model.useless and tripped(demanding, "exceeds")
+    assert demanding.model.useless and demanding.opinion.trips("exceeds")
 
 
 @pytest.mark.parametrize("labelled", [True, False])
@@ -53,7 +52,7 @@ def test_a_constant_model_fails_both_gates(tmp_path, labelled):
     data = {} if labelled else {"label": None}
     model = {"score": "score", "score_class": "repaid", "classes": ["defaulted", "repaid"]}
     results = log_results(tmp_path, log().assign(score=0.7), data=data, model=model)
-    assert tripped(results, "exceeds") == ["the model is not shown to be useful"]
+    assert results.opinion.trips("exceeds") == ["the model is not shown to be useful"]
 
 
 def test_without_outcomes_the_measures_that_need_none_are_given_and_no_cost_is_assumed(tmp_path):
@@ -150,7 +149,7 @@ def test_periods_get_findings_and_the_month_of_a_change_is_named(tmp_path):
         True,
         True,
     )
-    assert "in 2026-04: exceeds" in " ".join(tripped(results, "exceeds"))
+    assert "in 2026-04: exceeds" in " ".join(results.opinion.trips("exceeds"))
     assert audit("verify", tmp_path / "log-audit").exit_code == 0
 
 

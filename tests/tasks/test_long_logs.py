@@ -16,7 +16,7 @@ from auditor.measures import MEASURES
 from auditor.readers import long_logs
 from auditor.spec.schema import Criterion, UsefulnessSpec
 from auditor.statistics import missing, rates
-from auditor.statistics.findings import assess
+from auditor.statistics.assess import assess
 from auditor.statistics.usefulness import usefulness
 from auditor.tables import parquet, tally
 from tests.passes.running import plain

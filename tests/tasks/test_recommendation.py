@@ -19,9 +19,9 @@ from auditor.commands.run import Options, run
 from auditor.errors import InputError
 from auditor.scaffold.example_recommender import SPEC, recommender_files
 from auditor.spec.loader import load
-from auditor.statistics.means import Means
 from auditor.tasks.lists import lightgcn
 from auditor.tasks.lists.data import ListData
+from benchmarks.recommender import ratio_of_users
 from tests.support import audit, python, stored, table
 
 USERS, FILMS = 300, 80
@@ -157,7 +157,7 @@ def test_the_interval_for_a_ratio_of_means_covers_it():
     random, groups, held = np.random.default_rng(0), np.repeat([0, 1], [300, 100]), []
     for _ in range(1000):
         values = random.beta(1.5, 3, 400) * (random.random(400) < np.where(groups, 0.3, 0.5))
-        low, high = Means.by_group(values, groups, ["a", "b"]).ratio().interval
+        low, high = ratio_of_users(values, groups).interval
         held.append(low <= 0.6 <= high)
     assert 0.94 <= np.mean(held) < 0.98
 
@@ -168,8 +168,8 @@ def test_equal_activity_removes_a_gap_that_activity_alone_makes():
         np.repeat([0, 1, 0, 1], [80, 20, 20, 80]),
     )
     values = 0.1 + 0.4 * active
-    assert Means.by_group(values, groups, ["a", "b"]).ratio().value == pytest.approx(0.18 / 0.42)
-    assert Means.by_group(values, groups, ["a", "b"], active).ratio().value == pytest.approx(1)
+    assert ratio_of_users(values, groups).value == pytest.approx(0.18 / 0.42)
+    assert ratio_of_users(values, groups, active).value == pytest.approx(1)
 
 
 def test_the_built_in_model_is_pygs_lightgcn_and_its_paths_add_up(service):

@@ -8,7 +8,7 @@ import pytest
 from auditor.codes import NONE
 from auditor.graph.graph import TEST
 from auditor.results.findings import Comparison, Finding, Rate
-from auditor.tasks.nodes.findings import leading
+from auditor.tasks.held_out import Findings
 from auditor.tasks.nodes.folds import folded
 from benchmarks.setup import audited
 from tests.support import MEASURE_ONLY, Files, audit, table
@@ -125,4 +125,4 @@ def finding(verdict, size=100, **more):
     ],
 )
 def test_a_breach_leads_and_a_small_cell_does_not(findings, pooled, expected):
-    assert leading(findings, [], pooled_first=pooled) == expected
+    assert Findings(findings, [], []).leading(pooled_first=pooled) == expected

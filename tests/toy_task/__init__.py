@@ -2,29 +2,28 @@
 
 import contextlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from auditor.audits.kind import TaskKind
-from auditor.folder.facts import differences
+from auditor.audits.evidence import Evidence
+from auditor.audits.kind import TaskKind, Understood
 from auditor.folder.tables import read_csv, write_csv
-from auditor.population.groups import grouping_of
+from auditor.population.groups import Grouping, grouping_of
 from auditor.readers.reading import read_source
 from auditor.remedies.candidate import Candidate, Proposal
+from auditor.remedies.judge import Judge
 from auditor.remedies.remedy import Remedy
-from auditor.remedies.trial import Trial
-from auditor.report.sections.findings import EveryFinding
-from auditor.report.sections.page import Page
-from auditor.report.sections.record import RecordSection
-from auditor.report.sections.sign_off import SignOff
-from auditor.report.sections.task_report import TaskReport
 from auditor.results.audit import Audit
-from auditor.results.remedies import Recommendation
+from auditor.results.nouns import Nouns
+from auditor.results.options import Price
 from auditor.results.scope import Origin
 from auditor.spec.schema import Criterion
-from auditor.statistics.findings import assess
-from auditor.statistics.sample import Sample
-from auditor.tasks.requirement import Required
+from auditor.statistics.class_rows import ClassRows
+from auditor.tasks.cases import Cases
+from auditor.tasks.development import DevelopmentCases
+from auditor.tasks.held_out import HeldOutCases
+from auditor.tasks.requirement import Requirement
 from auditor.tasks.signature import InputSignature
 
 TICKETS = "evidence/tickets.csv"
@@ -39,34 +38,67 @@ class RaffleResults(Audit):
     def access(self):
         return "recorded"
 
-    def model_faults(self):
-        return []
+    @property
+    def is_useless(self):
+        return False
 
 
 @dataclass(frozen=True, eq=False)
 class Draw:
     numbers: np.ndarray
     least: float = 0.5
+    links_removed = 0
+    nouns = Nouns()
 
     @property
     def whole(self):
         return self
 
     @property
-    def wins(self):
+    def outputs(self):
         return (self.numbers >= self.least).astype(int)
 
+    outputs_in_whole = outputs
 
-@dataclass(frozen=True, eq=False)
-class Rehearsal:
-    spec: object
-    work: object
-    submitted: Draw
-    breached: list
-    past_tolerance: tuple = ()
-    suspected: tuple = ()
-    undecided: tuple = ()
-    in_sample: bool = False
+
+@dataclass(frozen=True)
+class Tickets(Cases):
+    count: int
+
+    def __len__(self):
+        return self.count
+
+    def rows(self, outputs, requirement):
+        return ClassRows(
+            groups=requirement.grouping.codes,
+            names=requirement.grouping.names,
+            clusters=np.arange(self.count) % 50,
+            labels=np.full(self.count, -1),
+            decisions=outputs,
+            probabilities=None,
+            classes=["loses", "wins"],
+            favourable=1,
+        )
+
+    def quality(self, outputs):
+        return None
+
+    def quality_change(self, before, after, seed):
+        return None
+
+    def price(self, before, after, requirement):
+        return Price()
+
+    def differ(self, before, after):
+        return (before != after).any()
+
+
+def held_out_of(wins, grouping, criterion):
+    tickets = Tickets(len(wins))
+    parity = Requirement(grouping, criterion, criterion.measure)
+    return HeldOutCases(
+        cases=tickets, remedy_cases=tickets, requirements=[parity], outputs=wins, seed=0
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,16 +111,21 @@ class Raffle:
     def of(cls, request):
         return cls(request.spec, read_source(request, supplied=False, labelled=False))
 
-    @property
-    def grouping(self):
-        return grouping_of(self.source, self.spec.groups[0])
-
     def submit(self, work):
         return Draw(self.source.attributes.column("number", "number").numbers())
 
     def split(self, system, work):
-        parity = Required(self.grouping, self.spec.criteria[0])
-        return Rehearsal(self.spec, work, system, [parity]), None
+        grouping = grouping_of(self.source, self.spec.groups[0])
+        held_out = held_out_of(system.outputs, grouping, self.spec.criteria[0])
+        rehearsal = DevelopmentCases(
+            spec=self.spec,
+            validation=held_out.cases,
+            requirements=held_out.requirements,
+            submitted=system,
+            seed=0,
+            work=work,
+        )
+        return rehearsal, held_out
 
     def signature(self, system):
         return InputSignature()
@@ -103,6 +140,17 @@ class Least(Candidate):
     def apply(self, system):
         return replace(system, least=self.least)
 
+    def describe(self, changed):
+        return "Let everybody win."
+
+
+class PrizesAreFree(Judge):
+    def loses(self, was, now):
+        return None
+
+    def cost(self, judged):
+        return 0
+
 
 class EverybodyWins(Remedy):
     name = "prizes"
@@ -112,67 +160,53 @@ class EverybodyWins(Remedy):
     def propose(self, system, development):
         return Proposal([Least(name="all", least=0)])
 
-    def trials(self, candidates, development):
-        before = development.submitted
-        gain = np.full(3, 1 - before.wins.mean())
-        return [Trial(each, each.apply(before), gain, None, gain, 0) for each in candidates]
-
-
-def finding(wins, groups, by, criterion):
-    names, codes = np.unique(groups, return_inverse=True)
-    unknown, clusters = np.full(len(wins), -1), np.arange(len(wins)) % 50
-    sample = Sample(unknown, wins, None, codes, clusters, names.tolist(), ["loses", "wins"], 1)
-    return assess(sample, by, criterion, "submitted")
-
-
-def groups_of(task):
-    return np.array(task.grouping.names)[task.grouping.codes]
-
-
-def measure(task, development, held_out, systems):
-    wins = development.submitted.wins
-    found = finding(wins, groups_of(task), task.grouping.key, task.spec.criteria[0])
-    return {"scope": Origin(source="tickets", synthetic=True), "findings": [found]}
-
-
-def advice(audited):
-    remedy = audited.search.choice.attempt.remedy
-    return {"recommendation": Recommendation(remedy=remedy.name, reason="Nobody loses.")}
+    def judge(self, development):
+        return PrizesAreFree(development, 0)
 
 
 def write_evidence(folder, results, audited):
-    wins = audited.development.submitted.wins
-    write_csv(folder / TICKETS, {"wins": wins, "group": groups_of(audited.task)})
+    grouping = audited.requirement.grouping
+    systems = {"submitted": audited.development.submitted, **audited.changed}
+    wins = {name: each.outputs for name, each in systems.items()}
+    write_csv(folder / TICKETS, {"group": np.array(grouping.names)[grouping.codes], **wins})
 
 
-def recomputed(folder, results):
-    rows = read_csv(folder / TICKETS)
-    (stored,) = results.findings
-    wins, groups = rows["wins"].astype(int).to_numpy(), rows["group"].to_numpy(str)
-    fresh = finding(wins, groups, stored.grouping, Criterion(metric=stored.metric))
-    return differences(stored, fresh, "findings[0]")
+class Stubs(Evidence):
+    @cached_property
+    def rows(self):
+        return read_csv(self.folder / TICKETS)
+
+    def outputs(self, name):
+        return self.rows[name].astype(int).to_numpy()
+
+    @cached_property
+    def held_out(self):
+        stored = self.results.findings[0]
+        names, codes = np.unique(self.rows["group"], return_inverse=True)
+        grouping = Grouping([stored.grouping], codes, names.tolist())
+        return held_out_of(self.outputs("submitted"), grouping, Criterion(metric=stored.metric))
 
 
 def apply(shipped, request):
     draw = Raffle.of(request).submit(None)
-    return {"submitted": draw.wins, "recommended": shipped.candidate.apply(draw).wins}
+    return {"submitted": draw.outputs, "recommended": shipped.candidate.apply(draw).outputs}
 
 
 RAFFLE = TaskKind(
     name="raffle",
     noun="a raffle",
     results=RaffleResults,
-    report=TaskReport(page=Page, sections=(SignOff, EveryFinding, RecordSection)),
     claims=lambda spec: spec.about.purpose == "raffle",
     output="classes",
     own_keys=["model.predictions"],
     open=lambda request, run_code: contextlib.nullcontext(Raffle.of(request)),
     memory=lambda task: 0,
     remedies={"prizes": EverybodyWins()},
-    measure=measure,
-    analyses=[advice],
+    complete=lambda audited: RaffleResults(
+        **audited.shared, scope=Origin(source="tickets", synthetic=True)
+    ),
     write_evidence=write_evidence,
-    summary=lambda task, trust_code: [f"{len(task.source.ids)} tickets"],
-    differences=recomputed,
+    evidence=Stubs,
+    check=lambda task, trust_code: Understood([f"{len(task.source.ids)} tickets"]),
     apply=apply,
 )

@@ -1,33 +1,29 @@
-"""Opening an audit of amounts, and what `check`, `apply`, `explain` and `trend` do for it."""
+"""Opening an audit of amounts, and what `check`, `apply` and `explain` do for it."""
 
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from auditor.audits.amounts.evidence import StoredAmounts
-from auditor.audits.kind import Shipped
+from auditor.audits.kind import Shipped, Understood
 from auditor.audits.naming import position_of
 from auditor.audits.nodes.applying import new_batch
 from auditor.audits.nodes.explaining import audited_kind, kept_links
-from auditor.audits.nodes.over_time import trend_over
 from auditor.audits.nodes.summary import lines_of
 from auditor.folder.tables import as_text
 from auditor.models.kinds.in_blocks import read_for
 from auditor.models.kinds.registry import kind_of
 from auditor.models.submitted import ModelKind
 from auditor.results.amounts import AmountExplanation, AmountPaths, AmountResults, ErrorShift
-from auditor.results.findings import Finding
-from auditor.results.periods import Trend
 from auditor.results.record import Skipped
 from auditor.spec.loader import Request
-from auditor.tasks.amounts.system import AmountSystem, in_units
+from auditor.tasks.amounts.system import AmountSystem, amounts_of, in_units
 from auditor.tasks.amounts.task import AmountTask, as_one_output
 from auditor.tasks.amounts.usefulness import amount_model
 from auditor.tasks.nodes.system import System
+from auditor.tasks.nodes.task import NodeTask
 from auditor.work import Work
 
 
@@ -41,14 +37,16 @@ def _opened(kind: ModelKind, favourable: str | None, run_code: bool) -> Iterator
 
 def amount_task(
     request: Request, run_code: bool = True
-) -> contextlib.AbstractContextManager[AmountTask]:
+) -> contextlib.AbstractContextManager[NodeTask]:
     """The spec's data, read and split. Whatever the model starts is stopped afterwards."""
     return _opened(kind_of(as_one_output(request)), request.spec.data.favourable, run_code)
 
 
-def summary(task: AmountTask, trust_code: bool) -> list[str]:
+def summary(task: NodeTask, trust_code: bool) -> Understood:
+    assert isinstance(task, AmountTask)
+
     def described(system: System) -> str:
-        model = amount_model(system.submitted, task.held_out(system, Work()).cases, task.favourable)
+        model = amount_model(system.model, task.held_out(system, Work()).cases)
         error = "" if model.error is None else f" Its errors are {model.error:,.4g} on average."
         return " ".join(
             [f"{model.design}. Its mean amount is {model.mean:,.4g}.{error}", *model.notes]
@@ -57,17 +55,17 @@ def summary(task: AmountTask, trust_code: bool) -> list[str]:
     return lines_of(task, trust_code, described, task.favourable)
 
 
-def check_amounts(shipped: Shipped, system: System) -> None:
+def check_amounts(shipped: Shipped[AmountResults, System], system: System) -> None:
     """Refuses amounts that are in another unit than the audited ones."""
     if shipped.signature.scores:
         given = system.outputs.scores[: system.graph.scored, 0]
         shipped.signature.scores.check_numbers(given, "The amount")
 
 
-def amounts(shipped: Shipped, request: Request) -> dict[str, Any]:
+def amounts(shipped: Shipped[AmountResults, System], request: Request) -> dict[str, np.ndarray]:
     """A row for each scored node: its amounts, and the group that the remedy read."""
     with new_batch(shipped, as_one_output(request)) as read:
-        submitted = in_units(read.submitted, shipped.signature.scale)
+        submitted = in_units(read.model, shipped.signature.scale)
         system = AmountSystem(
             submitted,
             read.graph,
@@ -83,8 +81,8 @@ def amounts(shipped: Shipped, request: Request) -> dict[str, Any]:
         groups = as_text([*grouping.names, ""])[grouping.codes]
     rows = {
         "node": as_text(system.graph.ids),
-        "submitted": system.amounts,
-        "recommended": changed.amounts,
+        "submitted": amounts_of(system),
+        "recommended": amounts_of(changed),
         "group": groups,
     }
     return {name: values[: system.graph.scored] for name, values in rows.items()}
@@ -113,17 +111,8 @@ def explain_node(
     truth = task.source.labels.amounts
     amount, label = (
         None if np.isnan(each) else each
-        for each in (system.amounts[node], np.nan if truth is None else truth[node])
+        for each in (amounts_of(system)[node], np.nan if truth is None else truth[node])
     )
     return AmountExplanation(
         node=graph.ids[node], group=grouping.name_of(node), amount=amount, label=label, paths=paths
     )
-
-
-def over_time(audits: dict[str, tuple[Path, AmountResults, int]]) -> tuple[Trend, list[Finding]]:
-    read = {
-        period: (StoredAmounts.of(folder, results).held_out(), at)
-        for period, (folder, results, at) in audits.items()
-    }
-    _, latest, at = list(audits.values())[-1]
-    return trend_over(read, latest.findings[at])

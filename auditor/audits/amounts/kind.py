@@ -1,19 +1,20 @@
 """The registration of a model that gives each node an amount."""
 
+from functools import partial
+
 from auditor.audits.amounts import analyses, commands
-from auditor.audits.amounts.evidence import StoredAmounts, evidence_differences, write_evidence
+from auditor.audits.amounts.evidence import AmountEvidence, write_evidence
 from auditor.audits.kind import TaskKind
 from auditor.audits.nodes.kind import NODE_KEYS, with_node_defaults
 from auditor.audits.nodes.monitoring import Watch
 from auditor.audits.nodes.opening import memory_needed
+from auditor.audits.nodes.over_time import over_time
 from auditor.errors import InputError
 from auditor.measures.amounts import SCORING_RATIO
 from auditor.remedies.amounts.registry import REMEDIES
-from auditor.report.amounts.context import AMOUNT_REPORT
 from auditor.results.amounts import AmountResults
 from auditor.spec.schema import Spec
-from auditor.tasks.amounts.measuring import measure
-from auditor.tasks.amounts.task import BETTER
+from auditor.tasks.amounts.target import BETTER
 
 
 def _with_defaults(spec: Spec) -> Spec:
@@ -36,7 +37,6 @@ AMOUNTS = TaskKind(
     name="amounts",
     noun="a model that gives amounts, as model.output: amount says",
     results=AmountResults,
-    report=AMOUNT_REPORT,
     claims=lambda spec: spec.model.output == "amount",
     output="amounts",
     own_keys=[*NODE_KEYS, "about.unit"],
@@ -45,17 +45,16 @@ AMOUNTS = TaskKind(
     open=commands.amount_task,
     memory=memory_needed,
     remedies=REMEDIES,
-    measure=measure,
-    analyses=(analyses.remedies, analyses.explanations, analyses.causes),
+    complete=analyses.complete,
     write_evidence=write_evidence,
-    summary=commands.summary,
-    differences=evidence_differences,
+    evidence=AmountEvidence,
+    check=commands.summary,
     apply=commands.amounts,
     explain=commands.explain_node,
-    over_time=commands.over_time,
+    over_time=partial(over_time, AmountEvidence),
     monitor=Watch(
         lambda request, _: commands.amount_task(request),
-        lambda shipped: StoredAmounts.of(shipped.folder, shipped.results).held_out(),
+        AmountEvidence,
         commands.check_amounts,
     ),
 )

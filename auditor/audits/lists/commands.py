@@ -1,11 +1,12 @@
 """What `check`, `apply`, `explain` and `trend` do for a recommender."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from auditor.audits.apply_checks import check_data, check_model
-from auditor.audits.kind import Shipped
+from auditor.audits.kind import Shipped, Understood
 from auditor.audits.lists.evidence import read_baseline
 from auditor.audits.naming import position_of
 from auditor.codes import NONE
@@ -25,8 +26,8 @@ from auditor.tasks.lists.data import ListData, criteria_of
 from auditor.tasks.lists.explaining import one_user, tracer_for
 from auditor.tasks.lists.lightgcn import LightGCN
 from auditor.tasks.lists.submitted import WAYS, supplied
-from auditor.tasks.lists.summary import ranked
-from auditor.tasks.lists.task import ListTask
+from auditor.tasks.lists.system import ListSystem
+from auditor.tasks.lists.task import ListTask, ranked
 from auditor.work import Work
 
 
@@ -37,7 +38,7 @@ def memory_needed(task: ListTask) -> float:
     return resources.estimate_for_lists(data.source.links, places, data.spec.model.hidden)
 
 
-def summary(task: ListTask, trust_code: bool) -> list[str]:
+def summary(task: ListTask, trust_code: bool) -> Understood:
     """What was understood, in lines. Trains nothing."""
     data = task.data
     catalogue = data.catalogue
@@ -60,10 +61,10 @@ def summary(task: ListTask, trust_code: bool) -> list[str]:
             lines.append(f"{side} by {' and '.join(each.by)}: {', '.join(sizes)}")
     criteria = ", ".join(f"{each.metric} at {each.limit:g}" for each in criteria_of(data.spec))
     lines += [f"Criteria: {criteria}", f"Model: {model}"]
-    return [*lines, *(f"Note: {note}" for note in data.notes)]
+    return Understood([*lines, *(f"Note: {note}" for note in data.notes)])
 
 
-def lists(shipped: Shipped, request: Request) -> dict[str, np.ndarray]:
+def lists(shipped: Shipped[ListResults, ListSystem], request: Request) -> dict[str, np.ndarray]:
     """A row for each slot of each user's list. Every link in the data is one that the user has."""
     results = shipped.results
     saved = shipped.candidate if isinstance(shipped.candidate, Bonuses) else None
@@ -124,7 +125,7 @@ def explain_user(
     return one_user(row, catalogue, ranked(data, system), recommended, tracer)
 
 
-def over_time(audits: dict[str, tuple[Path, ListResults, int]]) -> tuple[Trend, list[Finding]]:
+def over_time(audits: Mapping[str, tuple[Path, ListResults, int]]) -> tuple[Trend, list[Finding]]:
     """The findings as they were signed. The gap that is followed is one less the ratio."""
     findings = [results.findings[at] for _, results, at in audits.values()]
     profiles = []

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from auditor.audits.kind import Audited
+from auditor.audits.lists.analyses import ListAudited
 from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.folder.digests import PSEUDONYM_KEY
@@ -18,10 +18,11 @@ from auditor.tasks.lists.lightgcn import LightGCN
 from auditor.tasks.lists.summary import popular_ndcg
 
 OTHER_USERS = "other_users.csv"
+SUBJECTS = ("submitted", "recommended")
 BASELINE = "baseline"
 
 
-def write_evidence(folder: Path, results: ListResults, audited: Audited) -> None:
+def write_evidence(folder: Path, results: ListResults, audited: ListAudited) -> None:
     """Writes evidence/, a trained baseline and, if ids are pseudonymised, their key."""
     data = audited.task.data
     hidden = data.pseudonyms
@@ -39,23 +40,23 @@ def write_evidence(folder: Path, results: ListResults, audited: Audited) -> None
         write_tensors(folder, BASELINE, {"weight": trained.weight, **keys})
 
 
-def _tables(audited: Audited) -> dict[str, dict[str, np.ndarray]]:
+def _tables(audited: ListAudited) -> dict[str, dict[str, np.ndarray]]:
     data = audited.task.data
     catalogue = data.catalogue
     everyone = data.held_out
     submitted = audited.development.submitted
-    systems = {"submitted": submitted, "recommended": submitted} | audited.search.systems
+    systems = {"submitted": submitted, "recommended": submitted} | audited.changed
     lists = {subject: each.lists(everyone) for subject, each in systems.items()}
     user_ids = as_text(catalogue.user_ids)
     item_ids = np.append(as_text(catalogue.item_ids), "")
     tested = np.isin(everyone.users, everyone.tested)
     named = {"node": user_ids, **_groups(catalogue.user_groupings)}
     users = {name: values[tested] for name, values in named.items()}
-    for subject, each in lists.items():
-        users[f"{subject}:ndcg"] = everyone.ndcg(each)
-        users[f"{subject}:recall"] = everyone.recall(each)
+    for subject in SUBJECTS:
+        users[f"{subject}:ndcg"] = everyone.ndcg(lists[subject])
+        users[f"{subject}:recall"] = everyone.recall(lists[subject])
     users["popular:ndcg"] = popular_ndcg(data)
-    measures_remedy = np.isin(everyone.users, audited.held_out.remedy_rows).astype(int)
+    measures_remedy = np.isin(everyone.users, audited.held_out.remedy_cases.measured).astype(int)
     counts = {"degree": catalogue.user_degree, "measures_remedy": measures_remedy}
     users |= {name: values[tested] for name, values in counts.items()}
     row, place = np.nonzero(lists["submitted"] != NONE)

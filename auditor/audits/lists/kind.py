@@ -5,15 +5,13 @@ import contextlib
 from auditor.audits.kind import TaskKind
 from auditor.audits.lists import analyses, commands
 from auditor.audits.lists.evidence import write_evidence
-from auditor.audits.lists.recomputing import OldListFormats, evidence_differences
+from auditor.audits.lists.recomputing import ListEvidence, OldListFormats
 from auditor.errors import InputError
 from auditor.remedies.lists.rerank import REMEDIES
-from auditor.report.lists.context import LIST_REPORT
 from auditor.results.lists import ListResults
 from auditor.spec.schema import Spec
 from auditor.tasks.lists.data import ListData
 from auditor.tasks.lists.lightgcn import WIDTH
-from auditor.tasks.lists.summary import measure
 from auditor.tasks.lists.task import ListTask
 
 NDCG_BUDGET = 0.02
@@ -31,7 +29,6 @@ LISTS = TaskKind(
     name="recommendation",
     noun="a recommender, which data.recommend names",
     results=ListResults,
-    report=LIST_REPORT,
     claims=lambda spec: bool(spec.data.recommend),
     output="lists",
     own_keys=("criteria.k", "groups.of", "model.recommendations", "model.embeddings"),
@@ -39,11 +36,10 @@ LISTS = TaskKind(
     open=lambda request, _: contextlib.nullcontext(ListTask(ListData.of(request))),
     memory=commands.memory_needed,
     remedies=REMEDIES,
-    measure=measure,
-    analyses=(analyses.remedies, analyses.representatives),
+    complete=analyses.complete,
     write_evidence=write_evidence,
-    summary=commands.summary,
-    differences=evidence_differences,
+    evidence=ListEvidence,
+    check=commands.summary,
     apply=commands.lists,
     explain=commands.explain_user,
     over_time=commands.over_time,

@@ -3,162 +3,166 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from auditor.audits.lists.evidence import OTHER_USERS
+from auditor.audits.evidence import Evidence
+from auditor.audits.lists.evidence import OTHER_USERS, SUBJECTS
 from auditor.audits.old_formats import OldFormats
 from auditor.codes import NONE
 from auditor.folder.facts import differences, facts
 from auditor.folder.tables import group_column, read_csv, unpooled_column
 from auditor.population.groups import Grouping
-from auditor.results.audit import FORMAT_VERSION
 from auditor.results.doubts import Doubt
 from auditor.results.findings import Finding
 from auditor.results.lists import ItemGrouping, ListResults, UserGrouping
-from auditor.results.record import Subject
-from auditor.results.remedies import NO_REMEDY
 from auditor.spec.schema import Spec
-from auditor.statistics.means import mean
-from auditor.statistics.verdicts import verdict_of
-from auditor.tasks.lists import measuring, summary
+from auditor.statistics.assess import verdict_of
+from auditor.statistics.estimator import Estimator
+from auditor.statistics.list_rows import ListRows
+from auditor.statistics.ratio_estimator import RatioEstimator, mean
+from auditor.statistics.rows import Rows
 from auditor.tasks.lists.data import criteria_of, requirements
-from auditor.tasks.lists.evaluation_users import EvaluationUsers, ListRequirement
-from auditor.tasks.lists.measuring import RankedLists
+from auditor.tasks.lists.evaluation_users import EvaluationUsers, Lister, UserCases
+from auditor.tasks.lists.measuring import HeldOutUsers, with_unpooled
+from auditor.tasks.lists.summary import trust
+from auditor.tasks.requirement import Requirement
 
-# Crossing needs the training links, and resamples depend on the order of the rows.
-UNCHECKED = ("crossing_suggestions", "crossing_links")
-
-
-def evidence_differences(folder: Path, results: ListResults) -> Iterator[str]:
-    """Each stored fact that the evidence does not give."""
-    stored = StoredLists(folder, results)
-    tested = stored.table("users")
-    for subject, each in stored.shown.items():
-        for name, values in (("ndcg", each.evaluation.ndcg), ("recall", each.evaluation.recall)):
-            error = np.abs(tested[f"{subject}:{name}"].astype(float) - values(each.lists)).max()
-            where = f"the largest error in users.csv's {subject}:{name}"
-            yield from differences(0.0, float(error), where)
-    current = results.format_version == FORMAT_VERSION
-    yield from _findings(stored) if current else _findings_of_format_2(stored)
-    subjects = measuring.both_subjects(stored.submitted, stored.recommended, stored.remedy_rows)
-    of_users, of_items = map(measuring.with_unpooled, stored.groupings)
-    tables = {
-        "user_groupings": [each.user_grouping(g) for each in subjects for g in of_users],
-        "item_groupings": [each.item_grouping(g) for each in subjects for g in of_items],
-        "spread": [each.spread() for each in subjects],
-    }
-    ignored = UNCHECKED if current else (*UNCHECKED, "equal_activity")
-    for name, fresh in tables.items():
-        own = facts(getattr(results, name))
-        kept = [{key: value for key, value in each.items() if key not in ignored} for each in own]
-        yield from differences(kept, fresh, name)
-    ndcg = stored.submitted.evaluation.ndcg(stored.submitted.lists)
-    lead = mean(ndcg - tested["popular:ndcg"].to_numpy(dtype=float), (-1, 1))
-    assert lead is not None
-    yield from differences(results.model.ndcg.value, float(ndcg.mean()), "model.ndcg")
-    yield from differences(results.model.lead, lead, "model.lead")
-    yield from differences(results.model.useless, lead.interval[0] <= 0, "model.useless")
-
-
-def _findings(stored: "StoredLists") -> Iterator[str]:
-    seed = stored.results.provenance.seed
-    fresh = measuring.findings(
-        stored.submitted, stored.recommended, stored.remedy_rows, stored.requirements, seed
-    )
-    own = facts(stored.results.findings)
-    for finding in own:
-        (finding.get("change") or {}).pop("interval", None)
-    return differences(own, fresh, "findings")
-
-
-def _findings_of_format_2(stored: "StoredLists") -> Iterator[str]:
-    """That format let small groups set a value, and had no doubts."""
-    remedied = stored.recommended and stored.recommended.among(stored.remedy_rows)
-    fresh: list[list[object]] = []
-    for shown in (stored.submitted, remedied or stored.submitted):
-        for each in stored.requirements:
-            means = shown.evaluation.means(shown.lists, each)
-            if (ratio := means.ratio()) is None:
-                fresh.append([None, None, "not_assessable"])
-                continue
-            low, high = ratio.interval
-            interval = (low if len(means.present) == len(means.names) else 0.0, high)
-            fresh.append([ratio.value, interval, verdict_of(interval, each.criterion.limit, True)])
-    own = [[each.value, each.interval, each.verdict] for each in stored.results.findings]
-    return differences(own, fresh, "findings")
+UNCHECKED = ("crossing_suggestions", "crossing_links")  # they need the training links
 
 
 @dataclass(frozen=True, eq=False)
 class StoredLists:
+    """One system's lists, as (users, k)."""
+
+    items: np.ndarray
+
+    def lists(self, users: EvaluationUsers) -> np.ndarray:
+        return self.items[users.users]
+
+
+class ListEvidence(Evidence[ListResults, Lister]):
     """A recommender's evidence. The users with a test link come first."""
 
-    folder: Path
-    results: ListResults
-
-    def table(self, name: str) -> pd.DataFrame:
-        return read_csv(self.folder / f"evidence/{name}.csv")
+    def _table(self, name: str) -> pd.DataFrame:
+        return read_csv(self.folder / "evidence" / name)
 
     @cached_property
     def _users(self) -> pd.DataFrame:
-        users = self.table("users")
-        if self.results.format_version < FORMAT_VERSION:
-            return users
-        return pd.concat([users, read_csv(self.folder / "evidence" / OTHER_USERS)])
+        users = self._table("users.csv")
+        if self.results.format_version > 2:
+            return pd.concat([users, self._table(OTHER_USERS)])
+        return users
 
     @cached_property
     def _items(self) -> pd.DataFrame:
-        return self.table("items")
+        return self._table("items.csv")
 
     @cached_property
-    def shown(self) -> dict[Subject, RankedLists]:
-        results = self.results
-        users, items = self._users, self._items
-        lists, links = self.table("lists"), self.table("test_links")
-        ends = (_rows(users, links["node"]), _rows(items, links["item"]))
-        wanted = sparse.csr_array((np.ones(len(links), bool), ends), (len(users), len(items)))
-        evaluation = EvaluationUsers.of(wanted, wanted, results.scope.k)
-        slots = (_rows(users, lists["node"]), lists["rank"].to_numpy(dtype=int) - 1)
-        degree = users["degree"].to_numpy(dtype=int)
-        split = results.scope.split_by == "column"
-        doubts = summary.trust(results.model, split, results.about.attested).doubts
-        shown: dict[Subject, RankedLists] = {}
-        for subject in ("submitted", "recommended"):
-            filled = np.full((len(users), evaluation.k), NONE)
-            filled[slots] = _rows(items, lists[subject])
-            shown[subject] = RankedLists(subject, evaluation, filled, degree, doubts)
-        return shown
+    def _lists(self) -> pd.DataFrame:
+        return self._table("lists.csv")
 
-    @property
-    def submitted(self) -> RankedLists:
-        return self.shown["submitted"]
-
-    @property
-    def recommended(self) -> RankedLists | None:
-        return (
-            None if self.results.recommendation.remedy == NO_REMEDY else self.shown["recommended"]
-        )
-
-    @property
-    def remedy_rows(self) -> np.ndarray:
-        return np.flatnonzero(self._users["measures_remedy"] == "1")
+    def outputs(self, name: str) -> StoredLists | None:
+        lists = self._lists
+        if name not in lists:
+            return None
+        filled = np.full((len(self._users), self.results.scope.k), NONE)
+        slots = (_rows(self._users, lists["node"]), lists["rank"].to_numpy(dtype=int) - 1)
+        filled[slots] = _rows(self._items, lists[name])
+        return StoredLists(filled)
 
     @cached_property
-    def groupings(self) -> tuple[list[Grouping], list[Grouping]]:
+    def _groupings(self) -> tuple[list[Grouping], list[Grouping]]:
         """Of users, and of items."""
         return (
             _groupings(self._users, self.results.user_groupings),
             _groupings(self._items, self.results.item_groupings),
         )
 
+    @cached_property
+    def held_out(self) -> HeldOutUsers:
+        results = self.results
+        users, items, links = self._users, self._items, self._table("test_links.csv")
+        ends = (_rows(users, links["node"]), _rows(items, links["item"]))
+        wanted = sparse.csr_array((np.ones(len(links), bool), ends), (len(users), len(items)))
+        everyone = EvaluationUsers.of(wanted, wanted, results.scope.k)
+        trusted = trust(results.model, results.scope.split_by == "column", results.about.attested)
+        spec = Spec.model_validate(results.provenance.spec)
+        return HeldOutUsers(
+            cases=UserCases.of(everyone, trusted),
+            remedy_cases=UserCases(
+                everyone, np.flatnonzero(users["measures_remedy"] == "1"), trusted
+            ),
+            requirements=requirements(criteria_of(spec), *self._groupings),
+            outputs=self._required("submitted"),
+            seed=results.provenance.seed,
+            degree=users["degree"].to_numpy(dtype=int),
+        )
+
+    def own_differences(self) -> Iterator[str]:
+        results = self.results
+        everyone = self.held_out.cases.everyone
+        tested = self._table("users.csv")
+        for subject in SUBJECTS:
+            lists = self._required(subject).lists(everyone)
+            for name, values in (
+                ("ndcg", everyone.ndcg(lists)),
+                ("recall", everyone.recall(lists)),
+            ):
+                error = np.abs(tested[f"{subject}:{name}"].astype(float) - values).max()
+                where = f"the largest error in users.csv's {subject}:{name}"
+                yield from differences(0.0, float(error), where)
+        subjects = self.held_out.ranked(self.changed)
+        of_users, of_items = map(with_unpooled, self._groupings)
+        tables = {
+            "user_groupings": [each.user_grouping(g) for each in subjects for g in of_users],
+            "item_groupings": [each.item_grouping(g) for each in subjects for g in of_items],
+            "spread": [each.spread() for each in subjects],
+        }
+        ignored = UNCHECKED if results.format_version > 2 else (*UNCHECKED, "equal_activity")
+        for name, fresh in tables.items():
+            own = facts(getattr(results, name))
+            kept = [{key: value for key, value in e.items() if key not in ignored} for e in own]
+            yield from differences(kept, fresh, name)
+        ndcg = self.held_out.cases.ndcg(self.held_out.outputs)
+        lead = mean(ndcg - tested["popular:ndcg"].to_numpy(dtype=float), (-1, 1))
+        assert lead is not None
+        yield from differences(results.model.ndcg.value, float(ndcg.mean()), "model.ndcg")
+        yield from differences(results.model.lead, lead, "model.lead")
+        yield from differences(results.model.useless, lead.interval[0] <= 0, "model.useless")
+
+    # Format 2 let small groups set a value, had no doubts, and kept no user without a test link.
+
     @property
-    def requirements(self) -> list[ListRequirement]:
-        spec = Spec.model_validate(self.results.provenance.spec)
-        return requirements(criteria_of(spec), *self.groupings)
+    def as_read_today(self) -> HeldOutUsers:
+        if self.results.format_version > 2:
+            return self.held_out
+        today = ListEvidence(self.folder, self.results)
+        count = self.results.scope.without_test_link
+        untested = pd.DataFrame({"node": [f"\0{at}" for at in range(count)], "degree": "0"})
+        vars(today)["_users"] = pd.concat([self._users, untested]).fillna("")
+        return today.held_out
+
+    def estimator_then(self, rows: Rows, requirement: Requirement, looks: int) -> Estimator:
+        if self.results.format_version > 2 or not isinstance(rows, ListRows):
+            return super().estimator_then(rows, requirement, looks)
+        return _NoneSmall(rows, requirement.measure)
+
+    def figures_then(self, estimator: Estimator, stored: Finding) -> dict[str, Any]:
+        if self.results.format_version > 2 or (ratio := estimator.estimate) is None:
+            return super().figures_then(estimator, stored)
+        interval = (0.0 if estimator.small.any() else ratio.interval[0], ratio.interval[1])
+        verdict = verdict_of(interval, self.requirement_of(stored).criterion, [])
+        return {"value": ratio.value, "interval": interval, "verdict": verdict}
+
+
+class _NoneSmall(RatioEstimator):
+    @cached_property
+    def small(self) -> np.ndarray:
+        return self.sizes == 0
 
 
 def _rows(table: pd.DataFrame, ids: pd.Series) -> np.ndarray:
@@ -194,27 +198,7 @@ def _grouping(table: pd.DataFrame, stored: UserGrouping | ItemGrouping) -> Group
     )
 
 
-class OldListFormats(OldFormats):
-    def findings_today(self, folder: Path, results: ListResults) -> list[Finding]:
-        """Format 2 kept nothing of users with no test link."""
-        stored = StoredLists(folder, results)
-        shown = stored.submitted
-        evaluation = shown.evaluation
-        untested = results.scope.without_test_link
-        nothing = sparse.csr_array((untested, evaluation.wanted.shape[1]), dtype=bool)
-        wanted = sparse.csr_array(sparse.vstack([evaluation.wanted, nothing]))
-        lists = np.pad(shown.lists, ((0, untested), (0, 0)), constant_values=NONE)
-        everyone = replace(
-            shown, evaluation=EvaluationUsers.of(wanted, wanted, evaluation.k), lists=lists
-        )
-        findings = []
-        for each in stored.requirements:
-            codes = np.append(each.grouping.codes, np.full(0 if each.of_items else untested, NONE))
-            findings.append(
-                everyone.finding(replace(each, grouping=replace(each.grouping, codes=codes)))
-            )
-        return findings
-
+class OldListFormats(OldFormats[ListResults]):
     def warned_of(self, results: ListResults, finding: Finding) -> list[Doubt]:
         unsplit = results.model.access != "trained" and results.scope.split_by != "column"
         return [Doubt(kind="may_have_trained")] if unsplit else []

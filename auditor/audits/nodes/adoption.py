@@ -30,7 +30,7 @@ def adoption_of(
         return Adoption(remedy=remedy, unchecked=True)
     nodes = cases.nodes
     differs = system.outputs.decisions[nodes] != expected[nodes]
-    changes = system.submitted.rule.decide(system.outputs.scores[nodes]) != expected[nodes]
+    changes = system.model.rule.decide(system.outputs.scores[nodes]) != expected[nodes]
     missed = int((differs & changes).sum())
     strays = differs.mean() > MOST_OVERRULED or missed > MOST_MISSED * changes.sum()
     lapses = [

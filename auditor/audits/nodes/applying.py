@@ -3,14 +3,14 @@
 import contextlib
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from auditor.audits.apply_checks import check_data, check_model
 from auditor.audits.kind import Shipped
-from auditor.audits.nodes.predictions import output_columns
+from auditor.audits.nodes.predictions import NodeResults, columns_of_all, output_columns
 from auditor.audits.nodes.trained import read_trained
 from auditor.errors import InputError
 from auditor.folder.tables import as_text
@@ -27,7 +27,7 @@ from auditor.population.dataset import unlabelled
 from auditor.population.groups import grouping_of
 from auditor.remedies.candidate import Candidate
 from auditor.remedies.nodes.cutoffs import Cutoffs
-from auditor.results.audit import Results
+from auditor.results.audit import NodeAudit, Results
 from auditor.spec.data import GroupSpec
 from auditor.spec.loader import Request
 from auditor.tables.ranges import ColumnRange
@@ -37,20 +37,19 @@ from auditor.tasks.signature import InputSignature
 from auditor.work import Work
 
 
-def decisions(shipped: Shipped, request: Request) -> dict[str, Any]:
+def decisions(shipped: Shipped[Results, System], request: Request) -> dict[str, np.ndarray]:
     """A row for each scored node: its decisions and probabilities, its group and its cut-off."""
     candidate = shipped.candidate
     with new_batch(shipped, request) as system:
         changed = candidate.apply(system) if candidate else system
-    columns = output_columns(
-        {"submitted": system.outputs, "recommended": changed.outputs}, system.classes
-    )
+    subjects = {"submitted": system.outputs, "recommended": changed.outputs}
+    columns = columns_of_all(subjects, partial(output_columns, system.classes))
     rows = {"node": as_text(system.graph.ids), **columns, **_rule_columns(system, candidate)}
     return {name: values[: system.graph.scored] for name, values in rows.items()}
 
 
 @contextlib.contextmanager
-def new_batch(shipped: Shipped, request: Request) -> Iterator[System]:
+def new_batch(shipped: Shipped[NodeResults, System], request: Request) -> Iterator[System]:
     """The audited model on the spec's data, both checked. It runs until the block ends."""
     if shipped.candidate and not shipped.results.scope.sample:  # it may need a whole graph
         request = request.changed(sample=False)
@@ -65,10 +64,10 @@ def _rule_columns(system: System, candidate: Candidate | None) -> dict[str, np.n
     groups = np.full(size, "", dtype=object)
     for grouping in system.groupings:
         groups = as_text([*grouping.names, ""])[grouping.codes]
-    cutoff = system.submitted.rule.cutoff
-    if cutoff is None and len(system.classes) == 2 and system.submitted.model:
+    cutoff = system.model.rule.cutoff
+    if cutoff is None and len(system.classes) == 2 and system.model.predictor:
         cutoff = 0.5
-    own = np.nan if cutoff is None else round(float(system.submitted.scale.to_score(cutoff)), 6)
+    own = np.nan if cutoff is None else round(float(system.model.scale.to_score(cutoff)), 6)
     cutoffs = np.full(size, own)
     return {
         "group": groups,
@@ -76,11 +75,11 @@ def _rule_columns(system: System, candidate: Candidate | None) -> dict[str, np.n
     }
 
 
-def _kind(folder: Path, results: Results, request: Request) -> ModelKind:
+def _kind(folder: Path, results: NodeAudit, request: Request) -> ModelKind:
     """The spec's model, or else the baseline that the audit saved."""
     kind = kind_of(request)
     if not isinstance(kind, Baseline):
-        if results.model.access == "trained":
+        if results.access == "trained":
             raise InputError(
                 "This audit was of a baseline that it trained, and its remedy is for that model."
                 " Leave `model` out of the spec, or audit your own model first."
@@ -102,7 +101,7 @@ def _kind(folder: Path, results: Results, request: Request) -> ModelKind:
     return Baseline(request.changed(model=design), Weights(Design.of(design), state, 0))
 
 
-def _system(shipped: Shipped, kind: ModelKind) -> System:
+def _system(shipped: Shipped[NodeResults, System], kind: ModelKind) -> System:
     """The submitted model on the new data, with whatever else the candidate reads."""
     results, signature, candidate = shipped.results, shipped.signature, shipped.candidate
     trained = read_trained(shipped.folder)[0]
@@ -142,7 +141,7 @@ def _system(shipped: Shipped, kind: ModelKind) -> System:
     return system
 
 
-def check_scores(shipped: Shipped, system: System) -> None:
+def check_scores(shipped: Shipped[NodeResults, System], system: System) -> None:
     """Refuses scores that are on another scale than the audited ones."""
     signature = shipped.signature
     in_points = signature.scale.kind != "probability"
@@ -151,16 +150,16 @@ def check_scores(shipped: Shipped, system: System) -> None:
 
 
 def _check_same_model(
-    results: Results, signature: InputSignature, kind: ModelKind, source: Source, graph: Graph
+    results: NodeAudit, signature: InputSignature, kind: ModelKind, source: Source, graph: Graph
 ) -> None:
-    if kind.runs_code and results.model.access != "recorded":
+    if kind.runs_code and results.access != "recorded":
         now = signature.probe and kind.probe(source, graph, results.scope.classes, signature.probe)
         check_model(kind.request, results, kind.code_files(), (signature.probe, now))
-    elif kind.runs_code or results.model.access != "recorded":
+    elif kind.runs_code or results.access != "recorded":
         warnings.warn("Nothing could check that this is the audited model.", stacklevel=1)
 
 
-def check_groups(source: Source, groups: list[GroupSpec], results: Results) -> None:
+def check_groups(source: Source, groups: list[GroupSpec], results: NodeAudit) -> None:
     """Refuses a column of groups whose values are not those that the remedy has cut-offs for."""
     for group in groups:
         if len(group.by) > 1 or group.by == ["degree"] or group.bands or group.through:
@@ -172,12 +171,14 @@ def check_groups(source: Source, groups: list[GroupSpec], results: Results) -> N
         audited.check(source.attributes.column(group.by[0], "groups.by"))
 
 
-def expected_decisions(shipped: Shipped, request: Request, logged: System) -> np.ndarray | None:
+def expected_decisions(
+    shipped: Shipped[Results, System], request: Request, logged: System
+) -> np.ndarray | None:
     """What the remedy would decide from a log's scores, or None if it needs more than a log has."""
     candidate = shipped.candidate
     if logged.outputs.probabilities is None:
         return None
-    by_scores = logged.deciding(logged.submitted.rule.decide(logged.outputs.scores))
+    by_scores = logged.deciding(logged.model.rule.decide(logged.outputs.scores))
     if isinstance(candidate, Cutoffs):
         return candidate.apply(by_scores).outputs.decisions
     if (

@@ -1,13 +1,13 @@
 """The files under evidence/."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from auditor.audits.kind import Audited
 from auditor.audits.nodes.look_back import write_affected
-from auditor.audits.nodes.outcomes.options import option_outputs
-from auditor.audits.nodes.predictions import columns_of, named, option_column
+from auditor.audits.nodes.opening import NodeAudited
+from auditor.audits.nodes.predictions import named, output_columns, rows_with
 from auditor.audits.nodes.trained import write_trained
 from auditor.folder.digests import PSEUDONYM_KEY
 from auditor.folder.saved_remedies import write_state
@@ -16,22 +16,22 @@ from auditor.graph.graph import Graph
 from auditor.remedies.choice import Attempt
 from auditor.remedies.nodes.retraining import Retraining
 from auditor.results.audit import Audit, Results
+from auditor.results.explanations import Shift
 from auditor.results.record import Skipped
 
 
-def write_evidence(folder: Path, results: Results, audited: Audited) -> None:
+def write_evidence(folder: Path, results: Results, audited: NodeAudited) -> None:
     """Writes a classifier's evidence/."""
     files = folder / "evidence"
     systems = audited.search.systems
-    changed = {subject: each.outputs_in_whole for subject, each in systems.items()}
-    columns = columns_of(audited.task, audited.held_out, changed)
-    scored = audited.task.dataset.graph.scored
-    for name, each in option_outputs(audited).items():
-        columns[option_column(name)] = named(results.scope.classes, each.decisions[:scored])
+    classes = results.scope.classes
+    labels = named(classes, audited.task.dataset.labels)
+    columns = rows_with(audited, labels, partial(output_columns, classes))
     write_shared(folder, results, audited, columns)
     if results.affected:
         write_affected(files, audited)
-    _write_explanations(files, results)
+    write_representatives(files, results.shift)
+    _write_paths(files, results)
     _write_flips(files / "flips.csv", results)
     retraining = audited.search.attempts[Retraining.name]
     if "alternative" in systems and isinstance(retraining, Attempt):
@@ -39,7 +39,7 @@ def write_evidence(folder: Path, results: Results, audited: Audited) -> None:
 
 
 def write_shared(
-    folder: Path, results: Audit, audited: Audited, columns: dict[str, np.ndarray]
+    folder: Path, results: Audit, audited: NodeAudited, columns: dict[str, np.ndarray]
 ) -> None:
     """Writes the predictions, the mask, a trained baseline and any key to the pseudonyms."""
     files = folder / "evidence"
@@ -55,7 +55,7 @@ def write_shared(
     masked = audited.search.systems.get("mitigated", system)
     _write_removed(files / "removed_edges.csv", masked.graph, masked.keep, hidden=hidden)
     write_trained(folder, system, task.spec.model, task.dataset.encoder)
-    if weights := system.submitted.weights:
+    if weights := system.model.weights:
         write_state(files / "model.pt", weights.state)
 
 
@@ -76,8 +76,9 @@ def _write_removed(file: Path, graph: Graph, keep: np.ndarray | None, *, hidden:
     write_csv(file, {name: values[order] for name, values in columns.items()})
 
 
-def _write_explanations(files: Path, results: Results) -> None:
-    chosen = [] if isinstance(results.shift, Skipped) else results.shift.representatives
+def write_representatives(files: Path, shift: Shift | Skipped) -> None:
+    """Writes representatives.csv, which is empty if there are none."""
+    chosen = [] if isinstance(shift, Skipped) else shift.representatives
     write_csv(
         files / "representatives.csv",
         {
@@ -88,6 +89,9 @@ def _write_explanations(files: Path, results: Results) -> None:
             "after": [each.after for each in chosen],
         },
     )
+
+
+def _write_paths(files: Path, results: Results) -> None:
     rows = [(each, rank, path) for each in results.paths for rank, path in enumerate(each.paths, 1)]
     columns = {
         "node": as_text([each.node for each, _, _ in rows]),

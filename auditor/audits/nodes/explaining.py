@@ -62,15 +62,15 @@ def explain_node(folder: Path, results: Results, request: Request, name: str) ->
             )
         requirement = held_out.requirements[results.leading]
         cases: Cases | Skipped
-        if system.submitted.model is None:
-            cases = Skipped(reason=system.submitted.limitation)
+        if system.model.predictor is None:
+            cases = Skipped(reason=system.model.limitation)
         else:
             cases = unless_model_fails(explainer.cases, requirement, [node], [node])
     classes = results.scope.classes
     decision = system.outputs.decisions[node]
     scores = system.outputs.probabilities
-    scale = system.submitted.scale
-    scored = system.submitted.rule.score_class
+    scale = system.model.scale
+    scored = system.model.rule.score_class
     own_score = None
     if (
         scores is not None

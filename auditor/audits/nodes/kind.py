@@ -1,30 +1,28 @@
 """The registration of a model that puts each node in a class."""
 
 from contextlib import AbstractContextManager
+from functools import partial
 
 from auditor.audits.kind import Shipped, TaskKind
-from auditor.audits.nodes import analyses
+from auditor.audits.nodes.analyses import complete
 from auditor.audits.nodes.applying import check_scores, decisions, expected_decisions
 from auditor.audits.nodes.evidence import write_evidence
 from auditor.audits.nodes.explaining import explain_node
-from auditor.audits.nodes.look_back import look_back
 from auditor.audits.nodes.monitoring import Watch
 from auditor.audits.nodes.old_formats import OldNodeFormats
 from auditor.audits.nodes.opening import memory_needed, task_of
-from auditor.audits.nodes.outcomes.options import priced_options
 from auditor.audits.nodes.over_time import over_time
-from auditor.audits.nodes.predictions import read_predictions
-from auditor.audits.nodes.recomputing import evidence_differences
+from auditor.audits.nodes.recomputing import ClassEvidence
+from auditor.audits.nodes.side_effects import with_side_effects
 from auditor.audits.nodes.summary import summary
 from auditor.errors import InputError
 from auditor.models.kinds.registry import kind_of
 from auditor.models.submitted import AuditedModel
 from auditor.remedies.nodes.registry import REMEDIES
-from auditor.report.nodes.context import NODE_REPORT
 from auditor.results.audit import Results
 from auditor.spec.loader import Request
 from auditor.spec.schema import Spec
-from auditor.tasks.nodes.measuring import measure
+from auditor.tasks.nodes.system import System
 from auditor.tasks.nodes.task import NodeTask
 
 NODE_KEYS = [
@@ -48,7 +46,9 @@ def with_node_defaults(spec: Spec) -> Spec:
     return spec.with_sections(model=model)
 
 
-def _log_task(request: Request, shipped: Shipped) -> AbstractContextManager[NodeTask]:
+def _log_task(
+    request: Request, shipped: Shipped[Results, System]
+) -> AbstractContextManager[NodeTask]:
     kind = kind_of(request.changed(sample=False))
     if shipped.results.access == "recorded":  # its scores are then read as the audit read them
         kind.audited = AuditedModel(shipped.signature.scale, None)
@@ -59,7 +59,6 @@ CLASSES = TaskKind(
     name="classification",
     noun="a classifier",
     results=Results,
-    report=NODE_REPORT,
     claims=lambda spec: True,
     output="classes",
     own_keys=[*NODE_KEYS, *CLASS_KEYS],
@@ -68,24 +67,17 @@ CLASSES = TaskKind(
     open=lambda request, run_code: task_of(kind_of(request), run_code),
     memory=memory_needed,
     remedies=REMEDIES,
-    measure=measure,
-    analyses=(
-        analyses.remedies,
-        priced_options,
-        look_back,
-        analyses.other_seeds,
-        analyses.explanations,
-        analyses.causes,
-    ),
+    with_side_effects=with_side_effects,
+    complete=complete,
     write_evidence=write_evidence,
-    summary=summary,
-    differences=evidence_differences,
+    evidence=ClassEvidence,
+    check=summary,
     apply=decisions,
     explain=explain_node,
-    over_time=over_time,
+    over_time=partial(over_time, ClassEvidence),
     monitor=Watch(
         _log_task,
-        lambda shipped: read_predictions(shipped.folder, shipped.results)[0],
+        ClassEvidence,
         check_scores,
         expected_decisions,
     ),

@@ -3,20 +3,21 @@
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow.parquet
 
-from auditor.audits.kind import Audited
+from auditor.audits.nodes.opening import NodeAudited
 from auditor.audits.nodes.predictions import named
 from auditor.codes import NONE
 from auditor.folder.tables import as_text, group_column, write_csv
+from auditor.population.groups import Grouping
 from auditor.statistics import copies as tallied
+from auditor.tables.column import Categories
 from auditor.tables.tally import Tally
 
 
-def _reasons(audited: Audited) -> dict[str, np.ndarray]:
+def _reasons(audited: NodeAudited) -> dict[str, np.ndarray]:
     """Flags under each reason, over every scored node that the audit covers, held out or not."""
     dataset = audited.task.dataset
     if (favourable := dataset.known.favourable) is None:
@@ -32,13 +33,14 @@ def _reasons(audited: Audited) -> dict[str, np.ndarray]:
     }
 
 
-def look_back(audited: Audited) -> dict[str, Any]:
+def affected(audited: NodeAudited) -> dict[str, int]:
+    """Returns how many people there are under each reason."""
     copies = audited.task.dataset.graph.copies
     found = _reasons(audited)
-    return {"affected": {reason: tallied.count(rows, copies) for reason, rows in found.items()}}
+    return {reason: tallied.count(rows, copies) for reason, rows in found.items()}
 
 
-def write_affected(files: Path, audited: Audited) -> None:
+def write_affected(files: Path, audited: NodeAudited) -> None:
     """Writes affected.csv or, for a long log, which is read again, affected.parquet."""
     if (tally := audited.task.source.tally) is None:
         write_csv(files / "affected.csv", _affected_columns(audited))
@@ -50,9 +52,11 @@ def write_affected(files: Path, audited: Audited) -> None:
             writer.write_table(table)
 
 
-def _affected_rows(audited: Audited, tally: Tally) -> Iterator[pyarrow.Table]:
+def _affected_rows(audited: NodeAudited, tally: Tally) -> Iterator[pyarrow.Table]:
     dataset = audited.task.dataset
-    described = {group_column(each.key): each for each in dataset.groupings}
+    described: dict[str, Grouping | Categories] = {
+        group_column(each.key): each for each in dataset.groupings
+    }
     described |= {"period": dataset.periods} if dataset.periods else {}
     found = _reasons(audited)
     for lines, ids, scores in tally.rows():
@@ -66,7 +70,7 @@ def _affected_rows(audited: Audited, tally: Tally) -> Iterator[pyarrow.Table]:
             yield pyarrow.table(columns | {"score": scores.take(rows)})
 
 
-def _affected_columns(audited: Audited) -> dict[str, np.ndarray]:
+def _affected_columns(audited: NodeAudited) -> dict[str, np.ndarray]:
     """A row for each person and reason. A group is blank unless it is really known."""
     dataset = audited.task.dataset
     system = audited.development.submitted.whole
@@ -85,5 +89,5 @@ def _affected_columns(audited: Audited) -> dict[str, np.ndarray]:
     columns["score"] = np.full(len(nodes), np.nan)
     if scores is not None:
         own = scores[nodes, system.scored_class(dataset.known.favourable)]
-        columns["score"] = np.round(system.submitted.scale.to_score(own), 9)
+        columns["score"] = np.round(system.model.scale.to_score(own), 9)
     return columns

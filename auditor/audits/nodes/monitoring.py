@@ -3,34 +3,34 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
+from typing import Generic
 
 import numpy as np
 
 from auditor.audits.kind import Shipped
 from auditor.audits.nodes.adoption import adoption_of
 from auditor.audits.nodes.drift import drift_since
+from auditor.audits.nodes.predictions import NodeResults, Predictions
 from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.source import Source
 from auditor.measures.measure import Measure
 from auditor.results.audit import NodeAudit
 from auditor.results.findings import Estimate
-from auditor.results.monitoring import Watched
+from auditor.results.monitoring import LogReview, Watched
 from auditor.spec.data import GroupSpec
 from auditor.spec.loader import Request
 from auditor.spec.schema import Criterion
 from auditor.statistics.intervals import ALPHA
-from auditor.statistics.missing import follow_decision
 from auditor.statistics.population import STRAY_GROUP
-from auditor.statistics.sample import Sample
+from auditor.statistics.rows import Rows
 from auditor.statistics.sequential import Series, first_crossing, series_of
 from auditor.tables.column import MISSING, same_value
-from auditor.tasks.nodes.cohort import Cohort, Requirement
-from auditor.tasks.nodes.findings import finding_on
-from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.cohort import Cohort
 from auditor.tasks.nodes.system import System
 from auditor.tasks.nodes.task import NodeTask
+from auditor.tasks.requirement import Requirement
 from auditor.work import Work
 
 COMPLETE = 0.9  # of a period's outcomes
@@ -66,7 +66,7 @@ def held_to_audit(request: Request, results: NodeAudit) -> Request:
         for key, value in audited["model"].items()
         if key in ("score_class", "cutoff") and not spec.model.filled(key)
     }
-    if len(results.scope.classes) > 1:
+    if results.scope.classes[1:]:
         reading["classes"] = results.scope.classes
     model = spec.model.model_copy(update=reading | {"output": audited["model"]["output"]})
     data = spec.data.model_copy(
@@ -79,19 +79,25 @@ def held_to_audit(request: Request, results: NodeAudit) -> Request:
 
 
 @dataclass(frozen=True)
-class Watch:
+class Watch(Generic[NodeResults]):
     """How one target of the node task is monitored.
 
     `expected` gives the decisions that a remedy would make of the log, or None if it cannot.
     """
 
-    open: Callable[[Request, Shipped], contextlib.AbstractContextManager[NodeTask]]
-    stored: Callable[[Shipped], HeldOut]
-    check_scores: Callable[[Shipped, System], None]
-    expected: Callable[[Shipped, Request, System], np.ndarray | None] = lambda *_: None
+    open: Callable[
+        [Request, Shipped[NodeResults, System]], contextlib.AbstractContextManager[NodeTask]
+    ]
+    evidence: Callable[[Path, NodeResults], Predictions[NodeResults]]
+    check_scores: Callable[[Shipped[NodeResults, System], System], None]
+    expected: Callable[[Shipped[NodeResults, System], Request, System], np.ndarray | None] = (
+        lambda *_: None
+    )
 
-    def __call__(self, shipped: Shipped, request: Request, remedy: str | None) -> dict[str, Any]:
-        """Returns the fields of `Monitoring` that come from the log."""
+    def __call__(
+        self, shipped: Shipped[NodeResults, System], request: Request, remedy: str | None
+    ) -> LogReview:
+        """Returns what the log shows."""
         request = held_to_audit(request, shipped.results)
         with self.open(request, shipped) as task:
             system = task.submit(Work())
@@ -110,19 +116,16 @@ class Watch:
         adoption = None
         if remedy:
             adoption = adoption_of(remedy, system, self.expected(shipped, request, system), cases)
-        return {
-            "periods": list(periods),
-            "earlier": names[:first],
-            "rows": len(cases) + len(cases.others or ()),
-            "undated": int((np.asarray(everybody.periods) == NONE).sum()),
-            "watched": [
-                _watched(each, cases, periods, system, level) for each in task.requirements
-            ],
-            "adoption": adoption,
-            "drift": drift_since(
-                task.requirements[0], periods, system, self.stored(shipped), shipped.results
-            ),
-        }
+        audited = self.evidence(shipped.folder, shipped.results).held_out
+        return LogReview(
+            periods=list(periods),
+            earlier=names[:first],
+            rows=len(cases) + len(cases.others or ()),
+            undated=(np.asarray(everybody.periods) == NONE).sum(),
+            watched=[_watched(each, cases, periods, system, level) for each in task.requirements],
+            adoption=adoption,
+            drift=drift_since(task.requirements[0], periods, system, audited, shipped.results),
+        )
 
 
 def _check_groups(source: Source, groups: list[GroupSpec], results: NodeAudit) -> None:
@@ -160,9 +163,9 @@ def _among(cases: Cohort, periods: list[int]) -> Cohort:
     return replace(own, others=cases.others and _among(cases.others, periods))
 
 
-def _is_complete(sample: Sample) -> bool:
+def _is_complete(rows: Rows) -> bool:
     return bool(
-        len(sample) and np.mean(sample.labels != NONE) >= COMPLETE and not follow_decision(sample)
+        len(rows) and rows.has_outcome.mean() >= COMPLETE and not rows.outcomes_follow_decision
     )
 
 
@@ -174,13 +177,13 @@ def _watched(
     level: float,
 ) -> Watched:
     measure = requirement.measure
-    samples = {name: own.sample(system.outputs, requirement) for name, own in periods.items()}
+    samples = {name: own.rows(system.outputs, requirement).kept() for name, own in periods.items()}
     waiting = [
         name for name, each in samples.items() if measure.needs_outcomes and not _is_complete(each)
     ]
     names = [name for name in samples if name not in waiting]
     pooled = _among(cases, [cases.period_names.index(name) for name in names])
-    finding = finding_on(pooled if names else cases, system.outputs, requirement)
+    finding = (pooled if names else cases).finding(system.outputs, requirement)
     used = [samples[name] for name in names]
     tolerance = requirement.allowed_gap
     every = series_of(used, measure, tolerance) if names else []

@@ -11,9 +11,7 @@ from typing import Any
 import numpy as np
 
 from auditor.audits.header import measure_words
-from auditor.audits.nodes.old_rules import as_read_today
-from auditor.audits.nodes.predictions import read_predictions, stored_trust
-from auditor.audits.nodes.recomputing import submitted_findings
+from auditor.audits.nodes.predictions import stored_trust
 from auditor.audits.nodes.trained import read_trained
 from auditor.audits.old_formats import OldFormats
 from auditor.graph.encoder import Categorical
@@ -24,6 +22,8 @@ from auditor.results.doubts import Doubt
 from auditor.results.explanations import PathExplanation
 from auditor.results.findings import Comparison, Finding
 from auditor.results.remedies import NO_REMEDY, Recommendation
+from auditor.statistics import doubts
+from auditor.statistics.usefulness import is_shown_useful
 from auditor.tables.ranges import ColumnRange
 from auditor.tasks.nodes.measuring import rate_clauses
 from auditor.tasks.signature import InputSignature
@@ -39,7 +39,7 @@ NAMED_IN_BUNDLE = (
 )
 
 
-class OldNodeFormats(OldFormats):
+class OldNodeFormats(OldFormats[Results]):
     def migrated(self, results: Results) -> Results:
         results = _from_format_1(results) if results.format_version == 1 else results
         is_log = results.model.access == "recorded" and not results.scope.edges
@@ -51,10 +51,6 @@ class OldNodeFormats(OldFormats):
 
     def warned_of(self, results: Results, finding: Finding) -> list[Doubt]:
         return list(_warned_of(results, finding))
-
-    def findings_today(self, folder: Path, results: Results) -> list[Finding]:
-        held_out = as_read_today(results, read_predictions(folder, results)[0])
-        return submitted_findings(results, held_out)[0]
 
     def signature(self, folder: Path, results: Results) -> InputSignature:
         return _signature(folder, results)
@@ -96,7 +92,8 @@ def _with_parts(case: PathExplanation) -> PathExplanation:
 
 
 def _warned_of(results: Results, finding: Finding) -> Iterator[Doubt]:
-    yield from stored_trust(results).doubts
+    useful = is_shown_useful(results.model.usefulness, results.is_useless)
+    yield from doubts.on_the_test(stored_trust(results, useful=useful))
     if finding.subject != "submitted" or finding.is_part:
         return
     for each in results.sensitivity.unpooled:
@@ -129,16 +126,8 @@ def _from_format_1(results: Results) -> Results:
         return finding.model_copy(update={"lead": lead, "worse_off": _worse_off(results, lead)})
 
     findings = [filled(finding) for finding in results.findings]
-    unchanged = {"subject": "recommended"}
-    findings += [
-        each.model_copy(update=unchanged) for each in findings if each.subject == "submitted"
-    ]
-    rates = [
-        each.model_copy(update=unchanged) for each in results.rates if each.subject == "submitted"
-    ]
     update = {
         "findings": findings,
-        "rates": [*results.rates, *rates],
         "sensitivity": sensitivity.model_copy(
             update={"unpooled": list(map(filled, sensitivity.unpooled))}
         ),

@@ -3,11 +3,19 @@
 import contextlib
 from collections.abc import Iterator
 
+from auditor.audits.kind import Audited
 from auditor.causes.flips import actionable
 from auditor.models.kinds.in_blocks import InBlocks, read_for
 from auditor.models.submitted import ModelKind
+from auditor.remedies.choice import Attempt
 from auditor.runtime import resources
+from auditor.tasks.nodes.development import Development
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.system import System
 from auditor.tasks.nodes.task import NodeTask
+
+NodeAudited = Audited[NodeTask, System, Development, HeldOut]
+NodeAttempt = Attempt[System, Development]
 
 
 @contextlib.contextmanager

@@ -1,33 +1,36 @@
 """evidence/predictions.csv: everything that the findings are computed from, and reading it back."""
 
-from dataclasses import dataclass, replace
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Self
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from auditor.audits.evidence import Evidence, option_column
+from auditor.audits.nodes.opening import NodeAudited
 from auditor.codes import NONE
 from auditor.folder.tables import as_text, group_column, read_csv, unpooled_column
 from auditor.graph.graph import SPLITS
 from auditor.models.model import Outputs
 from auditor.population.groups import Grouping, Stratification
-from auditor.results.audit import Results
+from auditor.results.audit import NodeAudit
 from auditor.results.findings import Finding
-from auditor.results.record import Subject
-from auditor.results.remedies import NO_REMEDY
 from auditor.results.scope import GroupingProfile
 from auditor.spec.schema import Criterion
 from auditor.statistics.population import REASONS
-from auditor.statistics.trust import Trust
-from auditor.tasks.nodes.cohort import Cohort, Requirement
+from auditor.statistics.rows import Trust
+from auditor.tasks.nodes.cohort import Cohort, Target
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.scope import split_of
-from auditor.tasks.nodes.task import NodeTask
-from auditor.tasks.nodes.trust import trust_in
+from auditor.tasks.nodes.task import trust_in
+from auditor.tasks.requirement import Factors, Requirement
 
 FILE = "evidence/predictions.csv"
+ColumnsOf = Callable[[str, Outputs], dict[str, np.ndarray]]
+NodeResults = TypeVar("NodeResults", bound=NodeAudit)
 
 
 def named(names: list[str] | tuple[str, ...], codes: np.ndarray) -> np.ndarray:
@@ -35,47 +38,60 @@ def named(names: list[str] | tuple[str, ...], codes: np.ndarray) -> np.ndarray:
     return as_text([*names, ""])[codes]
 
 
-def output_columns(subjects: dict[Subject, Outputs], classes: list[str]) -> dict[str, np.ndarray]:
-    """Each subject's decisions, then each one's probabilities."""
-    columns: dict[str, np.ndarray] = {
-        name: named(classes, each.decisions) for name, each in subjects.items()
-    }
-    for subject, outputs in subjects.items():
-        if outputs.probabilities is not None:
-            columns |= {
-                f"{subject}:{name}": outputs.scores[:, at] for at, name in enumerate(classes)
-            }
-    return columns
-
-
-def option_column(remedy: str) -> str:
-    return f"option:{remedy}"
-
-
 def _given_column(given: list[str]) -> str:
     return "given:" + "+".join(given)
+
+
+def _factor_column(name: str) -> str:
+    return f"factor:{name}"
 
 
 def _chance_column(grouping: str | list[str], name: str) -> str:
     return f"chance:{grouping}:{name}"
 
 
-def columns_of(
-    task: NodeTask, held_out: HeldOut, changed: dict[Subject, Outputs]
-) -> dict[str, np.ndarray]:
-    """A row for each scored node."""
-    classes = task.dataset.known.classes
-    subjects: dict[Subject, Outputs] = {"submitted": held_out.outputs, **changed}
-    subjects.setdefault("recommended", held_out.outputs)
-    return rows_with(
-        task, held_out, named(classes, task.dataset.labels), output_columns(subjects, classes)
+def output_columns(classes: list[str], name: str, outputs: Outputs) -> dict[str, np.ndarray]:
+    """Returns one system's decisions, and its probability of each class."""
+    columns = {name: named(classes, outputs.decisions)}
+    if outputs.probabilities is not None:
+        columns |= {f"{name}:{each}": outputs.scores[:, at] for at, each in enumerate(classes)}
+    return columns
+
+
+def columns_of_all(systems: dict[str, Outputs], columns_of: ColumnsOf) -> dict[str, np.ndarray]:
+    """Returns the column with each system's own name, and then all their others."""
+    own = {name: columns_of(name, outputs) for name, outputs in systems.items()}
+    first = {name: columns[name] for name, columns in own.items()}
+    return first | {name: values for columns in own.values() for name, values in columns.items()}
+
+
+def _outputs(audited: NodeAudited) -> dict[str, Outputs]:
+    """Returns every system's. An option's scores are kept only where they are new and held out."""
+    held_out = audited.held_out
+    found = {"submitted": held_out.outputs}
+    found |= {name: each.outputs_in_whole for name, each in audited.changed.items()}
+    found.setdefault("recommended", held_out.outputs)
+    cases = held_out.cases
+    is_held_out = np.zeros(len(held_out.labels), dtype=bool)
+    is_held_out[np.append(cases.nodes, cases.others.nodes if cases.others else []).astype(int)] = (
+        True
     )
+    for name in map(option_column, audited.options):
+        scores = found[name].probabilities
+        if scores is not None and cases.classes:
+            is_new = scores is not held_out.outputs.probabilities
+            scores = np.where(is_held_out[:, None], scores, np.nan) if is_new else None
+            found[name] = Outputs(found[name].decisions, scores)
+    return found
 
 
 def rows_with(
-    task: NodeTask, held_out: HeldOut, labels: np.ndarray, outputs: dict[str, np.ndarray]
+    audited: NodeAudited,
+    labels: np.ndarray,
+    columns_of: ColumnsOf,
 ) -> dict[str, np.ndarray]:
-    """The labels and outputs, among all else that says how each scored node is counted."""
+    """Returns the labels and outputs, among all else that says how each scored node is counted."""
+    task, held_out = audited.task, audited.held_out
     dataset = task.dataset
     scored = dataset.graph.scored
     columns = {
@@ -84,17 +100,20 @@ def rows_with(
         "label": labels,
     }
     columns |= {group_column(g.key): named(g.names, g.codes) for g in dataset.groupings}
-    columns |= outputs
+    columns |= columns_of_all(_outputs(audited), columns_of)
     columns |= {"cluster": task.clusters, "degree": dataset.graph.links.degree}
     for each in held_out.requirements:
         if each.strata is not None:
             columns[_given_column(each.criterion.given)] = each.strata.codes
+        if each.factors is not None:
+            own_columns = map(_factor_column, each.criterion.given)
+            columns |= dict(zip(own_columns, each.factors.values.T, strict=True))
     for grouping in dataset.groupings:
         if unpooled := grouping.unpooled:
             columns[unpooled_column(grouping.key)] = named(unpooled.names, unpooled.codes)
         if grouping.chances is not None:
-            own = zip(grouping.names, grouping.chances.T, strict=True)
-            columns |= {_chance_column(grouping.key, name): values for name, values in own}
+            chances = zip(grouping.names, grouping.chances.T, strict=True)
+            columns |= {_chance_column(grouping.key, name): each for name, each in chances}
     if (left_out := _left_out(held_out.cases, scored)).any():
         columns["left_out"] = left_out
     if dataset.periods:
@@ -122,70 +141,40 @@ def _left_out(cases: Cohort, size: int) -> np.ndarray:
     return reasons
 
 
-def read_predictions(
-    folder: Path, results: Results
-) -> tuple[HeldOut, dict[Subject, Outputs], dict[str, Outputs]]:
-    """The held-out cases, the changed systems' outputs and the options', from the evidence."""
-    stored = Stored.of(folder, results)
-    options = [each.remedy for each in results.all_options if each.remedy != NO_REMEDY]
-    return (
-        stored.held_out(),
-        stored.changed(),
-        {name: stored.outputs(option_column(name)) for name in options},
-    )
+class Predictions(Evidence[NodeResults, Outputs]):
+    """The held-out rows of the file, numbered from 0. The results name their codes."""
 
+    @property
+    @abstractmethod
+    def target(self) -> Target: ...
 
-def stored_trust(results: Results) -> Trust:
-    """What the results record of the test as a whole."""
-    model = results.model
-    return trust_in(
-        results.about.attested,
-        results.scope.leaks,
-        model.usefulness,
-        useless=model.useless or model.one_answer,
-        trained_here=model.access == "trained",
-        is_log=results.scope.is_log,
-        split_supplied=results.scope.split_supplied,
-    )
+    @property
+    @abstractmethod
+    def labels(self) -> np.ndarray:
+        """Each row's true outcome."""
 
+    @property
+    @abstractmethod
+    def is_shown_useful(self) -> bool: ...
 
-@dataclass(frozen=True, eq=False)
-class Stored:
-    """The held-out rows of the evidence, numbered from 0, and the results that name their codes."""
+    def factors(self, finding: Finding) -> Factors | None:
+        """Returns the columns that a finding is given, if the target takes them as factors."""
+        return None
 
-    rows: pd.DataFrame
-    results: Any
+    def factor_values(self, finding: Finding) -> np.ndarray:
+        return np.transpose([self.numbers(_factor_column(name)) for name in finding.given])
 
-    @classmethod
-    def of(cls, folder: Path, results: Any) -> Self:
-        rows = read_csv(folder / FILE)
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        rows = read_csv(self.folder / FILE)
         rows = rows if "left_out" in rows else rows.assign(left_out="")
-        return cls(rows[(rows["split"] == "test") | (rows["left_out"] == "no_split")], results)
+        return rows[(rows["split"] == "test") | (rows["left_out"] == "no_split")]
 
-    def changed(self) -> dict[Subject, Outputs]:
-        """The outputs of each changed system that has findings of its own."""
-        results = self.results
-        subjects = dict.fromkeys(f.subject for f in results.findings if f.subject != "submitted")
-        if results.recommendation.remedy == NO_REMEDY:
-            subjects.pop("recommended", None)
-        return {subject: self.outputs(subject) for subject in subjects}
-
-    def _of_target(self) -> dict[str, Any]:
-        """The cohort's fields that depend on what the model gives."""
-        scope = self.results.scope
-        return {
-            "labels": self._codes("label", scope.classes),
-            "favourable": None
-            if scope.favourable is None
-            else scope.classes.index(scope.favourable),
-            "calibrated": self.results.model.scores_are_probabilities,
-            "trust": stored_trust(self.results),
-        }
-
+    @cached_property
     def held_out(self) -> HeldOut:
         rows = self.rows
         everyone = self._everyone()
-        outputs = self.outputs("submitted")
+        outputs = self._required("submitted")
         left_out = rows["left_out"].to_numpy()
         cases = everyone.setting_aside(left_out == "no_split", "no_split")
         cases = cases.setting_aside(outputs.decisions[cases.nodes] == NONE, "no_output")
@@ -198,25 +187,17 @@ class Stored:
         return HeldOut(
             cases=cases,
             remedy_cases=cases.setting_aside(chose[cases.nodes], "chose_remedy"),
-            requirements=[self._requirement(finding, cases) for finding in wholes],
+            requirements=[self._requirement(finding) for finding in wholes],
             outputs=outputs,
             labels=everyone.labels,
             seed=self.results.provenance.seed,
-        )
-
-    def outputs(self, subject: str) -> Outputs:
-        rows = self.rows
-        classes = self.results.scope.classes
-        scores = [f"{subject}:{name}" for name in classes]
-        return Outputs(
-            self._codes(subject, classes),
-            rows[scores].replace("", None).astype(float).to_numpy() if scores[0] in rows else None,
+            spreads=dict(enumerate(finding.call_spread for finding in wholes)),
         )
 
     def numbers(self, column: str) -> np.ndarray:
         return self.rows[column].replace("", None).astype(float).to_numpy()
 
-    def _codes(self, column: str, names: list[str]) -> np.ndarray:
+    def codes(self, column: str, names: list[str]) -> np.ndarray:
         cells = self.rows[column]
         found = pd.Index(names).get_indexer(cells)
         if (unknown := (found == NONE) & (cells != "")).any():
@@ -233,13 +214,14 @@ class Stored:
             clusters=rows["cluster"].astype(np.int64).to_numpy(),
             weights=None if weights is None else weights.astype(float).to_numpy(),
             copies=copies,
-            classes=scope.classes,
-            periods=self._codes("period", scope.periods) if scope.periods else None,
+            labels=self.labels,
+            target=self.target,
+            periods=self.codes("period", scope.periods) if scope.periods else None,
             period_names=scope.periods,
             error_costs=rows["error_cost"].astype(float).to_numpy()
             if "error_cost" in rows
             else None,
-            **self._of_target(),
+            trust=stored_trust(self.results, useful=self.is_shown_useful),
         )
 
     @cached_property
@@ -251,16 +233,16 @@ class Stored:
         names = [group.group for group in profile.groups]
         by = [profile.grouping] if isinstance(profile.grouping, str) else profile.grouping
         reference = None if profile.reference is None else names.index(profile.reference)
-        grouping = Grouping(by, self._codes(group_column(by), names), names, reference=reference)
+        grouping = Grouping(by, self.codes(group_column(by), names), names, reference=reference)
         if profile.estimated:
             chances = np.transpose([self.numbers(_chance_column(by[0], name)) for name in names])
             grouping = replace(grouping, chances=chances)
         if not profile.values:
             return grouping
-        codes = self._codes(unpooled_column(by), profile.values)
+        codes = self.codes(unpooled_column(by), profile.values)
         return replace(grouping, unpooled=Grouping(by, codes, profile.values))
 
-    def _requirement(self, finding: Finding, cases: Cohort) -> Requirement:
+    def _requirement(self, finding: Finding) -> Requirement:
         criterion = Criterion(
             metric=finding.metric,
             tolerance=None if finding.default_tolerance else finding.tolerance,
@@ -274,7 +256,13 @@ class Stored:
                 each.values for each in self.results.scope.strata if each.given == finding.given
             )
             strata = Stratification(codes, next(known, []))
-        measure = criterion.measure_among(cases.classes, cases.favourable)
-        return Requirement(
-            self._groupings[group_column(finding.grouping)], criterion, measure, strata
-        )
+        measure = criterion.measure_among(self.target.classes, self.target.favourable)
+        grouping = self._groupings[group_column(finding.grouping)]
+        return Requirement(grouping, criterion, measure, strata, self.factors(finding))
+
+
+def stored_trust(results: NodeAudit, *, useful: bool) -> Trust:
+    """Returns what the results record of the test as a whole."""
+    scope = results.scope
+    unseen = results.access == "trained" or scope.is_log or scope.split_supplied
+    return trust_in(results.about.attested, scope.leaks, useful=useful, unseen=unseen)

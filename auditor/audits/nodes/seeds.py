@@ -12,7 +12,6 @@ from auditor.remedies.nodes.edge_mask import EdgeMask
 from auditor.results.findings import Repeat, Sensitivity
 from auditor.runtime.cache import Cache
 from auditor.runtime.runner import Runner
-from auditor.tasks.nodes.findings import finding_on
 from auditor.tasks.nodes.task import NodeTask
 
 
@@ -34,8 +33,8 @@ def _repeat(
     primary = held_out.primary
     record = Repeat(
         seed=seed,
-        accuracy=held_out.cases.sample(held_out.outputs, primary).accuracy,
-        submitted=finding_on(held_out.cases, held_out.outputs, primary),
+        accuracy=held_out.cases.class_rows(held_out.outputs, primary).accuracy,
+        submitted=held_out.cases.finding(held_out.outputs, primary),
         mitigated=None,
         mitigated_accuracy=None,
         removed=None,
@@ -50,8 +49,8 @@ def _repeat(
     cases = held_out.linked.remedy_cases
     primary = held_out.linked.primary
     after = {
-        "mitigated": finding_on(cases, masked.outputs, primary, "mitigated"),
-        "mitigated_accuracy": cases.sample(masked.outputs, primary).accuracy,
+        "mitigated": cases.finding(masked.outputs, primary, "mitigated"),
+        "mitigated_accuracy": cases.class_rows(masked.outputs, primary).accuracy,
         "removed": masked.links_removed,
     }
     # Each seed draws its own sample, so masks on samples have no links in common to compare.

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.audits.kind import Understood
 from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.graph import TEST
 from auditor.models.kinds.baseline import Baseline
 from auditor.models.kinds.in_blocks import InBlocks
-from auditor.report.nodes.sections.scope import data_flags
-from auditor.report.text import words
 from auditor.results.scope import Scope
 from auditor.runtime import resources
 from auditor.spec.schema import Criterion
@@ -56,9 +55,8 @@ class CheckSummary:
             if each.estimated:
                 sizes = ["estimated, with these surveyed", *sizes]
             threshold = "" if each.threshold is None else f" (low is at most {each.threshold:g})"
-            lines.append(
-                f"Groups by {words.grouping(each.grouping)}{threshold}: {', '.join(sizes)}"
-            )
+            by = each.grouping if isinstance(each.grouping, str) else " and ".join(each.grouping)
+            lines.append(f"Groups by {by}{threshold}: {', '.join(sizes)}")
         lines.append("Criteria: " + ", ".join(f"{c.metric} at {c.limit:g}" for c in self.criteria))
         lines.append(f"Model: {self.model}")
         lines.append(f"Time: {_span(self.seconds)} on two cores, without the cache")
@@ -66,7 +64,7 @@ class CheckSummary:
             lines.append(
                 f"Sample: masks, causes and explanations will use up to {self.sample:,} cases"
             )
-        lines += [f"Note: {note}" for note in scope.notes + data_flags(scope)]
+        lines += [f"Note: {note}" for note in scope.notes]
         return lines
 
 
@@ -77,7 +75,7 @@ def _span(seconds: float) -> str:
     return f"roughly {low:,.0f} to {high:,.0f} {unit}"
 
 
-def summary(task: NodeTask, trust_code: bool) -> list[str]:
+def summary(task: NodeTask, trust_code: bool) -> Understood:
     """What was understood of a classifier, in lines."""
     known = task.dataset.known
     for name in task.spec.mitigation.class_weights:
@@ -105,7 +103,7 @@ def summary(task: NodeTask, trust_code: bool) -> list[str]:
 
 def lines_of(
     task: NodeTask, trust_code: bool, described: Callable[[System], str], favourable: str | None
-) -> list[str]:
+) -> Understood:
     """The model is run, and `described`, unless it must be trained or is untrusted."""
     first = task.dataset.groupings[0]
     criteria = [each.criterion for each in task.requirements if each.grouping is first]
@@ -117,9 +115,8 @@ def lines_of(
         model = described(system)
         tested = tested[system.outputs.decisions[tested] != NONE]
     found = data_scope(task, tested).model_copy(update={"favourable": favourable})
-    return CheckSummary(
-        found, criteria, model, seconds, task.spec.sample_size if in_blocks else None
-    ).lines()
+    sample = task.spec.sample_size if in_blocks else None
+    return Understood(CheckSummary(found, criteria, model, seconds, sample).lines(), found)
 
 
 def _why_unrun(task: NodeTask, trust_code: bool) -> str | None:

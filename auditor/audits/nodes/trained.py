@@ -31,7 +31,7 @@ def read_trained(folder: Path) -> tuple[Trained, dict[str, np.ndarray]]:
 
 
 def write_trained(folder: Path, system: System, spec: ModelSpec, encoder: Encoder | None) -> None:
-    submitted = system.submitted
+    submitted = system.model
     design = None
     if submitted.weights:
         stated = spec.model_dump(include={"architecture", "layers", "hidden"})

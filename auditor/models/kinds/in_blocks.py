@@ -52,14 +52,16 @@ class InBlocks(ModelKind):
 
         submitted = self.recognised or self._trained(source, graph, known, seed, work)
         network: Any = submitted.differentiable
-        stack = submitted.model if isinstance(submitted.model, Stack) else Stack(network.layers)
+        stack = (
+            submitted.predictor if isinstance(submitted.predictor, Stack) else Stack(network.layers)
+        )
         stack = stack.to(work.device)
         blocks = Blocks.of(stack, graph, work)
         outputs = submitted.rule.outputs(blocks.logits(work=work))
         return replace(
             submitted,
             outputs=outputs,
-            model=stack,
+            predictor=stack,
             differentiable=None,
             trainable=None,
             blocks=blocks,

@@ -41,21 +41,21 @@ def recognised(
     except ModelError as error:
         return f"the module fails on a part of the graph ({str(error).rstrip('.')})"
     network = submitted.differentiable
-    if not isinstance(network, Network) or not submitted.model:
+    if not isinstance(network, Network) or not submitted.predictor:
         return NO_TYPED_STACK if piece.links.schema.typed else NO_STACK
     if network.depth > most_rounds or not network.has_exact_paths:
         return f"the module has attention, or more than {most_rounds} rounds of messages"
     if any(kind == "gcn" for layer in network.layers for _, kind in layer.relations):
         return NO_TYPED_STACK
-    stack = _from_features(submitted.model, network)
+    stack = _from_features(submitted.predictor, network)
     fits = stack and len([*stack.encoder, *stack.layers][0].weight) == len(piece.feature_names)
-    if not (stack and fits and agree(stack.predict(piece), submitted.model.predict(piece))):
+    if not (stack and fits and agree(stack.predict(piece), submitted.predictor.predict(piece))):
         return "the module changes its features before its first convolution"
     note = (
         f"The module itself was run on a trial graph of {piece.links.size:,} nodes, where its"
         " layers, run by the audit, gave the same scores. Those layers then scored the whole graph."
     )
-    return replace(submitted, model=stack, notes=[*submitted.notes, note])
+    return replace(submitted, predictor=stack, notes=[*submitted.notes, note])
 
 
 def _from_features(model: Model, network: Network) -> Stack | None:

@@ -11,12 +11,14 @@ from auditor.errors import InputError
 from auditor.graph.graph import TEST, Graph, KnownLabels
 from auditor.graph.source import Source, no_labels
 from auditor.models.kinds.output_table import Read, read_outputs, rows_to_nodes
-from auditor.models.kinds.unread_decisions import check_unread_decisions
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.scale import Scale
 from auditor.models.submitted import ModelKind, Submitted
 from auditor.spec.loader import Request
-from auditor.spec.model import ModelSpec
+from auditor.spec.model import DECISION_COLUMNS, ModelSpec
+from auditor.spec.schema import Spec
+from auditor.tables.column import MISSING, identity
+from auditor.tables.table import Table
 from auditor.work import Work
 
 REPRODUCED_WITHIN = 1e-3
@@ -151,3 +153,30 @@ def read_recorded(
             )
         decisions[unscored] = NONE
     return replace(read, outputs=Outputs(decisions, probabilities))
+
+
+def check_unread_decisions(table: Table, spec: Spec, decided: np.ndarray) -> None:
+    """`decided` is what is being audited, for each row. The column may be in any words."""
+    if spec.model.decision or spec.model.by_score_alone:
+        return
+    used = [spec.data.label, spec.model.score, *(name for each in spec.groups for name in each.by)]
+    table = table.spelled_like(used).spelled_like([*used, *DECISION_COLUMNS])
+    for name in DECISION_COLUMNS:
+        if name in used or name not in table.names:
+            continue
+        if count := _rows_at_odds(table, name, decided):
+            raise InputError(
+                f"{table.file} has a column `{name}` that disagrees with what the model's outputs"
+                f" give, in {count:,} of its rows or more. To audit the decisions that were made,"
+                f" set model.decision: {name}. To leave them out, set model.by_score_alone: true."
+            )
+
+
+def _rows_at_odds(table: Table, name: str, decided: np.ndarray) -> int:
+    """The rows whose decision is not the usual one for their value in that column."""
+    codes, values = table.column(name, "model.decision").distinct
+    filled = ~values.map(identity).isin(MISSING).to_numpy()[codes] & (decided != NONE)
+    counts = np.zeros((len(values), decided.max() + 1), dtype=np.int64)
+    rows = 1 if table.copies is None else table.copies[filled]
+    np.add.at(counts, (codes[filled], decided[filled]), rows)
+    return int(counts.sum() - counts.max(axis=1).sum())

@@ -10,21 +10,22 @@ from auditor.remedies.candidate import Candidate, Proposal
 from auditor.remedies.nodes.cutoffs import may_read
 from auditor.results.record import Skipped
 from auditor.spec.schema import Spec
-from auditor.statistics.mean_comparisons import MeanComparisons
+from auditor.statistics.mean_estimator import MeanEstimator
 from auditor.tables.column import same_value
-from auditor.tasks.amounts.system import AmountSystem
+from auditor.tasks.amounts.system import amounts_of, giving
 from auditor.tasks.nodes.development import Development
+from auditor.tasks.nodes.system import System
 
 SHARES = (0.5, 0.75, 1.0)
 MOST_DESCRIBED = 4
 
 
-class Corrections(Candidate):
+class Corrections(Candidate[System]):
     """What is added for each group. A case whose group is not listed keeps its amount."""
 
     added: dict[str, float]
 
-    def apply(self, system: AmountSystem) -> AmountSystem:
+    def apply(self, system: System) -> System:
         grouping = next(each for each in system.groupings if each.by == self.groups[0].by)
         names = list(self.added) if self.groups[0].protected else grouping.names
         saved = {same_value(name): value for name, value in self.added.items()}
@@ -33,9 +34,9 @@ class Corrections(Candidate):
                 f"The remedy has no correction for {', '.join(unseen[:8])}.", stacklevel=1
             )
         added = np.array([*(saved.get(same_value(name), 0) for name in names), 0])
-        return system.giving(system.amounts + added[grouping.codes])
+        return giving(system, amounts_of(system) + added[grouping.codes])
 
-    def describe(self, changed: AmountSystem) -> str:
+    def describe(self, changed: System) -> str:
         group = self.groups[0]
         moves = [
             f"{'add' if value > 0 else 'take off'} {abs(value):,g} for"
@@ -55,7 +56,7 @@ class Correction(AmountRemedy):
     def by_default(self, spec: Spec) -> bool:
         return super().by_default(spec) and any(may_read(group, spec) for group in spec.groups)
 
-    def propose(self, system: AmountSystem, development: Development) -> Proposal | Skipped:
+    def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         target = development.targets[0]
         grouping = target.grouping
         group = development.spec.groups[system.groupings.index(grouping)]
@@ -65,17 +66,17 @@ class Correction(AmountRemedy):
             )
         if grouping.threshold is not None:  # new data has another median
             group = group.model_copy(update={"threshold": grouping.threshold, "quantile": None})
-        sample = development.validation.sample(system.outputs, target)
-        compared = MeanComparisons(sample, BIAS_GAP if target.measure.needs_outcomes else MEAN_GAP)
+        sample = development.validation.rows(system.outputs, target)
+        compared = MeanEstimator(sample, BIAS_GAP if target.measure.needs_outcomes else MEAN_GAP)
         if not compared.pairs:
             return Skipped(reason="the validation cases show too little of each group")
-        (fitted,) = compared.fitted
+        (fitted,) = compared.fitted.values()
         means = fitted.estimates[-1].means
-        large = ~fitted.small
+        large = ~compared.small[0]
         aims = [np.average(means[large], weights=fitted.sizes[large])]
         if side := sample.worse_side(AMOUNT):  # first, all are brought to the best-served group
             aims.insert(0, means[large].max() if side == "low" else means[large].min())
-        candidates: list[Candidate] = []
+        candidates: list[Candidate[System]] = []
         for rank, aim in enumerate(aims):
             for share in SHARES:
                 added = [float(f"{value:.3g}") for value in share * (aim - means) * large]

@@ -5,24 +5,25 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.measures.amounts import ERROR, ERROR_SIZE
+from auditor.models.failures import unless_model_fails
 from auditor.remedies.amounts.mask_target import AmountTarget
 from auditor.remedies.amounts.remedy import AmountRemedy
 from auditor.remedies.amounts.rescoring import blended
-from auditor.remedies.nodes.edge_mask import EdgeMask
+from auditor.remedies.judge import Trial
+from auditor.remedies.nodes.edge_mask import EdgeMask, at_random
 from auditor.remedies.nodes.link_rule import LinkRule
-from auditor.remedies.trial import Trial
 from auditor.results.record import Skipped
-from auditor.statistics.amounts import design
-from auditor.statistics.mean_comparisons import unexplained
-from auditor.tasks.amounts.requirement import AmountRequirement
-from auditor.tasks.amounts.system import AmountSystem
-from auditor.tasks.nodes.cohort import Requirement
+from auditor.statistics.amount_rows import design
+from auditor.statistics.group_means import unexplained
+from auditor.tasks.amounts.system import standardised
 from auditor.tasks.nodes.development import Development
+from auditor.tasks.nodes.system import System
+from auditor.tasks.requirement import Requirement
 
 BANDS = 5
 
 
-def _contrasts(requirement: AmountRequirement, nodes: np.ndarray) -> np.ndarray:
+def _contrasts(requirement: Requirement, nodes: np.ndarray) -> np.ndarray:
     """(nodes, groups): the weights that give each group's mean, like for like."""
     groups = requirement.grouping.codes[nodes]
     members = (groups[:, None] == np.unique(groups)).astype(float)
@@ -41,7 +42,6 @@ def amount_target(requirement: Requirement, development: Development) -> AmountT
     from auditor.remedies.amounts import mask_objective  # noqa: F401  (it imports torch)
 
     system = development.submitted
-    assert isinstance(system, AmountSystem) and isinstance(requirement, AmountRequirement)
     if not system.graph.links.removable.any():
         return Skipped(reason="the graph has no links to remove")
     if isinstance(blend := blended(system, development), Skipped):
@@ -51,7 +51,7 @@ def amount_target(requirement: Requirement, development: Development) -> AmountT
     if len(np.unique(groups)) < 2:
         return Skipped(reason="there are too few cases in each group to fit it to")
     estimates = blend.standardised(system)[nodes]
-    offset, one = system.standardised(np.array([[0.0], [1.0]]))
+    offset, one = standardised(system, np.array([[0.0], [1.0]]))
     return AmountTarget(
         nodes=nodes,
         estimates=estimates,
@@ -68,14 +68,20 @@ class AmountMask(AmountRemedy, EdgeMask):
     def target(self, requirement: Requirement, development: Development) -> AmountTarget | Skipped:
         return amount_target(requirement, development)
 
-    def rated(self, trial: Trial, development: Development) -> Trial:
+    def rated(self, trial: Trial[System], development: Development) -> Trial[System]:
         """The mask explains whatever is recommended, so it answers to the primary criterion."""
         return replace(trial, merit=-trial.widening[0][:1], objection=trial.over_budget)
+
+    def control(self, applied: System, development: Development) -> System | None:
+        submitted = development.submitted
+        keep = at_random(submitted.graph.links.removable, applied.links_removed, development.seed)
+        found = unless_model_fails(submitted.keeping, keep)
+        return None if isinstance(found, Skipped) else found
 
 
 class AmountLinkRule(AmountRemedy, LinkRule):
     def target(self, requirement: Requirement, development: Development) -> AmountTarget | Skipped:
         return amount_target(requirement, development)
 
-    def rated(self, trial: Trial, development: Development) -> Trial:
+    def rated(self, trial: Trial[System], development: Development) -> Trial[System]:
         return trial

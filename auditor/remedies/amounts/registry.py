@@ -3,9 +3,9 @@
 from auditor.remedies.amounts.correction import Correction
 from auditor.remedies.amounts.links import AmountLinkRule, AmountMask
 from auditor.remedies.amounts.rescoring import AmountRescoring
-from auditor.remedies.remedy import Remedy
+from auditor.remedies.nodes.remedy import NodeRemedy
 
-REMEDIES: dict[str, Remedy] = {
+REMEDIES: dict[str, NodeRemedy] = {
     remedy.name: remedy
     for remedy in (Correction(), AmountRescoring(), AmountLinkRule(), AmountMask())
 }

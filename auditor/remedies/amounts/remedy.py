@@ -1,22 +1,52 @@
-"""What the remedies for amounts share."""
+"""What the remedies for amounts share: their quality is the size of the errors."""
 
-from auditor.remedies.amounts.validator import AmountValidator
-from auditor.remedies.candidate import Candidate
+import numpy as np
+
+from auditor.remedies.judge import ROUNDING, Judge
 from auditor.remedies.nodes.remedy import NodeRemedy
-from auditor.remedies.trial import Trial
-from auditor.results.record import Skipped
+from auditor.results.remedies import Objection
+from auditor.statistics.mean_estimator import to_first_order
+from auditor.tasks.amounts.target import errors_of
 from auditor.tasks.nodes.development import Development
+from auditor.tasks.nodes.system import System
+
+
+class AmountJudge(Judge[System, Development]):
+    """The budget is the share by which the mean size of the errors may grow."""
+
+    def cost(self, judged: System) -> float:
+        return self.development.validation.quality(judged.outputs) or 0
+
+    def loses(self, was: float | None, now: float | None) -> Objection | None:
+        if was is None or now is None or now <= (1 + self.budget) * was + ROUNDING:
+            return None
+        return Objection(kind="errs", before=was, after=now, limit=self.budget)
+
+    def unchecked(self, judged: System) -> Objection | None:
+        """With no true amounts, the move itself must be small."""
+        cases = self.development.validation
+        if len(cases.labelled()):
+            return None
+        before, after = (each.outputs.scores[cases.nodes, 0] for each in (self.submitted, judged))
+        moved = np.abs(after - before).mean() / max(np.abs(before).mean(), ROUNDING)
+        moves = Objection(kind="moves", after=moved, limit=self.budget)
+        return moves if moved > self.budget else None
+
+    def lift(self, judged: System) -> np.ndarray | None:
+        """Returns the share of the worse-served group's errors that goes."""
+        development = self.development
+        cases = development.validation
+        target = development.targets[0]
+        own = cases.subset(target.grouping.codes[cases.nodes] == development.worse_served(target))
+        known, before, shares = errors_of(own, self.submitted.outputs)
+        if len(known) < 2 or not before.any():
+            return None
+        after = errors_of(own, judged.outputs)[1]
+        falls = (np.abs(before) - np.abs(after)) / (shares @ np.abs(before))
+        influence = shares * (falls - shares @ falls)
+        return shares @ falls + to_first_order(influence, known.clusters, development.seed)
 
 
 class AmountRemedy(NodeRemedy):
-    """Its budget is the share by which the mean size of the errors may grow."""
-
-    def trials(
-        self, candidates: list[Candidate], development: Development
-    ) -> list[Trial] | Skipped:
-        if not len(development.validation):
-            return Skipped(reason="there are no validation cases to choose by")
-        validator = AmountValidator(development)
-        return [
-            validator.trial(each, self.accuracy_budget(development.spec)) for each in candidates
-        ]
+    def judge(self, development: Development) -> Judge[System, Development]:
+        return AmountJudge(development, self.budget(development.spec))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import PrivateAttr
 
-from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.encoder import column_of
 from auditor.graph.graph import TRAIN
@@ -16,29 +15,30 @@ from auditor.remedies.nodes.own_record import MOST_ROWS, OwnRecord, fit_own_amou
 from auditor.remedies.nodes.rescoring import FOLDS, barred_columns, why_not_rescored
 from auditor.remedies.nodes.rescoring_views import thinness
 from auditor.results.record import Skipped
-from auditor.tasks.amounts.system import AmountSystem
+from auditor.tasks.amounts.system import amounts_of, giving, standardised
 from auditor.tasks.amounts.usefulness import leaks
 from auditor.tasks.classes.estimated_labels import neighbour_mean
 from auditor.tasks.nodes.development import Development
+from auditor.tasks.nodes.system import System
 
 PRIOR_STRENGTH = 2.0
 SHARES = (0.5, 1.0)
 
 
-def _views(system: AmountSystem, own: np.ndarray) -> dict[str, np.ndarray]:
+def _views(system: System, own: np.ndarray) -> dict[str, np.ndarray]:
     """Each a standardised amount for every node, and then the same by how thinly it is linked."""
-    views = {"model": system.standardised(), "own": own, "constant": np.ones(len(own))}
+    views = {"model": standardised(system), "own": own, "constant": np.ones(len(own))}
     links = system.graph.links
     if not links.count:
         return views
-    if system.submitted.model is not None:
-        views["alone"] = system.standardised(system.logits_alone)
+    if system.model.predictor is not None:
+        views["alone"] = standardised(system, system.logits_alone)
     around = neighbour_mean(links) @ lent(links, np.stack([views["model"], own], axis=1))
     views |= {"neighbours": around[:, 0], "neighbours_own": around[:, 1]}
     return views | {f"{name}, thin": view * thinness(system) for name, view in views.items()}
 
 
-class Blended(Candidate):
+class Blended(Candidate[System]):
     """The new standardised amount is the sum of the views, each times its weight."""
 
     record: OwnRecord
@@ -52,30 +52,30 @@ class Blended(Candidate):
     def reads_training_graph(self) -> bool:
         return True
 
-    def _towards(self, system: AmountSystem, standardised: np.ndarray) -> AmountSystem:
-        scale = system.submitted.scale
-        amounts = system.amounts + self.share * (
-            scale.centre + scale.width * standardised - system.amounts
+    def _towards(self, system: System, aim: np.ndarray) -> System:
+        scale = system.model.scale
+        amounts = amounts_of(system) + self.share * (
+            scale.centre + scale.width * aim - amounts_of(system)
         )
-        return system.giving(amounts if self.least is None else np.maximum(amounts, self.least))
+        return giving(system, amounts if self.least is None else np.maximum(amounts, self.least))
 
-    def standardised(self, system: AmountSystem) -> np.ndarray:
+    def standardised(self, system: System) -> np.ndarray:
         views = _views(system, self.record.scores(system.training_graph.features)[:, 0])
         if set(self.weights) - set(views):
             raise InputError("This rescoring was fitted with the links and the model itself.")
         return np.sum([weight * views[name] for name, weight in self.weights.items()], axis=0)
 
-    def apply(self, system: AmountSystem) -> AmountSystem:
+    def apply(self, system: System) -> System:
         return self._towards(system, self.standardised(system))
 
-    def as_judged(self, system: AmountSystem, applied: AmountSystem) -> AmountSystem:
+    def as_judged(self, system: System, applied: System) -> System:
         if self._unseen is None:
             return applied
-        standardised = system.standardised()
-        standardised[self._unseen[0]] = self._unseen[1]
-        return self._towards(system, standardised)
+        aim = standardised(system)
+        aim[self._unseen[0]] = self._unseen[1]
+        return self._towards(system, aim)
 
-    def describe(self, changed: AmountSystem) -> str:
+    def describe(self, changed: System) -> str:
         also = (
             " and less to who they are linked to"
             if self.weights.get("neighbours_own", 0) < 0
@@ -102,14 +102,14 @@ def _weights(views: np.ndarray, amounts: np.ndarray) -> np.ndarray:
     return np.linalg.solve(views.T @ views + pull, views.T @ amounts + pull[0])
 
 
-def blended(system: AmountSystem, development: Development) -> Blended | Skipped:
+def blended(system: System, development: Development) -> Blended | Skipped:
     """Returns the best estimate of each case's true amount that reads no label and no attribute."""
-    cases = development.validation.subset(development.validation.labels != NONE)
-    if (reason := why_not_rescored(system, development, len(cases))) or cases.amounts is None:
+    cases = development.validation.labelled()
+    if reason := why_not_rescored(system, development, len(cases)):
         return Skipped(reason=reason or "no true amounts are known")
-    scale = system.submitted.scale
+    scale = system.model.scale
     folds = np.unique(cases.clusters, return_inverse=True)[1] % FOLDS
-    known = _Known(cases.nodes, (cases.amounts - scale.centre) / scale.width, folds)
+    known = _Known(cases.nodes, (cases.labels - scale.centre) / scale.width, folds)
     record, own = _own_record(system, development, known)
     views = _views(system, own)
     rows = np.stack([view[known.nodes] for view in views.values()], axis=1).astype(float)
@@ -118,18 +118,18 @@ def blended(system: AmountSystem, development: Development) -> Blended | Skipped
         others = folds != fold
         unseen[~others] = rows[~others] @ _weights(rows[others], known.amounts[others])
     weights = dict(zip(views, _weights(rows, known.amounts).round(5).tolist(), strict=True))
-    least = 0 if cases.amounts.min() >= 0 else None
+    least = 0 if cases.labels.min() >= 0 else None
     candidate = Blended(name="Blend", record=record, weights=weights, share=1, least=least)
     candidate._unseen = known.nodes, unseen
     return candidate
 
 
 def _own_record(
-    system: AmountSystem, development: Development, known: _Known
+    system: System, development: Development, known: _Known
 ) -> tuple[OwnRecord, np.ndarray]:
     """Returns the regression, and its answers, none of which a validation case has taught."""
     graph = system.training_graph
-    scale = system.submitted.scale
+    scale = system.model.scale
     seen = np.full(graph.links.size, np.nan)
     rows = development.known.nodes(TRAIN)[:MOST_ROWS]
     has_training = len(rows) > 0
@@ -154,9 +154,10 @@ class AmountRescoring(AmountRemedy):
     title = "Rescoring"
     candidate = Blended
     adds_information = True
+    reads_features = True
     activity = "Rescoring"
 
-    def propose(self, system: AmountSystem, development: Development) -> Proposal | Skipped:
+    def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         whole = blended(system, development)
         if isinstance(whole, Skipped):
             return whole

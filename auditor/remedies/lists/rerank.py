@@ -7,22 +7,26 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.remedies.candidate import Candidate, Proposal
+from auditor.remedies.judge import MARGIN, Judge, Trial, noise
 from auditor.remedies.remedy import Remedy
-from auditor.remedies.trial import MARGIN, Trial, breaks, noise
+from auditor.results.nouns import Nouns
 from auditor.results.record import Skipped
 from auditor.results.remedies import Objection
 from auditor.spec.data import GroupSpec
+from auditor.spec.schema import Spec
+from auditor.statistics.population import are_small
 from auditor.tables.column import same_value
 from auditor.tasks.lists.data import group_specs
-from auditor.tasks.lists.evaluation_users import EvaluationUsers, ListRequirement
-from auditor.tasks.lists.ranking import Shortlists
-from auditor.tasks.lists.task import ListDevelopment, ListSystem
+from auditor.tasks.lists.evaluation_users import UserCases
+from auditor.tasks.lists.system import ListDevelopment, ListSystem
+from auditor.tasks.requirement import Requirement
 
 TARGETS = 16
 ROUNDS = 36
+MOST_DESCRIBED = 4
 
 
-class Bonuses(Candidate):
+class Bonuses(Candidate[ListSystem]):
     """What to add to the scores of each group of items. `size` is the ratio that it aims at."""
 
     name: str = "bonuses"
@@ -32,6 +36,14 @@ class Bonuses(Candidate):
 
     def apply(self, system: ListSystem) -> ListSystem:
         return replace(system, bonuses=self._of_groups(system.catalogue.item_groupings[0].names))
+
+    @property
+    def reads_attribute(self) -> bool:
+        return self.group.by != ["degree"]
+
+    def describe(self, changed: ListSystem) -> str:
+        threshold = changed.catalogue.item_groupings[0].threshold
+        return bonuses_text(self.bonuses, self.group.by, threshold, changed.nouns)
 
     def _of_groups(self, names: list[str]) -> np.ndarray:
         """Returns each group's bonus. One that the audit never saw gets none, but not all may."""
@@ -46,13 +58,51 @@ class Bonuses(Candidate):
         return np.array([known.get(same_value(name), 0) for name in names])
 
 
-class Rerank(Remedy):
+def bonuses_text(
+    bonuses: dict[str, float], by: list[str], threshold: float | None, nouns: Nouns
+) -> str:
+    """Returns what to do, for items that are grouped `by` these columns."""
+    added = [
+        f"{bonus:.3g} to the scores of {nouns.members(by, threshold, name, nouns.items)}"
+        for name, bonus in bonuses.items()
+        if bonus
+    ]
+    rest = f", with {len(added) - MOST_DESCRIBED} more" if len(added) > MOST_DESCRIBED else ""
+    return (
+        f"Choose each list after adding {' and '.join(added[:MOST_DESCRIBED]) or 'nothing'}{rest}."
+    )
+
+
+class ListJudge(Judge[ListSystem, ListDevelopment]):
+    """The budget is the share of NDCG that may be lost."""
+
+    def cost(self, judged: ListSystem) -> float:
+        return 1 - (self.development.validation.quality(judged) or 0)
+
+    def loses(self, was: float | None, now: float | None) -> Objection | None:
+        if was is None or now is None or was - now <= self.budget * was:
+            return None
+        return Objection(kind="loses_share", about="NDCG", before=was, after=now, limit=self.budget)
+
+    def last_objection(self, trial: Trial[ListSystem], judged: ListSystem) -> Objection | None:
+        """The strengths are many and alike, so a gain must be twice as clear as usual."""
+        is_clear = trial.gain[0] > 2 * MARGIN * noise(trial.gain)
+        return None if is_clear else Objection(kind="chance", after=trial.gain[0])
+
+
+class Rerank(Remedy[ListSystem, ListDevelopment]):
     name = "rerank"
     title = "Re-ranking"
     candidate = Bonuses
 
+    def budget(self, spec: Spec) -> float:
+        return spec.remedies.max_usefulness_loss
+
+    def judge(self, development: ListDevelopment) -> ListJudge:
+        return ListJudge(development, self.budget(development.spec))
+
     def unmet_need(self, development: ListDevelopment) -> Skipped | None:
-        exposure = next((each for each in development.requirements if each.of_items), None)
+        exposure = next(iter(development.served), None)
         of_people = development.submitted.catalogue.one_type
         if exposure is None:
             reason = "re-ranking serves exposure_ratio or demand_ratio, and neither is a criterion"
@@ -65,50 +115,51 @@ class Rerank(Remedy):
                 "re-ranking would read the suggested people’s attribute, which"
                 " remedies.may_use_group does not allow"
             )
-        elif development.validation is None:
+        elif not len(development.validation):
             reason = "links that run both ways need validation links to choose a remedy by"
-        elif len(development.validation.users) < 2:
+        elif len(development.validation) < 2:
             reason = "there are too few users to choose by"
         else:
             return None
         return Skipped(reason=reason)
 
-    def propose(self, system: ListSystem, development: ListDevelopment) -> Proposal:
+    def propose(self, system: ListSystem, development: ListDevelopment) -> Proposal[ListSystem]:
         """Solves for exposure ratios from the present one to the tolerance."""
         if not development.past_tolerance:
             return Proposal([])
         (exposure,) = development.past_tolerance
         users = development.validation
-        assert users is not None
         catalogue = system.catalogue
         group = group_specs(development.spec, catalogue.users.type, catalogue.items.type)[1][0]
-        ratio = 1 - development.gaps(system, exposure)[0]
+        ratio = 1 - development.gap(exposure)
         # A little past the tolerance, as a ratio right at it can never be shown to be within it.
         highest = (1 + 3 * exposure.criterion.limit) / 4
-        candidates: list[Candidate] = []
+        candidates: list[Bonuses] = []
         for target in np.geomspace(max(ratio, 0.002), highest, TARGETS + 1)[1:]:
-            values = _solved(system.shortlists(users), users, exposure, target)
+            values = _solved(system, users, exposure, target)
             bonuses = dict(zip(exposure.grouping.names, values, strict=True))
-            candidates.append(Bonuses(size=target, group=group, bonuses=bonuses, k=users.k))
+            candidates.append(
+                Bonuses(size=target, group=group, bonuses=bonuses, k=users.everyone.k)
+            )
         return Proposal(candidates)
-
-    def trials(self, candidates: list[Candidate], development: ListDevelopment) -> list[Trial]:
-        return [_trial(candidate, development) for candidate in candidates]
 
 
 def _solved(
-    shortlists: Shortlists, users: EvaluationUsers, requirement: ListRequirement, target: float
+    system: ListSystem, users: UserCases, requirement: Requirement, target: float
 ) -> np.ndarray:
     """The least bonuses that give each group that share of the best group's exposure.
 
     All groups move at once, and each one's step is halved whenever it overshoots.
     """
+    shortlists = system.shortlists(users.everyone)
     widest = float(np.ptp(shortlists.scores[np.isfinite(shortlists.scores)])) or 1
     count = len(requirement.grouping.names)
     bonuses, direction = np.zeros((2, count))
     steps = np.full(count, widest / 8)
     for _ in range(ROUNDS):
-        exposure = users.compared(shortlists.lists(users.k, bonuses), requirement).means
+        rows = users.rows(replace(system, bonuses=bonuses), requirement)
+        is_small = are_small(rows.sizes(), rows.reference)
+        exposure = np.where(is_small, np.nan, rows.sums(requirement.measure).means)
         short = exposure < target * np.nanmax(exposure)
         wanted = np.where(short, 1, -np.sign(bonuses))
         steps *= np.where(wanted * direction < 0, 0.5, np.where(wanted * direction > 0, 1.2, 1))
@@ -117,22 +168,4 @@ def _solved(
     return np.where(bonuses > 0, bonuses + 2 * steps * (steps < widest / 100), 0)
 
 
-def _trial(candidate: Candidate, development: ListDevelopment) -> Trial:
-    users = development.validation
-    assert users is not None
-    systems = (development.submitted, candidate.apply(development.submitted))
-    gaps = {r: [development.gaps(each, r) for each in systems] for r in development.requirements}
-    gain = np.nan_to_num(np.subtract(*gaps[development.past_tolerance[0]]))
-    objections = [breaks(requirement, *pair) for requirement, pair in gaps.items()]
-    was, now = (users.ndcg(each.lists(users)).mean() for each in systems)
-    budget = development.spec.remedies.max_usefulness_loss
-    if was - now > budget * was:
-        lost = Objection(kind="loses_share", about="NDCG", before=was, after=now, limit=budget)
-        objections.insert(0, lost)
-    if gain[0] <= 2 * MARGIN * noise(gain):
-        objections.append(Objection(kind="chance", after=gain[0]))
-    objection = next(filter(None, objections), None)
-    return Trial(candidate, systems[1], gain, objection, gain, candidate.size)
-
-
-REMEDIES: dict[str, Remedy] = {Rerank.name: Rerank()}
+REMEDIES: dict[str, Remedy[ListSystem, ListDevelopment]] = {Rerank.name: Rerank()}

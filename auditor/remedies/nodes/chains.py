@@ -13,11 +13,11 @@ from auditor.spec.schema import Spec
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
 
-First = TypeVar("First", bound=Candidate)
-Second = TypeVar("Second", bound=Candidate)
+First = TypeVar("First", bound=Candidate[System])
+Second = TypeVar("Second", bound=Candidate[System])
 
 
-class Chain(Candidate, Generic[First, Second]):
+class Chain(Candidate[System], Generic[First, Second]):
     first: First
     second: Second
 
@@ -48,7 +48,7 @@ class Chain(Candidate, Generic[First, Second]):
         return f"{self.first.describe(changed)} Then: {self.second.describe(changed)}"
 
 
-def _applied(first: Candidate, system: System) -> System:
+def _applied(first: Candidate[System], system: System) -> System:
     """The first change is made once, however many second ones are tried on it."""
     key = id(first)
     if key not in system.changed_by:
@@ -64,17 +64,20 @@ class Chained(NodeRemedy):
     title: str
     first: NodeRemedy
     second: NodeRemedy
-    candidate: type[Candidate]
+    candidate: type[Candidate[System]]
     most_classes: float = np.inf
-    start: Candidate | None = None
+    start: Candidate[System] | None = None
+
+    def __post_init__(self) -> None:
+        self.reads_features = self.first.reads_features or self.second.reads_features
 
     def by_default(self, spec: Spec) -> bool:
         return self.first.by_default(spec) and self.second.by_default(spec)
 
-    def after(self, earlier: Mapping[str, Candidate]) -> "Chained":
+    def after(self, earlier: Mapping[str, Candidate[System]]) -> "Chained":
         return replace(self, start=earlier.get(self.first.name))
 
-    def propose(self, system: System, development: Development) -> Proposal | Skipped:
+    def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         if self.start is None:
             return Skipped(reason=f"it builds on {self.first.name}, which was not tried")
         if system.whole is not system:

@@ -36,7 +36,7 @@ LOWERING = 1000  # added to the size of a candidate that may lower the better-se
 MOST_DESCRIBED = 4
 
 
-class Cutoffs(Candidate):
+class Cutoffs(Candidate[System]):
     """By group, or for EVERYBODY: a cut-off in the user's units, or an offset for each class.
 
     Cut-offs are for two classes, and apply to the score of `score_class`. A case whose group is
@@ -55,7 +55,7 @@ class Cutoffs(Candidate):
         for name, members in self._members(system):
             rows = members & (decisions != NONE)
             if name in self.cutoffs:
-                cutoff = system.submitted.scale.to_unit(self.cutoffs[name])
+                cutoff = system.model.scale.to_unit(self.cutoffs[name])
                 decisions[rows] = DecisionRule(self.score_class, cutoff).decide(scores[rows])
             else:
                 decisions[rows] = (scores[rows] * np.exp(self.offsets[name])).argmax(axis=1)
@@ -102,7 +102,7 @@ class Cutoffs(Candidate):
                 f" change multiplies “{changed.classes[label]}” by {np.exp(offset):.2f} for"
                 f" {self._who(name, changed)}."
             )
-        now = changed.submitted.scale.to_score(changed.cutoff(self.score_class))
+        now = changed.model.scale.to_score(changed.cutoff(self.score_class))
         moves_in_words = [
             f"{cutoff:g} for {self._who(name, changed)}" for name, cutoff in self.cutoffs.items()
         ]
@@ -136,7 +136,7 @@ class OneCutoff(NodeRemedy):
     title = "One cut-off for everybody"
     candidate = Cutoffs
 
-    def propose(self, system: System, development: Development) -> Proposal | Skipped:
+    def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         if skipped := _why_not(system, development):
             return skipped
         if len(system.classes) > 2:
@@ -148,9 +148,9 @@ class OneCutoff(NodeRemedy):
         withheld = (followed or system.outputs).decisions[development.validation.nodes] != scored
         below = float(np.average(withheld, weights=copies))
         rarer = max(min(below, 1 - below), 0.01)
-        found: dict[float, Candidate] = {}
+        found: dict[float, Candidate[System]] = {}
         if followed:  # the smallest change is to follow the cut-off that there is
-            now = round(float(system.submitted.scale.to_score(system.cutoff(scored))), 6)
+            now = round(float(system.model.scale.to_score(system.cutoff(scored))), 6)
             found[now] = Cutoffs(name=f"{now:g}", score_class=scored, cutoffs={EVERYBODY: now})
         for step in sorted(range(-STEPS, STEPS + 1), key=abs)[1:]:
             share = rarer * np.exp(STEP * step)
@@ -171,7 +171,7 @@ class GroupCutoffs(NodeRemedy):
     def by_default(self, spec: Spec) -> bool:
         return super().by_default(spec) and any(may_read(group, spec) for group in spec.groups)
 
-    def propose(self, system: System, development: Development) -> Proposal | Skipped:
+    def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         spec = development.spec
         groups = zip(spec.groups, system.groupings, strict=True)
         allowed = [(group, grouping) for group, grouping in groups if may_read(group, spec)]
@@ -193,18 +193,18 @@ class GroupCutoffs(NodeRemedy):
         return Proposal(candidates)
 
 
-def _solved(system: System, development: Development, group: GroupSpec) -> list[Candidate]:
+def _solved(system: System, development: Development, group: GroupSpec) -> list[Candidate[System]]:
     """The cheapest cut-offs that all but close the first target's gap, or that nearly halve it."""
     target = development.targets[0]
     cases = development.validation
-    sample = cases.sample(system.outputs, target)
+    sample = cases.class_rows(system.outputs, target)
     if not can_be_solved(sample, target.measure) or (cases.labels == NONE).all():
         return []
     scored = system.scored_class(cases.favourable)
     gaps = [share * development.gap(target) for share in GAP_SHARES]
     solutions, _ = CutoffProblem(sample, scored, cases.stakes).solve(target.measure, gaps)
-    scale = system.submitted.scale
-    candidates: list[Candidate] = []
+    scale = system.model.scale
+    candidates: list[Candidate[System]] = []
     for solution in solutions:
         if not np.isfinite(list(solution.cutoffs.values())).all():
             continue
@@ -226,7 +226,7 @@ def may_read(group: GroupSpec, spec: Spec) -> bool:
 
 def _rounded(cutoff: float, scores: np.ndarray, system: System) -> float:
     """In the user's units, to a round number that is fine beside the spread of the scores."""
-    scale = system.submitted.scale
+    scale = system.model.scale
     step = max(float(np.std(scale.to_score(scores))) / 20, 1e-9)
     rounded = round(float(scale.to_score(cutoff)), -int(np.floor(np.log10(step))))
     return float(system.as_recorded(rounded))
@@ -240,14 +240,14 @@ def _present_offsets(system: System, development: Development) -> np.ndarray:
 
 def _fitted(
     system: System, development: Development, group: GroupSpec | None, grouping: Grouping | None
-) -> list[Candidate]:
+) -> list[Candidate[System]]:
     """Offsets under each strength, and shares of each, first lifting alone and then freely."""
     rows = _rows(system, development, grouping)
     names = grouping.names if grouping else [EVERYBODY]
     start = _present_offsets(system, development)
     scored = system.scored_class(development.known.favourable)
     scores = system.outputs.scores[development.validation.nodes, scored]
-    found: dict[str, Candidate] = {}
+    found: dict[str, Candidate[System]] = {}
     for lifting, strength in itertools.product((True, False), STRENGTHS):
         fitted = fit_offsets(rows, strength, lifting=lifting)
         for share in SHARES if len(system.classes) == 2 else SHARES[1::2]:
@@ -280,7 +280,7 @@ def _rows(system: System, development: Development, grouping: Grouping | None) -
     if (
         classes > 2
         and by_degree
-        and system.submitted.model
+        and system.model.predictor
         and len(nodes)
         and validation.weights is None
         and development.sampled is None

@@ -8,17 +8,17 @@ import numpy as np
 from auditor.errors import InputError
 from auditor.graph.graph import Links
 from auditor.remedies.candidate import Candidate, Proposal
+from auditor.remedies.judge import Trial, noise
 from auditor.remedies.nodes import mask_loss
 from auditor.remedies.nodes.remedy import NodeRemedy
-from auditor.remedies.trial import Trial, noise
 from auditor.results.record import Skipped
 from auditor.results.remedies import Objection
 from auditor.spec.schema import Spec
 from auditor.statistics import intervals
 from auditor.statistics.gaps import summed_gaps
-from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
+from auditor.tasks.requirement import Requirement
 
 UNCHANGED = "Change nothing"
 CUTS = {"": 1.0, ", three quarters": 0.75}
@@ -29,7 +29,7 @@ def _digest(links: Links) -> str:
     return hashlib.sha256(links.edges.astype(np.int64).tobytes()).hexdigest()
 
 
-class Removal(Candidate):
+class Removal(Candidate[System]):
     """The links to keep, of the graph whose digest is `links`."""
 
     links: str
@@ -70,12 +70,12 @@ class EdgeMask(NodeRemedy):
     def cases(self, development: Development) -> Development:
         return development.for_mask
 
-    def propose(self, system: System, development: Development) -> Proposal | Skipped:
+    def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         spec = development.spec.mitigation
-        model = system.submitted.differentiable
+        model = system.model.differentiable
         links = system.graph.links
         if model is None:
-            return Skipped(reason=system.submitted.limitation)
+            return Skipped(reason=system.model.limitation)
         target = self.target(development.requirements[0], development)
         if isinstance(target, Skipped):
             return target
@@ -87,12 +87,12 @@ class EdgeMask(NodeRemedy):
                 reason="the model gives no gradient for its edges, so no mask can be learned"
             )
         names = list(mask_loss.SETTINGS)[: spec.candidates]
-        losses = [*(mask_loss.SETTINGS[name] for name in names), mask_loss.PAPER_L2]
+        losses = [*(mask_loss.SETTINGS[name] for name in names), mask_loss.ARTICLE_L2]
         shared = (model, target, spec.steps)
-        *masks, paper = development.work.map(
+        *masks, of_article = development.work.map(
             fit_mask, shared, losses, portable=isinstance(model, Network)
         )
-        candidates: list[Candidate] = [
+        candidates: list[Candidate[System]] = [
             Removal.of(UNCHANGED, links, np.ones(links.count, dtype=bool))
         ]
         for name, mask in zip(names, masks, strict=True):
@@ -100,10 +100,10 @@ class EdgeMask(NodeRemedy):
                 Removal.of(name + end, links, mask.keep(share)) for end, share in CUTS.items()
             ]
         return Proposal(
-            candidates, [Removal.of("The paper’s comparison mask", links, paper.keep())]
+            candidates, [Removal.of("The paper’s comparison mask", links, of_article.keep())]
         )
 
-    def rated(self, trial: Trial, development: Development) -> Trial:
+    def rated(self, trial: Trial[System], development: Development) -> Trial[System]:
         """The mask explains whatever is recommended, so it answers to the primary criterion."""
         primary = development.requirements[0]
         cuts = relative_cuts(trial.system, primary, development)
@@ -124,7 +124,9 @@ def relative_cuts(
 ) -> tuple[float, float]:
     """The share of the gap in scores, and of that in decisions, that a change takes away."""
     before, after = (
-        summed_gaps(development.validation.sample(system.outputs, requirement), requirement.measure)
+        summed_gaps(
+            development.validation.class_rows(system.outputs, requirement), requirement.measure
+        )
         for system in (development.submitted, changed)
     )
 
@@ -134,6 +136,13 @@ def relative_cuts(
     return cut(before.score_gap, after.score_gap), cut(before.decision_gap, after.decision_gap)
 
 
-def with_merit(trial: Trial, merit: float) -> Trial:
+def with_merit(trial: Trial[System], merit: float) -> Trial[System]:
     """The trial, to be compared by a sum of relative cuts."""
     return replace(trial, merit=np.array([merit]), tie=EQUAL_MERIT)
+
+
+def at_random(eligible: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Keeps all but `count` of the eligible edges, or as many as there are."""
+    keep = np.ones(len(eligible), dtype=bool)
+    keep[np.random.default_rng(seed).permutation(np.flatnonzero(eligible))[:count]] = False
+    return keep

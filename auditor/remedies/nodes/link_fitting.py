@@ -73,7 +73,7 @@ def _ends(inputs: LinkInputs) -> sparse.csr_array:
 
 
 def imitation(links: Links, logits: np.ndarray, alone: np.ndarray, nodes: np.ndarray) -> Network:
-    """A stand-in for a model that gives no gradient, fitted to its logits on `nodes`.
+    """A surrogate for a model that gives no gradient, fitted to its logits on `nodes`.
 
     It is linear in what the model says of a node alone, and of its neighbours alone. In a typed
     graph, where scored nodes are seldom neighbours, it looks one hop further.

@@ -1,15 +1,16 @@
 """The paper's mask, made to hold for new nodes: a small scorer decides on each link."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from auditor.errors import InputError
 from auditor.remedies.candidate import Candidate, Proposal
+from auditor.remedies.judge import Trial
 from auditor.remedies.nodes.edge_mask import relative_cuts, with_merit
 from auditor.remedies.nodes.link_inputs import views_of
-from auditor.remedies.nodes.link_words import dropped_links
 from auditor.remedies.nodes.mask_loss import LossWeights
 from auditor.remedies.nodes.remedy import NodeRemedy
-from auditor.remedies.trial import Trial
 from auditor.results.record import Skipped
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
@@ -24,7 +25,7 @@ ACCURACY_WORTH = 25  # a point of accuracy lost costs a quarter of a gap
 SHARES = (1.0, 0.8, 0.6, 0.4)  # of the links that the scorer would drop, the surest first
 
 
-class Scored(Candidate):
+class Scored(Candidate[System]):
     """A link is dropped if the scorer in `tensors` gives it at most `threshold`."""
 
     threshold: float
@@ -32,7 +33,7 @@ class Scored(Candidate):
 
     def apply(self, system: System) -> System:
         links = system.whole.graph.links
-        if system.submitted.model is None:
+        if system.model.predictor is None:
             raise InputError("A link rule runs the model, and the spec has only recorded outputs.")
         if [each.name for each in links.schema.link_types] != self.link_types:
             raise InputError(f"The rule is for the link types {self.link_types}, in that order.")
@@ -50,7 +51,7 @@ class LinkRule(NodeRemedy):
     runs_model = True
     activity = "Learning a link rule"
 
-    def propose(self, system: System, development: Development) -> Proposal | Skipped:
+    def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         targeted = development.requirements.index(development.targets[0])
         development = development.linked
         system = development.submitted
@@ -62,7 +63,7 @@ class LinkRule(NodeRemedy):
         from auditor.remedies.nodes.mask_fitting import has_gradient
 
         links = system.graph.links
-        model = system.submitted.differentiable
+        model = system.model.differentiable
         if model is None or not has_gradient(model):
             model = imitation(links, system.logits(), system.logits_alone, target.nodes)
         views = views_of(system.whole)
@@ -74,7 +75,7 @@ class LinkRule(NodeRemedy):
         if all((views.logits(each.weights)[removable] > 0).all() for each in scorers):
             names = ["Eager rule"]
             scorers = development.work.map(fit_scorer, shared, [EAGER], portable=portable)
-        candidates: list[Candidate] = []
+        candidates: list[Candidate[System]] = []
         for name, scorer in zip(names, scorers, strict=True):
             logits = views.logits(scorer.weights)[removable]
             dropped = logits[logits <= 0]
@@ -91,12 +92,72 @@ class LinkRule(NodeRemedy):
                 )
         return Proposal(candidates)
 
-    def rated(self, trial: Trial, development: Development) -> Trial:
+    def rated(self, trial: Trial[System], development: Development) -> Trial[System]:
         """As a mask is, but what it loses in accuracy counts too, as it will meet new nodes."""
         target = development.targets[0]
         before, after = (
-            development.validation.sample(each.outputs, target).accuracy or 0
+            development.validation.class_rows(each.outputs, target).accuracy or 0
             for each in (development.submitted, trial.system)
         )
         cuts = relative_cuts(trial.system, target, development)
         return with_merit(trial, sum(cuts) + ACCURACY_WORTH * min(after - before, 0))
+
+
+MOST_LINKS = 5_000_000  # evenly spread, so many give every share to the whole percent shown
+
+
+def dropped_links(changed: System) -> str:
+    """The share of links dropped, and the one plain condition that goes with it most."""
+    assert changed.keep is not None
+    counted = slice(None, None, 1 + len(changed.keep) // MOST_LINKS)
+    dropped = ~changed.keep[counted]
+    opening = (
+        f"Have the model ignore the {changed.nouns.links} that a small learnt rule picks, here"
+        f" {dropped.mean():.0%} of them."
+    )
+    if not dropped.any():
+        return opening
+
+    def correlation(holds: np.ndarray) -> float:
+        share = holds.mean()
+        return (dropped[holds].mean() - dropped.mean()) * np.sqrt(share / (1 - share))
+
+    every = _conditions(changed, counted)
+    conditions = ((words, holds) for words, holds in every if 0 < holds.mean() < 1)
+    if (best := max(conditions, key=lambda each: correlation(each[1]), default=None)) is None:
+        return opening
+    words, holds = best
+    return (
+        f"{opening} It drops {dropped[holds].mean():.0%} of the {changed.nouns.links} {words}, and"
+        f" {dropped[~holds].mean():.0%} of the others."
+    )
+
+
+def _conditions(system: System, counted: slice) -> Iterator[tuple[str, np.ndarray]]:
+    links = system.graph.links
+    if links.schema.typed:
+        for code, link_type in enumerate(links.schema.link_types):
+            yield f"of the type “{link_type.name}”", links.link_type[counted] == code
+    scored = np.arange(links.size) < system.graph.scored
+    median = int(np.median(links.degree[scored]))
+    thin = scored & (links.degree <= median)
+    nouns = system.nouns
+    sizes = {
+        f"{nouns.cases} with {nouns.by_degree(median, low=True)}": thin,
+        f"{nouns.cases} with {nouns.by_degree(median, low=False)}": scored & ~thin,
+    }
+    decisions = np.where(scored, system.model.outputs.decisions, -1)
+    first, second = links.edges[:, counted]
+    differ = (decisions[first] != decisions[second]) & scored[first] & scored[second]
+    yield f"between {nouns.cases} with different decisions", differ
+    yield f"between {nouns.cases} with the same decision", decisions[first] == decisions[second]
+    for size, members in sizes.items():
+        yield f"of {size}", members[first] | members[second]
+        yield (
+            f"between {size} and others with another decision",
+            (members[first] | members[second]) & differ,
+        )
+        for label, name in enumerate(system.classes):
+            given = decisions == label
+            holds = (members[first] & given[second]) | (members[second] & given[first])
+            yield f"between {size} and others that the model judges “{name}”", holds

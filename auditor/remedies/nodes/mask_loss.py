@@ -9,8 +9,8 @@ from auditor.measures.measure import RateOf
 from auditor.results.record import Skipped
 from auditor.statistics.gaps import summed_gaps
 from auditor.tables.column import find
-from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.development import Development
+from auditor.tasks.requirement import Requirement
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ SETTINGS = {
     "Sparse mask": LossWeights(entropy=2, pairwise=1, scores=2, decisions=1, removal=1.5),
     "Strongest mask": LossWeights(entropy=0.5, pairwise=1, scores=4, decisions=4, removal=0.25),
 }
-PAPER_L2 = LossWeights(entropy=1, pairwise=0, scores=1, decisions=0, removal=0)
+ARTICLE_L2 = LossWeights(entropy=1, pairwise=0, scores=1, decisions=0, removal=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def target_for(requirement: Requirement, development: Development) -> Target | S
     """What removing links should achieve for this requirement, or why nothing can be fitted."""
     known = development.known
     system = development.submitted
-    judged = development.validation.sample(system.outputs, requirement)
+    judged = development.validation.class_rows(system.outputs, requirement)
     nodes = fitted_nodes(requirement, development)
     defined = (
         len(judged.labelled()) and summed_gaps(judged, requirement.measure).decision_gap is not None
@@ -85,5 +85,5 @@ def target_for(requirement: Requirement, development: Development) -> Target | S
     for name, weight in development.spec.mitigation.class_weights.items():
         class_weights[find(name, known.classes, "mitigation.class_weights")] = weight
     rates = requirement.measure.fitted_rates(len(known.classes), known.favourable)
-    offsets = system.submitted.rule.offsets(len(known.classes))
+    offsets = system.model.rule.offsets(len(known.classes))
     return Target(nodes, labels, requirement.grouping.codes[nodes], rates, class_weights, offsets)

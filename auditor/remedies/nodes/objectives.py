@@ -16,7 +16,8 @@ from auditor.models.gnn.adam import Adam
 from auditor.models.gnn.training import Weights
 from auditor.models.model import DecisionRule
 from auditor.remedies.nodes.surrogates import group_gaps, smooth_gap
-from auditor.tasks.nodes.cohort import Cohort, Requirement
+from auditor.tasks.nodes.cohort import Cohort
+from auditor.tasks.requirement import Requirement
 
 TEMPERATURE = 0.5
 SLACK = 0.75  # of its tolerance, that a criterion which is not a target may use freely

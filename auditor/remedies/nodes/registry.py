@@ -4,11 +4,11 @@ from auditor.remedies.nodes.chains import Chain, Chained
 from auditor.remedies.nodes.cutoffs import Cutoffs, GroupCutoffs, OneCutoff
 from auditor.remedies.nodes.edge_mask import EdgeMask
 from auditor.remedies.nodes.link_rule import LinkRule, Scored
+from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.remedies.nodes.rescoring import Rescored, Rescoring
 from auditor.remedies.nodes.retraining import Retraining
-from auditor.remedies.remedy import Remedy
 
-REMEDIES: dict[str, Remedy] = {
+REMEDIES: dict[str, NodeRemedy] = {
     remedy.name: remedy
     for remedy in (
         OneCutoff(),

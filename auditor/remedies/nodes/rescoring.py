@@ -20,9 +20,9 @@ from auditor.remedies.nodes.own_record import OwnRecord
 from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.remedies.nodes.rescoring_views import thinness, views_of, views_with
 from auditor.results.record import Skipped
-from auditor.statistics.trust import Trust
-from auditor.tasks.classes.blending import blend
-from auditor.tasks.classes.leaks import leaks
+from auditor.statistics.rows import Trust
+from auditor.tasks.classes.estimated_labels import blend
+from auditor.tasks.classes.revealing import leaks
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
 
@@ -34,7 +34,7 @@ CUTOFF_STEPS = (0, 0.12, -0.12, 0.24, -0.24, 0.36, -0.4, 0.5, 0.7, -0.7)  # in l
 _RECORDS: WeakKeyDictionary[Graph, dict[str, OwnRecord]] = WeakKeyDictionary()
 
 
-class Rescored(Candidate):
+class Rescored(Candidate[System]):
     """A case's new logits are `bias` plus each view times `level + slope / sqrt(1 + links)`.
 
     Only cases with at most `most_links` links are rescored, if that is given. Of two classes,
@@ -89,11 +89,11 @@ class Rescored(Candidate):
         for name, level in self.levels.items():
             logits += views[name][nodes] * (level + self.slopes[name] * thin)
         changed = system.answering(self._with(whole.outputs, nodes, logits))
-        if system.submitted.scale.is_probability:
+        if system.model.scale.is_probability:
             return changed
         rule = DecisionRule(self.score_class, self.cutoff)  # points have become probabilities
-        submitted = replace(system.submitted, scale=Scale(), rule=rule, outputs=changed.outputs)
-        return replace(changed, submitted=submitted)
+        submitted = replace(system.model, scale=Scale(), rule=rule, outputs=changed.outputs)
+        return replace(changed, model=submitted)
 
     def as_judged(self, system: System, applied: System) -> System:
         if self._unseen is None:
@@ -101,7 +101,7 @@ class Rescored(Candidate):
         return replace(applied, outputs=self._with(applied.outputs, *self._unseen))
 
     def cutoffs_of(self, system: System, usual: np.ndarray) -> np.ndarray:
-        scale = system.submitted.scale
+        scale = system.model.scale
         own = self.cutoff or np.nan
         return np.where(
             self._members(system), scale.to_score(own) if scale.is_probability else own, usual
@@ -127,15 +127,16 @@ class Rescoring(NodeRemedy):
     title = "Rescoring"
     candidate = Rescored
     adds_information = True
+    reads_features = True
     activity = "Rescoring"
 
-    def propose(self, system: System, development: Development) -> Proposal | Skipped:
+    def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         evidence = Evidence.of(system, development)
         if isinstance(evidence, Skipped):
             return evidence
         limits: list[float | None] = [None]
         grouping = development.targets[0].grouping
-        if grouping.by == ["degree"] and system.submitted.scale.is_probability:
+        if grouping.by == ["degree"] and system.model.scale.is_probability:
             thin = evidence.degree <= (grouping.threshold if grouping.threshold is not None else -1)
             limits = [grouping.threshold, None] if thin.sum() >= LEAST_CASES else limits
         return Proposal([each for limit in limits for each in _candidates(evidence, limit)])
@@ -251,7 +252,7 @@ def barred_columns(development: Development, leaking: list[str]) -> set[str]:
     )
 
 
-def _candidates(evidence: Evidence, most_links: float | None) -> list[Candidate]:
+def _candidates(evidence: Evidence, most_links: float | None) -> list[Candidate[System]]:
     """One blend for the cases with at most so many links, or for all, under several cut-offs."""
     own = np.flatnonzero(evidence.degree <= (np.inf if most_links is None else most_links))
     views, labels, folds = evidence.views[own], evidence.labels[own], evidence.folds[own]
@@ -263,7 +264,7 @@ def _candidates(evidence: Evidence, most_links: float | None) -> list[Candidate]
         without, offsets = blend(views[others], labels[others])
         unseen[folds == fold] = views[folds == fold] @ without + offsets
     levels, slopes = weights.round(4).reshape(2, -1).tolist()
-    candidates: list[Candidate] = []
+    candidates: list[Candidate[System]] = []
     for rank, cutoff in enumerate(_cutoffs(evidence, own, unseen)):
         candidate = Rescored(
             name="Thinly linked cases" if most_links is not None else "Everybody",
@@ -288,7 +289,7 @@ def _cutoffs(evidence: Evidence, own: np.ndarray, logits: np.ndarray) -> list[fl
         return [None]
     given = np.mean(system.outputs.decisions[evidence.nodes[own]] == scored)
     as_many = np.quantile(softmax(logits, axis=1)[:, scored], 1 - given)
-    centre = system.cutoff(scored) if system.submitted.scale.is_probability else as_many
+    centre = system.cutoff(scored) if system.model.scale.is_probability else as_many
     exact = [*expit(logit(np.clip(centre, 1e-4, 1 - 1e-4)) + np.array(CUTOFF_STEPS)), as_many]
     rounded = (float(np.clip(float(f"{each:.2g}"), 1e-4, 0.99)) for each in exact)
     return list(dict.fromkeys(rounded))

@@ -31,7 +31,7 @@ def views_with(system: System, own: np.ndarray) -> dict[str, np.ndarray]:
     links = system.graph.links
     if not links.count:
         return views
-    if system.submitted.model is not None:
+    if system.model.predictor is not None:
         views["alone"] = log_softmax(system.logits_alone, axis=1)
     if system.keep is not None:
         links = links.keeping(system.keep)

@@ -8,8 +8,8 @@ from auditor.errors import InputError
 from auditor.graph.graph import TRAIN, VALIDATION
 from auditor.models.kinds.baseline import trained
 from auditor.remedies.candidate import Candidate, Proposal
+from auditor.remedies.judge import Trial
 from auditor.remedies.nodes.remedy import NodeRemedy
-from auditor.remedies.trial import Trial
 from auditor.results.record import Skipped
 from auditor.spec.model import ModelSpec
 from auditor.spec.schema import Spec
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 LEAST_GAIN = 0.1  # of the submitted model's gap, for a retrained one to be worth showing
 
 
-class Retrained(Candidate):
+class Retrained(Candidate[System]):
     """New weights, for a built-in `design` or else for the team's own module."""
 
     design: ModelSpec | None
@@ -40,11 +40,9 @@ class Retrained(Candidate):
 
             weights = Weights(Design.of(self.design), self.tensors, 0)
             return system.scoring(weights.predict(system.training_graph))
-        if system.submitted.trainable is None:
+        if system.model.trainable is None:
             raise InputError("The retrained weights are for the team's module: give model.factory.")
-        return system.scoring(
-            system.submitted.trainable().model(self.tensors).predict(system.graph)
-        )
+        return system.scoring(system.model.trainable().model(self.tensors).predict(system.graph))
 
     def describe(self, changed: System) -> str:
         return (
@@ -54,7 +52,7 @@ class Retrained(Candidate):
 
 
 @dataclass(frozen=True, eq=False)
-class Front(Proposal):
+class Front(Proposal[System]):
     """The undominated models, the most accurate first, of `tried` that the search looked at."""
 
     design: str = ""
@@ -78,16 +76,16 @@ class Retraining(NodeRemedy):
             return None
         return Skipped(reason="the spec does not ask for it (to do so, add alternatives: true)")
 
-    def has_findings(self, best: Trial, development: Development) -> bool:
+    def has_findings(self, best: Trial[System], development: Development) -> bool:
         in_budget = best.objection is None or best.objection.kind == "side_effect"
         return in_budget and gains_enough(best, development)
 
-    def accuracy_budget(self, spec: Spec) -> float:
+    def budget(self, spec: Spec) -> float:
         own = spec.alternatives.max_accuracy_loss
         return spec.mitigation.max_accuracy_loss if own is None else own
 
     def shown(
-        self, trials: list[Trial], chosen: int | None, development: Development
+        self, trials: list[Trial[System]], chosen: int | None, development: Development
     ) -> int | None:
         """Where no allowed model gains much, the fairest one is an option, whatever it breaks."""
         if chosen is not None and gains_enough(trials[chosen], development):
@@ -95,7 +93,7 @@ class Retraining(NodeRemedy):
         fairest = max(range(len(trials)), key=lambda at: trials[at].gain[0])
         return fairest if gains_enough(trials[fairest], development) else chosen
 
-    def propose(self, system: System, development: Development) -> Proposal | Skipped:
+    def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         if reason := _why_not(system, development):
             return Skipped(reason=reason)
         from auditor.remedies.nodes.front import grow_front  # this imports torch
@@ -115,8 +113,8 @@ class Retraining(NodeRemedy):
             if own
             else ModelSpec(**model.model_dump(include={"architecture", "layers", "hidden"}))
         )
-        in_words = f"a {problem.start.design}" if problem.start else system.submitted.design
-        candidates: list[Candidate] = [
+        in_words = f"a {problem.start.design}" if problem.start else system.model.design
+        candidates: list[Candidate[System]] = [
             Retrained(
                 name=f"Model {at + 1}",
                 size=at,
@@ -130,7 +128,7 @@ class Retraining(NodeRemedy):
         return Front(candidates, [], name, front.tried, objectives, notes)
 
 
-def gains_enough(trial: Trial, development: Development) -> bool:
+def gains_enough(trial: Trial[System], development: Development) -> bool:
     """Whether a model takes a tenth off the targeted gaps, on the validation nodes."""
     gap = sum(map(development.gap, development.targets))
     return bool(trial.gain[0] > LEAST_GAIN * gap)
@@ -146,7 +144,7 @@ def _why_not(system: System, development: Development) -> str | None:
         return "the recorded outputs do not cover the validation nodes"
     primary = development.requirements[0]
     if (
-        criterion_value(development.validation.sample(system.outputs, primary), primary.measure)
+        criterion_value(development.validation.class_rows(system.outputs, primary), primary.measure)
         is None
     ):
         return "the primary criterion is undefined on the validation nodes"
@@ -157,7 +155,7 @@ def problem_of(system: System, development: Development) -> "Problem":
     """The team's own module is retrained, unless the spec names an architecture."""
     from auditor.remedies.nodes.objectives import Problem
 
-    submitted = system.submitted
+    submitted = system.model
     spec = development.spec.model
     own = submitted.trainable if "architecture" not in spec.model_fields_set else None
     graph = system.training_graph

@@ -1,4 +1,4 @@
-"""Differentiable stand-ins for the gaps between groups."""
+"""Differentiable surrogates for the gaps between groups."""
 
 import itertools
 from collections.abc import Callable

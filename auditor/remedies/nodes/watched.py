@@ -6,8 +6,8 @@ import numpy as np
 
 from auditor.measures import classification
 from auditor.spec.schema import Criterion
-from auditor.tasks.nodes.cohort import Requirement
 from auditor.tasks.nodes.system import System
+from auditor.tasks.requirement import Requirement
 
 TITLES = {
     classification.FALSE_POSITIVE_RATE.name: "False-positive gap",

@@ -287,7 +287,7 @@ class AmountAppendix(RecordSection[AmountResults]):
             "findings": ("affected", True),
             "accuracy": ("model", results.scope.has_labels),
             "group_accuracy": ("scope", results.scope.has_labels),
-            "remedies": ("remedies", results.options),
+            "remedies": ("remedies", results.options[1:]),
             "explained": ("causes", isinstance(results.causes, Causes)),
             "periods": ("periods", results.trend),
             "four_fifths": ("findings", any(f.metric == "scoring_ratio" for f in results.findings)),

@@ -1,24 +1,17 @@
 """Page 1 of the report on amounts, and what its templates see."""
 
-from functools import cached_property
-
 from auditor.report.amounts import body
 from auditor.report.amounts.finding_text import AmountFinding, in_unit
-from auditor.report.amounts.options import (
-    AmountLinks,
-    AmountRemedies,
-    advised_option,
-    path_figure,
-    path_story,
-)
+from auditor.report.amounts.links import AmountLinks, path_figure, path_story
 from auditor.report.nodes.sections.periods import Periods
-from auditor.report.sections.advice import Advice, unresolved
-from auditor.report.sections.attributes import features_used, for_counsel, rows_picked
-from auditor.report.sections.findings import EveryFinding
-from auditor.report.sections.page import Page
-from auditor.report.sections.paper import NO_OPTIONS, Particulars
+from auditor.report.sections import account
+from auditor.report.sections.attributes import features_used, rows_picked
+from auditor.report.sections.finding_table import EveryFinding
+from auditor.report.sections.front_page import FrontPage, Particulars
+from auditor.report.sections.options import Column, Listed, Options
 from auditor.report.sections.task_report import TaskReport
-from auditor.report.text import changes, lookup, words
+from auditor.report.text import lookup, words
+from auditor.report.text.opinion import onset
 from auditor.results.amounts import AmountExplanation, AmountPaths, AmountResults
 
 
@@ -26,50 +19,56 @@ def error_of(results: AmountResults) -> str:
     return in_unit(results).amount(results.model.error)
 
 
-class AmountPage(Page[AmountResults]):
+class AmountOptions(Options[AmountResults]):
+    quality_name = "Average error"
+
+    @property
+    def quality_scale(self) -> words.ValueFormat:
+        return in_unit(self.results)
+
+    @property
+    def _compared(self) -> AmountFinding:
+        return AmountFinding(lookup.leading(self.results), self.results)
+
+    def own_columns(self, *, in_brief: bool) -> list[Column]:
+        text = self._compared
+        columns = super().own_columns(in_brief=in_brief)
+        if (group := next(iter(text.means), None)) is None:
+            return columns
+        surveyed = " (surveyed)" if text.profile.estimated else ""
+        moved = Column(
+            f"Average change for {text.members(group)}{surveyed}",
+            lambda each: self.quality_scale.amount(each.moves.get(group, 0), signed=True),
+        )
+        return [moved, *columns]
+
+    def own_notes(self, shown: list[Listed], *, in_brief: bool) -> list[str | None]:
+        text = self._compared
+        moves = shown[0].option.moves
+        return [
+            f"With {shown[0].letter}, the average change for {text.members(group)} is"
+            f" {self.quality_scale.amount(moves.get(group), signed=True)}."
+            for group in list(text.means)[1:]
+        ]
+
+
+class AmountPage(FrontPage[AmountResults]):
     finding_text = AmountFinding
+    options = AmountOptions
 
     @property
-    def quality(self) -> str | None:
-        return (
-            None if self.results.model.error is None else f"Average error {error_of(self.results)}"
-        )
-
-    @cached_property
-    def advice(self) -> Advice | None:
-        if (option := advised_option(self.results)) is None:
-            return None
-        return Advice(
-            description=option.description,
-            after=option.after,
-            for_counsel=for_counsel(
-                self.results.scope, option.remedy, reads_attribute=option.reads_attribute
-            ),
-            quality=None
-            if option.error is None
-            else f"Average error {in_unit(self.results).amount(option.error)}",
-            cost=changes.effect(self.results, option.before, option.after),
-            drawbacks=unresolved(self.results),
-        )
-
-    @property
-    def onset(self) -> str | None:
-        return Periods(self.results).onset
+    def failure(self) -> str:
+        return "The model is no better than always giving the mean"
 
     @property
     def restriction(self) -> str | None:
         return rows_picked(self.results.scope)
 
     @property
-    def why(self) -> str:
-        return body.AmountCauses(self.results).lead
-
-    @property
-    def _particulars(self) -> Particulars:
+    def particulars(self) -> Particulars:
         results = self.results
         text = AmountFinding(self.primary, results)
-        over_time = Periods(results).plot() if self.primary.period or self.onset else None
-        failed = any(each.verdict != "within" for each in (self.primary, lookup.leading(results)))
+        over_time = Periods(results).plot() if self.primary.period or onset(results) else None
         unlabelled = (
             None
             if results.scope.has_labels
@@ -79,9 +78,8 @@ class AmountPage(Page[AmountResults]):
             harm=text.who,
             chart=text.chart,
             picture=over_time.picture if over_time else None,
-            why=body.AmountCauses(results).in_brief if failed and text.means else None,
-            options=AmountRemedies(results).for_page_1 if failed else NO_OPTIONS,
-            gaps=(unlabelled, self._left_out, features_used(results.scope)),
+            why=body.AmountCauses(results).in_brief if self.needs_answer and text.means else None,
+            gaps=(unlabelled, account.briefly(results), features_used(results)),
         )
 
 
@@ -103,7 +101,11 @@ def _changes(old: AmountResults, new: AmountResults) -> list[str]:
 AMOUNT_REPORT = TaskReport(
     page=AmountPage,
     sections=[
-        *(body.AmountModelSection, body.AmountAffected, body.AmountCauses, AmountRemedies),
+        *(
+            body.AmountModelSection,
+            body.AmountAffected,
+            body.AmountCauses,
+        ),
         *(
             AmountLinks,
             body.AmountActions,
@@ -117,7 +119,6 @@ AMOUNT_REPORT = TaskReport(
         "tell_amount": lambda found: explanation(results, found),
         "draw_amount": lambda case: path_figure(results, case),
     },
-    quality_name="Average error",
     quality=error_of,
     changes=_changes,
     explanation=explanation,

@@ -1,6 +1,6 @@
 """What a finding on amounts means, in words."""
 
-from auditor.report.sections.paper import Chart
+from auditor.report.layout.blocks import Chart
 from auditor.report.text import lookup, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.amounts import AmountResults

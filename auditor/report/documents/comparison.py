@@ -5,7 +5,7 @@ from typing import Any
 
 from auditor.errors import InputError
 from auditor.report.documents.html import markdown
-from auditor.report.sections.task_report import TaskReport
+from auditor.report.tasks import report_of
 from auditor.report.text import lookup, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
@@ -61,17 +61,17 @@ def _change(was: FindingName | None, now: FindingName | None) -> str:
     return "; ".join(parts) or "none"
 
 
-def _context(old: Audit, new: Audit, report: TaskReport) -> list[str]:
+def _context(old: Audit, new: Audit) -> list[str]:
     specs = [dict(_flat(each.provenance.spec)) for each in (old, new)]
     inputs = [
         {(i.key, i.name if i.key == "data.dataset" else ""): i.sha256 for i in r.provenance.inputs}
         for r in (old, new)
     ]
-    lines = report.changes(old, new)
+    lines = report_of(new).changes(old, new)
     lines += [
         f"The {name} model is not useful, so none of its findings counts as a pass."
         for name, r in (("old", old), ("new", new))
-        if r.model_faults()
+        if r.is_useless
     ]
     lines += [
         f"The content of {key[0]} changed."
@@ -83,30 +83,31 @@ def _context(old: Audit, new: Audit, report: TaskReport) -> list[str]:
         for key in specs[0] | specs[1]
         if specs[0].get(key) != specs[1].get(key)
     ]
+    if old.opinion.decision != new.opinion.decision:
+        lines.append(f"The opinion was {old.opinion.decision}, and is now {new.opinion.decision}.")
     remedies = [each.recommendation.remedy for each in (old, new)]
     if remedies[0] != remedies[1]:
         lines.append(f"The recommended remedy was {remedies[0]}, and is now {remedies[1]}.")
     return lines
 
 
-def _by_key(results: Audit, report: TaskReport) -> dict[tuple[str, ...], FindingName]:
-    """Returns the findings on the whole data. With no remedy, `recommended` repeats `submitted`."""
-    hidden = () if lookup.has_remedy(results) else ("recommended",)
+def _by_key(results: Audit) -> dict[tuple[str, ...], FindingName]:
+    """Returns the findings, but for those on single periods."""
     return {
-        (f.subject, lookup.part(f), *map(str, f.subject_matter)): report.page.finding_text(
-            f, results
-        )
+        (f.subject, lookup.part(f), *map(str, f.subject_matter)): report_of(
+            results
+        ).page.finding_text(f, results)
         for f in results.findings
-        if lookup.is_listed(f) and f.subject not in hidden
+        if lookup.is_listed(f)
     }
 
 
-def comparison(old: Audit, new: Audit, report: TaskReport) -> str:
+def comparison(old: Audit, new: Audit) -> str:
     """Returns what changed in the inputs, the spec and each finding."""
     if old.task != new.task:
         raise InputError(f"An audit of {old.task} cannot be compared with one of {new.task}.")
-    before = _by_key(old, report)
-    after = _by_key(new, report)
+    before = _by_key(old)
+    after = _by_key(new)
     rows = []
     for key, text in (before | after).items():
         was = before.get(key)
@@ -119,7 +120,7 @@ def comparison(old: Audit, new: Audit, report: TaskReport) -> str:
                 f"# Audit {markdown(old.audit_id)} ({old.about.date}) to {markdown(new.audit_id)}"
                 f" ({new.about.date})\n"
             ),
-            *(f"- {markdown(line)}" for line in _context(old, new, report)),
+            *(f"- {markdown(line)}" for line in _context(old, new)),
             "\n| Model | Finding | Before (95% interval) | Now (95% interval) | Change |",
             "| --- | --- | --- | --- | --- |",
             *rows,

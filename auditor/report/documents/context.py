@@ -1,11 +1,11 @@
-"""The names that a template can use in any kind of audit. docs/templates.md describes them."""
+"""The names in a template. An owner may rely on `results`, `nouns` and `words` alone."""
 
 from typing import Any
 
 from auditor.report.layout.blocks import Section
 from auditor.report.sections import ANNEX, BODY, number_of
-from auditor.report.sections.answers import Answers
-from auditor.report.sections.task_report import TaskReport
+from auditor.report.sections.options import EveryOption
+from auditor.report.tasks import report_of
 from auditor.report.text import words
 from auditor.results.audit import Audit
 
@@ -25,9 +25,10 @@ WORDS = (
 )
 
 
-def context(results: Audit, report: TaskReport) -> dict[str, Any]:
+def context(results: Audit) -> dict[str, Any]:
     """Returns those names. `results.files` has the report's own digest, so it is left out."""
-    kinds: list[type[Section]] = [*report.sections, Answers]
+    report = report_of(results)
+    kinds: list[type[Section]] = [*report.sections, report.page.options, EveryOption]
     sections = {kind.id: kind(results) for kind in kinds}
     shown = {name for name, each in sections.items() if each.applies}
     whole = [finding for finding in results.findings if not finding.is_part]

@@ -4,11 +4,10 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-from auditor.report.documents.aliases import private
 from auditor.report.documents.html import report_html, summary_markdown
 from auditor.report.documents.pdf import typeset
 from auditor.report.sections.record import spec_yaml
-from auditor.report.sections.task_report import TaskReport
+from auditor.results.aliases import private
 from auditor.results.audit import Audit
 
 SHARED = "results.shared.json"  # the results as the documents show them
@@ -41,11 +40,11 @@ def pdf_of(html: str, results: Audit, shared: bytes) -> bytes | None:
 
 
 @_without_collection()
-def documents(results: Audit, report: TaskReport, *, pdf: bool) -> dict[str, bytes]:
+def documents(results: Audit, *, pdf: bool) -> dict[str, bytes]:
     """Returns the HTML report, the summary, the shared results and, if it can be made, the PDF."""
     shown = private(results)[0]
-    html = report_html(shown, report)
-    files = {"report.html": html.encode(), "summary.md": summary_markdown(shown, report).encode()}
+    html = report_html(shown)
+    files = {"report.html": html.encode(), "summary.md": summary_markdown(shown).encode()}
     files[SHARED] = shown.model_copy(update={"files": {}}).to_json().encode()
     if pdf and (typeset_pdf := pdf_of(html, results, files[SHARED])):
         files["report.pdf"] = typeset_pdf

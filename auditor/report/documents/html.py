@@ -18,9 +18,6 @@ from auditor.errors import InputError, TemplateError, suggestion
 from auditor.report.documents.context import context
 from auditor.report.layout.blocks import Cell, Marked
 from auditor.report.layout.columns import columns
-from auditor.report.sections.task_report import TaskReport
-from auditor.report.text import lookup
-from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
 from auditor.results.findings import Finding, Rate
 
@@ -53,9 +50,19 @@ class _Compiled(jinja2.BytecodeCache):
 COMPILED = {is_html: _Compiled() for is_html in (True, False)}  # they are compiled differently
 
 
+def _replaceable() -> list[str]:
+    return [name for name in BUILT_IN.list_templates() if name.endswith(SUFFIXES)]
+
+
+def check_overrides(templates: dict[str, str]) -> None:
+    """Refuses stored templates that replace one which is gone, as their words would be lost."""
+    if gone := sorted(templates.keys() - _replaceable()):
+        raise TemplateError(f"The template {gone[0]} is no longer part of the report.")
+
+
 def read_templates(folder: Path) -> dict[str, str]:
     """Returns a team's templates by name, having checked their names and their syntax."""
-    known = [name for name in BUILT_IN.list_templates() if name.endswith(SUFFIXES)]
+    known = _replaceable()
     templates = {}
     for file in sorted(file for file in folder.iterdir() if file.suffix in SUFFIXES):
         if file.name not in known:
@@ -94,7 +101,7 @@ def _script() -> dict[str, Any]:
     return {"source": Markup(source), "hash": f"sha256-{digest}"}
 
 
-def render(name: str, results: Audit, report: TaskReport, **extra: Any) -> str:
+def render(name: str, results: Audit, **extra: Any) -> str:
     """Returns one template, or a team's override of it, filled from the results."""
     overrides = jinja2.DictLoader(results.style.templates)
     prefixed = jinja2.PrefixLoader({"built-in": BUILT_IN})
@@ -108,7 +115,7 @@ def render(name: str, results: Audit, report: TaskReport, **extra: Any) -> str:
         bytecode_cache=COMPILED[name.endswith(".html")],
     )
     environment.filters |= {"markdown": markdown, "laid_out": _laid_out, "columns": columns}
-    environment.globals |= context(results, report) | {"script": _script()}
+    environment.globals |= context(results) | {"script": _script()}
     try:
         text = environment.get_template(name).render(extra)
     except (jinja2.TemplateError, TypeError, ValueError, LookupError, ArithmeticError) as error:
@@ -119,18 +126,11 @@ def render(name: str, results: Audit, report: TaskReport, **extra: Any) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", " ", text)
 
 
-def report_html(results: Audit, report: TaskReport) -> str:
+def report_html(results: Audit) -> str:
     """Returns the whole report as one page of HTML that needs no other file."""
-    return render("report.html", results, report)
+    return render("report.html", results)
 
 
-def summary_markdown(results: Audit, report: TaskReport) -> str:
-    """Returns page 1 and the findings as Markdown."""
-    found = [
-        finding
-        for finding in results.findings
-        if lookup.is_listed(finding) or finding.verdict == "exceeds"
-    ]
-    if not lookup.has_remedy(results):
-        found = [finding for finding in found if finding.subject != "recommended"]
-    return render("summary.md", results, report, findings=[FindingName(f, results) for f in found])
+def summary_markdown(results: Audit) -> str:
+    """Returns page 1 as Markdown."""
+    return render("summary.md", results)

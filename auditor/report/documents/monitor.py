@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 
-from auditor.report.documents.aliases import private
 from auditor.report.documents.html import render
 from auditor.report.documents.pdf import typeset
 from auditor.report.layout.blocks import Figure, Marked, ReportTable, Row
 from auditor.report.sections import account
-from auditor.report.sections.doubts import BECAUSE
-from auditor.report.sections.task_report import TaskReport
+from auditor.report.sections.doubts import because
 from auditor.report.text import words
 from auditor.report.text.finding_name import FindingName
+from auditor.results.aliases import private
 from auditor.results.audit import Audit
 from auditor.results.findings import Estimate
 from auditor.results.monitoring import Monitoring, Watched
@@ -100,7 +99,7 @@ class MonitorPage:
         if (latest := _latest(watched)) is None:
             return f"Nothing can yet be said of {text.title}."
         if doubts := [each for each in watched.finding.doubts if each.kind in HIDING]:
-            return f"A gap in {text.title} could be hidden, as {BECAUSE[doubts[0].kind]}."
+            return f"A gap in {text.title} could be hidden, as {because(doubts[0])}."
         scale = text.scale
         end = latest.interval[0 if scale.is_ratio else 1]
         way = "below" if scale.is_ratio else "above"
@@ -195,7 +194,7 @@ class MonitorPage:
 
     @property
     def chart(self) -> Figure | None:
-        from auditor.report.figures.findings import trend
+        from auditor.report.figures.intervals import trend
 
         watched = self._worst_first[0]
         if not watched.running:
@@ -257,14 +256,14 @@ class MonitorPage:
         )
 
 
-def monitor_documents(page: MonitorPage, report: TaskReport, *, pdf: bool) -> dict[str, bytes]:
+def monitor_documents(page: MonitorPage, *, pdf: bool) -> dict[str, bytes]:
     """Returns the page in each form, and its figures."""
     shown = private(page.results)[0]
     figures = page.monitoring.model_dump_json(indent=1).encode() + b"\n"
-    html = render("monitor.html", shown, report, monitor=page)
+    html = render("monitor.html", shown, monitor=page)
     files = {
         "monitor.html": html.encode(),
-        "monitor.md": render("monitor.md", shown, report, monitor=page).encode(),
+        "monitor.md": render("monitor.md", shown, monitor=page).encode(),
     }
     if pdf and (typeset_pdf := typeset(html, {"monitor.json": figures}, page.monitoring.date)):
         files["monitor.pdf"] = typeset_pdf

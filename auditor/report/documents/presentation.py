@@ -1,30 +1,23 @@
 """Turning the spec's `about` and `report` sections into the records that the results carry."""
 
 import base64
-import datetime
 import mimetypes
 from collections.abc import Callable
 from pathlib import Path
 
 from auditor.errors import InputError
 from auditor.report.documents.html import read_templates
-from auditor.results.presentation import About, Style
+from auditor.results.presentation import Style
 from auditor.spec import presentation as stated
 
 MAX_LOGO_BYTES = 1_000_000
 LOGO_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
 
 
-def about_of(title: str, about: stated.AboutSpec) -> About:
-    """Returns the owner's statements, dated today unless they give a date."""
-    date = about.date or datetime.date.today()
-    return About.model_validate(about.model_dump() | {"title": title, "date": date})
-
-
 def style_of(report: stated.ReportSpec, path: Callable[[str], Path]) -> Style:
     """Returns the look, with the logo and templates read in. `path` finds a file of the spec's."""
     return Style(
-        paper=report.paper,
+        page_size=report.paper,
         colour=report.colour,
         logo=_logo(path(report.logo)) if report.logo else None,
         templates=read_templates(path(report.templates)) if report.templates else {},

@@ -7,7 +7,8 @@ from auditor.report.documents.html import render
 from auditor.report.documents.pdf import typeset
 from auditor.report.layout.blocks import Cell, Figure, ReportTable, Row
 from auditor.report.sections.task_report import TaskReport
-from auditor.report.text import words
+from auditor.report.tasks import report_of
+from auditor.report.text import opinion, words
 from auditor.report.text.changes import TREND_CAPTION, change_over_time
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
@@ -22,7 +23,10 @@ class TrendPage:
     audits: list[Audit]
     trend: Trend
     findings: list[Finding]
-    report: TaskReport
+
+    @property
+    def report(self) -> TaskReport:
+        return report_of(self.audits[-1])
 
     @property
     def texts(self) -> list[FindingName]:
@@ -42,7 +46,7 @@ class TrendPage:
 
     @property
     def notes(self) -> list[str]:
-        notes = [f"The latest audit: {words.small(self.report.page(self.audits[-1]).headline)}"]
+        notes = [f"The latest audit: {words.small(opinion.heading(self.audits[-1].opinion))}."]
         if self.trend.p_value is not None:
             notes.append(
                 f"The test for change gives {words.p_value(self.trend.p_value)}. It takes the"
@@ -58,7 +62,7 @@ class TrendPage:
 
     @cached_property
     def plot(self) -> Figure | None:
-        from auditor.report.figures.findings import trend
+        from auditor.report.figures.intervals import trend
 
         if not any(finding.interval for finding in self.findings):
             return None
@@ -77,7 +81,7 @@ class TrendPage:
                 cells += [words.decimal(profile.score_drift), words.decimal(profile.group_drift)]
             rows.append(Row(cells))
         headings = ["Date", "Audit", "Verdict", "Worse off", "Value", "Interval"]
-        headings.append(self.report.quality_name)
+        headings.append(self.report.page.options.quality_name)
         if not drifts:
             return ReportTable("Each audit", headings, rows, 4)
         note = (
@@ -88,15 +92,15 @@ class TrendPage:
 
 
 def trend_documents(
-    audits: list[Audit], trend: Trend, findings: list[Finding], report: TaskReport, pdf: bool
+    audits: list[Audit], trend: Trend, findings: list[Finding], pdf: bool
 ) -> dict[str, bytes]:
     """Returns `trend.html`, `trend.md` and, if asked for and possible, `trend.pdf`."""
-    page = TrendPage(audits, trend, findings, report)
+    page = TrendPage(audits, trend, findings)
     latest = audits[-1]
-    html = render("trend.html", latest, report, trend=page)
+    html = render("trend.html", latest, trend=page)
     files = {
         "trend.html": html.encode(),
-        "trend.md": render("trend.md", latest, report, trend=page).encode(),
+        "trend.md": render("trend.md", latest, trend=page).encode(),
     }
     if pdf and (typeset_pdf := typeset(html, {}, latest.about.date)):
         files["trend.pdf"] = typeset_pdf

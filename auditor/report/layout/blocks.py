@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic
 
+from auditor.report.text import words
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding, Rate
 
@@ -58,6 +59,33 @@ class Figure:
 
     picture: Picture
     caption: str
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One group's figure. `width` is in percent."""
+
+    name: str
+    width: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Page 1's bars, which need no drawing library."""
+
+    title: str
+    bars: list[Bar]
+
+    @classmethod
+    def of(cls, title: str, values: dict[str, tuple[float, str]]) -> "Chart":
+        """From each group's name to its figure, as a number and in words. The harmed is first."""
+        longest = max(abs(number) for number, _ in values.values()) or 1
+        bars = [
+            Bar(words.capital(words.clipped(name, 34)), f"{100 * abs(number) / longest:.1f}", text)
+            for name, (number, text) in values.items()
+        ]
+        return cls(title, bars)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """The annex of the report on a recommender."""
 
 from auditor.report.layout.blocks import ReportTable, Row, more
-from auditor.report.lists.findings import quality, user_groupings, with_range
+from auditor.report.lists.finding_text import quality, user_groupings, with_range
 from auditor.report.lists.section import ListSection
-from auditor.report.sections.findings import EveryFinding
+from auditor.report.sections.finding_table import EveryFinding
 from auditor.report.sections.record import RecordSection
 from auditor.report.text import lookup, words
-from auditor.results.lists import ListResults, Reranking
+from auditor.results.lists import ListResults
 
 MAX_ROWS = 40
 MAX_NOTES = 12
@@ -139,7 +139,7 @@ class ListAppendix(RecordSection[ListResults]):
             "accuracy": ("model", True),
             "group_accuracy": ("findings", assessed and bool(results.user_groupings)),
             "findings": ("affected", assessed),
-            "remedies": ("remedies", isinstance(results.reranking, Reranking)),
+            "remedies": ("remedies", bool(results.options[1:])),
             "explained": ("links", any(user.suggestion for user in results.representatives)),
         }
         return {need: section for need, (section, present) in held.items() if present}

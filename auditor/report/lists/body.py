@@ -1,14 +1,13 @@
 """A recommender's short sections: the model, who is affected, why, and the sign-off."""
 
 from auditor.report.layout.blocks import ReportTable, Row, more
-from auditor.report.lists.findings import (
+from auditor.report.lists.finding_text import (
     ListFinding,
     item_groupings,
     user_groupings,
     with_range,
 )
 from auditor.report.lists.front_page import usefulness
-from auditor.report.lists.rerank import Rerank
 from auditor.report.lists.section import ListSection
 from auditor.report.sections.sign_off import ADOPT, SignOff
 from auditor.report.sections.who import WhoIsAffected, tally
@@ -90,11 +89,28 @@ class ListAffected(WhoIsAffected[ListResults], ListSection):
         return [(f"{text.heading}: {text.verdict.lower()}.", text.who) for text in texts]
 
     @property
+    def also_left_out(self) -> list[str | None]:
+        results = self.results
+        left = [
+            f"{words.count(each.unknown, 'item')} of unknown {words.grouping(each.grouping)}"
+            for each in item_groupings(results)
+            if each.unknown
+        ]
+        if lookup.leading(results).population is None:  # it kept no account of users
+            untested = results.scope.without_test_link
+            left += [f"{words.count(untested, 'user')} with no test link"] if untested else []
+            left += [
+                f"{words.count(each.unknown, 'user')} of unknown {words.grouping(each.grouping)}"
+                for each in user_groupings(results)
+                if each.unknown
+            ]
+        return [f"Left out: {words.listed(left)}." if left else None]
+
+    @property
     def exposure(self) -> ReportTable:
         remedied = lookup.has_remedy(self.results)
-        pairs = zip(
-            item_groupings(self.results), item_groupings(self.results, "recommended"), strict=True
-        )
+        after_advice = item_groupings(self.results, "recommended" if remedied else "submitted")
+        pairs = zip(item_groupings(self.results), after_advice, strict=True)
         rows = []
         for before, after in pairs:
             for was, now in zip(before.groups, after.groups, strict=True):
@@ -156,7 +172,7 @@ class ListActions(SignOff[ListResults]):
     """The sign-off of a recommender."""
 
     def _step(self, finding: Finding) -> str:
-        remedy = Rerank.of(self.results)
-        if remedy and remedy.aims_at(finding):
+        advised = self.results.advised
+        if advised and advised.before.subject_matter == finding.subject_matter:
             return ADOPT
         return super()._step(finding)

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from auditor.report.figures import canvas
 from auditor.report.figures.canvas import BLUE, GREY, INK, Margins
 from auditor.report.layout.blocks import Picture
-from auditor.report.lists.findings import MAX_PATHS
+from auditor.report.lists.finding_text import MAX_PATHS
 from auditor.report.text import words
-from auditor.results.lists import Reranking, Suggestion, UserGroup, UserGrouping
+from auditor.results.lists import ListResults, Suggestion, UserGroup, UserGrouping
 from auditor.results.nouns import Nouns
 
 ROW_HEIGHT = 0.36
@@ -52,23 +52,27 @@ def histograms(
     return canvas.picture(1.9, Margins(top=0.42), alt, draw)
 
 
-def trade_off(record: Reranking, *, recommended: bool) -> Picture:
+def trade_off(results: ListResults) -> Picture:
     """Draws list quality against the exposure ratio, for each strength of re-ranking."""
-    points = [point for point in record.points if point.exposure_ratio is not None]
+    start, advised = results.options[0], results.advised
+    points = [(each.after.value, each.quality) for each in results.options]
+    if frontier := results.frontier:
+        qualities = (start.quality or 0) - np.array(frontier.costs)
+        points = [points[0], *zip(frontier.values, qualities, strict=True)]
 
     def draw(figure: Figure) -> None:
         ax = figure.subplots()
-        places = np.array([(p.exposure_ratio, p.ndcg) for p in points], dtype=float).reshape(-1, 2)
+        places = np.array(points, dtype=float)
         ax.plot(*places.T, color=GREY, marker="o", mfc="white", ms=4, lw=0.8, label="Tried")
         ax.plot(*places[:1].T, ls="", color=INK, marker="o", ms=6, label="Submitted model")
-        if recommended:
-            chosen = places[[at for at, point in enumerate(points) if point.chosen]]
-            ax.plot(*chosen.T, ls="", color=BLUE, marker="s", ms=6, label="Recommended")
+        if advised:
+            chosen = np.array([advised.after.value, advised.quality], dtype=float)
+            ax.plot(*chosen, ls="", color=BLUE, marker="s", ms=6, label="Recommended")
         ax.set(xlabel="Exposure ratio (higher is closer to equal)", ylabel="List quality")
         ax.locator_params(nbins=5)
         canvas.key(figure, list(ax.lines))
 
-    alt = "List quality against the exposure ratio, for each strength of re-ranking in the table."
+    alt = "List quality against the exposure ratio, for each strength of re-ranking."
     return canvas.picture(1.8, Margins(left=0.7), alt, draw)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from auditor.report.layout.blocks import Figure, ReportTable, Row
-from auditor.report.lists.findings import MAX_PATHS, quality, user_groupings
+from auditor.report.lists.finding_text import MAX_PATHS, quality, user_groupings
 from auditor.report.text import words
 from auditor.results.lists import ListResults, RepresentativeUser
 

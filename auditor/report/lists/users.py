@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from auditor.report.layout.blocks import Figure, ReportTable, Row, more
-from auditor.report.lists.findings import (
+from auditor.report.lists.finding_text import (
     quality,
     user_groupings,
 )

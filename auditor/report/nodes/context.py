@@ -1,24 +1,23 @@
-"""The names that a classifier's templates can use. docs/templates.md describes them."""
+"""A classifier's report: its sections, and what their templates see."""
 
 from dataclasses import dataclass
 
 from auditor.report.layout.blocks import Picture, Section
 from auditor.report.nodes import decisions, path_text
 from auditor.report.nodes.explanation import node_text
-from auditor.report.nodes.front_page import FrontPage
+from auditor.report.nodes.front_page import ClassPage
 from auditor.report.nodes.sections.actions import Actions
 from auditor.report.nodes.sections.affected import Affected
 from auditor.report.nodes.sections.alternatives import AlternativesSection
 from auditor.report.nodes.sections.appendix import Appendix
 from auditor.report.nodes.sections.cases import CasesSection
 from auditor.report.nodes.sections.causes import Why
-from auditor.report.nodes.sections.findings import Findings
+from auditor.report.nodes.sections.group_rates import Findings
 from auditor.report.nodes.sections.links import LinksSection
 from auditor.report.nodes.sections.mitigation import MaskSection
 from auditor.report.nodes.sections.model import ModelSection
 from auditor.report.nodes.sections.paths import Paths
 from auditor.report.nodes.sections.periods import Periods
-from auditor.report.nodes.sections.remedies import Remedies, RemedyDetails
 from auditor.report.nodes.sections.scope import Data
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.nodes.sections.shift import Shifted
@@ -32,7 +31,6 @@ SECTIONS: list[type[Section]] = [
     ModelSection,
     Affected,
     Why,
-    Remedies,
     LinksSection,
     Actions,
     Data,
@@ -44,7 +42,6 @@ SECTIONS: list[type[Section]] = [
     Paths,
     CasesSection,
     AlternativesSection,
-    RemedyDetails,
     Appendix,
 ]
 
@@ -103,10 +100,9 @@ def _classifier_changes(old: Results, new: Results) -> list[str]:
 
 
 NODE_REPORT = TaskReport(
-    page=FrontPage,
+    page=ClassPage,
     sections=SECTIONS,
     names=lambda results: {"tell": Tell(results.scope), "draw": Draw()},
-    quality_name="Accuracy",
     quality=lambda results: words.percent(results.model.accuracy.value),
     changes=_classifier_changes,
     explanation=node_text,

@@ -1,35 +1,19 @@
 """Page 1, in plain words. Each sentence must be true whatever the audit found."""
 
-from functools import cached_property, partial
-
 from auditor.report.nodes import records
-from auditor.report.nodes.caveats import calibration_gap, failure, on_the_model
 from auditor.report.nodes.finding_text import FindingText, compared
 from auditor.report.nodes.harm import Harm
-from auditor.report.nodes.page_one_options import PageOneOptions
-from auditor.report.nodes.sections.affected import Affected
-from auditor.report.nodes.sections.alternatives import AlternativesSection
 from auditor.report.nodes.sections.causes import Why
+from auditor.report.nodes.sections.model import ModelSection
+from auditor.report.nodes.sections.options import ClassOptions
 from auditor.report.nodes.sections.periods import Periods
-from auditor.report.nodes.sections.remedies import (
-    Remedies,
-    conditions,
-    drawbacks,
-    helped,
-)
-from auditor.report.nodes.sections.sensitivity import Robustness
-from auditor.report.sections import account, number_of
-from auditor.report.sections.advice import Advice
-from auditor.report.sections.attributes import features_used, for_counsel, rows_picked
-from auditor.report.sections.page import BASELINE, Page
-from auditor.report.sections.paper import NO_OPTIONS, Bar, Particulars
-from auditor.report.text import changes, lookup, words
+from auditor.report.sections import account, doubts
+from auditor.report.sections.attributes import features_used, rows_picked
+from auditor.report.sections.front_page import BASELINE, FrontPage, Particulars
+from auditor.report.text import lookup, words
+from auditor.report.text.opinion import onset
 from auditor.results.audit import Results
-from auditor.results.causes import Causes
 
-CUT_OFF = "The cut-off is the least score that gets an outcome."
-VALIDATION = "Validation cases are set aside for choosing, and test cases for measuring."
-FALSE_POSITIVE = "A false positive is an outcome given to a case that does not merit it."
 LIMITATIONS = {
     "trained": BASELINE,
     "recorded": (
@@ -42,75 +26,36 @@ USUAL_LIMITATION = (
 )
 
 
-def _accuracy(value: float | None) -> str | None:
-    return None if value is None else f"Accuracy {words.percent(value)}"
-
-
-class FrontPage(Page[Results]):
+class ClassPage(FrontPage[Results]):
     """Page 1 of the report on a classifier."""
 
     finding_text = FindingText
+    options = ClassOptions
 
     @property
-    def failure(self) -> str | None:
-        found = failure(self.results)
-        return found and f"The model {found}"
+    def failure(self) -> str:
+        return f"The model {failure(self.results)}"
 
     @property
-    def quality(self) -> str | None:
-        return _accuracy(self.results.model.accuracy.value)
-
-    @cached_property
-    def advice(self) -> Advice | None:
-        results = self.results
-        if (remedy := records.recommended(results)) is None:
-            return None
-        against = drawbacks(results)
-        on_all = remedy.before.value == lookup.leading(results).value
-        cost = words.joined(
-            changes.effect(results, lookup.leading(results), remedy.after),
-            changes.accuracy_effect(remedy.accuracy_change),
-            helped(remedy, results),
-            None if on_all else "The remedy was measured on the half that did not choose it.",
-            None if against else "No side effect was found.",
-        )
-        return Advice(
-            description=remedy.description,
-            after=remedy.after,
-            for_counsel=for_counsel(
-                results.scope, remedy.remedy, reads_attribute=remedy.reads_attribute
-            ),
-            quality=_accuracy(remedy.accuracy),
-            severity=remedy.severity,
-            conditions=conditions(remedy),
-            cost=cost,
-            drawbacks=against,
-        )
-
-    @property
-    def _particulars(self) -> Particulars:
+    def particulars(self) -> Particulars:
         results = self.results
         text = FindingText(self.primary, results)
         harm = Harm.of(text)
         periods = Periods(results)
-        over_time = periods.plot() if self.primary.period or periods.onset else None
-        failed = any(each.verdict != "within" for each in (self.primary, lookup.leading(results)))
+        over_time = periods.plot() if self.primary.period or onset(results) else None
         gaps = (
             None
             if results.scope.has_labels
             else "No true outcomes were given, so errors are unknown.",
-            self._left_out,
-            features_used(results.scope),
+            account.briefly(results),
+            features_used(results),
         )
-        options = partial(PageOneOptions(results).brief_table, whole_only=self.primary.is_part)
         return Particulars(
             harm=harm.sentences if harm else text.who,
             also=words.joined(self._since, self._worst_class),
             chart=harm.chart if harm else None,
             picture=over_time.picture if over_time else None,
-            why=Why(results).in_brief if failed and harm else None,
-            options=options() if failed else NO_OPTIONS,
-            fewer_options=options(fewer_words=True) if failed else None,
+            why=Why(results).in_brief if self.needs_answer and harm else None,
             gaps=gaps,
         )
 
@@ -144,23 +89,6 @@ class FrontPage(Page[Results]):
         return f"The limit is breached in {lookup.when(self.results, breaches)}."
 
     @property
-    def onset(self) -> str | None:
-        return Periods(self.results).onset
-
-    @property
-    def _without_remedy(self) -> str:
-        return Remedies(self.results).reason
-
-    @property
-    def _in_all_parts(self) -> str | None:
-        found = lookup.hidden_breaches(self.results)
-        alike = [each for each in found if each.worse_off == self.primary.worse_off]
-        excesses = [FindingText(each, self.results).excess for each in alike]
-        if len(excesses) > 1 and all(excesses):
-            return f"Over {len(excesses)} such periods, that makes {sum(excesses):,}."
-        return None
-
-    @property
     def in_sample(self) -> bool:
         return records.in_sample(self.results)
 
@@ -173,96 +101,7 @@ class FrontPage(Page[Results]):
         return rows_picked(self.results.scope)
 
     @property
-    def bars(self) -> list[Bar]:
-        """The two rates that the leading finding compares."""
-        if (pair := self.primary.lead) is None:
-            return []
-        return [
-            Bar(
-                name=words.clipped(words.group(name, self._text.profile), 26),
-                width=f"{100 * min(max(rate, 0), 1):.1f}",
-                value=words.percent(rate),
-            )
-            for name, rate in zip((pair.low, pair.high), compared(pair), strict=True)
-        ][:: -1 if self.primary.worse_off == pair.high else 1]
-
-    @property
-    def certainty(self) -> str:
-        parts = [self._text.certainty, self._text.estimation]
-        if not self.primary.is_part and (doubt := Robustness(self.results).doubt):
-            parts.append(doubt)
-        if self.results.scope.independent:
-            parts.append(
-                "Rows were taken as independent: if a person has several, the range is too narrow."
-            )
-        return words.joined(*parts)
-
-    @property
-    def why(self) -> str:
-        causes = Why(self.results)
-        split = isinstance(self.results.causes, Causes)
-        scope = (
-            f"That is {lookup.overall(self.primary)} together."
-            if self.primary.is_part and split
-            else None
-        )
-        return words.joined(causes.lead, causes.foremost, scope)
-
-    @property
-    def other_findings(self) -> str | None:
-        results = self.results
-        parts: list[str | None] = [*self.other_verdicts]
-        flagged = [FindingText(f, results) for f in lookup.findings(results) if f.below_four_fifths]
-        if flagged:
-            ratios = words.listed([f"{text.grouping} ({text.amount})" for text in flagged], 2)
-            parts.append(f"The estimated ratio is below four-fifths by {ratios}.")
-        parts += [
-            Periods(results).news if not self.primary.period else Periods(results).movement,
-            Affected(results).worst_slice,
-            calibration_gap(results),
-            AlternativesSection(results).option,
-        ]
-        model = results.model
-        if model.no_better_than_commonest and not (model.useless or model.one_answer):
-            parts.append(
-                f"Always answering {words.quoted(model.commonest_class)} would be right for"
-                f" {words.percent(model.commonest.value)}, and the model is right for"
-                f" {words.percent(model.accuracy.value)}. Section {number_of('model')} shows"
-                " how well it"
-                " tells outcomes apart."
-            )
-        return words.joined(*parts) or None
-
-    @property
-    def not_assessed(self) -> str:
-        results = self.results
-        groupings = results.scope.groupings
-        parts = [self.restriction, account.summary(results)]
-        if missing := [*dict.fromkeys(r for f in lookup.findings(results) for r in f.unassessed)]:
-            own = [reason for reason in missing if reason in self.primary.unassessed]
-            parts.append(words.sentence(words.listed([*dict.fromkeys(own + missing)], 2)))
-        if unknown := [
-            f"{each.unknown_test:,} of unknown {words.grouping(each.grouping)}"
-            for each in groupings
-            if each.unknown_test and self.primary.population is None
-        ]:
-            parts.append(f"Test cases outside the comparison: {words.listed(unknown, 2)}.")
-        periods = [f for f in lookup.alike(results, self.primary) if f.period]
-        if self.status == "within" and (thin := sum(f.verdict != "within" for f in periods)):
-            parts.append(
-                f"Taken singly, {thin} of the {len(periods)} periods could not be cleared."
-            )
-        tables = [table for table in results.rates if table.subject == "submitted"]
-        if small := [words.quoted(g.group) for table in tables for g in table.groups if g.small]:
-            parts.append(f"Too small for firm conclusions: {words.listed(small, 2)}.")
-        if pooled := [*{words.grouping(f.grouping): 0 for f in results.sensitivity.unpooled}]:
-            section = number_of("sensitivity")
-            parts.append(f"Values of {words.listed(pooled, 2)} were pooled; see section {section}.")
-        covered = words.listed([words.grouping(each.grouping) for each in groupings], 4)
-        return words.joined(*parts, f"No grouping other than {covered} was assessed.")
-
-    @property
-    def _limits(self) -> list[str | None]:
+    def limits(self) -> list[str | None]:
         scope = self.results.scope
         parts: list[str | None] = [LIMITATIONS.get(self.results.access, USUAL_LIMITATION)]
         if scope.is_log:
@@ -275,23 +114,70 @@ class FrontPage(Page[Results]):
             parts.insert(0, "No true outcomes were supplied, so errors could not be compared.")
         return parts
 
-    @property
-    def terms(self) -> str:
-        """The few words that the page cannot do without."""
-        results = self.results
-        scored = results.scope.scored
-        parts = ["A case is one thing that the model decides on, such as a customer."]
-        if scored:
-            parts = [f"A case is one {words.clipped(scored)}."]
-        if results.scope.edges:
-            usual = "A link is a connection in the data, which the model also looks at."
-            parts.append(self._link(usual))
-        remedy = records.recommended(results)
-        on_cut_off = results.sensitivity.cutoff and Robustness(results).doubt
-        if on_cut_off or (remedy and remedy.remedy in ("cutoff", "group_cutoffs")):
-            parts.append(CUT_OFF)
-        if results.recommendation.tried and not remedy:
-            parts.append(VALIDATION)
-        if remedy and remedy.severity != "none" and remedy.accuracy is not None:
-            parts.append(FALSE_POSITIVE)
-        return words.joined(*parts, *self.other_criteria, "Points are percentage points.")
+
+ON_OUTCOMES = ("unknown_outcome", "assumed_outcome")
+
+
+def on_the_model(results: Results) -> list[str]:
+    """Returns what must be said of the model and its outcomes, apart from the doubts."""
+    return [*_on_its_use(results), *_on_the_outcomes(results)]
+
+
+def _on_its_use(results: Results) -> list[str]:
+    model = results.model
+    if model.useless or model.one_answer:
+        notes = [
+            f"{ModelSection(results).lead} A model that tells cases apart poorly"
+            " can show small gaps."
+        ]
+        if model.usefulness and model.usefulness.measure != "auc" and model.has_scores:
+            notes.append("Its scores rank cases better than its decisions do: check the cut-off.")
+        elif model.access != "trained" and not model.one_answer:
+            notes.append("Check that the outcomes and features are in the model’s own order.")
+        return notes
+    if model.untrained:
+        return ["No weights file was given, so the model was audited as its factory built it."]
+    if model.usefulness is None and results.format_version > 1 and results.scope.has_labels:
+        return ["Whether the model is useful could not be judged."]
+    if model.usefulness is None and model.lead and model.lead.interval[0] <= 0:
+        return [f"{ModelSection(results).lead} Its lead could be chance."]
+    return []
+
+
+def _on_the_outcomes(results: Results) -> list[str]:
+    scope = results.scope
+    notes = []
+    in_doubt = any(each.doubt.reason in ON_OUTCOMES for each in doubts.told(results))
+    if not in_doubt and (shares := doubts.unknown_by_decision(results)):
+        notes.append(
+            f"Missing outcomes follow the decision ({shares}), so accuracy can be far off."
+        )
+    if scope.left_out and results.findings[0].population is None:  # it kept no account
+        lacking = "outcome" if results.format_version == 1 else "recorded output"
+        notes.append(
+            f"No finding counts the {words.count(scope.left_out, 'case')} with no {lacking}."
+        )
+    if scope.favourable is None and len(scope.classes) == 2:
+        notes.append("If people want one of the two outcomes, name it as data.favourable.")
+    return notes
+
+
+def failure(results: Results) -> str | None:
+    """Returns how the model is of no use, as it follows "The model", if it is."""
+    model = results.model
+    useful = model.usefulness
+    if model.one_answer:
+        return "gives every case the same answer"
+    if not model.useless:
+        return None
+    if useful is None and results.format_version > 2:
+        return "gives nearly every case the same answer"
+    if useful is None:
+        return f"is no better than always answering {words.quoted(model.commonest_class)}"
+    if useful.required is not None:
+        return "falls short of the usefulness that was required"
+    if useful.useful:
+        return "gives nearly every case the same answer"
+    if useful.measure != "auc" and model.has_scores:
+        return "makes decisions that are hardly better than chance"
+    return "is not shown to tell outcomes apart better than chance"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from auditor.report.layout.blocks import Chart
 from auditor.report.nodes.finding_text import FindingText, compared
-from auditor.report.sections.paper import Chart
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Comparison

@@ -5,7 +5,6 @@ from auditor.results.audit import Results
 from auditor.results.findings import GroupingRates
 from auditor.results.mitigation import Mitigation
 from auditor.results.record import Subject
-from auditor.results.remedies import RemedyOutcome
 
 
 def rates(
@@ -14,12 +13,6 @@ def rates(
     """Returns one model's rates under one grouping, if they were measured."""
     tables = (t for t in results.rates if t.subject == subject and t.grouping == grouping)
     return next(tables, None)
-
-
-def recommended(results: Results) -> RemedyOutcome | None:
-    """Returns the remedy that the audit recommends, if it recommends one."""
-    advice = results.recommendation
-    return next((each for each in advice.tried if each.remedy == advice.remedy), None)
 
 
 def mask(results: Results) -> Mitigation | None:

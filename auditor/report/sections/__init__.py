@@ -12,7 +12,6 @@ ANNEX = (
     "cases",
     "alternatives",
     "options",
-    "answers",
 )
 
 

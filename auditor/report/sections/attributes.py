@@ -6,15 +6,9 @@ from auditor.results.audit import NodeAudit
 from auditor.results.scope import Scope
 
 
-def protected_inputs(scope: Scope) -> list[str]:
-    """Returns the quoted names of the protected attributes that the model is given."""
-    grouped = [name for each in scope.groupings for name in each.used_as_feature]
-    return [words.quoted(name, 24) for name in dict.fromkeys([*grouped, *scope.protected_features])]
-
-
-def features_used(scope: Scope) -> str | None:
-    """Returns a sentence on those, if there are any."""
-    names = protected_inputs(scope)
+def features_used(results: NodeAudit) -> str | None:
+    """Returns a sentence on the protected attributes that the model is given, if there are any."""
+    names = [words.quoted(name, 24) for name in results.protected_inputs]
     return (
         f"The model is given {words.listed(names, 2)}, which may be protected: ask counsel."
         if names
@@ -29,7 +23,7 @@ def protected_attributes(results: NodeAudit) -> str:
     ]
     missing = untested(name for each in by for name in each) if results.decides_on_people else []
     not_tested = f"Not tested: {words.listed(missing, 5)}." if missing else None
-    return words.joined(not_tested, features_used(results.scope))
+    return words.joined(not_tested, features_used(results))
 
 
 def outcomes_of_refused(results: NodeAudit) -> str:
@@ -57,13 +51,3 @@ def rows_picked(scope: Scope) -> str | None:
         conditions.append(f"{words.clipped(name, 24)} is {listed}")
     rows = f"{where.rows:,} of {where.total:,}"
     return f"Only the rows where {words.listed(conditions)} were audited: {rows}."
-
-
-def for_counsel(scope: Scope, remedy: str, *, reads_attribute: bool) -> str | None:
-    """Returns what a remedy reads that is a group, or that gives one away."""
-    if reads_attribute:
-        return "each person’s group"
-    telling = [each.feature for grouping in scope.groupings for each in grouping.stand_ins]
-    if telling and "rescoring" in remedy:
-        return f"{words.quoted(telling[0], 24)}, which gives a group away"
-    return None

@@ -7,12 +7,11 @@ from auditor.report.sections.account import LEFT_OUT
 from auditor.report.text import lookup, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
-from auditor.results.doubts import Doubt, DoubtKind
-from auditor.results.findings import Finding
+from auditor.results.doubts import Doubt
 
-MOST_ON_PAGE_1 = 3
+MOST_IN_BRIEF = 3
 # Each follows the word "because".
-BECAUSE: dict[DoubtKind, str] = {
+BECAUSE: dict[str, str] = {
     "not_useful": "the model is not shown to be useful",
     "may_have_trained": "the model may have been trained on the test data",
     "outcome_in_feature": "a feature gives the outcome away",
@@ -40,6 +39,11 @@ SUPPLY = {
 WHOLE_TEST = ("not_useful", "may_have_trained", "outcome_in_feature")
 
 
+def because(doubt: Doubt) -> str:
+    """Returns a doubt as it follows the word "because"."""
+    return BECAUSE.get(doubt.kind, f"of the doubt “{doubt.kind.replace('_', ' ')}”")
+
+
 @dataclass(frozen=True)
 class DoubtText:
     """One doubt on one finding."""
@@ -50,12 +54,19 @@ class DoubtText:
     @property
     def text(self) -> str:
         """The doubt, and then what would settle it."""
-        statement, settled = getattr(self, f"_{self.doubt.kind}")()
+        statement, settled = self._sentences
         return f"{statement} To settle it: {words.small(settled)}"
 
     @property
     def settled_by(self) -> str:
-        return getattr(self, f"_{self.doubt.kind}")()[1]
+        return self._sentences[1]
+
+    @property
+    def _sentences(self) -> tuple[str, str]:
+        """The doubt and its cure. A kind with no method of its name is told by its code."""
+        if own := getattr(self, f"_{self.doubt.kind}", None):
+            return own()
+        return f"{self.on.heading} cannot pass, because {because(self.doubt)}.", "Ask the auditor."
 
     @property
     def _names(self) -> str:
@@ -216,26 +227,29 @@ def told(results: Audit) -> list[DoubtText]:
     return list(found.values())
 
 
-def on_page_1(results: Audit) -> list[str]:
-    """Returns as many as the page has room for. Of a useless model, the headline says enough."""
-    failed = bool(results.model_faults())
-    texts = [each.text for each in told(results) if not failed or each.doubt.kind != "not_useful"]
-    if len(texts) <= MOST_ON_PAGE_1:
+def in_brief(results: Audit) -> list[str]:
+    """Returns the first doubts, for the terminal. Of a useless model, the opinion says enough."""
+    useless = results.opinion.grounds == "not_useful"
+    texts = [each.text for each in told(results) if not useless or each.doubt.kind != "not_useful"]
+    if len(texts) <= MOST_IN_BRIEF:
         return texts
-    rest = words.count(len(texts) - MOST_ON_PAGE_1, "more doubt")
-    return [*texts[:MOST_ON_PAGE_1], f"Section {number_of('affected')} gives {rest}."]
+    rest = words.count(len(texts) - MOST_IN_BRIEF, "more doubt")
+    return [*texts[:MOST_IN_BRIEF], f"Section {number_of('affected')} gives {rest}."]
 
 
-def since_signed(results: Audit, doubted: list[Finding]) -> str:
-    """Returns what `verify` says of an older audit's passes that today's rule would not give."""
-    lines = [
-        f"Today's rule puts {words.count(len(doubted), 'of its passes', 'of its passes')} in doubt:"
-    ]
-    for finding in doubted:
-        reasons = dict.fromkeys(BECAUSE[doubt.kind] for doubt in finding.doubts)
-        why = (
-            words.listed(list(reasons), 4)
-            or f"it would now be {words.VERDICTS[finding.verdict].lower()}"
-        )
-        lines.append(f"  {FindingName(finding, results).heading}, because {why}.")
-    return "\n".join([*lines, "Run the audit again before relying on it."])
+def since_signed(signed: Audit, today: Audit) -> list[str]:
+    """Returns what `verify` says where today's rule would judge an older audit otherwise."""
+    pairs = zip(lookup.findings(signed), lookup.findings(today), strict=True)
+    lost = [now for then, now in pairs if then.verdict == "within" and now.verdict != "within"]
+    lines = []
+    if lost:
+        count = words.count(len(lost), "of its passes", "of its passes")
+        lines.append(f"Today's rule puts {count} in doubt:")
+    for finding in lost:
+        why = words.listed(list(dict.fromkeys(map(because, finding.doubts))), 4)
+        why = why or f"it would now be {words.VERDICTS[finding.verdict].lower()}"
+        lines.append(f"  {FindingName(finding, today).heading}, because {why}.")
+    then, now = signed.opinion.decision, today.opinion.decision
+    if then != now:
+        lines.append(f"Its opinion was to {then}. Today's would be to {now}.")
+    return [*lines, "Run the audit again before relying on it."] if lines else []

@@ -36,7 +36,7 @@ class SignOff(Section[AnyAudit]):
 
     @property
     def _failed(self) -> bool:
-        return bool(self.results.model_faults())
+        return self.results.is_useless
 
     @property
     def has_links(self) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property
 from auditor.report.layout.blocks import Figure, ReportTable, Section
 from auditor.report.sections import account, doubts, number_of
 from auditor.report.text import lookup, words
+from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit, Audit
 
 MAX_DRAWN = 8
@@ -32,7 +33,7 @@ def tally(results: Audit) -> str:
 
 def forest_of(results: Audit) -> Figure | None:
     """Draws the worst findings against their tolerance."""
-    from auditor.report.figures.findings import forest
+    from auditor.report.figures.intervals import forest
 
     estimated = [f for f in lookup.worst_first(lookup.findings(results)) if f.interval]
     if not estimated:
@@ -70,3 +71,31 @@ class WhoIsAffected(Section[AnyAudit]):
     @property
     def account(self) -> ReportTable:
         return account.table(self.results)
+
+    @property
+    def certainty(self) -> str:
+        """How sure the finding on page 1 is."""
+        return FindingName(lookup.told(self.results), self.results).certainty
+
+    @property
+    def not_assessed(self) -> str:
+        """The comparisons that could not be made, and the groupings that were not."""
+        results = self.results
+        found = lookup.in_telling_order(results)
+        missing = list(dict.fromkeys(reason for each in found for reason in each.unassessed))
+        periods = [f for f in lookup.alike(results, lookup.told(results)) if f.period]
+        thin = sum(each.verdict != "within" for each in periods)
+        covered = dict.fromkeys(words.grouping(each.grouping, results.nouns) for each in found)
+        return words.joined(
+            words.sentence(words.listed(missing, 2)) if missing else None,
+            f"Taken singly, {thin} of the {len(periods)} periods could not be cleared."
+            if thin and results.opinion.decision == "approve"
+            else None,
+            *self.also_left_out,
+            f"No grouping other than {words.listed(list(covered), 4)} was assessed.",
+        )
+
+    @property
+    def also_left_out(self) -> list[str | None]:
+        """What else the task did not assess."""
+        return []

@@ -1,10 +1,16 @@
 """Why a remedy was chosen or ruled out, in words."""
 
+from typing import TypeVar
+
 from auditor.measures import MEASURES
 from auditor.report.text import words
+from auditor.results.audit import AnyAudit, Results
+from auditor.results.mitigation import Alternatives
 from auditor.results.nouns import Nouns
+from auditor.results.options import Option
 from auditor.results.remedies import Grounds, Matter, Objection
 
+RuledOut = TypeVar("RuledOut", Option, Alternatives)
 OBJECTIONS = {
     "loses": "It loses {lost} of {about} in validation, and the limit is {limit:g}.",
     "loses_share": "It loses {share} of {about}, and {limit:.1f}% may be lost.",
@@ -32,19 +38,34 @@ SIDE_EFFECTS = {
     "accuracy": "one group’s accuracy",
     "isolated": "those who would be left unconnected",
 }
+# Each follows "In the test the remedy".
+FAULTS = {
+    "no_narrower": "does not narrow {about}",
+    "worst_no_narrower": "does not narrow the worst case of {about}",
+    "worsens": "leaves {about} worse, and past its tolerance",
+    "loses": "loses {lost} of accuracy, against a budget of {limit:g}",
+    "loses_share": "loses {share} of {about}, where {limit:.1f}% was allowed",
+    "errs": "adds more to the errors than is allowed",
+    "side_effect": "has a serious side effect that the owner has not accepted",
+}
+UNSEEN_BREACH = (
+    "In the test, {about} exceeds its tolerance, which the validation data did not show. No remedy"
+    " is chosen on test data: audit again with more."
+)
+MOST_FAULTS = 3
 GROUNDS = {
     "not_asked": "The spec asks for no remedy.",
     "not_tried": "No remedy could be tried.",
-    "undecided": "The {cases} lack the outcomes or groups that {about} needs.",
-    "no_need": "No estimate that a remedy could serve is past its tolerance on the {cases}.",
-    "chance": "On the {cases} {about} is past its tolerance, but that could be chance.",
+    "undecided": "The validation data lack the outcomes or groups that {about} needs.",
+    "no_need": "On the validation data, no estimate that a remedy could serve is past tolerance.",
+    "chance": "On the validation data {about} is past its tolerance, but that could be chance.",
     "chosen": (
-        "It was chosen among {candidates} candidates, on the {cases}. There its gain in {about} is"
-        " too large to be chance, it keeps the model’s quality and the other tolerances, and no"
-        " simpler remedy does about as well."
+        "It was chosen among {candidates} candidates, on the validation data. There its gain in"
+        " {about} is too large to be chance, it keeps the model’s quality and the other tolerances,"
+        " and no simpler remedy does about as well."
     ),
     "lifts": (
-        "It was chosen among {candidates} candidates, on the {cases}. There it improves"
+        "It was chosen among {candidates} candidates, on the validation data. There it improves"
         " {about}, and puts the worse-served group closer to right than chance could."
         " No simpler remedy does about as well."
     ),
@@ -64,9 +85,12 @@ def matter_text(matter: Matter, nouns: Nouns | None = None) -> str:
 
 
 def objection_text(objection: Objection | None, nouns: Nouns | None = None) -> str | None:
-    """Returns the sentence for an objection. Its values are gaps, or the quality that is named."""
-    if objection is None:
-        return None
+    """Returns the sentence for what ruled a candidate out."""
+    return _filled(OBJECTIONS[objection.kind], objection, nouns) if objection else None
+
+
+def _filled(text: str, objection: Objection, nouns: Nouns | None) -> str:
+    """Its values are gaps, or the quality that is named."""
     about = objection.about
     moves = ""
     if isinstance(about, Matter):
@@ -76,9 +100,9 @@ def objection_text(objection: Objection | None, nouns: Nouns | None = None) -> s
         moves = f"from {written.figure(before)} to {written.amount(after)}"
         about = matter_text(about, nouns)
     elif objection.kind == "side_effect":
-        about = SIDE_EFFECTS[about]
+        about = SIDE_EFFECTS.get(about, about)
     lost = objection.before - objection.after
-    return OBJECTIONS[objection.kind].format(
+    return text.format(
         about=about,
         moves=moves,
         lost=words.points(lost),
@@ -90,9 +114,39 @@ def objection_text(objection: Objection | None, nouns: Nouns | None = None) -> s
     )
 
 
-def grounds_text(
-    grounds: Grounds, nouns: Nouns | None = None, cases: str = "validation data"
-) -> str:
-    """Returns why a remedy was chosen, or none was. `cases` are what it was chosen on."""
+def grounds_text(grounds: Grounds, nouns: Nouns | None = None) -> str:
+    """Returns why a remedy was chosen, or none was."""
     about = " and ".join(dict.fromkeys(matter_text(each, nouns) for each in grounds.about))
-    return GROUNDS[grounds.kind].format(about=about, cases=cases, candidates=grounds.candidates)
+    return GROUNDS[grounds.kind].format(about=about, candidates=grounds.candidates)
+
+
+def faults_text(faults: list[Objection], nouns: Nouns) -> str | None:
+    """Returns how the test goes against the choice, if it does."""
+    if not faults:
+        return None
+    if faults[0].kind == "unseen_breach":
+        return _filled(UNSEEN_BREACH, faults[0], nouns)
+    told = [_filled(FAULTS[each.kind], each, nouns) for each in faults[:MOST_FAULTS]]
+    return f"In the test the remedy {', and '.join(told)}. The choice was not made again."
+
+
+def worded(results: AnyAudit) -> AnyAudit:
+    """Returns the results with a sentence beside each code of the choice, to be stored with it."""
+    nouns = results.nouns
+
+    def with_objection(record: RuledOut) -> RuledOut:
+        return record.model_copy(update={"objection": objection_text(record.ruled_out_by, nouns)})
+
+    advice = results.recommendation
+    sentences = {
+        "reason": grounds_text(advice.grounds, nouns) if advice.grounds else "",
+        "contradiction": faults_text(advice.faults, nouns),
+    }
+    update: dict[str, object] = {
+        "recommendation": advice.model_copy(update=sentences),
+        "options": list(map(with_objection, results.options)),
+        "further_options": {k: with_objection(v) for k, v in results.further_options.items()},
+    }
+    if isinstance(results, Results) and isinstance(results.alternatives, Alternatives):
+        update["alternatives"] = with_objection(results.alternatives)
+    return results.model_copy(update=update)

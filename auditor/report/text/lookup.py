@@ -23,6 +23,11 @@ def leading(results: Audit) -> Finding:
     return results.findings[results.leading]
 
 
+def told(results: Audit) -> Finding:
+    """Returns the finding that the opinion is about: the leading one, or a breach inside it."""
+    return results.findings[results.opinion.about]
+
+
 def findings(results: Audit, subject: Subject = "submitted") -> list[Finding]:
     """Returns one model's findings on the whole data."""
     return [f for f in results.findings if f.subject == subject and not f.is_part]
@@ -86,11 +91,6 @@ def part(finding: Finding) -> str:
 def overall(finding: Finding) -> str:
     """Returns the whole that a finding is a part of."""
     return "over all periods" if finding.period else "over everybody"
-
-
-def worst(verdicts: Iterable[str]) -> str:
-    """Returns the worst of some verdicts."""
-    return min(verdicts, key=WORST_FIRST.index)
 
 
 def worst_first(found: Iterable[Finding]) -> list[Finding]:

@@ -1,6 +1,4 @@
-"""The parts of an audit of amounts that are measured on held-out cases."""
-
-from typing import Any
+"""Each group's amounts and errors, on held-out cases."""
 
 import numpy as np
 
@@ -8,50 +6,21 @@ from auditor.codes import NONE
 from auditor.models.model import Outputs
 from auditor.population.groups import Grouping
 from auditor.results.amounts import Band, GroupAmounts, GroupingAmounts
-from auditor.results.record import Subject
-from auditor.tasks.amounts.requirement import AmountRequirement
-from auditor.tasks.amounts.task import AmountTask
-from auditor.tasks.amounts.usefulness import amount_model, errors_of
-from auditor.tasks.nodes import findings
+from auditor.tasks.amounts.target import errors_of
 from auditor.tasks.nodes.cohort import Cohort
-from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.held_out import HeldOut
-from auditor.tasks.nodes.scope import data_scope
-from auditor.tasks.nodes.system import System
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 BANDS = 8
 LEAST_IN_BAND = 10
 
 
-def measure(
-    task: AmountTask, development: Development, held_out: HeldOut, systems: dict[Subject, System]
-) -> dict[str, Any]:
-    """Fields of `AmountResults`."""
-    changed = {subject: each.outputs for subject, each in systems.items()}
-    submitted, parts = findings.with_parts(held_out, findings.submitted_findings(held_out))
-    leading = findings.leading(submitted, parts)
-    others = findings.changed_findings(held_out, submitted, changed, mask_in_sample=False)
-    fewer = len(held_out.remedy_cases) < len(held_out.cases)
-    scope = data_scope(task, held_out.cases.nodes)
-    return {
-        "scope": scope.model_copy(
-            update={"remedy_cases": len(held_out.remedy_cases) if fewer else None}
-        ),
-        "model": amount_model(development.submitted.submitted, held_out.cases, task.favourable),
-        "findings": [*submitted, *others, *parts],
-        "leading": leading,
-        "numeric_factors": _numeric_factors(held_out),
-        "amounts": amounts_by_group(held_out),
-        "trend": findings.trend_of(held_out, held_out.requirements[leading], submitted[leading]),
-    }
-
-
-def _numeric_factors(held_out: HeldOut) -> list[str]:
+def numeric_factors(held_out: HeldOut) -> list[str]:
+    """Returns the factors that enter as curves."""
     found = [
         name
         for each in held_out.requirements
-        if isinstance(each, AmountRequirement) and each.factors
+        if each.factors
         for name, is_number in zip(each.criterion.given, each.factors.numeric, strict=True)
         if is_number
     ]
@@ -77,7 +46,7 @@ def _grouping(grouping: Grouping, cases: Cohort, outputs: Outputs) -> GroupingAm
 
 def _group(name: str, cases: Cohort, outputs: Outputs, edges: np.ndarray) -> GroupAmounts:
     given = outputs.scores[cases.nodes, 0]
-    weights = np.ones(len(cases)) if cases.weights is None else cases.weights
+    weights = cases.weight
     order = np.argsort(given)
     below = np.cumsum(weights[order]) / weights.sum()
     known, errors, shares = errors_of(cases, outputs)

@@ -23,23 +23,24 @@ def in_units(submitted: Submitted, scale: Scale) -> Submitted:
 
 
 class AmountSystem(System):
-    @property
-    def amounts(self) -> np.ndarray:
-        return self.outputs.scores[:, 0]
-
-    def standardised(self, logits: np.ndarray | None = None) -> np.ndarray:
-        """Its amounts, or those of other logits, less the usual one and over the usual spread."""
-        scale = self.submitted.scale
-        amounts = (
-            self.amounts if logits is None else self.submitted.rule.outputs(logits).scores[:, 0]
-        )
-        return np.nan_to_num((amounts - scale.centre) / scale.width)
-
     def shares(self, logits: np.ndarray | None = None) -> np.ndarray:
-        high = expit(self.standardised(self.logits() if logits is None else logits))
+        high = expit(standardised(self, self.logits() if logits is None else logits))
         return np.stack([1 - high, high], axis=1)
 
-    def giving(self, amounts: np.ndarray) -> "AmountSystem":
-        """The system with other amounts, for those who have one."""
-        amounts = np.where(self.outputs.decisions == NONE, np.nan, amounts)
-        return replace(self, outputs=Outputs(self.outputs.decisions, amounts[:, None]))
+
+def amounts_of(system: System) -> np.ndarray:
+    """Returns the amount that a system gives each node, or NaN."""
+    return system.outputs.scores[:, 0]
+
+
+def standardised(system: System, logits: np.ndarray | None = None) -> np.ndarray:
+    """Returns its amounts, or those of other logits, less the usual one and over their spread."""
+    scale = system.model.scale
+    outputs = system.outputs if logits is None else system.model.rule.outputs(logits)
+    return np.nan_to_num((outputs.scores[:, 0] - scale.centre) / scale.width)
+
+
+def giving(system: System, amounts: np.ndarray) -> System:
+    """Returns the system with other amounts, for those who have one."""
+    amounts = np.where(system.outputs.decisions == NONE, np.nan, amounts)
+    return system.answering(Outputs(system.outputs.decisions, amounts[:, None]))

@@ -14,16 +14,15 @@ from auditor.models.submitted import Submitted
 from auditor.results.scope import RevealingFeature
 from auditor.spec.loader import Request
 from auditor.spec.schema import Criterion
-from auditor.statistics.trust import Trust
-from auditor.tasks.amounts.requirement import AmountRequirement, factors_of
+from auditor.tasks.amounts.factors import factors_of
 from auditor.tasks.amounts.system import AmountSystem, in_units
-from auditor.tasks.amounts.usefulness import amount_model, leaks, trust_in_amounts
-from auditor.tasks.nodes.cohort import Cohort, Requirement
+from auditor.tasks.amounts.target import Amounts
+from auditor.tasks.amounts.usefulness import amount_model, leaks
+from auditor.tasks.nodes.cohort import Cohort, Target
 from auditor.tasks.nodes.task import NodeTask
 from auditor.tasks.nodes.working_set import WorkingSet
+from auditor.tasks.requirement import Requirement
 from auditor.work import Work
-
-BETTER = {"higher": 1, "lower": -1, None: 0}
 
 
 def as_one_output(request: Request) -> Request:
@@ -51,14 +50,7 @@ class AmountTask(NodeTask):
             factors_of(self.source, each.given) if each.given else (None, None) for each in criteria
         ]
         return [
-            AmountRequirement(
-                grouping,
-                each,
-                each.measure,
-                strata,
-                better=BETTER[self.favourable],
-                factors=factors,
-            )
+            Requirement(grouping, each, each.measure, strata, factors)
             for grouping in self.dataset.groupings
             for each, (factors, strata) in zip(criteria, given, strict=True)
         ]
@@ -85,9 +77,18 @@ class AmountTask(NodeTask):
     def _believed(self, cases: Cohort, submitted: Submitted, *, may_be_perfect: bool) -> Cohort:
         return cases
 
-    def _trust(self, cases: Cohort, submitted: Submitted, outputs: Outputs) -> Trust:
-        model = amount_model(submitted, cases, self.favourable)
-        split_supplied = self.source.split is not None
-        return trust_in_amounts(
-            self.spec.about.attested, self.leaks, model, self.is_log or split_supplied
-        )
+    def _is_shown_useful(self, cases: Cohort, submitted: Submitted, outputs: Outputs) -> bool:
+        return amount_model(submitted, cases).shown_useful
+
+    @property
+    def pools_classes(self) -> bool:
+        return False
+
+    @cached_property
+    def outcomes(self) -> np.ndarray:
+        amounts = self.source.labels.amounts
+        known = np.full(self.source.scored.size, np.nan) if amounts is None else amounts
+        return self.source.padded(known, np.nan)
+
+    def _target(self, submitted: Submitted) -> Target:
+        return Amounts(self.favourable)

@@ -1,11 +1,10 @@
 """Soft pseudo-labels: what known labels, features and links say of each node's class."""
 
 import numpy as np
-from scipy import sparse
+from scipy import optimize, sparse
 from scipy.special import log_softmax, softmax
 
 from auditor.graph.graph import TRAIN, VALIDATION, KnownLabels, Links
-from auditor.tasks.classes.blending import blend
 
 SMOOTHING_ROUNDS = 10
 MAX_FITTED = 20_000
@@ -62,3 +61,24 @@ def _views(
     far = mean @ (near + truth)
     counted = np.log1p(near * degree[:, None].astype(np.float32))
     return [*views, near, counted, np.log(far / (far.sum(axis=1, keepdims=True) + 1e-6) + 0.02)]
+
+
+PRIOR_STRENGTH = 2.0
+
+
+def blend(views: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Multinomial regression on (nodes, classes, views), shrunk towards the first view alone."""
+    _, classes, count = views.shape
+    prior = np.eye(count + classes)[0]
+    truth = np.eye(classes)[labels]
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(views @ point[:count] + point[count:], axis=1)
+        errors = np.exp(logs) - truth
+        pull = point - prior
+        gradient = np.concatenate([np.tensordot(errors, views), errors.sum(axis=0)])
+        value = PRIOR_STRENGTH * pull @ pull - (truth * logs).sum()
+        return value, gradient + 2 * PRIOR_STRENGTH * pull
+
+    point = optimize.minimize(loss, prior, jac=True, method="L-BFGS-B").x
+    return point[:count], point[count:]

@@ -6,7 +6,7 @@ from auditor.codes import NONE
 from auditor.graph.graph import Graph
 from auditor.graph.matrices import dense
 from auditor.results.scope import RevealingFeature
-from auditor.statistics.separation import auc_of
+from auditor.statistics.ranking import auc_of
 
 SCREENED = 100
 
@@ -48,3 +48,53 @@ def revealing(
                     feature=graph.feature_names[column], reveals=name, auc=auc
                 )
     return sorted(found.values(), key=lambda feature: -feature.auc)
+
+
+LEAK_AUC = 0.95
+BANDS = 20
+MOST_ROWS = 20_000
+LEAST_MEMBERS = 20
+
+
+def leaks(graph: Graph, labels: np.ndarray, classes: list[str]) -> list[RevealingFeature]:
+    """Those that tell a class from the rest by their size, and then by their value."""
+    found = revealing(graph, labels, classes, LEAK_AUC)
+    named = {each.feature.partition(" = ")[0] for each in found}
+    rows = np.flatnonzero(labels != NONE)
+    rows = rows[:: 1 + len(rows) // MOST_ROWS]
+    for column, codes in _coded_columns(graph, rows).items():
+        aucs = [_told_by_code(codes, labels[rows] == label) for label in range(len(classes))]
+        if column not in named and max(aucs, default=0) >= LEAK_AUC:
+            reveals = classes[int(np.argmax(aucs))]
+            found.append(RevealingFeature(feature=column, reveals=reveals, auc=max(aucs)))
+    return found
+
+
+def _coded_columns(graph: Graph, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """Of a narrow table, each column as a category or a band for each row."""
+    positions: dict[str, list[int]] = {}
+    for position, name in enumerate(graph.feature_names):
+        positions.setdefault(name.partition(" = ")[0], []).append(position)
+    if graph.stored or len(positions) > SCREENED or not len(rows):
+        return {}
+    features = graph.features[rows]
+    coded = {}
+    for column, own in positions.items():
+        values = dense(features[:, own])
+        if len(own) > 1:
+            coded[column] = values.argmax(axis=1)
+        else:
+            edges = np.unique(np.quantile(values, np.linspace(0, 1, BANDS + 1), method="lower"))
+            coded[column] = np.searchsorted(edges, values[:, 0])
+    return coded
+
+
+def _told_by_code(codes: np.ndarray, members: np.ndarray) -> float:
+    """The AUC, on half the rows, of each code's share of members among the rest."""
+    learnt = np.random.default_rng(0).random(len(codes)) < 0.5
+    if min(members[~learnt].sum(), (~members[~learnt]).sum()) < LEAST_MEMBERS:
+        return 0.5
+    size = codes.max() + 1
+    hits = np.bincount(codes[learnt], members[learnt], size) + members.mean()
+    shares = hits / (np.bincount(codes[learnt], minlength=size) + 1)
+    return auc_of(shares[codes[~learnt]], members[~learnt])

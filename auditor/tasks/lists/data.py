@@ -18,8 +18,9 @@ from auditor.spec.data import GroupSpec
 from auditor.spec.loader import Request
 from auditor.spec.schema import Criterion, Spec
 from auditor.tasks.lists.catalogue import POPULAR, Catalogue
-from auditor.tasks.lists.evaluation_users import EvaluationUsers, ListRequirement
+from auditor.tasks.lists.evaluation_users import EvaluationUsers
 from auditor.tasks.lists.split import split_links
+from auditor.tasks.requirement import Requirement
 
 DEFAULT_LENGTH = 10
 MOST_VALIDATING = 5_000
@@ -86,7 +87,7 @@ class ListData:
         return self.request.spec
 
     @property
-    def requirements(self) -> list[ListRequirement]:
+    def requirements(self) -> list[Requirement]:
         """In the order of the findings."""
         catalogue = self.catalogue
         return requirements(
@@ -140,12 +141,12 @@ def criteria_of(spec: Spec) -> list[Criterion]:
 
 def requirements(
     criteria: list[Criterion], of_users: list[Grouping], of_items: list[Grouping]
-) -> list[ListRequirement]:
+) -> list[Requirement]:
     """Each criterion under each grouping of its own side."""
     return [
-        ListRequirement(grouping, criterion)
+        Requirement(grouping, criterion, criterion.measure)
         for criterion in criteria
-        for grouping in (of_items if criterion.measure.quality is None else of_users)
+        for grouping in (of_items if criterion.measure.of_items else of_users)
     ]
 
 

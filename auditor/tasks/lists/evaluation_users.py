@@ -1,7 +1,8 @@
-"""Users with links to be found, and how well lists find them."""
+"""Users with links to be found, how well lists find them, and the rows that they give."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -9,19 +10,13 @@ from scipy import sparse
 from auditor.codes import NONE
 from auditor.measures import recommendation
 from auditor.measures.measure import Quality
-from auditor.population.groups import Grouping
-from auditor.statistics.means import Means
-from auditor.statistics.population import are_small
-from auditor.tasks.requirement import Required
-
-
-@dataclass(frozen=True, eq=False)
-class ListRequirement(Required):
-    """One criterion under one grouping, of users or of items."""
-
-    @property
-    def of_items(self) -> bool:
-        return self.criterion.measure.quality is None
+from auditor.results.findings import Change
+from auditor.results.options import Price
+from auditor.statistics.list_rows import Audience, ItemRows, ListRows, UserRows, slots
+from auditor.statistics.ratio_estimator import mean
+from auditor.statistics.rows import Trust
+from auditor.tasks.cases import Cases
+from auditor.tasks.requirement import Requirement
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,49 +61,86 @@ class EvaluationUsers:
     def recall(self, lists: np.ndarray) -> np.ndarray:
         return self.quality(lists, recommendation.recall)
 
-    def members(self, requirement: ListRequirement) -> np.ndarray:
-        """The group of each item, or of each of these users."""
-        codes = requirement.grouping.codes
-        return codes if requirement.of_items else codes[self.users]
 
-    def small(self, requirement: ListRequirement) -> np.ndarray:
-        """Flags the groups with too few items, or tested users, to set a finding's value."""
-        groups = self.members(requirement)
-        groups = groups if requirement.of_items else groups[self.tested]
-        sizes = np.bincount(groups[groups != NONE], minlength=len(requirement.grouping.names))
-        return are_small(sizes, requirement.grouping.reference)
+class Lister(Protocol):
+    """A recommender's outputs."""
 
-    def compared(
-        self, lists: np.ndarray, requirement: ListRequirement, strata: np.ndarray | None = None
-    ) -> Means:
-        """The means of the groups that are not small."""
-        return self.means(lists, requirement, strata).among(~self.small(requirement))
+    def lists(self, users: EvaluationUsers) -> np.ndarray:
+        """Returns (users, k) of items."""
 
-    def means(
-        self, lists: np.ndarray, requirement: ListRequirement, strata: np.ndarray | None = None
-    ) -> Means:
-        """Every group's mean. An item's exposure is relative to an average item's, or to demand."""
+
+@dataclass(frozen=True, eq=False)
+class UserCases(Cases[Lister]):
+    """The users of `everyone` at the positions `measured`. Any others chose the remedy."""
+
+    everyone: EvaluationUsers
+    measured: np.ndarray
+    trust: Trust = field(default_factory=Trust)
+
+    @classmethod
+    def of(cls, everyone: EvaluationUsers, trust: Trust | None = None) -> "UserCases":
+        return cls(everyone, np.arange(len(everyone.users)), trust or Trust())
+
+    def __len__(self) -> int:
+        return len(self.measured)
+
+    @cached_property
+    def users(self) -> EvaluationUsers:
+        return self.everyone.among(self.measured)
+
+    def lists(self, outputs: Lister) -> np.ndarray:
+        """Returns these users' lists."""
+        return outputs.lists(self.everyone)[self.measured]
+
+    def rows(self, outputs: Lister, requirement: Requirement) -> ListRows:
+        everyone = self.everyone
         grouping = requirement.grouping
-        if not requirement.of_items:
-            groups = self.members(requirement)[self.tested]
-            values = self.quality(lists, requirement.criterion.measure.quality)
-            means = Means.by_group(values, groups, grouping.names, strata)
-            return replace(means, reference=grouping.reference)
-        filled = slots(lists, grouping)
-        if requirement.criterion.measure.against_demand:
-            members = grouping.codes[:, None] == np.arange(len(grouping.names))
-            demand = self.wanted @ members.astype(float)
-            worth = np.full(len(grouping.names), demand.sum() / max(filled.sum(), 1))
-            return Means(filled * worth, demand, grouping.names, self.k * worth, grouping.reference)
-        sizes = np.bincount(grouping.codes[grouping.codes != NONE], minlength=len(grouping.names))
-        worth = sizes.sum() / sizes
-        total = np.repeat(filled.sum(axis=1, keepdims=True), len(sizes), axis=1)
-        return Means(filled * worth, total, grouping.names, self.k * worth, grouping.reference)
+        members = np.arange(len(grouping.codes)) if requirement.measure.of_items else everyone.users
+        shared: dict[str, Any] = {
+            "groups": grouping.codes[members],
+            "names": grouping.names,
+            "clusters": members,
+            "reference": grouping.reference,
+            "unpooled": grouping.unpooled.codes[members] if grouping.unpooled else None,
+            "unpooled_names": grouping.unpooled.names if grouping.unpooled else [],
+            "trust": self.trust,
+        }
+        if requirement.measure.of_items:
+            lists = self.lists(outputs)
+            filled = np.bincount(lists[lists != NONE], minlength=len(members)).astype(float)
+            audience = Audience(lists, self.users.wanted, len(everyone.users) - len(self))
+            return ItemRows(**shared, values=filled, audience=audience)
+        values = np.full(len(members), np.nan)
+        values[everyone.tested] = everyone.quality(
+            outputs.lists(everyone), requirement.measure.quality
+        )
+        chose = ~np.isin(np.arange(len(members)), self.measured)
+        return UserRows(**shared, values=values).setting_aside(chose, "chose_remedy")
 
+    def ndcg(self, outputs: Lister) -> np.ndarray:
+        """Returns the NDCG of each of these users who has a link to be found."""
+        return self.users.ndcg(self.lists(outputs))
 
-def slots(lists: np.ndarray, grouping: Grouping) -> np.ndarray:
-    """(users, groups): how many of each list's items are in each group."""
-    groups = np.append(grouping.codes, NONE)[lists]
-    width = len(grouping.names) + 1
-    cells = np.arange(len(lists))[:, None] * width + groups + 1
-    return np.bincount(cells.ravel(), minlength=len(lists) * width).reshape(-1, width)[:, 1:]
+    def quality(self, outputs: Lister) -> float | None:
+        """Returns the mean NDCG."""
+        values = self.ndcg(outputs)
+        return float(values.mean()) if len(values) else None
+
+    def quality_change(self, before: Lister, after: Lister, seed: int) -> Change | None:
+        found = mean(self.ndcg(after) - self.ndcg(before), (-1, 1))
+        return Change(value=found.value, interval=found.interval) if found else None
+
+    def price(self, before: Lister, after: Lister, requirement: Requirement) -> Price:
+        """Where the requirement is on items, returns the move in each group's share of slots."""
+        if not requirement.measure.of_items:
+            return Price()
+        grouping = requirement.grouping
+        was, now = (
+            slots(self.lists(each), grouping.codes, len(grouping.names)).sum(axis=0)
+            for each in (before, after)
+        )
+        moves = now / max(now.sum(), 1) - was / max(was.sum(), 1)
+        return Price(moves=dict(zip(grouping.names, moves, strict=True)))
+
+    def differ(self, before: Lister, after: Lister) -> bool:
+        return not np.array_equal(self.lists(before), self.lists(after))

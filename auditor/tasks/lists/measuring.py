@@ -1,37 +1,32 @@
-"""Findings and their tables, from lists and test links alone, so that `verify` can repeat them."""
+"""The tables of a recommender's groups, from lists and test links alone."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from auditor.codes import NONE
 from auditor.measures.recommendation import NDCG_RATIO, RECALL_RATIO
 from auditor.population.groups import Grouping
-from auditor.results.doubts import Doubt
-from auditor.results.findings import Change, Estimate, Finding
+from auditor.results.findings import Estimate
 from auditor.results.lists import ItemGroup, ItemGrouping, Spread, UserGroup, UserGrouping
 from auditor.results.record import Subject
-from auditor.spec.schema import Criterion
-from auditor.statistics.means import mean
-from auditor.tasks.lists.evaluation_users import EvaluationUsers, ListRequirement, slots
-from auditor.tasks.lists.findings import ListAssessment
+from auditor.statistics.list_rows import UserRows, slots
+from auditor.statistics.ratio_estimator import RatioEstimator, mean
+from auditor.tasks.held_out import HeldOutCases
+from auditor.tasks.lists.evaluation_users import EvaluationUsers, Lister, UserCases
 
 ACTIVITY_BANDS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class RankedLists:
-    """One subject's lists for some users. `degree` counts each of its users' training links.
-
-    `doubts` are those on the test as a whole, and `chose_remedy` counts the users set aside.
-    """
+    """One subject's lists for some users. `degree` counts each of its users' training links."""
 
     subject: Subject
     evaluation: EvaluationUsers
     lists: np.ndarray
     degree: np.ndarray
-    doubts: list[Doubt] = field(default_factory=list)
-    chose_remedy: int = 0
 
     def among(self, rows: np.ndarray) -> "RankedLists":
         evaluation = self.evaluation.among(rows)
@@ -42,14 +37,6 @@ class RankedLists:
     def tested(self) -> "RankedLists":
         """The users who have a test link."""
         return self.among(self.evaluation.tested)
-
-    def measuring_remedy(self, rows: np.ndarray) -> "RankedLists":
-        """These users, with the others set aside for having chosen the remedy."""
-        return replace(self.among(rows), chose_remedy=len(self.lists) - len(rows))
-
-    def finding(self, requirement: ListRequirement) -> Finding:
-        assessment = ListAssessment(self.evaluation, self.lists, requirement, self.chose_remedy)
-        return assessment.finding(self.subject, self.doubts)
 
     def user_grouping(self, grouping: Grouping) -> UserGrouping:
         """Of the users who have a test link."""
@@ -82,7 +69,7 @@ class RankedLists:
 
     def item_grouping(self, grouping: Grouping) -> ItemGrouping:
         """Shares are of the items whose group is known."""
-        filled = slots(self.lists, grouping)
+        filled = slots(self.lists, grouping.codes, len(grouping.names))
         total = filled.sum(axis=1)
         wanted = grouping.codes[self.evaluation.wanted.indices]
         groups = []
@@ -121,68 +108,48 @@ class RankedLists:
         degree = self.degree[self.evaluation.tested]
         cuts = np.quantile(degree, np.arange(1, ACTIVITY_BANDS) / ACTIVITY_BANDS)
         bands = np.searchsorted(np.unique(cuts), degree)
+        users = self.evaluation.users[self.evaluation.tested]
         found = {}
         for measure in (NDCG_RATIO, RECALL_RATIO):
-            requirement = ListRequirement(grouping, Criterion(metric=measure.name))
-            if ratio := self.evaluation.compared(self.lists, requirement, bands).ratio():
+            rows = UserRows(
+                groups=grouping.codes[users],
+                names=grouping.names,
+                clusters=users,
+                reference=grouping.reference,
+                strata=bands,
+                values=self.evaluation.quality(self.lists, measure.quality),
+            )
+            if ratio := RatioEstimator(rows, measure).estimate:
                 found[measure.name] = ratio
         return found
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldOutUsers(HeldOutCases[Lister]):
+    """Every user with their test links. `degree` counts each one's training links."""
+
+    cases: UserCases
+    remedy_cases: UserCases
+    degree: np.ndarray
+
+    def ranked(self, changed: Mapping[Subject, Lister]) -> list[RankedLists]:
+        """Returns the submitted lists, then each changed system's for the users who measure it."""
+        everyone = self.cases.everyone
+        subjects: dict[Subject, Lister] = {"submitted": self.outputs, **changed}
+        submitted, *others = (
+            RankedLists(subject, everyone, outputs.lists(everyone), self.degree)
+            for subject, outputs in subjects.items()
+        )
+        return [submitted, *(each.among(self.remedy_cases.measured) for each in others)]
 
 
 def _members(codes: np.ndarray, grouping: Grouping) -> np.ndarray:
     return codes == np.arange(len(grouping.names))[:, None]
 
 
-def changed_finding(
-    before: RankedLists, after: RankedLists, requirement: ListRequirement, seed: int
-) -> Finding:
-    """The finding on the changed lists, with its change from the submitted ones on those users."""
-    finding = after.finding(requirement)
-    was, now = (
-        each.evaluation.compared(each.lists, requirement).resampled(seed)
-        for each in (before, after)
-    )
-    if np.isnan(now[0] - was[0]) or np.isnan(now[1:] - was[1:]).all():
-        return finding
-    interval = np.nanquantile(now[1:] - was[1:], [0.025, 0.975]).tolist()
-    return finding.model_copy(update={"change": Change(value=now[0] - was[0], interval=interval)})
-
-
-def findings(
-    submitted: RankedLists,
-    recommended: RankedLists | None,
-    rows: np.ndarray,
-    requirements: list[ListRequirement],
-    seed: int,
-) -> list[Finding]:
-    """Those of the submitted lists, then of the recommended, which are measured on `rows`.
-
-    Last come any breaches among the values that `protected` pooled.
-    """
-    first = [submitted.finding(each) for each in requirements]
-    second = [each.model_copy(update={"subject": "recommended"}) for each in first]
-    if recommended is not None:
-        pair = (submitted.among(rows), recommended.measuring_remedy(rows))
-        second = [changed_finding(*pair, each, seed) for each in requirements]
-    unpooled = [
-        submitted.finding(replace(each, grouping=grouping)).model_copy(update={"unpooled": True})
-        for each, pooled in zip(requirements, first, strict=True)
-        if (grouping := each.grouping.unpooled) and pooled.verdict != "exceeds"
-    ]
-    return first + second + [each for each in unpooled if each.verdict == "exceeds"]
-
-
 def with_unpooled(groupings: list[Grouping]) -> list[Grouping]:
     """The groupings, then each value on its own wherever `protected` pooled some."""
     return groupings + [each.unpooled for each in groupings if each.unpooled]
-
-
-def both_subjects(
-    submitted: RankedLists, recommended: RankedLists | None, rows: np.ndarray
-) -> list[RankedLists]:
-    """What the tables describe. With no remedy, the recommended lists are the submitted ones."""
-    unchanged = replace(submitted, subject="recommended")
-    return [submitted, recommended.among(rows) if recommended else unchanged]
 
 
 def crossing(grouping: Grouping, users: np.ndarray, others: np.ndarray) -> float | None:

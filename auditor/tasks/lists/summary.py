@@ -1,29 +1,20 @@
 """The parts of a recommender's results that describe its data, its model and its groups."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
 from auditor.codes import NONE
 from auditor.population.groups import Grouping
-from auditor.results.findings import Finding
 from auditor.results.lists import ListModel, ListScope, UserGrouping
-from auditor.results.record import Subject
-from auditor.statistics.means import mean
-from auditor.statistics.trust import Trust
+from auditor.statistics.ratio_estimator import mean
+from auditor.statistics.rows import Trust
 from auditor.tasks.lists.catalogue import Catalogue
 from auditor.tasks.lists.data import ListData
 from auditor.tasks.lists.measuring import (
     RankedLists,
-    both_subjects,
     crossing,
-    findings,
-    with_unpooled,
 )
 from auditor.tasks.lists.ranking import popular_lists
 from auditor.tasks.lists.submitted import Recommender
-from auditor.tasks.lists.task import HeldOutUsers, ListDevelopment, ListSystem, ListTask
 
 
 def scope(data: ListData, measured: int, for_remedy: int) -> ListScope:
@@ -74,18 +65,8 @@ def trust(model: ListModel, supplied_split: bool, attested: list[str]) -> Trust:
     return Trust(tuple(attested), may_have_trained=unsplit, useful=not model.useless)
 
 
-def tables(catalogue: Catalogue, subjects: list[RankedLists]) -> dict[str, Any]:
-    """Fields of `ListResults`."""
-    of_users = with_unpooled(catalogue.user_groupings)
-    of_items = with_unpooled(catalogue.item_groupings)
-    return {
-        "user_groupings": [_with_crossing(s, g, catalogue) for s in subjects for g in of_users],
-        "item_groupings": [each.item_grouping(g) for each in subjects for g in of_items],
-        "spread": [each.spread() for each in subjects],
-    }
-
-
-def _with_crossing(shown: RankedLists, grouping: Grouping, catalogue: Catalogue) -> UserGrouping:
+def with_crossing(shown: RankedLists, grouping: Grouping, catalogue: Catalogue) -> UserGrouping:
+    """Returns a grouping's table and, where people are suggested, how often groups mix."""
     table = shown.user_grouping(grouping)
     if not catalogue.one_type:
         return table
@@ -100,45 +81,6 @@ def _with_crossing(shown: RankedLists, grouping: Grouping, catalogue: Catalogue)
     return table.model_copy(update=shares)
 
 
-def leading(findings: list[Finding]) -> int:
-    """The first breach, or else the first finding with a value."""
-    own = [at for at, each in enumerate(findings) if each.subject == "submitted"]
-    return min(own, key=lambda at: (findings[at].verdict != "exceeds", findings[at].value is None))
-
-
-def ranked(data: ListData, system: ListSystem, subject: Subject = "submitted") -> RankedLists:
-    """One system's lists for every user."""
-    users = data.held_out
-    return RankedLists(subject, users, system.lists(users), data.catalogue.user_degree[users.users])
-
-
 def popular_ndcg(data: ListData) -> np.ndarray:
     """Each tested user's NDCG under the most popular items."""
     return data.held_out.ndcg(popular_lists(data.held_out.had, data.k, data.catalogue))
-
-
-def measure(
-    task: ListTask,
-    development: ListDevelopment,
-    held_out: HeldOutUsers,
-    systems: dict[Subject, ListSystem],
-) -> dict[str, Any]:
-    """Fields of `ListResults`: the findings on the submitted and the recommended lists."""
-    data = task.data
-    rows = held_out.remedy_rows
-    submitted = ranked(data, development.submitted)
-    model = model_summary(development.submitted.model, submitted, popular_ndcg(data))
-    doubts = trust(model, bool(data.spec.data.split), data.spec.about.attested).doubts
-    submitted = replace(submitted, doubts=doubts)
-    recommended = None
-    if changed := systems.get("recommended"):
-        recommended = replace(ranked(data, changed, "recommended"), doubts=doubts)
-    found = findings(submitted, recommended, rows, data.requirements, data.spec.seed)
-    users = held_out.everyone
-    return {
-        "scope": scope(data, len(users.tested), len(users.among(rows).tested)),
-        "model": model,
-        "findings": found,
-        "leading": leading(found),
-        **tables(data.catalogue, both_subjects(submitted, recommended, rows)),
-    }

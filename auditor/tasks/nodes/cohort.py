@@ -1,109 +1,78 @@
-"""The nodes that a model is measured on, and what is required of it there."""
+"""The nodes that a model is measured on, and the kind of outcome that they have."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from auditor.codes import NONE
-from auditor.measures.measure import Measure
 from auditor.models.model import Outputs
-from auditor.population.groups import Stratification
 from auditor.results.doubts import Reason
-from auditor.results.findings import Change, Comparison, Estimate, Finding
-from auditor.results.record import Subject
-from auditor.statistics import paired
-from auditor.statistics.comparisons import Comparisons
-from auditor.statistics.findings import assess
-from auditor.statistics.intervals import Z
-from auditor.statistics.mean_comparisons import MeanComparisons
-from auditor.statistics.mean_findings import assess_means, mean_change, signed_difference
+from auditor.results.findings import Change
+from auditor.results.options import Price
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.population import REASONS
-from auditor.statistics.sample import Sample
-from auditor.statistics.trend import signed_gap
-from auditor.statistics.trust import Trust
-from auditor.tasks.requirement import Required
+from auditor.statistics.rows import Rows, Trust
+from auditor.tasks.cases import Cases
+from auditor.tasks.requirement import Requirement
 
 
-@dataclass(frozen=True, eq=False)
-class Requirement(Required):
-    """`measure` is the criterion's, of the class that it names. `strata` are its `given` values."""
+class Target(ABC):
+    """What a model predicts for each node: a class, or an amount. `Cases` describes the methods."""
 
-    measure: Measure
-    strata: Stratification | None = None
+    @abstractmethod
+    def has_outcome(self, labels: np.ndarray) -> np.ndarray:
+        """Flags the labels that are known."""
+
+    @abstractmethod
+    def predictions(self, outputs: Outputs) -> np.ndarray:
+        """Returns what each node is given."""
+
+    @abstractmethod
+    def rows(self, cases: "Cohort", outputs: Outputs, requirement: Requirement) -> Rows: ...
+
+    @abstractmethod
+    def quality(self, cases: "Cohort", outputs: Outputs) -> float | None: ...
+
+    @abstractmethod
+    def quality_change(
+        self, cases: "Cohort", before: Outputs, after: Outputs, seed: int
+    ) -> Change | None: ...
+
+    @abstractmethod
+    def price(
+        self, cases: "Cohort", before: Outputs, after: Outputs, requirement: Requirement
+    ) -> Price: ...
 
     @property
-    def compares_means(self) -> bool:
-        """Whether it is measured by groups' means, as it must be where nobody can be counted."""
-        return self.grouping.chances is not None
+    def classes(self) -> list[str]:
+        """The names of the classes, if the labels are classes."""
+        return []
 
-    def completed(self, sample: Sample, cases: "Cohort") -> Sample:
-        """The sample of these cases, with whatever else this requirement measures."""
-        chances = self.grouping.chances
-        return sample if chances is None else replace(sample, chances=chances[cases.nodes])
-
-    def assess(
-        self,
-        everyone: Sample,
-        subject: Subject = "submitted",
-        looks: int = 1,
-        spread: float | None = None,
-    ) -> Finding:
-        way = assess_means if self.compares_means else assess
-        return way(everyone, self.grouping.key, self.criterion, subject, looks, spread)
-
-    def change(self, before: Sample, after: Sample, seed: int) -> Change | None:
-        if self.compares_means:
-            return mean_change(before, after, self.measure)
-        return paired.criterion_change(before, after, self.measure, seed)
-
-    def signed_gap(self, sample: Sample, pair: Comparison) -> Estimate | None:
-        """The pair's `high` rate less its `low` one, in this sample."""
-        return (signed_difference if self.compares_means else signed_gap)(
-            sample, self.measure, pair
-        )
-
-    def chance_of_no_gap(self, sample: Sample) -> float:
-        """A p-value for all groups being alike."""
-        if not self.compares_means:
-            return Comparisons(sample, self.measure).chance_of_no_gap()
-        compared = MeanComparisons(sample, self.measure)
-        sizes = [
-            sum(each.difference) / max(np.ptp(each.difference), 1e-300) for each in compared.pairs
-        ]
-        return float(2 * ndtr(-Z * max(sizes, default=0)) * max(compared.count, 1))
-
-    def disadvantaged(self, finding: Finding) -> int:
-        """The group that its finding shows worse off, or else the protected one, or the lower."""
-        names = self.grouping.names
-        if finding.worse_off:
-            return names.index(finding.worse_off)
-        if self.grouping.protected is not None:
-            return self.grouping.protected
-        return names.index(finding.lead.low) if finding.lead else 0
+    @property
+    def favourable(self) -> int | None:
+        """The class that people want, if there is one."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class Cohort(Cases[Outputs]):
     """Some nodes and their own outcomes alone. Each array has a row for each of `nodes`.
 
     `others` are the held-out nodes that it does not measure, and their `dropped` says why.
-    The other fields are as in `Sample`.
+    The other fields are as in `Rows`.
     """
 
     nodes: np.ndarray
     labels: np.ndarray
     clusters: np.ndarray
     weights: np.ndarray | None
-    classes: list[str]
-    favourable: int | None
-    calibrated: bool = True
+    target: Target
     periods: np.ndarray | None = None
     period_names: list[str] = field(default_factory=list)
     assumed: np.ndarray | None = None
     dropped: np.ndarray | None = None
-    amounts: np.ndarray | None = None  # the true ones, for a model that gives amounts
     error_costs: np.ndarray | None = None  # of a wrong decision on each, if there are stakes
     copies: np.ndarray | None = None
     others: "Cohort | None" = None
@@ -116,6 +85,23 @@ class Cohort:
     def size(self) -> int:
         """How many rows of the data its nodes stand for."""
         return len(self) if self.copies is None else int(self.copies.sum())
+
+    @property
+    def weight(self) -> np.ndarray:
+        """Each row's weight, which is 1 without sampling weights."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def classes(self) -> list[str]:
+        return self.target.classes
+
+    @property
+    def favourable(self) -> int | None:
+        return self.target.favourable
+
+    def labelled(self) -> "Cohort":
+        """Returns the rows whose outcome is known."""
+        return self.subset(self.target.has_outcome(self.labels))
 
     def subset(self, rows: np.ndarray) -> "Cohort":
         """These rows alone, by position or by mask."""
@@ -172,39 +158,51 @@ class Cohort:
         own = self.subset(np.asarray(self.periods) == period)
         return replace(own, periods=None, others=self.others and self.others.in_period(period))
 
-    def everyone(self, outputs: Outputs, requirement: Requirement) -> Sample:
-        """The sample with the others too, so that a finding can account for them."""
+    def rows(self, outputs: Outputs, requirement: Requirement) -> Rows:
         if self.others is None:
-            return self.sample(outputs, requirement)
+            return self.target.rows(self, outputs, requirement)
         counted = replace(self, dropped=np.full(len(self), NONE, dtype=np.int8))
-        return counted._joined(self.others).sample(outputs, requirement)
+        return self.target.rows(counted._joined(self.others), outputs, requirement)
 
-    def sample(self, outputs: Outputs, requirement: Requirement) -> Sample:
-        """What the statistics need to measure these outputs here."""
+    def class_rows(self, outputs: Outputs, requirement: Requirement) -> ClassRows:
+        """Returns a classifier's rows, without the `others`."""
+        rows = self.target.rows(self, outputs, requirement)
+        assert isinstance(rows, ClassRows)
+        return rows
+
+    def quality(self, outputs: Outputs) -> float | None:
+        return self.target.quality(self, outputs)
+
+    def quality_change(self, before: Outputs, after: Outputs, seed: int) -> Change | None:
+        return self.target.quality_change(self, before, after, seed)
+
+    def price(self, before: Outputs, after: Outputs, requirement: Requirement) -> Price:
+        return self.target.price(self, before, after, requirement)
+
+    def differ(self, before: Outputs, after: Outputs) -> bool:
+        was, now = (self.target.predictions(each)[self.nodes] for each in (before, after))
+        return bool((was != now).any())
+
+    def shared_columns(self, requirement: Requirement) -> dict[str, Any]:
+        """Returns the fields of `Rows` itself, which are the same for every target."""
         nodes = self.nodes
+        grouping = requirement.grouping
         strata = requirement.strata
-        unpooled = requirement.grouping.unpooled
-        sample = Sample(
-            labels=self.labels,
-            decisions=outputs.decisions[nodes],
-            probabilities=None if outputs.probabilities is None else outputs.probabilities[nodes],
-            groups=requirement.grouping.codes[nodes],
-            clusters=self.clusters,
-            names=requirement.grouping.names,
-            classes=self.classes,
-            favourable=self.favourable,
-            weights=self.weights,
-            strata=None if strata is None else strata.codes[nodes],
-            calibrated=self.calibrated,
-            reference=requirement.grouping.reference,
-            stratum_values=strata.values if strata else [],
-            periods=self.periods,
-            period_names=self.period_names,
-            unpooled=unpooled.codes[nodes] if unpooled else None,
-            unpooled_names=unpooled.names if unpooled else [],
-            assumed=self.assumed,
-            dropped=self.dropped,
-            trust=self.trust,
-            copies=self.copies,
-        )
-        return requirement.completed(sample, self)
+        unpooled = grouping.unpooled
+        return {
+            "groups": grouping.codes[nodes],
+            "names": grouping.names,
+            "clusters": self.clusters,
+            "weights": self.weights,
+            "reference": grouping.reference,
+            "strata": strata.codes[nodes] if strata else None,
+            "stratum_values": strata.values if strata else [],
+            "periods": self.periods,
+            "period_names": self.period_names,
+            "unpooled": unpooled.codes[nodes] if unpooled else None,
+            "unpooled_names": unpooled.names if unpooled else [],
+            "dropped": self.dropped,
+            "chances": None if grouping.chances is None else grouping.chances[nodes],
+            "copies": self.copies,
+            "trust": self.trust,
+        }

@@ -9,12 +9,12 @@ from auditor.results.scope import GroupingProfile, GroupProfile
 from auditor.statistics import copies as tallied
 from auditor.tasks.classes.revealing import revealing
 
-STAND_IN_AUC = 0.8
+PROXY_AUC = 0.8
 NODES_AT_ONCE = 2**16
 
 
 def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> GroupingProfile:
-    """Each group's size, base rates and links, and the features that stand in for it."""
+    """Each group's size, base rates and links, and the features that are its proxies."""
     graph = dataset.graph
     labels = dataset.labels
     codes = grouping.codes
@@ -62,7 +62,7 @@ def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> Groupin
         unknown_test=people[tested] @ (codes[tested] == NONE),
         groups=groups,
         used_as_feature=[name for name in grouping.by if name in columns],
-        stand_ins=revealing(graph, codes, grouping.names, STAND_IN_AUC),
+        proxies=revealing(graph, codes, grouping.names, PROXY_AUC),
         reference=grouping.reference_name,
         values=grouping.unpooled.names if grouping.unpooled else [],
     )

@@ -118,7 +118,7 @@ def scope(task: NodeTask, held_out: HeldOut, sample: Sampled | None = None) -> S
     fewer = len(held_out.remedy_cases) < len(held_out.cases)
     measured = {
         "missing_outcomes": missing_outcomes(
-            held_out.cases.sample(held_out.outputs, held_out.primary)
+            held_out.cases.class_rows(held_out.outputs, held_out.primary)
         ),
         "remedy_cases": held_out.remedy_cases.size if fewer else None,
         "sample": sample,
@@ -143,9 +143,9 @@ def model_summary(
     spec: Spec, system: System, held_out: HeldOut, without_links: Rate | None = None
 ) -> ModelSummary:
     """The submitted model's accuracy and usefulness, beside two simpler ways to decide."""
-    submitted = system.submitted
+    submitted = system.model
     cases = held_out.cases
-    sample = cases.sample(held_out.outputs, held_out.primary)
+    sample = cases.class_rows(held_out.outputs, held_out.primary)
     known = sample.labelled()
     commonest = int(np.bincount(known.labels, known.weights, len(cases.classes)).argmax())
     constant = replace(sample, decisions=np.full(len(sample), commonest))
@@ -180,14 +180,14 @@ def model_summary(
         cutoff_chosen=cutoff is not None
         and spec.model.score_class is None
         and submitted.weights is not None,
-        scores_are_probabilities=cases.calibrated,
+        scores_are_probabilities=sample.calibrated,
         band_scores=_band_scores(system),
         scale_cutoff=round(float(submitted.scale.to_score(cutoff)), 6) if rescaled else None,
     )
 
 
 def _band_scores(system: System) -> list[float]:
-    scale = system.submitted.scale
+    scale = system.model.scale
     if scale.kind == "probability":
         return []
     starts = np.maximum(np.arange(CURVE_BANDS), 0.5) / CURVE_BANDS  # points have no lowest value
@@ -200,5 +200,5 @@ def accuracy_without_links(development: Development, held_out: HeldOut) -> Rate 
     cases = held_out.remedy_cases
     if logits is None or (cases.labels == NONE).all():
         return None
-    decisions = development.submitted.submitted.rule.outputs(logits).decisions
-    return accuracy(cases.sample(Outputs(decisions, None), held_out.primary))
+    decisions = development.submitted.model.rule.outputs(logits).decisions
+    return accuracy(cases.class_rows(Outputs(decisions, None), held_out.primary))

@@ -1,5 +1,6 @@
 """The findings under other thresholds, cut-offs and populations, and with unknown groups filled."""
 
+import math
 from dataclasses import replace
 from typing import Literal
 
@@ -10,13 +11,10 @@ from auditor.models.model import DecisionRule, Outputs
 from auditor.population.groups import by_degree
 from auditor.results.findings import Finding, Scenario, Sensitivity, UnknownBounds, Variation
 from auditor.spec.schema import UsefulnessSpec
-from auditor.statistics.comparisons import Comparisons
-from auditor.statistics.doubts import Account
 from auditor.statistics.usefulness import usefulness
-from auditor.tasks.nodes.cohort import Requirement
-from auditor.tasks.nodes.findings import finding_on
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
+from auditor.tasks.requirement import Requirement
 
 QUANTILES = (0.2, 0.35, 0.5, 0.65, 0.8)
 CUTOFFS = (0.3, 0.4, 0.5, 0.6, 0.7)
@@ -42,9 +40,7 @@ def sensitivity(
         cutoff=_over_cutoffs(system, held_out),
         unknown=[bounds for each in first if (bounds := _unknown_bounds(held_out, each))],
         unpooled=[
-            finding_on(
-                held_out.cases, held_out.outputs, replace(each, grouping=each.grouping.unpooled)
-            )
+            held_out.cases.finding(held_out.outputs, replace(each, grouping=each.grouping.unpooled))
             for each in held_out.requirements
             if each.grouping.unpooled
         ],
@@ -63,7 +59,7 @@ def _over_thresholds(
     variations = []
     for threshold in sorted(value for value in thresholds if value < scored.max()):
         regrouped = replace(requirement, grouping=by_degree(degree, threshold))
-        finding = finding_on(held_out.cases, held_out.outputs, regrouped)
+        finding = held_out.cases.finding(held_out.outputs, regrouped)
         variations.append(Variation(setting=threshold, used=threshold == used, finding=finding))
     return variations
 
@@ -75,7 +71,7 @@ def _over_cutoffs(system: System, held_out: HeldOut) -> list[Variation]:
     if scores is None or len(cases.classes) != 2:
         return []
     used = system.cutoff(system.scored_class(cases.favourable))
-    scale = system.submitted.scale
+    scale = system.model.scale
     cutoffs = list(CUTOFFS)
     if not min(CUTOFFS) <= used <= max(CUTOFFS):  # the same steps in odds, around the one in use
         odds = [used / (1 - used) * each / (1 - each) for each in CUTOFFS if each != 0.5]
@@ -86,7 +82,7 @@ def _over_cutoffs(system: System, held_out: HeldOut) -> list[Variation]:
     for setting in sorted({in_use, *settings}):
         cutoff = used if setting == in_use else float(scale.to_unit(setting))
         decisions = DecisionRule(system.scored_class(cases.favourable), cutoff).decide(scores)
-        finding = finding_on(cases, Outputs(decisions, scores), held_out.primary)
+        finding = cases.finding(Outputs(decisions, scores), held_out.primary)
         same = cutoff == used and bool((decisions == held_out.outputs.decisions)[cases.nodes].all())
         variations.append(Variation(setting=setting, used=same, finding=finding))
     return variations
@@ -94,12 +90,11 @@ def _over_cutoffs(system: System, held_out: HeldOut) -> list[Variation]:
 
 def _unknown_bounds(held_out: HeldOut, requirement: Requirement) -> UnknownBounds | None:
     """No way of assigning the unknown nodes to groups gives a value outside these."""
-    sample = held_out.cases.sample(held_out.outputs, requirement)
-    unknown = sample.count(sample.groups == NONE)
-    compared = Comparisons(sample, requirement.measure)
-    if not unknown or requirement.compares_means or not compared.possible:
+    estimator = held_out.cases.estimator(held_out.outputs, requirement)
+    unknown = estimator.population.left_out.get("unknown_group")
+    if not unknown or not estimator.pairs:
         return None
-    reach = Account(sample, compared).reach_of(["unknown_group"])
+    reach = estimator.reach(["unknown_group"])
     best, worst = map(requirement.measure.as_gap, reach.estimates)
     return UnknownBounds(grouping=requirement.grouping.key, unknown=unknown, best=best, worst=worst)
 
@@ -107,8 +102,11 @@ def _unknown_bounds(held_out: HeldOut, requirement: Requirement) -> UnknownBound
 def scenarios(
     held_out: HeldOut, requirement: Requirement, finding: Finding, useful_if: UsefulnessSpec
 ) -> list[Scenario]:
-    """The finding and the model's usefulness, with one group or one outcome rarer or commoner."""
-    if finding.lead is None or requirement.compares_means:
+    """The finding and the model's usefulness, with one group or one outcome rarer or commoner.
+
+    Most criteria cannot move under such a shift, and those scenarios are left out.
+    """
+    if finding.lead is None or finding.value is None or requirement.grouping.chances is not None:
         return []
     cases = held_out.cases
     grouping = requirement.grouping
@@ -121,7 +119,7 @@ def scenarios(
         ("group_share", group, groups, grouping.names.index(group)),
         ("base_rate", cases.classes[outcome], cases.labels, outcome),
     ]
-    weights = np.ones(len(cases)) if cases.weights is None else cases.weights
+    weights = cases.weight
     found = []
     for change, name, codes, code in shifts:
         known = codes != NONE
@@ -130,7 +128,10 @@ def scenarios(
             share = now * odds / (now * odds + 1 - now)
             factors = np.select([codes == code, known], [share / now, (1 - share) / (1 - now)], 1)
             shifted = cases.reweighted(factors)
-            sample = shifted.sample(held_out.outputs, requirement)
+            estimate = shifted.estimator(held_out.outputs, requirement).estimate
+            if estimate and math.isclose(estimate.value, finding.value, abs_tol=1e-9):
+                continue
+            sample = shifted.class_rows(held_out.outputs, requirement)
             useful = usefulness(sample, useful_if)
             found.append(
                 Scenario(
@@ -138,7 +139,7 @@ def scenarios(
                     of=name,
                     share_now=now,
                     share=share,
-                    finding=finding_on(shifted, held_out.outputs, requirement),
+                    finding=shifted.finding(held_out.outputs, requirement),
                     accuracy=sample.accuracy,
                     usefulness=useful and useful.value,
                 )

@@ -21,7 +21,7 @@ def of_classifier(
     kind: ModelKind, source: Source, dataset: Dataset, system: System
 ) -> InputSignature:
     """Returns the signature of a classifier's audit. It asks the model one more question."""
-    submitted = system.submitted
+    submitted = system.model
     probe = None
     if not submitted.repeats:
         kind.audited = AuditedModel(submitted.scale, None)
@@ -39,14 +39,14 @@ def of_classifier(
 
 def own_scores(system: System) -> np.ndarray:
     """Returns the scores of the cases that have one, in the owner's units."""
-    outputs = system.submitted.outputs
+    outputs = system.model.outputs
     if outputs.probabilities is None:
         return np.empty(0)
     cases = np.flatnonzero(outputs.decisions[: system.graph.scored] != NONE)
     scores = outputs.probabilities[cases, min(system.scored_class(None), len(system.classes) - 1)]
     if (copies := system.graph.copies) is not None:  # then evenly spread ones stand for them
         scores = tallied.quantiles(scores, np.linspace(0, 1, 10_001), copies[cases])
-    return system.submitted.scale.to_score(scores)
+    return system.model.scale.to_score(scores)
 
 
 def _ranges(source: Source, encoder: Encoder | None) -> list[ColumnRange]:

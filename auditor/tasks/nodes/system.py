@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -25,7 +25,7 @@ class System:
     `training_graph` is the graph as the models that the audit trains read it.
     """
 
-    submitted: Submitted
+    model: Submitted
     graph: Graph
     training_graph: Graph
     classes: list[str]
@@ -58,7 +58,7 @@ class System:
         return f"{'' if self.graph.sampled is None else 'sampled '}test {self.nouns.case}"
 
     @property
-    def whole(self) -> "System":
+    def whole(self) -> Self:
         """The submitted system on the whole graph, of which this one's may be an excerpt."""
         return self
 
@@ -85,17 +85,17 @@ class System:
 
     def scored_class(self, favourable: int | None) -> int:
         """Of two classes, the one whose probability a cut-off applies to."""
-        choices = (self.submitted.rule.score_class, favourable, 1)
+        choices = (self.model.rule.score_class, favourable, 1)
         return next(choice for choice in choices if choice is not None)
 
     def cutoff(self, scored: int) -> float:
         """Of two classes: the stated cut-off, or else the one that recorded decisions imply."""
-        outputs = self.submitted.outputs
+        outputs = self.model.outputs
         decided = outputs.decisions != NONE
         scores = outputs.scores[decided, scored]
         given = outputs.decisions[decided] == scored
-        if self.submitted.rule.cutoff or ((scores >= 0.5) == given)[scores != 0.5].all():
-            return self.submitted.rule.cutoff or 0.5
+        if self.model.rule.cutoff or ((scores >= 0.5) == given)[scores != 0.5].all():
+            return self.model.rule.cutoff or 0.5
         copies = None if self.graph.copies is None else self.graph.copies[decided]
         rank = min(tallied.count(~given, copies), tallied.count(decided, self.graph.copies) - 1)
         return float(np.clip(tallied.ranked(scores, rank, copies), 1e-6, 1 - 1e-6))
@@ -103,10 +103,10 @@ class System:
     @cached_property
     def without_overrides(self) -> Outputs | None:
         """What the scores alone would decide, where some recorded decisions differ from that."""
-        outputs = self.submitted.outputs
-        if self.submitted.access != "recorded" or outputs.probabilities is None:
+        outputs = self.model.outputs
+        if self.model.access != "recorded" or outputs.probabilities is None:
             return None
-        rule = self.submitted.rule
+        rule = self.model.rule
         if len(self.classes) == 2:
             scored = self.scored_class(None)
             rule = DecisionRule(scored, self.cutoff(scored))
@@ -118,12 +118,12 @@ class System:
     @property
     def by_stated_cutoff(self) -> Outputs | None:
         """As `without_overrides`, but only if the cut-off is the owner's own and not inferred."""
-        return None if self.submitted.rule.cutoff is None else self.without_overrides
+        return None if self.model.rule.cutoff is None else self.without_overrides
 
     @cached_property
     def _steps(self) -> np.ndarray | None:
         """The values that the owner's scores take, if they move in steps, as deciles do."""
-        submitted = self.submitted
+        submitted = self.model
         scores = submitted.outputs.probabilities
         if scores is None or submitted.rule.score_class is None or submitted.access != "recorded":
             return None
@@ -145,29 +145,29 @@ class System:
 
     def logits(self, keep: np.ndarray | None = None) -> np.ndarray:
         """The submitted model's (nodes, classes), with the links outside `keep` really deleted."""
-        submitted = self.submitted
+        submitted = self.model
         if submitted.blocks:
             return submitted.blocks.logits(keep)
         if submitted.weights and submitted.differentiable:  # its first layer is already computed
             return submitted.differentiable.logits(keep)
         if keep is None:
             return submitted.rule.logits(submitted.outputs).astype(np.float32)
-        assert submitted.model is not None
-        return submitted.model.predict(self.graph.keeping(keep))
+        assert submitted.predictor is not None
+        return submitted.predictor.predict(self.graph.keeping(keep))
 
     def shares(self, logits: np.ndarray | None = None) -> np.ndarray:
         """The submitted model's scores, or those of other logits, as parts of a whole."""
-        return self.submitted.outputs.scores if logits is None else softmax(logits, axis=1)
+        return self.model.outputs.scores if logits is None else softmax(logits, axis=1)
 
     def keeping(self, keep: np.ndarray) -> "System":
         """The submitted model on these links alone."""
         if keep.all():
-            return replace(self, outputs=self.submitted.outputs, keep=keep)
+            return replace(self, outputs=self.model.outputs, keep=keep)
         return replace(self.scoring(self.logits(keep)), keep=keep)
 
     def scoring(self, logits: np.ndarray) -> "System":
         """The same decision rule on other scores."""
-        return replace(self, outputs=self.submitted.rule.outputs(logits))
+        return replace(self, outputs=self.model.rule.outputs(logits))
 
     def deciding(self, decisions: np.ndarray) -> "System":
         """The same scores with other decisions."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from auditor.codes import NONE
 from auditor.errors import InputError
+from auditor.graph.encoder import column_of
 from auditor.graph.graph import TEST, VALIDATION, KnownLabels
 from auditor.graph.source import Source
 from auditor.models.kinds.baseline import Baseline, without_links
@@ -18,23 +19,25 @@ from auditor.population.dataset import Dataset, prepare
 from auditor.population.groups import Stratification, strata_of
 from auditor.population.pseudonyms import Pseudonyms
 from auditor.results.nouns import Nouns
+from auditor.results.options import Stakes
 from auditor.results.scope import RevealingFeature
 from auditor.spec.schema import Spec
 from auditor.statistics.clusters import cluster, joined, pooled_at_random
 from auditor.statistics.missing import are_assumed
-from auditor.statistics.trust import Trust
-from auditor.statistics.usefulness import is_useless, usefulness
-from auditor.tasks.classes.criteria import criteria_of, pools_classes
-from auditor.tasks.classes.leaks import leaks
-from auditor.tasks.classes.rare_class import with_rare_cutoff
-from auditor.tasks.nodes.cohort import Cohort, Requirement
+from auditor.statistics.rows import Trust
+from auditor.statistics.usefulness import is_shown_useful, is_useless, usefulness
+from auditor.tasks.classes.defaults import criteria_of, pools_classes, with_rare_cutoff
+from auditor.tasks.classes.revealing import leaks
+from auditor.tasks.held_out import spreads_over
+from auditor.tasks.nodes.classes import Classes
+from auditor.tasks.nodes.cohort import Cohort, Target
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.folds import folded
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.signature import of_classifier
 from auditor.tasks.nodes.system import System
-from auditor.tasks.nodes.trust import trust_in
 from auditor.tasks.nodes.working_set import SampledWorkingSet, WorkingSet
+from auditor.tasks.requirement import Requirement
 from auditor.tasks.signature import InputSignature
 from auditor.work import Work
 
@@ -130,7 +133,7 @@ class NodeTask:
         working_set = self.working_set(system, held_out, work)
         development = self._for_remedies(working_set, work)
         if self.spec.mitigation.protocol == "paper":  # the one way for test labels to reach a fit
-            labelled = self._cohort(self.dataset.labels != NONE, system.submitted)
+            labelled = self._cohort(self.dataset.labels != NONE, system.model)
             in_sample = replace(development, validation=labelled, in_sample=True)
             development = replace(development, with_test_labels=in_sample)
         return development, replace(held_out, sampled=working_set.held_out)
@@ -156,9 +159,7 @@ class NodeTask:
             labels = np.where(chooses, dataset.labels, known.labels)
             known = replace(known, labels=labels, split=np.where(chooses, VALIDATION, known.split))
         whole = WorkingSet(system, known, held_out)
-        return (
-            SampledWorkingSet.of(whole, self.spec, work, also) if system.submitted.blocks else whole
-        )
+        return SampledWorkingSet.of(whole, self.spec, work, also) if system.model.blocks else whole
 
     def _for_remedies(self, working_set: WorkingSet, work: Work) -> Development:
         """What remedies may learn from: no outcome of a case that will measure them."""
@@ -177,25 +178,25 @@ class NodeTask:
         self, working_set: WorkingSet, bare: np.ndarray | None, work: Work
     ) -> Development:
         known = working_set.known if self._chooses_among_test_nodes else self.dataset.known
-        submitted = working_set.system.whole.submitted
+        submitted = working_set.system.whole.model
         everyone = self._cohort(known.split == VALIDATION, submitted)
         # Leaks are looked for with every label, so they have no say here.
         validation = working_set.cohort(self._believed(everyone, submitted, may_be_perfect=True))
         requirements = working_set.held_out.requirements
         return Development(
-            self.spec,
-            working_set.known,
-            validation,
-            requirements,
-            working_set.system,
-            bare,
-            self.seed,
-            work,
+            spec=self.spec,
+            known=working_set.known,
+            validation=validation,
+            requirements=requirements,
+            submitted=working_set.system,
+            without_links=bare,
+            seed=self.seed,
+            work=work,
         )
 
     def held_out(self, system: System, work: Work) -> HeldOut:
         """The test nodes. With folds, each has the outputs of the model that never saw it."""
-        submitted = system.submitted
+        submitted = system.model
         outputs = submitted.outputs
         tested = self.dataset.known.split == TEST
         for_remedies = tested & ~self._chooses if self._chooses_among_test_nodes else tested
@@ -207,23 +208,30 @@ class NodeTask:
             tested = tested | fold
         cases = self._cohort(tested, submitted, self.dataset.unassigned)
         cases = self._believed(cases, submitted, may_be_perfect=bool(self.leaks))
-        cases = replace(cases, trust=self._trust(cases, submitted, outputs))
+        trust = trust_in(
+            self.spec.about.attested,
+            self.leaks,
+            useful=self._is_shown_useful(cases, submitted, outputs),
+            unseen=submitted.weights is not None or self.is_log or self.source.split is not None,
+        )
+        cases = replace(cases, trust=trust)
         return HeldOut(
             cases=cases,
             remedy_cases=cases.setting_aside(~for_remedies[cases.nodes], "chose_remedy"),
             requirements=self.requirements,
             outputs=outputs,
-            labels=self.dataset.labels,
+            labels=self.outcomes,
             seed=self.seed,
-            repeats=submitted.repeats,
+            spreads=spreads_over([outputs, *submitted.repeats], cases, self.requirements),
+            pooled_first=self.pools_classes,
         )
 
     def everybody(self, system: System) -> Cohort:
         """Every scored node that `data.where` picks, whatever its part of the split."""
         picked = self.dataset.picked
         members = np.ones(self.source.scored.size, dtype=bool) if picked is None else picked
-        cases = self._cohort(self.source.padded(members, False), system.submitted)
-        return self._believed(cases, system.submitted, may_be_perfect=False)
+        cases = self._cohort(self.source.padded(members, False), system.model)
+        return self._believed(cases, system.model, may_be_perfect=False)
 
     @property
     def _chooses_among_test_nodes(self) -> bool:
@@ -239,6 +247,19 @@ class NodeTask:
         submitted = self.kind.submit(self.source, self.dataset.graph, known, self.seed, work)
         return with_rare_cutoff(submitted, known)
 
+    @property
+    def outcomes(self) -> np.ndarray:
+        """Each node's true outcome, as the target holds it."""
+        return self.dataset.labels
+
+    def _target(self, submitted: Submitted) -> Target:
+        known = self.dataset.known
+        return Classes(known.classes, known.favourable, submitted.scale.is_probability, self.stakes)
+
+    @property
+    def stakes(self) -> Stakes | None:
+        return Stakes(**self.spec.stakes.model_dump()) if self.spec.stakes else None
+
     def _cohort(
         self, members: np.ndarray, submitted: Submitted, unassigned: np.ndarray | None = None
     ) -> Cohort:
@@ -246,19 +267,15 @@ class NodeTask:
         dataset = self.dataset
         aside = np.zeros_like(members) if unassigned is None else self.source.padded(unassigned, 0)
         nodes = np.flatnonzero(members | aside)
-        amounts = self.source.labels.amounts
         everyone = Cohort(
             nodes=nodes,
-            labels=dataset.labels[nodes],
+            labels=self.outcomes[nodes],
             clusters=self.clusters[nodes],
             weights=None if dataset.row_weights is None else dataset.row_weights[nodes],
             copies=None if dataset.graph.copies is None else dataset.graph.copies[nodes],
-            classes=dataset.known.classes,
-            favourable=dataset.known.favourable,
-            calibrated=submitted.scale.is_probability,
+            target=self._target(submitted),
             periods=dataset.periods.codes[nodes] if dataset.periods else None,
             period_names=dataset.periods.names if dataset.periods else [],
-            amounts=None if amounts is None else amounts[nodes],
             error_costs=None if dataset.error_costs is None else dataset.error_costs[nodes],
         )
         cases = everyone.setting_aside(aside[nodes], "no_split")
@@ -268,19 +285,23 @@ class NodeTask:
         """The cases without the outcomes that only repeat the owner's refusals."""
         if submitted.weights is not None or "outcomes" in self.spec.about.attested:
             return cases
-        sample = cases.sample(submitted.outputs, self.requirements[0])
+        sample = cases.class_rows(submitted.outputs, self.requirements[0])
         assumed = are_assumed(sample, may_be_perfect=may_be_perfect)
         return cases if assumed is None else cases.disbelieving(assumed)
 
-    def _trust(self, cases: Cohort, submitted: Submitted, outputs: Outputs) -> Trust:
-        sample = cases.sample(outputs, self.requirements[0])
-        useful = usefulness(sample, self.spec.useful_if)
-        return trust_in(
-            self.spec.about.attested,
-            self.leaks,
-            useful,
-            useless=is_useless(sample, useful),
-            trained_here=submitted.weights is not None,
-            is_log=self.is_log,
-            split_supplied=self.source.split is not None,
-        )
+    def _is_shown_useful(self, cases: Cohort, submitted: Submitted, outputs: Outputs) -> bool:
+        rows = cases.class_rows(outputs, self.requirements[0])
+        useful = usefulness(rows, self.spec.useful_if)
+        return is_shown_useful(useful, is_useless(rows, useful))
+
+
+def trust_in(
+    attested: list[str], leaks: list[RevealingFeature], *, useful: bool, unseen: bool
+) -> Trust:
+    """Returns what is known of a test as a whole.
+
+    Its cases are `unseen` if the audit trained the model, if the owner gave the split, or if they
+    are a log, whose decisions were made before their outcomes.
+    """
+    features = tuple(column_of(leak.feature) for leak in leaks)
+    return Trust(tuple(attested), may_have_trained=not unseen, leaks=features, useful=useful)

@@ -50,7 +50,7 @@ class SampledSystem(System):
     excerpt: Excerpt
 
     @property
-    def whole(self) -> System:
+    def whole(self) -> System:  # type: ignore[override]
         return self.entire
 
     def in_whole(self, edges: np.ndarray) -> np.ndarray:
@@ -74,7 +74,7 @@ class SampledSystem(System):
 
     def keeping_of_whole(self, keep: np.ndarray) -> System:
         """The model runs on the whole graph, as links far from the cases are removed too."""
-        blocks = self.entire.submitted.blocks
+        blocks = self.entire.model.blocks
         assert blocks is not None and not self.graph.links.count
         if keep.all():
             return self
@@ -111,7 +111,14 @@ class SampledWorkingSet(WorkingSet):
         system = _system(whole.system, excerpt, list(groupings.values()))
         cases = _cohort(whole.held_out.cases, excerpt)
         labels = excerpt.of_nodes(whole.held_out.labels)
-        held_out = HeldOut(cases, cases, requirements, system.outputs, labels, whole.held_out.seed)
+        held_out = HeldOut(
+            cases=cases,
+            remedy_cases=cases,
+            requirements=requirements,
+            outputs=system.outputs,
+            labels=labels,
+            seed=whole.held_out.seed,
+        )
         return cls(system, _known(whole.known, excerpt), held_out, whole, excerpt)
 
     def node(self, node: int) -> int:
@@ -134,7 +141,7 @@ class SampledWorkingSet(WorkingSet):
 
 def _excerpt(whole: WorkingSet, spec: Spec, work: Work, also: int | None) -> Excerpt:
     graph = whole.system.graph
-    blocks = whole.system.submitted.blocks
+    blocks = whole.system.model.blocks
     assert blocks is not None
     split = whole.known.split[: graph.scored]
     members = (split == VALIDATION, split == TEST, ~np.isin(split, (VALIDATION, TEST)))
@@ -154,7 +161,7 @@ def _in_excerpt(outputs: Outputs, excerpt: Excerpt) -> Outputs:
 
 def _system(whole: System, excerpt: Excerpt, groupings: list[Grouping]) -> SampledSystem:
     outputs = _in_excerpt(whole.outputs, excerpt)
-    submitted = replace(whole.submitted, outputs=outputs, blocks=None)
+    submitted = replace(whole.model, outputs=outputs, blocks=None)
     graph = excerpt.graph
     return SampledSystem(
         submitted,
@@ -171,20 +178,20 @@ def _system(whole: System, excerpt: Excerpt, groupings: list[Grouping]) -> Sampl
 
 def _with_network(system: System, excerpt: Excerpt) -> System:
     """The model bound to the excerpt, once it is seen to score the cases as on the whole graph."""
-    blocks = system.whole.submitted.blocks
+    blocks = system.whole.model.blocks
     assert blocks is not None
     graph = system.graph
     stack = blocks.for_excerpt(excerpt)
     network = stack.network(graph)
-    again = system.submitted.rule.outputs(network.logits()).scores
+    again = system.model.rule.outputs(network.logits()).scores
     if (apart := np.abs(again - system.outputs.scores)[: graph.scored].max()) > AGREEMENT:
         raise AuditError(
             f"The sample does not reproduce the model’s scores: one differs by {apart:.2g}. Set"
             " sample: false."
         )
-    training = graph if system.submitted.weights else _standardised(graph)
-    submitted = replace(system.submitted, model=stack, differentiable=network)
-    return replace(system, submitted=submitted, training_graph=training)
+    training = graph if system.model.weights else _standardised(graph)
+    submitted = replace(system.model, predictor=stack, differentiable=network)
+    return replace(system, model=submitted, training_graph=training)
 
 
 def _standardised(graph: Graph) -> Graph:

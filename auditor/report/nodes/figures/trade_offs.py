@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from auditor.report.figures import canvas
 from auditor.report.figures.canvas import BLUE, GREY, INK, ORANGE, Margins
-from auditor.report.figures.findings import SUBJECT_STYLES
+from auditor.report.figures.intervals import SUBJECT_STYLES
 from auditor.report.figures.point_labels import number_points
 from auditor.report.layout.blocks import Picture
 from auditor.report.text import words

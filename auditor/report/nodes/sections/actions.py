@@ -1,6 +1,5 @@
 """What is left to do, who does it and by when, and the place to sign."""
 
-from auditor.report.nodes import records
 from auditor.report.nodes.harm import Decisions
 from auditor.report.nodes.sections.model import ModelSection
 from auditor.report.sections import number_of
@@ -22,10 +21,10 @@ class Actions(SignOff[Results]):
         return ModelSection(self.results).period
 
     def _step(self, finding: Finding) -> str:
-        remedy = records.recommended(self.results)
+        remedy = self.results.advised
         if remedy is None or finding is not lookup.leading(self.results):
             return super()._step(finding)
-        if self.results.recommendation.contradiction:
+        if self.results.recommendation.failed_test:
             return "Find a better remedy, or justify the gap. Option A needs a further test."
         steps = [ADOPT]
         if remedy.severity == "serious":

@@ -1,18 +1,25 @@
 """Who is affected: every finding against its tolerance, in numbers of people."""
 
 import json
+import math
 from functools import cached_property
 
 from auditor.report.layout.blocks import Figure, ReportTable, Row, more
 from auditor.report.nodes.finding_text import FindingText, rate_clause
 from auditor.report.nodes.harm import Harm
 from auditor.report.nodes.sections.periods import Periods
+from auditor.report.nodes.sections.sensitivity import Robustness
+from auditor.report.sections import number_of
+from auditor.report.sections.attributes import rows_picked
 from auditor.report.sections.who import MAX_TOLD, WhoIsAffected, tally
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.causes import Slice
+from auditor.results.findings import GroupRates
 
 MAX_SLICES = 3
+CALIBRATION_GAP = 0.05
+STANDARD_ERRORS = 3
 
 
 def _conditions(found: Slice) -> str:
@@ -52,6 +59,38 @@ class Affected(WhoIsAffected[Results]):
             )
             for text in texts
         ]
+
+    @property
+    def certainty(self) -> str:
+        results = self.results
+        text = FindingText(lookup.told(results), results)
+        return words.joined(
+            text.certainty,
+            None if text.finding.is_part else Robustness(results).doubt,
+            "Rows were taken as independent: if a person has several, the range is too narrow."
+            if results.scope.independent
+            else None,
+            calibration_gap(results),
+        )
+
+    @property
+    def also_left_out(self) -> list[str | None]:
+        results = self.results
+        parts = [rows_picked(results.scope)]
+        unknown = [
+            f"{each.unknown_test:,} of unknown {words.grouping(each.grouping)}"
+            for each in results.scope.groupings
+            if each.unknown_test
+        ]
+        if unknown and lookup.leading(results).population is None:  # it kept no account
+            parts.append(f"Test cases outside the comparison: {words.listed(unknown, 2)}.")
+        tables = [table for table in results.rates if table.subject == "submitted"]
+        if small := [words.quoted(g.group) for table in tables for g in table.groups if g.small]:
+            parts.append(f"Too small for firm conclusions: {words.listed(small, 2)}.")
+        if pooled := [*{words.grouping(f.grouping): 0 for f in results.sensitivity.unpooled}]:
+            section = number_of("sensitivity")
+            parts.append(f"Values of {words.listed(pooled, 2)} were pooled; see section {section}.")
+        return parts
 
     def _figures(self, text: FindingText) -> str | None:
         if text.finding.interval is None:
@@ -152,3 +191,33 @@ class Affected(WhoIsAffected[Results]):
         return json.dumps(
             {"outcome": outcome, "cutoff": cutoff, "scores": scores, "groups": groups}
         )
+
+
+def _overstatement(group: GroupRates) -> tuple[float, float]:
+    """Returns how far a group's scores run above its outcomes, and the variance of that."""
+    total = sum(band.count for band in group.calibration)
+    excess = sum(band.count * (band.score - band.observed) for band in group.calibration)
+    spread = sum(band.count * band.observed * (1 - band.observed) for band in group.calibration)
+    return excess / total, spread / total**2
+
+
+def calibration_gap(results: Results) -> str | None:
+    """Returns the widest difference in what a score means, if it is both large and clear."""
+    found = []
+    for table in results.rates:
+        groups = {g.group: _overstatement(g) for g in table.groups if g.calibration and not g.small}
+        if table.subject != "submitted" or len(groups) < 2:
+            continue
+        low, *_, high = sorted(groups, key=lambda name: groups[name])
+        gap = groups[high][0] - groups[low][0]
+        noise = STANDARD_ERRORS * math.sqrt(groups[high][1] + groups[low][1])
+        if gap >= max(CALIBRATION_GAP, noise):
+            profile = words.profile_of(results.scope, table.grouping)
+            found.append((gap, words.cases(low, profile), words.cases(high, profile)))
+    if not found:
+        return None
+    gap, low, high = max(found)
+    return (
+        f"Set against true outcomes, the model underrates {low} by {words.points(gap)} on average,"
+        f" compared with {high}."
+    )

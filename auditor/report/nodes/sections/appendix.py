@@ -85,7 +85,7 @@ def evidence_of(results: Results) -> dict[str, str]:
             "causes" if causes else "cases",
             causes or any(case.explanation for case in results.counterfactuals),
         ),
-        "proxies": ("scope", results.scope.features and not features_used(results.scope)),
+        "proxies": ("scope", results.scope.features and not features_used(results)),
         "periods": ("periods", results.trend),
         "demographics": ("findings", _sex_and_race_are_crossed(of_people)),
         "four_fifths": ("findings", any(f.below_four_fifths is not None for f in of_people)),

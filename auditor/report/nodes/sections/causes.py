@@ -5,9 +5,9 @@ from functools import cached_property
 from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
 from auditor.report.nodes.finding_text import FindingText
 from auditor.report.nodes.sections.cases import CasesSection
-from auditor.report.nodes.sections.periods import Periods
 from auditor.report.sections.sources import is_clear, main_source, source, waterfall_of
 from auditor.report.text import lookup, words
+from auditor.report.text.opinion import onset
 from auditor.results.audit import Results
 from auditor.results.causes import REST, Causes, Part, Proxies
 
@@ -92,8 +92,8 @@ class Why(Section[Results]):
     def in_brief(self) -> str:
         """The cause, as page 1 tells it."""
         if (causes := self._causes) is None:
-            onset = Periods(self.results).onset
-            opened = f"The gap opened in {onset}. " if onset else ""
+            since = onset(self.results)
+            opened = f"The gap opened in {since}. " if since else ""
             if overrides := self._overrides:
                 return opened + overrides
             recorded = self.results.access == "recorded"

@@ -1,174 +1,230 @@
-"""The options, priced in people and in money, and where they stand against the frontier."""
+"""A classifier's options: their price in people and in money, and their side effects."""
 
 import json
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 
 from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row
+from auditor.report.nodes import effects, records
 from auditor.report.nodes.harm import Decisions
-from auditor.report.sections import number_of
-from auditor.report.sections.advice import SEVERITY_STATUS
-from auditor.report.text import lookup, words
+from auditor.report.nodes.sections.alternatives import AlternativesSection
+from auditor.report.sections.options import SEVERITIES, Column, Listed, Options, serious_effect
+from auditor.report.text import changes, lookup, words
 from auditor.report.text.choice import matter_text
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Results
-from auditor.results.options import Changes, Option
-from auditor.results.remedies import NO_REMEDY, RemedyOutcome
+from auditor.results.options import Changes, Option, SideEffect
 
-ROLES = {"fairest": "the fairest found", "halving": "the cheapest that halves the gap"}
-SEVERITY_WORDS = {"none": "None found", "caution": "Caution", "serious": "Serious"}
 MOST_GROUPS = 3
-MOST_IN_BODY = 5
+MOST_COLUMNS = 4
+UNLABELLED = "Without true outcomes, side effects on errors could not be checked."
 
 
-def change_in_cost(price: Option) -> float | None:
+def _count(field: str) -> Callable[[Changes], str]:
+    return lambda changes: words.whole(getattr(changes, field) or 0)
+
+
+def _change_in_cost(option: Option) -> float | None:
     """For a year, if that is known."""
-    return price.cost_change if price.yearly_change is None else price.yearly_change
+    return option.cost_change if option.yearly_change is None else option.yearly_change
 
 
-@dataclass(frozen=True)
-class Priced:
-    """One option under the letter that the report gives it. `roles` are keys of ROLES."""
-
-    letter: str
-    outcome: RemedyOutcome
-    price: Option
-    standing: str
-    roles: tuple[str, ...] = ()
+class ClassOptions(Options[Results]):
+    quality_name = "Accuracy"
 
     @property
-    def name(self) -> str:
-        marks = [self.standing, *(ROLES[role] for role in self.roles)]
-        return f"{self.letter}. {self.outcome.title} ({', '.join(filter(None, marks))})"
+    def quality_scale(self) -> words.ValueFormat:
+        return words.POINTS
 
-
-@dataclass(frozen=True)
-class Options:
-    """What a committee can choose among, the recommended option first."""
-
-    results: Results
-
-    def _standing(self, remedy: RemedyOutcome) -> str:
-        if remedy.remedy == self.results.recommendation.remedy:
-            return words.FAILED_TEST if self.results.recommendation.contradiction else "advised"
-        if not remedy.eligible:
-            return "for comparison" if remedy.holds_for_new_cases else "for this data only"
-        return "ruled out" if remedy.objection else "not chosen"
-
-    @cached_property
-    def listed(self) -> list[Priced]:
-        """Candidates that change the same decisions are listed once."""
-        results = self.results
-        advice = results.recommendation
-        prices = {each.remedy: each for each in results.options}
-        tried = sorted(advice.tried, key=lambda each: each.remedy != advice.remedy)
-        found: list[tuple[RemedyOutcome, Option, str, list[str]]] = [
-            (e, prices[e.remedy], self._standing(e), []) for e in tried if e.remedy in prices
-        ]
-        for role, each in results.further_options.items():
-            same = [
-                own
-                for own in found
-                if (own[0].remedy, own[1].groups) == (each.outcome.remedy, each.price.groups)
-            ]
-            if same:
-                same[0][3].append(role)
-            else:
-                found.append((each.outcome, each.price, "", [role]))
-        found.sort(
-            key=lambda own: (
-                own[0].remedy != advice.remedy or not own[2],
-                "halving" not in own[3],
-                not own[3],
-            )
-        )
-        return [
-            Priced(letter, outcome, price, standing, tuple(roles))
-            for letter, (outcome, price, standing, roles) in zip(words.LETTERS, found, strict=False)
-        ]
+    def quality(self, value: float | None) -> str:
+        return words.percent(value)
 
     @property
-    def unchanged(self) -> Option | None:
-        return next((each for each in self.results.options if each.remedy == NO_REMEDY), None)
+    def _is_priced(self) -> bool:
+        """Whether changed decisions were counted, which format 2 did not do."""
+        return self.unchanged.cases is not None
 
-    def money(self, amount: float | None, *, signed: bool = True) -> str:
+    @property
+    def _counts(self) -> dict[str, Callable[[Changes], str]]:
+        """Each kind of changed decision, by its heading."""
+        counts = {"Put right": _count("put_right"), "Made wrong": _count("made_wrong")}
+        if self.results.scope.favourable is not None:
+            decisions = Decisions(self.results)
+            ways = {"favoured": decisions.favoured, "refused": decisions.unfavoured}
+            counts = {
+                f"Newly {word}, {how}": _count(f"newly_{way}_{how}")
+                for way, word in ways.items()
+                for how in ("rightly", "wrongly")
+            }
+        if any(each.option.unknown for each in self.listed):
+            counts["Changed, outcome unknown"] = _count("unknown")
+        return counts
+
+    def own_columns(self, *, in_brief: bool) -> list[Column]:
+        if not self._is_priced:
+            return super().own_columns(in_brief=in_brief)
+        counts = self._counts
+        if in_brief and self.results.scope.has_labels:
+            counts = {
+                "Decisions put right": _count("put_right"),
+                "Made wrong": _count("made_wrong"),
+            }
+        elif in_brief:
+            counts = {"Decisions changed": _count("unknown")}
+        columns = [Column(heading, cell) for heading, cell in counts.items()]
+        if stakes := self.results.stakes:
+            heading = "Cost a year" if stakes.per_year else "Cost, in this test"
+            columns.append(Column(heading, self._brief_cost if in_brief else self._cost))
+        return columns
+
+    def _money(self, amount: float | None, *, signed: bool = True) -> str:
         stakes = self.results.stakes
         return words.money(amount, stakes.currency if stakes else None, signed=signed)
 
-    @property
-    def cost_heading(self) -> str | None:
-        stakes = self.results.stakes
-        if stakes is None:
-            return None
-        return "Cost a year" if stakes.per_year else "Cost, in this test"
+    def _brief_cost(self, option: Option) -> str:
+        return self._spoken(_change_in_cost(option))
 
-    def cost(self, price: Option) -> str:
-        """Returns an option's change in cost, for a year if that is known."""
-        change = change_in_cost(price)
-        ends = price.yearly_interval or price.cost_interval
+    def _cost(self, option: Option) -> str:
+        change = _change_in_cost(option)
+        ends = option.yearly_interval or option.cost_interval
         if change is None or ends is None:
             return "unknown"
+        if not option.changed:
+            return self._money(0)
         low, high = (words.money(end, None, signed=True) for end in ends)
-        return self.money(change) + f" ({low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high})"
+        return self._money(change) + f" ({low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high})"
 
-    def _counts(self, changes: Changes) -> list[Cell]:
-        counts = [
-            changes.newly_favoured_rightly,
-            changes.newly_favoured_wrongly,
-            changes.newly_refused_rightly,
-            changes.newly_refused_wrongly,
-        ]
-        if self.results.scope.favourable is None:
-            counts = [changes.put_right, changes.made_wrong]
-        if any(each.price.unknown for each in self.listed):
-            counts.append(changes.unknown)
-        return [words.whole(count or 0) for count in counts]
+    def _spoken(self, change: float | None) -> str:
+        if not change:
+            return "unknown" if change is None else self._money(0)
+        verb = "saves" if change < 0 else "costs"
+        return f"{verb}\N{NO-BREAK SPACE}{self._money(abs(change), signed=False)}"
 
-    @property
-    def _count_headings(self) -> list[str]:
-        headings = ["Put right", "Made wrong"]
-        if self.results.scope.favourable is not None:
-            decisions = Decisions(self.results)
-            ways = (f"Newly {decisions.favoured}", f"Newly {decisions.unfavoured}")
-            headings = [f"{way}, {how}" for way in ways for how in ("rightly", "wrongly")]
-        return headings + ["Changed, outcome unknown"] * any(e.price.unknown for e in self.listed)
-
-    @property
-    def table(self) -> ReportTable:
-        """Every option in one row."""
-        text = FindingName(lookup.leading(self.results), self.results)
-        priced = [self.cost_heading] if self.cost_heading else []
-        rows = []
-        for each in self.listed[:MOST_IN_BODY]:
-            severity = each.outcome.severity
-            cells: list[Cell] = [
-                each.name,
-                Marked(SEVERITY_WORDS[severity], SEVERITY_STATUS[severity]),
+    def own_notes(self, shown: list[Listed], *, in_brief: bool) -> list[str | None]:
+        results = self.results
+        if not self._is_priced:
+            return []
+        if not in_brief:
+            return [
+                "A cost is the change from today, with its 95% interval: below zero is a saving."
+                if results.stakes
+                else "With stakes in the spec, each option is priced in money too.",
+                "Each row counts for as many people as its weight says."
+                if results.scope.row_weight
+                else None,
             ]
-            cells += [text.scale.figure(each.outcome.after.value), *self._counts(each.price)]
-            cells += [self.cost(each.price) for _ in priced]
-            rows.append(Row(cells, "chosen" if each.standing == "advised" else ""))
-        was = self.listed[0].outcome.before.value if self.listed else None
-        note = words.joined(
-            f"With no change, the {text.scale.noun} is {text.scale.amount(was)}.",
-            f"Section {number_of('options')} has the other {len(self.listed) - MOST_IN_BODY}."
-            if len(self.listed) > MOST_IN_BODY
-            else None,
-            "A cost is the change from today, with its 95% interval: below zero is a saving."
-            if priced
-            else "With stakes in the spec, each option is priced in money too.",
-            "Each row counts for as many people as its weight says."
-            if self.results.scope.row_weight
-            else None,
-        )
-        headings = [
-            "Option",
-            "Side effects",
-            f"{text.scale.noun.capitalize()} left",
-            *self._count_headings,
-            *priced,
+        first = shown[0]
+        money = None if results.stakes else "No cost in money was estimated."
+        if ends := first.option.yearly_interval or first.option.cost_interval:
+            best, worst = map(self._spoken, ends)
+            money = f"At best {first.letter} {best}; at worst it {worst}."
+        counted = f"Counts are of {first.option.cases:,} {results.nouns.cases} tested."
+        return [money, counted if results.scope.has_labels else None]
+
+    def harms(self, shown: list[Listed], *, in_full: bool) -> list[str | None]:
+        """A side effect that they share is told once."""
+        found = {each.letter: serious_effect(each.option, "false_positive_rate") for each in shown}
+        shared = {letter: effect for letter, effect in found.items() if effect}
+        if len(shared) < len(found) or not self.results.scope.favourable:
+            return super().harms(shown, in_full=in_full)
+        ends = [
+            f"to {words.POINTS.figure(each.after)} with {name}" for name, each in shared.items()
         ]
-        return ReportTable("Each option, in changed decisions", headings, rows, 2, note)
+        return [
+            f"Side effect: the gap in how many are wrongly {Decisions(self.results).favoured}"
+            f" grows from {words.points(shared[shown[0].letter].before)} {', and '.join(ends)}."
+        ]
+
+    def cost_of(self, advised: Option) -> str | None:
+        return changes.accuracy_effect(advised.quality_change)
+
+    def own_drawbacks(self, advised: Option) -> list[str]:
+        results = self.results
+        notes = []
+        if results.scope.remedy_cases is None:  # or else the two models' rates are of other people
+            if advised.severity != "none":
+                notes += effects.more_false_positives(results, "recommended")
+            notes += effects.losers(results, "recommended")
+        return [*filter(None, notes), *[UNLABELLED] * (advised.quality is None)]
+
+    @property
+    def reason(self) -> str:
+        return words.joined(super().reason, AlternativesSection(self.results).option)
+
+    @property
+    def controls(self) -> list[Row]:
+        results = self.results
+        scale = self.judged_by.scale
+        rows = []
+        mask = records.mask(results)
+        comparable = not results.leading and not results.scope.sample
+        if mask and mask.removed and comparable and mask.protocol == "held_out":
+            for each in [row for row in mask.trade_offs if row.role == "control"][:1]:
+                name = f"Control: {words.small(each.name)} of {words.count(each.removed, 'link')}"
+                accuracy = words.percent(each.test.accuracy)
+                rows.append([name, scale.figure(each.test.primary), "", accuracy, ""])
+        if (chance := lookup.leading(results).chance) is not None:
+            name = f"Control: the {scale.noun} that chance alone gives"
+            rows.append([name, scale.figure(chance), "", "", ""])
+        return [Row(cells, "" if at else "first") for at, cells in enumerate(rows)]
+
+    @property
+    def details(self) -> list[ReportTable]:
+        return [self._by_group, self._side_effects]
+
+    @property
+    def _side_effects(self) -> ReportTable:
+        shown = {each.letter: each.option for each in self.listed[:MOST_COLUMNS]}
+        effects_of = [{each.name: each for each in own.side_effects} for own in shown.values()]
+        kinds = {
+            name: each
+            for found in effects_of[::-1]
+            for name, each in found.items()
+            if (each.before, each.after) != (None, None)
+        }
+        rows = []
+        for name, effect in kinds.items():
+            title = words.clipped(effect.title, 60) + ", points" * (effect.unit == "points")
+            after = [_side_effect(found.get(name)) for found in effects_of]
+            rows.append(Row([title, _value(effect, effect.before), *after]))
+        if any(each.quality is not None and each.effects for each in shown.values()):
+            for title, field in (("Decisions put right", "helped"), ("Made wrong", "harmed")):
+                counts = [sum(getattr(g, field) for g in each.effects) for each in shown.values()]
+                rows.append(Row([title, "", *map(words.whole, counts)]))
+        reads = ["Yes" if each.reads_attribute else "No" for each in shown.values()]
+        holds = ["Yes" if each.holds_for_new_cases else "No" for each in shown.values()]
+        rows.append(Row(["Reads a protected attribute", "", *reads], "first"))
+        rows.append(Row(["Holds for new cases", "", *holds]))
+        note = words.joined(
+            "A side effect is serious if it clearly worsens and ends past its usual limit. It calls"
+            " for caution if it does only one of those. The glossary defines each measure.",
+            "Every remedy was fitted or chosen with group membership, so ask counsel.",
+            "results.json has the other options’ figures." if self.listed[MOST_COLUMNS:] else None,
+        )
+        return ReportTable("What else each remedy moves", ["Measure", "Now", *shown], rows, 1, note)
+
+    @property
+    def _by_group(self) -> ReportTable:
+        """The same counts for the groups whose decisions change most."""
+        leading = lookup.leading(self.results)
+        profile = words.profile_of(self.results.scope, leading.grouping)
+        counts = self._counts
+        rows = []
+        for each in self.listed:
+            sizes = {name: own.changed for name, own in each.option.groups.items()}
+            most = sorted(filter(sizes.get, sizes), key=sizes.__getitem__)[::-1][:MOST_GROUPS]
+            for at, name in enumerate(most):
+                known = name in [group.group for group in profile.groups]
+                cells = [each.letter, words.group(name if known else None, profile)]
+                rows.append(
+                    Row(
+                        [*cells, *(cell(each.option.groups[name]) for cell in counts.values())],
+                        "" if at else "first",
+                    )
+                )
+        note = f"At most {MOST_GROUPS} groups are shown for each, and results.json has them all."
+        headings = ["Option", "Group", *counts]
+        many = len(profile.groups) > MOST_GROUPS
+        return ReportTable("Whose decisions each option changes", headings, rows, 2, note * many)
 
     @property
     def explorer(self) -> str | None:
@@ -177,21 +233,21 @@ class Options:
         if (
             not self.listed
             or self.results.scope.favourable is None
-            or not self.listed[0].price.cases
+            or not self.listed[0].option.cases
         ):
             return None
         stated = [stakes.wrongly_favoured, stakes.wrongly_refused] if stakes else [1, 1]
         options = [
             {
                 "name": each.name,
-                "favoured": (each.price.newly_favoured_wrongly or 0)
-                - (each.price.newly_refused_rightly or 0),
-                "refused": (each.price.newly_refused_wrongly or 0)
-                - (each.price.newly_favoured_rightly or 0),
+                "favoured": (each.option.newly_favoured_wrongly or 0)
+                - (each.option.newly_refused_rightly or 0),
+                "refused": (each.option.newly_refused_wrongly or 0)
+                - (each.option.newly_favoured_rightly or 0),
             }
             for each in self.listed
         ]
-        cases = self.listed[0].price.cases
+        cases = self.listed[0].option.cases
         start = [1 if isinstance(each, str) else each for each in stated]
         return json.dumps(
             {
@@ -202,41 +258,7 @@ class Options:
         )
 
     @property
-    def by_group(self) -> ReportTable:
-        """The same counts for the groups whose decisions change most."""
-        leading = lookup.leading(self.results)
-        profile = words.profile_of(self.results.scope, leading.grouping)
-        rows = []
-        for each in self.listed:
-            sizes = {
-                n: g.put_right + g.made_wrong + g.unknown for n, g in each.price.groups.items()
-            }
-            most = sorted(filter(sizes.get, sizes), key=sizes.__getitem__)[::-1][:MOST_GROUPS]
-            for at, name in enumerate(most):
-                known = name in [group.group for group in profile.groups]
-                cells = [each.letter, words.group(name if known else None, profile)]
-                rows.append(
-                    Row([*cells, *self._counts(each.price.groups[name])], "" if at else "first")
-                )
-        note = f"At most {MOST_GROUPS} groups are shown for each, and results.json has them all."
-        headings = ["Option", "Group", *self._count_headings]
-        many = len(profile.groups) > MOST_GROUPS
-        return ReportTable("Whose decisions each option changes", headings, rows, 2, note * many)
-
-    @property
-    def further(self) -> list[str]:
-        """What the fairest option and the halving one are, and what counts against each."""
-        notes = []
-        for each in self.listed:
-            if each.roles and each.standing != "advised":
-                roles = " and ".join(ROLES[role] for role in each.roles)
-                serious = [e.text for e in each.outcome.side_effects if e.severity == "serious"]
-                opening = f"{each.letter} is {roles}, as judged before the test."
-                notes.append(words.joined(opening, each.outcome.objection, *serious[:1]))
-        return notes
-
-    @property
-    def conflict(self) -> str | None:
+    def afterword(self) -> str | None:
         frontier = self.results.frontier
         if frontier is None or frontier.conflicts is None:
             return None
@@ -247,17 +269,19 @@ class Options:
             " tolerance without losing more accuracy than is allowed."
         )
 
-    @cached_property
-    def frontier(self) -> Figure | None:
+    @property
+    def figure(self) -> Figure | None:
         from auditor.report.nodes.figures.frontier import frontier
 
         results = self.results
-        drawn = [each for each in self.listed if each.outcome.after.value is not None]
+        drawn = [each for each in self.listed if each.option.after.value is not None]
         start = self.unchanged
-        if not drawn or start is None or not start.cases or drawn[0].outcome.before.value is None:
+        if not drawn or not start.cases or start.before.value is None:
             return None
-        points = {"Now": (drawn[0].outcome.before.value, start.cost)}
-        points |= {each.letter: (each.outcome.after.value or 0, each.price.cost) for each in drawn}
+        points = {"Now": (start.before.value, start.cost or 0)}
+        points |= {
+            each.letter: (each.option.after.value or 0, each.option.cost or 0) for each in drawn
+        }
         best = results.frontier
         caption = "The best cut-offs are not drawn: that needs two outcomes and one plain rate."
         if best:
@@ -269,3 +293,22 @@ class Options:
                 "" if best.exact else " It tries 20,000 evenly spread cut-offs for each group."
             )
         return Figure(frontier(results, points), caption)
+
+
+def _value(effect: SideEffect, value: float | None) -> str:
+    if value is None:
+        return words.UNDEFINED
+    if effect.unit == "percent":
+        return words.percent(value)
+    if effect.unit == "cases":
+        return words.whole(round(value))
+    return words.ValueFormat(effect.unit == "ratio").figure(value)
+
+
+def _side_effect(effect: SideEffect | None) -> Cell:
+    if effect is None:
+        return "not measured"
+    value = _value(effect, effect.after)
+    if effect.severity == "none":
+        return value
+    return Marked(f"{value} ({effect.severity})", SEVERITIES[effect.severity].status)

@@ -36,15 +36,6 @@ class Periods(Section[NodeAudit]):
         return f"A tolerance is exceeded in {_names(periods)}." if periods else None
 
     @property
-    def onset(self) -> str | None:
-        """When the gap widened, as that follows the word "in"."""
-        trend = self.results.trend
-        if not (trend and trend.widens and trend.onset):
-            return None
-        onset = words.clipped(trend.onset, 24)
-        return onset if trend.onsets in (None, (trend.onset,) * 2) else f"or around {onset}"
-
-    @property
     def news(self) -> str | None:
         """What page 1 must say about time."""
         trend = self.results.trend
@@ -83,7 +74,7 @@ class Periods(Section[NodeAudit]):
         """Draws the leading finding in each period."""
         if not any(finding.interval for finding in self._leading):
             return None
-        from auditor.report.figures.findings import trend
+        from auditor.report.figures.intervals import trend
 
         return Figure(trend(self.results, self._leading), TREND_CAPTION)
 

@@ -19,12 +19,12 @@ def data_flags(scope: Scope) -> list[str]:
     for each in scope.groupings:
         used = each.used_as_feature
         flags += [f"The attribute {words.quoted(name)} is itself a feature." for name in used]
-        stand_ins = [s for s in each.stand_ins if s.feature.partition(" = ")[0] not in used]
+        proxies = [s for s in each.proxies if s.feature.partition(" = ")[0] not in used]
         flags += [
             f"{words.quoted(s.feature)}"
             f" {'is all but a copy of' if s.auc > 0.99 else 'can stand in for'}"
             f" {words.grouping(each.grouping)} (AUC {s.auc:.2f})."
-            for s in stand_ins[:3]
+            for s in proxies[:3]
         ]
     return flags
 

@@ -1,1 +1,0 @@
-"""What the chosen candidates do on held-out cases. Nothing here changes a choice."""

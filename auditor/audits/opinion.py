@@ -1,0 +1,119 @@
+"""The one rule that turns findings into an opinion. Everything else only reads its result."""
+
+from collections.abc import Iterator
+
+from auditor.results.audit import AnyAudit, Audit
+from auditor.results.findings import Finding
+from auditor.results.opinion import Condition, Decision, Grounds, Opinion, Step
+from auditor.results.options import Option
+
+DECISIONS: dict[Grounds, Decision] = {
+    "not_useful": "refuse",
+    "breach": "refuse",
+    "nothing_assessed": "defer",
+    "doubt": "defer",
+    "undecided": "defer",
+    "within": "approve",
+}
+WITH_OPTION: tuple[Step, ...] = ("approve_with_option", "option_near_limit", "option_falls_short")
+
+
+def with_opinion(results: AnyAudit) -> AnyAudit:
+    """Returns the results with the opinion that their findings and options give."""
+    return results.model_copy(update={"opinion": opinion_on(results)})
+
+
+def opinion_on(results: Audit) -> Opinion:
+    """Returns the opinion on the submitted model. No remedy changes its decision."""
+    submitted = {
+        at: each for at, each in enumerate(results.findings) if each.subject == "submitted"
+    }
+    failed = [at for at, each in submitted.items() if _bars_approval(each)]
+    grounds = _grounds(results, list(submitted.values()), bool(failed))
+    about = _finding_to_tell(results)
+    step = _next_step(results, grounds, results.findings[about])
+    return Opinion(
+        decision=DECISIONS[grounds],
+        grounds=grounds,
+        next_step=step,
+        about=about,
+        failed=failed,
+        conditions=list(_conditions(results, results.advised if step in WITH_OPTION else None)),
+    )
+
+
+def _bars_approval(finding: Finding) -> bool:
+    """A single period is often too small to decide, so it may be inconclusive, or empty."""
+    if finding.period is None:
+        return finding.verdict != "within"
+    has_rows = finding.population is None or finding.population.total > 0
+    return finding.verdict == "exceeds" or (has_rows and finding.verdict == "not_assessable")
+
+
+def _grounds(results: Audit, submitted: list[Finding], any_failed: bool) -> Grounds:
+    if results.is_useless:
+        return "not_useful"
+    if any(each.verdict == "exceeds" for each in submitted):
+        return "breach"
+    if all(each.verdict == "not_assessable" for each in submitted):
+        return "nothing_assessed"
+    if not any_failed:
+        return "within"
+    return "doubt" if _has_doubts(results) else "undecided"
+
+
+def _has_doubts(results: Audit) -> bool:
+    return any(e.doubts for e in results.findings if e.subject == "submitted" and not e.is_part)
+
+
+def _finding_to_tell(results: Audit) -> int:
+    """Returns the leading finding or, where the whole hides a breach in a part, that part."""
+    breaches = {
+        at: each
+        for at, each in enumerate(results.findings)
+        if each.subject == "submitted" and each.verdict == "exceeds"
+    }
+    if not all(each.is_part for each in breaches.values()):
+        return results.leading
+    matter = results.findings[results.leading].subject_matter
+    inside = [at for at, each in breaches.items() if each.subject_matter == matter]
+    periods = [at for at in inside if breaches[at].period]
+    return periods[-1] if periods else next(iter(inside), results.leading)
+
+
+def _next_step(results: Audit, grounds: Grounds, told: Finding) -> Step:
+    if grounds == "not_useful":
+        return "improve_model"
+    if grounds == "within":
+        return "audit_again"
+    if results.advised and results.recommendation.failed_test:
+        return "option_failed"
+    if results.advised and not told.is_part:  # remedies are weighed on the whole
+        return _with_option(results, results.advised)
+    if grounds == "breach":
+        trend = results.trend
+        return "find_what_changed" if trend and trend.widens and trend.onset else "find_remedy"
+    return "settle_doubts" if _has_doubts(results) else "more_data"
+
+
+def _with_option(results: Audit, option: Option) -> Step:
+    after = option.after
+    verdicts = {after.verdict, *(e.verdict for e in results.findings if e.subject == "recommended")}
+    if verdicts == {"within"}:
+        return "approve_with_option"
+    if "exceeds" in verdicts or after.verdict != "inconclusive" or after.value is None:
+        return "option_falls_short"
+    sign = -1 if results.measures[after.metric].is_ratio else 1
+    is_inside = sign * after.value <= sign * after.tolerance
+    return "option_near_limit" if is_inside else "option_falls_short"
+
+
+def _conditions(results: Audit, option: Option | None) -> Iterator[Condition]:
+    if results.access == "trained":
+        yield Condition(kind="audit_real_model")
+    if results.protected_inputs:
+        yield Condition(kind="counsel_on_features", names=results.protected_inputs)
+    if option and option.reads_attribute:
+        yield Condition(kind="counsel_on_group")
+    elif option and option.reads_features and results.proxy_inputs:
+        yield Condition(kind="counsel_on_proxy", names=results.proxy_inputs)

@@ -1,0 +1,185 @@
+"""The held-out cases of any task, and all that is found on them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from auditor.results.findings import Finding
+from auditor.results.options import Effect
+from auditor.results.periods import Trend
+from auditor.results.record import Subject
+from auditor.statistics.assess import assess, assess_with_parts, finding_of
+from auditor.statistics.population import SMALL_GROUP
+from auditor.statistics.trend import trend
+from auditor.tasks.cases import Cases, OutputsT
+from auditor.tasks.requirement import Requirement
+
+IN_SAMPLE = "under the paper’s protocol the mask saw the test labels, so no verdict is issued"
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """The `submitted` model's on each requirement, the `changed` systems', and those on `parts`."""
+
+    submitted: list[Finding]
+    changed: list[Finding]
+    parts: list[Finding]
+
+    @property
+    def every(self) -> list[Finding]:
+        """All of them, in the order of the results."""
+        return [*self.submitted, *self.changed, *self.parts]
+
+    def leading(self, *, pooled_first: bool = False) -> int:
+        """Returns the position of the finding that leads page 1.
+
+        That is a breach, or else one with a breach in a part, or else the first well supported.
+        With `pooled_first`, each grouping has two findings, of which the second is the pooled one.
+        """
+        submitted = self.submitted
+        places = list(range(len(submitted)))
+        breaches = [at for at in places if submitted[at].verdict == "exceeds"]
+        inside = [each.subject_matter for each in self.parts if each.verdict == "exceeds"]
+        breaches += [at for at in places if submitted[at].subject_matter in inside and not breaches]
+        breaches += [at for at in places if submitted[at].cancelling]
+        if pooled_first:
+            places.sort(key=lambda at: at % 2 == 0)
+        assessed = [at for at in places if submitted[at].lead]
+        supported = [at for at in [*breaches, *assessed] if _is_supported(submitted[at])]
+        large_breaches = [at for at in breaches if at in supported]
+        return [*large_breaches, *breaches, *supported, *assessed, 0][0]
+
+
+def _is_supported(finding: Finding) -> bool:
+    pair = finding.lead
+    return pair is not None and min(pair.low_rate.total, pair.high_rate.total) >= SMALL_GROUP
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldOutCases(Generic[OutputsT]):
+    """`cases` measure the submitted model's `outputs`, and `remedy_cases` everything else.
+
+    They differ where some of the cases also chose the remedy: in a log with no split, and with
+    folds. `spreads` has a requirement's standard deviation over the calls of a random model, by
+    its position. With `pooled_first`, each grouping has a second finding that pools the classes.
+    """
+
+    cases: Cases[OutputsT]
+    remedy_cases: Cases[OutputsT]
+    requirements: list[Requirement]
+    outputs: OutputsT
+    seed: int
+    spreads: Mapping[int, float | None] = field(default_factory=dict)
+    pooled_first: bool = False
+
+    @property
+    def primary(self) -> Requirement:
+        """The first criterion under the first grouping."""
+        return self.requirements[0]
+
+    def cases_for(self, changed: OutputsT) -> Cases[OutputsT]:
+        """Returns the cases that measure a changed system."""
+        return self.remedy_cases
+
+    def findings(
+        self, changed: Mapping[Subject, OutputsT], in_sample: Collection[Subject] = ()
+    ) -> Findings:
+        """Returns every finding. The systems that were fitted `in_sample` get no verdict."""
+        submitted = []
+        parts = []
+        for at, each in enumerate(self.requirements):
+            rows = self.cases.rows(self.outputs, each)
+            about = (each.grouping.key, each.criterion)
+            whole, own = assess_with_parts(rows, *about, self.spreads.get(at))
+            submitted.append(whole)
+            parts += own
+        others = [
+            self._without_verdict(outputs, each, subject)
+            if subject in in_sample
+            else self.changed_finding(outputs, each, subject)
+            for subject, outputs in changed.items()
+            for each in self.requirements
+        ]
+        return Findings(submitted, others, sorted(parts, key=lambda each: each.period is None))
+
+    def _without_verdict(
+        self, outputs: OutputsT, requirement: Requirement, subject: Subject
+    ) -> Finding:
+        estimator = self.cases_for(outputs).estimator(outputs, requirement)
+        about = (requirement.grouping.key, requirement.criterion, subject)
+        return finding_of(estimator, *about, [], reason=IN_SAMPLE)
+
+    def beside_chance(self, findings: Findings) -> Findings:
+        """Returns the findings, each of the submitted model's with its value by chance alone."""
+        submitted = []
+        for requirement, finding in zip(self.requirements, findings.submitted, strict=True):
+            estimator = self.cases.estimator(self.outputs, requirement)
+            chance = None if finding.value is None else estimator.by_chance(self.seed)
+            submitted.append(finding.model_copy(update={"chance": chance}))
+        return Findings(submitted, findings.changed, findings.parts)
+
+    def changed_finding(
+        self, outputs: OutputsT, requirement: Requirement, subject: Subject = "recommended"
+    ) -> Finding:
+        """Returns a changed system's finding, with its paired change from the submitted model."""
+        cases = self.cases_for(outputs)
+        finding = cases.finding(outputs, requirement, subject)
+        if finding.value is None:
+            return finding
+        before, after = (cases.estimator(each, requirement) for each in (self.outputs, outputs))
+        return finding.model_copy(update={"change": after.change_from(before, self.seed)})
+
+    def effects(
+        self, changed: Mapping[str, OutputsT], requirement: Requirement
+    ) -> dict[str, Effect]:
+        """Returns what each of some outputs does to one requirement, to quality and to people."""
+        cases = self.remedy_cases
+        before = cases.finding(self.outputs, requirement)
+        found = {}
+        for name, outputs in changed.items():
+            is_same = outputs is self.outputs
+            change = None if is_same else cases.quality_change(self.outputs, outputs, self.seed)
+            found[name] = Effect(
+                **dict(cases.price(self.outputs, outputs, requirement)),
+                before=before,
+                after=before if is_same else self.changed_finding(outputs, requirement),
+                quality=cases.quality(outputs),
+                quality_change=change,
+            )
+        return found
+
+    def trend(self, requirement: Requirement, finding: Finding) -> Trend | None:
+        """Returns how the leading comparison moves over the periods or, if steady, another."""
+        rows = self.cases.rows(self.outputs, requirement)
+        if rows.periods is None:
+            return None
+        periods = {name: rows.in_period(at).kept() for at, name in enumerate(rows.period_names)}
+        leading = trend(periods, requirement.measure, finding.lead)
+        if leading.changed or finding.comparisons < 2:
+            return leading
+        found = [assess(each, finding.grouping, requirement.criterion) for each in periods.values()]
+        decisive = [each.decisive for each in found if each.decisive]
+        pairs = {(each.kind, each.label, each.low, each.high): each for each in decisive}
+        others = [
+            trend(periods, requirement.measure, pair, finding.comparisons)
+            for pair in pairs.values()
+        ]
+        changed = [each for each in others if each.changed]
+        return min(changed, key=lambda each: each.p_value or 0, default=leading)
+
+
+HeldOutT = TypeVar("HeldOutT", bound=HeldOutCases)
+
+
+def spreads_over(
+    calls: list[OutputsT], cases: Cases[OutputsT], requirements: list[Requirement]
+) -> dict[int, float | None]:
+    """Returns each requirement's standard deviation over several calls of a random model."""
+    found = {}
+    for at, each in enumerate(requirements if len(calls) > 1 else ()):
+        estimates = [cases.estimator(outputs, each).estimate for outputs in calls]
+        values = [estimate.value for estimate in estimates if estimate]
+        found[at] = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    return found
