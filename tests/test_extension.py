@@ -119,7 +119,7 @@ def test_a_toy_model_with_only_predict_gets_findings_causes_and_remedies(files, 
     results = files.run()
     parts = {part.source: part.value for part in results.causes.parts}
     assert parts["degree"] > 0.8 * results.causes.gap > 0.2
-    assert "cutoff" in {each.remedy for each in results.recommendation.tried}
+    assert "cutoff" in {each.remedy for each in results.options}
     assert "a rule that counts links" in report(files)
 
 

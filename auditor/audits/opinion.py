@@ -67,18 +67,20 @@ def _has_doubts(results: Audit) -> bool:
 
 
 def _finding_to_tell(results: Audit) -> int:
-    """Returns the leading finding or, where the whole hides a breach in a part, that part."""
-    breaches = {
-        at: each
-        for at, each in enumerate(results.findings)
+    """Returns the leading finding or, if that is no breach, one that is. A whole comes first."""
+    findings = results.findings
+    breaches = [
+        at
+        for at, each in enumerate(findings)
         if each.subject == "submitted" and each.verdict == "exceeds"
-    }
-    if not all(each.is_part for each in breaches.values()):
+    ]
+    if not breaches or results.leading in breaches:
         return results.leading
-    matter = results.findings[results.leading].subject_matter
-    inside = [at for at, each in breaches.items() if each.subject_matter == matter]
-    periods = [at for at in inside if breaches[at].period]
-    return periods[-1] if periods else next(iter(inside), results.leading)
+    wholes = [at for at in breaches if not findings[at].is_part]
+    matter = findings[results.leading].subject_matter
+    parts = [at for at in breaches if findings[at].subject_matter == matter] or breaches
+    latest_period = [at for at in parts if findings[at].period][-1:]
+    return [*wholes, *latest_period, *parts][0]
 
 
 def _next_step(results: Audit, grounds: Grounds, told: Finding) -> Step:

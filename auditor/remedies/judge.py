@@ -53,6 +53,29 @@ def noise(values: np.ndarray) -> float:
     return float(drawn.std()) if len(drawn) else 0
 
 
+def breaks(
+    requirement: Requirement, was: np.ndarray, now: np.ndarray, *, traded: bool = False
+) -> Objection | None:
+    """Returns why a change in one requirement's worst gap rules a candidate out, if it does."""
+    if np.isnan(was[0]):
+        return None
+    if np.isnan(now[0]):
+        return Objection(kind="undefined", about=requirement.matter)
+    allowed = requirement.allowed_gap + ROUNDING
+    if was[0] > allowed:
+        kind = "worsens" if now[0] - was[0] > MARGIN * noise(now - was) else None
+        is_risky = (now[1:] > was[1:] + ROUNDING).mean() > MOST_RISK
+        if not kind and is_risky and traded:
+            kind = "may_worsen"
+    elif now[0] > allowed:
+        kind = "pushes"
+    else:
+        kind = "may_push" if (now[1:] > np.fmax(was[1:], allowed)).mean() > MOST_RISK else None
+    if kind is None:
+        return None
+    return Objection(kind=kind, about=requirement.matter, before=was[0], after=now[0])
+
+
 @dataclass(frozen=True, eq=False)
 class Judge(ABC, Generic[SystemT, DevelopmentT]):
     """Compares systems with the submitted one, all under the same resamples.
@@ -109,7 +132,7 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
             was, now = (np.fmax.reduce(gaps, axis=1) for gaps in (before, after))
             left[each] = now[0]
             widening.append(now - was)
-            objections.append(self._breaks(each, was, now))
+            objections.append(breaks(each, was, now, traded=self.is_traded(each)))
         target = development.targets[0]
         lift = self.lift(judged)
         trial = Trial(
@@ -170,28 +193,6 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
             scale = 1 if each.measure.unit == "share" else USUAL_TOLERANCE / each.allowed_gap
             weights[each] = scale * smaller / max(smaller.sum(), 1e-9)
         return weights
-
-    def _breaks(
-        self, requirement: Requirement, was: np.ndarray, now: np.ndarray
-    ) -> Objection | None:
-        """Returns why a change in one requirement's worst gap rules a candidate out, if it does."""
-        if np.isnan(was[0]):
-            return None
-        if np.isnan(now[0]):
-            return Objection(kind="undefined", about=requirement.matter)
-        allowed = requirement.allowed_gap + ROUNDING
-        if was[0] > allowed:
-            kind = "worsens" if now[0] - was[0] > MARGIN * noise(now - was) else None
-            is_risky = (now[1:] > was[1:] + ROUNDING).mean() > MOST_RISK
-            if not kind and is_risky and self.is_traded(requirement):
-                kind = "may_worsen"
-        elif now[0] > allowed:
-            kind = "pushes"
-        else:
-            kind = "may_push" if (now[1:] > np.fmax(was[1:], allowed)).mean() > MOST_RISK else None
-        if kind is None:
-            return None
-        return Objection(kind=kind, about=requirement.matter, before=was[0], after=now[0])
 
     def _levels_down(self, judged: SystemT) -> Objection | None:
         """Rules out a narrower gap from which no worse-served group gains anything."""

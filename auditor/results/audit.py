@@ -117,6 +117,11 @@ class Audit(Record):
         return []
 
     @property
+    def remedied(self) -> str:
+        """Whose group a remedy reads, if it reads one."""
+        return "person"
+
+    @property
     def access(self) -> str:
         """How the audit came by the model: `trained`, `supplied` or `recorded`."""
         raise NotImplementedError

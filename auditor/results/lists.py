@@ -156,6 +156,10 @@ class ListResults(Audit):
     repeated_fields = (*Audit.repeated_fields, "user_groupings", "item_groupings")
 
     @property
+    def remedied(self) -> str:
+        return self.nouns.item
+
+    @property
     def access(self) -> str:
         return self.model.access
 

@@ -66,13 +66,13 @@ def test_a_command_starts_once_and_scores_graphs_until_its_budget_is_spent(files
     graph = dataset.graph
     np.testing.assert_allclose(submitted.outputs.scores[:, 1], (1 + graph.links.degree) / 100)
     half = graph.keeping(np.arange(graph.links.count) % 2 == 0)
-    scores = probabilities(submitted.model.predict(half))[:, 1]
+    scores = probabilities(submitted.predictor.predict(half))[:, 1]
     np.testing.assert_allclose(scores, (1 + half.links.degree) / 100)
-    assert runs_on_subgraphs(Queried(submitted.model, graph))
-    assert (submitted.call_budget, submitted.model.calls_left, submitted.repeats) == (8, 5, [])
+    assert runs_on_subgraphs(Queried(submitted.predictor, graph))
+    assert (submitted.call_budget, submitted.predictor.calls_left, submitted.repeats) == (8, 5, [])
     with pytest.raises(OverBudget, match="called 10 times"):
         for _ in range(6):
-            submitted.model.predict(graph)
+            submitted.predictor.predict(graph)
     assert len(running(files)) == 1
 
 

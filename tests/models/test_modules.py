@@ -111,7 +111,7 @@ def test_outputs_are_the_modules_own_before_and_after_links_are_deleted(name):
     links = dataset.graph.links
     keep = links.edges.sum(axis=0) % 3 > 0
     kept = data.edge_index[:, data.edge_index.sum(dim=0) % 3 > 0]
-    after = probabilities(submitted.model.predict(dataset.graph.keeping(keep)))
+    after = probabilities(submitted.predictor.predict(dataset.graph.keeping(keep)))
     np.testing.assert_allclose(after, probabilities(on_edges(module, data.x, kept)), atol=1e-5)
     assert masks in (None, submitted.differentiable is not None)
     assert submitted.differentiable or "no gradient" in submitted.limitation
@@ -135,7 +135,7 @@ class Renumbers(Two):
 def test_a_module_whose_messages_cannot_be_matched_to_links_gets_no_mask():
     chain = utils.to_undirected(torch.stack([torch.arange(SIZE - 1), torch.arange(1, SIZE)]))
     submitted = submit({}, model=Renumbers(nn.GATConv), data=graph(edge_index=chain))[1]
-    assert submitted.model is not None and submitted.differentiable is None
+    assert submitted.predictor is not None and submitted.differentiable is None
     assert "wrong ones" in submitted.limitation
 
 
@@ -243,7 +243,7 @@ def test_a_trainable_copy_learns_several_classes_and_leaves_the_original_alone()
     assert losses[-1] < losses[0]
     trained = copy.model(copy.state()).predict(dataset.graph)
     np.testing.assert_allclose(trained, copy.logits(training=False).detach(), atol=1e-6)
-    for model in (submitted.model, copy.model(start)):
+    for model in (submitted.predictor, copy.model(start)):
         scores = probabilities(model.predict(dataset.graph))
         np.testing.assert_allclose(scores, submitted.outputs.scores, atol=1e-6)
 
@@ -333,7 +333,7 @@ def test_link_features_are_asked_for_and_then_stay_with_their_links(tmp_path):
         ends = torch.tensor(team.edges[["source", "target"]].to_numpy()[rows].T)
         attributes = torch.tensor(values[rows]).float().repeat(2, 1)
         expected = module(team.data.x, torch.cat([ends, ends.flip(0)], 1), edge_attr=attributes)
-        ours = submitted.model.predict(dataset.graph.keeping(keep))
+        ours = submitted.predictor.predict(dataset.graph.keeping(keep))
         np.testing.assert_allclose(probabilities(ours), probabilities(expected.detach()), atol=1e-5)
 
 

@@ -211,7 +211,7 @@ def test_outputs_are_the_modules_own_and_paths_are_exact_where_claimed(tmp_path,
     )
 
     keep = np.random.default_rng(1).random(graph.links.count) < 0.7
-    after = submitted.rule.outputs(submitted.model.predict(graph.keeping(keep)))
+    after = submitted.rule.outputs(submitted.predictor.predict(graph.keeping(keep)))
     expected = direct(module, bank.data(graph.links.rows[keep]))
     np.testing.assert_allclose(after.scores[:40], expected, atol=1e-5)
 

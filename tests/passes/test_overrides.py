@@ -104,7 +104,7 @@ def test_without_a_stated_cut_off_a_remedy_still_says_that_it_ends_them(tmp_path
     if not overridden:
         rows["made"] = np.where(rows["score"] >= 660, "repaid", "defaulted")
     spec = spec_of(tmp_path, rows, {"decision": "made", "cutoff": None})
-    tried = auditor.run(spec, pdf=False).recommendation.tried
+    tried = auditor.run(spec, pdf=False).options[1:]
     assert {"override the score" in each.description for each in tried} == {overridden}
 
 

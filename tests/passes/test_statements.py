@@ -94,7 +94,8 @@ def test_each_group_is_set_against_the_reference_alone(tmp_path):
     lists = drawn(hidden_lists.pooled_users, 2500).stating(
         groups=[{"by": "group", "reference": "A"}]
     )
-    assert run(lists, tmp_path).first.compared == ("B", "A")
+    worst = run(lists, tmp_path).first.worst
+    assert (worst.low, worst.high) == ("B", "A")
 
 
 def test_where_audits_the_named_rows_alone_and_says_so(tmp_path):
@@ -143,9 +144,7 @@ def test_a_remedy_measured_on_half_the_rows_has_one_before_and_weighted_counts(t
         remedies={"may_use_group": True}
     )
     seen = run(inputs, tmp_path, remedies=True)
-    remedy = next(
-        each for each in seen.results.recommendation.tried if each.remedy == "group_cutoffs"
-    )
+    remedy = next(each for each in seen.results.options[1:] if each.remedy == "group_cutoffs")
     before, on_half, after = (
         f"{100 * f.value:.1f}" for f in (seen.first, remedy.before, remedy.after)
     )
@@ -179,7 +178,7 @@ def test_scores_in_deciles_are_told_and_cut_in_deciles(tmp_path):
     seen = run(inputs, tmp_path, remedies=True)
     results = seen.results
     offered = [each.setting for each in results.sensitivity.cutoff] + results.model.band_scores
-    for each in results.recommendation.tried:
+    for each in results.options[1:]:
         offered += map(float, re.findall(r"([\d.]+) for ", each.description))
     assert len(results.recommendation.tried) == 2 and set(offered) <= set(range(1, 11))
     told = audit("explain", seen.folder, 7).stdout

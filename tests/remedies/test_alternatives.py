@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from auditor.graph.graph import TRAIN, Graph, KnownLabels
 from auditor.remedies.nodes.certificates import _constraints, _fit, certify, propagated
 from auditor.remedies.nodes.front import common_descent, shortest_combination, undominated
-from auditor.report.nodes.front_page import ClassPage
+from tests.report.builders import section
 from tests.support import random_links, stored, table
 
 BRIEF = {
@@ -122,4 +122,4 @@ def test_a_fairer_model_that_breaks_a_budget_is_an_option_with_that_budget(files
     assert re.search(
         r"loses [\d.]+ points of .* in validation, and the limit is 1", found.objection
     )
-    assert "It is an option" in ClassPage(results).other_findings
+    assert "It is an option" in section(results, "remedies").reason

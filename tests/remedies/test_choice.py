@@ -127,9 +127,7 @@ def test_an_attribute_is_read_only_where_the_spec_allows_it(tmp_path):
 def test_the_worse_served_group_is_lifted_and_the_other_left_alone(tmp_path):
     results = log_results(tmp_path, log(20_000, bias=1.2), remedies=GROUPS)
     (advice,) = (
-        each
-        for each in results.recommendation.tried
-        if each.remedy == results.recommendation.remedy
+        each for each in results.options[1:] if each.remedy == results.recommendation.remedy
     )
     assert advice.reads_attribute and advice.after.value < 0.05 < 0.2 < advice.before.value
     assert advice.after.worst.high_rate.value >= advice.before.worst.high_rate.value - 0.02

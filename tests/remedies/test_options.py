@@ -28,14 +28,18 @@ def priced(tmp_path_factory):
     return files, files.run(**KEYS, remedies=True, stakes=STAKES, groups=groups)
 
 
+def by_name(results):
+    return {each.remedy: each for each in results.options} | results.further_options
+
+
 def test_counts_and_costs_equal_a_hand_calculation_from_the_evidence(priced):
     files, results = priced
     rows = table(files.out / "evidence/predictions.csv").assign(income=files.nodes["income"])
     rows = rows.query("split == 'test'")
     good, was = rows["label"] == "repaid", rows["submitted"] == "repaid"
-    assert {"none", "rescoring", "fairest"} <= {each.remedy for each in results.all_options}
-    for option in results.all_options:
-        now = rows.get(f"option:{option.remedy}", rows["submitted"]) == "repaid"
+    assert {"none", "rescoring", "fairest"} <= by_name(results).keys()
+    for name, option in by_name(results).items():
+        now = rows.get(f"option:{name}", rows["submitted"]) == "repaid"
         cells = [now & ~was & good, now & ~was & ~good, was & ~now & ~good, was & ~now & good]
         assert [cell.sum() for cell in cells] == list(option.model_dump().values())[:4]
         assert option.remedy == "none" or any(cell.any() for cell in cells)
@@ -56,9 +60,9 @@ def test_counts_and_costs_equal_a_hand_calculation_from_the_evidence(priced):
 def test_every_option_ships_and_gives_the_decisions_that_were_priced(priced):
     files, results = priced
     rows = table(files.out / "evidence/predictions.csv")
-    for option in results.all_options[1:]:
-        applied = auditor.apply(files.out, files.folder / "spec.yaml", remedy=option.remedy)
-        assert applied["recommended"].tolist() == rows[f"option:{option.remedy}"].tolist()
+    for name in list(by_name(results))[1:]:
+        applied = auditor.apply(files.out, files.folder / "spec.yaml", remedy=name)
+        assert applied["recommended"].tolist() == rows[f"option:{name}"].tolist()
 
 
 def test_rescoring_reads_neither_an_attribute_nor_a_label(files):

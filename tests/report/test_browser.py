@@ -126,7 +126,7 @@ def test_other_stakes_price_the_options_again(browser, finished):
         )
         for each in [
             *results["options"],
-            *(e["price"] for e in results["further_options"].values()),
+            *results["further_options"].values(),
         ]
     )
     page.close()

@@ -17,6 +17,7 @@ from tests.report.builders import (
     everything,
     remedy_of,
     side_effect,
+    unchanged,
 )
 from tests.report.verapdf import valid_as
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, python, stored, table
@@ -247,9 +248,8 @@ def test_a_crowded_page_one_is_still_one_page(tmp_path):
     remedy = remedy_of(leading, leading, "serious", description=long, side_effects=effects)
     crowded = changed(
         results,
-        recommendation=Recommendation(
-            remedy="cutoff", reason=long, contradiction=long, tried=[remedy]
-        ),
+        recommendation=Recommendation(remedy="cutoff", reason=long, contradiction=long),
+        options=[unchanged(leading, 0.9), remedy],
         causes=causes_of(leading, own_features=0.1, neighbours=0.1, degree=0.1),
         slices=everything().slices,
     )

@@ -8,11 +8,13 @@ import pytest
 from auditor.errors import InputError
 from auditor.report.documents.comparison import comparison
 from auditor.report.documents.html import report_html, summary_markdown
+from auditor.report.lists.finding_text import ListFinding
 from auditor.report.lists.front_page import ListPage
 from auditor.results import lists
 from auditor.results.findings import Change, Estimate, Finding, MeasureWords
+from auditor.results.options import Frontier, Option
 from auditor.results.remedies import Recommendation
-from tests.report.builders import FAIR, OFF, audit_of, changed
+from tests.report.builders import FAIR, OFF, audit_of, changed, section, unchanged
 
 pytestmark = pytest.mark.draws
 
@@ -78,31 +80,30 @@ def recommender(women_after=0.18):
     """The less popular four fifths fill a fifth of the lists, and after re-ranking a half."""
     shared = audit_of(FAIR)
     ratio_after = women_after / 0.2
-    points = [
-        lists.RerankPoint(
-            target=target,
-            bonuses={"low": bonus, "high": 0},
-            objection=None,
-            chosen=bool(bonus),
-            ndcg=ndcg,
-            exposure_ratio=ratio,
-            slots={},
-        )
-        for target, bonus, ndcg, ratio in ((None, 0, 0.2, 0.0625), (0.25, 1.5, 0.18, 0.25))
-    ]
+    before = finding("exposure_ratio", "degree", "submitted", 0.0625, "low")
+    after = finding("exposure_ratio", "degree", "recommended", 0.25, "low", 0.1875)
+    reranking = Option(
+        remedy="rerank",
+        title="Re-ranking",
+        description="Add 1.5 to the scores of the less popular films.",
+        before=before,
+        after=after,
+        quality=0.18,
+        quality_change=Change(**near(-0.02).model_dump()),
+    )
     paths = [lists.ListPath(item="i1", neighbour="u2", contribution=1.0)]
     suggestion = lists.Suggestion(
         item="i9", score=4, paths=paths, own=0.5, items=0.5, other_paths=2
     )
-    return lists.ListResults(
+    results = lists.ListResults(
         **{name: getattr(shared, name) for name in ("audit_id", "about", "style", "provenance")},
         findings=[
             finding("ndcg_ratio", "sex", "submitted", 0.9, "F"),
-            finding("exposure_ratio", "degree", "submitted", 0.0625, "low"),
+            before,
             finding(
                 "ndcg_ratio", "sex", "recommended", ratio_after, "F", ratio_after - 0.9 or None
             ),
-            finding("exposure_ratio", "degree", "recommended", 0.25, "low", 0.1875),
+            after,
         ],
         leading=1,
         measures={
@@ -147,13 +148,8 @@ def recommender(women_after=0.18):
             lists.Spread(subject=each, coverage=0.3, gini=0.9)
             for each in ("submitted", "recommended")
         ],
-        reranking=lists.Reranking(
-            grouping="degree",
-            budget=0.1,
-            chosen_on="validation links",
-            points=points,
-            ndcg_change=near(-0.02),
-        ),
+        options=[unchanged(before, 0.2), reranking],
+        frontier=Frontier(values=[0.0625, 0.25], costs=[0, 0.02], exact=False),
         mitigation=OFF,
         representatives=[
             lists.RepresentativeUser(
@@ -171,43 +167,46 @@ def recommender(women_after=0.18):
         ],
         remarks={},
     )
+    return changed(results)
 
 
-def test_page_one_says_who_by_how_much_why_what_to_do_and_what_it_costs():
-    page = ListPage(recommender())
-    assert page.headline.startswith("The lists disadvantage films with at most 9 links")
-    assert "80.0% of the catalogue, and fill 20.0% of the places" in page.who
-    assert page.why.endswith("so the lists pass them over more than people themselves do.")
-    assert page.next_step.endswith("adding 1.5 to the scores of films with at most 9 links.")
-    assert (
-        "to 0.250, an improvement" in page.cost
-        and "falls from 0.200 to 0.180, or by 10.0%" in page.cost
-    )
-    assert page.cards[1].status == "exceeds"
-    assert "7 users with no test link and 3 users of unknown sex" in page.not_assessed
+def test_the_report_says_who_by_how_much_why_what_to_do_and_what_it_costs():
+    results = recommender()
+    page = ListPage(results)
+    assert page.colour == "exceeds"
+    assert "films with at most 9 links" in page.text.harm.lower()
+    assert "80.0% of the catalogue, and fill 20.0% of the places" in page.told.who
+    assert page.text.why.endswith("so the lists pass them over more than people themselves do.")
+    assert "add 1.5 to the scores of the less popular films" in page.text.options.note
+    reason = section(results, "remedies").reason
+    assert "to 0.250, an improvement" in reason
+    assert "falls from 0.200 to 0.180, or by 10.0%" in reason
+    not_assessed = section(results, "affected").not_assessed
+    assert "7 users with no test link and 3 users of unknown sex" in not_assessed
 
 
 def test_a_remedy_that_costs_one_group_of_users_says_so():
-    assert len(ListPage(recommender()).drawbacks) == 1
-    assert ListPage(recommender(women_after=0.12)).drawbacks[:2] == [
+    assert len(section(recommender(), "remedies").drawbacks) == 1
+    assert section(recommender(women_after=0.12), "remedies").drawbacks[-2:] == [
         "NDCG ratio by sex falls by 0.300, to 0.600.",
         "The lists of users with sex “F” lose most: 33.3% of their quality.",
     ]
 
 
 def test_a_pass_for_the_users_does_not_hide_a_breach_for_the_items():
-    page = ListPage(changed(recommender(), leading=0))
-    assert page.status == "exceeds"
-    assert page.headline.endswith("; exposure ratio by number of links is outside it.")
-    assert "0.180 (100 users), against 0.200 for users with sex “M”" in page.who
-    assert page.why.startswith("About 70% of it comes from how active they are.")
-    assert "Among the equally active the ratio is 0.970" in page.why
+    results = changed(recommender(), leading=0)
+    page = ListPage(results)
+    assert (page.colour, page.primary.metric) == ("exceeds", "exposure_ratio")
+    of_users = ListFinding(results.findings[0], results)
+    assert "0.180 (100 users), against 0.200 for users with sex “M”" in of_users.who
+    assert of_users.why.startswith("About 70% of it comes from how active they are.")
+    assert "Among the equally active the ratio is 0.970" in of_users.why
 
 
 def test_lists_no_better_than_popularity_are_never_a_pass():
     results = recommender()
     page = ListPage(changed(results, model=changed(results.model, useless=True)))
-    assert page.cards[0].verdict.startswith("Not a pass") and "Do not rely" in page.next_step
+    assert page.text.decision.startswith("Do not approve. The lists are not shown to beat")
 
 
 def bare():
@@ -215,7 +214,12 @@ def bare():
     advice = Recommendation(remedy="none", reason="No remedy was tried.")
     remarks = {"representatives": "none was asked for"}
     return changed(
-        results, recommendation=advice, reranking=OFF, representatives=[], remarks=remarks
+        results,
+        recommendation=advice,
+        options=results.options[:1],
+        frontier=None,
+        representatives=[],
+        remarks=remarks,
     )
 
 

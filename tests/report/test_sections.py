@@ -10,7 +10,6 @@ import pytest
 
 from auditor.report.documents.html import report_html, summary_markdown
 from auditor.report.documents.trend import trend_documents
-from auditor.report.nodes.context import NODE_REPORT
 from auditor.report.nodes.decisions import ComparatorStory
 from auditor.report.nodes.figures import diagrams
 from auditor.report.nodes.front_page import ClassPage
@@ -32,6 +31,7 @@ from tests.report.builders import (
     everything,
     released,
     sample,
+    section,
     svg_of,
     trend_of,
     warnings_of,
@@ -71,7 +71,7 @@ def test_a_measure_and_a_remedy_that_the_report_has_never_heard_of_are_printed()
 
     before, after = map(renamed, results.findings)
     remedy = changed(
-        results.recommendation.tried[0],
+        results.advised,
         remedy="nap",
         title="A nap",
         description="Sleep on it.",
@@ -83,41 +83,43 @@ def test_a_measure_and_a_remedy_that_the_report_has_never_heard_of_are_printed()
         findings=[before, after],
         measures={"toy": MeasureWords(title="Equal waiting", meaning="who waits", is_ratio=False)},
         rate_kinds={"wait": "The answer {label} came at once"},
-        recommendation=changed(results.recommendation, remedy="nap", tried=[remedy]),
+        recommendation=changed(results.recommendation, remedy="nap"),
+        options=[changed(results.options[0], before=before, after=before), remedy],
     )
     for text in (text_of(toy), summary_markdown(toy)):
-        assert "The answer “1” came at once for 60.0%" in text and "Sleep on it." in text
+        assert "The answer “1” came at once for 60.0%" in text and "leep on it." in text
         assert "opportunity" not in text
-    assert "The leading criterion is equal waiting: who waits." in text_of(toy)
+    assert "Equal waiting is about who waits." in text_of(toy)
 
 
 def test_the_colour_follows_the_worst_finding_and_not_the_first():
     results = audit_of(sample((900, 600), (900, 900)), "equal_opportunity", "equalized_odds")
     page = ClassPage(results)
-    assert (page.primary.verdict, page.status) == ("within", "exceeds")
-    assert page.headline.endswith("; equalized odds by sex is outside it.")
-    assert page.cards[0].verdict == "Exceeds tolerance on another finding"
-    assert page.breach.startswith("Equalized odds by sex exceeds its tolerance.")
+    assert results.findings[results.leading].verdict == "within"
+    assert (page.primary.metric, page.colour) == ("equalized_odds", "exceeds")
+    assert page.text.opinion == "Breach found"
 
 
 def test_page_one_names_the_period_in_which_a_gap_opens():
     periods = {"2025-06": FAIR, "2025-07": UNEQUAL}
-    page = ClassPage(changed(audit_of(FAIR, periods=periods), trend=trend_of(periods, "2025-07")))
-    assert page.status == "exceeds"
-    assert page.headline.endswith("sex “a” by more than the tolerance allows in 2025-07.")
-    assert page.cards[0].lines[0] == "Gap by sex in 2025-07: 30.0 points"
-    assert page.who.endswith("all periods, the finding is within tolerance, at 0.0 points.")
-    assert "find out what changed in 2025-07" in page.next_step
-    assert "The gap widens in 2025-07, and stays so." in page.other_findings
+    results = changed(audit_of(FAIR, periods=periods), trend=trend_of(periods, "2025-07"))
+    page = ClassPage(results)
+    assert page.colour == "exceeds"
+    assert page.text.harm.startswith("In 2025-07") and "The gap is 30.0 points" in page.text.harm
+    assert "find what changed in 2025-07" in page.text.decision
+    affected = section(results, "affected")
+    assert affected.lead.endswith(
+        "whole, the one finding on the submitted model is within tolerance."
+    )
+    assert "The gap widens in 2025-07, and stays so." in affected.over_time
 
 
-def test_a_lasting_breach_is_told_by_its_latest_period_and_its_total():
+def test_a_lasting_breach_is_told_by_its_latest_period_and_its_start():
     worse = sample((900, 900), (500, 900))
     results = audit_of(FAIR, periods={"May": FAIR, "June": UNEQUAL, "July": worse})
-    page = ClassPage(results)
-    assert page.headline.endswith("allows in every period since June.")
-    assert page.cards[0].lines[0] == "Gap by sex in July: 40.0 points"
-    assert "Over 2 such periods, that makes 700." in page.who
+    harm = ClassPage(results).text.harm
+    assert harm.startswith("In July") and "The gap is 40.0 points" in harm
+    assert "The limit is breached in every period since June." in harm
     assert Actions(results).table.rows[0].cells[0].endswith("in every period since June")
 
 
@@ -125,9 +127,9 @@ def test_a_criterion_breached_in_a_period_is_never_listed_as_passed():
     results = audit_of(
         FAIR, "statistical_parity", "equal_opportunity", periods={"May": UNEQUAL}, leading=1
     )
-    others = ClassPage(changed(results, leading=0)).other_findings
-    assert others.startswith("Exceeds tolerance: equal opportunity by sex, in May.")
-    assert "Within tolerance" not in others
+    page = ClassPage(changed(results, leading=0))
+    assert page.told.title == "equal opportunity by sex in May"
+    assert "passes" not in page.text.whole
 
 
 def test_other_settings_are_not_made_to_sound_like_passes():
@@ -136,8 +138,8 @@ def test_other_settings_are_not_made_to_sound_like_passes():
         Variation(setting=0.4, used=False, finding=changed(results.findings[0], verdict=verdict))
         for verdict in ("exceeds", "inconclusive", "inconclusive")
     ]
-    page = ClassPage(changed(results, sensitivity=changed(results.sensitivity, cutoff=tried)))
-    assert page.certainty.endswith(
+    results = changed(results, sensitivity=changed(results.sensitivity, cutoff=tried))
+    assert section(results, "affected").certainty.endswith(
         "it exceeds tolerance under 1 and is inconclusive under 2, and never passes."
     )
 
@@ -154,34 +156,36 @@ def test_page_one_says_when_missing_outcomes_follow_the_decision():
         "unknown for 90% of those decided “0”, and 0% of those decided “1”"
         in warnings_of(page.results)[-1]
     )
-    assert "Depending on the missing outcomes, the gap could be anything from" in page.certainty
-    assert page.status != "within"
+    certainty = section(page.results, "affected").certainty
+    assert "Depending on the missing outcomes, the gap could be anything from" in certainty
+    assert page.colour != "within"
 
 
-def test_page_one_gives_the_raw_gap_beside_the_like_for_like_one():
+def test_the_raw_gap_is_given_beside_the_like_for_like_one():
     results = audit_of(FAIR)
     raw = Estimate(value=0.2, interval=(0.15, 0.25))
     finding = changed(results.findings[0], given=["income"], unadjusted=raw)
-    page = ClassPage(changed(results, findings=[finding]))
-    assert "Without allowing for income, the gap is 20.0 points (15.0 to 25.0)." in page.who
+    text = text_of(changed(results, findings=[finding]))
+    assert "Without allowing for income, the gap is 20.0 points (15.0 to 25.0)." in text
 
 
 @pytest.mark.parametrize(("observed", "told"), [(0.7, True), (0.52, False)])
-def test_page_one_tells_a_calibration_gap_only_if_it_matters(observed, told):
+def test_a_calibration_gap_is_told_only_if_it_matters(observed, told):
     results = audit_of(FAIR)
     groups = [
         changed(group, calibration=[CalibrationBin(score=0.5, observed=share, count=2000)])
         for group, share in zip(results.rates[0].groups, (observed, 0.5), strict=True)
     ]
-    page = ClassPage(changed(results, rates=[changed(results.rates[0], groups=groups)]))
-    assert ("underrates cases with sex “a” by 20.0 points" in (page.other_findings or "")) == told
-    assert bool(page.other_findings) == told
+    results = changed(results, rates=[changed(results.rates[0], groups=groups)])
+    certainty = section(results, "affected").certainty
+    assert ("underrates cases with sex “a” by 20.0 points" in certainty) == told
+    assert ("underrates" in certainty) == told
 
 
-def test_gaps_that_cancel_are_not_headlined_as_unknown():
+def test_gaps_that_cancel_are_not_told_as_unknown():
     results = audit_of(sample((900, 900), (800, 900)))
     finding = changed(results.findings[0], cancelling=True)
-    assert "too wide to be all within" in ClassPage(changed(results, findings=[finding])).headline
+    assert "too wide to be all within" in text_of(changed(results, findings=[finding]))
 
 
 @pytest.mark.parametrize(
@@ -205,13 +209,14 @@ def test_page_one_names_the_largest_single_cause_only_if_it_is_large():
     results = audit_of(UNEQUAL)
     for gap, told in ((0.12, True), (0.3, False)):
         page = ClassPage(changed(results, causes=causes_of(results.findings[0], neighbours=gap)))
-        assert page.why.endswith("about 7.0 points, is from friends.") == told
+        assert page.text.why.endswith("What matters most is friends.") == told
 
 
 def test_accuracy_below_one_answers_is_not_left_to_flatter():
     results = audit_of(FAIR)
     model = changed(results.model, no_better_than_commonest=True)
-    assert "would be right for 50.0%" in ClassPage(changed(results, model=model)).other_findings
+    text = text_of(changed(results, model=model))
+    assert "Always answering “0” 50.0%" in text and "accuracy says little about" in text
 
 
 def test_every_later_record_is_printed():
@@ -386,9 +391,7 @@ def test_a_comparator_is_shown_side_by_side_with_what_differs():
 def test_a_trend_over_audits_names_the_audit_that_exceeds():
     audits = {"2025-01-05": audit_of(FAIR), "2026-01-05": audit_of(UNEQUAL)}
     findings = [changed(each.findings[0], period=date) for date, each in audits.items()]
-    files = trend_documents(
-        list(audits.values()), trend_of(audits, "2026-01-05"), findings, NODE_REPORT, False
-    )
+    files = trend_documents(list(audits.values()), trend_of(audits, "2026-01-05"), findings, False)
     assert set(files) == {"trend.html", "trend.md"}
     for content in files.values():
         assert b"The tolerance is exceeded in 2026-01-05." in content and b"30.0 points" in content

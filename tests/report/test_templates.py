@@ -7,9 +7,9 @@ import shutil
 import pytest
 
 from auditor.errors import InputError
-from auditor.report.documents.context import WORDS, context
+from auditor.report.documents.context import WORDS
 from auditor.report.documents.html import report_html, summary_markdown
-from auditor.report.nodes.front_page import ClassPage
+from auditor.report.tasks import REPORTS
 from tests.report.builders import UNEQUAL, audit_of, changed
 from tests.support import ROOT, audit
 
@@ -27,20 +27,16 @@ def test_a_template_that_uses_an_unknown_name_says_which():
 
 
 def test_an_override_can_add_to_the_built_in_template():
-    ours = '{% include "built-in/actions.html" %}<p>Ask {{ sections.actions.title }}.</p>'
+    ours = '{% include "built-in/actions.html" %}<p>Ask of {{ nouns.cases }}.</p>'
     page = rendered(audit_of(UNEQUAL), {"actions.html": ours})
-    assert "Approve with conditions" in page and "Ask Decision." in page
+    assert "Approve with conditions" in page and "Ask of cases." in page
 
 
-def test_the_docs_name_all_of_the_context_and_every_template():
+def test_the_docs_name_every_word_and_every_section_that_may_be_replaced():
     docs = (ROOT / "docs/templates.md").read_text(encoding="utf-8")
-    files = [
-        file.name
-        for file in (ROOT / "templates").iterdir()
-        if file.suffix in (".html", ".css", ".md")
-    ]
-    page = [name for name in dir(ClassPage) if not name.startswith("_")]
-    names = [*context(audit_of(UNEQUAL)), *WORDS, *page, *files]
+    every_section = [kind for each in REPORTS.values() for kind in each.sections]
+    results = audit_of(UNEQUAL)
+    names = [*WORDS, *(kind(results).template for kind in every_section)]
     assert [name for name in names if not re.search(f"`{re.escape(name)}[`(]", docs)] == []
 
 

@@ -12,6 +12,7 @@ from auditor.measures import MEASURES
 from auditor.spec.schema import Criterion
 from auditor.statistics.assess import assess
 from auditor.statistics.gaps import by_chance, criterion_value, pairwise_slopes, summed_gaps
+from auditor.statistics.rate_estimator import RateEstimator
 from auditor.statistics.rates import group_rates
 from tests.support import counted, sample_of
 

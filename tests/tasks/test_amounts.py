@@ -53,7 +53,7 @@ def test_like_for_like_is_the_groups_coefficient_with_clustered_errors(tmp_path)
     rows["price"] += 40 * (rows["sex"] == "female")
     keys = AMOUNTS | {"data": AMOUNTS["data"] | {"cluster": "home"}}
     criteria = [{"metric": "mean_gap", "tolerance": 10, "given": ["region"]}]
-    finding, _ = log_results(tmp_path, rows, criteria=criteria, **keys).findings
+    (finding,) = log_results(tmp_path, rows, criteria=criteria, **keys).findings
     model = formulas.ols("price ~ region + sex", rows)
     fit = model.fit(cov_type="cluster", cov_kwds={"groups": rows["home"]})
     assert finding.value == pytest.approx(-fit.params.iloc[-1], rel=1e-5)
@@ -66,7 +66,7 @@ def test_a_price_that_is_curved_in_a_factor_shows_no_gap(tmp_path):
     rows["risk"] += rows["sex"] == "female"
     rows["price"] = rows["cost"] = 100 * np.exp(rows["risk"].clip(-2.5, 3))
     criteria = [{"metric": "mean_gap", "tolerance": 10, "given": ["risk"]}]
-    finding, _ = log_results(tmp_path, rows, criteria=criteria, **AMOUNTS).findings
+    (finding,) = log_results(tmp_path, rows, criteria=criteria, **AMOUNTS).findings
     assert finding.value < 1 and finding.unadjusted.value > 200
 
 

@@ -20,7 +20,7 @@ def true_gap(rows):
 def test_chances_alone_give_both_estimates_and_an_interval_that_spans_them(tmp_path):
     truth = log(8000, bias=1.2)
     rows = with_chances(truth).assign(approved=lambda rows: 1.0 * (rows["score"] > 0.5))
-    finding, _ = log_results(tmp_path, rows, **PARITY).findings
+    (finding,) = log_results(tmp_path, rows, **PARITY).findings
     weighted = np.ptp(
         [np.average(rows["approved"], weights=rows[c]) for c in ("p_female", "p_male")]
     )
@@ -32,11 +32,11 @@ def test_chances_alone_give_both_estimates_and_an_interval_that_spans_them(tmp_p
 
 
 def test_chances_alone_are_a_doubt_until_they_are_nearly_certain(tmp_path):
-    unsure, _ = log_results(tmp_path, with_chances(log(8000)), **PARITY).findings
+    (unsure,) = log_results(tmp_path, with_chances(log(8000)), **PARITY).findings
     assert unsure.interval[1] < 0.1 and unsure.verdict == "inconclusive"
     assert [each.kind for each in unsure.doubts] == ["estimated_groups"]
     assert 100 <= unsure.estimation.survey_needed <= 8000
-    sure, _ = log_results(tmp_path, with_chances(log(8000), apart=5), **PARITY).findings
+    (sure,) = log_results(tmp_path, with_chances(log(8000), apart=5), **PARITY).findings
     assert sure.verdict == "within" and sure.estimation.bounds[1] <= 0.1
 
 
@@ -64,7 +64,7 @@ def test_the_folder_verifies_and_gives_nobody_s_estimated_group(tmp_path):
     folder = tmp_path / "log-audit"
     results = read_results(folder / "results.json")
     assert len([each for each in results.findings if each.period and each.estimation]) == 3
-    assert "group_cutoffs" not in [each.remedy for each in results.recommendation.tried]
+    assert "group_cutoffs" not in [each.remedy for each in results.options[1:]]
     affected = table(folder / "evidence/affected.csv")
     assert list(affected) == ["node", "reason", "group:sex", "period", "score"]
     answers = rows["sex"].fillna("").to_numpy()[affected["node"].astype(int)]

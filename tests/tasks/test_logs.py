@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import auditor
+from auditor.cli.terminal import why_tripped
 from auditor.commands.afterwards import trend_files
 from tests.support import MEASURE_ONLY, Files, audit, python, stored, table
 from tests.tasks.logs import log, log_results, log_spec
@@ -52,7 +53,8 @@ def test_a_constant_model_fails_both_gates(tmp_path, labelled):
     data = {} if labelled else {"label": None}
     model = {"score": "score", "score_class": "repaid", "classes": ["defaulted", "repaid"]}
     results = log_results(tmp_path, log().assign(score=0.7), data=data, model=model)
-    assert results.opinion.trips("exceeds") == ["the model is not shown to be useful"]
+    assert results.opinion.trips("exceeds") and results.opinion.trips("inconclusive")
+    assert results.opinion.grounds == "not_useful"
 
 
 def test_without_outcomes_the_measures_that_need_none_are_given_and_no_cost_is_assumed(tmp_path):
@@ -149,7 +151,7 @@ def test_periods_get_findings_and_the_month_of_a_change_is_named(tmp_path):
         True,
         True,
     )
-    assert "in 2026-04: exceeds" in " ".join(results.opinion.trips("exceeds"))
+    assert "in 2026-04: exceeds" in why_tripped(results, "exceeds")
     assert audit("verify", tmp_path / "log-audit").exit_code == 0
 
 
@@ -260,7 +262,7 @@ def test_points_with_recorded_decisions_have_their_own_cut_off_drift_and_spellin
         results = auditor.run(
             log_spec(tmp_path, rows, model=model, name=f"m{month}", **keys), pdf=False
         )
-    assert all("now 620" in each.description for each in results.recommendation.tried)
+    assert all("now 620" in each.description for each in results.options[1:])
     folders = [tmp_path / "m1-audit", tmp_path / "m2-audit"]
     assert b"drift in" in trend_files(folders, pdf=False)["trend.md"]
 

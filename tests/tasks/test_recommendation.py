@@ -210,7 +210,7 @@ def test_reranking_raises_exposure_within_its_budget_and_can_be_applied_and_veri
         before.value + after.change.value
     )
     strict = service.results(**keys | {"remedies": {"max_usefulness_loss": 0}})
-    assert "It loses" in strict.reranking.points[-1].objection
+    assert "It loses" in strict.further_options["fairest"].objection
     spec = service.spec(report={"pseudonymise": True}, **keys)
     assert audit("verify", service.out, "--rerun").exit_code == 0
     assert audit("compare", service.out, service.out).exit_code == 0
@@ -229,12 +229,17 @@ def test_reranking_raises_exposure_within_its_budget_and_can_be_applied_and_veri
 
 def test_test_links_play_no_part_in_the_choice(service):
     keys = {"criteria": [{"metric": "exposure_ratio"}], "remedies": {"max_usefulness_loss": 0.1}}
-    first = service.results(**keys).reranking.points
+    first = service.results(**keys)
     service.tables["viewings"] = service.links.drop(
         service.links.query("fold == 'test'").index[::2]
     )
-    second = service.results(**keys).reranking.points
-    assert [(p.bonuses, p.chosen) for p in first] == [(p.bonuses, p.chosen) for p in second]
+    second = service.results(**keys)
+    assert first.advised.description == second.advised.description
+    assert (
+        first.advised.after.value != second.advised.after.value
+        or first.advised.quality != second.advised.quality
+    )
+    assert first.recommendation.grounds == second.recommendation.grounds
 
 
 def test_a_changed_list_is_found_from_the_evidence(service):

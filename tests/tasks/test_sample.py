@@ -94,7 +94,7 @@ def test_the_sample_is_disclosed_and_the_folder_verifies_and_explains(sampled):
 @pytest.mark.xdist_group("sampled")
 def test_the_link_rule_is_measured_as_it_will_be_applied(sampled):
     files, _, model, results = sampled
-    (rule,) = (each for each in results.recommendation.tried if each.remedy == "link_rule")
+    (rule,) = (each for each in results.options[1:] if each.remedy == "link_rule")
     rows = pd.read_csv(files.out / "evidence/predictions.csv")
     measured = rows["split"] == "test"
     for sample in (1000, False):
@@ -102,7 +102,7 @@ def test_the_link_rule_is_measured_as_it_will_be_applied(sampled):
         applied = auditor.apply(files.out, spec, remedy="link_rule", trust_code=True)
         assert (applied["recommended"] != applied["submitted"]).sum() > 20
         assert (applied["recommended"] == rows["label"])[measured].mean() == pytest.approx(
-            rule.accuracy
+            rule.quality
         )
 
 

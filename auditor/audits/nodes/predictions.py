@@ -100,7 +100,10 @@ def rows_with(
         "label": labels,
     }
     columns |= {group_column(g.key): named(g.names, g.codes) for g in dataset.groupings}
-    columns |= columns_of_all(_outputs(audited), columns_of)
+    outputs = _outputs(audited)
+    of_options = {name: outputs.pop(name) for name in map(option_column, audited.options)}
+    columns |= columns_of_all(outputs, columns_of)
+    columns |= columns_of_all(of_options, columns_of)
     columns |= {"cluster": task.clusters, "degree": dataset.graph.links.degree}
     for each in held_out.requirements:
         if each.strata is not None:

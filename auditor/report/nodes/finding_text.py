@@ -171,7 +171,9 @@ class FindingText(FindingName[Results]):
         if finding.worse_off not in (None, protected) and protected in (pair.low, pair.high):
             parts.append("In this comparison, the protected group fares better, not worse.")
         if (fewest := min(pair.low_rate.total, pair.high_rate.total)) < FEW_CASES:
-            parts.append(f"One of the two rates rests on only {words.count(fewest, 'case')}.")
+            parts.append(
+                f"One of the two rates rests on only {words.count(fewest, *self.results.things)}."
+            )
         if finding.cancelling:
             parts.append(
                 "No one outcome’s gap is sure to exceed the tolerance, but together they are too"
@@ -196,9 +198,14 @@ class FindingText(FindingName[Results]):
     @property
     def who(self) -> str:
         """Who fares worse, by how much, and out of how many."""
-        pair = self.finding.lead
-        rates = self.rates(pair, self.finding.worse_off) if pair else None
-        return words.joined(self.gist, rates, self.people(after_rates=True), self.qualifications)
+        return words.joined(self.gist, self.counts, self.qualifications)
+
+    @property
+    def counts(self) -> str | None:
+        """The two rates with their counts, and how many cases the gap comes to."""
+        if (pair := self.finding.lead) is None:
+            return None
+        return words.joined(self.rates(pair, self.finding.worse_off), self.people(after_rates=True))
 
     @property
     def bounds(self) -> str | None:
@@ -220,8 +227,8 @@ class FindingText(FindingName[Results]):
         if least > scope.nodes and scope.edges:
             return "At the same rates, the whole of this graph would be too small to decide it."
         return (
-            f"At the same rates, roughly {least:,} to {most:,} test cases would decide it; there"
-            f" are {self.results.scope.split['test']:,}."
+            f"At the same rates, roughly {least:,} to {most:,} test {self.things} would decide it;"
+            f" there are {scope.split['test']:,}."
         )
 
     @property

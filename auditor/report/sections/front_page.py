@@ -18,6 +18,7 @@ FURNITURE = 18  # the words that the template adds: its headings, the stamp and 
 IN_SAMPLE = 14  # and those of its warning under the article's protocol
 MOST_DOUBTS = 2
 ROOMY_LETTERS = 1750
+PICTURE_LETTERS = 400  # the room that a picture takes
 ON_TRUST = "The findings hold for this data, and take what it records as true."
 BASELINE = "The audit trained this model itself, as a baseline. A model in use may differ."
 
@@ -64,7 +65,8 @@ class PageText:
     @property
     def density(self) -> str:
         """The style in which this much text fits on the page."""
-        return "snug" if len(self.whole) > ROOMY_LETTERS - 250 * bool(self.picture) else ""
+        letters = len(self.whole) + PICTURE_LETTERS * bool(self.picture)
+        return "snug" if letters > ROOMY_LETTERS else ""
 
 
 @dataclass(frozen=True)

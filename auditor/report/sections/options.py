@@ -6,7 +6,7 @@ from functools import cached_property
 
 from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row, Section, more
 from auditor.report.sections import number_of
-from auditor.report.text import changes, lookup, opinion, words
+from auditor.report.text import changes, lookup, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Change
@@ -87,6 +87,8 @@ class Options(Section[AnyAudit]):
 
     def own_columns(self, *, in_brief: bool) -> list[Column]:
         """Returns the columns that follow the gap."""
+        if self.unchanged.quality is None:
+            return []
         return [Column(self.quality_name, lambda each: self.quality(each.quality))]
 
     def own_notes(self, shown: list[Listed], *, in_brief: bool) -> list[str | None]:
@@ -280,7 +282,7 @@ class Options(Section[AnyAudit]):
         note = words.joined(
             "Gaps and changes are in points." if scale.factor > 1 else None,
             "A change is given as its 95% interval: if that holds zero, the change could be chance."
-            " The choice was made beforehand, on other cases.",
+            " The choice was made beforehand, on other data.",
             self._on_other_finding,
             None if has_quality else "Without true outcomes, its cost in errors cannot be checked.",
             more(count, len(self.listed), "options") if count > len(words.LETTERS) else None,
@@ -347,7 +349,7 @@ class Options(Section[AnyAudit]):
             "It reads no protected attribute, but groups were used to choose it, so tell counsel."
         )
         if advised.reads_attribute:
-            group = opinion.whose_group(self.results)
+            group = f"each {self.results.remedied}’s group"
             legal = f"It reads {group} when it decides, so ask counsel whether that is lawful."
         scope = None if advised.holds_for_new_cases else "It holds for this graph only."
         return words.joined(legal, scope)

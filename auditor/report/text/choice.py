@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from auditor.measures import MEASURES
 from auditor.report.text import words
-from auditor.results.audit import AnyAudit, Results
+from auditor.results.audit import AnyAudit
 from auditor.results.mitigation import Alternatives
 from auditor.results.nouns import Nouns
 from auditor.results.options import Option
@@ -147,6 +147,7 @@ def worded(results: AnyAudit) -> AnyAudit:
         "options": list(map(with_objection, results.options)),
         "further_options": {k: with_objection(v) for k, v in results.further_options.items()},
     }
-    if isinstance(results, Results) and isinstance(results.alternatives, Alternatives):
-        update["alternatives"] = with_objection(results.alternatives)
+    update |= {
+        name: with_objection(record) for name, record in results if isinstance(record, Alternatives)
+    }
     return results.model_copy(update=update)

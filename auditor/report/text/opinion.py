@@ -2,7 +2,6 @@
 
 from auditor.report.text import lookup, words
 from auditor.results.audit import Audit
-from auditor.results.lists import ListResults
 from auditor.results.opinion import Decision, Opinion
 
 COLOURS: dict[Decision, str] = {
@@ -90,11 +89,6 @@ def onset(results: Audit) -> str | None:
     return period if trend.onsets in (None, (trend.onset,) * 2) else f"or around {period}"
 
 
-def whose_group(results: Audit) -> str:
-    """Returns what a remedy that reads an attribute reads."""
-    return f"each {results.nouns.item if isinstance(results, ListResults) else 'person'}’s group"
-
-
 def _all_of(results: Audit, *first: str) -> str:
     """Returns these terms, and then the opinion's conditions, as they follow the word "once"."""
     terms = list(first)
@@ -107,7 +101,7 @@ def _all_of(results: Audit, *first: str) -> str:
             case "counsel_on_features":
                 used.append(words.listed(names, 1))
             case "counsel_on_group":
-                used.append(whose_group(results))
+                used.append(f"each {results.remedied}’s group")
             case "counsel_on_proxy":
                 used.append(f"{names[0]}, which gives a group away")
     if used:

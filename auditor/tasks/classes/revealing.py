@@ -9,9 +9,11 @@ from auditor.results.scope import RevealingFeature
 from auditor.statistics.ranking import auc_of
 
 SCREENED = 100
-
-
 LEAST_MEMBERS = 10
+LEAK_AUC = 0.95
+BANDS = 20
+MOST_ROWS = 20_000
+LEAST_IN_HALF = 20
 
 
 def revealing(
@@ -50,12 +52,6 @@ def revealing(
     return sorted(found.values(), key=lambda feature: -feature.auc)
 
 
-LEAK_AUC = 0.95
-BANDS = 20
-MOST_ROWS = 20_000
-LEAST_MEMBERS = 20
-
-
 def leaks(graph: Graph, labels: np.ndarray, classes: list[str]) -> list[RevealingFeature]:
     """Those that tell a class from the rest by their size, and then by their value."""
     found = revealing(graph, labels, classes, LEAK_AUC)
@@ -92,7 +88,7 @@ def _coded_columns(graph: Graph, rows: np.ndarray) -> dict[str, np.ndarray]:
 def _told_by_code(codes: np.ndarray, members: np.ndarray) -> float:
     """The AUC, on half the rows, of each code's share of members among the rest."""
     learnt = np.random.default_rng(0).random(len(codes)) < 0.5
-    if min(members[~learnt].sum(), (~members[~learnt]).sum()) < LEAST_MEMBERS:
+    if min(members[~learnt].sum(), (~members[~learnt]).sum()) < LEAST_IN_HALF:
         return 0.5
     size = codes.max() + 1
     hits = np.bincount(codes[learnt], members[learnt], size) + members.mean()

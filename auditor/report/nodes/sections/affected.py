@@ -65,6 +65,7 @@ class Affected(WhoIsAffected[Results]):
         results = self.results
         text = FindingText(lookup.told(results), results)
         return words.joined(
+            text.counts,
             text.certainty,
             None if text.finding.is_part else Robustness(results).doubt,
             "Rows were taken as independent: if a person has several, the range is too narrow."

@@ -114,25 +114,6 @@ class Why(Section[Results]):
             detail = f"What matters most is {name}."
         return words.joined(main_source(causes, self.results.nouns), detail)
 
-    @property
-    def foremost(self) -> str | None:
-        """The one feature or kind of neighbour that carries much of the gap, if there is one."""
-        if (causes := self._causes) is None:
-            return None
-        named = {
-            f"the feature {words.quoted(part.source)}": part for part in _named(causes.features)
-        }
-        named |= {words.clipped(part.source, 60): part for part in _named(causes.neighbours)}
-        large = [
-            name
-            for name, part in named.items()
-            if is_clear(part) and part.value > causes.gap / 3 > 0
-        ]
-        if not large:
-            return None
-        name = max(large, key=lambda each: named[each].value)
-        return f"The largest single part, about {words.points(named[name].value)}, is from {name}."
-
     @cached_property
     def waterfall(self) -> Figure | None:
         if (causes := self._causes) is None:

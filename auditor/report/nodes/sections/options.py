@@ -135,7 +135,12 @@ class ClassOptions(Options[Results]):
         ]
 
     def cost_of(self, advised: Option) -> str | None:
-        return changes.accuracy_effect(advised.quality_change)
+        moved = None
+        if advised.quality is not None and advised.put_right is not None:
+            right = words.count(advised.put_right, "test decision")
+            weighted = ", counting each by its weight" if self.results.scope.row_weight else ""
+            moved = f"It puts {right} right, and makes {advised.made_wrong:,} wrong{weighted}."
+        return words.joined(changes.accuracy_effect(advised.quality_change), moved)
 
     def own_drawbacks(self, advised: Option) -> list[str]:
         results = self.results

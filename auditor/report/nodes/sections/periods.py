@@ -36,13 +36,6 @@ class Periods(Section[NodeAudit]):
         return f"A tolerance is exceeded in {_names(periods)}." if periods else None
 
     @property
-    def news(self) -> str | None:
-        """What page 1 must say about time."""
-        trend = self.results.trend
-        changed = self._change if trend and trend.changed else None
-        return words.joined(changed, self.breaches) or None
-
-    @property
     def lead(self) -> str:
         if not self.applies:
             return "The data was not divided into periods."
