@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test check lock samples
+.PHONY: demo quick test check lock samples
 
 demo: .venv/installed
 	$(BIN)/audit init demo --example
@@ -10,6 +10,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadgroup
+
+quick: .venv/installed-dev
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadgroup --quick --hypothesis-profile quick
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -22,8 +22,34 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=10)
+SLOW_STEPS = (
+    "auditor.audits.header.AuditHeader.of",
+    "auditor.tasks.nodes.task.NodeTask.held_out",
+    "auditor.audits.opening._read",
+    "auditor.report.documents.pdf._typesetting",
+    "subprocess.Popen",
+)
 DRAW = canvas._svg
 BLANK_FIGURE = '<svg xmlns="http://www.w3.org/2000/svg" width="490pt" height="150pt"/>'
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="skip each test that needs an audit")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_audit_if_quick(pytestconfig):
+    """A test is skipped once it runs, opens or typesets an audit, or a program."""
+
+    def skip(*_, **__):
+        pytest.skip("it needs an audit or another program")
+
+    with pytest.MonkeyPatch.context() as patch:
+        if pytestconfig.getoption("quick"):
+            for step in SLOW_STEPS:
+                patch.setattr(step, skip)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -68,7 +94,10 @@ def public():
 
 
 @pytest.fixture(scope="session")
-def program():
+def program(pytestconfig):
+    if pytestconfig.getoption("quick"):
+        pytest.skip("it needs another program")
+
     def find(name):
         if (found := shutil.which(name)) is None:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from auditor.results.doubts import Doubt
 from auditor.results.findings import Estimation
 from auditor.results.record import Interval
 from auditor.spec.schema import Criterion
 from auditor.statistics import memberships
-from auditor.statistics.estimator import Estimator
+from auditor.statistics.estimator import Estimator, PairGaps
 from auditor.statistics.left_out import Suspect, are_many
 from auditor.statistics.pooling import hidden_gaps
 from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP
@@ -150,13 +151,33 @@ def small_group(inquiry: Inquiry) -> Iterator[Doubt]:
     estimator = inquiry.estimator
     pairs = estimator.every_pair
     many = are_many(estimator.selection.among(["small_group"]), estimator.selection)
-    wide = (pairs.gap > inquiry.tolerance) & (pairs.least > 0)
+    wide = (pairs.gap > inquiry.tolerance) & _are_apart(estimator, pairs)
     apart = wide & (pairs.sizes >= STRAY_GROUP).all(axis=0)
     must_pass = many | ~estimator.few_rows[pairs.groups].any(axis=0)
     matters = apart | (must_pass & (pairs.most > inquiry.tolerance))
     if len(groups := np.unique(pairs.groups[estimator.are_small(pairs) & matters])):
         names = [inquiry.rows.names[group] for group in groups]
         yield Doubt(kind="small_group", division="group", names=names)
+
+
+def _are_apart(estimator: Estimator, pairs: PairGaps) -> np.ndarray:
+    """Flags the pairs that differ beyond chance.
+
+    The interval of a ratio is endless where one mean rests on a single hit, however poorly that
+    group is served. So the two means' difference is also set against the spread of all the rows.
+    """
+    apart = pairs.least > 0
+    if not estimator.measure.is_ratio:
+        return apart
+    rows = estimator.rows
+    for at in np.flatnonzero(~apart & estimator.are_small(pairs).any(axis=0)):
+        counted, values = rows.terms(estimator.rates[pairs.rate[at]])
+        values = values[counted].astype(float)
+        weights = rows.weight[counted]
+        variance = np.cov(values, aweights=weights, ddof=0) * (1 / pairs.sizes[:, at]).sum()
+        relative_error = np.sqrt(variance) / np.average(values, weights=weights)
+        apart[at] = pairs.gap[at] > ndtri(1 - estimator.strict_level / 2) * relative_error
+    return apart
 
 
 Check = Callable[[Inquiry], Iterator[Doubt]]

@@ -11,7 +11,7 @@ from auditor.scaffold.example_log import log_files
 from auditor.scaffold.example_payments import payments_files
 from auditor.scaffold.example_pricing import pricing_files
 from auditor.scaffold.example_recommender import recommender_files
-from tests.passes.running import plain
+from tests.audits.running import plain
 
 NOUNS = {"case": "wombat", "link": "burrow", "user": "wombat", "item": "truffle"}
 EXAMPLES = {

@@ -13,7 +13,7 @@ from auditor.report.documents.context import context
 from auditor.report.documents.html import report_html
 from auditor.report.nodes.front_page import ClassPage
 from auditor.spec.schema import Criterion
-from tests.passes.running import plain
+from tests.audits.running import plain
 from tests.report.builders import ADVICE, audit_of, changed, section, warnings_of
 from tests.support import sample_of
 

@@ -13,7 +13,7 @@ import auditor
 from auditor.audits.opening import read_results
 from auditor.scaffold.example_payments import payments_files
 from auditor.scaffold.example_pricing import pricing_files
-from tests.passes.running import plain
+from tests.audits.running import plain
 from tests.support import FEATURES, audit, stored
 from tests.tasks.logs import log_results, log_spec, quotes
 

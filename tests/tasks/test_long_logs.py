@@ -19,7 +19,7 @@ from auditor.statistics import missing, rates
 from auditor.statistics.assess import assess
 from auditor.statistics.usefulness import usefulness
 from auditor.tables import parquet, tally
-from tests.passes.running import plain
+from tests.audits.running import plain
 from tests.support import audit, sample_of
 
 FOR_CLASSES = [name for name, each in MEASURES.items() if each.reads == "classes"]

@@ -7,7 +7,7 @@ import pytest
 from pypdf import PdfWriter
 
 from auditor.folder.digests import audit_id
-from tests.folder.test_verify import refusal, rehash, rewrite
+from tests.audits.test_verify import refusal, rehash, rewrite
 from tests.support import MEASURE_ONLY, ROOT, audit, stored
 
 
@@ -92,3 +92,12 @@ def test_a_format_1_folder_that_dropped_people_without_outcomes_passes_and_says_
     assert (
         outcome.exit_code == 0 and "left out the 25 nodes with no known outcome" in outcome.stdout
     )
+
+
+def test_an_opinion_is_recomputed_even_under_a_fresh_id(folder):
+    results = stored(folder)
+    assert results["opinion"]["decision"] != "approve"
+    results["opinion"]["decision"] = "approve"
+    results["audit_id"] = audit_id(results)
+    (folder / "results.json").write_text(json.dumps(results), encoding="utf-8")
+    assert "opinion.decision" in refusal(folder)

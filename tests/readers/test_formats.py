@@ -21,9 +21,9 @@ from auditor.graph.matrices import dense
 from auditor.population.dataset import prepare, read_source
 from auditor.spec.loader import load
 from benchmarks.setup import request_of
-from tests.graph.test_graph_files import STAR, write_npz
-from tests.graph.test_tables import BY_SEX, assert_same, text
+from tests.readers.test_graph_files import STAR, write_npz
 from tests.support import FEATURES, MEASURE_ONLY, dataset_of
+from tests.tables.test_tables import BY_SEX, assert_same, text
 
 SIZE = 80
 TWO_VALUES = [(0, 1), (False, True), (0.0, 1.0), (2, 10), ("no", "yes")]

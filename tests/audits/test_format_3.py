@@ -5,6 +5,9 @@ import shutil
 import pandas as pd
 import pytest
 
+from auditor.audits.opening import read_results
+from auditor.errors import TemplateError
+from auditor.report.documents.html import check_overrides
 from tests.support import ROOT, audit, stored
 
 FIXTURES = ROOT / "tests/fixtures/format-3"
@@ -52,3 +55,18 @@ def test_its_signature_holds_until_a_file_changes(tmp_path):
     manifest = folder / "manifest.json"
     manifest.write_bytes(manifest.read_bytes() + b"\n")
     assert audit(*command).exit_code == 3
+
+
+def test_its_bundles_still_open_and_are_printed(tmp_path):
+    folder = FIXTURES / "lending/audit"
+    cases = read_results(folder / "results.json").paths
+    then = [len(each["bundles"]) for each in stored(folder)["paths"]]
+    assert [len(each.bundles) for each in cases] == then and any(then)
+    assert audit("render", folder, "--out", tmp_path, "--no-pdf").exit_code == 0
+    assert "bundle" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_stored_template_for_a_section_that_is_gone_is_never_dropped_in_silence():
+    results = read_results(FIXTURES / "log/audit/results.json")
+    with pytest.raises(TemplateError, match=r"answers\.html is no longer part"):
+        check_overrides(results.style.templates | {"answers.html": "Ask legal."})

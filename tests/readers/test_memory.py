@@ -12,7 +12,7 @@ from auditor.population.dataset import read_source
 from auditor.spec.loader import Request, load
 from auditor.tables import memory
 from auditor.tables.memory import GIB, MemoryLimit
-from tests.graph.test_formats import workbook
+from tests.readers.test_formats import workbook
 from tests.support import python
 
 CAPPED = """

@@ -1,0 +1,46 @@
+"""The monitor's evidence stays valid however often it is looked at, and finds a gap that opens."""
+
+import numpy as np
+import pytest
+
+from auditor.statistics.sequential import Series, first_crossing, series_of
+from tests.statistics.rows import both_kinds, population
+
+ALPHA = 0.05
+TOLERANCE = 0.1
+NOISE = 0.04
+
+
+def drawn(true_gaps, seed):
+    count = len(true_gaps)
+    gaps = true_gaps + NOISE * np.random.default_rng(seed).normal(size=count)
+    variances = np.full(count, NOISE**2)
+    return Series(None, 0, 1, gaps, np.ones(count), variances, np.diag(variances))
+
+
+def test_a_gap_that_stays_at_the_tolerance_seldom_raises_the_alarm_in_three_years():
+    every = [drawn(np.full(36, TOLERANCE), seed) for seed in range(400)]
+    alarms = [first_crossing([each], TOLERANCE, ALPHA) is not None for each in every]
+    each_month_alone = [(each.gaps > TOLERANCE + 1.645 * NOISE).any() for each in every]
+    assert np.mean(alarms) <= ALPHA and np.mean(each_month_alone) > 0.7
+
+
+def test_the_running_interval_holds_the_gap_at_every_look_at_once():
+    ends = [drawn(np.full(36, 0.05), seed).running(TOLERANCE, ALPHA) for seed in range(400)]
+    assert np.mean([(low <= 0.05).all() and (high >= 0.05).all() for low, _, high in ends]) >= 0.95
+
+
+def test_no_series_gives_no_alarm():
+    assert first_crossing([], TOLERANCE, ALPHA) is None
+
+
+@both_kinds
+def test_a_gap_that_opens_is_dated_and_its_groups_are_named(kind):
+    chances = [0.6] * 5 + [0.3] * 3
+    months = [kind(*population(0.6, own, size=800, seed=at)) for at, own in enumerate(chances)]
+    criterion = months[0][1]
+    every = series_of([rows for rows, _ in months], criterion.measure, criterion.limit)
+    crossing = first_crossing(every, criterion.limit, ALPHA)
+    assert (crossing.raised, crossing.since) == (5, 5)
+    assert np.abs(crossing.series.gaps[5:]).mean() == pytest.approx(3 * criterion.limit, rel=0.2)
+    assert {crossing.series.higher, crossing.series.lower} == {0, 1}
