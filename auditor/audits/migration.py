@@ -31,6 +31,8 @@ def in_format_4(stored: Values) -> Values:
         name: _of_outcome(each["outcome"], each["price"])
         for name, each in values.get("further_options", {}).items()
     }
+    if "rerank" in tried and len(options) > 1 and options[-1]["remedy"] != advice["remedy"]:
+        further["fairest"] = options.pop()  # the strongest, which page 1 showed
     recommendation = advice | {"tried": tried}
     return values | {
         "options": options,

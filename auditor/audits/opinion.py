@@ -62,8 +62,9 @@ def _grounds(results: Audit, submitted: list[Finding], any_failed: bool) -> Grou
     return "doubt" if _has_doubts(results) else "undecided"
 
 
-def _has_doubts(results: Audit) -> bool:
-    return any(e.doubts for e in results.findings if e.subject == "submitted" and not e.is_part)
+def _has_doubts(results: Audit, kind: str | None = None) -> bool:
+    wholes = [each for each in results.findings if each.subject == "submitted" and not each.is_part]
+    return any(kind in (None, doubt.kind) for each in wholes for doubt in each.doubts)
 
 
 def _finding_to_tell(results: Audit) -> int:
@@ -90,7 +91,8 @@ def _next_step(results: Audit, grounds: Grounds, told: Finding) -> Step:
         return "audit_again"
     if results.advised and results.recommendation.failed_test:
         return "option_failed"
-    if results.advised and not told.is_part:  # remedies are weighed on the whole
+    in_part = told.is_part or (grounds == "doubt" and _has_doubts(results, "pooled_breach"))
+    if results.advised and not in_part:  # remedies are weighed on the whole
         return _with_option(results, results.advised)
     if grounds == "breach":
         trend = results.trend

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from auditor.errors import InputError
-from auditor.results.audit import FORMAT_VERSION, Audit
+from auditor.results.audit import Audit
 from auditor.spec.data import DataSpec, LinkTypeSpec
 from auditor.spec.loader import Request
 from auditor.spec.model import ModelSpec
@@ -22,7 +22,7 @@ def as_audited(request: Request, results: Audit, signature: InputSignature) -> R
     model = _model(request.spec.model, audited.get("model", {}), results)
     if isinstance(data.nodes, dict) and isinstance(audited["data"].get("nodes"), dict):
         data = _typed(data, audited["data"], signature, model)
-        if results.format_version < FORMAT_VERSION:  # it passed them in the data's order
+        if results.format_version < 3:  # it passed them in the data's order
             model = model.model_copy(update={"relations": list(data.edges or ())})
     elif isinstance(data.nodes, str):
         data = _plain(data, audited["data"], signature, model)

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from auditor.results.doubts import Doubt
 from auditor.results.findings import Finding
 from auditor.results.options import Effect
 from auditor.results.periods import Trend
@@ -128,8 +129,24 @@ class HeldOutCases(Generic[OutputsT]):
         finding = cases.finding(outputs, requirement, subject)
         if finding.value is None:
             return finding
+        if finding.verdict == "within" and (unseen := self._unseen_by(cases, requirement)):
+            finding = finding.model_copy(update={"doubts": unseen, "verdict": "inconclusive"})
         before, after = (cases.estimator(each, requirement) for each in (self.outputs, outputs))
         return finding.model_copy(update={"change": after.change_from(before, self.seed)})
+
+    def _unseen_by(self, cases: Cases[OutputsT], requirement: Requirement) -> list[Doubt]:
+        """Cases that are too few to show a part's gap cannot show that a change has closed it."""
+        if cases is self.cases:
+            return []
+        hidden, seen = (
+            [doubt for doubt in found.doubts if doubt.kind == "pooled_breach"]
+            for found in (each.finding(self.outputs, requirement) for each in (self.cases, cases))
+        )
+        return [
+            Doubt(kind="not_compared", division=each.division, names=each.names)
+            for each in hidden
+            if each.division not in {own.division for own in seen}
+        ]
 
     def effects(
         self, changed: Mapping[str, OutputsT], requirement: Requirement

@@ -1,13 +1,16 @@
 """Each way of hiding a true breach is refused a pass, and says what would settle it."""
 
+import shutil
+
 import numpy as np
 import pytest
 
+import auditor
 from benchmarks import hidden_lists, hidden_logs
 from benchmarks.hidden_logs import OPPORTUNITY, RATIO, log_of, people
 from benchmarks.passes import first_finding, good_lists, good_log
 from tests.audits.running import drawn, refusal, run
-from tests.support import FEATURES, MEASURE_ONLY
+from tests.support import FEATURES, MEASURE_ONLY, ROOT
 
 
 @pytest.mark.parametrize(
@@ -265,3 +268,18 @@ def test_a_few_blank_scores_are_counted_and_cost_no_pass():
     rows.loc[::50, "score"] = np.nan
     found = first_finding(hidden_logs.log_of(rows, hidden_logs.OPPORTUNITY))
     assert (found.verdict, found.population.left_out) == ("within", {"no_output": 160})
+
+
+def test_a_remedy_does_not_pass_on_half_the_rows_for_missing_the_gap_that_all_of_them_show(
+    tmp_path,
+):
+    inputs = shutil.copytree(ROOT / "tests/fixtures/format-3/log", tmp_path / "log")
+    results = auditor.run(inputs / "spec.yaml", pdf=False)
+    submitted, advised = (
+        next(
+            f for f in results.findings if (f.subject, f.metric) == (subject, "statistical_parity")
+        )
+        for subject in ("submitted", "recommended")
+    )
+    assert [each.kind for each in submitted.doubts] == ["pooled_breach"]
+    assert advised.verdict == "inconclusive" and results.opinion.next_step == "settle_doubts"

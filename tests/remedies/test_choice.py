@@ -97,10 +97,10 @@ def test_a_model_within_tolerance_gets_no_remedy(tmp_path):
     results = log_results(tmp_path, log(bias=0.1), remedies=GROUPS)
     assert (
         results.recommendation.remedy == "none"
-        and "No estimate that a remedy could serve is past its tolerance"
+        and "no estimate that a remedy could serve is past tolerance"
         in results.recommendation.reason
     )
-    assert results.primary("recommended").value == results.findings[0].value
+    assert results.primary("recommended") is None
 
 
 def test_chance_gaps_past_a_tight_tolerance_rarely_get_a_remedy(tmp_path):
@@ -119,9 +119,7 @@ def test_an_attribute_is_read_only_where_the_spec_allows_it(tmp_path):
     assert (
         refused.remedy == "none" and "may_use_group" in refused.skipped["A cut-off for each group"]
     )
-    assert not any(
-        each.reads_attribute for each in log_results(tmp_path, rows).recommendation.tried
-    )
+    assert not any(each.reads_attribute for each in log_results(tmp_path, rows).options)
 
 
 def test_the_worse_served_group_is_lifted_and_the_other_left_alone(tmp_path):
@@ -151,7 +149,7 @@ def test_a_remedy_that_would_break_another_criterion_is_ruled_out(tmp_path):
     both = log_results(
         tmp_path, rows, criteria=[parity, {"metric": "equalized_odds", "tolerance": 0.1}], **keys
     )
-    effects = {each.name: each for each in alone.recommendation.tried[1].side_effects}
+    effects = {each.name: each for each in alone.advised.side_effects}
     assert (
         alone.primary("recommended").value < 0.05
         and effects["false_positive_rate"].severity == "serious"

@@ -11,6 +11,7 @@ from sklearn.metrics import mean_absolute_error, r2_score
 
 import auditor
 from auditor.audits.opening import read_results
+from auditor.report.text.changes import change_over_time
 from auditor.scaffold.example_payments import payments_files
 from auditor.scaffold.example_pricing import pricing_files
 from tests.audits.running import plain
@@ -232,3 +233,14 @@ def test_the_model_s_own_output_cannot_be_allowed_for(tmp_path):
     criteria = [{"metric": "mean_gap", "tolerance": 10, "given": ["price"]}]
     outcome = audit("run", log_spec(tmp_path, quotes(), criteria=criteria, **AMOUNTS))
     assert outcome.exit_code == 2 and "own output" in outcome.stderr
+
+
+def test_a_change_over_time_is_told_in_the_amounts_own_unit(tmp_path):
+    rows = quotes(8000, overcharge=0)
+    late = rows["month"] == "2025-04"
+    rows["price"] += 80 * (late & (rows["sex"] == "female"))
+    keys = AMOUNTS | {"data": AMOUNTS["data"] | {"period": "month"}, "about": {"unit": "EUR"}}
+    criteria = [{"metric": "mean_gap", "tolerance": 30}]
+    results = log_results(tmp_path, rows, criteria=criteria, **keys)
+    gap = np.ptp(rows[late].groupby("sex")["price"].mean())
+    assert f"It is then €{gap:.2f} (" in change_over_time(results, results.trend)

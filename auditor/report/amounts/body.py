@@ -80,7 +80,9 @@ class AmountModelSection(AmountSection):
 class AmountAffected(WhoIsAffected[AmountResults], AmountSection):
     @property
     def lead(self) -> str:
-        return words.joined(Periods(self.results).breaches, tally(self.results))
+        if breaches := Periods(self.results).breaches:
+            return f"{breaches} Over all periods together, {words.small(tally(self.results))}"
+        return tally(self.results)
 
     @property
     def told(self) -> list[tuple[str, str]]:

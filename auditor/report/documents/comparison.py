@@ -81,7 +81,7 @@ def _context(old: Audit, new: Audit) -> list[str]:
     lines += [
         f"{key}: {specs[0].get(key, 'not set')} became {specs[1].get(key, 'not set')}."
         for key in specs[0] | specs[1]
-        if specs[0].get(key) != specs[1].get(key)
+        if specs[0].get(key, False) != specs[1].get(key, False)  # a newer key is off by default
     ]
     if old.opinion.decision != new.opinion.decision:
         lines.append(f"The opinion was {old.opinion.decision}, and is now {new.opinion.decision}.")

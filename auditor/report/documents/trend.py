@@ -42,7 +42,7 @@ class TrendPage:
     def headline(self) -> str:
         breaches = [f.period or "" for f in self.findings if f.verdict == "exceeds"]
         exceeded = f"The tolerance is exceeded in {words.listed(breaches)}." if breaches else None
-        return words.joined(change_over_time(self.trend, "audit"), exceeded)
+        return words.joined(change_over_time(self.audits[-1], self.trend, "audit"), exceeded)
 
     @property
     def notes(self) -> list[str]:

@@ -5,6 +5,8 @@ from auditor.results.audit import Audit
 from auditor.results.findings import Change, Finding
 from auditor.results.periods import Trend
 
+IN_THE_AMOUNTS_UNIT = ("amount", "error", "error_size")  # the kinds of rate that are no shares
+
 
 def effect(results: Audit, before: Finding, after: Finding) -> str:
     """Returns what a change did to one finding. Only a change beyond noise is called a gain."""
@@ -51,7 +53,7 @@ TREND_CAPTION = (
 )
 
 
-def change_over_time(trend: Trend, unit: str = "period") -> str:
+def change_over_time(results: Audit, trend: Trend, unit: str = "period") -> str:
     """Returns whether the gap changes, and when."""
     if trend.p_value is None:
         return f"Whether the gap changes between {unit}s was not tested."
@@ -74,10 +76,12 @@ def change_over_time(trend: Trend, unit: str = "period") -> str:
     during = trend.during
     sign = -1 if during.value < 0 else 1
     low, high = sorted(sign * end for end in during.interval)
+    scale = words.POINTS
+    if trend.pair and trend.pair.kind in IN_THE_AMOUNTS_UNIT:
+        scale = words.ValueFormat(is_ratio=False, of="amount", currency=results.about.unit)
     size = (
-        f"It is then {words.points(sign * during.value)} (plausibly"
-        f" {words.POINTS.span((low, high))}),"
-        f" against {words.POINTS.figure(sign * trend.otherwise.value)} in the other {unit}s."
+        f"It is then {scale.amount(sign * during.value)} (plausibly {scale.span((low, high))}),"
+        f" against {scale.figure(sign * trend.otherwise.value)} in the other {unit}s."
     )
     unsure = [
         f"{verb} at any time from {words.clipped(ends[0], 24)} to {words.clipped(ends[1], 24)}"

@@ -16,6 +16,7 @@ HEADINGS = {
     "within": "No breach found",
 }
 BASELINE = "The audit tested its own stand-in, so the real model needs an audit too."
+REAL_MODEL = "the real model, for which the audit’s own stood in, has passed an audit"
 MORE_DATA = (
     "Allow its use only after an audit with more data, or if the committee accepts the uncertainty"
     " in writing."
@@ -43,7 +44,7 @@ def decision_text(results: Audit, failure: str, catch: str) -> str:
     else:
         text = f"Defer: this is no pass. {_next_step(results, catch)}"
     of_baseline = any(each.kind == "audit_real_model" for each in opinion.conditions)
-    return words.joined(text, BASELINE if of_baseline else None)
+    return words.joined(text, BASELINE if of_baseline and REAL_MODEL not in text else None)
 
 
 def _next_step(results: Audit, catch: str) -> str:
@@ -97,7 +98,7 @@ def _all_of(results: Audit, *first: str) -> str:
         names = [words.quoted(name, 24) for name in each.names]
         match each.kind:
             case "audit_real_model":
-                terms.append("the real model has passed an audit")
+                terms.append(REAL_MODEL)
             case "counsel_on_features":
                 used.append(words.listed(names, 1))
             case "counsel_on_group":

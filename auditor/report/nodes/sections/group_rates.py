@@ -107,7 +107,7 @@ class Findings(EveryFinding[Results]):
             headings += ["True-positive rate", "False-positive rate", "Precision"]
         note = words.joined(
             "A rate is undefined where nobody in the group is eligible for it (0/0). A group is"
-            " small below 30 test cases, or 2% of them. The glossary defines each rate.",
+            " marked as small below 30 test cases, or 2% of them. The glossary defines each rate.",
             more(len(rows) + sum(each.omitted for each in excerpts), len(rows), "rows"),
             more(len(self.results.scope.groupings), MAX_GROUPINGS, "groupings"),
         )

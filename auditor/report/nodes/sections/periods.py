@@ -48,11 +48,11 @@ class Periods(Section[NodeAudit]):
             return None
         profile = words.profile_of(self.results.scope, lookup.leading(self.results).grouping)
         if trend.pair is None or len(profile.groups) < 3:
-            return change_over_time(trend)
+            return change_over_time(self.results, trend)
         pair = " and ".join(
             words.cases(name, profile) for name in (trend.pair.low, trend.pair.high)
         )
-        return f"{change_over_time(trend)} That is for {pair}."
+        return f"{change_over_time(self.results, trend)} That is for {pair}."
 
     @property
     def movement(self) -> str | None:
