@@ -19,7 +19,6 @@ IN_SAMPLE = 14  # and those of its warning under the article's protocol
 MOST_DOUBTS = 2
 ROOMY_LETTERS = 1750
 PICTURE_LETTERS = 250  # the room that a picture takes, beyond a chart's
-ROW_LETTERS = 100  # and a row of the table, beyond its text
 ON_TRUST = "The findings hold for this data, and take what it records as true."
 BASELINE = "The audit trained this model itself, as a baseline. A model in use may differ."
 
@@ -67,8 +66,8 @@ class PageText:
     def density(self) -> str:
         """The style in which this much text fits on the page."""
         letters = len(self.whole) + PICTURE_LETTERS * bool(self.picture)
-        letters += ROW_LETTERS * len(self.options.rows)
-        return "snug" if letters > ROOMY_LETTERS else ""
+        has_both = self.picture and self.options.rows
+        return "snug" if letters > ROOMY_LETTERS or has_both else ""
 
 
 @dataclass(frozen=True)
