@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,27 +72,72 @@ def typed(random: Random, types: int) -> Inputs:
     return Inputs(tables, {"data": data})
 
 
+def quotes(random: Random, rows: int) -> Inputs:
+    """Rows of amounts, like for like on a number and a category"""
+    table = hidden_logs.people(random, rows)
+    table["risk"] = random.normal(size=rows).round(4)
+    table["region"] = random.choice(list("abcde"), rows)
+    table["score"] = (400 + 80 * table["risk"] + 25 * (table["group"] == "B")).round(2)
+    table["outcome"] = (400 + 80 * table["risk"] + random.normal(0, 50, rows)).round(2)
+    criteria = [{"metric": "mean_gap", "tolerance": 10, "given": ["risk", "region"]}]
+    inputs = hidden_logs.log_of(table, criteria, favourable="lower")
+    return inputs.stating(model={"output": "amount", "score_class": None})
+
+
+def watched(random: Random, groups: int, months: int = 120) -> Inputs:
+    """Groups that `monitor` follows for 120 months, with 20 rows of each a month"""
+    rows = hidden_logs.people(random, 20 * groups * months)
+    rows["group"] = np.char.mod("g%d", np.arange(len(rows)) % groups)
+    month = np.arange(len(rows)) // (20 * groups)
+    rows["month"] = (np.datetime64("2026-02") + month).astype(str)
+    return hidden_logs.log_of(rows, [{"metric": "statistical_parity"}], period="month")
+
+
+def cost_of(*command: Any) -> tuple[float, float]:
+    """The CPU seconds and peak GiB of one command."""
+    with subprocess.Popen([*AUDIT, *map(str, command)], stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
+
+
+def monitored(inputs: Inputs) -> tuple[float, float, str]:
+    """As `measured`, for the monitor. The audit is of the first rows, without their months."""
+    with tempfile.TemporaryDirectory() as scratch:
+        first, later = Path(scratch, "first"), Path(scratch, "later")
+        first.mkdir()
+        later.mkdir()
+        audited = Inputs({"log": inputs.tables["log"][:10_000]}, inputs.spec)
+        cost_of(
+            "run", audited.stating(data={"period": None}, remedies=False).write(first), "--no-pdf"
+        )
+        command = ["monitor", first / "spec-audit", inputs.write(later), "--out", later / "out"]
+        short = [*AUDIT, *map(str, command), "--max-memory", "0.5"]
+        said = subprocess.run(short, capture_output=True, text=True, check=False).stderr
+        return *cost_of(*command, "--no-pdf"), re.findall(r"about ([\d.]+) GiB", said)[0]
+
+
 def measured(inputs: Inputs) -> tuple[float, float, str]:
     """The CPU seconds and peak GiB of a whole audit without its PDF, and the GiB it expected."""
     with tempfile.TemporaryDirectory() as scratch:
         spec = str(inputs.write(Path(scratch)))
         said = subprocess.run([*AUDIT, "check", spec], capture_output=True, text=True, check=True)
-        command = [*AUDIT, "run", spec, "--no-pdf", "--no-cache"]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    expected = re.findall(r"Memory: .*?([\d.]+) GiB", said.stdout)[0]
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20, expected
+        cost = cost_of("run", spec, "--no-pdf", "--no-cache")
+    return *cost, re.findall(r"Memory: .*?([\d.]+) GiB", said.stdout)[0]
 
 
 if __name__ == "__main__":
     options = arguments(__doc__, only="")
     rows = []
-    for make, usual in ((reranked, 3), (long_lists, 10), (like_for_like, 10), (typed, 5)):
+    cases = [(reranked, 3), (long_lists, 10), (like_for_like, 10), (typed, 5)]
+    for make, usual in [*cases, (quotes, 100_000), (watched, 10)]:
         if options.only in make.__name__:
-            few, many = (measured(make(np.random.default_rng(0), n)) for n in (usual, 10 * usual))
+            measure = monitored if make is watched else measured
+            few, many = (measure(make(np.random.default_rng(0), n)) for n in (usual, 10 * usual))
             times = [f"{few[0]:.0f}, {many[0]:.0f}", f"{many[0] / few[0]:.1f}"]
-            rows.append([make.__doc__, f"{usual}, {10 * usual}", *times, f"{many[1]:.2f}", many[2]])
+            rows.append(
+                [make.__doc__, f"{usual:,}; {10 * usual:,}", *times, f"{many[1]:.2f}", many[2]]
+            )
             print(rows[-1], flush=True)
     header = ["What grows", "Sizes", "CPU seconds", "Ratio", "Larger: peak GiB", "Its estimate"]
     publish("growth", header, rows, options.write)

@@ -8,9 +8,20 @@ from auditor.folder.digests import input_digest, sha256
 from auditor.graph.features import columns_of
 from auditor.graph.source import Source
 from auditor.models.probe import Probe
+from auditor.population.groups import banded_numbers
 from auditor.results.audit import Audit
+from auditor.spec.data import GroupSpec
 from auditor.spec.loader import Request
-from auditor.tasks.signature import MATRIX, InputSignature, feature_names, matrix_values, row_digest
+from auditor.tables.column import Column
+from auditor.tables.ranges import ColumnRange
+from auditor.tasks.signature import (
+    MATRIX,
+    InputSignature,
+    feature_names,
+    group_columns,
+    matrix_values,
+    row_digest,
+)
 
 ANOTHER_MODEL = "The remedy was fitted to the audited model, so audit this one first."
 MODEL_FILES = ("model.factory", "model.preprocess", "model.weights", "model.files")
@@ -44,6 +55,39 @@ def check_data(source: Source, signature: InputSignature, request: Request) -> N
         elif whole := ranges.get(MATRIX):
             where = f"The matrix of features in {nodes.table.file}"
             whole.check_numbers(matrix_values(nodes), where)
+
+
+def checked_groups(
+    source: Source, groups: list[GroupSpec], signature: InputSignature, results: Audit
+) -> list[GroupSpec]:
+    """Refuses columns of groups that are not the audited ones, whatever the groups are made by.
+
+    A few values that the audit never saw are no fault. In the groups returned, they are unknown.
+    """
+    ranges = {(each.node_type, each.name): each for each in signature.group_columns}
+    checked = []
+    for group in groups:
+        unknown = list(group.unknown)
+        for node_type, column, _ in group_columns(source, group):
+            audited = ranges.get((node_type, column.name)) or _by_profile(column, group, results)
+            if audited and audited.categories is None:
+                audited.check_numbers(banded_numbers(column, group), column.place)
+            elif audited:
+                unknown += audited.strays_among_groups(column, group.unknown)
+        checked.append(group.model_copy(update={"unknown": unknown}))
+    return checked
+
+
+def _by_profile(column: Column, group: GroupSpec, results: Audit) -> ColumnRange | None:
+    """Formats 2 and 3 kept a column's values only where those are the groups themselves."""
+    if len(group.by) > 1 or group.bands:
+        return None
+    for each in getattr(results.scope, "groupings", []):
+        if each.grouping == column.name:
+            names = each.values or [own.group for own in each.groups]
+            blank = each.unknown / (each.unknown + sum(own.size for own in each.groups))
+            return ColumnRange(name=column.name, categories=names, blank=blank)
+    return None
 
 
 def _check_made_features(made: dict[str, list[str]], signature: InputSignature) -> None:

@@ -63,6 +63,12 @@ def read_results(file: Path) -> Audit:
     return results
 
 
+def read_manifest(folder: Path) -> Manifest | None:
+    """The folder's manifest, which results can be rendered without."""
+    file = folder / MANIFEST
+    return _read(Manifest.model_validate, file)[0] if file.exists() else None
+
+
 def open_folder(folder: Path) -> tuple[Audit, Manifest, list[str]]:
     """The records, and each way in which the files differ from the digests that they hold."""
     if not folder.is_dir():

@@ -144,7 +144,7 @@ def _thresholds(
 ) -> Iterator[Condition]:
     values = read(nodes)
     exact = np.quantile(values, DECILES, method="lower")
-    digits = max(2 - int(np.floor(np.log10(max(np.ptp(exact), 1e-9)))), 0)
+    digits = 2 - int(np.floor(np.log10(max(np.ptp(exact), 1e-9))))  # so nobody's exact value
     for cut in np.unique(exact.round(digits)):
         if values.min() <= cut < values.max():
             yield from _either_side(name, read, float(cut))

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,9 @@ trust_code = click.option(
 )
 spec_option = click.option("--spec", type=PATH, help="Where the spec and its inputs are now.")
 no_pdf = click.option("--no-pdf", is_flag=True, help="Write the HTML report only.")
+max_memory = click.option(
+    "--max-memory", type=float, metavar="GIB", help="Refuse work that is estimated to need more."
+)
 
 
 class _Commands(click.Group):
@@ -82,9 +86,7 @@ def main() -> None:
 @click.option("--device", default="cpu", show_default=True, help="cpu, cuda or cuda:N.")
 @click.option("--ray", metavar="ADDRESS", help="Share work over a running Ray cluster.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the stage cache.")
-@click.option(
-    "--max-memory", type=float, metavar="GIB", help="Refuse an audit estimated to need more."
-)
+@max_memory
 def run(
     spec: Path,
     out: Path | None,
@@ -164,14 +166,14 @@ def apply(folder: Path, spec: Path, out: Path, remedy: str | None, trust_code: b
 @no_pdf
 def render(folder: Path, out: Path, templates: Path | None, no_pdf: bool) -> None:
     """Write the report again from FOLDER/results.json."""
-    from auditor.commands.afterwards import rendered
+    from auditor.commands.afterwards import inputs_of, rendered
     from auditor.folder.copies import write_copies
 
     _check_outside(out, folder)
     files, notice = rendered(folder, templates, pdf=not no_pdf)
     if notice:
         echo(notice, err=True)
-    for file in write_copies(out, files, [folder / "results.json"]):
+    for file in write_copies(out, files, inputs_of(folder, templates=templates)):
         echo(file)
 
 
@@ -181,11 +183,11 @@ def render(folder: Path, out: Path, templates: Path | None, no_pdf: bool) -> Non
 @no_pdf
 def trend(folders: tuple[Path, ...], out: Path, no_pdf: bool) -> None:
     """Report on several audits in date order."""
-    from auditor.commands.afterwards import trend_files
+    from auditor.commands.afterwards import inputs_of, trend_files
     from auditor.folder.copies import write_copies
 
     files = trend_files(list(folders), pdf=not no_pdf)
-    for file in write_copies(out, files, [each / "results.json" for each in folders]):
+    for file in write_copies(out, files, inputs_of(*folders)):
         echo(file)
 
 
@@ -195,13 +197,17 @@ def trend(folders: tuple[Path, ...], out: Path, no_pdf: bool) -> None:
 @click.option("--out", type=PATH, required=True, help="Where the page and its figures go.")
 @click.option("--remedy", metavar="NAME", help="The remedy that was adopted. Default: none.")
 @no_pdf
-def monitor(folder: Path, spec: Path, out: Path, remedy: str | None, no_pdf: bool) -> None:
+@max_memory
+def monitor(
+    folder: Path, spec: Path, out: Path, remedy: str | None, no_pdf: bool, max_memory: float | None
+) -> None:
     """Check the log in SPEC against AUDIT. Exits 3 on an alarm."""
     from auditor.commands import monitor as command
     from auditor.spec.loader import load
 
     _check_outside(out, folder)
-    page = command.monitor(folder, load(spec), remedy, out, pdf=not no_pdf)
+    request = replace(load(spec), max_memory=max_memory)
+    page = command.monitor(folder, request, remedy, out, pdf=not no_pdf)
     for line in (
         page.basis,
         *page.notes,
@@ -270,14 +276,14 @@ def explain(
     folder: Path, node: str, as_json: bool, html: Path | None, spec: Path | None, trust_code: bool
 ) -> None:
     """Explain one node of a finished audit, by its id or its alias in the report."""
-    from auditor.commands.afterwards import explained
+    from auditor.commands.afterwards import explained, inputs_of
     from auditor.folder.copies import write_copies
 
     explanation = explained(folder, node, spec, trust_code)
     echo(explanation.record.model_dump_json(indent=1) if as_json else explanation.text())
     if html:
         page = {html.name: explanation.page().encode()}
-        write_copies(html.parent, page, [folder / "results.json"], "--html")
+        write_copies(html.parent, page, inputs_of(folder), "--html")
 
 
 @main.command()

@@ -37,6 +37,7 @@ def init(
 
     With no option, the draft is for the tables that are in FOLDER.
     """
+    from auditor.folder.access import Inputs
     from auditor.scaffold.draft import draft
     from auditor.scaffold.draft_typed import draft_typed
 
@@ -54,6 +55,7 @@ def init(
     else:
         files = {"spec.yaml": draft_typed(folder, tables or folder)}
     for name, text in files.items():
+        Inputs(tuple(filter(None, [nodes, edges]))).check_apart(folder / name, "folder")
         if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
             raise InputError(f"{folder / name} already exists. Move it, or use another folder.")
     folder.mkdir(parents=True, exist_ok=True)

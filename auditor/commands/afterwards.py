@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from auditor.audits.opening import open_unaltered, read_results
+from auditor.audits.opening import open_unaltered, read_manifest, read_results
 from auditor.audits.registry import TASKS, resolve
 from auditor.commands.rerun import audited_request
 from auditor.errors import InputError, TemplateError
+from auditor.folder.access import Inputs
 from auditor.folder.digests import DOCUMENTS, RESULTS
 from auditor.report.documents.comparison import comparison
 from auditor.report.documents.files import documents
@@ -16,6 +17,14 @@ from auditor.report.documents.trend import trend_documents
 from auditor.report.tasks import report_of
 from auditor.results.audit import Audit
 from auditor.results.record import Record
+
+
+def inputs_of(*folders: Path, templates: Path | None = None) -> Inputs:
+    """Returns what must be left alone when documents are made from these audits."""
+    inputs = Inputs((templates,) if templates else ())
+    for folder in folders:
+        inputs |= Inputs.of_audit(folder, read_manifest(folder))
+    return inputs
 
 
 def rendered(

@@ -10,7 +10,7 @@ from auditor.audits.opening import open_unaltered, read_results
 from auditor.audits.registry import TASKS, resolve
 from auditor.commands.audited_spec import as_audited
 from auditor.errors import InputError
-from auditor.folder.access import private_files
+from auditor.folder.access import Inputs
 from auditor.folder.copies import check_replaceable, write_copies
 from auditor.folder.digests import RESULTS
 from auditor.folder.saved_remedies import SIGNATURE, read_candidate, settings_file
@@ -22,24 +22,21 @@ from auditor.tasks.signature import InputSignature
 
 def apply(folder: Path, request: Request, remedy: str | None, out: Path | None) -> pd.DataFrame:
     """What the model gives for the spec's data, as submitted and under the remedy."""
-    results, _ = open_unaltered(folder)
+    results, manifest = open_unaltered(folder)
     if results.format_version == 1:
         raise InputError(f"{folder} is from a release that saved no remedy. Run the audit again.")
     kind, request = resolve(request)
     if kind.name != results.task:
         raise InputError(f"{folder} is an audit of {results.task}, and the spec is not.")
-    if out and out.resolve() in (
-        request.path(each).resolve() for each in request.inputs().values()
-    ):
-        raise InputError(f"--out {out} is one of the spec's inputs. Give another --out.")
+    inputs = Inputs.of(request) | Inputs(Inputs.of_audit(folder, manifest).named)
     if out:
-        check_replaceable(out)
+        check_replaceable(out, inputs)
     signature = signature_of(folder, results)
-    request = as_audited(replace(request, checks_decisions=False), results, signature)
     candidate = read_candidate(folder, kind.remedies, remedy or results.recommendation.remedy)
+    request = as_audited(replace(request, checks_decisions=False), results, signature, candidate)
     rows = kind.apply(Shipped(folder, results, signature, candidate), request)
     if out:
-        write_copies(out.parent, {out.name: csv_bytes(rows)}, private_files(request))
+        write_copies(out.parent, {out.name: csv_bytes(rows)}, inputs)
     return without_escapes(pd.DataFrame(rows))
 
 

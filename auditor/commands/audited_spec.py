@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from auditor.errors import InputError
+from auditor.remedies.candidate import Candidate
 from auditor.results.audit import Audit
 from auditor.spec.data import DataSpec, LinkTypeSpec
 from auditor.spec.loader import Request
@@ -15,8 +16,16 @@ FOR_DECIDING = ("score_class", "cutoff", "classes")
 FOR_MODULES = ("output", "output_key", "relations")
 
 
-def as_audited(request: Request, results: Audit, signature: InputSignature) -> Request:
-    """Returns the request with the audit's order of types and features, and its decision rule."""
+def as_audited(
+    request: Request, results: Audit, signature: InputSignature, candidate: Candidate | None
+) -> Request:
+    """Returns the request with the audit's order of types and features, and its decision rule.
+
+    Beside recorded outputs, features are read only if the remedy's `candidate` reads them.
+    """
+    if request.spec.model.outputs_only and not (candidate and candidate.reads_features):
+        unread: dict[str, list[str]] = {name: [] for name in ("", *request.spec.data.node_types)}
+        signature = signature.model_copy(update={"features": unread})
     audited = results.provenance.spec
     data = request.spec.data
     model = _model(request.spec.model, audited.get("model", {}), results)
@@ -34,6 +43,12 @@ def as_audited(request: Request, results: Audit, signature: InputSignature) -> R
     return replace(request, as_audited=True).changed(
         data=data.model_copy(update=update), model=model
     )
+
+
+def with_audited_features(request: Request, signature: InputSignature) -> Request:
+    """Returns the request for a log, with the features that the audit read of one."""
+    update = _features("", {}, signature, request.spec.model)
+    return request.changed(data=request.spec.data.model_copy(update=update))
 
 
 def _model(model: ModelSpec, audited: dict[str, Any], results: Audit) -> ModelSpec:
@@ -61,7 +76,7 @@ def _features(
 ) -> dict[str, Any]:
     """The keys that give a type the audited columns. A team's own code picks them by itself."""
     names = signature.features.get(node_type, audited.get("features"))
-    if names is None or model.preprocess or model.outputs_only or model.command:
+    if names is None or model.preprocess or model.command:
         return {}
     return {"features": names, "exclude": []}
 

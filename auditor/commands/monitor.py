@@ -7,8 +7,9 @@ from auditor.audits.kind import Shipped
 from auditor.audits.registry import TASKS
 from auditor.audits.verifying import verify
 from auditor.commands.apply import signature_of
+from auditor.commands.audited_spec import with_audited_features
 from auditor.errors import InputError
-from auditor.folder.access import private_files
+from auditor.folder.access import Inputs
 from auditor.folder.copies import write_copies
 from auditor.folder.saved_remedies import read_candidate
 from auditor.report.documents.monitor import MonitorPage, monitor_documents
@@ -22,12 +23,16 @@ def monitor(
     folder: Path, request: Request, remedy: str | None, out: Path, *, pdf: bool
 ) -> MonitorPage:
     """Writes the page and its figures to `out`. It keeps no state, so it can be run any time."""
-    results, _ = verify(folder)
+    results, manifest = verify(folder)
+    inputs = Inputs.of(request) | Inputs.of_audit(folder, manifest)
+    inputs.check_apart(out / "monitor.json")
     kind = TASKS[results.task]
     if kind.monitor is None:
         raise InputError(f"audit monitor does not cover an audit of {results.task}.")
     candidate = read_candidate(folder, kind.remedies, remedy or NO_REMEDY)
     shipped = Shipped(folder, results, signature_of(folder, results), candidate)
+    if candidate and candidate.reads_features and results.access == "recorded":
+        request = with_audited_features(request, shipped.signature)
     found = kind.monitor(shipped, request, remedy if candidate else None)
     date = request.spec.about.date or datetime.date.today()
     alarms = {
@@ -46,5 +51,5 @@ def monitor(
     )
     page = MonitorPage(results, monitoring, report_of(results).page.finding_text)
     files = monitor_documents(page, pdf=pdf)
-    write_copies(out, files, [folder / "results.json", *private_files(request)])
+    write_copies(out, files, inputs)
     return page

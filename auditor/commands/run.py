@@ -11,7 +11,7 @@ from auditor.audits.header import AuditHeader, with_ids_in_text
 from auditor.audits.registry import resolve
 from auditor.commands.writing import write_documents, write_manifest
 from auditor.errors import InputError
-from auditor.folder.access import private_files
+from auditor.folder.access import Inputs
 from auditor.folder.digests import sha256, with_audit_id
 from auditor.folder.publish import publishing
 from auditor.readers.reading import cache_folder
@@ -51,8 +51,8 @@ def run(request: Request, out: Path | None, options: Options) -> Audit:
         raise InputError("This audit runs on one machine’s CPU: leave out --ray and --device.")
     resources.check_device(options.device)
     with contextlib.ExitStack() as stack:
-        inputs = private_files(request)
-        staging = stack.enter_context(publishing(out, options.notify, inputs)) if out else None
+        inputs = Inputs.of(request)
+        staging = stack.enter_context(publishing(out, inputs, options.notify)) if out else None
         shared = stack.enter_context(workers.connect(options.ray, options.device))
         runner = Runner(workers=shared, progress=options.progress, device=options.device)
         with runner.stage("Reading the data"):

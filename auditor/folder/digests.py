@@ -14,6 +14,7 @@ SHARED = "results.shared.json"  # what the PDF carries
 ALIASES = "evidence/aliases.csv"
 PSEUDONYM_KEY = "pseudonyms.csv"
 SIGNED = "report.signed.pdf"
+GIT_ATTRIBUTES = ".gitattributes"  # keeps git from changing the ends of lines, and so the hashes
 
 
 # These print the audit id, so their digests in the results are taken with the id blanked out.
@@ -48,7 +49,7 @@ def seal(folder: Path, manifest: Manifest) -> str:
 
 def unlisted_files(folder: Path, manifest: Manifest) -> list[str]:
     names = {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
-    return sorted(names - {MANIFEST, PSEUDONYM_KEY, SIGNED, *manifest.outputs})
+    return sorted(names - {MANIFEST, PSEUDONYM_KEY, SIGNED, GIT_ATTRIBUTES, *manifest.outputs})
 
 
 def altered_files(folder: Path, manifest: Manifest) -> list[str]:

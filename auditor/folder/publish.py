@@ -3,32 +3,33 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import filelock
 
 from auditor.errors import AuditError, InputError
-from auditor.folder.access import allowed_mode, restrict
+from auditor.folder.access import Inputs, restrict
 from auditor.folder.carry_over import carry_over, held_audit
-from auditor.folder.digests import MANIFEST
+from auditor.folder.digests import GIT_ATTRIBUTES, MANIFEST
 
 Notify = Callable[[str], None]
 ENDINGS = ("partial", "previous", "lock")
 
 
 @contextlib.contextmanager
-def publishing(out: Path, notify: Notify = print, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def publishing(out: Path, inputs: Inputs, notify: Notify = print) -> Iterator[Path]:
     """Yields an empty folder, which replaces `out` if the block finishes.
 
-    It is no more open than the `inputs`.
+    It is apart from the `inputs`, and no more open than they are.
 
     A mount point cannot be renamed, so there the work is done inside it, and its files are moved.
     """
+    inputs.check_apart(out)
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     staging, previous, _ = _places(out)
-    allowed = allowed_mode(inputs, out)
+    allowed = inputs.allowed_mode(out)
     with locked(out):
         _restore(previous, out)
         _check_replaceable(out)
@@ -42,6 +43,9 @@ def publishing(out: Path, notify: Notify = print, inputs: Iterable[Path] = ()) -
             yield staging
             written = list(staging.rglob("*"))
             notice = carry_over(out, _entries(out), staging) if out.exists() else None
+            if not (staging / GIT_ATTRIBUTES).exists():
+                (staging / GIT_ATTRIBUTES).write_bytes(b"* -text\n")
+                written.append(staging / GIT_ATTRIBUTES)
             for path in written:
                 restrict(path, allowed)
             _swap(out, staging, previous)

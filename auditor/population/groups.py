@@ -218,10 +218,7 @@ def _threshold(spec: GroupSpec, degree: np.ndarray) -> tuple[float, list[str]]:
 
 def _attribute(column: Column, spec: GroupSpec) -> Categories:
     if cuts := spec.bands_of(column.name):
-        codes, values = column.distinct
-        unknown = values.map(identity).isin([identity(v) for v in spec.unknown]).to_numpy()[codes]
-        known = Column(column.file, column.name, column.cells.mask(unknown), column.decimal)
-        return _bands(known.decimals("Bands need numbers."), cuts)
+        return _bands(banded_numbers(column, spec), cuts)
     advice = "For a numeric column, give bands, such as bands: [25, 60]."
     blank = [*spec.unknown, *blanks_of(column)]
     found = column.categories(blank=blank, limit=MAX_GROUPS, advice=advice)
@@ -234,6 +231,14 @@ def _attribute(column: Column, spec: GroupSpec) -> Categories:
     if column.looks_numeric() and len(found.names) > MANY_NUMBERS:
         notes.append(f"Each of the {len(found.names)} values of {column.name} is a group. {advice}")
     return replace(found, notes=found.notes + notes)
+
+
+def banded_numbers(column: Column, spec: GroupSpec) -> np.ndarray:
+    """Returns the numbers that are put in bands, with NaN for those that mean unknown."""
+    codes, values = column.distinct
+    unknown = values.map(identity).isin([identity(v) for v in spec.unknown]).to_numpy()[codes]
+    known = Column(column.file, column.name, column.cells.mask(unknown), column.decimal)
+    return known.decimals("Bands need numbers.")
 
 
 def blanks_of(column: Column) -> tuple[str, ...]:

@@ -32,8 +32,7 @@ def _shape(path: Path) -> tuple[int, int]:
         return 0, 0
     with reading(path.name):
         table = parquet.opened(path)
-        chunks = (chunk for file in table.get_fragments() for chunk in parquet.chunks(file))
-        return table.count_rows(), sum(chunk.num_values for chunk in chunks)
+        return table.rows, table.values
 
 
 class OnDisk(NamedTuple):
@@ -53,7 +52,7 @@ def stored_features(request: Request) -> OnDisk | None:
         return None
     with reading(path.name):
         table = parquet.opened(path)
-        groups = parquet.row_groups(table)
+        groups = table.row_groups
     empty = parquet.frame_of(table.schema.empty_table()).drop(
         columns=UNNAMED_INDEX, errors="ignore"
     )
@@ -61,7 +60,7 @@ def stored_features(request: Request) -> OnDisk | None:
     header = Table(path.name, empty, True).spelled_like([*named_columns(spec, own), *given])
     in_file = dict(zip(header.names, empty.columns, strict=True))
     features, notes = feature_columns(header, spec, own, "data")
-    if not features or not groups or parquet.respelt(table) or len(features) == len(in_file):
+    if not features or not groups or len(features) == len(in_file):
         return None
     largest = max(group.stop - group.start for group in groups)
     MemoryLimit.of(request.max_memory).require(

@@ -45,17 +45,15 @@ def long_log(request: Request) -> LongLog | str | None:
         return None
     with reading(path.name):
         files = parquet.opened(path)
-        if files.count_rows() <= MANY_ROWS:
+        if files.rows <= MANY_ROWS:
             return None
         if reason := _why_not(request):
             return reason
-        if parquet.respelt(files):
-            return "its files spell a column in different ways"
         names = _names_in_file(spec, path.name, files.schema)
         score = names.get(spec.model.score or "score")
         if score and not _is_number(files.schema, score):
             return "its scores are not stored as numbers"
-        groups = parquet.row_groups(files)
+        groups = files.row_groups
         coarsening = _coarsening(spec, names, files.schema)
         preview = _preview(coarsening, score, groups)
         if _has_column_for_each_class(spec, names, files.schema, preview):

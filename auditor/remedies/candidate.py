@@ -15,7 +15,8 @@ class Candidate(Record, Generic[SystemT]):
     """One change. It is saved as JSON, with its `tensors` as safetensors.
 
     Among a remedy's candidates that do about as well, the one with the least `size` is taken.
-    `groups` are the groupings that it reads when it decides.
+    It declares what it reads when it decides, by `groups` and `reads_features`, and `audit apply`
+    checks just that, with whatever the model reads.
     """
 
     name: str
@@ -41,8 +42,8 @@ class Candidate(Record, Generic[SystemT]):
         return usual
 
     @property
-    def reads_training_graph(self) -> bool:
-        """Whether it runs a model that the audit trained."""
+    def reads_features(self) -> bool:
+        """Whether it reads the features itself, as the audit encoded them, beside the model."""
         return False
 
     @property

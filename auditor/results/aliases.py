@@ -1,4 +1,4 @@
-"""The results as documents show them: aliases for ids, and no individual's values.
+"""The results as documents show them: aliases for ids, and nothing that is withheld.
 
 Aliases are numbered in the order in which the results name nodes, so they follow from the results
 alone, and say nothing about an id.
@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from auditor.results import causes, explanations
+from auditor.results import explanations
 from auditor.results.audit import Audit
 from auditor.results.presentation import Style
+from auditor.results.withheld import Shown, withholding
 
 Kind = TypeVar("Kind", bound=Audit)
 PREFIX = "anon-"
@@ -22,9 +23,19 @@ WORD = r"[^\s,;:=&()“”'\"]+"
 def private(results: Kind) -> tuple[Kind, dict[str, str]]:
     """Returns the results for documents, and each real id's alias."""
     if results.style.identifies:
-        return results, {}
+        return withholding(results, results), {}
     disguise = _Disguise(results)
-    return disguise.of(results.model_copy(update={"ids_in_text": []})), disguise.aliases
+    aliased = disguise.of(results.model_copy(update={"ids_in_text": []}))
+    return withholding(aliased, aliased), disguise.aliases
+
+
+def as_shown(record: Shown, results: Audit) -> Shown:
+    """Returns another record, which follows from these results, as documents show it."""
+    if results.style.identifies:
+        return withholding(record, results)
+    disguise = _Disguise(results)
+    aliased = disguise.of(results.model_copy(update={"ids_in_text": []}))
+    return withholding(disguise.of(record), aliased)
 
 
 def ids_in_text(results: Audit, ids: Iterable[str]) -> list[str]:
@@ -65,7 +76,7 @@ class _Disguise:
 
     def _record(self, record: BaseModel) -> BaseModel:
         ids = getattr(record, "id_fields", ())
-        own = _without_values(record)
+        own: dict[str, Any] = {}
         if isinstance(record, explanations.Bundle):
             parts = [
                 self._alias(p) if at % 2 else self._text(p) for at, p in enumerate(record.parts)
@@ -102,20 +113,3 @@ def _any_of(ids: list[str]) -> str:
     """A pattern for any of these as a whole word, or nothing if there are none."""
     choices = "|".join(map(re.escape, sorted(ids, key=len, reverse=True)))
     return choices and rf"(?<![\w@-])(?:{choices})(?![\w@-])"
-
-
-def _without_values(record: BaseModel) -> dict[str, Any]:
-    """The fields that take the place of one person's values."""
-    if isinstance(record, causes.Edit) and record.was is not None and record.value is not None:
-        return {"was": None, "value": None, "rises": record.value > record.was}
-    if not isinstance(record, explanations.FeaturePair):
-        return {}
-    try:
-        own, other = (float(text.replace(",", "")) for text in (record.own, record.other))
-    except ValueError:
-        own, other = 0, 0
-    if own == other:
-        shown = ("same", "same") if not record.distance else ("one value", "another")
-    else:
-        shown = ("higher", "lower") if own > other else ("lower", "higher")
-    return {"own": shown[0], "other": shown[1], "distance": float(round(record.distance))}

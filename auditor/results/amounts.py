@@ -85,6 +85,7 @@ class AmountPaths(Record):
     paths: list[Path]
     rest: float
     through: list[Through]
+    about: bool = False  # in documents `before` is rounded, and `after` keeps only the change
 
     id_fields = ("node",)
 

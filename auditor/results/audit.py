@@ -127,6 +127,11 @@ class Audit(Record):
         raise NotImplementedError
 
     @property
+    def group_sizes(self) -> dict[str, dict[str, int]]:
+        """For each grouping of people whose groups are known, how many of each were tested."""
+        return {}
+
+    @property
     def node_types(self) -> tuple[str, ...]:
         """The names that may open an id, and that its alias keeps."""
         return ()
@@ -161,6 +166,11 @@ class NodeAudit(Audit):
     @property
     def _named(self) -> list[Named]:
         return [self.scope, *self.scope.groupings]
+
+    @property
+    def group_sizes(self) -> dict[str, dict[str, int]]:
+        known = [each for each in self.scope.groupings if not each.estimated]
+        return {str(each.grouping): {g.group: g.test for g in each.groups} for each in known}
 
     @property
     def node_types(self) -> tuple[str, ...]:

@@ -160,6 +160,16 @@ class ListResults(Audit):
         return self.nouns.item
 
     @property
+    def group_sizes(self) -> dict[str, dict[str, int]]:
+        sizes: dict[str, dict[str, int]] = {}
+        for each in self.user_groupings:
+            if each.subject == "submitted":
+                sizes.setdefault(str(each.grouping), {}).update(
+                    {g.group: g.users for g in each.groups}
+                )
+        return sizes
+
+    @property
     def access(self) -> str:
         return self.model.access
 

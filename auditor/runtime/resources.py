@@ -59,6 +59,11 @@ def estimate_for_findings(groups: int, strata: int) -> float:
     return 70_000 * groups * (groups + strata)
 
 
+def estimate_for_means(rows: int, columns: int) -> float:
+    """Peak bytes for fitting groups' means, with a column for each group and each covariate."""
+    return 80 * rows * columns
+
+
 def estimate_for_lists(links: Links, places: int, width: int) -> float:
     """Peak bytes for a recommender. `places` is users × groups of items × the lists' length."""
     return 0.7 * GIB + 50 * places + 300 * links.count + 50 * width * links.size

@@ -1,5 +1,6 @@
 """From a YAML file or a mapping to a checked Spec."""
 
+import contextlib
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -47,6 +48,13 @@ class Request:
 
     def path(self, written: str) -> Path:
         return self.folder / Path(written).expanduser()
+
+    def file_named(self, word: str) -> Path | None:
+        """The file that a command's argument names, if it names one."""
+        with contextlib.suppress(OSError, RuntimeError, ValueError):  # it need not be a path
+            if self.path(word).is_file():
+                return self.path(word)
+        return None
 
     @property
     def default_out(self) -> Path | None:

@@ -129,6 +129,17 @@ def _curves(values: np.ndarray) -> np.ndarray:
     return np.column_stack([BSpline.design_matrix(values, knots, 3).toarray()[:, 1:], blank])
 
 
+def most_covariates(factors: np.ndarray, numeric: tuple[bool, ...]) -> int:
+    """Returns at most how many columns `design` makes."""
+    widths = [
+        MOST_KNOTS + 3 if is_number else len(np.unique(values))
+        for values, is_number in zip(factors.T, numeric, strict=True)
+    ]
+    plain = [1 if is_number else width for width, is_number in zip(widths, numeric, strict=True)]
+    products = sum(a * b for a, b in itertools.combinations(plain, 2))
+    return sum(widths) + min(products, MOST_PRODUCTS)
+
+
 def design(factors: np.ndarray, numeric: tuple[bool, ...]) -> np.ndarray:
     """Returns the covariates: a curve in each number and a level for each category.
 

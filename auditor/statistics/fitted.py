@@ -9,7 +9,13 @@ from auditor.measures.measure import Measure, RateOf
 from auditor.results.findings import Estimate
 from auditor.results.record import Interval
 from auditor.statistics import memberships
-from auditor.statistics.group_means import Error, GroupMeans, unexplained
+from auditor.statistics.group_means import (
+    Error,
+    GroupMeans,
+    independent_errors,
+    of_contrasts,
+    unexplained,
+)
 from auditor.statistics.intervals import ALPHA
 from auditor.statistics.population import STRAY_GROUP
 from auditor.statistics.rows import Rows
@@ -55,14 +61,25 @@ class Fitted:
         """What a difference of means is divided by, to be in the measure's unit."""
         return max(self.deviation, 1e-12) if self.measure.unit == "deviation" else 1
 
-    def error(self, influence: np.ndarray, floor: float, *, clustered: bool = True) -> Error:
+    def error(self, influence: np.ndarray, floor: float) -> Error:
         """Returns a contrast's error. Its variance is at least `floor` if unsure or surveyed."""
-        clusters = self.rows.clusters if clustered else np.arange(len(influence))
+        clusters = self.rows.clusters
         if self.rows.chances is None:
             return Error.of(influence, clusters, floor)
         error = Error.of(influence, clusters)
         surveyed = len(self.estimates) == 1
         return replace(error, spread=max(error.spread, max(floor, 0) ** 0.5)) if surveyed else error
+
+    def independent_variances(
+        self, means: GroupMeans, pairs: np.ndarray, slopes: np.ndarray
+    ) -> np.ndarray:
+        """Returns the variance of each pair's t distribution, as `error` has it, unclustered."""
+        floor = of_contrasts(means.pooled, pairs, slopes)
+        is_known = self.rows.chances is None
+        variances, freedom = independent_errors(means.influence, pairs, slopes, floor * is_known)
+        if not is_known and len(self.estimates) == 1:
+            variances = np.maximum(variances, floor)
+        return variances * freedom / (freedom - 2)
 
     def error_of(
         self, means: GroupMeans, slopes: dict[int, float], extra: np.ndarray | float = 0

@@ -93,6 +93,31 @@ class Error:
         return value - self.spread * (t + max(-lean, 0)), value + self.spread * (t + max(lean, 0))
 
 
+def of_contrasts(products: np.ndarray, pairs: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Returns each pair's sum of squares under two slopes, from the groups' products."""
+    return np.einsum("i,pij,j->p", slopes, products[pairs[:, :, None], pairs[:, None, :]], slopes)
+
+
+def independent_errors(
+    influence: np.ndarray, pairs: np.ndarray, slopes: np.ndarray, pooled: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns `Error.of`'s variance and freedom for many pairs at once, with no clusters."""
+    variances = of_contrasts(influence.T @ influence, pairs, slopes).clip(0)
+    squares = influence**2
+    mixed = (squares * influence).T @ influence
+    (first, second), (a, b) = pairs.T, slopes
+    fourths = of_contrasts(squares.T @ squares, pairs, slopes**2)
+    fourths += 4 * a**2 * b**2 * (squares.T @ squares)[first, second]
+    fourths += 4 * a * b * (a**2 * mixed[first, second] + b**2 * mixed[second, first])
+    shares = (fourths / (variances**2).clip(1e-300)).clip(1e-300)
+    freedom = 2 / np.maximum(shares - 1 / len(influence), 1e-12)
+    among_rows = np.maximum(1 / shares - 1, LEAST_DEGREES_OF_FREEDOM)
+    effect = design_effect(1 + 1 / among_rows, among_rows)
+    freedom = np.where(effect > 1, np.minimum(freedom, among_rows), freedom) * (variances > 0)
+    variances = np.where(freedom < FEW_DEGREES, np.maximum(variances, pooled), variances)
+    return variances * effect, np.maximum(freedom, LEAST_DEGREES_OF_FREEDOM)
+
+
 def unexplained(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
     """Returns what a regression on the covariates leaves of each column."""
     inputs = np.column_stack([np.ones(len(covariates)), covariates])

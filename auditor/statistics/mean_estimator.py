@@ -47,6 +47,10 @@ class MeanEstimator(Estimator[Rows]):
         placed = ~self._without_group(rows)
         return fit(rows, placed, self.measure, self.rates[rate], self.by_chances_alone)
 
+    def fit(self, rate: int) -> Fitted | None:
+        """Returns one rate's fit, which is not kept."""
+        return self._fit(self.rows, rate)
+
     def _without_group(self, rows: Rows) -> np.ndarray:
         """Flags the rows that cannot be placed in the groups at all."""
         if rows.chances is None:

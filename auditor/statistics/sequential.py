@@ -5,15 +5,16 @@ the excess and over the period in which it began. By Ville's inequality, it ever
 in at most that share of the runs in which no period's gap is past the tolerance.
 """
 
-import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy import sparse
 
 from auditor.measures.measure import Measure, RateOf
 from auditor.statistics.fitted import Fitted
+from auditor.statistics.group_means import of_contrasts
 from auditor.statistics.mean_estimator import MeanEstimator
 from auditor.statistics.population import STRAY_GROUP
 from auditor.statistics.rows import Rows
@@ -29,7 +30,8 @@ class Series:
     """One group's lead over another in each period, on the scale where 0 is equal.
 
     A period that could not be used has no weight. `covariance` allows for clusters that span
-    periods. `stretch` turns an excess into one of the criterion's own gap.
+    periods, and is made only when needed, as there can be thousands of series.
+    `stretch` turns an excess into one of the criterion's own gap.
     """
 
     rate: RateOf
@@ -38,40 +40,50 @@ class Series:
     gaps: np.ndarray
     weights: np.ndarray
     variances: np.ndarray
-    covariance: np.ndarray
+    covariance: Callable[[], np.ndarray]
     stretch: float = 1
 
-    @cached_property
-    def pooled(self) -> tuple[np.ndarray, np.ndarray]:
+    def pooled(self, starts: int) -> tuple[np.ndarray, np.ndarray]:
         """(first period, last period): the gap over that run, and its variance. NaN for no run."""
         count = len(self.gaps)
-        runs = np.triu(np.ones((count, count)))  # row s has the periods from s on
+        runs = np.arange(starts)[:, None] <= np.arange(count)  # row s has the periods from s on
         weights = runs * self.weights
         totals = weights.cumsum(axis=1)
+        totals[totals == 0] = np.nan
         independent = (weights**2 * self.variances).cumsum(axis=1)
-        products = self.covariance * np.outer(self.weights, self.weights)
-        added = 2 * (runs @ np.triu(products, 1)) + np.diag(products)
-        clustered = (runs * added).cumsum(axis=1)
-        totals = np.where(totals > 0, totals, np.nan)
-        return (weights * self.gaps).cumsum(axis=1) / totals, np.maximum(
-            independent, clustered
-        ).clip(1e-300) / totals**2
+        products = self.covariance() * np.outer(self.weights, self.weights)
+        with_earlier = np.triu(products, 1)[::-1].cumsum(axis=0)[::-1][:starts]
+        clustered = (runs * (2 * with_earlier + np.diag(products))).cumsum(axis=1)
+        variances = np.maximum(independent, clustered).clip(1e-300) / totals**2
+        return (weights * self.gaps).cumsum(axis=1) / totals, variances
+
+    @cached_property
+    def _so_far(self) -> np.ndarray:
+        return np.vstack(self.pooled(1))
 
     def log_ratios(self, tolerance: float) -> np.ndarray:
         """(first period, last period): each start's part in the evidence at each look."""
-        gaps, variances = self.pooled
-        excesses = (tolerance * EXCESSES)[:, None, None]
-        logs = (excesses * (gaps - tolerance) - excesses**2 / 2) / variances
-        mixed = logsumexp(np.nan_to_num(logs), axis=0, b=EXCESS_WEIGHTS[:, None, None])
+        gaps, variances = self.pooled(len(self.gaps))
+        is_run = ~np.isnan(gaps)
+        excesses = (tolerance * EXCESSES)[:, None]
+        logs = (excesses * (gaps[is_run] - tolerance) - excesses**2 / 2) / variances[is_run]
+        mixed = np.zeros(gaps.shape)
+        mixed[is_run] = _log_sum(logs + np.log(EXCESS_WEIGHTS)[:, None])
         later = (1 - FROM_THE_START) / USUAL_WAIT * (1 - 1 / USUAL_WAIT) ** np.arange(len(gaps) - 1)
         return mixed + np.log(np.append(FROM_THE_START, later))[:, None]
 
     def running(self, tolerance: float, alpha: float) -> np.ndarray:
         """(3, periods): the gap so far, between the ends of its confidence sequence (Robbins)."""
-        gaps, variances = (each[0] for each in self.pooled)
+        gaps, variances = self._so_far
         spread = variances / tolerance**2
         radius = np.sqrt(variances * (1 + spread) * (np.log(1 + 1 / spread) - 2 * np.log(alpha)))
         return tolerance + self.stretch * (gaps + np.array([[-1], [0], [1]]) * radius - tolerance)
+
+
+def _log_sum(logs: np.ndarray) -> np.ndarray:
+    """Returns the logarithm of each column's sum, in a tenth of the time of scipy's."""
+    most = logs.max(axis=0)
+    return most + np.log(np.exp((logs - most).clip(-100)).sum(axis=0))
 
 
 @dataclass(frozen=True)
@@ -87,14 +99,15 @@ def first_crossing(every: list[Series], tolerance: float, alpha: float) -> Cross
     """Returns the first look at which the series together are past what chance allows."""
     if not every:
         return None
-    logs = np.array([each.log_ratios(tolerance) for each in every])
-    crossed = logsumexp(logs, axis=(0, 1)) - np.log(len(every)) >= -np.log(alpha)
+    evidence = np.array([_log_sum(each.log_ratios(tolerance)) for each in every])
+    crossed = _log_sum(evidence) - np.log(len(every)) >= -np.log(alpha)
     if not crossed.any():
         return None
     raised = int(crossed.argmax())
-    which = int(logsumexp(logs[:, :, raised], axis=1).argmax())
-    surest = raised + int(logs[which, :, raised:].max(axis=0).argmax())
-    return Crossing(every[which], raised, int(logs[which, : raised + 1, surest].argmax()))
+    series = every[int(evidence[:, raised].argmax())]
+    logs = series.log_ratios(tolerance)
+    surest = raised + int(logs[:, raised:].max(axis=0).argmax())
+    return Crossing(series, raised, int(logs[: raised + 1, surest].argmax()))
 
 
 def series_of(
@@ -104,88 +117,104 @@ def series_of(
 
     Where groups are known by chances alone, `cautious` takes the estimate that understates a gap.
     """
-    fits = [
-        {each.rate: each for each in MeanEstimator(sample, measure).fitted.values()}
-        for sample in periods
-    ]
     first = periods[0]
-    pairs = first.contrast(measure).pairs(np.arange(len(first.names))).T.tolist()
-    rates = first.rates(measure)
-    if first.is_mirrored(measure):
-        rates = rates[::2]
-    clusters = max(int(each.clusters.max(initial=0)) for each in periods) + 1
-    found = []
-    for rate, pair in itertools.product(rates, pairs):
-        for higher, lower in (pair, pair[::-1]):
-            own = [
-                _look(each.get(rate), higher, lower, measure, tolerance, -(not cautious))
-                for each in fits
-            ]
-            if any(own):
-                found.append(_joined(rate, higher, lower, own, clusters))
+    pairs = first.contrast(measure).pairs(np.arange(len(first.names))).T
+    ordered = np.stack([pairs, pairs[:, ::-1]], axis=1).reshape(-1, 2)
+    rates = list(enumerate(first.rates(measure)))
+    found: list[Series] = []
+    for at, rate in rates[::2] if first.is_mirrored(measure) else rates:
+        fits = (MeanEstimator(rows, measure).fit(at) for rows in periods)
+        looks = [_Look.of(each, ordered, tolerance, -(not cautious)) for each in fits]
+        found += _joined(rate, ordered, looks, len(first.names))
     return found
 
 
 @dataclass(frozen=True, eq=False)
 class _Look:
-    gap: float
-    weight: float
-    variance: float
-    influence: np.ndarray
+    """One period. `figures` is (5, pairs): gap, weight, variance, clustered variance and stretch.
+
+    A pair's gap is its two means times the `slopes`. `errors` is (clusters, groups): each of the
+    `clusters`' part in the errors of the means.
+    """
+
+    figures: np.ndarray
+    slopes: np.ndarray
     clusters: np.ndarray
-    stretch: float
+    errors: sparse.csc_array
 
-
-def _look(
-    fitted: Fitted | None,
-    higher: int,
-    lower: int,
-    measure: Measure,
-    tolerance: float,
-    estimate: int,
-) -> _Look | None:
-    both = [higher, lower]
-    if fitted is None or fitted.sizes[both].min() < STRAY_GROUP or fitted.inseparable[both].any():
-        return None
-    means = fitted.estimates[estimate]
-    slopes = np.array([1.0, -1.0])
-    shift, stretch = 0.0, 1.0
-    if measure.is_ratio:  # linear in the means, and equal to the tolerance where the ratio is
-        if (usual := fitted.values.mean()) <= 0:
+    @classmethod
+    def of(
+        cls, fitted: Fitted | None, pairs: np.ndarray, tolerance: float, estimate: int
+    ) -> "_Look | None":
+        if fitted is None:
             return None
-        slopes = np.array([1 - tolerance, -1]) / usual
-        shift, stretch = tolerance, means.means[higher] / usual
-    slopes /= fitted.unit
-    influence = means.influence[:, both] @ slopes
-    floor = slopes @ means.pooled[np.ix_(both, both)] @ slopes
-    error = fitted.error(influence, floor, clustered=False)
-    variance = error.spread**2 * error.freedom / (error.freedom - 2)
-    weight = 1 / (1 / fitted.sizes[both]).sum()
-    return _Look(
-        shift + slopes @ means.means[both],
-        weight,
-        variance,
-        influence,
-        fitted.rows.clusters,
-        stretch,
-    )
+        means = fitted.estimates[estimate]
+        slopes = np.array([1.0, -1.0])
+        shift, stretch = 0.0, np.ones(len(pairs))
+        if fitted.measure.is_ratio:  # linear in the means, and at the tolerance where the ratio is
+            if (usual := fitted.values.mean()) <= 0:
+                return None
+            slopes = np.array([1 - tolerance, -1]) / usual
+            shift, stretch = tolerance, means.means[pairs[:, 0]] / usual
+        slopes /= fitted.unit
+        clusters, codes = np.unique(fitted.rows.clusters, return_inverse=True)
+        members = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+        errors = members @ means.influence
+        sizes = fitted.sizes[pairs]
+        figures = [
+            shift + means.means[pairs] @ slopes,
+            1 / (1 / sizes.clip(1e-300)).sum(axis=1),
+            fitted.independent_variances(means, pairs, slopes),
+            of_contrasts(errors.T @ errors, pairs, slopes),
+            stretch,
+        ]
+        usable = (sizes.min(axis=1) >= STRAY_GROUP) & ~fitted.inseparable[pairs].any(axis=1)
+        errors[np.abs(errors) < 1e-12 * np.abs(errors).max()] = 0
+        return cls(np.where(usable, figures, 0), slopes, clusters, sparse.csc_array(errors))
 
 
 def _joined(
-    rate: RateOf, higher: int, lower: int, looks: list[_Look | None], clusters: int
-) -> Series:
-    gaps, weights, variances, stretches = np.array(
-        [
-            (each.gap, each.weight, each.variance, each.stretch) if each else (0, 0, 0, 0)
-            for each in looks
-        ],
-        dtype=float,
-    ).T
-    by_cluster = np.array(
-        [
-            np.bincount(each.clusters, each.influence, clusters) if each else np.zeros(clusters)
-            for each in looks
-        ]
-    )
-    stretch = 1 / max(np.average(stretches, weights=weights), 1e-9)
-    return Series(rate, higher, lower, gaps, weights, variances, by_cluster @ by_cluster.T, stretch)
+    rate: RateOf, pairs: np.ndarray, looks: list[_Look | None], groups: int
+) -> Iterator[Series]:
+    """Yields the series of each pair that some period could compare."""
+    if not any(looks):
+        return
+    figures = np.stack([each.figures if each else np.zeros((5, len(pairs))) for each in looks], -1)
+    slopes = np.array([each.slopes if each else np.zeros(2) for each in looks])
+    errors = _across_periods(looks, groups)
+    for at, (higher, lower) in enumerate(pairs.tolist()):
+        gaps, weights, variances, clustered, stretches = figures[:, at]
+        if weights.any():
+            covariance = partial(_covariance, errors[higher], errors[lower], slopes, clustered)
+            stretch = 1 / max(np.average(stretches, weights=weights), 1e-9)
+            yield Series(rate, higher, lower, gaps, weights, variances, covariance, stretch)
+
+
+def _across_periods(looks: list[_Look | None], groups: int) -> list[sparse.csr_array]:
+    """Returns each group's (periods, clusters) of errors, for the clusters in several periods."""
+    periods, clusters, owners, values = [], [], [], []
+    for at, look in enumerate(looks):
+        if look:
+            cells = look.errors.tocoo()
+            periods.append(np.full(cells.nnz, at))
+            clusters.append(look.clusters[cells.row])
+            owners.append(cells.col)
+            values.append(cells.data)
+    appearances = np.bincount(np.concatenate([each.clusters for each in looks if each]))
+    rows = np.concatenate(owners).astype(int) * len(looks) + np.concatenate(periods)
+    shape = (groups * len(looks), len(appearances))
+    every = sparse.csr_array((np.concatenate(values), (rows, np.concatenate(clusters))), shape)
+    every = every[:, appearances > 1]
+    return [every[group * len(looks) : (group + 1) * len(looks)] for group in range(groups)]
+
+
+def _covariance(
+    higher: sparse.csr_array, lower: sparse.csr_array, slopes: np.ndarray, clustered: np.ndarray
+) -> np.ndarray:
+    """Returns that of a pair's gaps in the periods, from each group's errors."""
+    if not higher.shape[1]:
+        return np.diag(clustered)
+    errors = higher.multiply(slopes[:, :1]).tocsr() + lower.multiply(slopes[:, 1:]).tocsr()
+    covariance = (errors @ errors.T).toarray()
+    np.fill_diagonal(covariance, clustered)
+    return covariance

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow
 from pyarrow import compute, types
 
-from auditor.tables.column import MISSING
+from auditor.tables.column import MISSING, Column
+from auditor.tables.parquet import frame_of
 
 ISO_DAY = r"^(\d{4}-\d\d)-[0-3]\d([ T].*)?$"
 JUST_OVER = 1e-6
@@ -54,6 +55,16 @@ class Steps:
         return pyarrow.array(stepped, from_pandas=True)
 
 
+def comparable(cells: pyarrow.Array) -> pyarrow.Array:
+    """Returns UUIDs, periods and bytes as the text that they are in a table that is read whole."""
+    kind = cells.type
+    is_bytes = types.is_binary(kind) or types.is_large_binary(kind)
+    if is_bytes or types.is_fixed_size_binary(kind) or isinstance(kind, pyarrow.BaseExtensionType):
+        series = frame_of(pyarrow.table({"cells": cells}))["cells"]
+        return pyarrow.array(Column("", "", series).text, "string")
+    return cells
+
+
 def as_months(cells: pyarrow.Array) -> pyarrow.Array:
     """Returns dates as their months' first days. Any other kind of period stays as it is."""
     if types.is_timestamp(cells.type) or types.is_date(cells.type):
@@ -87,7 +98,7 @@ class Clustering:
     def __call__(self, batch: pyarrow.RecordBatch, start: int) -> np.ndarray:
         codes = pd.util.hash_array(~np.arange(start, start + len(batch)))
         if self.column:
-            cells = batch[self.column]
+            cells = comparable(batch[self.column])
             if types.is_integer(cells.type):
                 blank = cells.is_null()
                 own = pd.util.hash_array(cells.fill_null(0).to_numpy())
@@ -117,8 +128,7 @@ class Coarsening:
         """Returns those columns of these rows."""
         columns = {}
         for name in self.columns:
-            cells = batch[name]
-            cells = cells.dictionary_decode() if types.is_dictionary(cells.type) else cells
+            cells = comparable(batch[name])
             cells = self.steps[name](cells) if name in self.steps else cells
             columns[name] = as_months(cells) if name == self.dates else cells
         return pyarrow.table(columns)

@@ -23,7 +23,8 @@ from auditor.errors import InputError, suggestion
 from auditor.notes import Note
 
 LARGEST = 1e37  # leaves room below the limit of single precision
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".", "\\n")
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "–", "—", ".", "\\n")
+DASHES = ("-", "--", "–", "—", "−")
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?"
 SPACES = "[ '’\u00a0\u202f]"
 SPACED_THOUSANDS = rf"[+-]?[1-9]\d{{0,2}}({SPACES}\d{{3}})+([.,]\d+)?"
@@ -100,6 +101,10 @@ class Column:
     name: str
     cells: pd.Series
     decimal: str | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, column {self.name!r}"
 
     def error(self, position: int, problem: str) -> InputError:
         value = "a list" if self.holds_lists else self.text[position][:80]
@@ -189,6 +194,13 @@ class Column:
 
     def numbers(self, advice: str = "") -> np.ndarray:
         """float64, with NaN where a value is missing."""
+        if not self.stored_as_numbers:
+            codes, texts = self.distinct
+            self.refuse(
+                texts.isin(DASHES).to_numpy()[codes],
+                "is a dash. Does it mean zero, as in accounts, or unknown? Write 0 or leave it"
+                " blank, in the file or with data.recode.",
+            )
         if self.stored_as_numbers:
             values = self.cells.to_numpy(dtype=np.float64, na_value=np.nan)
         elif self.cells.dtype == object and (stored := self._stored_numbers()).any():
@@ -240,7 +252,10 @@ class Column:
         values = values.mask(spaced, values[spaced].str.replace(SPACES, "", regex=True))
         plain = self._with_decimal_points(values.str.replace("−", "-"))
         readable = plain.str.fullmatch(NUMBER + "|[+-]?(?i:inf)").to_numpy()
-        self.refuse((~readable & ~missing)[codes], f"is not a plain number. {advice}".strip())
+        unread = ~readable & ~missing
+        if self.decimal is None and values[unread].str.fullmatch(DECIMAL_COMMA).all():
+            advice = 'If that is a decimal comma, set data.decimal to ",".'
+        self.refuse(unread[codes], f"is not a plain number. {advice}".strip())
         return plain.where(readable).astype("float64").to_numpy()[codes]
 
     def _with_decimal_points(self, values: pd.Series) -> pd.Series:

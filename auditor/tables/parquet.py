@@ -1,13 +1,17 @@
-"""A Parquet file or a partitioned folder of them, with each column's type kept."""
+"""A Parquet file or a folder of them as one table, with each column's type kept.
 
+pyarrow unifies the files' schemas, or deltalake gives the table's. All rows are then read through
+`File.conformed`, so a table is the same whether it is read whole or a row group at a time.
+"""
+
+import contextlib
 import importlib
-import importlib.util
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlparse
 
 import numpy as np
 import pandas as pd
@@ -16,6 +20,7 @@ import pyarrow.parquet
 from pyarrow import dataset, fs, types
 
 from auditor.errors import InputError
+from auditor.tables.delta import delta_table
 from auditor.tables.memory import MemoryLimit
 
 SUFFIXES = (".parquet", ".pq")
@@ -24,97 +29,248 @@ BATCH = 2**19  # rows
 
 
 @dataclass(frozen=True, eq=False)
+class File:
+    """One file of a table. `name` is what messages call it.
+
+    `filled` maps the table's columns to the file's own, where those hold any value. `constants`
+    are the partition's values.
+    """
+
+    path: str
+    name: str
+    filled: dict[str, str]
+    constants: dict[str, Any]
+
+    def fragment(self, row_group: int | None = None) -> dataset.ParquetFileFragment:
+        """Its metadata is large, so it is not kept."""
+        groups = None if row_group is None else [row_group]
+        return dataset.ParquetFileFormat().make_fragment(
+            self.path, fs.LocalFileSystem(), row_groups=groups
+        )
+
+    def own_names(self, columns: list[str]) -> list[str]:
+        return [self.filled[name] for name in columns if name in self.filled]
+
+    def conformed(self, rows: Any, schema: pyarrow.Schema, columns: list[str]) -> Any:
+        """Returns a table or a batch of the file's rows, in the whole table's names and types."""
+        cells = {}
+        for name in columns:
+            kind = schema.field(name).type
+            if name in self.filled:
+                cells[name] = _cast(rows[self.filled[name]], kind)
+            elif self.constants.get(name) is None:
+                cells[name] = pyarrow.nulls(rows.num_rows, kind)
+            else:
+                cells[name] = pyarrow.repeat(self.constants[name], rows.num_rows).cast(kind)
+        return type(rows).from_pydict(cells)
+
+
+@contextlib.contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pyarrow.ArrowException) as error:
+        raise InputError(f"{name} cannot be read: {error}") from None
+
+
+def _cast(cells: Any, kind: pyarrow.DataType) -> Any:
+    """A narrower float widens as it prints, so that 0.7 still reaches a cut-off of 0.7."""
+    if types.is_float32(cells.type) and types.is_float64(kind):
+        cells = cells.cast("string")
+    if types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    return cells.cast(kind)
+
+
+@dataclass(frozen=True, eq=False)
 class RowGroup:
     """Rows from `start` up to `stop` of a table, which any process that sees the file can read."""
 
-    file: str
+    file: File
     number: int
-    partition: dataset.Expression
     schema: pyarrow.Schema
     start: int
     stop: int
 
     def read(self, columns: list[str], rows: np.ndarray | None = None) -> pyarrow.Table:
-        """All of its rows, or some. The file's metadata is large, so it is not kept."""
-        table = self._fragment().to_table(self.schema, columns)
+        """All of its rows, or some."""
+        with _blaming(self.file.name):
+            own = self.file.fragment(self.number).to_table(columns=self.file.own_names(columns))
+            table = self.file.conformed(own, self.schema, columns)
         return table if rows is None else table.take(rows)
 
     def batches(self, columns: list[str]) -> Iterator[tuple[int, pyarrow.RecordBatch]]:
         """Its rows a few at a time, each batch with its first row's position in the table."""
         start = self.start
         options = {"batch_size": BATCH, "batch_readahead": 1}
-        for batch in self._fragment().to_batches(self.schema, columns, **options):
-            yield start, batch
-            start += len(batch)
-
-    def _fragment(self) -> dataset.ParquetFileFragment:
-        return dataset.ParquetFileFormat().make_fragment(
-            self.file, fs.LocalFileSystem(), self.partition, row_groups=[self.number]
-        )
+        with _blaming(self.file.name):
+            fragment = self.file.fragment(self.number)
+            for batch in fragment.to_batches(columns=self.file.own_names(columns), **options):
+                yield start, self.file.conformed(batch, self.schema, columns)
+                start += batch.num_rows
 
     def numbers(self, rows: np.ndarray | None = None) -> np.ndarray:
         """The numbers that the user knows these rows by."""
         return self.start + 1 + (np.arange(self.stop - self.start) if rows is None else rows)
 
 
+@dataclass(frozen=True, eq=False)
+class Footer:
+    """What a file says of itself: its `filled` columns, and each row group's number of rows.
+
+    `values` and `needed` have each column's number of values, and the bytes to read it.
+    """
+
+    schema: pyarrow.Schema
+    filled: set[str]
+    rows: list[int]
+    values: dict[str, int]
+    needed: dict[str, int]
+
+    @classmethod
+    def of(cls, path: str) -> "Footer":
+        with pyarrow.parquet.ParquetFile(path) as file:
+            schema, metadata = file.schema_arrow, file.metadata
+        groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+        values = dict.fromkeys(schema.names, 0)
+        needed = dict(values)
+        filled = {each.name for each in schema if types.is_nested(each.type)}
+        for chunk in (each.column(at) for each in groups for at in range(each.num_columns)):
+            name = chunk.path_in_schema
+            name = name if name in values else name.partition(".")[0]
+            size = max(BYTES_PER_VALUE * chunk.num_values, 2 * chunk.total_uncompressed_size)
+            values[name] = values.get(name, 0) + chunk.num_values
+            needed[name] = needed.get(name, 0) + size
+            if not (chunk.is_stats_set and chunk.statistics.null_count == chunk.num_values):
+                filled.add(name)
+        return cls(schema, filled, [each.num_rows for each in groups], values, needed)
+
+
+@dataclass(frozen=True, eq=False)
+class ParquetTable:
+    """A table's files, with a schema that has every file's columns. No row is read yet."""
+
+    schema: pyarrow.Schema
+    files: dict[File, Footer]
+
+    @property
+    def rows(self) -> int:
+        return sum(sum(footer.rows) for footer in self.files.values())
+
+    @property
+    def values(self) -> int:
+        """The number of values, with each of a vector's counted."""
+        return sum(sum(footer.values.values()) for footer in self.files.values())
+
+    def bytes_needed(self, without: Collection[str]) -> int:
+        sizes = (each for footer in self.files.values() for each in footer.needed.items())
+        return sum(size for name, size in sizes if name not in without)
+
+    @cached_property
+    def row_groups(self) -> list[RowGroup]:
+        """The smallest pieces in which the table can be read, in order."""
+        groups = []
+        start = 0
+        for file, footer in self.files.items():
+            for number, size in enumerate(footer.rows):
+                groups.append(RowGroup(file, number, self.schema, start, start + size))
+                start += size
+        return [group for group in groups if group.stop > group.start]
+
+    def read(self, columns: list[str]) -> pyarrow.Table:
+        parts = []
+        for file in self.files:
+            with _blaming(file.name):
+                own = file.fragment().to_table(columns=file.own_names(columns))
+                parts.append(file.conformed(own, self.schema, columns))
+        return pyarrow.concat_tables(parts or [self.schema.empty_table().select(columns)])
+
+
 def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES or path.is_dir()
 
 
-def opened(path: Path) -> dataset.Dataset:
-    """The table's files, and a schema with every file's columns. No row is read yet."""
+def opened(path: Path) -> ParquetTable:
+    """Returns a file, a Delta table or a folder that is partitioned as Hive does it."""
     importlib.import_module("pandas.core.arrays.arrow.extension_types")  # periods and intervals
-    if not path.is_dir():
-        return dataset.dataset(path, format="parquet")
-    path = path.resolve()
-    files = delta_files(path)
-    files = dataset.dataset(path, format="parquet").files if files is None else files
-    folders = (part for file in files for part in Path(os.path.relpath(file, path)).parent.parts)
-    keys = dict.fromkeys(part.partition("=")[0] for part in folders if "=" in part)
-    schemas = [pyarrow.parquet.read_schema(file) for file in files]
-    schema = pyarrow.unify_schemas(
-        [_plain(each) for each in schemas] or [pyarrow.schema([])], promote_options="permissive"
-    )
-    # A folder's name is text, so `007` stays as it is written.
-    in_names = pyarrow.schema([(key, pyarrow.string()) for key in keys if key not in schema.names])
-    return dataset.dataset(
-        files,
-        pyarrow.schema([*schema, *in_names], schema.metadata),
-        format="parquet",
-        partitioning=dataset.partitioning(in_names, flavor="hive") if in_names else None,
-        partition_base_dir=str(path),
-    )
+    place = path.resolve()
+    delta = delta_table(place) if path.is_dir() else None
+    partitions = delta.partitions if delta else _partitions(place)
+    footers = {}
+    for file, constants in partitions.items():
+        name = Path(path.name, os.path.relpath(file, place)).as_posix()
+        with _blaming(name):
+            footers[File(file, name, {}, constants)] = Footer.of(file)
+    spelling = {} if delta else _first_spellings([each.schema.names for each in footers.values()])
+    files = {
+        replace(file, filled={spelling.get(own, own): own for own in footer.filled}): footer
+        for file, footer in footers.items()
+    }
+    return ParquetTable(_plain(delta.schema) if delta else _unified(files, spelling), files)
+
+
+def _partitions(place: Path) -> dict[str, dict[str, Any]]:
+    """Returns each file, with the values in its folders' names as text, so that `007` stays so."""
+    if not place.is_dir():
+        return {str(place): {}}
+    files = dataset.dataset(place, pyarrow.schema([]), format="parquet").files
+    folders = {file: Path(os.path.relpath(file, place)).parent for file in files}
+    parts = (part for folder in folders.values() for part in folder.parts)
+    keys = dict.fromkeys(part.partition("=")[0] for part in parts if "=" in part)
+    if not keys:
+        return {file: {} for file in files}
+    hive = dataset.partitioning(pyarrow.schema([(key, "string") for key in keys]), flavor="hive")
+    return {
+        file: dict.fromkeys(keys) | dataset.get_partition_keys(hive.parse(f"{folder.as_posix()}/"))
+        for file, folder in folders.items()
+    }
+
+
+def _first_spellings(headers: list[list[str]]) -> dict[str, str]:
+    """Returns, for each name that only respells an earlier one which its own files lack, that."""
+    first: dict[str, str] = {}
+    names = (name for header in headers for name in header)
+    found = {name: first.setdefault(name.casefold().strip(), name) for name in names}
+    return {
+        name: earlier
+        for name, earlier in found.items()
+        if name != earlier and not any(name in each and earlier in each for each in headers)
+    }
+
+
+def _unified(files: dict[File, Footer], spelling: dict[str, str]) -> pyarrow.Schema:
+    """A column that is blank in a file has no say in its type, if any other file fills it."""
+    filled = {name for file in files for name in file.filled}
+    keys = dict.fromkeys(key for file in files for key in file.constants)
+    schema = pyarrow.schema([])
+    for file, footer in files.items():
+        fields = [each.with_name(spelling.get(each.name, each.name)) for each in footer.schema]
+        fields = [
+            pyarrow.field(each.name, pyarrow.null())
+            if each.name not in file.filled and (each.name in filled or each.name in schema.names)
+            else each
+            for each in fields
+            if each.name in filled or each.name not in keys
+        ]
+        with _blaming(f"{file.name}, with the files before it,"):
+            both = [schema, _plain(pyarrow.schema(fields))]
+            schema = pyarrow.unify_schemas(both, promote_options="permissive")
+    in_names = [pyarrow.field(key, "string") for key in keys if key not in schema.names]
+    metadata = next((footer.schema.metadata for footer in files.values()), None)
+    return pyarrow.schema([*schema, *in_names], metadata)
 
 
 def _plain(schema: pyarrow.Schema) -> pyarrow.Schema:
-    """Categories as their values, as one file may hold as categories what another holds as text."""
-    fields = (f.with_type(f.type.value_type) if types.is_dictionary(f.type) else f for f in schema)
-    return pyarrow.schema(fields, schema.metadata)
+    """Returns the schema with categories as their values, and views as what they show."""
 
+    def plain(kind: pyarrow.DataType) -> pyarrow.DataType:
+        if types.is_dictionary(kind):
+            return plain(kind.value_type)
+        return {"string_view": pyarrow.string(), "binary_view": pyarrow.binary()}.get(
+            str(kind), kind
+        )
 
-def respelt(table: dataset.Dataset) -> dict[str, str]:
-    """The columns that only respell an earlier one, which their own files lack, and its name."""
-    first: dict[str, str] = {}
-    found = {name: first.setdefault(name.casefold().strip(), name) for name in table.schema.names}
-    found = {name: earlier for name, earlier in found.items() if name != earlier}
-    for file in table.get_fragments() if found else ():
-        own = set(file.physical_schema.names)
-        found = {name: earlier for name, earlier in found.items() if not {name, earlier} <= own}
-    return found
-
-
-def row_groups(table: dataset.Dataset) -> list[RowGroup]:
-    """The smallest pieces in which the table can be read, in order."""
-    groups = []
-    start = 0
-    schema = table.schema
-    for file in table.get_fragments():
-        path = str(Path(file.path).resolve())
-        for group in file.row_groups:
-            stop = start + group.num_rows
-            groups.append(RowGroup(path, group.id, file.partition_expression, schema, start, stop))
-            start = stop
-    return [group for group in groups if group.stop > group.start]
+    return pyarrow.schema([(each.name, plain(each.type)) for each in schema])
 
 
 def frame_of(table: pyarrow.Table) -> pd.DataFrame:
@@ -129,11 +285,8 @@ def read_parquet(
 ) -> tuple[pd.DataFrame, str | None]:
     """The rows, numbered from 1, and the name of the column that holds a saved pandas index."""
     parts = opened(path)
-    needed = sum(_bytes_needed(part, without) for part in parts.get_fragments())
-    memory.require(needed, f"Reading {path.name}")
-    frame = frame_of(parts.to_table([name for name in parts.schema.names if name not in without]))
-    for name, earlier in respelt(parts).items():
-        frame[earlier] = frame[earlier].combine_first(frame.pop(name))
+    memory.require(parts.bytes_needed(without), f"Reading {path.name}")
+    frame = frame_of(parts.read([name for name in parts.schema.names if name not in without]))
     saved = (parts.schema.pandas_metadata or {}).get("index_columns", [])
     if len(saved) != 1 or str(saved[0]) in without:
         return frame, None
@@ -147,61 +300,8 @@ def read_parquet(
     return frame, name
 
 
-def chunks(file: dataset.ParquetFileFragment) -> Iterator[Any]:
-    """What the file says of each column in each of its row groups."""
-    groups = (file.metadata.row_group(at) for at in range(file.metadata.num_row_groups))
-    return (group.column(at) for group in groups for at in range(group.num_columns))
-
-
-def _bytes_needed(file: dataset.ParquetFileFragment, without: Collection[str]) -> int:
-    return sum(
-        max(BYTES_PER_VALUE * chunk.num_values, 2 * chunk.total_uncompressed_size)
-        for chunk in chunks(file)
-        if chunk.path_in_schema.partition(".list.")[0] not in without
-    )
-
-
 def _series(cells: pyarrow.ChunkedArray) -> pd.Series:
-    if types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
     kind = cells.type
     if types.is_integer(kind) or types.is_boolean(kind):  # a blank must not make them floats
         return cells.to_pandas(types_mapper=pd.ArrowDtype)
     return cells.to_pandas()
-
-
-EXPORT = "Export its current rows as plain Parquet."
-HARMLESS_FEATURES = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck"}
-
-
-def delta_files(folder: Path) -> list[str] | None:
-    """Returns a Delta table's current files, or None for a plain folder. Others are refused."""
-    for place in (folder, *folder.parents[:3]):
-        if (place / ".hoodie").is_dir() or any((place / "metadata").glob("*.metadata.json")):
-            raise InputError(
-                f"{folder.name} is in a Hudi or Iceberg table, with old files. {EXPORT}"
-            )
-        if place != folder and (place / "_delta_log").is_dir():
-            raise InputError(f"{folder.name} is part of the Delta table {place.name}. Name that.")
-    if not (folder / "_delta_log").is_dir():
-        return None
-    if importlib.util.find_spec("deltalake") is None:
-        raise InputError(f"{folder.name} is a Delta table: pip install 'gnn-audit[delta]'")
-    import deltalake
-
-    try:
-        table = deltalake.DeltaTable(folder)
-        files = [
-            unquote(urlparse(uri).path) if uri.startswith("file:") else uri
-            for uri in table.file_uris()
-        ]
-    except deltalake.exceptions.DeltaError as error:
-        raise InputError(f"{folder.name} cannot be read as a Delta table: {error}") from None
-    protocol = table.protocol()
-    if protocol.min_reader_version == 2 or set(protocol.reader_features or ()) - HARMLESS_FEATURES:
-        raise InputError(
-            f"The Delta table {folder.name} marks rows as deleted, or maps columns. {EXPORT}"
-        )
-    if not all(Path(file).is_relative_to(folder) for file in files):
-        raise InputError(f"The Delta table {folder.name} has files outside its folder. {EXPORT}")
-    return sorted(files)

@@ -15,6 +15,7 @@ QUARTER = 0.25
 FAULT_LEVEL = 1e-6
 DRIFT_LEVEL = 1e-3
 SMALLER_BY = 10
+LEAST_GROUP = 5
 
 
 class ColumnRange(BaseModel, frozen=True):
@@ -49,20 +50,41 @@ class ColumnRange(BaseModel, frozen=True):
 
     def check(self, column: Column) -> None:
         """Refuses a column that is of another kind than the audited one, and warns of drift."""
-        where = f"{column.file}, column {column.name!r}"
         if self.categories is None:
-            self.check_numbers(column.numbers(), where)
+            self.check_numbers(column.numbers(), column.place)
             return
+        blank, unseen = self._blank_and_unseen(column, [])
+        self._check_blanks(blank, column.place)
+        if unseen.any():
+            _judge(unseen[~blank], TAIL, self._never_seen(column, unseen), always=True)
+
+    def strays_among_groups(self, column: Column, unknown: list[str]) -> list[str]:
+        """Returns a column of groups' few new values. More are a group under another name."""
+        blank, unseen = self._blank_and_unseen(column, unknown)
+        self._check_blanks(blank, column.place)
+        if not unseen.any():
+            return []
+        message = self._never_seen(column, unseen)
+        if unseen.sum() >= LEAST_GROUP:
+            raise InputError(f"{message} Rename them with data.recode, or audit again.")
+        warnings.warn(f"{message} Their group is taken as unknown.", stacklevel=1)
+        return sorted(set(column.text[unseen]))
+
+    def _blank_and_unseen(self, column: Column, also: list[str]) -> tuple[np.ndarray, np.ndarray]:
         codes, texts = column.distinct
         values = texts.map(same_value)
-        known = values.isin([same_value(name) for name in self.categories]).to_numpy()[codes]
+        seen = [same_value(name) for name in (*(self.categories or ()), *also)]
+        known = values.isin(seen).to_numpy()[codes]
         blank = values.isin(MISSING).to_numpy()[codes] & ~known
-        self._check_blanks(blank, where)
-        if (unseen := ~known & ~blank).any():
-            audited = ", ".join(self.categories[:8])
-            first = column.text[unseen.argmax()][:40]
-            problem = f"values that the audit never saw, such as {first!r}. It saw: {audited}"
-            _judge(unseen[~blank], TAIL, f"{where} has {unseen.sum():,} {problem}.", always=True)
+        return blank, ~known & ~blank
+
+    def _never_seen(self, column: Column, unseen: np.ndarray) -> str:
+        first = unseen.argmax()
+        return (
+            f"{column.place} has {unseen.sum():,} values that the audit never saw, such as"
+            f" {column.text[first][:40]!r} in row {column.cells.index[first]}. It saw:"
+            f" {', '.join((self.categories or [])[:8])}."
+        )
 
     def check_numbers(self, values: np.ndarray, where: str, *, strictly: bool = False) -> None:
         """As `check`. `strictly` refuses even a single number that is on another scale."""

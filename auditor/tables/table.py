@@ -52,7 +52,7 @@ class Table:
 
     def column(self, name: str, key: str) -> Column:
         """The column that the spec's `key` names."""
-        if _folded(name) in self.repeated:
+        if folded(name) in self.repeated:
             raise InputError(f"{self.file}: two columns are named {name!r}. Rename or exclude one.")
         if name in self.frame.columns:
             return Column(self.file, name, self.frame[name], self._decimal)
@@ -90,7 +90,7 @@ class Table:
         renamed = {}
         wanted = list(wanted)
         for name in filter(None, wanted):
-            alike = [ours for ours in self.names if _folded(ours) == _folded(name)]
+            alike = [ours for ours in self.names if folded(ours) == folded(name)]
             if len(alike) == 1 and alike[0] not in wanted:
                 renamed[alike[0]] = name
         return replace(self, frame=self.frame.rename(columns=renamed))
@@ -127,7 +127,7 @@ class Table:
                     "If this row is a title above the header, delete it."
                 )
             if name and not body.iloc[:, position].equals(body.iloc[:, names.index(name)]):
-                twice.add(_folded(name))
+                twice.add(folded(name))
         repeated = (body.iloc[:, -1] == names[-1]) & (body.iloc[:, 0] == names[0])
         if len(names) > 1 and repeated.any():
             raise InputError(f"{self.file}, row {repeated.idxmax()}: the header is repeated here.")
@@ -137,7 +137,8 @@ class Table:
         return replace(self, frame=frame, named=True, saved_index=index, repeated=frozenset(twice))
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """What two spellings of one column's name share."""
     return "_".join(name.casefold().split())
 
 

@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from auditor.tables.coarsening import Coarsening, hashed
-from auditor.tables.parquet import RowGroup
+from auditor.tables.coarsening import Coarsening, comparable, hashed
+from auditor.tables.parquet import RowGroup, frame_of
+from auditor.tables.table import folded
 
 MERGED_FROM = 1_000_000  # lines that may wait
+SAMPLED_GROUPS = 20
+SAMPLED_ROWS = 10_000  # of each
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -105,6 +108,13 @@ class Tally:
     id: str | None
     score: str | None
 
+    def some_cells(self, name: str) -> pd.Series:
+        """Returns a column as it was recorded, from the start of evenly spread row groups."""
+        own = next(each for each in self.coarsening.columns if folded(each) == folded(name))
+        groups = self.groups[:: 1 + len(self.groups) // SAMPLED_GROUPS]
+        batches = [next(group.batches([own]))[1][:SAMPLED_ROWS] for group in groups]
+        return frame_of(pyarrow.Table.from_batches(batches))[own]
+
     def rows(self) -> Iterator[tuple[np.ndarray, pyarrow.Array, pyarrow.Array]]:
         """Yields, a batch at a time, each row's line, its id, and its score as it was recorded."""
         index = pd.Index(self.lines.keys)
@@ -112,6 +122,6 @@ class Tally:
         for group in self.groups:
             for start, batch in group.batches(columns):
                 own = Lines.of(batch, start, self.coarsening)
-                ids = batch[self.id] if self.id else pyarrow.array(own.first)
+                ids = comparable(batch[self.id]) if self.id else pyarrow.array(own.first)
                 scores = batch[self.score] if self.score else pyarrow.nulls(len(batch), "double")
                 yield index.get_indexer(pd.Index(own.keys)), ids, scores

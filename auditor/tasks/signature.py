@@ -2,6 +2,8 @@
 
 import hashlib
 import itertools
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +12,12 @@ from auditor.graph.matrices import dense
 from auditor.graph.source import NodeTable, Source
 from auditor.models.probe import Probe
 from auditor.models.scale import Scale
+from auditor.population.groups import banded_numbers
+from auditor.population.owners import owners_of
 from auditor.results.record import Record
+from auditor.spec.data import GroupSpec
+from auditor.spec.schema import Spec
+from auditor.tables.column import MISSING, Column, same_value
 from auditor.tables.ranges import ColumnRange
 
 MATRIX = "features"  # what a matrix with no column names is checked as
@@ -27,13 +34,15 @@ class LinkColumns(Record):
 class InputSignature(Record):
     """What `audit apply` checks new data and the model against, beside the audited spec.
 
-    `features` are each type's columns in the model's order. `row_order` has a digest of the ids of
-    each type that the model knows by their rows.
+    `features` are each type's columns in the model's order. `columns` has their ranges, and
+    `group_columns` those of the columns that groups are made from. `row_order` has a digest of the
+    ids of each type that the model knows by their rows.
     """
 
     features: dict[str, list[str]] = {}
     links: dict[str, LinkColumns] = {}
     columns: list[ColumnRange] = []
+    group_columns: list[ColumnRange] = []
     keeps_repeats: bool = False
     flow: Flow | None = None
     scale: Scale = Scale()
@@ -42,7 +51,7 @@ class InputSignature(Record):
     row_order: dict[str, str] = {}
 
 
-def of_source(source: Source, parameter_rows: set[int]) -> InputSignature:
+def of_source(source: Source, spec: Spec, parameter_rows: set[int]) -> InputSignature:
     """Returns the part of a signature that every task has."""
     sizes = [nodes.size for nodes in source.nodes]
     totals = {sum(sizes), *map(sum, itertools.combinations(sizes, 2))}
@@ -54,9 +63,45 @@ def of_source(source: Source, parameter_rows: set[int]) -> InputSignature:
         links={
             link.name: LinkColumns(ends=own.columns, features=own.features) for link, own in links
         },
+        group_columns=_group_ranges(source, spec),
         keeps_repeats=source.keeps_repeats,
         row_order={nodes.type: row_digest(nodes) for nodes in by_row},
     )
+
+
+def group_columns(source: Source, group: GroupSpec) -> Iterator[tuple[str, Column, GroupSpec]]:
+    """Yields each column that a grouping is made from, after the name of its type of node."""
+    if group.is_estimated:
+        return
+    holders = [source.scored]
+    if group.through:
+        holders.insert(0, owners_of(source, group.through).nodes)
+    elif group.of:
+        holders = [nodes for nodes in source.nodes if nodes.type == group.of]
+    for name in group.by:
+        nodes = next((each for each in holders if name in each.table.names), None)
+        if nodes and name != "degree":
+            yield nodes.type, nodes.table.column(name, "groups.by"), group
+
+
+def _group_ranges(source: Source, spec: Spec) -> list[ColumnRange]:
+    ranges = [_range(source, *each) for own in spec.groups for each in group_columns(source, own)]
+    if not spec.report.pseudonymise:
+        return ranges
+    ids = {name for nodes in source.nodes for name in nodes.ids}
+    return [each for each in ranges if ids.isdisjoint(each.categories or ())]
+
+
+def _range(source: Source, node_type: str, column: Column, group: GroupSpec) -> ColumnRange:
+    if group.bands_of(column.name):
+        if source.tally:  # its lines hold only the bands
+            column = replace(column, cells=source.tally.some_cells(column.name))
+        numbers = banded_numbers(column, group)
+        return ColumnRange.of_numbers(column.name, numbers, node_type)
+    codes, texts = column.distinct
+    is_blank = texts.map(same_value).isin(MISSING).to_numpy()
+    own = {"name": column.name, "node_type": node_type, "blank": round(is_blank[codes].mean(), 4)}
+    return ColumnRange(categories=sorted(set(texts[texts != ""])), **own)
 
 
 def feature_names(source: Source) -> dict[str, list[str]]:

@@ -10,6 +10,7 @@ import pytest
 from pypdf import PdfReader
 
 import auditor
+from auditor.folder.access import Inputs
 from auditor.folder.copies import write_copies
 from auditor.folder.digests import SIGNED
 from auditor.scaffold.example_log import log_files
@@ -122,7 +123,7 @@ def test_no_second_key_is_kept_without_a_word(files):
 
 @pytest.mark.parametrize("writes", [0, 1])
 def test_a_full_disk_leaves_no_partial_file_and_blocks_no_later_copy(tmp_path, monkeypatch, writes):
-    write_copies(tmp_path, {"a.md": b"first"}, [])
+    write_copies(tmp_path, {"a.md": b"first"}, Inputs())
     left = iter(range(writes))
 
     def fsync(_):
@@ -131,6 +132,6 @@ def test_a_full_disk_leaves_no_partial_file_and_blocks_no_later_copy(tmp_path, m
 
     with monkeypatch.context() as full, pytest.raises(OSError, match="No space"):
         full.setattr(os, "fsync", fsync)
-        write_copies(tmp_path, {"a.md": b"second"}, [])
+        write_copies(tmp_path, {"a.md": b"second"}, Inputs())
     assert (tmp_path / "a.md").read_bytes() == b"first" and not list(tmp_path.glob(".*partial"))
-    write_copies(tmp_path, {"a.md": b"third"}, [])
+    write_copies(tmp_path, {"a.md": b"third"}, Inputs())

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from auditor.folder.access import Inputs
 from auditor.folder.publish import publishing
 from auditor.runtime.runner import Runner
 from tests.support import MEASURE_ONLY, audit, python
@@ -99,7 +100,7 @@ def test_a_kill_between_the_two_renames_loses_nothing(files, earlier):
 
 
 def test_a_second_run_into_one_folder_is_turned_away(files):
-    with publishing(files.out):
+    with publishing(files.out, Inputs()):
         outcome = audit("run", files.spec())
     assert (outcome.exit_code, "Another audit is writing" in outcome.stderr) == (1, True)
 

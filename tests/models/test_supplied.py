@@ -159,7 +159,10 @@ class build(torch.nn.Linear):
     [
         (own_model(arguments={"cached": True}), "cached=True"),
         (own_model(BLIND), "does not change when every edge is removed"),
-        (own_model(data={"weight": "w"}, arguments={"kind": "GraphSAGE"}), "model ignores them"),
+        (
+            own_model(data={"weight": "w"}, arguments={"kind": "GraphSAGE"}),
+            "from edge_attr, list their column under data.edge_features",
+        ),
         (own_model(output="probabilities"), "Are they logits?"),
         (own_model(weights="nodes.csv"), "nothing else is unpickled"),
         (own_model("def build(): 1 / 0"), "raised ZeroDivisionError"),

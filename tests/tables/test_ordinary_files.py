@@ -18,6 +18,7 @@ from benchmarks.passes import first_finding
 from tests.models.submitting import submit
 from tests.models.test_typed import Bank
 from tests.support import audit
+from tests.tasks.logs import log_results, quotes
 
 ROWS = pd.DataFrame(
     {
@@ -240,3 +241,26 @@ def test_too_many_types_are_refused_at_once():
     edges = {"to": {"file": "none.csv", "source": "t0.a", "target": "t1.b"}}
     with pytest.raises(InputError, match="50 types of node"):
         auditor.run({"data": {"nodes": nodes, "edges": edges, "scored": "t0"}})
+
+
+@pytest.mark.parametrize("dash", ["-", " - ", "–"])
+def test_an_accounting_dash_is_asked_about_and_can_be_recoded(tmp_path, dash):
+    rows = quotes(400).astype({"cost": str})
+    rows.loc[::3, "cost"] = dash
+    data, model = {"label": "cost", "favourable": "lower"}, {"output": "amount", "score": "price"}
+    with pytest.raises(InputError, match=f"row 2, column 'cost': '{dash.strip()}' is a dash"):
+        log_results(tmp_path, rows, data=data, model=model, remedies=False)
+    data["recode"] = {"cost": {dash.strip(): "0"}}
+    results = log_results(tmp_path, rows, data=data, model=model, remedies=False)
+    costs = rows["cost"].replace(dash, "0").astype(float)
+    assert results.model.error == pytest.approx((rows["price"] - costs).abs().mean())
+
+
+def test_decimal_commas_among_a_workbooks_numbers_name_the_key_that_reads_them(tmp_path):
+    pd.DataFrame({"id": [1, 2, 3], "pay": [10.5, "20,25", "1.030,5"]}).to_excel(
+        tmp_path / "pay.xlsx", index=False
+    )
+    with pytest.raises(InputError, match=r"'20,25' .* set data\.decimal"):
+        read_table(tmp_path / "pay.xlsx").with_header().column("pay", "").numbers()
+    pay = read_table(tmp_path / "pay.xlsx", decimal=",").with_header().column("pay", "")
+    assert pay.numbers().tolist() == [10.5, 20.25, 1030.5]

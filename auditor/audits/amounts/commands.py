@@ -11,6 +11,7 @@ from auditor.audits.kind import Shipped, Understood
 from auditor.audits.naming import position_of
 from auditor.audits.nodes.applying import new_batch
 from auditor.audits.nodes.explaining import audited_kind, kept_links
+from auditor.audits.nodes.opening import Check
 from auditor.audits.nodes.summary import lines_of
 from auditor.folder.tables import as_text
 from auditor.models.kinds.in_blocks import read_for
@@ -28,18 +29,22 @@ from auditor.work import Work
 
 
 @contextlib.contextmanager
-def _opened(kind: ModelKind, favourable: str | None, run_code: bool) -> Iterator[AmountTask]:
+def _opened(
+    kind: ModelKind, favourable: str | None, run_code: bool, check: Check | None = None
+) -> Iterator[AmountTask]:
     with contextlib.closing(kind):
         kind, source = read_for(kind, run_code=run_code)
         source = kind.oriented(source) if run_code else source
+        if check:
+            check(source)
         yield replace(AmountTask.of(source, kind, kind.request.spec.seed), favourable=favourable)
 
 
 def amount_task(
-    request: Request, run_code: bool = True
+    request: Request, run_code: bool = True, check: Check | None = None
 ) -> contextlib.AbstractContextManager[NodeTask]:
     """The spec's data, read and split. Whatever the model starts is stopped afterwards."""
-    return _opened(kind_of(as_one_output(request)), request.spec.data.favourable, run_code)
+    return _opened(kind_of(as_one_output(request)), request.spec.data.favourable, run_code, check)
 
 
 def summary(task: NodeTask, trust_code: bool) -> Understood:

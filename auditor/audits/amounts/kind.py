@@ -53,7 +53,7 @@ AMOUNTS = TaskKind(
     explain=commands.explain_node,
     over_time=partial(over_time, AmountEvidence),
     monitor=Watch(
-        lambda request, _: commands.amount_task(request),
+        lambda request, _, check: commands.amount_task(request, check=check),
         AmountEvidence,
         commands.check_amounts,
     ),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from auditor.audits.apply_checks import check_data, check_model
+from auditor.audits.apply_checks import check_data, check_model, checked_groups
 from auditor.audits.kind import Shipped, Understood
 from auditor.audits.lists.evidence import read_baseline
 from auditor.audits.naming import position_of
@@ -78,6 +78,7 @@ def lists(shipped: Shipped[ListResults, ListSystem], request: Request) -> dict[s
     data = ListData.of(request, to_audit=False)
     catalogue = data.catalogue
     check_data(data.source, shipped.signature, request)
+    checked_groups(data.source, request.spec.groups, shipped.signature, results)
     own_model = request.module is not None or request.spec.model.filled(*WAYS)
     if own_model and results.model.access == "trained":
         raise InputError(

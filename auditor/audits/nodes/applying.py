@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from auditor.audits.apply_checks import check_data, check_model
+from auditor.audits.apply_checks import check_data, check_model, checked_groups
 from auditor.audits.kind import Shipped
+from auditor.audits.nodes.old_formats import ranges_by_spread
 from auditor.audits.nodes.predictions import NodeResults, columns_of_all, output_columns
 from auditor.audits.nodes.trained import read_trained
 from auditor.errors import InputError
@@ -28,9 +29,7 @@ from auditor.population.groups import grouping_of
 from auditor.remedies.candidate import Candidate
 from auditor.remedies.nodes.cutoffs import Cutoffs
 from auditor.results.audit import NodeAudit, Results
-from auditor.spec.data import GroupSpec
 from auditor.spec.loader import Request
-from auditor.tables.ranges import ColumnRange
 from auditor.tasks.nodes.signature import own_scores
 from auditor.tasks.nodes.system import System
 from auditor.tasks.signature import InputSignature
@@ -110,12 +109,12 @@ def _system(shipped: Shipped[NodeResults, System], kind: ModelKind) -> System:
     kind, source = read_for(kind, classes=classes)
     encoder = trained.encoder if built_in else None
     source, graph, known = unlabelled(source, kind.request.spec, kind.oriented, classes, encoder)
-    groups = candidate.groups if candidate else []
-    if not isinstance(kind, Recorded):
-        check_data(source, signature, kind.request)
-    check_groups(source, groups, results)
+    needs_training = built_in or (candidate is not None and candidate.reads_features)
+    if needs_training or not isinstance(kind, Recorded):
+        columns = signature.columns or ranges_by_spread(trained.encoder)  # a log's, in format 3
+        check_data(source, signature.model_copy(update={"columns": columns}), kind.request)
+    groups = checked_groups(source, candidate.groups if candidate else [], signature, results)
     training = graph
-    needs_training = built_in or (candidate is not None and candidate.reads_training_graph)
     if needs_training and not built_in and trained.encoder:
         training = features.encoded_graph(source, trained.encoder)[0]
     if needs_training and len(training.feature_names) != trained.features:
@@ -159,18 +158,6 @@ def _check_same_model(
         warnings.warn("Nothing could check that this is the audited model.", stacklevel=1)
 
 
-def check_groups(source: Source, groups: list[GroupSpec], results: NodeAudit) -> None:
-    """Refuses a column of groups whose values are not those that the remedy has cut-offs for."""
-    for group in groups:
-        if len(group.by) > 1 or group.by == ["degree"] or group.bands or group.through:
-            continue
-        profile = next(each for each in results.scope.groupings if each.grouping == group.by[0])
-        names = profile.values or [each.group for each in profile.groups]
-        blank = profile.unknown / (profile.unknown + sum(each.size for each in profile.groups))
-        audited = ColumnRange(name=group.by[0], categories=[*names, *group.unknown], blank=blank)
-        audited.check(source.attributes.column(group.by[0], "groups.by"))
-
-
 def expected_decisions(
     shipped: Shipped[Results, System], request: Request, logged: System
 ) -> np.ndarray | None:
@@ -181,11 +168,7 @@ def expected_decisions(
     by_scores = logged.deciding(logged.model.rule.decide(logged.outputs.scores))
     if isinstance(candidate, Cutoffs):
         return candidate.apply(by_scores).outputs.decisions
-    if (
-        candidate is None
-        or shipped.results.access != "recorded"
-        or not candidate.reads_training_graph
-    ):
+    if candidate is None or shipped.results.access != "recorded" or not candidate.reads_features:
         return None
     with new_batch(shipped, request) as system:
         return candidate.apply(system).outputs.decisions

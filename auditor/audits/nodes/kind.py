@@ -10,7 +10,7 @@ from auditor.audits.nodes.evidence import write_evidence
 from auditor.audits.nodes.explaining import explain_node
 from auditor.audits.nodes.monitoring import Watch
 from auditor.audits.nodes.old_formats import OldNodeFormats
-from auditor.audits.nodes.opening import memory_needed, task_of
+from auditor.audits.nodes.opening import Check, memory_needed, task_of
 from auditor.audits.nodes.over_time import over_time
 from auditor.audits.nodes.recomputing import ClassEvidence
 from auditor.audits.nodes.side_effects import with_side_effects
@@ -47,12 +47,12 @@ def with_node_defaults(spec: Spec) -> Spec:
 
 
 def _log_task(
-    request: Request, shipped: Shipped[Results, System]
+    request: Request, shipped: Shipped[Results, System], check: Check
 ) -> AbstractContextManager[NodeTask]:
     kind = kind_of(request.changed(sample=False))
     if shipped.results.access == "recorded":  # its scores are then read as the audit read them
         kind.audited = AuditedModel(shipped.signature.scale, None)
-    return task_of(kind)
+    return task_of(kind, check=check)
 
 
 CLASSES = TaskKind(

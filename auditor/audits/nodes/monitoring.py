@@ -8,9 +8,11 @@ from typing import Generic
 
 import numpy as np
 
+from auditor.audits.apply_checks import checked_groups
 from auditor.audits.kind import Shipped
 from auditor.audits.nodes.adoption import adoption_of
 from auditor.audits.nodes.drift import drift_since
+from auditor.audits.nodes.opening import Check, memory_to_monitor
 from auditor.audits.nodes.predictions import NodeResults, Predictions
 from auditor.codes import NONE
 from auditor.errors import InputError
@@ -19,14 +21,13 @@ from auditor.measures.measure import Measure
 from auditor.results.audit import NodeAudit
 from auditor.results.findings import Estimate
 from auditor.results.monitoring import LogReview, Watched
+from auditor.runtime import resources
 from auditor.spec.data import GroupSpec
 from auditor.spec.loader import Request
 from auditor.spec.schema import Criterion
 from auditor.statistics.intervals import ALPHA
-from auditor.statistics.population import STRAY_GROUP
 from auditor.statistics.rows import Rows
 from auditor.statistics.sequential import Series, first_crossing, series_of
-from auditor.tables.column import MISSING, same_value
 from auditor.tasks.nodes.cohort import Cohort
 from auditor.tasks.nodes.system import System
 from auditor.tasks.nodes.task import NodeTask
@@ -34,7 +35,6 @@ from auditor.tasks.requirement import Requirement
 from auditor.work import Work
 
 COMPLETE = 0.9  # of a period's outcomes
-MOST_PERIODS = 400
 
 
 def held_to_audit(request: Request, results: NodeAudit) -> Request:
@@ -86,7 +86,7 @@ class Watch(Generic[NodeResults]):
     """
 
     open: Callable[
-        [Request, Shipped[NodeResults, System]], contextlib.AbstractContextManager[NodeTask]
+        [Request, Shipped[NodeResults, System], Check], contextlib.AbstractContextManager[NodeTask]
     ]
     evidence: Callable[[Path, NodeResults], Predictions[NodeResults]]
     check_scores: Callable[[Shipped[NodeResults, System], System], None]
@@ -99,16 +99,16 @@ class Watch(Generic[NodeResults]):
     ) -> LogReview:
         """Returns what the log shows."""
         request = held_to_audit(request, shipped.results)
-        with self.open(request, shipped) as task:
+
+        def check(source: Source) -> None:
+            checked_groups(source, request.spec.groups, shipped.signature, shipped.results)
+
+        with self.open(request, shipped, check) as task:
+            resources.check_memory(memory_to_monitor(task), request.max_memory)
             system = task.submit(Work())
             everybody = task.everybody(system)
-            _check_groups(task.source, request.spec.groups, shipped.results)
         self.check_scores(shipped, system)
         names = everybody.period_names
-        if len(names) > MOST_PERIODS:
-            raise InputError(
-                f"data.period has {len(names):,} values, and the limit is {MOST_PERIODS}."
-            )
         first = _first_after_audit(names, shipped.results, str(request.spec.data.period))
         periods = {name: everybody.in_period(at) for at, name in enumerate(names) if at >= first}
         cases = _among(everybody, list(range(first, len(names))))
@@ -126,25 +126,6 @@ class Watch(Generic[NodeResults]):
             adoption=adoption,
             drift=drift_since(task.requirements[0], periods, system, audited, shipped.results),
         )
-
-
-def _check_groups(source: Source, groups: list[GroupSpec], results: NodeAudit) -> None:
-    """Refuses groups that the audit never saw, which would be pooled or passed over unseen."""
-    for group, profile in zip(groups, results.scope.groupings, strict=True):
-        plain = len(group.by) == 1 and not (group.bands or group.through)
-        if not plain or group.by[0] not in source.attributes.names or profile.threshold is not None:
-            continue
-        column = source.attributes.column(group.by[0], "groups.by")
-        audited = profile.values or [each.group for each in profile.groups]
-        known = {*map(same_value, [*audited, *group.unknown]), *MISSING}
-        codes, texts = column.distinct
-        unseen = ~texts.map(same_value).isin(known).to_numpy()[codes]
-        if unseen.sum() >= STRAY_GROUP:
-            column.refuse(
-                unseen,
-                f"is a group that the audit never saw. It saw: {', '.join(audited[:8])}. Rename it"
-                " with data.recode, or audit again.",
-            )
 
 
 def _first_after_audit(names: list[str], results: NodeAudit, column: str) -> int:

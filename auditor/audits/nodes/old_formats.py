@@ -14,7 +14,7 @@ from auditor.audits.header import measure_words
 from auditor.audits.nodes.predictions import stored_trust
 from auditor.audits.nodes.trained import read_trained
 from auditor.audits.old_formats import OldFormats
-from auditor.graph.encoder import Categorical
+from auditor.graph.encoder import Categorical, Encoder
 from auditor.measures import MEASURES
 from auditor.models.scale import Scale
 from auditor.results.audit import Results
@@ -169,10 +169,10 @@ def _of_format_1(results: Results) -> list[str]:
 SPREADS = 2.5  # standard deviations that stand in for a range that was not saved
 
 
-def _signature(folder: Path, results: Results) -> InputSignature:
-    encoder = read_trained(folder)[0].encoder
+def ranges_by_spread(encoder: Encoder | None) -> list[ColumnRange]:
+    """Returns the features' ranges where a folder kept only their means and spreads."""
     columns = []
-    for each in encoder.columns if encoder and results.model.access != "recorded" else []:
+    for each in encoder.columns if encoder else []:
         own = {"name": each.name, "node_type": each.node_type, "blank": 0.2}
         if each.withheld:
             continue
@@ -181,6 +181,11 @@ def _signature(folder: Path, results: Results) -> InputSignature:
         elif each.spread:
             reach = SPREADS * each.spread
             columns.append(ColumnRange(low=each.mean - reach, high=each.mean + reach, **own))
+    return columns
+
+
+def _signature(folder: Path, results: Results) -> InputSignature:
+    columns = ranges_by_spread(read_trained(folder)[0].encoder)
     scale = _scale_of_format_2(results)
     ends = scale.to_score(np.array([0.15, 0.85])).tolist()
     scores = ColumnRange(name="score", low=ends[0], high=ends[1])

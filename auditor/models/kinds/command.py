@@ -150,17 +150,14 @@ class Command(ModelKind):
 
     @property
     def design(self) -> str:
-        program, *arguments = self.request.spec.model.command
-        return f"the owner’s command, {' '.join([Path(program).name, *arguments])}"
+        return f"the owner’s command, {Path(self.request.spec.model.command[0]).name}"
 
     def code_files(self) -> list[Path]:
         """Its arguments that are files beside the spec."""
-        files = []
-        for argument in self.request.spec.model.command:
-            with contextlib.suppress(OSError, RuntimeError):  # an argument need not be a path
-                if not Path(argument).is_absolute() and self.request.path(argument).is_file():
-                    files.append(self.request.path(argument).resolve())
-        return files
+        relative = (
+            each for each in self.request.spec.model.command if not Path(each).is_absolute()
+        )
+        return [file.resolve() for each in relative if (file := self.request.file_named(each))]
 
     def close(self) -> None:
         if self.process:

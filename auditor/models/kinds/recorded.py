@@ -1,5 +1,6 @@
 """Decisions or scores that a model's owner recorded in a table."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
@@ -36,7 +37,10 @@ class Recorded(ModelKind):
     ) -> Submitted:
         rule = self.rule(known.classes)
         nodes = _nodes_of_rows(source)
-        read = read_recorded(self.request.spec.model, source, known, rule, self.scale, nodes)
+        spec = self.request.spec.model
+        read = read_recorded(
+            spec, source, known, rule, self.scale, nodes, to_apply=self.request.as_audited
+        )
         if self.request.checks_decisions and len(known.classes) > 1:
             assert source.recorded is not None
             decided = read.outputs.decisions[nodes]
@@ -113,10 +117,13 @@ def read_recorded(
     rule: DecisionRule,
     scale: Scale | None = None,
     nodes: np.ndarray | None = None,
+    *,
+    to_apply: bool = False,
 ) -> Read:
     """The outputs node by node. Those with none have NONE, which most test nodes may not.
 
-    `nodes` is the node of each row, where the caller has already looked them up.
+    `nodes` is the node of each row, where the caller has already looked them up. Where they are
+    read `to_apply` a remedy, a row with no score is named and left undecided.
     """
     table = source.recorded
     assert table is not None
@@ -140,10 +147,12 @@ def read_recorded(
         raise InputError(f"{table.file} has no output for any test node.")
     probabilities = None
     if read.outputs.probabilities is not None:
+        if to_apply:
+            _name_unscored(table, read.outputs.probabilities)
         probabilities = np.full((len(source.ids), len(known.classes)), np.nan)
         probabilities[nodes] = read.outputs.probabilities
         unscored = np.isnan(probabilities).any(axis=1) & (decisions != NONE)
-        if count := table.count((unscored & test)[nodes]):
+        if not to_apply and (count := table.count((unscored & test)[nodes])):
             note = (
                 f"{count:,} test cases have a decision but no score. So that they count, the"
                 " decisions were audited without the scores."
@@ -153,6 +162,14 @@ def read_recorded(
             )
         decisions[unscored] = NONE
     return replace(read, outputs=Outputs(decisions, probabilities))
+
+
+def _name_unscored(table: Table, scores: np.ndarray) -> None:
+    rows = table.frame.index[np.isnan(scores).any(axis=1)]
+    if len(rows):
+        more = f", as do {len(rows) - 1:,} more" if len(rows) > 1 else ""
+        message = f"{table.file}, row {rows[0]}, has no score and is left undecided{more}."
+        warnings.warn(message, stacklevel=1)
 
 
 def check_unread_decisions(table: Table, spec: Spec, decided: np.ndarray) -> None:

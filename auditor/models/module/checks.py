@@ -69,8 +69,8 @@ def adopt(
 
 
 def _advice(failure: str, graph: Graph) -> str:
-    if graph.links.features is None and "edge_attr" in failure:
-        return ". If it reads link features, list their columns in the spec."
+    if graph.links.features is None and ("edge_attr" in failure or "NoneType" in failure):
+        return ". If it reads edge_attr, list those columns under data.edge_features."
     if graph.links.schema.typed and "KeyError" in failure:
         keys = ", ".join(map(str, graph.links.schema.relations))
         return f". It was given the relations {keys}."
@@ -205,7 +205,8 @@ def _check_dependence(model: Supplied, logits: np.ndarray) -> list[str]:
         if ignores(replace(graph, arcs=replace(arcs, weights=weights))):
             raise InputError(
                 "The edges have weights, but the model ignores them (PyG's stock GraphSAGE, GIN "
-                "and GAT do). Drop data.weight or edge_weight, or use a model that reads them."
+                "and GAT do). If it reads them from edge_attr, list their column under "
+                "data.edge_features instead. Otherwise drop data.weight or edge_weight."
             )
     if arcs.features is not None and ignores(
         replace(graph, arcs=replace(arcs, features=random.permutation(arcs.features) + 1))

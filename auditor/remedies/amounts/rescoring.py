@@ -49,7 +49,7 @@ class Blended(Candidate[System]):
     _unseen: tuple[np.ndarray, np.ndarray] | None = PrivateAttr(None)
 
     @property
-    def reads_training_graph(self) -> bool:
+    def reads_features(self) -> bool:
         return True
 
     def _towards(self, system: System, aim: np.ndarray) -> System:

@@ -22,8 +22,8 @@ class Chain(Candidate[System], Generic[First, Second]):
     second: Second
 
     @property
-    def reads_training_graph(self) -> bool:
-        return self.first.reads_training_graph or self.second.reads_training_graph
+    def reads_features(self) -> bool:
+        return self.first.reads_features or self.second.reads_features
 
     @property
     def recalibrates(self) -> bool:

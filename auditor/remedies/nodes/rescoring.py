@@ -53,7 +53,7 @@ class Rescored(Candidate[System]):
     _unseen: tuple[np.ndarray, np.ndarray] | None = PrivateAttr(None)
 
     @property
-    def reads_training_graph(self) -> bool:
+    def reads_features(self) -> bool:
         return True
 
     @property

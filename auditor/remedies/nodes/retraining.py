@@ -30,7 +30,7 @@ class Retrained(Candidate[System]):
     in_words: str
 
     @property
-    def reads_training_graph(self) -> bool:
+    def reads_features(self) -> bool:
         return self.design is not None
 
     def apply(self, system: System) -> System:

@@ -17,10 +17,12 @@ def path_story(results: AmountResults, case: AmountPaths) -> str:
     money = in_unit(results).amount
     nouns = results.nouns
     change = case.after - case.before
+    moves = f"goes from {money(case.before)} to {money(case.after)}"
+    if case.about:
+        moves = f"is about {money(case.before)}, and moves by {money(change, signed=True)}"
     text = (
         f"With the mask, the amount for {nouns.case} {words.node(case.node)}"
-        f" ({words.group_in(results.scope, case.group)}) goes from {money(case.before)} to"
-        f" {money(case.after)}."
+        f" ({words.group_in(results.scope, case.group)}) {moves}."
     )
     same_way = [each for each in case.through if each.neighbour and each.contribution * change > 0]
     if same_way:
@@ -140,7 +142,6 @@ class AmountLinks(AmountSection):
                     words.node(each.node),
                     words.group_in(results.scope, each.group),
                     self.money(each.before),
-                    self.money(each.after),
                     self.money(each.after - each.before, signed=True),
                 ]
             )
@@ -148,7 +149,12 @@ class AmountLinks(AmountSection):
         ]
         return ReportTable(
             "The representatives whose amounts the mask moves most",
-            [words.capital(results.nouns.case), "Group", "Before", "With the mask", "Change"],
+            [
+                words.capital(results.nouns.case),
+                "Group",
+                "Before" + ", about" * any(each.about for each in cases),
+                "Change",
+            ],
             rows,
             2,
             "These are the extremes, and most amounts move less.",

@@ -8,6 +8,7 @@ from auditor.report.documents.html import markdown
 from auditor.report.tasks import report_of
 from auditor.report.text import lookup, words
 from auditor.report.text.finding_name import FindingName
+from auditor.results.aliases import private
 from auditor.results.audit import Audit
 
 
@@ -106,6 +107,7 @@ def comparison(old: Audit, new: Audit) -> str:
     """Returns what changed in the inputs, the spec and each finding."""
     if old.task != new.task:
         raise InputError(f"An audit of {old.task} cannot be compared with one of {new.task}.")
+    old, new = (private(each)[0] for each in (old, new))
     before = _by_key(old)
     after = _by_key(new)
     rows = []

@@ -9,7 +9,7 @@ from auditor.report.sections import account
 from auditor.report.sections.doubts import because
 from auditor.report.text import words
 from auditor.report.text.finding_name import FindingName
-from auditor.results.aliases import private
+from auditor.results.aliases import as_shown, private
 from auditor.results.audit import Audit
 from auditor.results.findings import Estimate
 from auditor.results.monitoring import Monitoring, Watched
@@ -259,6 +259,7 @@ class MonitorPage:
 def monitor_documents(page: MonitorPage, *, pdf: bool) -> dict[str, bytes]:
     """Returns the page in each form, and its figures."""
     shown = private(page.results)[0]
+    page = MonitorPage(shown, as_shown(page.monitoring, page.results), page.name)
     figures = page.monitoring.model_dump_json(indent=1).encode() + b"\n"
     html = render("monitor.html", shown, monitor=page)
     files = {

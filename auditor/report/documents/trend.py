@@ -11,6 +11,7 @@ from auditor.report.tasks import report_of
 from auditor.report.text import opinion, words
 from auditor.report.text.changes import TREND_CAPTION, change_over_time
 from auditor.report.text.finding_name import FindingName
+from auditor.results.aliases import as_shown, private
 from auditor.results.audit import Audit
 from auditor.results.findings import Finding
 from auditor.results.periods import Trend
@@ -95,8 +96,9 @@ def trend_documents(
     audits: list[Audit], trend: Trend, findings: list[Finding], pdf: bool
 ) -> dict[str, bytes]:
     """Returns `trend.html`, `trend.md` and, if asked for and possible, `trend.pdf`."""
-    page = TrendPage(audits, trend, findings)
-    latest = audits[-1]
+    findings = [as_shown(*pair) for pair in zip(findings, audits, strict=True)]
+    page = TrendPage([private(each)[0] for each in audits], as_shown(trend, audits[-1]), findings)
+    latest = page.audits[-1]
     html = render("trend.html", latest, trend=page)
     files = {
         "trend.html": html.encode(),

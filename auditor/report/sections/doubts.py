@@ -195,7 +195,7 @@ class DoubtText:
     def _small_group(self) -> tuple[str, str]:
         return (
             f"{self.on.heading} rests on the larger groups. There are too few in {self._names} to"
-            " set its value, and they may be outside the tolerance. The annex has their figures.",
+            " set its value, and they may be outside the tolerance.",
             "Obtain more test data for them.",
         )
 

@@ -89,7 +89,7 @@ class ListTask:
             "scores": ColumnRange.of_numbers("score", top),
             "keeps_repeats": model.keeps_repeats,
         }
-        return of_source(self.source, model.parameter_rows).model_copy(update=found)
+        return of_source(self.source, self.data.spec, model.parameter_rows).model_copy(update=found)
 
     def code_files(self) -> list[Path]:
         return self._imported

@@ -28,13 +28,14 @@ def of_classifier(
         probe = kind.probe(source, dataset.graph, system.classes)
     flow: Flow = "backwards" if source.links.listed_backwards else "forwards"
     found = {
-        "columns": [] if submitted.access == "recorded" else _ranges(source, dataset.encoder),
+        "columns": _ranges(source, dataset.encoder),
         "flow": flow if source.links.directed else "both",
         "scale": submitted.scale,
         "scores": ColumnRange.of_numbers("score", own_scores(system)),
         "probe": probe,
     }
-    return of_source(source, set() if probe else kind.parameter_rows()).model_copy(update=found)
+    rows = set() if probe else kind.parameter_rows()
+    return of_source(source, kind.request.spec, rows).model_copy(update=found)
 
 
 def own_scores(system: System) -> np.ndarray:
