@@ -153,6 +153,8 @@ def group_nodes(
     names = [" & ".join(values) for values in combinations]
     if as_audited:
         return _of_batch(spec, codes, combinations, threshold)
+    present = set(map(same_value, names))
+    names += [name for name in spec.audited if same_value(name) not in present]
     if len(names) < 2:
         raise InputError(f"groups.by: {' and '.join(spec.by)} has fewer than two known values.")
     banded = all(spec.bands_of(name) for name in spec.by)
@@ -190,6 +192,8 @@ def _of_batch(
 
 def _named(wanted: list[str], parts: list[Categories], names: list[str], key: str) -> list[int]:
     """The groups that a key names. In an intersection it has one value for each column."""
+    if len(parts) > 1 and " & ".join(wanted) in names:
+        return [names.index(" & ".join(wanted))]
     if wanted and len(parts) > 1:
         values = zip(wanted, parts, strict=True)
         wanted = [" & ".join(part.names[find(value, part.names, key)] for value, part in values)]

@@ -224,6 +224,18 @@ class GroupSpec(SpecSection):
     )
     estimate: bool = key(False, "Estimate those chances from the features and the neighbours.")
 
+    _audited: tuple[str, ...] = PrivateAttr(())
+
+    @property
+    def audited(self) -> tuple[str, ...]:
+        """The groups that an audit had, which stay groups even where later data lacks them."""
+        return self._audited
+
+    def keeping(self, audited: list[str]) -> "GroupSpec":
+        kept = self.model_copy()
+        kept._audited = tuple(audited)
+        return kept
+
     @property
     def is_estimated(self) -> bool:
         return self.estimate or bool(self.probabilities)

@@ -182,10 +182,11 @@ def _joined(
     figures = np.stack([each.figures if each else np.zeros((5, len(pairs))) for each in looks], -1)
     slopes = np.array([each.slopes if each else np.zeros(2) for each in looks])
     errors = _across_periods(looks, groups)
+    as_higher, as_lower = ([sparse.diags_array(own) @ each for each in errors] for own in slopes.T)
     for at, (higher, lower) in enumerate(pairs.tolist()):
         gaps, weights, variances, clustered, stretches = figures[:, at]
         if weights.any():
-            covariance = partial(_covariance, errors[higher], errors[lower], slopes, clustered)
+            covariance = partial(_covariance, as_higher[higher], as_lower[lower], clustered)
             stretch = 1 / max(np.average(stretches, weights=weights), 1e-9)
             yield Series(rate, higher, lower, gaps, weights, variances, covariance, stretch)
 
@@ -209,12 +210,12 @@ def _across_periods(looks: list[_Look | None], groups: int) -> list[sparse.csr_a
 
 
 def _covariance(
-    higher: sparse.csr_array, lower: sparse.csr_array, slopes: np.ndarray, clustered: np.ndarray
+    higher: sparse.csr_array, lower: sparse.csr_array, clustered: np.ndarray
 ) -> np.ndarray:
-    """Returns that of a pair's gaps in the periods, from each group's errors."""
+    """Returns that of a pair's gaps in the periods, from each group's part in their errors."""
     if not higher.shape[1]:
         return np.diag(clustered)
-    errors = higher.multiply(slopes[:, :1]).tocsr() + lower.multiply(slopes[:, 1:]).tocsr()
+    errors = higher + lower
     covariance = (errors @ errors.T).toarray()
     np.fill_diagonal(covariance, clustered)
     return covariance

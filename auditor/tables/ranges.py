@@ -132,7 +132,7 @@ def _judge(odd: np.ndarray, usual: float, message: str, *, always: bool = False)
 
 def _warn_if_many(odd: np.ndarray, usual: float, message: str) -> bool:
     if many := bool(odd.any() and _chance(odd, usual) < DRIFT_LEVEL):
-        warnings.warn(f"{message} All were scored.", stacklevel=1)
+        warnings.warn(f"{message} Every row was used.", stacklevel=1)
     return many
 
 

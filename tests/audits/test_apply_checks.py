@@ -187,7 +187,7 @@ def test_ordinary_drift_is_reported_and_scored(baseline, tmp_path):
     def richer(rows):
         return rows.assign(income=rows["income"].astype(float) * 1.6)
 
-    with pytest.warns(UserWarning, match="column 'income' runs from .* All were scored"):
+    with pytest.warns(UserWarning, match="column 'income' runs from .* Every row was used"):
         assert len(baseline.changed(tmp_path, "nodes.csv", richer)) == 600
     with warnings.catch_warnings(action="error"):
         baseline.apply()

@@ -1,5 +1,7 @@
 """`apply` and `monitor` check just what a remedy reads, on a log as on a graph."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -145,3 +147,29 @@ def test_the_memory_for_amounts_grows_with_the_factors_that_are_allowed_for(tmp_
     spec = log_spec(tmp_path, rows, data, model, criteria=criteria)
     outcome = audit("run", spec, "--max-memory", "1.15")
     assert outcome.exit_code == 2 and "needs about 1.3 GiB" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    "key", [{"reference": "tiny"}, {"protected": "tiny"}, {"protected": ["aa", "bb"]}]
+)
+def test_a_rare_group_that_a_log_lacks_does_not_stop_the_monitor(tmp_path, key):
+    def with_race(rows):
+        return rows.assign(race=np.where(rows["id"] % 2, "aa", "bb"))
+
+    rows = with_race(applicants(size=1500))
+    rows.loc[:2, "race"] = "tiny"
+    groups = [{"by": "sex"}, {"by": "race", **key}]
+    auditor.run(log_spec(tmp_path, rows, name="first", groups=groups, remedies=False), pdf=False)
+    spec = log_spec(tmp_path, with_race(applicants(1)), {"period": "month"})
+    outcome = audit(
+        "monitor", tmp_path / "first-audit", spec, "--no-pdf", "--out", tmp_path / "out"
+    )
+    assert outcome.exit_code == 3 and "by sex" in outcome.stdout, outcome.output
+
+
+def test_a_handful_of_people_get_no_cut_off_of_their_own(tmp_path):
+    rows = applicants()
+    rows.loc[:5, ["sex", "score", "outcome"]] = ["other", 0.45, "repaid"]
+    auditor.run(log_spec(tmp_path, rows, remedies={"may_use_group": True}), pdf=False)
+    saved = json.loads((tmp_path / "log-audit/remedy/group_cutoffs.json").read_bytes())["cutoffs"]
+    assert saved["other"] == 0.5 > saved["female"]

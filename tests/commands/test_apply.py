@@ -58,7 +58,7 @@ def test_a_new_table_is_encoded_as_the_audited_one_was(finished, tmp_path):
         pd.concat([files.nodes, strangers]).drop(columns="outcome").sample(frac=1, random_state=0)
     )
     files.nodes = files.nodes[files.nodes.columns[::-1]]
-    with pytest.warns(UserWarning, match="All were scored"):
+    with pytest.warns(UserWarning, match="Every row was used"):
         new = auditor.apply(finished, files.spec(), remedy="link_rule").set_index("node")
     old = auditor.apply(finished, finished.parent / "spec.yaml", remedy="link_rule").set_index(
         "node"
@@ -77,7 +77,7 @@ def test_what_cannot_be_applied_is_refused_with_the_reason(finished, files):
 
     assert "only for the graph that was audited" in refusal("--remedy", "edge_mask")
     assert "Did you mean 'cutoff'" in refusal("--remedy", "cut_off")
-    assert "one of the spec's inputs" in refusal(out=files.folder / "nodes.csv")
+    assert "one of the inputs" in refusal(out=files.folder / "nodes.csv")
     assert "did not write it" in refusal(out=files.folder / "spec.yaml")
     assert "part of an audit" in refusal(out=finished / "evidence/predictions.csv")
     files.nodes = files.nodes.drop(columns="income")

@@ -151,6 +151,7 @@ def test_scores_on_another_scale_are_refused(tmp_path):
     assert outcome.exit_code == 2 and "another scale" in outcome.stderr
 
 
+@pytest.mark.filterwarnings("ignore:.*is blank in 633")
 def test_a_gap_that_blank_groups_could_hide_is_not_ruled_out(signed, tmp_path):
     rows = months([0] * 6)
     rows.loc[(rows["score"] < 0.5) & (rows["id"] % 2 == 0), "sex"] = ""

@@ -166,6 +166,7 @@ def test_a_signed_audit_is_kept_whole(files, earlier):
     before = contents(files.out)
     assert "was signed" in audit("run", earlier[0], "--no-pdf").stdout
     (kept,) = (files.out / "kept").iterdir()
+    del before[Path(".gitattributes")]  # the one at the top holds for all below it
     assert contents(kept) == before and not (files.out / "report.signed.pdf").exists()
 
 
@@ -185,7 +186,7 @@ def test_a_mount_point_is_written_into(files, monkeypatch, known):
         assert audit("run", files.spec(title=title, **MEASURE_ONLY), "--no-pdf").exit_code == 0
         assert title in (files.out / "summary.md").read_text(encoding="utf-8")
     assert "not checked" not in audit("verify", files.out).stdout
-    assert not [*files.folder.glob(".*"), *files.out.glob(".*")]
+    assert [*files.folder.glob(".*"), *files.out.glob(".*")] == [files.out / ".gitattributes"]
 
 
 def test_render_and_explain_write_over_their_own_copies_and_nothing_else(files, earlier):

@@ -201,4 +201,6 @@ def test_approval_of_a_stand_in_that_reads_age_names_both_conditions():
         scope=changed(results.scope, protected_features=["age"]),
     )
     decision = ClassPage(results).text.decision
-    assert "has passed an audit, and counsel has cleared the use of “age”." in decision
+    assert (
+        "the real model has passed an audit, and counsel has cleared the use of “age”." in decision
+    )

@@ -52,7 +52,8 @@ def held_to_audit(request: Request, results: NodeAudit) -> Request:
         fixed = (
             {} if profile.threshold is None else {"threshold": profile.threshold, "quantile": None}
         )
-        groups.append(GroupSpec(**stated | fixed))
+        names = profile.values or [each.group for each in profile.groups]
+        groups.append(GroupSpec(**stated | fixed).keeping(names))
     if any("degree" in each.by for each in groups) and not spec.data.edges:
         raise InputError("The audit groups by degree, so the log's spec needs data.edges too.")
     own = [f for f in results.findings if f.subject == "submitted" and not f.is_part]

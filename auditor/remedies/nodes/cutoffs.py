@@ -21,6 +21,7 @@ from auditor.spec.data import GroupSpec
 from auditor.spec.schema import Spec
 from auditor.statistics import copies as tallied
 from auditor.statistics.frontier import CutoffProblem, can_be_solved
+from auditor.statistics.population import STRAY_GROUP
 from auditor.tables.column import same_value
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
@@ -204,19 +205,28 @@ def _solved(system: System, development: Development, group: GroupSpec) -> list[
     gaps = [share * development.gap(target) for share in GAP_SHARES]
     solutions, _ = CutoffProblem(sample, scored, cases.stakes).solve(target.measure, gaps)
     scale = system.model.scale
+    too_few = _too_few(development, target.grouping)
     candidates: list[Candidate[System]] = []
     for solution in solutions:
         if not np.isfinite(list(solution.cutoffs.values())).all():
             continue
         cutoffs = {}
         for code, name in enumerate(sample.names):
-            exact = scale.to_score(solution.cutoffs.get(code, system.cutoff(scored)))
+            own = None if too_few[code] else solution.cutoffs.get(code)
+            exact = scale.to_score(system.cutoff(scored) if own is None else own)
             cutoffs[name] = float(system.as_recorded(np.floor(exact * 1e4 + 1e-6) / 1e4))
         size = 2 * LOWERING - solution.gap
         candidates.append(
             Cutoffs(name="solved", size=size, groups=[group], score_class=scored, cutoffs=cutoffs)
         )
     return candidates
+
+
+def _too_few(development: Development, grouping: Grouping) -> np.ndarray:
+    """Flags the groups that keep the present cut-off, as their own would be fitted to a handful."""
+    cases = development.validation
+    codes = grouping.codes[cases.nodes]
+    return tallied.counts(codes, cases.copies, codes != NONE, len(grouping.names)) < STRAY_GROUP
 
 
 def may_read(group: GroupSpec, spec: Spec) -> bool:
@@ -247,11 +257,13 @@ def _fitted(
     start = _present_offsets(system, development)
     scored = system.scored_class(development.known.favourable)
     scores = system.outputs.scores[development.validation.nodes, scored]
+    too_few = _too_few(development, grouping) if grouping else np.zeros(1, dtype=bool)
     found: dict[str, Candidate[System]] = {}
     for lifting, strength in itertools.product((True, False), STRENGTHS):
         fitted = fit_offsets(rows, strength, lifting=lifting)
         for share in SHARES if len(system.classes) == 2 else SHARES[1::2]:
             offsets = start + share * (fitted - fitted.mean(axis=1, keepdims=True))
+            offsets[too_few] = start
             candidate = Cutoffs(name="offsets", groups=[group] if group else [], score_class=scored)
             if len(system.classes) == 2:
                 exact = expit(offsets[:, 1 - scored] - offsets[:, scored])

@@ -175,7 +175,7 @@ class MonitorPage:
         """What the findings could not use."""
         watched = self._worst_first
         waiting = list(dict.fromkeys(name for each in watched for name in each.waiting))
-        thin = list(dict.fromkeys(name for each in watched for name in each.thin))
+        thin = [name for name in self.monitoring.periods if any(name in e.thin for e in watched)]
         text = self._text(watched[0])
         population = text.finding.population
         left_out = account.left_out(text, population) if population else []

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic
 
 from auditor.report.layout.blocks import Chart, Picture, ReportTable
 from auditor.report.sections import account, doubts, number_of
-from auditor.report.sections.options import NO_OPTIONS, Options
+from auditor.report.sections.options import NO_OPTIONS, Options, described
 from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.attributes import untested
@@ -205,7 +205,7 @@ class FrontPage(Generic[AnyAudit]):
         advised = self.results.advised
         if advised is None or self.results.opinion.grounds in ("not_useful", "within"):
             return None
-        return f"Option A: {words.sentence(words.clipped(advised.description, 160))}"
+        return f"Option A: {words.sentence(described(advised))}"
 
     @property
     def _catch(self) -> str:

@@ -17,6 +17,7 @@ NO_OPTIONS = ReportTable("", [], [])
 MOST_ON_PAGE_1 = 2
 MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
+LONGEST_DESCRIPTION = 260  # letters, on page 1
 ROLES = {"fairest": "the fairest found", "halving": "the cheapest that halves the gap"}
 SHORT_ROLES = {"fairest": "the fairest found", "halving": "aims to halve the gap"}
 SEVERITIES: dict[Severity, Marked] = {
@@ -60,6 +61,13 @@ class Listed:
     def name(self) -> str:
         marks = filter(None, [self.standing, *(ROLES[role] for role in self.roles)])
         return f"{self.letter}. {words.clipped(self.option.title, 50)} ({', '.join(marks)})"
+
+
+def described(option: Option) -> str:
+    """Returns what an option does, for page 1. Half of a list of cut-offs would mislead."""
+    if len(option.description) <= LONGEST_DESCRIPTION:
+        return option.description
+    return f"Section {number_of('remedies')} says what to do."
 
 
 def serious_effect(option: Option, name: str | None = None) -> SideEffect | None:
@@ -210,7 +218,7 @@ class Options(Section[AnyAudit]):
             return NO_OPTIONS
         told = lookup.told(self.results)
         note = words.joined(
-            *(f"A: {words.small(words.clipped(each.option.description, 260))}" for each in advised),
+            *(f"A: {words.small(described(each.option))}" for each in advised),
             *self.harms(shown, in_full=in_full),
             *self.own_notes(shown, in_brief=True),
             self._on_other_finding,

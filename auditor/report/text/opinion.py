@@ -16,7 +16,8 @@ HEADINGS = {
     "within": "No breach found",
 }
 BASELINE = "The audit tested its own stand-in, so the real model needs an audit too."
-REAL_MODEL = "the real model, for which the audit’s own stood in, has passed an audit"
+ONLY_A_BASELINE = "This audit tested its own stand-in."
+REAL_MODEL = "the real model has passed an audit"
 MORE_DATA = (
     "Allow its use only after an audit with more data, or if the committee accepts the uncertainty"
     " in writing."
@@ -43,8 +44,9 @@ def decision_text(results: Audit, failure: str, catch: str) -> str:
         text = f"Do not approve as it stands. {_next_step(results, catch)}"
     else:
         text = f"Defer: this is no pass. {_next_step(results, catch)}"
-    of_baseline = any(each.kind == "audit_real_model" for each in opinion.conditions)
-    return words.joined(text, BASELINE if of_baseline and REAL_MODEL not in text else None)
+    if not any(each.kind == "audit_real_model" for each in opinion.conditions):
+        return text
+    return words.joined(text, ONLY_A_BASELINE if REAL_MODEL in text else BASELINE)
 
 
 def _next_step(results: Audit, catch: str) -> str:
