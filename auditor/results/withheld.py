@@ -35,6 +35,7 @@ SCORES: dict[type, tuple[str, ...]] = {  # each record's fields that hold one pe
     lists.Suggestion: ("score",),
     amounts.GroupAmounts: ("quantiles",),
 }
+AS_THEY_ARE = (float, int, type(None), Style, About)
 OF_ONE_GROUP = (
     *(explanations.CellShift, explanations.Representative, causes.Flip, causes.WaysOut),
     *(lists.RepresentativeUser, GroupEffect),
@@ -62,13 +63,18 @@ class _Withholder:
 
     def __init__(self, results: Audit) -> None:
         self._sizes = {} if results.style.identifies else results.group_sizes
+        self._tiny_groups: dict[str | None, set[str]] = {
+            grouping: {name for name, size in sizes.items() if is_tiny(size)}
+            for grouping, sizes in self._sizes.items()
+        }
+        self._tiny_groups[None] = set().union(*self._tiny_groups.values())
         self._identifies = results.style.identifies
         written = {each.name for each in results.provenance.inputs}
         written.add(results.provenance.spec.get("report", {}).get("templates", ""))
         self._paths = sorted((p for p in written if _file_name(p) != p), key=len, reverse=True)
 
     def of(self, value: Any, grouping: str | None) -> Any:
-        if isinstance(value, Style | About):
+        if isinstance(value, AS_THEY_ARE):
             return value
         if isinstance(value, BaseModel):
             return self._record(value, grouping)
@@ -80,14 +86,15 @@ class _Withholder:
         return self._text(value) if isinstance(value, str) else value
 
     def _record(self, record: BaseModel, grouping: str | None) -> BaseModel:
-        grouping = str(record.grouping) if hasattr(record, "grouping") else grouping
+        grouping = str(vars(record)["grouping"]) if "grouping" in vars(record) else grouping
         if isinstance(record, causes.Causes) and {record.worse, record.better} & self._tiny(None):
             return Skipped(reason=TOO_FEW)
         own = _without_arguments(record)
         if not self._identifies:
             own |= _without_values(record) | self._without_tiny_groups(record, grouping)
-        values = dict(record) | own
-        return record.model_copy(update={k: self.of(v, grouping) for k, v in values.items()})
+        values = vars(record) | own
+        fields = type(record).model_fields
+        return record.model_copy(update={name: self.of(values[name], grouping) for name in fields})
 
     def _text(self, text: str) -> str:
         for path in self._paths:
@@ -100,12 +107,11 @@ class _Withholder:
 
     def _tiny(self, grouping: str | None) -> set[str]:
         """Returns the names of the grouping's tiny groups or, with none given, of any's."""
-        tables = [self._sizes.get(grouping, {})] if grouping else self._sizes.values()
-        return {name for sizes in tables for name, size in sizes.items() if is_tiny(size)}
+        return self._tiny_groups.get(grouping, set())
 
     def _is_of_few(self, record: Any, grouping: str | None) -> bool:
         """Returns whether an entry of a list tells of a tiny group alone, and so is left out."""
-        if self._identifies:
+        if self._identifies or isinstance(record, (*AS_THEY_ARE, str, list, tuple)):
             return False
         match record:
             case findings.GroupRates() | amounts.GroupAmounts():

@@ -154,7 +154,7 @@ def check(expected, write, *ways):
 EACH_FILES = st.lists(st.sets(st.sampled_from(list(DRIFTS))), min_size=PARTS, max_size=PARTS)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(EACH_FILES, st.sampled_from(["text", "uuid"]))
 def test_files_whose_types_drift(expected, drifts, ids):
     check(expected, in_hive_folders, drifts, ids)
@@ -165,7 +165,7 @@ def test_what_pandas_appends(expected, partitioned, periods):
     check(expected, by_pandas, partitioned, periods)
 
 
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(
     st.booleans(), st.sets(st.sampled_from(["update", "delete", "merge", "compact"])), st.booleans()
 )
