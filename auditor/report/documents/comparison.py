@@ -62,8 +62,23 @@ def _change(was: FindingName | None, now: FindingName | None) -> str:
     return "; ".join(parts) or "none"
 
 
-def _context(old: Audit, new: Audit) -> list[str]:
-    specs = [dict(_flat(each.provenance.spec)) for each in (old, new)]
+def _settings(spec: dict[str, Any], key: str) -> dict[str, Any]:
+    """Returns what is set at or under a key. A switch that is off is as good as not set."""
+    under = ((name, value) for name, value in _flat(spec) if f"{name}.".startswith(f"{key}."))
+    return {name: value for name, value in under if value is not False}
+
+
+def _spec_changes(written: list[dict[str, Any]], shown: list[dict[str, Any]]) -> Iterator[str]:
+    """Finds the changes in two specs as written, and tells them as documents may show them."""
+    old, new = (dict(_flat(spec)) for spec in shown)
+    for key in old | new:
+        if _settings(written[0], key) == _settings(written[1], key):
+            continue
+        was, now = (spec.get(key, "not set") for spec in (old, new))
+        yield f"{key}: a withheld part changed." if was == now else f"{key}: {was} became {now}."
+
+
+def _context(old: Audit, new: Audit, written: list[dict[str, Any]]) -> list[str]:
     inputs = [
         {(i.key, i.name if i.key == "data.dataset" else ""): i.sha256 for i in r.provenance.inputs}
         for r in (old, new)
@@ -79,11 +94,7 @@ def _context(old: Audit, new: Audit) -> list[str]:
         for key in inputs[0]
         if inputs[0][key] != inputs[1].get(key, inputs[0][key])
     ]
-    lines += [
-        f"{key}: {specs[0].get(key, 'not set')} became {specs[1].get(key, 'not set')}."
-        for key in specs[0] | specs[1]
-        if specs[0].get(key, False) != specs[1].get(key, False)  # a newer key is off by default
-    ]
+    lines += _spec_changes(written, [each.provenance.spec for each in (old, new)])
     if old.opinion.decision != new.opinion.decision:
         lines.append(f"The opinion was {old.opinion.decision}, and is now {new.opinion.decision}.")
     remedies = [each.recommendation.remedy for each in (old, new)]
@@ -107,6 +118,7 @@ def comparison(old: Audit, new: Audit) -> str:
     """Returns what changed in the inputs, the spec and each finding."""
     if old.task != new.task:
         raise InputError(f"An audit of {old.task} cannot be compared with one of {new.task}.")
+    written = [each.provenance.spec for each in (old, new)]
     old, new = (private(each)[0] for each in (old, new))
     before = _by_key(old)
     after = _by_key(new)
@@ -122,7 +134,7 @@ def comparison(old: Audit, new: Audit) -> str:
                 f"# Audit {markdown(old.audit_id)} ({old.about.date}) to {markdown(new.audit_id)}"
                 f" ({new.about.date})\n"
             ),
-            *(f"- {markdown(line)}" for line in _context(old, new)),
+            *(f"- {markdown(line)}" for line in _context(old, new, written)),
             "\n| Model | Finding | Before (95% interval) | Now (95% interval) | Change |",
             "| --- | --- | --- | --- | --- |",
             *rows,
