@@ -10,8 +10,9 @@ import pyarrow
 from auditor.graph.encoder import Encoder, Numeric
 from auditor.graph.matrices import dense
 from auditor.tables.column import LARGEST, Column, as_written
+from auditor.tables.damage import reading
 from auditor.tables.parquet import RowGroup, frame_of
-from auditor.tables.table import Table, reading
+from auditor.tables.table import Table
 
 PREVIEW_ROWS = 50_000
 PREVIEW_VALUES = 2**23

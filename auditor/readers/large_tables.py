@@ -8,9 +8,10 @@ from auditor.graph.stored import Format, Stored
 from auditor.readers.node_tables import bookkeeping, feature_columns, named_columns
 from auditor.spec.loader import Request
 from auditor.tables import parquet
+from auditor.tables.damage import reading
 from auditor.tables.ids import ID_NAME
 from auditor.tables.memory import MemoryLimit
-from auditor.tables.table import UNNAMED_INDEX, Table, reading
+from auditor.tables.table import UNNAMED_INDEX, Table
 
 MANY_LINKS = 2_000_000
 MANY_VALUES = 2**29

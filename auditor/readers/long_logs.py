@@ -17,7 +17,8 @@ from auditor.spec.schema import Spec
 from auditor.tables import parquet
 from auditor.tables.coarsening import Clustering, Coarsening, Steps
 from auditor.tables.column import identity
-from auditor.tables.table import Table, reading
+from auditor.tables.damage import reading
+from auditor.tables.table import Table
 from auditor.tables.tally import Tally, keys_of, running_total, spread_rows, tally_of_group
 from auditor.work import current_work
 

@@ -106,8 +106,9 @@ def independent_errors(
     squares = influence**2
     mixed = (squares * influence).T @ influence
     (first, second), (a, b) = pairs.T, slopes
-    fourths = of_contrasts(squares.T @ squares, pairs, slopes**2)
-    fourths += 4 * a**2 * b**2 * (squares.T @ squares)[first, second]
+    squared = squares.T @ squares
+    fourths = of_contrasts(squared, pairs, slopes**2)
+    fourths += 4 * a**2 * b**2 * squared[first, second]
     fourths += 4 * a * b * (a**2 * mixed[first, second] + b**2 * mixed[second, first])
     shares = (fourths / (variances**2).clip(1e-300)).clip(1e-300)
     freedom = 2 / np.maximum(shares - 1 / len(influence), 1e-12)

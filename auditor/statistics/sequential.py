@@ -81,7 +81,7 @@ class Series:
 
 
 def _log_sum(logs: np.ndarray) -> np.ndarray:
-    """Returns the logarithm of each column's sum, in a tenth of the time of scipy's."""
+    """Returns the logarithm of each column's sum, given its terms' logarithms."""
     most = logs.max(axis=0)
     return most + np.log(np.exp((logs - most).clip(-100)).sum(axis=0))
 

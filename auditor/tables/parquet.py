@@ -4,7 +4,6 @@ pyarrow unifies the files' schemas, or deltalake gives the table's. All rows are
 `File.conformed`, so a table is the same whether it is read whole or a row group at a time.
 """
 
-import contextlib
 import importlib
 import os
 from collections.abc import Collection, Iterator
@@ -19,7 +18,7 @@ import pyarrow
 import pyarrow.parquet
 from pyarrow import dataset, fs, types
 
-from auditor.errors import InputError
+from auditor.tables.damage import reading
 from auditor.tables.delta import delta_table
 from auditor.tables.memory import MemoryLimit
 
@@ -65,14 +64,6 @@ class File:
         return type(rows).from_pydict(cells)
 
 
-@contextlib.contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, pyarrow.ArrowException) as error:
-        raise InputError(f"{name} cannot be read: {error}") from None
-
-
 def _cast(cells: Any, kind: pyarrow.DataType) -> Any:
     """A narrower float widens as it prints, so that 0.7 still reaches a cut-off of 0.7."""
     if types.is_float32(cells.type) and types.is_float64(kind):
@@ -94,7 +85,7 @@ class RowGroup:
 
     def read(self, columns: list[str], rows: np.ndarray | None = None) -> pyarrow.Table:
         """All of its rows, or some."""
-        with _blaming(self.file.name):
+        with reading(self.file.name):
             own = self.file.fragment(self.number).to_table(columns=self.file.own_names(columns))
             table = self.file.conformed(own, self.schema, columns)
         return table if rows is None else table.take(rows)
@@ -103,7 +94,7 @@ class RowGroup:
         """Its rows a few at a time, each batch with its first row's position in the table."""
         start = self.start
         options = {"batch_size": BATCH, "batch_readahead": 1}
-        with _blaming(self.file.name):
+        with reading(self.file.name):
             fragment = self.file.fragment(self.number)
             for batch in fragment.to_batches(columns=self.file.own_names(columns), **options):
                 yield start, self.file.conformed(batch, self.schema, columns)
@@ -180,7 +171,7 @@ class ParquetTable:
     def read(self, columns: list[str]) -> pyarrow.Table:
         parts = []
         for file in self.files:
-            with _blaming(file.name):
+            with reading(file.name):
                 own = file.fragment().to_table(columns=file.own_names(columns))
                 parts.append(file.conformed(own, self.schema, columns))
         return pyarrow.concat_tables(parts or [self.schema.empty_table().select(columns)])
@@ -199,7 +190,7 @@ def opened(path: Path) -> ParquetTable:
     footers = {}
     for file, constants in partitions.items():
         name = Path(path.name, os.path.relpath(file, place)).as_posix()
-        with _blaming(name):
+        with reading(name):
             footers[File(file, name, {}, constants)] = Footer.of(file)
     spelling = {} if delta else _first_spellings([each.schema.names for each in footers.values()])
     files = {
@@ -252,7 +243,7 @@ def _unified(files: dict[File, Footer], spelling: dict[str, str]) -> pyarrow.Sch
             for each in fields
             if each.name in filled or each.name not in keys
         ]
-        with _blaming(f"{file.name}, with the files before it,"):
+        with reading(f"{file.name}, with the files before it,"):
             both = [schema, _plain(pyarrow.schema(fields))]
             schema = pyarrow.unify_schemas(both, promote_options="permissive")
     in_names = [pyarrow.field(key, "string") for key in keys if key not in schema.names]

@@ -1,25 +1,21 @@
 """A user's table, whichever kind of file it came in."""
 
-import contextlib
-import csv
 import fnmatch
 import re
-import zipfile
-import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow
 
 from auditor.errors import InputError, suggestion
 from auditor.notes import Note
 from auditor.spec.loader import Request, sheet_of
 from auditor.tables import parquet, workbook
 from auditor.tables.column import DECIMAL_COMMA, DECIMAL_POINT, THOUSANDS_OR_DECIMAL, Column
+from auditor.tables.damage import reading
 from auditor.tables.delimited import read_delimited
 from auditor.tables.memory import MemoryLimit
 
@@ -140,22 +136,6 @@ class Table:
 def folded(name: str) -> str:
     """What two spellings of one column's name share."""
     return "_".join(name.casefold().split())
-
-
-@contextlib.contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Turns the faults of a damaged file into a message that names it."""
-    try:
-        yield
-    except (
-        OSError,
-        EOFError,
-        zlib.error,
-        csv.Error,
-        zipfile.BadZipFile,
-        pyarrow.ArrowException,
-    ) as error:
-        raise InputError(f"{name} cannot be read: {error}") from None
 
 
 def read_table(

@@ -152,6 +152,18 @@ class build(torch.nn.Linear):
     def forward(self, x, edge_index):
         return super().forward(x)
 """
+READS_EDGE_ATTR = """
+import torch
+from torch_geometric.nn import GCNConv
+
+class build(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = GCNConv(4, 2)
+
+    def forward(self, data):
+        return self.layer(data.x, data.edge_index, data.edge_attr)
+"""
 
 
 @pytest.mark.parametrize(
@@ -163,6 +175,7 @@ class build(torch.nn.Linear):
             own_model(data={"weight": "w"}, arguments={"kind": "GraphSAGE"}),
             "from edge_attr, list their column under data.edge_features",
         ),
+        (own_model(READS_EDGE_ATTR, data={"weight": "w"}), "under data.edge_features"),
         (own_model(output="probabilities"), "Are they logits?"),
         (own_model(weights="nodes.csv"), "nothing else is unpickled"),
         (own_model("def build(): 1 / 0"), "raised ZeroDivisionError"),

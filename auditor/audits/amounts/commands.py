@@ -11,10 +11,9 @@ from auditor.audits.kind import Shipped, Understood
 from auditor.audits.naming import position_of
 from auditor.audits.nodes.applying import new_batch
 from auditor.audits.nodes.explaining import audited_kind, kept_links
-from auditor.audits.nodes.opening import Check
+from auditor.audits.nodes.opening import Check, opened_source
 from auditor.audits.nodes.summary import lines_of
 from auditor.folder.tables import as_text
-from auditor.models.kinds.in_blocks import read_for
 from auditor.models.kinds.registry import kind_of
 from auditor.models.submitted import ModelKind
 from auditor.results.amounts import AmountExplanation, AmountPaths, AmountResults, ErrorShift
@@ -32,11 +31,7 @@ from auditor.work import Work
 def _opened(
     kind: ModelKind, favourable: str | None, run_code: bool, check: Check | None = None
 ) -> Iterator[AmountTask]:
-    with contextlib.closing(kind):
-        kind, source = read_for(kind, run_code=run_code)
-        source = kind.oriented(source) if run_code else source
-        if check:
-            check(source)
+    with opened_source(kind, run_code, check) as (kind, source):
         yield replace(AmountTask.of(source, kind, kind.request.spec.seed), favourable=favourable)
 
 

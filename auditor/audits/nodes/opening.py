@@ -25,16 +25,25 @@ Check = Callable[[Source], object]  # it may refuse the data, before any groups 
 
 
 @contextlib.contextmanager
-def task_of(
-    kind: ModelKind, run_code: bool = True, check: Check | None = None
-) -> Iterator[NodeTask]:
-    """The spec's data, read and split. Whatever the model starts is stopped afterwards."""
-    spec = kind.request.spec
+def opened_source(
+    kind: ModelKind, run_code: bool, check: Check | None
+) -> Iterator[tuple[ModelKind, Source]]:
+    """The model's kind and the spec's data. Whatever the model starts is stopped afterwards."""
     with contextlib.closing(kind):
         kind, source = read_for(kind, run_code=run_code)
         source = kind.oriented(source) if run_code else source
         if check:
             check(source)
+        yield kind, source
+
+
+@contextlib.contextmanager
+def task_of(
+    kind: ModelKind, run_code: bool = True, check: Check | None = None
+) -> Iterator[NodeTask]:
+    """The spec's data, read and split."""
+    spec = kind.request.spec
+    with opened_source(kind, run_code, check) as (kind, source):
         task = NodeTask.of(source, kind, spec.seed)
         actionable(task.dataset.graph, spec)  # refuses a feature that cannot be changed
         yield task
