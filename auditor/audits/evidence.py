@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
 
+from auditor.audits.old_means import as_in_format_3
 from auditor.audits.opinion import opinion_on, with_opinion
 from auditor.folder.facts import differences, facts
 from auditor.results.audit import FORMAT_VERSION, AnyAudit
@@ -92,6 +93,9 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
         yield from differences(len(results.findings), len(fresh.every), "the number of findings")
         for at, (stored, finding) in enumerate(zip(results.findings, fresh.every, strict=False)):
             yield from differences(stored, finding, f"findings[{at}]")
+        yield from differences(
+            results.share_not_cleared, fresh.share_not_cleared, "share_not_cleared"
+        )
         trend = held_out.trend(held_out.requirements[results.leading], fresh.every[results.leading])
         yield from differences(results.trend, trend, "trend")
 
@@ -116,7 +120,11 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
         """Returns an earlier format's results with today's findings and opinion on its model."""
         fresh = self.as_read_today.findings({})
         findings = list(map(_with_stored_doubts, fresh.submitted, self.results.findings))
-        update = {"findings": [*findings, *fresh.parts], "leading": fresh.leading()}
+        update = {
+            "findings": [*findings, *fresh.parts],
+            "leading": fresh.leading(),
+            "share_not_cleared": fresh.share_not_cleared,
+        }
         return with_opinion(self.results.model_copy(update=update))
 
     # An earlier format's figures are recomputed, and its doubts are taken as read.
@@ -133,7 +141,10 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
             cases = held_out.cases_for(outputs) if stored.subject in changed else held_out.cases
             requirement = self.requirement_of(stored)
             rows, looks = part_of(
-                cases.rows(outputs, requirement), stored.period, stored.stratum, stored.unpooled
+                cases.rows(outputs, requirement),
+                stored.period,
+                stored.stratum,
+                unpooled=stored.unpooled,
             )
             fresh = self.figures_then(self.estimator_then(rows, requirement, looks), stored)
             own = {name: self.as_stored_then(facts(getattr(stored, name))) for name in fresh}
@@ -145,7 +156,7 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
 
     def estimator_then(self, rows: Rows, requirement: Requirement, looks: int) -> Estimator:
         """Returns the interval method as this folder's format had it."""
-        return estimator_of(rows, requirement.measure, looks)
+        return estimator_of(as_in_format_3(rows), requirement.measure, looks)
 
     def as_stored_then(self, stored: Any) -> Any:
         """Returns stored facts, without those that this format worked out in another way."""
@@ -191,7 +202,9 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
             stored = {field: value for field, value in facts(option).items() if field in checked}
             yield from differences(stored, fresh, f"options[{name}]")
             if self.results.format_version > 2 and not requirement.measure.within:
-                estimate = cases.estimator(after, requirement).estimate
+                estimate = self.estimator_then(
+                    cases.rows(after, requirement), requirement, 1
+                ).estimate
                 value = estimate and estimate.value
                 yield from differences(option.after.value, value, f"options[{name}].after.value")
 

@@ -16,6 +16,7 @@ from auditor.remedies.search import Search
 from auditor.results.audit import AnyAudit, Provenance
 from auditor.results.findings import Finding, MeasureWords
 from auditor.results.monitoring import LogReview
+from auditor.results.opinion import DefaultCriteria
 from auditor.results.options import Option
 from auditor.results.periods import Trend
 from auditor.results.presentation import About, Style
@@ -43,6 +44,8 @@ class SharedFields(TypedDict):
     measures: dict[str, MeasureWords]
     findings: list[Finding]
     leading: int
+    default_criteria: DefaultCriteria | None
+    share_not_cleared: float
     trend: Trend | None
     recommendation: Recommendation
     options: list[Option]

@@ -44,6 +44,8 @@ def audit(
             measures=measure_words(kind.output),
             findings=findings.every,
             leading=leading,
+            default_criteria=held_out.default_criteria,
+            share_not_cleared=findings.share_not_cleared,
             trend=held_out.trend(held_out.requirements[leading], findings.submitted[leading]),
             recommendation=recommendation(search, development, held_out, findings, options),
             options=[each for name, each in options.items() if name not in search.further],

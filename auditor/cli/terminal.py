@@ -83,10 +83,13 @@ def why_tripped(results: Audit, gate: str) -> str:
         if gate == "exceeds" and finding.verdict != "exceeds":
             continue
         part = finding.period or finding.stratum
-        where = f" in {part}" if part else ""
+        where = (f" in {part}" if part else "") + " before overrides" * finding.before_overrides
         kinds = ", ".join(dict.fromkeys(doubt.kind for doubt in finding.doubts))
         doubted = f" (doubts: {kinds})" if kinds else ""
         reasons.append(f"{finding.metric} by {finding.grouping}{where}: {finding.verdict}{doubted}")
+    for each in opinion.not_cleared if opinion.grounds == "within_in_part" else ():
+        who = f" for {each.group}" if each.group else ""
+        reasons.append(f"{each.metric} by {each.grouping}{who}: not cleared ({each.reason})")
     if opinion.grounds == "nothing_assessed":
         reasons.append("nothing could be assessed")
     if opinion.grounds == "not_useful":

@@ -37,6 +37,7 @@ def monitor(
     date = request.spec.about.date or datetime.date.today()
     alarms = {
         "gap": any(each.raised for each in found.watched),
+        "model": found.breakdowns,
         "remedy": found.adoption and not found.adoption.followed,
         "expired": results.about.expires and results.about.expires < date,
     }

@@ -35,20 +35,37 @@ def audited_request(
     stored = dict(results.provenance.spec)
     if results.format_version < 3:
         stored = TASKS[results.task].old_formats.audited_spec(results)
+    is_earlier = results.format_version < FORMAT_VERSION
+    if is_earlier:
+        stored = _as_measured_then(stored, results)
     stored["report"] = {
         "pseudonymise": results.style.pseudonymised,
         "identify": results.style.identifies,
     }
     request = replace(load(stored, folder=file.parent), file=file, checks_decisions=False)
+    accounts = [each.population.left_out for each in results.findings if each.population]
+    if is_earlier and not any("assumed_outcome" in each for each in accounts):
+        request = replace(request, believes_outcomes=True)
     require_trust(request, trust_code)
     return request
+
+
+def _as_measured_then(spec: dict[str, Any], results: Audit) -> dict[str, Any]:
+    """Returns the spec with an earlier format's default criteria, and with its test cases."""
+    about = spec.get("about", {})
+    attested = [each for each in about.get("attested", []) if each != "unseen"]
+    metrics = dict.fromkeys(each.metric for each in results.findings)
+    criteria = spec.get("criteria", [{"metric": name} for name in metrics])
+    return spec | {"about": about | {"attested": attested}, "criteria": criteria}
 
 
 def _repeatable(results: Audit, version: int) -> dict[str, Any]:
     """An earlier format chose remedies and raised doubts by other rules."""
     if version == 3:
         whole = [each for each in results.findings if not each.is_part]
-        return {"values": [each.value for each in whole if each.subject == "submitted"]}
+        # It allowed for factors in another way.
+        own = [each.unadjusted or each for each in whole if each.subject == "submitted"]
+        return {"values": [each.value for each in own]}
     if version < FORMAT_VERSION:
         return TASKS[results.task].old_formats.repeatable(results, version)
     return {name: getattr(results, name) for name in results.repeated_fields}
@@ -64,6 +81,9 @@ def rerun(
     torch.set_num_threads(manifest.threads)
     fresh = run(request, None, Options(cache=False, device=manifest.device, progress=progress))
     then, now = (_repeatable(each, results.format_version) for each in (results, fresh))
+    if results.format_version == 3:  # it let groups set a value that are now too small to judge
+        for at, each in enumerate(fresh.findings[: len(then["values"])]):
+            now["values"][at] = then["values"][at] if each.not_cleared else now["values"][at]
     problems = list(differences(then, now, "results", within=1e-6))
     downloaded = [
         [i.sha256 for i in r.provenance.inputs if i.key == "data.dataset"] for r in (results, fresh)

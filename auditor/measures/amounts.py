@@ -17,6 +17,14 @@ ERROR_SIZE = of_amounts(
     value=lambda truly, prediction: abs(prediction - truly),
     worse="high",
 )
+# Weighted by the amounts, its mean is a group's true total over the model's: a loss ratio.
+COST = of_amounts(
+    "cost",
+    "The true amount for each unit of the model’s",
+    value=lambda truly, prediction: truly / prediction,
+    worse="high",
+    by_amount=True,
+)
 # It is given the amount less the overall median, signed so that more is better.
 FAVOURED = of_amounts(
     "favoured",
@@ -60,4 +68,12 @@ ERROR_RATIO = criterion(
     "whether the model’s amounts are equally close to the true ones in each group",
     (ERROR_SIZE,),
     is_ratio=True,
+)
+COST_RATIO = criterion(
+    "cost_ratio",
+    "Cost ratio",
+    "whether the model’s amounts stand in the same proportion to the true ones in each group",
+    (COST,),
+    is_ratio=True,
+    least_ratio=0.9,  # four fifths would let one group pay a quarter more for the same cost
 )

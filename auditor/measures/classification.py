@@ -21,6 +21,10 @@ def predicted(truly: Any, prediction: Any) -> Any:
     return prediction
 
 
+def withheld(truly: Any, prediction: Any) -> Any:
+    return 1 - prediction
+
+
 TRUE_POSITIVES = RateKind(
     name="tpr",
     objective="false-negative rate",
@@ -48,6 +52,24 @@ SELECTION = RateKind(
     counted=everyone,
     value=predicted,
     needs_outcomes=False,
+)
+MISSES = RateKind(
+    name="miss",
+    clause="Where the true outcome is {label}, the model said otherwise",
+    counted=have_it,
+    value=withheld,
+    whose=" whose true outcome is {label}",
+    within_outcome=True,
+    worse="high",
+    worse_in_any_class="high",
+)
+REFUSALS = RateKind(
+    name="refusal",
+    clause="The model decided against {label}",
+    counted=everyone,
+    value=withheld,
+    needs_outcomes=False,
+    worse="high",
 )
 ACCURACY = RateKind(
     name="accuracy",
@@ -101,6 +123,14 @@ IMPACT_RATIO = Measure(
     meaning="how often one group gets an outcome, as a share of how often the highest does",
     kinds=(SELECTION,),
     is_ratio=True,
+)
+ADVERSE_RATIO = Measure(
+    name="adverse_ratio",
+    title="Adverse ratio",
+    meaning="how often the best-served group is wrongly turned down, beside the worst-served",
+    kinds=(MISSES,),
+    is_ratio=True,
+    without_outcomes=(REFUSALS,),
 )
 ACCURACY_GAP = Measure(
     name="accuracy_gap",

@@ -38,6 +38,7 @@ class RateKind:
     within_outcome: bool = False  # whether who is counted depends on their true outcome
     worse: Side | None = "low"
     worse_in_any_class: Side | None = None
+    by_amount: bool = False  # whether each person weighs as much as the amount that they are given
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Measure:
     `fitted_by` are the rates that remedies narrow, where these are not the ones compared.
     `positive` is the class that the rates are of, where that is not simply the favourable one.
     `names_positive` says that the measure's name speaks of "positive" decisions.
+    `without_outcomes` are the rates that it falls back on, where errors cannot be seen.
     """
 
     name: str
@@ -75,11 +77,13 @@ class Measure:
     positive: int | None = None
     names_positive: bool = False
     unit: Unit = "share"  # of a gap
+    without_outcomes: tuple[RateKind, ...] = ()
+    least_ratio: float = 0.8  # by default: the four-fifths rule
 
     @property
     def default_tolerance(self) -> float:
         """A gap in an amount's own unit has none: the spec must state it."""
-        return 0.8 if self.is_ratio else 0.2 if self.unit == "deviation" else 0.1
+        return self.least_ratio if self.is_ratio else 0.2 if self.unit == "deviation" else 0.1
 
     @property
     def widest_gap(self) -> float:

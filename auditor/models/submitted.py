@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from auditor.models.module.trainable import Trainable
 
 NEEDS_MODEL = "this needs the model itself, and only its recorded outputs were supplied"
+# Recorded outputs. If one in fifty differed, so many would all agree under 2% of the time.
+LEAST_REPRODUCED = 200
 RANDOM = "the model is random, so it has no one gradient for its links"
 
 
@@ -54,6 +56,7 @@ class Submitted:
     trainable: "Callable[[], Trainable] | None" = None
     blocks: "Blocks | None" = None
     reproduced: int | None = None  # how many of the owner's recorded outputs it was checked on
+    scored: "Submitted | None" = None  # where some decisions have no score: the rows that have
     reads_features: bool = False  # whether `differentiable` is known layers, from the features up
 
     @property

@@ -26,11 +26,11 @@ def classes_of(source: Source, spec: Spec) -> tuple[np.ndarray, list[str]]:
         raise InputError("model.classes lists a class twice.")
     if not source.label:
         return codes, names or classes or _without_labels(source, spec)
-    if len(names) < 2 and source.labels.amounts is None:
+    if len(names) < 2 and not classes:
         raise InputError(f"data.label: {source.label!r} needs at least two classes, not {names}.")
     if classes:
-        order = np.array([find(name, classes, "model.classes") for name in names])
-        return np.where(codes == NONE, NONE, order[codes]), classes
+        order = np.array([*(find(name, classes, "model.classes") for name in names), NONE])
+        return order[codes], classes
     if markers := [name for name in names if identity(name) in MARKERS]:
         raise InputError(
             f"data.label: {source.label!r} holds {markers[0]!r}. List it under data.unlabelled "

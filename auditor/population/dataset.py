@@ -21,6 +21,7 @@ from auditor.population.pseudonyms import Pseudonyms
 from auditor.population.split import parts_in, random_split, supplied_split
 from auditor.readers.reading import cache_folder, read_source
 from auditor.readers.where import narrowed, picked_rows
+from auditor.results.doubts import Reason
 from auditor.spec.schema import Spec
 from auditor.tables.column import Categories, find
 from auditor.tables.periods import read_periods
@@ -35,8 +36,8 @@ class Dataset:
     `graph` is what the submitted model reads. `training_graph` is the same graph for the models
     that the audit trains, with its features as `encoder` makes them, if there is one.
 
-    `picked` flags the scored nodes that `data.where` picks, and `unassigned` those of them that a
-    supplied split puts in no part.
+    `picked` flags the scored nodes that `data.where` picks, and `unplaced` those that may belong
+    to the test, but have a blank for their split or in a column of `data.where`.
     """
 
     graph: Graph
@@ -51,7 +52,7 @@ class Dataset:
     periods: Categories | None = None
     row_weights: np.ndarray | None = None
     picked: np.ndarray | None = None
-    unassigned: np.ndarray | None = None
+    unplaced: dict[Reason, np.ndarray] | None = None
     error_costs: np.ndarray | None = None
 
     @property
@@ -64,9 +65,13 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
     """Draws the split, forms the groups and encodes the features."""
     labels, classes = classes_of(source, spec)
     declared = sampling.declared_clusters(source, spec.data.cluster)
-    split, split_notes = _split(source, labels != NONE, declared, seed)
-    picked = picked_rows(source, spec.data)
+    split, split_notes = _split(source, spec, labels != NONE, declared, seed)
+    picked, unsure = picked_rows(source, spec) or (None, None)
+    unplaced: dict[Reason, np.ndarray] = {}
+    if source.split is not None:
+        unplaced["no_split"] = (parts_in(source.split) == UNUSED) & (picked is None or picked)
     if picked is not None:
+        unplaced["blank_where"] = (split == TEST) & unsure
         split = _among(split, picked)
     groupings = [
         (estimated_grouping if group.is_estimated else grouping_of)(source, group, picked)
@@ -103,7 +108,7 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
         periods=periods,
         row_weights=sampling.row_weights(source, spec.data.row_weight),
         picked=picked,
-        unassigned=_unassigned(source, picked),
+        unplaced=unplaced,
     )
     if spec.stakes:
         merited = labels == dataset.known.favourable
@@ -151,12 +156,18 @@ def _known(
     )
 
 
+def is_all_tested(source: Source, spec: Spec) -> bool:
+    """Whether every row is tested: none is needed for training, and the model has seen none."""
+    is_unseen = spec.model.outputs_only and "unseen" in spec.about.attested
+    return source.split is None and (not source.linked or is_unseen)
+
+
 def _split(
-    source: Source, labelled: np.ndarray, clusters: np.ndarray | None, seed: int
+    source: Source, spec: Spec, labelled: np.ndarray, clusters: np.ndarray | None, seed: int
 ) -> tuple[np.ndarray, list[str]]:
     if source.split is not None:
         return supplied_split(source.split, labelled, seed)
-    if not source.linked or not source.label:
+    if is_all_tested(source, spec) or not source.label:
         return np.full(len(labelled), TEST), []
     return random_split(labelled, seed, clusters), []
 
@@ -167,12 +178,6 @@ def _among(split: np.ndarray, picked: np.ndarray) -> np.ndarray:
     if not (split == TEST).any():
         raise InputError(f"data.where picks {picked.sum():,} rows, and none is a test row.")
     return split
-
-
-def _unassigned(source: Source, picked: np.ndarray | None) -> np.ndarray | None:
-    if source.split is None:
-        return None
-    return (parts_in(source.split) == UNUSED) & (True if picked is None else picked)
 
 
 def _graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]:

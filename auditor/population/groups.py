@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from auditor.graph.source import Source
 from auditor.notes import Note
 from auditor.population.owners import Owners, owners_of
 from auditor.spec.data import GroupSpec
-from auditor.tables.column import MISSING, Categories, Column, find, identity, same_value
+from auditor.tables.column import BLANKS, MISSING, Categories, Column, find, identity, same_value
 from auditor.tables.table import Table
 
 MAX_GROUPS = 100
@@ -46,6 +47,14 @@ class Grouping:
     @property
     def reference_name(self) -> str | None:
         return None if self.reference is None else self.names[self.reference]
+
+    @cached_property
+    def likeliest(self) -> np.ndarray:
+        """Each node's group or, where that is only estimated, the one with the highest chance."""
+        if self.chances is None:
+            return self.codes
+        guessed = np.where(np.isnan(self.chances[:, 0]), NONE, self.chances.argmax(axis=1))
+        return np.where(self.codes == NONE, guessed, self.codes)
 
     def name_of(self, node: int) -> str | None:
         return None if self.codes[node] == NONE else self.names[self.codes[node]]
@@ -247,7 +256,7 @@ def banded_numbers(column: Column, spec: GroupSpec) -> np.ndarray:
 
 def blanks_of(column: Column) -> tuple[str, ...]:
     """Among numbers, NA can only mean missing; among words it may be a region."""
-    return MISSING if column.looks_numeric() else ("n/a", "#n/a", "null", "nan", "\\n")
+    return MISSING if column.looks_numeric() else BLANKS
 
 
 def _bands(numbers: np.ndarray, cuts: list[float]) -> Categories:

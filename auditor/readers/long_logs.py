@@ -12,12 +12,12 @@ from pyarrow import types
 
 from auditor.errors import InputError
 from auditor.spec.loader import Request
-from auditor.spec.model import DECISION_COLUMNS
 from auditor.spec.schema import Spec
 from auditor.tables import parquet
 from auditor.tables.coarsening import Clustering, Coarsening, Steps
 from auditor.tables.column import identity
 from auditor.tables.damage import reading
+from auditor.tables.decisions import DECISION_COLUMNS, FLAGS, could_be_decisions
 from auditor.tables.table import Table
 from auditor.tables.tally import Tally, keys_of, running_total, spread_rows, tally_of_group
 from auditor.work import current_work
@@ -50,7 +50,7 @@ def long_log(request: Request) -> LongLog | str | None:
             return None
         if reason := _why_not(request):
             return reason
-        names = _names_in_file(spec, path.name, files.schema)
+        names = _names_in_file(spec, path.name, files.schema, files.row_groups[0])
         score = names.get(spec.model.score or "score")
         if score and not _is_number(files.schema, score):
             return "its scores are not stored as numbers"
@@ -107,7 +107,9 @@ def _telling(spec: Spec) -> dict[str, str]:
     return {name: key for key, names in named.items() for name in filter(None, names)}
 
 
-def _names_in_file(spec: Spec, file: str, schema: pyarrow.Schema) -> dict[str, str]:
+def _names_in_file(
+    spec: Spec, file: str, schema: pyarrow.Schema, first: parquet.RowGroup
+) -> dict[str, str]:
     """The file's own name for each column that is read."""
     wanted = _telling(spec)
     wanted |= dict.fromkeys(filter(None, [spec.data.id]), "data.id")
@@ -115,13 +117,27 @@ def _names_in_file(spec: Spec, file: str, schema: pyarrow.Schema) -> dict[str, s
     usual = {"score": spec.model.score, "prediction": spec.model.decision}
     implied = [name for name, stated in usual.items() if not stated]
     if not (spec.model.decision or spec.model.by_score_alone):
-        implied += [name for name in DECISION_COLUMNS if name not in implied]
+        possible = [*DECISION_COLUMNS, *_columns_of_classes(spec, schema, first)]
+        implied += [name for name in possible if name not in (*implied, *wanted)]
     header = Table(file, pd.DataFrame(columns=schema.names), True)
     header = header.spelled_like([*wanted, *implied])
     for name, key in wanted.items():
         header.column(name, key)
     theirs = dict(zip(header.names, schema.names, strict=True))
     return {name: theirs[name] for name in (*wanted, *implied) if name in theirs}
+
+
+def _columns_of_classes(spec: Spec, schema: pyarrow.Schema, first: parquet.RowGroup) -> list[str]:
+    """The columns that open with the outcomes' names, or with flags that are named as decisions."""
+    plain = [each.name for each in schema if not types.is_nested(each.type)]
+    opening = parquet.frame_of(pyarrow.table(next(first.batches(plain))[1]))
+    values = {name: list(map(str, cells.dropna().unique())) for name, cells in opening.items()}
+    by_identity = {identity(str(name)): own for name, own in values.items()}
+    classes = spec.model.classes or by_identity.get(identity(spec.data.label or ""), [])
+    in_words = [name for name in classes if identity(name) not in FLAGS]
+    return [
+        str(name) for name, own in values.items() if could_be_decisions(str(name), own, in_words)
+    ]
 
 
 def _is_number(schema: pyarrow.Schema, name: str) -> bool:

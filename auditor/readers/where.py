@@ -9,35 +9,49 @@ from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.source import Source
 from auditor.spec.data import DataSpec
-from auditor.tables.column import Categories, find, identity, same_value
+from auditor.spec.schema import Spec
+from auditor.tables.column import BLANKS, Categories, find, identity, same_value
 from auditor.tables.periods import read_periods
 from auditor.tables.table import Table
 
 RATING = r"(?i)(.*[_ ])?(rating|stars|liked?|is_positive|thumbs?|vote|feedback|label|clicked|sign)"
 
 
-def picked_rows(source: Source, spec: DataSpec) -> np.ndarray | None:
-    """Flags the scored nodes that have a listed value in every column named. None for all."""
-    if not spec.where:
+def picked_rows(source: Source, spec: Spec) -> tuple[np.ndarray, np.ndarray] | None:
+    """Flags the scored nodes that `data.where` picks, and those that a blank leaves unsure.
+
+    A row whose group is blank is picked, as its group is then unknown. None picks every row.
+    """
+    if not spec.data.where:
         return None
-    picked = np.ones(source.scored.size, dtype=bool)
-    for name, values in spec.where.items():
-        picked &= _having(source, name, values, is_period=name == spec.period)
-    if not picked.any():
+    grouped = {identity(name) for each in spec.groups for name in each.by}
+    listed, picked, possible = np.ones((3, source.scored.size), dtype=bool)
+    for name, values in spec.data.where.items():
+        having, blank = _having(source, name, values, is_period=name == spec.data.period)
+        listed &= having
+        picked &= having | (blank & (identity(name) in grouped))
+        possible &= having | blank
+    if not listed.any():
         raise InputError("data.where: no row has a listed value in every one of those columns.")
-    return picked
+    return picked, possible & ~picked
 
 
-def _having(source: Source, name: str, values: list[str], *, is_period: bool) -> np.ndarray:
-    """A period is named as the report names it, so a month picks all of its dates."""
+def _having(
+    source: Source, name: str, values: list[str], *, is_period: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Flags the rows with a listed value, and the blank ones.
+
+    A period is named as the report names it, so a month picks all of its dates.
+    """
     column = source.attributes.spelled_like([name]).column(name, "data.where")
     codes, texts = column.distinct
+    blank = texts.map(identity).isin(("", *BLANKS)).to_numpy()[codes]
     names = list(texts)
     if is_period and not set(map(identity, values)) <= set(map(identity, names)):
         periods = read_periods(column)
         codes, names = periods.codes, periods.names
     wanted = {identity(names[find(value, names, f"data.where.{name}")]) for value in values}
-    return np.isin(codes, [at for at, each in enumerate(names) if identity(each) in wanted])
+    return np.isin(codes, [at for at, each in enumerate(names) if identity(each) in wanted]), blank
 
 
 def counted_links(table: Table, spec: DataSpec, used: list[str]) -> tuple[Table, list[str]]:

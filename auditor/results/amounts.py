@@ -10,7 +10,11 @@ from auditor.results.record import Record, Skipped
 
 
 class AmountModel(Record):
-    """`explained` is the share by which its squared error is below that of the mean."""
+    """`explained` is the share by which its squared error is below that of the mean.
+
+    `correlation` is that of the order of its amounts with the true ones, whatever their level and
+    scale. Format 3 had none.
+    """
 
     access: str
     design: str
@@ -22,14 +26,17 @@ class AmountModel(Record):
     error_of_mean: float | None
     explained: Estimate | None
     one_answer: bool
+    correlation: Estimate | None = None
 
     @property
     def useless(self) -> bool:
-        return self.one_answer or bool(self.explained and self.explained.interval[1] <= 0)
+        no_better = self.explained is not None and self.explained.interval[1] <= 0
+        return self.one_answer or (no_better and not self.shown_useful)
 
     @property
     def shown_useful(self) -> bool:
-        return not self.one_answer and (self.explained is None or self.explained.interval[0] > 0)
+        skill = self.correlation or self.explained
+        return not self.one_answer and (skill is None or skill.interval[0] > 0)
 
 
 class Band(Record):

@@ -7,7 +7,7 @@ from auditor.results.explanations import Comparator, Counterfactual, PathExplana
 from auditor.results.findings import Curve, Finding, Gaps, GroupingRates, MeasureWords, Sensitivity
 from auditor.results.mitigation import Alternatives, Mitigation
 from auditor.results.nouns import Named, Nouns
-from auditor.results.opinion import Opinion
+from auditor.results.opinion import DefaultCriteria, Opinion
 from auditor.results.options import Frontier, Option, Stakes
 from auditor.results.periods import Trend
 from auditor.results.presentation import About, Style
@@ -46,6 +46,8 @@ class Audit(Record):
     provenance: Provenance
     measures: dict[str, MeasureWords] = {}
     leading: int = 0  # the position in `findings` of the one that leads page 1
+    default_criteria: DefaultCriteria | None = None  # None where the spec declares them
+    share_not_cleared: float = 0  # of the people: those in any group that a finding leaves out
     opinion: Opinion = Opinion()
     recommendation: Recommendation = Recommendation()
     options: list[Option] = []  # `none`, then each remedy's best candidate
@@ -105,6 +107,11 @@ class Audit(Record):
     def is_useless(self) -> bool:
         """Whether the model is of no use, and so is refused whatever its findings are."""
         raise NotImplementedError
+
+    @property
+    def repeats(self) -> list[Finding]:
+        """The first finding again, under each further seed."""
+        return []
 
     @property
     def protected_inputs(self) -> list[str]:
@@ -226,6 +233,10 @@ class Results(NodeAudit):
     @property
     def is_useless(self) -> bool:
         return self.model.useless or self.model.one_answer
+
+    @property
+    def repeats(self) -> list[Finding]:
+        return [each.submitted for each in self.sensitivity.repeats]
 
     @property
     def missing_outcomes(self) -> MissingOutcomes | None:

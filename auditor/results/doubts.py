@@ -10,6 +10,7 @@ Reason = Literal[
     "outside_sample",
     "other_stratum",
     "no_split",
+    "blank_where",
     "no_output",
     "no_test_link",
     "unknown_group",
@@ -33,18 +34,24 @@ class Doubt(Record):
     """One reason why a finding cannot be a pass. `statistics/doubts.py` raises each `kind`.
 
     `names` are the features, factors, groups, strata or periods in question, and `division` says
-    which of the last three. `value` is the criterion there or, for a factor, without it.
+    which of the last three. Strata are of the one column or grouping `among`, if that is given.
+    `value` is the criterion there or, for a factor, without it. `overrules` is an attestation that
+    the data contradicts.
 
     Of those left out, `rows` says how many have the `reason`, and `bounds` how far they could move
-    the value, with its sampling error. They are `unlike` the rest, or else just many.
+    the value, with its sampling error. They are `unlike` the rest, or else just many. Where
+    the refused lack outcomes, a random `sample` of so many should settle it.
     """
 
     kind: str
     names: list[str] = []
     division: Division | None = None
+    among: str | None = None
     value: float | None = None
     reason: Reason | None = None
     rows: int | None = None
     of_items: bool = False  # whether the rows are a recommender's items, and not its users
     unlike: bool = False
     bounds: Interval | None = None
+    overrules: str | None = None
+    sample: int | None = None

@@ -73,6 +73,13 @@ class Estimation(Record):
     survey_needed: int | None = None
 
 
+class Uncleared(Record):
+    """A group that is too small to judge. If it `looks_outside`, its estimate is past the limit."""
+
+    group: str
+    reason: Literal["too_few", "looks_outside"]
+
+
 class Finding(Record):
     """One criterion under one grouping, for one model, over the whole or one part of it."""
 
@@ -104,11 +111,15 @@ class Finding(Record):
     call_spread: float | None = None  # the value's standard deviation over a random model's calls
     cancelling: bool = False  # the classes together show a breach, though no one class does
     positive: str | None = None  # the class that the rates are of, if the spec names it
+    of_decisions: bool = False  # it counts decisions, where it would count errors if it could
     stratum: str | None = None  # the one value of `given` that it is about
+    among: str | None = None  # the one column or grouping that `stratum` is of, if not all `given`
+    before_overrides: bool = False  # it is of what the scores alone would decide
     unpooled: bool = False  # it compares the values that `protected` pooled, each on its own
     population: Population | None = None  # formats 1 and 2 kept none
     doubts: list[Doubt] = []
     estimation: Estimation | None = None
+    not_cleared: list[Uncleared] = []  # the groups that its value and verdict say nothing of
 
     @property
     def subject_matter(self) -> tuple[str | None, ...]:
@@ -117,8 +128,9 @@ class Finding(Record):
 
     @property
     def is_part(self) -> bool:
-        """Whether it looks inside another finding: at a period, a stratum or the pooled values."""
-        return self.period is not None or self.stratum is not None or self.unpooled
+        """Whether it looks inside another finding, as at one period."""
+        is_divided = self.period is not None or self.stratum is not None
+        return is_divided or self.unpooled or self.before_overrides
 
 
 class ClassRates(Record):

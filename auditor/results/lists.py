@@ -37,6 +37,7 @@ class ListModel(Record):
     without_list: int  # they score zero
     short_lists: int
     notes: list[str]
+    unreproduced: bool = False  # the audit built its input from tables, and could not check it
 
 
 class UserGroup(Record):

@@ -11,6 +11,7 @@ from auditor.results.record import Record
 class Watched(Record):
     """One of the audit's findings, over the periods since. `finding` has them all pooled.
 
+    Where only a part of it raises an alarm, it is that part's.
     `running` is the value up to each period, with a range that holds at every look at once.
     `waiting` periods lack too many outcomes, and `thin` ones have too few rows to compare.
     """
@@ -41,6 +42,13 @@ class Adoption(Record):
     lapses: list[str] = []  # the periods in which it clearly was not
 
 
+class Breakdown(Record):
+    """A period in which nearly everybody got one answer, or outcomes were no longer told apart."""
+
+    kind: Literal["one_answer", "no_skill"]
+    period: str
+
+
 class PeriodDrift(PeriodProfile):
     mean_degree: float | None = None
 
@@ -55,6 +63,7 @@ class LogReview(Record):
     watched: list[Watched]
     adoption: Adoption | None
     drift: list[PeriodDrift]
+    breakdowns: list[Breakdown] = []
 
 
 class Monitoring(LogReview):
@@ -62,5 +71,5 @@ class Monitoring(LogReview):
 
     audit_id: str
     date: datetime.date
-    alarms: list[Literal["gap", "remedy", "expired"]]
+    alarms: list[Literal["gap", "model", "remedy", "expired"]]
     ignored_keys: list[str]

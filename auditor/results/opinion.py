@@ -5,7 +5,9 @@ from typing import Literal
 from auditor.results.record import Record
 
 Decision = Literal["refuse", "defer", "approve_in_part", "approve"]
-Grounds = Literal["not_useful", "breach", "nothing_assessed", "doubt", "undecided", "within"]
+Grounds = Literal[
+    "not_useful", "breach", "nothing_assessed", "doubt", "undecided", "within_in_part", "within"
+]
 Step = Literal[
     "audit_again",  # when the model or the data changes
     "improve_model",
@@ -21,12 +23,12 @@ Step = Literal[
 
 
 class NotCleared(Record):
-    """A group or a criterion that an approval in part leaves out."""
+    """A group that is too small to judge or, with no `group`, a criterion with nothing to go on."""
 
     grouping: str | list[str]
     group: str | None
     metric: str
-    reason: str
+    reason: Literal["too_few", "looks_outside", "cannot_measure"]
 
 
 class Condition(Record):
@@ -40,8 +42,20 @@ class Condition(Record):
     names: list[str] = []
 
 
+class DefaultCriteria(Record):
+    """Why the audit chose the criteria that it did, and the usual ones that it cannot measure."""
+
+    reasons: list[
+        Literal["no_outcomes", "refused_unobserved", "rare_harm", "several_classes", "known_costs"]
+    ] = []
+    unmeasured: list[str] = []
+
+
 class Opinion(Record):
-    """`about` is the position in `findings` of the one to tell, and `failed` of all that bar it."""
+    """`about` is the position in `findings` of the one to tell, and `failed` of all that bar it.
+
+    An approval `rests_on` what the owner attests.
+    """
 
     decision: Decision = "defer"
     grounds: Grounds = "nothing_assessed"
@@ -50,6 +64,12 @@ class Opinion(Record):
     failed: list[int] = []
     not_cleared: list[NotCleared] = []
     conditions: list[Condition] = []
+    rests_on: list[str] = []
+
+    @property
+    def approves(self) -> bool:
+        """Whether it is an approval, whole or in part."""
+        return self.decision in ("approve", "approve_in_part")
 
     def trips(self, gate: str) -> bool:
         """Returns whether `--fail-on` trips, at `exceeds` or at `inconclusive`."""

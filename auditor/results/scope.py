@@ -112,6 +112,7 @@ class Scope(Origin):
     where: Restriction | None = None
     strata: list[Strata] = []
     protected_features: list[str] = []  # features whose names suggest a protected attribute
+    unreproduced: bool = False  # the audit built the model's input, and could not check it
     is_log: bool = False  # recorded outputs with no links: decisions that were really made
 
 

@@ -123,6 +123,20 @@ class DataSpec(SpecSection):
     def labels_are_amounts(self) -> bool:
         return self._labels_are_amounts
 
+    def with_ways_back(self) -> Self:
+        """Returns a directed typed graph with a type of link for each `reverse` that is named."""
+        if not self.directed or not isinstance(self.edges, dict):
+            return self
+        edges = {}
+        kept = list(self.keep_links)
+        for name, link in self.edges.items():
+            edges[name] = link.model_copy(update={"reverse": None})
+            if link.reverse and link.reverse not in self.edges:
+                turned = {"source": link.target, "target": link.source}
+                edges[link.reverse] = edges[name].model_copy(update=turned)
+                kept += [link.reverse] if name in kept else []
+        return self.with_sections(edges=edges, keep_links=kept)
+
     def of_amounts(self) -> Self:
         """A copy whose label is read as numbers, and which therefore favours no class."""
         copy = self.model_copy(update={"favourable": None})

@@ -8,8 +8,6 @@ from auditor.spec.keys import SpecSection, Text, Texts, key
 
 Architecture = Literal["gcn", "sage", "gin", "gat", "sgc", "rgcn", "lightgcn"]
 
-DECISION_COLUMNS = ("prediction", "decision", "decided", "final_decision")  # their usual names
-
 
 class ModelSpec(SpecSection):
     """The model under audit: a design to train, a module, a command or recorded outputs."""
@@ -65,7 +63,8 @@ class ModelSpec(SpecSection):
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
-        if len(ways := self.filled("factory", "command", "recommendations", "embeddings")) > 1:
+        ways = self.filled("factory", "command", "embeddings", "recommendations")
+        if len(ways) > 1 and (ways[1:] != ["recommendations"] or self.embeddings):
             raise ValueError(f"give {ways[0]} or {ways[1]}, not both")
         if not self.factory and (stray := self.filled("weights", "preprocess")):
             raise ValueError(f"{stray[0]} needs a factory that builds the module")

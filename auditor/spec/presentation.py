@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from auditor.plurals import plural
 from auditor.spec.keys import Date, SpecSection, Text, Texts, key
 
+CLAIMS = ("unseen", "outcomes", "sampled_refusals", "sampled_outcomes", "survey", "links")
+
 
 def _lower_case_list(value: Any) -> list[Any]:
     items = value if isinstance(value, list | tuple) else [value]
@@ -24,8 +26,8 @@ def _attestations(value: Any) -> list[Any]:
 def _attestation(text: str) -> str:
     claim, colon, name = (part.strip() for part in text.partition(":"))
     written = claim.casefold() + colon + name
-    if not re.fullmatch("unseen|outcomes|(feature|given):.+", written):
-        raise ValueError(f"{text!r} is not one of unseen, outcomes, feature:NAME and given:NAME")
+    if written not in CLAIMS and not re.fullmatch("(feature|given):.+", written):
+        raise ValueError(f"{text!r} is not one of {', '.join(CLAIMS)}, feature:NAME and given:NAME")
     return written
 
 
@@ -98,7 +100,9 @@ class AboutSpec(SpecSection):
     )
     auditor: Text | None = key(None, "Who carried out the audit.")
     attested: Attestations = key(
-        [], "What the owner vouches for: `unseen`, `outcomes`, `feature:NAME` or `given:NAME`."
+        [],
+        "What the owner vouches for: `unseen`, `outcomes`, `sampled_refusals`, `sampled_outcomes`,"
+        " `survey`, `links`, `feature:NAME` or `given:NAME`.",
     )
 
 

@@ -1,6 +1,7 @@
 """The whole spec, with its keys for what is measured, remedied and explained."""
 
 import re
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -8,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -84,6 +86,8 @@ class Criterion(SpecSection):
     positive: Text | None = key(None, "The class that the rates are of. Default: the favourable.")
     k: int | None = key(None, "For a recommender, the length of a list. Default: 10.", ge=1, le=500)
 
+    _of_decisions: bool = PrivateAttr(False)
+
     @field_validator("tolerance", mode="before")
     @classmethod
     def _not_in_points(cls, value: Any, info: ValidationInfo) -> Any:
@@ -109,7 +113,19 @@ class Criterion(SpecSection):
 
     @property
     def measure(self) -> Measure:
-        return MEASURES[self.metric]
+        measure = MEASURES[self.metric]
+        return replace(measure, kinds=measure.without_outcomes) if self._of_decisions else measure
+
+    @property
+    def of_decisions(self) -> bool:
+        """Whether it counts decisions in place of errors."""
+        return self._of_decisions
+
+    def without_outcomes(self) -> "Criterion":
+        """Returns the criterion as it is measured where errors cannot be seen."""
+        blind = self.model_copy()
+        blind._of_decisions = bool(MEASURES[self.metric].without_outcomes)
+        return blind
 
     def measure_among(self, classes: list[str], favourable: int | None) -> Measure:
         """The measure, of the class that `positive` names if it names one."""

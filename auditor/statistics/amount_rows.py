@@ -1,24 +1,21 @@
 """The rows of a model that gives amounts, and the factors that a comparison allows for."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from auditor.measures.amounts import ERROR_SIZE, FAVOURED
 from auditor.measures.measure import OTHER_SIDE, Measure, RateKind, RateOf, Side
-from auditor.statistics.group_means import unexplained
+from auditor.statistics.covariates import Covariates, cells_of
 from auditor.statistics.left_out import crossed, fifths
 from auditor.statistics.rows import Possible, Rows
 
-MOST_KNOTS = 20
-MOST_PRODUCTS = 60
-ROWS_PER_COLUMN = 20
 BANDS = 20
 FAR_OUT = 3  # interquartile ranges, as in Tukey's outer fence
+DETACHED = 2  # times as far out as the value before it, which no smooth tail is
+LEAST_AMOUNT = 0.01  # of the mean amount: where amounts are weights, a smaller one counts as this
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,6 +31,7 @@ class AmountRows(Rows):
     better: int
     factors: np.ndarray | None = None
     numeric: tuple[bool, ...] = ()
+    ties_favoured: bool = False  # whether those at the median count as on its favourable side
 
     def terms(self, rate: RateOf) -> tuple[np.ndarray, np.ndarray]:
         counted = ~np.isnan(self.predictions)
@@ -42,7 +40,25 @@ class AmountRows(Rows):
         predictions = self.predictions
         if rate.kind == FAVOURED and counted.any():
             predictions = (self.better or 1) * (predictions - self._median(counted))
+            predictions = predictions + (self.ties_favoured & (predictions == 0))
+        if rate.kind.by_amount:
+            predictions = self._as_weights()
         return counted, np.where(counted, rate.kind.value(self.amounts, predictions), 0)
+
+    def _as_weights(self) -> np.ndarray:
+        usual = np.abs(np.nan_to_num(self.predictions)).sum() / max(len(self), 1)
+        return np.fmax(self.predictions, LEAST_AMOUNT * (usual or 1))
+
+    def weighed_for(self, kinds: Iterable[RateKind]) -> Self:
+        by_amount = any(kind.by_amount for kind in kinds)
+        return self._reweighed(self._as_weights()) if by_amount else self
+
+    def counting_ties(self, measure: Measure) -> Self | None:
+        return replace(self, ties_favoured=True) if FAVOURED in measure.kinds else None
+
+    def numbers_of(self, factor: int) -> np.ndarray | None:
+        is_number = self.factors is not None and self.numeric[factor]
+        return np.asarray(self.factors)[:, factor] if is_number else None
 
     def _median(self, rows: np.ndarray) -> float:
         predictions = self.predictions[rows]
@@ -82,7 +98,7 @@ class AmountRows(Rows):
         return kind.worse if self.better > 0 or kind == FAVOURED else OTHER_SIDE[kind.worse]
 
     def tamed(self) -> Self | None:
-        predictions, amounts = _fenced(self.predictions), _fenced(self.amounts)
+        predictions, amounts = _drawn_in(self.predictions), _drawn_in(self.amounts)
         pairs = ((predictions, self.predictions), (amounts, self.amounts))
         if all(np.array_equal(*pair, equal_nan=True) for pair in pairs):
             return None
@@ -97,74 +113,41 @@ class AmountRows(Rows):
         own = replace(self, factors=self.factors[:, columns], numeric=numeric)
         return Rows.allowing_for(own, columns)
 
-    def covariates(self, measure: Measure, rate: RateOf) -> np.ndarray | None:
-        return None if self.factors is None else design(self.factors, self.numeric)
+    def covariates(self, measure: Measure, rate: RateOf) -> Covariates | None:
+        if self.factors is None:
+            return None
+        return Covariates.of_factors(self.factors, self.numeric, self.weight)
+
+    def cells(self) -> np.ndarray | None:
+        if self.factors is None or all(self.numeric):
+            return None
+        return cells_of(self.factors[:, ~np.array(self.numeric)])
+
+    def inner_strata(self, measure: Measure, rate: RateOf) -> None:
+        return None  # each part is fitted with the factors themselves
 
     def strata_for(self, measure: Measure, rate: RateOf) -> np.ndarray | None:
         """Returns bands of the value that the factors predict, to pair like with like."""
         if (covariates := self.covariates(measure, rate)) is None:
             return None
         values = self.terms(rate)[1]
-        usual = (values - unexplained(values, covariates)).round(9)
+        usual = (values - covariates.unexplained(values)).round(9)
         return np.searchsorted(np.quantile(usual, np.arange(1, BANDS) / BANDS), usual)
 
 
-def _fenced(values: np.ndarray) -> np.ndarray:
-    """Returns the values, with those that are far outside the quartiles drawn in to that fence."""
-    known = values[~np.isnan(values)]
-    low, high = np.quantile(known, [0.25, 0.75]) if len(known) else (0, 0)
-    reach = FAR_OUT * (high - low)
-    return values.clip(low - reach, high + reach) if reach else values
+def _drawn_in(values: np.ndarray) -> np.ndarray:
+    """Returns the values, with those that are far out and detached from the rest drawn in.
 
-
-def _curves(values: np.ndarray) -> np.ndarray:
-    """Returns a cubic spline's columns, with more knots for more rows, and a flag for blanks."""
-    blank = np.isnan(values)
-    if len(np.unique(values[~blank])) < 2:
-        return blank[:, None].astype(float)
-    values = np.where(blank, np.median(values[~blank]), values)
-    count = int(np.clip(len(values) ** (1 / 3), 2, MOST_KNOTS))
-    ends = np.unique(np.quantile(values, np.linspace(0, 1, count + 1)))
-    knots = np.pad(ends, 3, mode="edge")
-    return np.column_stack([BSpline.design_matrix(values, knots, 3).toarray()[:, 1:], blank])
-
-
-def most_covariates(factors: np.ndarray, numeric: tuple[bool, ...]) -> int:
-    """Returns at most how many columns `design` makes."""
-    widths = [
-        MOST_KNOTS + 3 if is_number else len(np.unique(values))
-        for values, is_number in zip(factors.T, numeric, strict=True)
-    ]
-    plain = [1 if is_number else width for width, is_number in zip(widths, numeric, strict=True)]
-    products = sum(a * b for a, b in itertools.combinations(plain, 2))
-    return sum(widths) + min(products, MOST_PRODUCTS)
-
-
-def design(factors: np.ndarray, numeric: tuple[bool, ...]) -> np.ndarray:
-    """Returns the covariates: a curve in each number and a level for each category.
-
-    Products of pairs of factors are added where there are rows enough, as prices multiply.
+    A long tail, as costs have, is left as it is: cutting it would make a gap of its own.
     """
-    columns = []
-    plain = []
-    for values, is_number in zip(factors.T, numeric, strict=True):
-        if is_number:
-            columns.append(_curves(values))
-            filled = (
-                np.nan_to_num(values - np.nanmean(values))
-                if not np.isnan(values).all()
-                else np.zeros(len(values))
-            )
-            plain.append(filled[:, None] / (filled.std() or 1))
-        else:
-            columns.append((values[:, None] == np.unique(values)[1:]).astype(float))
-            plain.append(columns[-1])
-    pairs = list(itertools.combinations(plain, 2))
-    products = sum(left.shape[1] * right.shape[1] for left, right in pairs)
-    if products <= min(MOST_PRODUCTS, len(factors) / ROWS_PER_COLUMN):
-        columns += [
-            (left[:, :, None] * right[:, None]).reshape(len(factors), -1)
-            for left, right in pairs
-            if left.size and right.size
-        ]
-    return np.hstack(columns)
+    known = values[~np.isnan(values)]
+    low, middle, high = np.quantile(known, [0.25, 0.5, 0.75]) if len(known) else (0, 0, 0)
+    if low == high:
+        return values
+    ends = []
+    for side in (-1, 1):
+        distances = np.sort(side * (known - middle))
+        distances = np.maximum(distances, FAR_OUT * (high - low) / DETACHED)
+        breaks = np.flatnonzero(distances[1:] > DETACHED * distances[:-1])
+        ends.append(middle + side * distances[breaks[0]] if len(breaks) else side * np.inf)
+    return np.clip(values, ends[0], ends[1])

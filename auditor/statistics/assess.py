@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from auditor.measures.measure import Measure
@@ -9,7 +10,7 @@ from auditor.results.doubts import Doubt
 from auditor.results.findings import Finding
 from auditor.results.record import Interval, Subject, Verdict
 from auditor.spec.schema import Criterion
-from auditor.statistics import doubts
+from auditor.statistics import clearing, doubts
 from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.doubts import Check, Inquiry
 from auditor.statistics.estimator import OUTCOME_REASONS, Estimator
@@ -22,12 +23,14 @@ from auditor.statistics.rows import Rows
 
 FOUR_FIFTHS = 0.8
 MOST_GROWTH = 1000
+MOST_STRATA = 12  # the clearest get a finding of their own. Each is still a doubt.
 AT_THE_TOLERANCE = 0.1  # nearer than this share of it, the cases needed could be any number
 Grouping = str | list[str]
 
 
 def estimator_of(rows: Rows, measure: Measure, looks: int = 1) -> Estimator:
     """Returns the interval method for these rows. Nothing else asks what kind they are."""
+    rows = rows.weighed_for(measure.kinds)
     if isinstance(rows, ItemRows):
         return ExposureEstimator(rows, measure, looks)
     if isinstance(rows, ListRows):
@@ -51,14 +54,14 @@ def assess(
     random model.
     """
     measure = rows.measure(criterion)
-    estimator = estimator_of(rows, measure, looks)
+    tolerance = measure.as_gap(criterion.limit)
+    estimator = _sparing_small_groups(estimator_of(rows, measure, looks), tolerance)
     about = (estimator, grouping, criterion, subject)
     found = _raised(doubts.ON_EVERY_FINDING, Inquiry(estimator, criterion))
     if not estimator.pairs:
         reason = [*estimator.unassessed, _why_no_value(estimator)][0]
         return finding_of(*about, found, reason=reason, unassessed=estimator.unassessed)
 
-    tolerance = measure.as_gap(criterion.limit)
     value = estimator.value(estimator.worst)
     sampled = with_spread(estimator, spread)
     least, most = sampled
@@ -66,6 +69,8 @@ def assess(
     if estimator.outcomes_follow_decision:
         bounds = estimator.reach(OUTCOME_REASONS).bounds
         least, most = min(least, bounds[0]), max(most, bounds[1])
+    if least > tolerance:
+        least = _surviving(estimator, least)
     shows_breach = least > tolerance
 
     estimation = estimator.estimation(tolerance, shows_breach=shows_breach)
@@ -99,9 +104,30 @@ def assess(
         bounds=bounds and measure.as_interval(bounds),
         call_spread=spread,
         cancelling=undecided and estimator.jointly_beyond(tolerance),
-        unadjusted=None if rows.strata is None else estimator.on(rows.unadjusted()).estimate,
+        unadjusted=None
+        if rows.strata is None
+        else estimator.on(estimator.rows.unadjusted()).estimate,
         estimation=estimation,
+        not_cleared=clearing.named(estimator, tolerance),
     )
+
+
+def _surviving(estimator: Estimator, least: float) -> float:
+    """Returns how much of a gap stands, whatever is true of suspect rows that are left out."""
+    unlike = [each.reason for each in estimator.suspects if each.unlike]
+    if not set(unlike) - {"unmatched"}:
+        return least
+    return min(least, estimator.reach(unlike).bounds[0])
+
+
+def _sparing_small_groups(estimator: Estimator, tolerance: float) -> Estimator:
+    """Returns the estimator without the groups that are too small to judge, unless in a breach."""
+    if not estimator.pairs or estimator.interval[0] > tolerance or estimator.rows.is_part:
+        return estimator
+    if not (uncleared := clearing.too_small_to_judge(estimator, tolerance)):
+        return estimator
+    spared = replace(estimator, everyone=replace(estimator.everyone, uncleared=uncleared))
+    return spared if spared.pairs else estimator
 
 
 def assess_with_parts(
@@ -119,7 +145,9 @@ def assess_with_parts(
     if whole.verdict != "exceeds":
         names += [{"unpooled": True}] * (rows.unpooled is not None)
         standing_out = [each for each in whole.doubts if each.division == "stratum"]
-        names += [{"stratum": name} for each in standing_out for name in each.names]
+        names += [
+            {"stratum": name, "among": each.among} for each in standing_out for name in each.names
+        ][:MOST_STRATA]
     parts = []
     for name in names:
         own, looks = part_of(rows, **name)
@@ -137,13 +165,17 @@ def assess_with_parts(
 
 
 def part_of(
-    rows: Rows, period: str | None = None, stratum: str | None = None, unpooled: bool = False
+    rows: Rows,
+    period: str | None = None,
+    stratum: str | None = None,
+    among: str | None = None,
+    unpooled: bool = False,
 ) -> tuple[Rows, int]:
     """Returns the rows of the part that is named, or else all, and the number of such parts."""
     if period is not None:
         return rows.in_period(rows.period_names.index(period)), len(rows.period_names)
     if stratum is not None:
-        return rows.in_stratum(stratum), len(rows.stratum_names)
+        return rows.in_stratum(stratum, among)
     single_values = rows.by_single_values() if unpooled else None
     return (rows if single_values is None else single_values), 1
 
@@ -175,6 +207,7 @@ def finding_of(
         metric=criterion.metric,
         given=criterion.given,
         positive=criterion.positive,
+        of_decisions=criterion.of_decisions,
         subject=subject,
         value=value,
         interval=interval,
@@ -186,6 +219,17 @@ def finding_of(
         doubts=doubts,
         **details,
     )
+
+
+def criterion_of(finding: Finding) -> Criterion:
+    """Returns the criterion that a finding is on."""
+    criterion = Criterion(
+        metric=finding.metric,
+        tolerance=None if finding.default_tolerance else finding.tolerance,
+        given=finding.given,
+        positive=finding.positive,
+    )
+    return criterion.without_outcomes() if finding.of_decisions else criterion
 
 
 def with_spread(estimator: Estimator, spread: float | None) -> Interval:

@@ -9,13 +9,15 @@ import numpy as np
 from scipy.special import chdtrc
 
 from auditor.codes import NONE
+from auditor.measures.classification import ACCURACY
 from auditor.measures.measure import Measure, RateKind, RateOf, Side
 from auditor.results.doubts import Reason
 from auditor.spec.schema import Criterion
 from auditor.statistics import copies as tallied
 from auditor.statistics.left_out import crossed, fifths
+from auditor.statistics.parts import Parts
 from auditor.statistics.population import are_small, select
-from auditor.statistics.rows import Parts, Possible, Rows
+from auditor.statistics.rows import Possible, Rows
 
 MOST_SCORE_BANDS = 50
 CASES_PER_BAND = 50
@@ -91,6 +93,10 @@ class ClassRows(Rows):
         return self.labels != NONE
 
     @property
+    def decided(self) -> np.ndarray:
+        return self.decisions
+
+    @property
     def outcome_cells(self) -> np.ndarray:
         return crossed(self.decisions + 1, self.labels + 1)
 
@@ -98,7 +104,7 @@ class ClassRows(Rows):
     def outcomes_follow_decision(self) -> bool:
         """By Pearson's test, on everybody and then on each group."""
         known = self.has_outcome
-        if known.all() or not known.any():
+        if known.all() or not known.any() or self.outcome_weights is not None:
             return False
         groups = self.likeliest_groups
         parts = [np.ones_like(known), *(groups == code for code in range(len(self.names)))]
@@ -170,7 +176,7 @@ class ClassRows(Rows):
     def labelled(self) -> Self:
         """Returns the rows whose true outcome is known."""
         known = self.has_outcome
-        return self if known.all() else self.subset(known)
+        return self if known.all() else self.weighed_for([ACCURACY]).subset(known)
 
     @property
     def accuracy(self) -> float | None:
@@ -187,7 +193,7 @@ class ClassRows(Rows):
 
     def small(self, rate: RateOf) -> np.ndarray:
         """Flags the groups with too few people in this rate to set a finding's value."""
-        return are_small(self.sizes(self.in_rate(rate)), self.reference)
+        return self.sparing(are_small(self.sizes(self.in_rate(rate)), self.reference))
 
     def tally(
         self, rate: RateOf, strata: np.ndarray | None = None

@@ -14,10 +14,12 @@ from auditor.results.findings import Estimation
 from auditor.results.record import Interval
 from auditor.spec.schema import Criterion
 from auditor.statistics import memberships
-from auditor.statistics.estimator import Estimator, PairGaps
-from auditor.statistics.left_out import Suspect, are_many
+from auditor.statistics.estimator import OUTCOME_REASONS, Estimator, PairGaps
+from auditor.statistics.left_out import AT_RANDOM, MANY, Suspect
+from auditor.statistics.missing import refusals_needed
 from auditor.statistics.pooling import hidden_gaps
 from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP
+from auditor.statistics.restating import restates_output
 from auditor.statistics.rows import Rows, Trust
 
 PROXY = 0.3  # of the variance of group membership; a factor with an AUC of 0.8 explains as much
@@ -47,9 +49,11 @@ class Inquiry:
 
 
 def on_the_test(trust: Trust) -> Iterator[Doubt]:
-    """A model hides its gaps if it is of no use, has learnt the test, or can read the outcome."""
+    """Gaps prove nothing in a model of no use, another model, or one that has seen the outcome."""
     if not trust.useful:
         yield Doubt(kind="not_useful")
+    if trust.unreproduced:
+        yield Doubt(kind="not_reproduced")
     if trust.may_have_trained and not trust.attests("unseen"):
         yield Doubt(kind="may_have_trained")
     if leaks := trust.unattested("feature", trust.leaks):
@@ -69,11 +73,17 @@ def estimated_groups(inquiry: Inquiry) -> Iterator[Doubt]:
         )
 
 
-def survey_unlike(inquiry: Inquiry) -> Iterator[Doubt]:
-    """Those whose group is known differ from the rest."""
-    estimation = inquiry.estimation
-    if estimation and estimation.surveyed and memberships.survey_is_unlike(inquiry.rows):
-        yield Doubt(kind="survey_unlike", rows=estimation.surveyed)
+def unsound_survey(inquiry: Inquiry) -> Iterator[Doubt]:
+    """Those whose group is known differ from the rest, or may have volunteered it."""
+    estimation, rows = inquiry.estimation, inquiry.rows
+    if not estimation or not estimation.surveyed:
+        return
+    is_attested = rows.trust.attests("survey")
+    if memberships.survey_is_unlike(rows):
+        overrules = "survey" if is_attested else None
+        yield Doubt(kind="survey_unlike", rows=estimation.surveyed, overrules=overrules)
+    elif not is_attested and estimation.surveyed < (1 - MANY) * rows.size:
+        yield Doubt(kind="survey_unattested", rows=estimation.surveyed)
 
 
 def left_out(inquiry: Inquiry) -> Iterator[Doubt]:
@@ -88,14 +98,21 @@ def left_out(inquiry: Inquiry) -> Iterator[Doubt]:
     # With three groups or more, a row can have a counterpart in one and none in another.
     for each in suspects or [Suspect("unmatched", 0, unlike=True)]:
         bounds = estimator.measure.as_interval(reach.bounds)
-        yield Doubt(kind="left_out", bounds=bounds, **vars(each))
+        claims = ("outcomes",) if each.reason == "assumed_outcome" else AT_RANDOM.get(each.reason)
+        overrules = next(filter(inquiry.rows.trust.attests, claims or ()), None)
+        lacks_refused = each.reason in OUTCOME_REASONS and estimator.outcomes_follow_decision
+        sample = refusals_needed(estimator, inquiry.tolerance) if lacks_refused else None
+        yield Doubt(
+            kind="left_out", bounds=bounds, overrules=overrules, sample=sample, **vars(each)
+        )
 
 
 def pooled_breach(inquiry: Inquiry) -> Iterator[Doubt]:
     """The average hides a wider gap in some part."""
     for each in hidden_gaps(inquiry.estimator, inquiry.tolerance):
         value = None if each.gap is None else inquiry.estimator.measure.as_gap(each.gap)
-        yield Doubt(kind="pooled_breach", division=each.division, names=each.names, value=value)
+        where = {"division": each.division, "among": each.among, "names": each.names}
+        yield Doubt.model_validate({"kind": "pooled_breach", "value": value} | where)
 
 
 def extreme_values(inquiry: Inquiry) -> Iterator[Doubt]:
@@ -105,6 +122,55 @@ def extreme_values(inquiry: Inquiry) -> Iterator[Doubt]:
     usual = inquiry.estimator.on(tamed)
     if usual.pairs and usual.pairs.gap.max() > max(inquiry.tolerance, inquiry.interval[1]):
         yield Doubt(kind="extreme_values", value=usual.value(usual.worst))
+
+
+def ties_at_median(inquiry: Inquiry) -> Iterator[Doubt]:
+    """So many have the median amount that the verdict turns on which side they count for."""
+    if (rows := inquiry.rows.counting_ties(inquiry.estimator.measure)) is None:
+        return
+    other = inquiry.estimator.on(rows)
+    if other.pairs and other.interval[1] > inquiry.tolerance >= inquiry.interval[1]:
+        yield Doubt(kind="ties_at_median", value=other.value(other.worst))
+
+
+def cannot_fail(inquiry: Inquiry) -> Iterator[Doubt]:
+    """The event is so rare that the test would pass if it all fell on the second-largest group."""
+    estimator = inquiry.estimator
+    if inquiry.rows.trust.sees_rare_harm or estimator.outcomes_follow_decision:
+        return
+    if estimator.measure.unit == "deviation" or estimator.measure.reads == "lists":
+        return
+    widest = [_widest_possible(estimator, rate) for rate in np.unique(estimator.pairs.rate)]
+    if max(widest) <= inquiry.tolerance:
+        yield Doubt(kind="cannot_fail", value=estimator.measure.as_gap(max(widest)))
+
+
+def _widest_possible(estimator: Estimator, rate: int) -> float:
+    """Returns that gap, where each row has one of two values. Otherwise any gap is possible."""
+    counted, values = estimator.rows.terms(estimator.rates[rate])
+    low, high = float(values[counted].min()), float(values[counted].max())
+    if low == high or not np.isin(values[counted], (low, high)).all():
+        return np.inf
+    usual = np.average(values[counted] == high, weights=estimator.rows.weight[counted])
+    share = np.sort(estimator.sizes[rate])[-2] / estimator.sizes[rate].sum()
+    own = np.clip([1 - (1 - usual) / share, usual / share], 0, 1)
+    means = low + (high - low) * np.stack([own, (usual - share * own) / (1 - share)])
+    gaps = np.ptp(means, axis=0)
+    return float((gaps / means.max(axis=0) if estimator.measure.is_ratio else gaps).max())
+
+
+def factor_is_output(inquiry: Inquiry) -> Iterator[Doubt]:
+    """A factor only restates the model's output, so it would explain any gap away."""
+    rows = inquiry.rows
+    names = [name for at, name in enumerate(rows.given) if restates_output(rows, at)]
+    if not names:
+        return
+    raw = inquiry.estimator.on(rows.unadjusted())
+    if raw.pairs and raw.interval[1] > inquiry.tolerance:
+        claims = (f"given:{name}" for name in names)
+        overrules = next(filter(rows.trust.attests, claims), None)
+        value = raw.value(raw.worst)
+        yield Doubt(kind="given_is_output", names=names, value=value, overrules=overrules)
 
 
 def factor_is_proxy(inquiry: Inquiry) -> Iterator[Doubt]:
@@ -138,56 +204,59 @@ def not_compared(inquiry: Inquiry) -> Iterator[Doubt]:
 
 
 def _unmeasured(estimator: Estimator, among: np.ndarray | bool = True) -> list[str]:
-    missed = (estimator.absent | estimator.unmatched).any(axis=0)
+    missed = (estimator.absent | estimator.unmatched).any(axis=0) & estimator.is_cleared
     return [estimator.rows.names[group] for group in np.flatnonzero(missed & among)]
 
 
 def small_group(inquiry: Inquiry) -> Iterator[Doubt]:
     """Some groups set no value, and cannot be passed over.
 
-    A group with only a few rows matters if it is clearly apart, or if such groups are many. One
-    with many rows, of which few are in the rate, must be shown to be within the tolerance.
+    One that is named as not cleared matters only if even its few rows show a breach. Any other
+    must be shown to be within the tolerance.
     """
     estimator = inquiry.estimator
     pairs = estimator.every_pair
-    many = are_many(estimator.selection.among(["small_group"]), estimator.selection)
-    wide = (pairs.gap > inquiry.tolerance) & _are_apart(estimator, pairs)
-    apart = wide & (pairs.sizes >= STRAY_GROUP).all(axis=0)
-    must_pass = many | ~estimator.few_rows[pairs.groups].any(axis=0)
-    matters = apart | (must_pass & (pairs.most > inquiry.tolerance))
+    beyond = _are_beyond(estimator, pairs, inquiry.tolerance)
+    beyond &= (pairs.sizes >= STRAY_GROUP).all(axis=0)
+    must_pass = estimator.is_cleared[pairs.groups].all(axis=0)
+    matters = beyond | (must_pass & (pairs.most > inquiry.tolerance))
     if len(groups := np.unique(pairs.groups[estimator.are_small(pairs) & matters])):
         names = [inquiry.rows.names[group] for group in groups]
         yield Doubt(kind="small_group", division="group", names=names)
 
 
-def _are_apart(estimator: Estimator, pairs: PairGaps) -> np.ndarray:
-    """Flags the pairs that differ beyond chance.
+def _are_beyond(estimator: Estimator, pairs: PairGaps, tolerance: float) -> np.ndarray:
+    """Flags the pairs whose gap is past the tolerance by more than chance.
 
     The interval of a ratio is endless where one mean rests on a single hit, however poorly that
     group is served. So the two means' difference is also set against the spread of all the rows.
     """
-    apart = pairs.least > 0
+    beyond = pairs.least > tolerance
     if not estimator.measure.is_ratio:
-        return apart
+        return beyond
     rows = estimator.rows
-    for at in np.flatnonzero(~apart & estimator.are_small(pairs).any(axis=0)):
+    for at in np.flatnonzero(~beyond & estimator.are_small(pairs).any(axis=0)):
         counted, values = rows.terms(estimator.rates[pairs.rate[at]])
         values = values[counted].astype(float)
         weights = rows.weight[counted]
         variance = np.cov(values, aweights=weights, ddof=0) * (1 / pairs.sizes[:, at]).sum()
         relative_error = np.sqrt(variance) / np.average(values, weights=weights)
-        apart[at] = pairs.gap[at] > ndtri(1 - estimator.strict_level / 2) * relative_error
-    return apart
+        margin = ndtri(1 - estimator.strict_level / 2) * relative_error
+        beyond[at] = pairs.gap[at] - margin > tolerance
+    return beyond
 
 
 Check = Callable[[Inquiry], Iterator[Doubt]]
 
 # A finding lists its doubts in this order, the gravest first.
 ON_EVERY_FINDING: tuple[Check, ...] = (untrusted_test,)
-ON_ANY_VALUE: tuple[Check, ...] = (estimated_groups, survey_unlike, left_out)
+ON_ANY_VALUE: tuple[Check, ...] = (estimated_groups, unsound_survey, left_out)
 WHERE_NO_BREACH_IS_SHOWN: tuple[Check, ...] = (
     pooled_breach,
     extreme_values,
+    ties_at_median,
+    cannot_fail,
+    factor_is_output,
     factor_is_proxy,
     not_compared,
     small_group,

@@ -15,10 +15,11 @@ from auditor.results.doubts import Population, Reason
 from auditor.results.findings import Change, Comparison, Estimate, Estimation, Rate
 from auditor.results.record import Interval
 from auditor.statistics.intervals import ALPHA
-from auditor.statistics.left_out import Reach, Suspect, fifths, suspects
+from auditor.statistics.left_out import AT_RANDOM, Reach, Suspect, fifths, suspects
 from auditor.statistics.pairs import Contrast, jointly_past
+from auditor.statistics.parts import Parts
 from auditor.statistics.population import SMALL_GROUP, Selection, are_small, select
-from auditor.statistics.rows import Parts, Rows
+from auditor.statistics.rows import Rows
 
 RowsT = TypeVar("RowsT", bound=Rows)
 OUTCOME_REASONS: tuple[Reason, ...] = ("assumed_outcome", "unknown_outcome")
@@ -143,7 +144,7 @@ class Estimator(ABC, Generic[RowsT]):
     @cached_property
     def small(self) -> np.ndarray:
         """(rates, groups): flags the groups with too few people in a rate to set the value."""
-        return are_small(self.sizes, self.contrast.reference)
+        return self.rows.sparing(are_small(self.sizes, self.contrast.reference))
 
     @property
     def unmatched(self) -> np.ndarray:
@@ -160,8 +161,24 @@ class Estimator(ABC, Generic[RowsT]):
         return False
 
     def in_parts(self, rate: int, parts: Parts) -> Iterator[PartSums]:
-        """Yields the sums in each part, for the pairs of one rate, a batch of pairs at a time."""
-        raise NotImplementedError("these rows have no strata or periods")
+        """Yields the sums in each part, for the pairs of one rate, a batch of pairs at a time.
+
+        Each part is measured alone, and parts are pooled with Mantel and Haenszel's weights.
+        """
+        pairs = self.pairs.among(self.pairs.rate == rate)
+        level = ALPHA / len(parts.names) / self.count
+        sums = np.zeros((len(parts.names), len(pairs), 6))
+        for part, rows in parts.each():
+            for at, means, sizes, spread in self._in_part(rate, rows, pairs, level):
+                weight = 1 / (1 / sizes).sum()
+                sums[part, at] = [*(weight * means), *sizes, (weight * spread) ** 2, weight]
+        yield PartSums(pairs, sums, _pooled_means)
+
+    def _in_part(
+        self, rate: int, rows: np.ndarray, pairs: PairGaps, level: float
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray, float]]:
+        """Yields each pair's position, means, sizes and standard error, among some of the rows."""
+        raise NotImplementedError
 
     def told_by_factors(self, rate: int, pair: np.ndarray) -> float:
         """Returns the share of who is in which of two groups that the factors explain."""
@@ -200,7 +217,7 @@ class Estimator(ABC, Generic[RowsT]):
 
     def on(self, rows: RowsT) -> Self:
         """Returns the same method and measure on other rows."""
-        return replace(self, everyone=rows, looks=1)
+        return replace(self, everyone=rows.weighed_for(self.measure.kinds), looks=1)
 
     @cached_property
     def rows(self) -> RowsT:
@@ -321,12 +338,18 @@ class Estimator(ABC, Generic[RowsT]):
     @cached_property
     def few_rows(self) -> np.ndarray:
         """Flags the groups that are small by all their rows."""
-        return are_small(self.group_sizes, self.contrast.reference)
+        return self.rows.sparing(are_small(self.group_sizes, self.contrast.reference))
+
+    @property
+    def is_cleared(self) -> np.ndarray:
+        """Flags the groups that the finding speaks for."""
+        return ~self.rows.sparing(np.zeros(len(self.rows.names), dtype=bool))
 
     @cached_property
     def absent(self) -> np.ndarray:
         """(rates, groups): flags the groups with nobody in a rate, unless they are few anyway."""
         excused = self.few_rows & (self.group_sizes > 0) & bool(self.pairs)
+        excused = self.rows.sparing(excused)
         return (self.sizes < self.least_size) & ~excused
 
     @cached_property
@@ -343,7 +366,7 @@ class Estimator(ABC, Generic[RowsT]):
                 reasons.append(f"group “{rows.names[group]}” has {few} in the test{whose}")
             for group in np.flatnonzero(self.small[at] & ~self.absent[at] & (not self.pairs)):
                 reasons.append(f"group “{rows.names[group]}” has too few in the test{whose}")
-            if self.unmatched[at].any():
+            if (self.unmatched[at] & self.is_cleared).any():
                 reasons.append("some groups have no members that are alike enough to compare")
         return list(dict.fromkeys(reasons))
 
@@ -363,12 +386,19 @@ class Estimator(ABC, Generic[RowsT]):
         """Whether missing outcomes are known to bias the estimate, either way."""
         return self.measure.needs_outcomes and self.rows.outcomes_follow_decision
 
-    @property
+    @cached_property
     def suspects(self) -> list[Suspect]:
         """The rows left out that cannot be taken as a random few."""
-        selection = self.selection
-        found = {each.reason: each for each in suspects(selection, self._traits())}
-        certain = ["unmatched", *(OUTCOME_REASONS if self.outcomes_follow_decision else ())]
+        everyone, selection = self.everyone, self.selection
+        at_random = [why for why in AT_RANDOM if any(map(everyone.trust.attests, AT_RANDOM[why]))]
+        listed = suspects(selection, self._traits(), everyone.periods, at_random)
+        found = {each.reason: each for each in listed}
+        if everyone.outcome_weights is not None:  # they were checked, and are weighted for
+            found.pop("unknown_outcome", None)
+        certain = [
+            *(["unmatched"] if self.may_drop_strata else ()),
+            *(OUTCOME_REASONS if self.outcomes_follow_decision else ()),
+        ]
         for reason, rows in selection.left_out.items():
             if reason in certain:
                 found[reason] = Suspect(reason, selection.count(rows), unlike=True)
@@ -380,8 +410,8 @@ class Estimator(ABC, Generic[RowsT]):
         yield everyone.likeliest_groups
         yield from everyone.traits()
         yield from (codes for codes in (everyone.periods, everyone.strata) if codes is not None)
-        if everyone.is_weighted:
-            yield fifths(everyone.weight / everyone.people, everyone.copies)
+        if np.ptp(each := everyone.head_weight / everyone.people) > 0:
+            yield fifths(each, everyone.copies)
 
     def mean_limits(
         self, rate: int, means: np.ndarray, weights: np.ndarray, outside: np.ndarray
@@ -404,7 +434,7 @@ class Estimator(ABC, Generic[RowsT]):
         return limits
 
     def periods_not_compared(self) -> np.ndarray:
-        """Flags the periods that have rows, but not two groups to compare in each kind of rate."""
+        """Flags the periods that have rows enough, but not two groups in each kind of rate."""
         rows = self.rows
         assert rows.periods is not None
         count = len(rows.period_names)
@@ -414,5 +444,11 @@ class Estimator(ABC, Generic[RowsT]):
             periods = np.where(rows.terms(rate)[0], rows.periods, NONE)
             present = rows.expected_sizes(periods, count) > 0
             measured[rate.kind] |= (present[:, first] & present[:, second]).any(axis=1)
-        has_rows = np.bincount(rows.periods + 1, minlength=count + 1)[1:] > 0
+        has_rows = np.bincount(rows.periods + 1, rows.people, count + 1)[1:] >= SMALL_GROUP
         return has_rows & ~np.all(list(measured.values()), axis=0)
+
+
+def _pooled_means(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    weights = np.maximum(sums[..., 5], 1e-100)
+    noise = np.maximum(sums[..., 4] / weights**2, 1e-100)
+    return sums[..., :2] / weights[..., None], sums[..., 2:4], noise

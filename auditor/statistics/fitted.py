@@ -14,7 +14,6 @@ from auditor.statistics.group_means import (
     GroupMeans,
     independent_errors,
     of_contrasts,
-    unexplained,
 )
 from auditor.statistics.intervals import ALPHA
 from auditor.statistics.population import STRAY_GROUP
@@ -147,9 +146,7 @@ def fit(
     if by_chances_alone:
         estimates.append(GroupMeans.of(values, members, weights, covariates, as_regressors=True))
     elif rows.chances is not None:
-        residuals = (
-            values - values.mean() if covariates is None else unexplained(values, covariates)
-        )
+        residuals = values - values.mean() if covariates is None else covariates.unexplained(values)
         expected = memberships.expected_covariance(rows, residuals, weights)
         estimates = [replace(estimates[0], pooled=expected)]
         raw = estimates[0] if covariates is None else raw
@@ -157,8 +154,8 @@ def fit(
     total = max(float(squares.sum()), 1e-300)
     variance = total / weights.sum() * len(rows) / max(len(rows) - (sizes > 0).sum(), 1)
     inseparable = np.zeros(len(sizes), dtype=bool)
-    if covariates is not None and covariates.size:
-        inseparable = unexplained(members, covariates).var(axis=0) < SEPARATE * members.var(axis=0)
+    if covariates is not None and covariates.freedom:
+        inseparable = covariates.unexplained(members).var(axis=0) < SEPARATE * members.var(axis=0)
     return Fitted(
         measure=measure,
         rate=rate,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from auditor.statistics.covariates import SINGULAR, Covariates
 from auditor.statistics.intervals import LEAST_DEGREES_OF_FREEDOM, design_effect
 
 FEW_DEGREES = 100  # below this, a variance rests on so few large values that it may be far too low
@@ -27,7 +28,7 @@ class GroupMeans:
         values: np.ndarray,
         members: np.ndarray,
         weights: np.ndarray,
-        covariates: np.ndarray | None = None,
+        covariates: Covariates | None = None,
         *,
         as_regressors: bool = False,
     ) -> "GroupMeans":
@@ -37,23 +38,27 @@ class GroupMeans:
         `as_regressors` they are chances, on which the values are simply regressed.
         """
         rows, groups = members.shape
-        centred = np.empty((rows, 0)) if covariates is None else covariates
+        covariates = covariates or Covariates(np.empty((rows, 0)))
+        centred = covariates.columns
         if centred.size:
             centred = centred - np.average(centred, axis=0, weights=weights)
         inputs = np.hstack([members, centred])
-        weighted = inputs * (weights / weights.mean())[:, None]
+        shares = (weights / weights.mean())[:, None]
+        own = members * shares
+        # The cells are taken out of every input, in place of a column for each (Frisch and Waugh).
+        weighted = (inputs - covariates.by_cells(inputs)) * shares
         products = weighted.T @ inputs
         if not as_regressors:  # nobody is in two groups
-            products[:groups, :groups] = np.diag(weighted[:, :groups].sum(axis=0))
-        inverse = np.linalg.pinv(products, 1e-11, hermitian=True)
+            products[:groups, :groups] += np.diag(own.sum(axis=0)) - own.T @ members
+        inverse = np.linalg.pinv(products, SINGULAR, hermitian=True)
         fitted = inverse @ (weighted.T @ values)
         means = fitted[:groups]
-        rest = values - centred @ fitted[groups:]
-        residuals = rest - members @ means
+        residuals = values - inputs @ fitted
+        residuals = residuals - covariates.by_cells(residuals)
         scores = weighted * residuals[:, None]
         if not as_regressors:
-            scores[:, :groups] = weighted[:, :groups] * (rest[:, None] - means)
-        stretch = rows / max(rows - inputs.shape[1], 1)
+            scores[:, :groups] += own * ((members @ means)[:, None] - means)
+        stretch = rows / max(rows - groups - covariates.freedom, 1)
         levers = weighted @ inverse[:, :groups]
         pooled = stretch * np.mean(residuals**2) * (levers.T @ levers)
         return cls(means, np.sqrt(stretch) * scores @ inverse[:, :groups], pooled)
@@ -117,10 +122,3 @@ def independent_errors(
     freedom = np.where(effect > 1, np.minimum(freedom, among_rows), freedom) * (variances > 0)
     variances = np.where(freedom < FEW_DEGREES, np.maximum(variances, pooled), variances)
     return variances * effect, np.maximum(freedom, LEAST_DEGREES_OF_FREEDOM)
-
-
-def unexplained(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-    """Returns what a regression on the covariates leaves of each column."""
-    inputs = np.column_stack([np.ones(len(covariates)), covariates])
-    inverse = np.linalg.pinv(inputs.T @ inputs, 1e-11, hermitian=True)
-    return values - inputs @ (inverse @ (inputs.T @ values))

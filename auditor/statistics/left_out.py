@@ -1,7 +1,7 @@
 """Whether the rows that a finding leaves out could be hiding something."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import bdtr, bdtrc
@@ -9,7 +9,7 @@ from scipy.special import bdtr, bdtrc
 from auditor.results.doubts import Reason
 from auditor.results.record import Interval
 from auditor.statistics import copies as tallied
-from auditor.statistics.population import Selection
+from auditor.statistics.population import REASONS, SMALL_GROUP, Selection
 
 # Rows whose place in the comparison is not known. The others are left out by design.
 UNKNOWN: tuple[Reason, ...] = (
@@ -19,8 +19,17 @@ UNKNOWN: tuple[Reason, ...] = (
     "assumed_outcome",
     "unknown_outcome",
 )
+# The attestations by which so many are left out at random. The data must still agree.
+AT_RANDOM: dict[Reason, tuple[str, ...]] = {
+    "unknown_group": ("survey",),
+    "unknown_outcome": ("sampled_outcomes", "sampled_refusals"),
+}
+UNPLACED: tuple[Reason, ...] = ("no_split", "blank_where")  # they may not belong to the test
 MANY = 0.2
-FALSE_ALARMS = 0.02  # how often rows that are blank at random are called unlike the rest
+MOST = 0.5  # of one period
+FALSE_ALARMS = (
+    0.005  # how often a finding calls random blanks unlike the rest. Audits have several.
+)
 LEAST_RATIO = 1.1  # between two shares of blanks, for them to count as unlike
 
 
@@ -34,30 +43,48 @@ class Suspect:
     of_items: bool = False
 
 
-def suspects(selection: Selection, traits: Iterable[np.ndarray]) -> list[Suspect]:
+def suspects(
+    selection: Selection,
+    traits: Iterable[np.ndarray],
+    periods: np.ndarray | None = None,
+    at_random: Collection[Reason] = (),
+    false_alarms: float = FALSE_ALARMS,
+) -> list[Suspect]:
     """Returns the reasons whose rows cannot be taken as a random few.
 
     Each of `traits` is something that can be seen of the rows: a code a row, negative if unknown.
+    Rows are compared within their `periods`. Those that are left out `at_random` may be many.
     """
     left_out = selection.left_out
-    reasons = [reason for reason in left_out if reason in (*UNKNOWN, "no_split")]
+    reasons = [reason for reason in left_out if reason in (*UNKNOWN, *UNPLACED, "unmatched")]
     if not reasons:
         return []
-    unknown = [left_out[reason] for reason in reasons if reason in UNKNOWN]
-    many = bool(unknown) and are_many(np.any(unknown, axis=0), selection)
     seen = list(traits)
-    tested = {
+    tested: dict[Reason, list[np.ndarray]] = {
         reason: [codes for codes in seen if (codes[left_out[reason]] >= 0).any()]
         for reason in reasons
+        if reason != "unmatched"
     }
-    level = FALSE_ALARMS / max(sum(map(len, tested.values())), 1)
+    level = false_alarms / max(sum(map(len, tested.values())), 1)
+    cells = np.zeros(len(selection.counted), dtype=int) if periods is None else periods + 1
     found = []
-    for reason, codes in tested.items():
+    for reason in reasons:
         rows = left_out[reason]
-        unlike = any(_are_unlike(rows, selection, each, level) for each in codes)
-        if unlike or (many and reason in UNKNOWN):
+        # A row with two reasons has the first, so those with a later one belong to the rest.
+        later = REASONS[REASONS.index(reason) + 1 :]
+        rest = replace(selection, counted=selection.counted | selection.among(later))
+        own = tested.get(reason, ())
+        unlike = any(_are_unlike(rows, rest, codes, cells, level) for codes in own)
+        many = are_many(rows, rest) or _are_most_of_one(rows, rest, cells)
+        if unlike or (many and reason not in (*UNPLACED, *at_random)):
             found.append(Suspect(reason, selection.count(rows), unlike))
     return found
+
+
+def _are_most_of_one(rows: np.ndarray, selection: Selection, cells: np.ndarray) -> bool:
+    sizes = tallied.counts(cells, selection.copies, rows | selection.counted)
+    found = tallied.counts(cells, selection.copies, rows, len(sizes))
+    return bool((found > np.maximum(MOST * sizes, SMALL_GROUP)).any())
 
 
 def are_many(rows: np.ndarray, selection: Selection) -> bool:
@@ -67,21 +94,27 @@ def are_many(rows: np.ndarray, selection: Selection) -> bool:
     return any(scale @ rows > MANY * (scale @ (rows | selection.counted)) for scale in scales)
 
 
-def _are_unlike(rows: np.ndarray, selection: Selection, codes: np.ndarray, level: float) -> bool:
-    """Whether any one code is clearly commoner or rarer among the rows, by a binomial test."""
+def _are_unlike(
+    rows: np.ndarray, selection: Selection, codes: np.ndarray, cells: np.ndarray, level: float
+) -> bool:
+    """Whether any one code is clearly commoner or rarer among the rows than their cells imply."""
     known = codes >= 0
-    sizes = tallied.counts(codes, selection.copies, known & (rows | selection.counted))
-    found = tallied.counts(codes, selection.copies, known & rows, len(sizes))[sizes > 0]
-    sizes = sizes[sizes > 0]
+    everyone = known & (rows | selection.counted)
+    people = tallied.people(len(rows), selection.copies)
+    in_cells = np.bincount(cells, people * everyone)
+    rates = np.bincount(cells, people * (known & rows)) / np.maximum(in_cells, 1)
+    expected = np.bincount(codes[everyone], (people * rates[cells])[everyone])
+    found = tallied.counts(codes, selection.copies, known & rows, len(expected))[expected > 0]
+    expected = expected[expected > 0]
     total = int(found.sum())
-    if len(sizes) < 2 or not total:
+    if len(expected) < 2 or not total:
         return False
-    shares = sizes / sizes.sum()
+    shares = expected / expected.sum()
     tails = np.minimum(bdtr(found, total, shares), bdtrc(found - 1, total, shares))
-    here = found / sizes
-    elsewhere = (total - found) / (sizes.sum() - sizes)
+    here = found / shares
+    elsewhere = (total - found) / np.maximum(1 - shares, 1e-12)
     differ = np.maximum(here, elsewhere) >= LEAST_RATIO * np.minimum(here, elsewhere)
-    looks = 2 if len(sizes) == 2 else 2 * len(sizes)
+    looks = 2 if len(shares) == 2 else 2 * len(shares)
     return bool((differ & (tails < level / looks)).any())
 
 

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -103,6 +104,12 @@ class ItemRows(ListRows):
 
     audience: Audience
 
+    def kept(self) -> Self:
+        """Lists name items by position, so an item that is set aside stays, with no group."""
+        if self.dropped is None:
+            return self
+        return replace(self, groups=np.where(self.dropped == NONE, self.groups, NONE), dropped=None)
+
     def sums(self, measure: Measure) -> UserSums:
         """An item's exposure is relative to an average item's, or else to what users wanted."""
         lists = self.audience.lists
@@ -112,7 +119,7 @@ class ItemRows(ListRows):
             demand = self.audience.wanted @ members.astype(float)
             worth = np.full(len(self.names), demand.sum() / max(filled.sum(), 1))
             return UserSums(filled * worth, demand, lists.shape[1] * worth)
-        worth = self.sizes().sum() / self.sizes()
+        worth = self.sizes().sum() / np.maximum(self.sizes(), 1)
         total = np.repeat(filled.sum(axis=1, keepdims=True), len(self.names), axis=1)
         return UserSums(filled * worth, total, lists.shape[1] * worth)
 

@@ -14,22 +14,22 @@ from auditor.results.doubts import Reason
 from auditor.results.findings import Change, Comparison, Estimate, Estimation, Rate
 from auditor.results.record import Interval
 from auditor.statistics import memberships
+from auditor.statistics.clearing import MOST_UNCLEARED, shares_of
 from auditor.statistics.estimator import (
     DRAWS,
     MOST_UNITS,
     Estimator,
     PairGaps,
-    PartSums,
     unit_draws,
 )
 from auditor.statistics.fitted import Fitted, fit
-from auditor.statistics.group_means import Error, unexplained
+from auditor.statistics.group_means import Error
 from auditor.statistics.intervals import ALPHA, Z
 from auditor.statistics.left_out import Reach
 from auditor.statistics.pairs import widest_gaps
-from auditor.statistics.population import STRAY_GROUP, are_small
+from auditor.statistics.population import STRAY_GROUP
 from auditor.statistics.ranking import auc_of
-from auditor.statistics.rows import Parts, Rows
+from auditor.statistics.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class MeanEstimator(Estimator[Rows]):
 
     @cached_property
     def small(self) -> np.ndarray:
-        return are_small(self.sizes, self.contrast.reference) | (self.sizes < STRAY_GROUP)
+        return super().small | (self.sizes < STRAY_GROUP)
 
     @cached_property
     def unmatched(self) -> np.ndarray:
@@ -184,37 +184,40 @@ class MeanEstimator(Estimator[Rows]):
             return 0
         both = fitted.members[:, pair].clip(0, 1)
         side = both[:, 1] - both[:, 0]
-        guess = side - unexplained(side, covariates)
+        guess = side - covariates.unexplained(side)
         bands = np.searchsorted(np.quantile(guess, np.arange(1, 10) / 10), guess)
         shares = np.stack([np.bincount(bands, each) / each.sum() for each in both.T])
         explained = np.sum(np.diff(shares, axis=0) ** 2 / np.maximum(shares.sum(axis=0), 1e-12)) / 2
-        return float(explained - covariates.shape[1] / (4 * both.sum(axis=0).min()))
+        return float(explained - covariates.freedom / (4 * both.sum(axis=0).min()))
 
-    def in_parts(self, rate: int, parts: Parts) -> Iterator[PartSums]:
-        """Each part is fitted alone. Parts are pooled with Mantel and Haenszel's weights."""
-        pairs = self.pairs.among(self.pairs.rate == rate)
-        # Skew tells far out in the tails, so a part's noise is what its interval implies there.
-        level = ALPHA / len(parts.names) / self.count
-        sums = np.zeros((len(parts.names), len(pairs), 6))
-        for part in np.unique(parts.codes[parts.codes != NONE]):
-            if (fitted := self._fit(self.rows.subset(parts.codes == part), rate)) is None:
-                continue
-            for at in np.flatnonzero(fitted.comparable[pairs.groups].all(axis=0)):
-                both = pairs.groups[:, at]
-                own = min(fitted.estimates, key=lambda each: np.ptp(each.means[both]))
-                error = fitted.error_of(own, {both[0]: -1, both[1]: 1})
-                spread = np.abs(error.about(0, level)).max() / ndtri(1 - level / 2) / fitted.unit
-                weight = 1 / (1 / fitted.sizes[both]).sum()
-                means = weight * own.means[both] / fitted.unit
-                sums[part, at] = [*means, *fitted.sizes[both], (weight * spread) ** 2, weight]
-        yield PartSums(pairs, sums, _pooled_means)
+    def _in_part(
+        self, rate: int, rows: np.ndarray, pairs: PairGaps, level: float
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray, float]]:
+        if (fitted := self._fit(self.rows.subset(rows), rate)) is None:
+            return
+        enough = fitted.comparable & (fitted.sizes >= STRAY_GROUP)
+        for at in np.flatnonzero(enough[pairs.groups].all(axis=0)).tolist():
+            both = pairs.groups[:, at]
+            own = min(fitted.estimates, key=lambda each: np.ptp(each.means[both]))
+            error = fitted.error_of(own, {both[0]: -1, both[1]: 1})
+            # Skew tells far out in the tails, so the noise is what the interval implies there.
+            spread = np.abs(error.about(0, level)).max() / ndtri(1 - level / 2)
+            yield at, own.means[both] / fitted.unit, fitted.sizes[both], spread / fitted.unit
 
     def _lacking(self) -> dict[Reason, np.ndarray]:
         lacking = super()._lacking()
         lacking["unknown_group"] = self._without_group(self.everyone)
         if self.everyone.chances is not None:  # every row counts towards every group
             del lacking["small_group"]
+        elif (cells := self.everyone.cells()) is not None:
+            lacking["unmatched"] = self._alone_in(cells, lacking)
         return lacking
+
+    def _alone_in(self, cells: np.ndarray, lacking: dict[Reason, np.ndarray]) -> np.ndarray:
+        """Flags the rows whose cell holds no other group."""
+        counted = ~np.any(list(lacking.values()), axis=0)
+        present = self.everyone.expected_sizes(np.where(counted, cells, NONE), cells.max() + 1) > 0
+        return counted & (present.sum(axis=1) < 2)[cells]
 
     def reach(self, reasons: Collection[Reason]) -> Reach:
         """Each adjusted mean moves as its plain one could, and the sampling error stays."""
@@ -256,7 +259,7 @@ class MeanEstimator(Estimator[Rows]):
             auc = auc_of(rows.chances[rated, high], members) if both else None
             return Estimation(surveyed=surveyed.sum(), auc=auc)
         bounds = self._calibrated_bounds()
-        settled = shows_breach or (bounds is not None and bounds[1] <= tolerance)
+        settled = shows_breach or bounds == self.interval or bool(bounds and bounds[1] <= tolerance)
         weighted = [abs(self._gaps(self.pairs, at)[0]) for at in range(len(self.pairs))]
         return Estimation(
             surveyed=0,
@@ -276,6 +279,8 @@ class MeanEstimator(Estimator[Rows]):
         """Returns the worst gap whoever is in which group, unless factors are allowed for."""
         rows = self.rows.subset(~self._without_group(self.rows))
         assert rows.chances is not None
+        if np.isin(rows.chances, (0, 1)).all():  # nobody's group is in doubt
+            return self.interval
         ends = []
         for rate, fitted in self.fitted.items():
             if fitted.is_adjusted:
@@ -294,21 +299,20 @@ class MeanEstimator(Estimator[Rows]):
         return least, min(most, self.measure.widest_gap)
 
     def _survey_needed(self, tolerance: float) -> int:
-        """Returns the people to ask, for an interval that clears the tolerance by this estimate."""
-        fitted = self.fitted[self.pairs.rate[self.worst]]
-        margin = max(abs(self.pairs.gap[self.worst] - tolerance), tolerance / 2) * fitted.unit
-        if self.measure.is_ratio:
-            margin *= abs(fitted.values.mean())
-        chances = fitted.members[:, self.pairs.groups[:, self.worst]]
-        share = memberships.survey_share_needed(chances, fitted.values, margin)
+        """Returns the people to ask, for every pair to be decided if its estimate is right."""
+        pairs = self.pairs
+        large = shares_of(self) > MOST_UNCLEARED
+        wanted = large[pairs.groups].all(axis=0)
+        share = 0.0
+        for at in np.flatnonzero(wanted if wanted.any() else ~wanted):
+            fitted = self.fitted[pairs.rate[at]]
+            margin = max(abs(pairs.gap[at] - tolerance), tolerance / 2) * fitted.unit
+            if self.measure.is_ratio:
+                margin *= abs(fitted.values.mean())
+            chances = fitted.members[:, pairs.groups[:, at]]
+            share = max(share, memberships.survey_share_needed(chances, fitted.values, margin))
         people = len(self.rows)
         return min(max(100 * math.ceil(share * people / 100), 100), people)
-
-
-def _pooled_means(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    weights = np.maximum(sums[..., 5], 1e-100)
-    noise = np.maximum(sums[..., 4] / weights**2, 1e-100)
-    return sums[..., :2] / weights[..., None], sums[..., 2:4], noise
 
 
 def to_first_order(influence: np.ndarray, clusters: np.ndarray, seed: int) -> np.ndarray:

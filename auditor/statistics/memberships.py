@@ -6,12 +6,14 @@ import pandas as pd
 from auditor.codes import NONE
 from auditor.results.record import Interval
 from auditor.statistics.intervals import Z
-from auditor.statistics.left_out import fifths, suspects
+from auditor.statistics.left_out import FALSE_ALARMS, crossed, fifths, suspects
 from auditor.statistics.population import SMALL_GROUP, Selection
 from auditor.statistics.rows import Rows
 
 BANDS = 20
 LEAST_SURVEYED = 5  # in each of two groups, for a survey to be used
+ASSURANCE = 1.645  # standard errors to spare, so that nine surveys in ten are enough
+RAKING_LEVEL = 0.02  # of the test that the surveyed differ, past which they are reweighted
 PRIOR_ROWS = 1  # surveyed, by which a cell's rate of being surveyed is drawn to the overall one
 
 
@@ -34,20 +36,31 @@ def _traits(rows: Rows) -> list[np.ndarray]:
     return found + [codes for codes in (rows.periods, rows.strata) if codes is not None]
 
 
-def survey_is_unlike(rows: Rows) -> bool:
-    """Returns whether the surveyed rows differ from the rest in anything that can be seen."""
+def _are_unlike(
+    rows: Rows, traits: list[np.ndarray], periods: np.ndarray | None, level: float
+) -> bool:
     surveyed = rows.groups != NONE
     if surveyed.all():
         return False
     rarer = surveyed if surveyed.mean() < 0.5 else ~surveyed
-    return bool(suspects(Selection(~rarer, {"no_split": rarer}), _traits(rows)))
+    return bool(suspects(Selection(~rarer, {"no_split": rarer}), traits, periods, (), level))
+
+
+def survey_is_unlike(rows: Rows) -> bool:
+    """Returns whether the surveyed differ from the rest of their period."""
+    cells, bands, *others = _traits(rows)
+    likeliest = rows.likeliest_groups
+    together = [crossed(likeliest, cells), crossed(likeliest, rows.decided)]
+    return _are_unlike(
+        rows, [cells, bands, *others, rows.decided, *together], rows.periods, FALSE_ALARMS
+    )
 
 
 def _chance_of_survey(rows: Rows) -> np.ndarray:
     """Each row's, raked to every trait by which the surveyed could differ."""
     surveyed = rows.groups != NONE
     chance = np.full(len(rows), surveyed.mean())
-    for codes in 3 * _traits(rows) if survey_is_unlike(rows) else ():
+    for codes in 3 * _traits(rows) if _are_unlike(rows, _traits(rows), None, RAKING_LEVEL) else ():
         seen, expected = (np.bincount(codes + 1, each) + PRIOR_ROWS for each in (surveyed, chance))
         chance = np.minimum(chance * (seen / expected)[codes + 1], 1)
     return chance
@@ -125,5 +138,5 @@ def survey_share_needed(chances: np.ndarray, values: np.ndarray, margin: float) 
     parts = (values - values.mean())[:, None] / chances.sum(axis=0) * [1, -1]
     known = float((chances * parts**2).sum())
     unsure = known - float(((chances * parts).sum(axis=1) ** 2).sum())
-    room = (margin / Z) ** 2 - known
+    room = (margin / (Z + ASSURANCE)) ** 2 - known
     return 1.0 if room <= 0 else unsure / (room + unsure)

@@ -8,14 +8,13 @@ from scipy.special import ndtri
 
 from auditor.results.doubts import Division
 from auditor.statistics.estimator import Estimator, PartSums
-from auditor.statistics.intervals import ALPHA
 from auditor.statistics.pairs import jointly_past
-from auditor.statistics.rows import Parts
+from auditor.statistics.parts import Parts
 from auditor.statistics.strata import EMPTY
 
 LEAST_CASES = 10  # in each of two groups, for a part to be judged
 RUN_LENGTHS = (2, 3, 4, 6, 9, 12, 18, 24, 36, 60, 120)
-RUN_LEVEL = 0.01
+LEVEL = 0.01  # how often a finding with no gap in any part is doubted. An audit has several.
 
 
 @dataclass(frozen=True)
@@ -30,18 +29,20 @@ class HiddenGap:
     names: tuple[str, ...] = ()
     gap: float | None = None
     strength: float = 0  # in standard errors
+    among: str | None = None
 
 
 def hidden_gaps(estimator: Estimator, tolerance: float) -> list[HiddenGap]:
-    """Returns each part that hides a breach. Of the periods, only the clearest run is named."""
+    """Returns each part that hides a breach, the clearest first. Of periods, one run is named."""
     usual = min(float(estimator.pairs.gap.max()), tolerance)
     found = list(_among_single_values(estimator, usual, tolerance))
     for rate in np.unique(estimator.pairs.rate):
-        for parts in estimator.rows.divisions(estimator.measure, estimator.rates[rate]):
-            found += _Screen(estimator, parts, usual, tolerance).run(rate)
-    once: dict[tuple[Division, tuple[str, ...]], HiddenGap] = {}
-    for each in found:
-        once.setdefault((each.division, each.names), each)
+        divisions = list(estimator.rows.divisions(estimator.measure, estimator.rates[rate]))
+        for parts in divisions:
+            found += _Screen(estimator, parts, usual, tolerance, LEVEL / len(divisions)).run(rate)
+    once: dict[tuple[object, ...], HiddenGap] = {}
+    for each in sorted(found, key=lambda each: -each.strength):
+        once.setdefault((each.division, each.among, each.names), each)
     return list(once.values())
 
 
@@ -54,7 +55,7 @@ def _among_single_values(
     pairs = estimator.on(rows).every_pair
     strength = (pairs.gap - usual) / pairs.spread
     judged = (pairs.gap > tolerance) & (pairs.sizes >= LEAST_CASES).all(axis=0)
-    if (clear := judged & (strength > _critical(ALPHA, len(pairs)))).any():
+    if (clear := judged & (strength > _critical(LEVEL, len(pairs)))).any():
         at = np.where(clear, strength, 0).argmax()
         names = tuple(rows.names[group] for group in pairs.groups[:, at])
         yield HiddenGap("group", names, float(pairs.gap[at]), float(strength[at]))
@@ -72,6 +73,7 @@ class _Screen:
     parts: Parts
     usual: float
     tolerance: float
+    level: float
 
     def run(self, rate: int) -> list[HiddenGap]:
         """Returns one rate's hidden gaps, the clearest first."""
@@ -79,12 +81,12 @@ class _Screen:
         found = []
         jointly = False
         for batch in self.estimator.in_parts(rate, self.parts):
-            found += self._outliers(batch, batch.sums, 1, _critical(ALPHA, self._looks))
+            found += self._outliers(batch, batch.sums, 1, _critical(self.level, self._looks))
             found += self._runs(batch) if in_order else []
             jointly |= self._jointly_past(batch)
         found.sort(key=lambda each: -each.strength)
         if jointly and not found:
-            return [HiddenGap(self.parts.division)]
+            return [HiddenGap(self.parts.division, among=self.parts.among)]
         return found[:1] if in_order else found
 
     @property
@@ -94,7 +96,7 @@ class _Screen:
     def _runs(self, batch: PartSums) -> list[HiddenGap]:
         so_far = np.cumsum(np.insert(batch.sums, 0, 0, axis=0), axis=0)
         lengths = [length for length in RUN_LENGTHS if length < len(batch.sums)]
-        critical = _critical(RUN_LEVEL, self._looks * len(lengths))
+        critical = _critical(self.level, self._looks * len(lengths))
         found = []
         for length in lengths:
             found += self._outliers(batch, so_far[length:] - so_far[:-length], length, critical)
@@ -112,7 +114,7 @@ class _Screen:
         for first, pair in np.argwhere((gaps > self.tolerance) & (strength > critical)):
             ends = dict.fromkeys([self.parts.names[first], self.parts.names[first + length - 1]])
             figures = float(gaps[first, pair]), float(strength[first, pair])
-            found.append(HiddenGap(self.parts.division, tuple(ends), *figures))
+            found.append(HiddenGap(self.parts.division, tuple(ends), *figures, self.parts.among))
         return found
 
     def _jointly_past(self, batch: PartSums) -> bool:

@@ -17,8 +17,8 @@ from auditor.statistics.estimator import MOST_UNITS, Estimator, PairGaps, PartSu
 from auditor.statistics.gaps import criterion_by_chance
 from auditor.statistics.left_out import Reach
 from auditor.statistics.pairs import Pairs, comparable, compare, widest_gaps
+from auditor.statistics.parts import Parts
 from auditor.statistics.rates import rates_by_group
-from auditor.statistics.rows import Parts
 from auditor.statistics.strata import EMPTY, pooled_rates, stratum_weights, whose_mix
 
 CELLS_AT_ONCE = 2**21

@@ -30,6 +30,7 @@ def rates_by_group(
 
     `reason` is for an empty one.
     """
+    sample = sample.weighed_for([rate.kind])
     counts, totals = (tally[:, 0] * sample.worth(rate) for tally in sample.tally(rate))
     values = sample.terms(rate)[1]
     counted = sample.in_rate(rate)
@@ -69,7 +70,7 @@ def group_rates(sample: ClassRows) -> list[GroupRates]:
     rarer = ranking.rarer_class(sample)
     groups = []
     for code, name in enumerate(sample.names):
-        members = sample.subset((sample.groups == code) & (sample.labels != NONE))
+        members = sample.subset(sample.groups == code).labelled()
         bins, error = calibration(members)
         right = accuracies[code]
         if sizes[code] and not len(members):

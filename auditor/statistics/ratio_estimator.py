@@ -1,6 +1,6 @@
 """A ratio of groups' means over independent users, for a recommender's lists."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -106,6 +106,21 @@ class RatioEstimator(Estimator[ListRows]):
             ends.append((means[over] or unseen) / means[under] * stretch)
         return ends
 
+    def _in_part(
+        self, rate: int, rows: np.ndarray, pairs: PairGaps, level: float
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray, float]]:
+        others = ~np.isin(np.arange(len(self.rows)), rows)
+        part = self.on(self.rows.setting_aside(others, "other_stratum"))
+        means = np.nan_to_num(part.sums.means)
+        covariance = part._covariance * np.outer(means, means)
+        for at, both in enumerate(pairs.groups.T):
+            if part.sizes[0, both].all() and part._hits[both].max() > 1:
+                # A mean with few hits understates its own error, so it borrows the other's.
+                each = covariance.diagonal()[both] * part.sizes[0, both]
+                alike = each.max() * (1 / part.sizes[0, both]).sum()
+                variance = alike - 2 * covariance[both[0], both[1]]
+                yield at, means[both], part.sizes[0, both], np.sqrt(max(variance, 0))
+
     def plain_mean(self, rate: int, group: int) -> float:
         return float(self.sums.means[group])
 
@@ -164,7 +179,7 @@ class ExposureEstimator(RatioEstimator):
     def population(self) -> Population:
         return self.everyone.audience.selection.population
 
-    @property
+    @cached_property
     def suspects(self) -> list[Suspect]:
         items = [replace(each, of_items=True) for each in super().suspects]
         return items + suspects(self.everyone.audience.selection, [])

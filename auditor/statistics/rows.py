@@ -6,24 +6,34 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from auditor.codes import NONE
 from auditor.measures.measure import Measure, RateKind, RateOf, Side
-from auditor.results.doubts import Division, Reason
+from auditor.results.doubts import Reason
 from auditor.spec.schema import Criterion
 from auditor.statistics import copies as tallied
+from auditor.statistics.covariates import Covariates
+from auditor.statistics.left_out import fifths
 from auditor.statistics.pairs import Contrast
+from auditor.statistics.parts import FEW_VALUES, Parts, tails
 from auditor.statistics.population import REASONS
 
 
 @dataclass(frozen=True)
 class Trust:
-    """What is known of a test as a whole. `leaks` are the features that give the outcome away."""
+    """What is known of a test as a whole. `leaks` are the features that give the outcome away.
+
+    A model is `unreproduced` if the audit built its input and nothing checked that. The test
+    `sees_rare_harm` if one of its criteria is a ratio of adverse decisions.
+    """
 
     attested: tuple[str, ...] = ()
     may_have_trained: bool = False
     leaks: tuple[str, ...] = ()
     useful: bool = True
+    unreproduced: bool = False
+    sees_rare_harm: bool = False
 
     def attests(self, claim: str) -> bool:
         """Returns whether the owner has vouched for this, in any case of letters."""
@@ -32,19 +42,6 @@ class Trust:
     def unattested(self, claim: str, names: Iterable[str]) -> list[str]:
         """Returns the features or factors for which the owner has not made this claim."""
         return [name for name in dict.fromkeys(names) if not self.attests(f"{claim}:{name}")]
-
-
-@dataclass(frozen=True, eq=False)
-class Parts:
-    """One way to divide the rows: `codes` gives each row's position in `names`, or NONE.
-
-    `inner` are the strata within which groups are still compared inside each part.
-    """
-
-    division: Division
-    codes: np.ndarray
-    names: list[str]
-    inner: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +61,11 @@ class Rows(ABC):
     `clusters` are independent. `weights` are sampling weights. `dropped` is the position in REASONS
     of why a row is set aside, or else NONE.
 
-    `strata` are the values that a criterion is given, and `unpooled` the values that `protected`
-    pooled. Where groups are estimated, `chances` is (rows, groups), and `groups` has the surveyed.
+    `strata` are the values of the columns that a criterion is `given`, and `unpooled` the values
+    that `protected` pooled. `crossed` is (rows, groupings), for the audit's other groupings, whose
+    groups `crossed_names` has by grouping. The groups that are `uncleared` are too small to judge.
+    Where groups are estimated, `chances` is (rows, groups), and `groups` has the surveyed.
+    Where outcomes are known for a random sample, each stands for its `outcome_weights`.
 
     In a long log's tally, each entry stands for `copies` people, and its weight is for them all.
     """
@@ -75,13 +75,20 @@ class Rows(ABC):
     clusters: np.ndarray
     weights: np.ndarray | None = None
     reference: int | None = None
+    uncleared: tuple[int, ...] = ()
+    given: list[str] = field(default_factory=list)
     strata: np.ndarray | None = None
     stratum_values: list[list[str]] = field(default_factory=list)
     periods: np.ndarray | None = None
     period_names: list[str] = field(default_factory=list)
     unpooled: np.ndarray | None = None
     unpooled_names: list[str] = field(default_factory=list)
+    crossed: np.ndarray | None = None
+    crossed_names: dict[str, list[str]] = field(default_factory=dict)
+    is_part: bool = False  # then it is not divided further
     dropped: np.ndarray | None = None
+    outcome_weights: np.ndarray | None = None
+    plain_weights: np.ndarray | None = None  # the sampling weights, where a measure has others
     chances: np.ndarray | None = None
     copies: np.ndarray | None = None
     trust: Trust = field(default_factory=Trust)
@@ -114,6 +121,11 @@ class Rows(ABC):
     def has_outcome(self) -> np.ndarray:
         """Flags the rows whose true outcome is known."""
         return np.ones(len(self), dtype=bool)
+
+    @property
+    def decided(self) -> np.ndarray:
+        """A code for what each row was given: its decision, or else its band of outputs."""
+        return fifths(self.scores, self.copies)
 
     @property
     def outcome_cells(self) -> np.ndarray:
@@ -149,10 +161,32 @@ class Rows(ABC):
         """Returns the strata within which the measure compares groups."""
         return self.strata
 
-    def covariates(self, measure: Measure, rate: RateOf) -> np.ndarray | None:
-        """Returns the (rows, columns) that a comparison of means allows for, if any."""
+    def inner_strata(self, measure: Measure, rate: RateOf) -> np.ndarray | None:
+        """Returns the strata within which it compares groups inside a part."""
+        return self.strata_for(measure, rate)
+
+    def cells(self) -> np.ndarray | None:
+        """Returns a code for each combination of the categories that are allowed for, if any."""
+        return self.strata
+
+    def covariates(self, measure: Measure, rate: RateOf) -> Covariates | None:
+        """Returns what a comparison of means allows for, if anything."""
         strata = self.strata_for(measure, rate)
-        return None if strata is None else (strata[:, None] == np.unique(strata)[1:]).astype(float)
+        return None if strata is None else Covariates.of_strata(strata, self.weight)
+
+    def weighed_for(self, kinds: Iterable[RateKind]) -> Self:
+        """Returns the rows with the weights that these kinds of rate take."""
+        if self.outcome_weights is None or not any(kind.needs_outcomes for kind in kinds):
+            return self
+        return self._reweighed(self.outcome_weights)
+
+    def _reweighed(self, factors: np.ndarray) -> Self:
+        plain = self.head_weight
+        return replace(self, weights=plain * factors, plain_weights=plain)
+
+    def counting_ties(self, measure: Measure) -> Self | None:
+        """Returns the rows with those at the median on its other side, if that matters."""
+        return None
 
     def tamed(self) -> Self | None:
         """Returns the rows with their extreme values drawn in, if they have any."""
@@ -169,7 +203,9 @@ class Rows(ABC):
         values, codes = np.unique(
             np.array(self.stratum_values)[:, columns], axis=0, return_inverse=True
         )
-        return replace(self, strata=codes.ravel()[self.strata], stratum_values=values.tolist())
+        given = [self.given[at] for at in columns if self.given]
+        strata = codes.ravel()[self.strata]
+        return replace(self, given=given, strata=strata, stratum_values=values.tolist())
 
     def lacking(self, needs_outcomes: bool) -> dict[Reason, np.ndarray]:
         """Returns flags for the rows that cannot be counted, under each reason that applies."""
@@ -183,15 +219,39 @@ class Rows(ABC):
 
     def divisions(self, measure: Measure, rate: RateOf) -> Iterator[Parts]:
         """Yields each way to divide the rows into parts whose gaps a finding averages."""
-        if self.strata is not None:
-            inner = self.unadjusted().strata_for(measure, rate)
-            yield Parts("stratum", self.strata, self.stratum_names, inner)
+        if self.is_part:
+            return
+        for parts in self.stratifications():
+            compared = self if parts.among else self.unadjusted()
+            yield replace(parts, inner=compared.inner_strata(measure, rate))
         yield from self._own_divisions(measure, rate)
         if self.periods is not None:
-            inner = self.strata_for(measure, rate)
+            inner = self.inner_strata(measure, rate)
             yield Parts("period", self.periods, self.period_names, inner)
             if (undated := self.periods == NONE).any():
                 yield Parts("undated", np.where(undated, 0, NONE), [""], inner)
+
+    def stratifications(self) -> Iterator[Parts]:
+        """Yields the strata, each factor's own values and tails, and each other grouping."""
+        if self.strata is not None:
+            yield Parts("stratum", self.strata, self.stratum_names)
+        for at, column in enumerate(self.given if self.strata is not None else ()):
+            if len(self.given) > 1:
+                alone = Rows.allowing_for(self, [at])
+                yield Parts("stratum", np.asarray(alone.strata), alone.stratum_names, among=column)
+            if (numbers := self.numbers_of(at)) is not None:
+                in_play = True if self.dropped is None else self.dropped == NONE
+                yield from tails(column, np.where(in_play, numbers, np.nan), self.copies)
+        for at, (grouping, names) in enumerate(self.crossed_names.items()):
+            yield Parts("stratum", np.asarray(self.crossed)[:, at], names, among=grouping)
+
+    def numbers_of(self, factor: int) -> np.ndarray | None:
+        """Returns each row's value of a factor, or NaN, if that has many values and all numbers."""
+        texts = pd.Series([values[factor] for values in self.stratum_values], dtype=str)
+        numbers = pd.to_numeric(texts, errors="coerce")
+        if numbers.nunique() <= FEW_VALUES or texts[numbers.isna()].nunique() > 1:
+            return None
+        return numbers.to_numpy(float)[self.strata]
 
     def _own_divisions(self, measure: Measure, rate: RateOf) -> Iterable[Parts]:
         return ()
@@ -215,6 +275,11 @@ class Rows(ABC):
     def weight(self) -> np.ndarray:
         """Each entry's weight, which is 1 without sampling weights."""
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def head_weight(self) -> np.ndarray:
+        """How many of the population each entry stands for, whatever is measured."""
+        return self.weight if self.plain_weights is None else self.plain_weights
 
     @property
     def is_weighted(self) -> bool:
@@ -249,6 +314,17 @@ class Rows(ABC):
         if self.chances is None:
             return self.groups
         return np.where(np.isnan(self.chances[:, 0]), NONE, self.chances.argmax(axis=1))
+
+    def membership(self, group: int) -> np.ndarray:
+        """Returns whether each row is in a group or, if that is unknown, any chance of it."""
+        known = 1.0 * (self.groups == group)
+        if self.chances is None:
+            return known
+        return np.where(self.groups == NONE, np.nan_to_num(self.chances[:, group]), known)
+
+    def sparing(self, small: np.ndarray) -> np.ndarray:
+        """Returns flags for the small groups, with those that are uncleared added."""
+        return small | np.isin(np.arange(len(self.names)), self.uncleared)
 
     def could_be_in(self, group: int) -> np.ndarray:
         """Flags the rows that are in a group, or that may be."""
@@ -295,18 +371,21 @@ class Rows(ABC):
 
     def in_period(self, period: int) -> Self:
         """Returns the rows of one period, which is then not divided further."""
-        return replace(self.subset(np.asarray(self.periods) == period), periods=None)
+        own = self.subset(np.asarray(self.periods) == period)
+        return replace(own, periods=None, is_part=True)
 
-    def in_stratum(self, name: str) -> Self:
-        """Returns the rows with all but one stratum set aside."""
-        others = np.asarray(self.strata) != self.stratum_names.index(name)
-        return replace(self.setting_aside(others, "other_stratum"), strata=None)
+    def in_stratum(self, name: str, among: str | None = None) -> tuple[Self, int]:
+        """Returns the rows with all but one stratum set aside, and how many such there are."""
+        alike = [parts for parts in self.stratifications() if parts.among == among]
+        parts = next(each for each in alike if name in each.names)
+        own = self.setting_aside(parts.codes != parts.names.index(name), "other_stratum")
+        own = replace(own, strata=self.strata if among else None, is_part=True)
+        return own, sum(len(each.names) for each in alike)
 
     def regrouped(self, groups: np.ndarray, names: list[str]) -> Self:
         """Returns the same rows in other groups, which are all set against one another."""
-        return replace(
-            self, groups=groups, names=names, reference=None, unpooled=None, chances=None
-        )
+        plain = replace(self, reference=None, uncleared=(), unpooled=None, chances=None)
+        return replace(plain, groups=groups, names=names)
 
     def by_single_values(self) -> Self | None:
         """Returns the rows grouped by each value that `protected` pooled, if it pooled any."""

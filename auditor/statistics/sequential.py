@@ -19,8 +19,9 @@ from auditor.statistics.mean_estimator import MeanEstimator
 from auditor.statistics.population import STRAY_GROUP
 from auditor.statistics.rows import Rows
 
-EXCESSES = np.array([0.5, 1, 2])  # in tolerances
-EXCESS_WEIGHTS = np.array([0.15, 0.7, 0.15])
+# In tolerances. A gap is shown only if it passes half of one of these, so they reach far down.
+EXCESSES = np.array([1 / 512, 1 / 128, 1 / 32, 1 / 8, 1 / 4, 1 / 2, 1, 2])
+EXCESS_WEIGHTS = np.array([0.01, 0.02, 0.04, 0.06, 0.07, 0.15, 0.52, 0.13])
 FROM_THE_START = 0.45  # the prior weight of a gap that was there all along
 USUAL_WAIT = 14  # periods, for one that opens later
 

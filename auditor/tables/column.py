@@ -23,6 +23,7 @@ from auditor.errors import InputError, suggestion
 from auditor.notes import Note
 
 LARGEST = 1e37  # leaves room below the limit of single precision
+BLANKS = ("n/a", "#n/a", "null", "nan", "\\n")  # missing even among words, where NA may be a region
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "–", "—", ".", "\\n")
 DASHES = ("-", "--", "–", "—", "−")
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?"

@@ -105,6 +105,16 @@ def _by_month(column: Column, months: np.ndarray) -> Categories:
     return Categories(codes, [f"{int(at) // 12}-{int(at) % 12 + 1:02d}" for at in present], [])
 
 
+def is_dated(name: str) -> bool:
+    """Returns whether a period's name says which year it is in."""
+    return bool(re.search(YEAR, name.casefold()))
+
+
+def place_in_time(name: str) -> tuple[float, ...]:
+    """Returns a period's year and number, which put names of one form in order."""
+    return _place_of(name)[1]
+
+
 def _in_certain_order(places: list[tuple[str, tuple[float, ...]]]) -> bool:
     """Months with no year must follow on, as December and January could be either way round."""
     form, *others = {form for form, _ in places}

@@ -1,13 +1,14 @@
 """The held-out cases of any task, and all that is found on them."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from auditor.results.doubts import Doubt
 from auditor.results.findings import Finding
+from auditor.results.opinion import DefaultCriteria
 from auditor.results.options import Effect
 from auditor.results.periods import Trend
 from auditor.results.record import Subject
@@ -22,11 +23,15 @@ IN_SAMPLE = "under the paper’s protocol the mask saw the test labels, so no ve
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The `submitted` model's on each requirement, the `changed` systems', and those on `parts`."""
+    """The `submitted` model's on each requirement, the `changed` systems', and those on `parts`.
+
+    `share_not_cleared` is that of the people in any group that the first leave out.
+    """
 
     submitted: list[Finding]
     changed: list[Finding]
     parts: list[Finding]
+    share_not_cleared: float = 0
 
     @property
     def every(self) -> list[Finding]:
@@ -65,6 +70,7 @@ class HeldOutCases(Generic[OutputsT]):
     They differ where some of the cases also chose the remedy: in a log with no split, and with
     folds. `spreads` has a requirement's standard deviation over the calls of a random model, by
     its position. With `pooled_first`, each grouping has a second finding that pools the classes.
+    `before_overrides` is what the scores alone would decide, where the recorded decisions differ.
     """
 
     cases: Cases[OutputsT]
@@ -74,6 +80,9 @@ class HeldOutCases(Generic[OutputsT]):
     seed: int
     spreads: Mapping[int, float | None] = field(default_factory=dict)
     pooled_first: bool = False
+    default_criteria: DefaultCriteria | None = None
+    before_overrides: OutputsT | None = None
+    has_stated_cutoff: bool = False  # or else `before_overrides` rests on one that was inferred
 
     @property
     def primary(self) -> Requirement:
@@ -94,8 +103,9 @@ class HeldOutCases(Generic[OutputsT]):
             rows = self.cases.rows(self.outputs, each)
             about = (each.grouping.key, each.criterion)
             whole, own = assess_with_parts(rows, *about, self.spreads.get(at))
+            whole, unaltered = self._without_overrides(whole, each)
             submitted.append(whole)
-            parts += own
+            parts += own + unaltered
         others = [
             self._without_verdict(outputs, each, subject)
             if subject in in_sample
@@ -103,7 +113,40 @@ class HeldOutCases(Generic[OutputsT]):
             for subject, outputs in changed.items()
             for each in self.requirements
         ]
-        return Findings(submitted, others, sorted(parts, key=lambda each: each.period is None))
+        parts.sort(key=lambda each: each.period is None or each.before_overrides)
+        return Findings(submitted, others, parts, self._share_not_cleared(submitted))
+
+    def _without_overrides(
+        self, whole: Finding, requirement: Requirement
+    ) -> tuple[Finding, list[Finding]]:
+        """Returns the finding, which passes only if the scores alone do, and any breach by them."""
+        if self.before_overrides is None or whole.verdict in ("exceeds", "not_assessable"):
+            return whole, []
+        rows = self.cases.rows(self.before_overrides, requirement)
+        alone, inside = assess_with_parts(rows, whole.grouping, requirement.criterion)
+        breach = next((each for each in (alone, *inside) if each.verdict == "exceeds"), None)
+        named = {each.group: each for each in (*alone.not_cleared, *whole.not_cleared)}
+        update: dict[str, object] = {"not_cleared": list(named.values())}
+        if breach or (whole.verdict == "within" and alone.verdict != "within"):
+            doubt = Doubt(kind="overridden", value=(breach or alone).value)
+            update |= {"doubts": [*whole.doubts, doubt], "verdict": "inconclusive"}
+        shown = [breach] if breach and self.has_stated_cutoff else []
+        marked = [each.model_copy(update={"before_overrides": True}) for each in shown]
+        return whole.model_copy(update=update), marked
+
+    def _share_not_cleared(self, submitted: list[Finding]) -> float:
+        """A recommender's users and items each have a share, and the larger counts."""
+        flags: dict[bool, np.ndarray] = {}
+        weights = {}
+        for requirement, finding in zip(self.requirements, submitted, strict=True):
+            if not finding.not_cleared:
+                continue
+            rows = self.cases.rows(self.outputs, requirement).kept()
+            own = sum(rows.membership(rows.names.index(each.group)) for each in finding.not_cleared)
+            side = requirement.measure.of_items
+            flags[side] = np.maximum(flags.get(side, 0), own)
+            weights[side] = rows.weight
+        return max((float(np.average(flags[at], weights=weights[at])) for at in flags), default=0)
 
     def _without_verdict(
         self, outputs: OutputsT, requirement: Requirement, subject: Subject
@@ -119,7 +162,7 @@ class HeldOutCases(Generic[OutputsT]):
             estimator = self.cases.estimator(self.outputs, requirement)
             chance = None if finding.value is None else estimator.by_chance(self.seed)
             submitted.append(finding.model_copy(update={"chance": chance}))
-        return Findings(submitted, findings.changed, findings.parts)
+        return replace(findings, submitted=submitted)
 
     def changed_finding(
         self, outputs: OutputsT, requirement: Requirement, subject: Subject = "recommended"

@@ -1,6 +1,8 @@
 """What is required of a model: one criterion under one grouping."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +26,7 @@ class Requirement:
     """`measure` is the criterion's, of the class that it names.
 
     `strata` are the values of the columns that it is given. Amounts allow for those as `factors`.
+    `groupings` are all of the audit's, within each of which the groups are also compared.
     """
 
     grouping: Grouping
@@ -31,6 +34,29 @@ class Requirement:
     measure: Measure
     strata: Stratification | None = None
     factors: Factors | None = None
+    groupings: Sequence[Grouping] = ()
+
+    def columns(self, members: np.ndarray) -> dict[str, Any]:
+        """Returns the fields of `Rows` that say how some people are divided."""
+        grouping, strata = self.grouping, self.strata
+        unpooled = grouping.unpooled
+        own = set(grouping.by)
+        others = [each for each in self.groupings if not (own <= {*each.by} or own >= {*each.by})]
+        return {
+            "groups": grouping.codes[members],
+            "names": grouping.names,
+            "reference": grouping.reference,
+            "chances": None if grouping.chances is None else grouping.chances[members],
+            "unpooled": unpooled.codes[members] if unpooled else None,
+            "unpooled_names": unpooled.names if unpooled else [],
+            "given": self.criterion.given,
+            "strata": strata.codes[members] if strata else None,
+            "stratum_values": strata.values if strata else [],
+            "crossed": np.transpose([each.likeliest[members] for each in others])
+            if others
+            else None,
+            "crossed_names": {" & ".join(each.by): each.names for each in others},
+        }
 
     @property
     def allowed_gap(self) -> float:

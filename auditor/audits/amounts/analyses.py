@@ -8,7 +8,7 @@ from auditor.audits.nodes.opening import NodeAudited
 from auditor.causes.shapley import split_gap
 from auditor.causes.trials import Questioner
 from auditor.codes import NONE
-from auditor.measures.amounts import AMOUNT, FAVOURED, MEAN_GAP
+from auditor.measures.amounts import BIAS_GAP, COST, FAVOURED, MEAN_GAP
 from auditor.models.failures import unless_model_fails
 from auditor.models.model import Outputs
 from auditor.remedies.nodes.edge_mask import EdgeMask
@@ -26,13 +26,15 @@ def complete(audited: NodeAudited) -> AmountResults:
     task, held_out = audited.task, audited.held_out
     fewer = len(held_out.remedy_cases) < len(held_out.cases)
     scope = data_scope(task, held_out.cases.nodes)
+    measured = {
+        "remedy_cases": len(held_out.remedy_cases) if fewer else None,
+        "unreproduced": held_out.cases.trust.unreproduced,
+    }
     submitted = audited.development.submitted.model
     shift, paths = _explanations(audited)
     return AmountResults(
         **audited.shared,
-        scope=scope.model_copy(
-            update={"remedy_cases": len(held_out.remedy_cases) if fewer else None}
-        ),
+        scope=scope.model_copy(update=measured),
         model=amount_model(submitted, held_out.cases),
         numeric_factors=numeric_factors(held_out),
         amounts=amounts_by_group(held_out),
@@ -50,13 +52,15 @@ class AmountQuestioner(Questioner):
 
 
 def _causes(audited: NodeAudited) -> Causes | Skipped:
-    """Returns the leading gap in parts. For a scoring ratio, that is the gap in amounts."""
+    """Returns the leading gap in parts. A ratio that cannot be split gives way to its gap."""
     if not audited.task.spec.causes:
         return TURNED_OFF
     requirement, finding = audited.requirement, audited.leading
-    if finding.lead and finding.lead.kind == FAVOURED.name:
-        requirement = replace(requirement, measure=MEAN_GAP)
-        lead = finding.lead.model_copy(update={"kind": AMOUNT.name})
+    if finding.lead and (
+        gap := {FAVOURED.name: MEAN_GAP, COST.name: BIAS_GAP}.get(finding.lead.kind)
+    ):
+        requirement = replace(requirement, measure=gap)
+        lead = finding.lead.model_copy(update={"kind": gap.kinds[0].name})
         finding = finding.model_copy(update={"lead": lead})
     system = audited.development.submitted
     with audited.runner.stage("Looking for causes"):

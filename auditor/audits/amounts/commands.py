@@ -99,7 +99,8 @@ def explain_node(
         graph = task.dataset.graph
         node = position_of(name, graph.ids[: graph.scored], task.source.ids, folder, results)
         system = task.submit(Work())
-        grouping = task.requirements[results.leading].grouping
+        key = results.findings[results.leading].grouping
+        grouping = next(each for each in task.dataset.groupings if each.key == key)
         paths: AmountPaths | Skipped
         if isinstance(results.shift, ErrorShift):
             masked = system.keeping(kept_links(folder, graph))

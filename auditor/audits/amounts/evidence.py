@@ -63,5 +63,7 @@ class AmountEvidence(Predictions[AmountResults]):
         results, held_out = self.results, self.held_out
         yield from differences(results.amounts, amounts_by_group(held_out), "amounts")
         measured = measured_fields(held_out.cases, held_out.outputs)
+        if results.format_version == 3:
+            del measured["correlation"]
         stored = {name: facts(getattr(results.model, name)) for name in measured}
         yield from differences(stored, measured, "model")

@@ -211,4 +211,7 @@ class OldListFormats(OldFormats[ListResults]):
 
     def repeatable(self, results: ListResults, version: int) -> dict[str, Any]:
         tables = [t for t in results.user_groupings if t.subject == "submitted" and not t.unpooled]
-        return {"model": facts(results.model), "user_groupings": [each.groups for each in tables]}
+        return {
+            "model": results.model.model_dump(exclude={"unreproduced"}),
+            "user_groupings": [each.groups for each in tables],
+        }

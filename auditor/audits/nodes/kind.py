@@ -43,7 +43,7 @@ def with_node_defaults(spec: Spec) -> Spec:
     if spec.model.architecture == "lightgcn":
         raise InputError("lightgcn is for a recommender, which data.recommend names.")
     model = spec.model.with_defaults(architecture="rgcn" if spec.data.scored else "gcn")
-    return spec.with_sections(model=model)
+    return spec.with_sections(model=model, data=spec.data.with_ways_back())
 
 
 def _log_task(

@@ -59,7 +59,6 @@ class OldNodeFormats(OldFormats[Results]):
         spec = super().audited_spec(results)
         if not results.scope.sample:  # today's audit might sample or tally the same data
             spec["sample"] = False
-        spec["about"] = spec.get("about", {}) | {"attested": ["outcomes"]}
         favourable = results.scope.favourable
         if favourable is not None and "criteria" in spec:
             spec["criteria"] = [

@@ -12,7 +12,8 @@ from auditor.models.kinds.in_blocks import InBlocks, read_for
 from auditor.models.submitted import ModelKind
 from auditor.remedies.choice import Attempt
 from auditor.runtime import resources
-from auditor.statistics.amount_rows import most_covariates
+from auditor.spec.data import GroupSpec
+from auditor.statistics.covariates import most_columns
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
@@ -21,7 +22,8 @@ from auditor.tasks.requirement import Requirement
 
 NodeAudited = Audited[NodeTask, System, Development, HeldOut]
 NodeAttempt = Attempt[System, Development]
-Check = Callable[[Source], object]  # it may refuse the data, before any groups are made
+# It may refuse the data before any groups are made, and returns the groups to make.
+Check = Callable[[Source], list[GroupSpec]]
 
 
 @contextlib.contextmanager
@@ -33,7 +35,7 @@ def opened_source(
         kind, source = read_for(kind, run_code=run_code)
         source = kind.oriented(source) if run_code else source
         if check:
-            check(source)
+            kind.request = kind.request.changed(groups=check(source))
         yield kind, source
 
 
@@ -74,8 +76,8 @@ def _for_finding(requirement: Requirement, rows: int, classes: int) -> float:
 def _covariates(requirement: Requirement) -> int:
     """Returns at most how many columns a comparison of means allows for."""
     if requirement.factors is not None:
-        return most_covariates(requirement.factors.values, requirement.factors.numeric)
-    return len(requirement.strata.values) if requirement.strata else 0
+        return most_columns(requirement.factors.numeric)
+    return len(requirement.grouping.names) if requirement.strata else 0
 
 
 def memory_to_monitor(task: NodeTask) -> float:

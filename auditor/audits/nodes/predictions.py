@@ -19,7 +19,8 @@ from auditor.population.groups import Grouping, Stratification
 from auditor.results.audit import NodeAudit
 from auditor.results.findings import Finding
 from auditor.results.scope import GroupingProfile
-from auditor.spec.schema import Criterion
+from auditor.statistics.assess import criterion_of
+from auditor.statistics.left_out import UNPLACED
 from auditor.statistics.population import REASONS
 from auditor.statistics.rows import Trust
 from auditor.tasks.nodes.cohort import Cohort, Target
@@ -29,6 +30,7 @@ from auditor.tasks.nodes.task import trust_in
 from auditor.tasks.requirement import Factors, Requirement
 
 FILE = "evidence/predictions.csv"
+STATED, INFERRED = "by_stated_cutoff", "by_inferred_cutoff"  # the decisions before overrides
 ColumnsOf = Callable[[str, Outputs], dict[str, np.ndarray]]
 NodeResults = TypeVar("NodeResults", bound=NodeAudit)
 
@@ -117,6 +119,12 @@ def rows_with(
         if grouping.chances is not None:
             chances = zip(grouping.names, grouping.chances.T, strict=True)
             columns |= {_chance_column(grouping.key, name): each for name, each in chances}
+    if held_out.before_overrides:
+        name = STATED if held_out.has_stated_cutoff else INFERRED
+        columns[name] = named(held_out.cases.classes, held_out.before_overrides.decisions)
+    if held_out.cases.outcome_weights is not None:
+        columns["outcome_weight"] = np.ones(scored)
+        columns["outcome_weight"][held_out.cases.nodes] = held_out.cases.outcome_weights
     if (left_out := _left_out(held_out.cases, scored)).any():
         columns["left_out"] = left_out
     if dataset.periods:
@@ -139,8 +147,10 @@ def _left_out(cases: Cohort, size: int) -> np.ndarray:
     reasons = np.full(size, "", dtype=object)
     if cases.assumed is not None:
         reasons[cases.nodes[cases.assumed]] = "assumed_outcome"
-    if cases.others is not None:
-        reasons[cases.others.nodes[cases.others.dropped == REASONS.index("no_split")]] = "no_split"
+    if (others := cases.others) is None:
+        return reasons
+    for why in UNPLACED:
+        reasons[others.nodes[others.dropped == REASONS.index(why)]] = why
     return reasons
 
 
@@ -168,10 +178,32 @@ class Predictions(Evidence[NodeResults, Outputs]):
         return np.transpose([self.numbers(_factor_column(name)) for name in finding.given])
 
     @cached_property
+    def _every_row(self) -> pd.DataFrame:
+        return read_csv(self.folder / FILE)
+
+    def scores_by_period(self) -> dict[str, np.ndarray]:
+        """Returns every decided row's amount, or last class's score, or else its decision."""
+        if "period" not in (rows := self._every_row):
+            return {}
+        rows = rows[(rows["submitted"] != "") & (rows["period"] != "")]
+        classes = self.target.classes
+        column = f"submitted:{classes[-1]}" if classes else "submitted"
+        if column in rows:
+            scores = rows[column].astype(float).to_numpy()
+        else:
+            scores = pd.Index(classes).get_indexer(rows["submitted"])
+        copies = rows["rows"].astype(int).to_numpy() if "rows" in rows else np.ones(len(rows), int)
+        periods = rows["period"].to_numpy()
+        return {
+            name: scores[periods == name].repeat(copies[periods == name])
+            for name in self.results.scope.periods
+        }
+
+    @cached_property
     def rows(self) -> pd.DataFrame:
-        rows = read_csv(self.folder / FILE)
+        rows = self._every_row
         rows = rows if "left_out" in rows else rows.assign(left_out="")
-        return rows[(rows["split"] == "test") | (rows["left_out"] == "no_split")]
+        return rows[(rows["split"] == "test") | rows["left_out"].isin(UNPLACED)]
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -179,7 +211,9 @@ class Predictions(Evidence[NodeResults, Outputs]):
         everyone = self._everyone()
         outputs = self._required("submitted")
         left_out = rows["left_out"].to_numpy()
-        cases = everyone.setting_aside(left_out == "no_split", "no_split")
+        cases = everyone
+        for why in UNPLACED:
+            cases = cases.setting_aside(left_out[cases.nodes] == why, why)
         cases = cases.setting_aside(outputs.decisions[cases.nodes] == NONE, "no_output")
         if (assumed := left_out[cases.nodes] == "assumed_outcome").any():
             cases = cases.disbelieving(assumed)
@@ -195,6 +229,8 @@ class Predictions(Evidence[NodeResults, Outputs]):
             labels=everyone.labels,
             seed=self.results.provenance.seed,
             spreads=dict(enumerate(finding.call_spread for finding in wholes)),
+            before_overrides=self.outputs(STATED) or self.outputs(INFERRED),
+            has_stated_cutoff=STATED in rows,
         )
 
     def numbers(self, column: str) -> np.ndarray:
@@ -216,6 +252,7 @@ class Predictions(Evidence[NodeResults, Outputs]):
             nodes=np.arange(len(rows)),
             clusters=rows["cluster"].astype(np.int64).to_numpy(),
             weights=None if weights is None else weights.astype(float).to_numpy(),
+            outcome_weights=self.numbers("outcome_weight") if "outcome_weight" in rows else None,
             copies=copies,
             labels=self.labels,
             target=self.target,
@@ -246,12 +283,7 @@ class Predictions(Evidence[NodeResults, Outputs]):
         return replace(grouping, unpooled=Grouping(by, codes, profile.values))
 
     def _requirement(self, finding: Finding) -> Requirement:
-        criterion = Criterion(
-            metric=finding.metric,
-            tolerance=None if finding.default_tolerance else finding.tolerance,
-            given=finding.given,
-            positive=finding.positive,
-        )
+        criterion = criterion_of(finding)
         strata = None
         if finding.given:
             codes = self.rows[_given_column(finding.given)].astype(np.int64).to_numpy()
@@ -261,11 +293,19 @@ class Predictions(Evidence[NodeResults, Outputs]):
             strata = Stratification(codes, next(known, []))
         measure = criterion.measure_among(self.target.classes, self.target.favourable)
         grouping = self._groupings[group_column(finding.grouping)]
-        return Requirement(grouping, criterion, measure, strata, self.factors(finding))
+        groupings = list(self._groupings.values())
+        return Requirement(grouping, criterion, measure, strata, self.factors(finding), groupings)
 
 
 def stored_trust(results: NodeAudit, *, useful: bool) -> Trust:
     """Returns what the results record of the test as a whole."""
     scope = results.scope
     unseen = results.access == "trained" or scope.is_log or scope.split_supplied
-    return trust_in(results.about.attested, scope.leaks, useful=useful, unseen=unseen)
+    return trust_in(
+        results.about.attested,
+        scope.leaks,
+        [each.metric for each in results.findings],
+        useful=useful,
+        unseen=unseen,
+        unreproduced=scope.unreproduced,
+    )

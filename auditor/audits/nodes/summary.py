@@ -106,14 +106,16 @@ def lines_of(
 ) -> Understood:
     """The model is run, and `described`, unless it must be trained or is untrusted."""
     first = task.dataset.groupings[0]
-    criteria = [each.criterion for each in task.requirements if each.grouping is first]
+    requirements = task.requirements
     in_blocks = isinstance(task.kind, InBlocks)
     seconds = resources.seconds(task.dataset.graph, task.spec, in_blocks=in_blocks)
     tested = np.flatnonzero(split_of(task) == TEST)
     if (model := _why_unrun(task, trust_code)) is None:
         system = task.submit(Work())
         model = described(system)
+        requirements = task.held_out(system, Work()).requirements
         tested = tested[system.outputs.decisions[tested] != NONE]
+    criteria = [each.criterion for each in requirements if each.grouping is first]
     found = data_scope(task, tested).model_copy(update={"favourable": favourable})
     sample = task.spec.sample_size if in_blocks else None
     return Understood(CheckSummary(found, criteria, model, seconds, sample).lines(), found)

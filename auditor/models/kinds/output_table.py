@@ -23,6 +23,7 @@ class Read:
     """A table's outputs, row by row. A blank row has decision NONE and NaN scores.
 
     `rule` has its cut-off mapped as the scores are, and `column` is the one to blame for a blank.
+    Where some decisions have no score, the outputs have none, and `scored` has the other rows.
     """
 
     outputs: Outputs
@@ -30,6 +31,7 @@ class Read:
     scale: Scale
     column: Column
     notes: list[str]
+    scored: "Read | None" = None
 
 
 def rows_to_nodes(table: Table, ids: np.ndarray, id_name: str | None, key: str = KEY) -> np.ndarray:

@@ -12,13 +12,12 @@ from auditor.errors import InputError
 from auditor.graph.graph import TEST, Graph, KnownLabels
 from auditor.graph.source import Source, no_labels
 from auditor.models.kinds.output_table import Read, read_outputs, rows_to_nodes
+from auditor.models.kinds.unread_decisions import check_unread_decisions
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.scale import Scale
 from auditor.models.submitted import ModelKind, Submitted
 from auditor.spec.loader import Request
-from auditor.spec.model import DECISION_COLUMNS, ModelSpec
-from auditor.spec.schema import Spec
-from auditor.tables.column import MISSING, identity
+from auditor.spec.model import ModelSpec
 from auditor.tables.table import Table
 from auditor.work import Work
 
@@ -44,13 +43,17 @@ class Recorded(ModelKind):
         if self.request.checks_decisions and len(known.classes) > 1:
             assert source.recorded is not None
             decided = read.outputs.decisions[nodes]
-            check_unread_decisions(source.recorded, self.request.spec, decided)
+            check_unread_decisions(source.recorded, self.request.spec, known.classes, decided)
         kind = "decisions" if read.outputs.probabilities is None else "outputs"
         kind = "scores" if kind == "outputs" and len(known.classes) > 1 else kind
         design = f"recorded {kind}, without the model"
-        return Submitted(
-            "recorded", design, read.rule, read.outputs, notes=read.notes, scale=read.scale
-        )
+
+        def submitted(own: Read) -> Submitted:
+            scored = submitted(own.scored) if own.scored else None
+            about = ("recorded", design, own.rule, own.outputs)
+            return Submitted(*about, notes=own.notes, scale=own.scale, scored=scored)
+
+        return submitted(read)
 
 
 def check_reproduced(
@@ -131,7 +134,8 @@ def read_recorded(
     test = known.split == TEST
     needed = test & source.padded(source.labels.codes != NONE, False)
     advice = "Add them, or mark the nodes to be audited with data.split."
-    most_lacking = needed.sum() / 2  # fewer are counted as left out, and may raise a doubt
+    # Fewer are counted as left out, and may raise a doubt. Beside the model, a sample is enough.
+    most_lacking = needed.sum() / 2 if spec.outputs_only else np.inf
     if len(absent := np.setdiff1d(np.flatnonzero(needed), nodes)) > most_lacking:
         raise InputError(
             f"{table.file} has no row for {len(absent):,} of the test nodes, such as "
@@ -143,7 +147,7 @@ def read_recorded(
         read.column.refuse(blank, f"is blank, as it is for most test nodes. {advice}")
     decisions = np.full(len(source.ids), NONE)
     decisions[nodes] = read.outputs.decisions
-    if (decisions[test] == NONE).all():
+    if (decisions[test if spec.outputs_only else nodes] == NONE).all():
         raise InputError(f"{table.file} has no output for any test node.")
     probabilities = None
     if read.outputs.probabilities is not None:
@@ -157,9 +161,9 @@ def read_recorded(
                 f"{count:,} test cases have a decision but no score. So that they count, the"
                 " decisions were audited without the scores."
             )
-            return Read(
-                Outputs(decisions, None), DecisionRule(), Scale(), read.column, [*read.notes, note]
-            )
+            bare = Read(Outputs(decisions, None), DecisionRule(), Scale(), read.column, read.notes)
+            scored = Outputs(np.where(unscored, NONE, decisions), probabilities)
+            return replace(bare, notes=[*read.notes, note], scored=replace(read, outputs=scored))
         decisions[unscored] = NONE
     return replace(read, outputs=Outputs(decisions, probabilities))
 
@@ -170,30 +174,3 @@ def _name_unscored(table: Table, scores: np.ndarray) -> None:
         more = f", as do {len(rows) - 1:,} more" if len(rows) > 1 else ""
         message = f"{table.file}, row {rows[0]}, has no score and is left undecided{more}."
         warnings.warn(message, stacklevel=1)
-
-
-def check_unread_decisions(table: Table, spec: Spec, decided: np.ndarray) -> None:
-    """`decided` is what is being audited, for each row. The column may be in any words."""
-    if spec.model.decision or spec.model.by_score_alone:
-        return
-    used = [spec.data.label, spec.model.score, *(name for each in spec.groups for name in each.by)]
-    table = table.spelled_like(used).spelled_like([*used, *DECISION_COLUMNS])
-    for name in DECISION_COLUMNS:
-        if name in used or name not in table.names:
-            continue
-        if count := _rows_at_odds(table, name, decided):
-            raise InputError(
-                f"{table.file} has a column `{name}` that disagrees with what the model's outputs"
-                f" give, in {count:,} of its rows or more. To audit the decisions that were made,"
-                f" set model.decision: {name}. To leave them out, set model.by_score_alone: true."
-            )
-
-
-def _rows_at_odds(table: Table, name: str, decided: np.ndarray) -> int:
-    """The rows whose decision is not the usual one for their value in that column."""
-    codes, values = table.column(name, "model.decision").distinct
-    filled = ~values.map(identity).isin(MISSING).to_numpy()[codes] & (decided != NONE)
-    counts = np.zeros((len(values), decided.max() + 1), dtype=np.int64)
-    rows = 1 if table.copies is None else table.copies[filled]
-    np.add.at(counts, (codes[filled], decided[filled]), rows)
-    return int(counts.sum() - counts.max(axis=1).sum())

@@ -13,8 +13,7 @@ from auditor.remedies.judge import Trial
 from auditor.remedies.nodes.edge_mask import EdgeMask, at_random
 from auditor.remedies.nodes.link_rule import LinkRule
 from auditor.results.record import Skipped
-from auditor.statistics.amount_rows import design
-from auditor.statistics.group_means import unexplained
+from auditor.statistics.covariates import Covariates
 from auditor.tasks.amounts.system import standardised
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
@@ -28,8 +27,8 @@ def _contrasts(requirement: Requirement, nodes: np.ndarray) -> np.ndarray:
     groups = requirement.grouping.codes[nodes]
     members = (groups[:, None] == np.unique(groups)).astype(float)
     if factors := requirement.factors:
-        explaining = design(factors.values[nodes], factors.numeric)
-        members = unexplained(members, explaining) + members.mean(axis=0)
+        allowed = Covariates.of_factors(factors.values[nodes], factors.numeric, np.ones(len(nodes)))
+        members = allowed.unexplained(members) + members.mean(axis=0)
     return members @ np.linalg.pinv(members.T @ members)
 
 

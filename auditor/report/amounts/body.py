@@ -65,6 +65,12 @@ class AmountModelSection(AmountSection):
                 f"It explains {words.percent(explained.value, 0)} of how true amounts vary"
                 f" (plausibly {ends})."
             )
+        if (order := model.correlation) and explained and explained.value < order.value**2 / 2:
+            useful = (
+                "Its level or scale is not that of the true amounts. Its order has a correlation of"
+                f" {order.value:.2f} with them (plausibly {order.interval[0]:.2f} to"
+                f" {order.interval[1]:.2f})."
+            )
         facts = {
             "What it decides": words.clipped(results.about.purpose or "", 400),
             "Amounts": f"The mean is {self.money(model.mean)}.{wanted}",

@@ -58,7 +58,7 @@ class AmountPage(FrontPage[AmountResults]):
 
     @property
     def failure(self) -> str:
-        return "The model is no better than always giving the mean"
+        return "The model’s amounts are not shown to follow the true ones"
 
     @property
     def restriction(self) -> str | None:

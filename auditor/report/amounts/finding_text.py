@@ -10,6 +10,7 @@ TITLES = {
     "amount": "The mean amount that the model gives",
     "error": "How far the model is above the true amount, on average",
     "error_size": "How far the model is from the true amount, on average",
+    "cost": "The true amount, for every 100 that the model gives",
     "favoured": "How many are on the favourable side of the median amount",
 }
 
@@ -35,6 +36,8 @@ class AmountFinding(FindingName[AmountResults]):
     def _figure(self, value: float) -> str:
         assert self.finding.lead is not None
         kind = self.finding.lead.kind
+        if kind == "cost":
+            return f"{100 * value:.0f}"
         return (
             words.in_100(min(max(value, 0), 1))
             if kind == "favoured"
@@ -66,6 +69,10 @@ class AmountFinding(FindingName[AmountResults]):
             "error_size": (
                 f"the model misses the true amount by {money(own)} on average for {these}, and by"
                 f" {money(theirs)} for {those}{alike}."
+            ),
+            "cost": (
+                f"for every 100 that the model gives, the true amount is {100 * own:.0f} for"
+                f" {these}, and {100 * theirs:.0f} for {those}{alike}."
             ),
             "favoured": (
                 f"among {these}, {self._figure(own)} are on the favourable side of the median"

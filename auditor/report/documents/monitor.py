@@ -16,14 +16,10 @@ from auditor.results.monitoring import Monitoring, Watched
 
 MAX_FINDINGS = 6
 MAX_PERIODS = 4
-HIDING = (
-    "extreme_values",
-    "left_out",
-    "not_compared",
-    "not_useful",
-    "pooled_breach",
-    "small_group",
-)
+BREAKDOWNS = {
+    "one_answer": "nearly everybody was given the same answer",
+    "no_skill": "the model lost most of its power to tell outcomes apart",
+}
 
 
 def _span(periods: list[str]) -> str:
@@ -68,6 +64,10 @@ class MonitorPage:
     def reasons(self) -> list[str]:
         """Each alarm or, with none, what the data so far can rule out."""
         found = [self._gap(each) for each in self._worst_first if each.raised][:3]
+        for kind, fault in BREAKDOWNS.items():
+            periods = [each.period for each in self.monitoring.breakdowns if each.kind == kind]
+            if periods:
+                found.append(f"In {words.listed(periods, 3)}, {fault}. That would hide any gap.")
         adoption = self.monitoring.adoption
         if adoption and not adoption.followed:
             found.append(
@@ -98,7 +98,7 @@ class MonitorPage:
         text = self._text(watched)
         if (latest := _latest(watched)) is None:
             return f"Nothing can yet be said of {text.title}."
-        if doubts := [each for each in watched.finding.doubts if each.kind in HIDING]:
+        if doubts := watched.finding.doubts:
             return f"A gap in {text.title} could be hidden, as {because(doubts[0])}."
         scale = text.scale
         end = latest.interval[0 if scale.is_ratio else 1]
@@ -133,10 +133,12 @@ class MonitorPage:
             f"The log’s own {words.listed(found.ignored_keys)} were not used."
             if found.ignored_keys
             else None,
-            f"The audit covered {_span(found.earlier)}, which is left out."
+            f"It leaves out {_span(found.earlier)}, which the audit covered or came after."
             if found.earlier
             else None,
-            f"So are {found.undated:,} rows with no period." if found.undated else None,
+            f"The {found.undated:,} with no period are taken as the latest."
+            if found.undated
+            else None,
         )
 
     def _row(self, watched: Watched) -> Row:

@@ -101,6 +101,8 @@ class FindingText(FindingName[Results]):
         lost = total - count if is_low else count
         who, fate = {
             ("tpr", True): (f" whose true outcome is {label}", "did not get that decision"),
+            ("miss", False): (f" whose true outcome is {label}", "did not get that decision"),
+            ("refusal", False): ("", f"did not get the decision {label}"),
             ("selection", True): ("", f"did not get the decision {label}"),
             ("accuracy", True): ("", "got a wrong decision"),
             ("fpr", False): (f" whose true outcome is not {label}", "wrongly got that decision"),

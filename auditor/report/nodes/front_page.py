@@ -7,7 +7,7 @@ from auditor.report.nodes.sections.causes import Why
 from auditor.report.nodes.sections.model import ModelSection
 from auditor.report.nodes.sections.options import ClassOptions
 from auditor.report.nodes.sections.periods import Periods
-from auditor.report.sections import account, doubts
+from auditor.report.sections import account, doubts, number_of
 from auditor.report.sections.attributes import features_used, rows_picked
 from auditor.report.sections.front_page import BASELINE, FrontPage, Particulars
 from auditor.report.text import lookup, words
@@ -52,7 +52,7 @@ class ClassPage(FrontPage[Results]):
         )
         return Particulars(
             harm=harm.sentences if harm else text.who,
-            also=words.joined(self._since, self._worst_class),
+            also=words.joined(self._since, self._worst_class, self._slices),
             chart=harm.chart if harm else None,
             picture=over_time.picture if over_time else None,
             why=Why(results).in_brief if self.needs_answer and harm else None,
@@ -80,6 +80,16 @@ class ClassPage(FrontPage[Results]):
                     f" {text.members(pair.high)}.{chance}"
                 )
         return None
+
+    @property
+    def _slices(self) -> str | None:
+        """An approval is for the declared groups, so it says when others were found worse off."""
+        if not self.results.opinion.approves or not any(e.confirmed for e in self.results.slices):
+            return None
+        return (
+            "A search found others, outside those groups, who fare worse (section"
+            f" {number_of('affected')})."
+        )
 
     @property
     def _since(self) -> str | None:

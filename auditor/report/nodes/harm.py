@@ -8,7 +8,7 @@ from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Comparison
 
-TOLD_KINDS = ("tpr", "fpr", "selection", "accuracy", "precision", "outcome")
+TOLD_KINDS = ("tpr", "fpr", "selection", "accuracy", "precision", "outcome", "miss", "refusal")
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,8 @@ class Harm:
             "tpr": [(has_it, f"rightly {given}"), (has_it, f"wrongly {withheld}")],
             "fpr": [(lacks_it, f"wrongly {given}"), (lacks_it, withheld)],
             "selection": [("", given), ("", withheld)],
+            "miss": [(has_it, f"wrongly {withheld}")],
+            "refusal": [("", withheld)],
             "accuracy": [("", "judged rightly"), ("", "judged wrongly")],
             "precision": [(f" who were {given}", "judged rightly")],
             "outcome": [(" at the same score", f"found to be {words.quoted(label, 30)}")],

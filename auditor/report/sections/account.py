@@ -13,6 +13,7 @@ LEFT_OUT: dict[Reason, str] = {
     "outside_sample": "outside the sample",
     "other_stratum": "with other values of the factor",
     "no_split": "in no part of the split",
+    "blank_where": "with a blank in a column that data.where picks by",
     "no_output": "with no recorded output",
     "no_test_link": "with no test link",
     "unknown_group": "of unknown {grouping}",

@@ -30,11 +30,17 @@ def outcomes_of_refused(results: NodeAudit) -> str:
     """Returns how the outcomes of those who were refused are known. Empty if nobody is refused."""
     if results.scope.favourable is None or not results.scope.has_labels:
         return ""
+    accounts = [each.population.left_out for each in results.findings if each.population]
+    if any("assumed_outcome" in each for each in accounts):
+        return "They look assumed, and not observed, so they were set aside."
+    if results.default_criteria and results.default_criteria.unmeasured:
+        return "Hardly any was observed, so errors could not be compared."
     if "outcomes" in results.about.attested:
         return "The owner attests that they were observed."
-    if any(each.reason == "assumed_outcome" for f in results.findings for each in f.doubts):
-        return "They look assumed, and not observed, so they were set aside."
-    if (missing := results.missing_outcomes) and missing.follow_decision:
+    missing = results.missing_outcomes
+    if "sampled_refusals" in results.about.attested and missing and not missing.follow_decision:
+        return "The owner attests that they are known for a random sample, which is weighted up."
+    if missing and missing.follow_decision:
         return "They are missing more often than others’, and the findings allow for that."
     return (
         "They are taken as the data gives them. The owner has not said how they came to be known."

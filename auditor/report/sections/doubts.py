@@ -4,39 +4,44 @@ from dataclasses import dataclass
 
 from auditor.report.sections import number_of
 from auditor.report.sections.account import LEFT_OUT
-from auditor.report.text import lookup, words
+from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
-from auditor.results.doubts import Doubt
+from auditor.results.doubts import Doubt, Reason
 
 MOST_IN_BRIEF = 3
 # Each follows the word "because".
 BECAUSE: dict[str, str] = {
     "not_useful": "the model is not shown to be useful",
+    "not_reproduced": "the model is not shown to give the owner’s own scores",
     "may_have_trained": "the model may have been trained on the test data",
     "outcome_in_feature": "a feature gives the outcome away",
     "estimated_groups": "who is in which group is only estimated",
     "survey_unlike": "those who were surveyed are not like the rest",
+    "survey_unattested": "those whose group is known may have volunteered it",
     "left_out": "those who were left out could change the verdict",
     "pooled_breach": "the overall figure hides a wider gap",
     "extreme_values": "a few extreme amounts hide the gap among the rest",
+    "ties_at_median": "too many have exactly the median amount",
+    "cannot_fail": "the test could not have failed at these rates",
+    "overridden": "the model passes only where its decisions are overridden",
+    "given_is_output": "the factor that it allows for is the model’s own output",
     "given_stands_in": "the factor that it allows for stands in for the group",
     "not_compared": "part of the data could not be compared",
     "small_group": "a group is too small to be cleared",
 }
 SUPPLY = {
     "no_split": "Give every row a part in data.split.",
+    "blank_where": "Fill in that column.",
     "no_output": "Supply the model’s output for them.",
     "no_test_link": "Hold out a test link for every user.",
     "unknown_group": "Supply their {grouping}.",
-    "assumed_outcome": (
-        "Observe outcomes for a random sample of the refused or, if these were observed, add"
-        " “outcomes” to about.attested."
-    ),
+    "assumed_outcome": "Supply their true outcomes.",
     "unknown_outcome": "Supply their outcomes.",
     "unmatched": "Compare within fewer, wider bands.",
 }
-WHOLE_TEST = ("not_useful", "may_have_trained", "outcome_in_feature")
+AT_RANDOM = {"unknown_group": "survey", "unknown_outcome": "sampled_outcomes"}
+WHOLE_TEST = ("not_useful", "not_reproduced", "may_have_trained", "outcome_in_feature")
 
 
 def because(doubt: Doubt) -> str:
@@ -55,6 +60,10 @@ class DoubtText:
     def text(self) -> str:
         """The doubt, and then what would settle it."""
         statement, settled = self._sentences
+        if claim := self.doubt.overrules:
+            statement += (
+                f" The data contradicts the owner’s word that {opinion.attestation(claim)}."
+            )
         return f"{statement} To settle it: {words.small(settled)}"
 
     @property
@@ -82,6 +91,18 @@ class DoubtText:
             "Improve the model or its cut-off, or test it on more data.",
         )
 
+    def _not_reproduced(self) -> tuple[str, str]:
+        is_lists = self.on.results.unit == "user"
+        key, outputs = (
+            ("recommendations", "listed items") if is_lists else ("predictions", "scores")
+        )
+        return (
+            "The audit built the model’s input from tables, and nothing shows that it read them as"
+            " the owner does.",
+            f"Give at least 200 of the owner’s recorded {outputs} as model.{key}, or the graph"
+            " itself as data.file.",
+        )
+
     def _may_have_trained(self) -> tuple[str, str]:
         return (
             "No split was supplied, so the model may have been trained on the test data, which"
@@ -104,7 +125,7 @@ class DoubtText:
         return (
             f"{words.capital(on.grouping)} is only estimated, so {reach}.",
             f"Ask about {doubt.rows:,} of those audited, picked at random, for their"
-            f" {on.grouping}.",
+            f" {on.grouping}, and add “survey” to about.attested.",
         )
 
     def _survey_unlike(self) -> tuple[str, str]:
@@ -112,6 +133,46 @@ class DoubtText:
             f"Those whose {self.on.grouping} is known are not like the rest. The audit allows for"
             " what it can see of that, and there may be more.",
             "Survey people who are picked at random.",
+        )
+
+    def _survey_unattested(self) -> tuple[str, str]:
+        return (
+            f"{words.capital(self.on.grouping)} is known for only {self.doubt.rows:,}. Those who"
+            " volunteer it can differ from the rest in ways that do not show.",
+            "If they were picked at random, add “survey” to about.attested.",
+        )
+
+    def _ties_at_median(self) -> tuple[str, str]:
+        return (
+            "Many have exactly the median amount. With them on its favourable side, the"
+            f" {self.on.title} is {self.on.scale.amount(self.doubt.value)}.",
+            "Compare the amounts themselves, with mean_gap in its place.",
+        )
+
+    def _cannot_fail(self) -> tuple[str, str]:
+        on = self.on
+        is_of_classes = on.scale.of != "amount" and on.results.task == "classification"
+        return (
+            f"{on.heading} could not have failed. What it counts is so rare, or so common, that the"
+            f" {on.scale.noun} could at worst be {on.scale.amount(self.doubt.value)}.",
+            "Add the criterion adverse_ratio." if is_of_classes else "Set a tighter tolerance.",
+        )
+
+    def _overridden(self) -> tuple[str, str]:
+        on = self.on
+        return (
+            f"Some decisions do not follow the scores. By the scores alone, {on.title} does not"
+            f" pass: the {on.scale.noun} is {on.scale.amount(self.doubt.value)}.",
+            "Mend the model, or test it on more data. If no one cut-off was meant, audit each"
+            " product with data.where, or the decisions without their scores.",
+        )
+
+    def _given_is_output(self) -> tuple[str, str]:
+        on = self.on
+        return (
+            f"{self._names} only restates the model’s output, so allowing for it explains any gap"
+            f" away. Without it, the {on.scale.noun} is {on.scale.amount(self.doubt.value)}.",
+            "Take it out of criteria.given.",
         )
 
     def _extreme_values(self) -> tuple[str, str]:
@@ -143,8 +204,22 @@ class DoubtText:
         return (
             f"{on.heading} leaves out {who} {lack}. {why}: with them, the {on.scale.noun} could be"
             f" anything from {on.scale.span(doubt.bounds)}{on.scale.unit}.",
-            SUPPLY[reason].format(grouping=on.grouping),
+            self._supplying(reason),
         )
+
+    def _supplying(self, reason: Reason) -> str:
+        """Returns how to supply what is missing, or the attestation that would do instead."""
+        supply = SUPPLY[reason].format(grouping=self.on.grouping)
+        if self.doubt.sample:
+            supply = words.sentence(opinion.SAMPLE_REFUSALS.format(count=f"{self.doubt.sample:,}"))
+        if self.doubt.overrules:
+            return supply
+        if reason == "assumed_outcome":
+            return f"{supply} If these were observed, add “outcomes” instead."
+        if self.doubt.unlike or reason not in AT_RANDOM:
+            return supply
+        claim = f"add “{AT_RANDOM[reason]}” to about.attested"
+        return f"{supply[:-1]} or, if they are missing at random, {claim}."
 
     def _pooled_breach(self) -> tuple[str, str]:
         doubt, on = self.doubt, self.on
@@ -171,13 +246,17 @@ class DoubtText:
         """The size and the place of a breach that was pooled away."""
         doubt, on = self.doubt, self.on
         amount = on.scale.amount(doubt.value)
+        column = words.clipped(doubt.among, 24) if doubt.among else on.strata
         where = {
             "group": f"between {self._names}",
             "period": f"in {' to '.join(words.clipped(name, 24) for name in doubt.names)}",
             "class": f"for the outcome {self._names}",
             "score": "in one band of scores",
             "undated": "among the rows with no period",
-        }.get(doubt.division or "", f"where {on.strata} is {self._names}")
+        }.get(
+            doubt.division or "",
+            f"where {column} is {self._names}",
+        )
         return f"a {on.scale.noun} of {amount} {where}"
 
     def _not_compared(self) -> tuple[str, str]:
@@ -196,7 +275,7 @@ class DoubtText:
         return (
             f"{self.on.heading} rests on the larger groups. There are too few in {self._names} to"
             " set its value, and they may be outside the tolerance.",
-            "Obtain more test data for them.",
+            "Obtain more test data for them, or pool them into wider groups with data.recode.",
         )
 
 
@@ -222,8 +301,15 @@ def told(results: Audit) -> list[DoubtText]:
         for doubt in finding.doubts:
             by_group = doubt.kind not in WHOLE_TEST and doubt.reason in (None, "unknown_group")
             key = (doubt.kind, doubt.reason, doubt.division, by_group and str(finding.grouping))
-            found.setdefault(key, DoubtText(doubt, FindingName(finding, results)))
+            text = DoubtText(doubt, FindingName(finding, results))
+            first = found.setdefault(key, text).doubt
+            if _asked_for(doubt) > _asked_for(first):  # one sample must do for every finding
+                found[key] = text
     return list(found.values())
+
+
+def _asked_for(doubt: Doubt) -> int:
+    return (doubt.rows if doubt.kind == "estimated_groups" else doubt.sample) or 0
 
 
 def in_brief(results: Audit) -> list[str]:

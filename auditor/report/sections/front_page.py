@@ -155,7 +155,13 @@ class FrontPage(Generic[AnyAudit]):
             decision=decision if table(in_full=True).rows else with_advice,
             doubt=self._doubt(in_full=True),
             harm_heading="Who is harmed" if self.primary.verdict == "exceeds" else "What was found",
-            harm=words.joined(own.harm, self._against_limit, own.also, self._other_findings),
+            harm=words.joined(
+                own.harm,
+                self._against_limit,
+                own.also,
+                self._other_findings,
+                opinion.chosen_criteria(results),
+            ),
             chart=None if own.picture else own.chart,
             picture=own.picture,
             why=own.why and words.joined(own.why, link),
@@ -203,7 +209,11 @@ class FrontPage(Generic[AnyAudit]):
     def _advice(self) -> str | None:
         """What option A is, for a page that has no table of options."""
         advised = self.results.advised
-        if advised is None or self.results.opinion.grounds in ("not_useful", "within"):
+        if (
+            advised is None
+            or self.results.opinion.grounds == "not_useful"
+            or self.results.opinion.approves
+        ):
             return None
         return f"Option A: {words.sentence(described(advised))}"
 
@@ -224,7 +234,8 @@ class FrontPage(Generic[AnyAudit]):
         if told.doubt.kind == "not_useful":
             return self.results.opinion.grounds == "not_useful"
         same = told.on.finding.grouping == self.primary.grouping
-        return told.doubt.kind == "pooled_breach" and self.primary.is_part and same
+        kind = "overridden" if self.primary.before_overrides else "pooled_breach"
+        return told.doubt.kind == kind and self.primary.is_part and same
 
     def _doubt(self, *, in_full: bool) -> str | None:
         """Returns the gravest doubts with what would settle them, and counts the others."""
@@ -268,6 +279,7 @@ class FrontPage(Generic[AnyAudit]):
         results = self.results
         found = [*lookup.findings(results), *lookup.breaches_in_parts(results)]
         others = [each for each in found if each.subject_matter != self.primary.subject_matter]
+        others = [] if results.opinion.approves else others
         where = f"(section {number_of('affected')})"
         for verdicts, state in (
             (["exceeds"], "in breach"),

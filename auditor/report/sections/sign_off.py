@@ -2,7 +2,7 @@
 
 from auditor.report.layout.blocks import Marked, ReportTable, Row, Section
 from auditor.report.sections import number_of
-from auditor.report.text import lookup, words
+from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding
@@ -17,12 +17,6 @@ STEPS = {
 }
 ADOPT = f"Adopt the advised option in section {number_of('remedies')}, or record why not."
 MONITORING = "Each month, check the logged decisions against these tolerances with “audit monitor”."
-ATTESTED = {
-    "unseen": "The model was never trained on the audited data.",
-    "outcomes": "The outcomes of the refused were observed, and not assumed.",
-    "feature": "The feature {name} is known when the decision is made.",
-    "given": "{name} is a legitimate factor to allow for.",
-}
 HEADINGS = ["Finding", "Severity", "Action", "Owner", "Due"]
 SOURCES = ("model.weights", "model.factory", "model.predictions")
 BASELINE = "evidence/model.pt"
@@ -72,6 +66,8 @@ class SignOff(Section[AnyAudit]):
     def lead(self) -> str:
         if self._failed:
             return "The model must be shown to be useful before any finding can be accepted."
+        if self.results.opinion.decision == "approve_in_part":
+            return "No finding is open, but the approval does not reach what page 1 leaves out."
         if not (count := len(self.unresolved)):
             return "No finding on the submitted model is open."
         verb = "needs" if count == 1 else "need"
@@ -182,8 +178,9 @@ class SignOff(Section[AnyAudit]):
     @property
     def attested(self) -> list[str]:
         """What the owner vouches for, which the audit could not check."""
-        claims = (each.partition(":") for each in self.results.about.attested)
-        return [ATTESTED[claim].format(name=words.quoted(name)) for claim, _, name in claims]
+        overruled = {each.overrules for f in self.results.findings for each in f.doubts}
+        standing = [each for each in self.results.about.attested if each not in overruled]
+        return [words.sentence(opinion.attestation(each)) for each in standing]
 
     @property
     def open_items(self) -> str | None:

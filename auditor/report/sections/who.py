@@ -5,7 +5,7 @@ from functools import cached_property
 
 from auditor.report.layout.blocks import Figure, ReportTable, Section
 from auditor.report.sections import account, doubts, number_of
-from auditor.report.text import lookup, words
+from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit, Audit
 
@@ -87,9 +87,10 @@ class WhoIsAffected(Section[AnyAudit]):
         thin = sum(each.verdict != "within" for each in periods)
         covered = dict.fromkeys(words.grouping(each.grouping, results.nouns) for each in found)
         return words.joined(
+            opinion.not_cleared(results, len(results.opinion.not_cleared)),
             words.sentence(words.listed(missing, 2)) if missing else None,
             f"Taken singly, {thin} of the {len(periods)} periods could not be cleared."
-            if thin and results.opinion.decision == "approve"
+            if thin and results.opinion.approves
             else None,
             *self.also_left_out,
             f"No grouping other than {words.listed(list(covered), 4)} was assessed.",

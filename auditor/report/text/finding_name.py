@@ -43,14 +43,14 @@ class FindingName(Generic[AnyAudit]):
         finding = self.finding
         of = "" if finding.positive is None else f" for {words.quoted(finding.positive)}"
         title = f"{words.small(self.criterion)}{of} by {self.grouping}"
-        if finding.given and finding.stratum is None:
+        if finding.given and (finding.stratum is None or finding.among):
             title += f" given {self.strata}"
         return f"{title} in {lookup.part(finding)}" if finding.is_part else title
 
     @property
     def whole(self) -> Self:
         """The same name, without the part that the finding is about."""
-        cleared = {"period": None, "stratum": None, "unpooled": False}
+        cleared = {"period": None, "stratum": None, "unpooled": False, "before_overrides": False}
         return replace(self, finding=self.finding.model_copy(update=cleared))
 
     @property

@@ -35,7 +35,8 @@ def findings(results: Audit, subject: Subject = "submitted") -> list[Finding]:
 
 def by_period(results: Audit) -> list[Finding]:
     """Returns the submitted model's findings for single periods."""
-    return [f for f in results.findings if f.subject == "submitted" and f.period is not None]
+    found = [f for f in results.findings if f.subject == "submitted" and not f.before_overrides]
+    return [each for each in found if each.period is not None]
 
 
 def alike(results: Audit, finding: Finding) -> list[Finding]:
@@ -52,7 +53,7 @@ def breaches_in_parts(results: Audit) -> list[Finding]:
 def breaches_inside(results: Audit, finding: Finding) -> list[Finding]:
     """Returns one criterion's breaches in periods or, with none, its first in another part."""
     own = [f for f in breaches_in_parts(results) if f.subject_matter == finding.subject_matter]
-    return [f for f in own if f.period] or own[:1]
+    return [f for f in own if f.period and not f.before_overrides] or own[:1]
 
 
 def hidden_breaches(results: Audit) -> list[Finding]:
@@ -64,7 +65,7 @@ def hidden_breaches(results: Audit) -> list[Finding]:
 
 def when(results: Audit, breaches: list[Finding]) -> str:
     """Returns the parts that some findings are about, as they follow the word "in"."""
-    if not breaches[0].period:
+    if not breaches[0].period or breaches[0].before_overrides:
         return part(breaches[0])
     periods = list(dict.fromkeys(finding.period for finding in by_period(results)))
     names = [clipped(finding.period or "", 24) for finding in breaches]
@@ -80,16 +81,23 @@ def when(results: Audit, breaches: list[Finding]) -> str:
 
 def part(finding: Finding) -> str:
     """Returns the part that a finding is about, as it follows the word "in", or else nothing."""
+    parts = []
     if finding.stratum is not None:
-        columns = " & ".join(clipped(name, 24) for name in finding.given)
-        return f"{columns} {quoted(finding.stratum)}"
-    return (
-        "a comparison of single groups" if finding.unpooled else clipped(finding.period or "", 24)
-    )
+        names = [finding.among] if finding.among else finding.given
+        parts.append(f"{' & '.join(clipped(name, 24) for name in names)} {quoted(finding.stratum)}")
+    if finding.unpooled:
+        parts.append("a comparison of single groups")
+    if finding.period:
+        parts.append(clipped(finding.period, 24))
+    if finding.before_overrides:
+        parts.append("the model’s own decisions, before overrides")
+    return " in ".join(parts)
 
 
 def overall(finding: Finding) -> str:
     """Returns the whole that a finding is a part of."""
+    if finding.before_overrides:
+        return "in the decisions that were made"
     return "over all periods" if finding.period else "over everybody"
 
 
@@ -110,4 +118,4 @@ def has_remedy(results: Audit) -> bool:
 
 def is_listed(finding: Finding) -> bool:
     """Returns whether a finding stands in the tables of findings. Periods have their own."""
-    return finding.period is None
+    return finding.period is None or finding.before_overrides

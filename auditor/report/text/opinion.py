@@ -13,8 +13,33 @@ COLOURS: dict[Decision, str] = {
 HEADINGS = {
     "not_useful": "The model is not shown to work",
     "breach": "Breach found",
+    "within_in_part": "No breach found, but not everything is cleared",
     "within": "No breach found",
 }
+# Each follows the word "that".
+ATTESTED = {
+    "unseen": "the model was never trained on the audited data",
+    "outcomes": "the outcomes of the refused were observed, and not assumed",
+    "sampled_refusals": "the refused whose outcome is known were picked at random",
+    "sampled_outcomes": "those whose outcome is known were picked at random",
+    "survey": "those whose group is known were picked at random",
+    "links": "each link existed when the decision was made",
+    "feature": "the feature {name} is known when the decision is made",
+    "given": "{name} is a legitimate factor to allow for",
+}
+# Each follows the word "as".
+CHOSEN = {
+    "no_outcomes": "no outcomes are known",
+    "refused_unobserved": "the refused have no outcomes",
+    "rare_harm": "adverse decisions are too rare to show in points",
+    "several_classes": "there are several outcomes",
+    "known_costs": "the true amounts are known",
+}
+MOST_NAMED = 4
+SAMPLE_REFUSALS = (
+    "observe outcomes for {count} of the refused, picked at random, leave the others blank, and add"
+    " “sampled_refusals” to about.attested"
+)
 BASELINE = "The audit tested its own stand-in, so the real model needs an audit too."
 ONLY_A_BASELINE = "This audit tested its own stand-in."
 REAL_MODEL = "the real model has passed an audit"
@@ -40,13 +65,65 @@ def decision_text(results: Audit, failure: str, catch: str) -> str:
     elif opinion.decision == "approve":
         terms = f", once {_all_of(results)}" if opinion.conditions else ""
         text = f"Approve on the tests below{terms}. Audit again when the model or the data changes."
+    elif opinion.decision == "approve_in_part":
+        terms = f", once {_all_of(results)}" if opinion.conditions else ""
+        text = f"Approve in part{terms}. {not_cleared(results, MOST_NAMED)}"
     elif opinion.decision == "refuse":
         text = f"Do not approve as it stands. {_next_step(results, catch)}"
     else:
         text = f"Defer: this is no pass. {_next_step(results, catch)}"
+    if opinion.rests_on:
+        claims = words.listed(
+            [f"that {attestation(each)}" for each in opinion.rests_on], MOST_NAMED
+        )
+        text += f" This rests on the owner’s word {claims}."
     if not any(each.kind == "audit_real_model" for each in opinion.conditions):
         return text
     return words.joined(text, ONLY_A_BASELINE if REAL_MODEL in text else BASELINE)
+
+
+def attestation(claim: str) -> str:
+    """Returns what the owner vouches for, as it follows the word "that"."""
+    kind, _, name = claim.partition(":")
+    return ATTESTED[kind].format(name=words.quoted(name, 30))
+
+
+def not_cleared(results: Audit, most: int) -> str:
+    """Returns the groups and criteria that the findings do not speak for, or else nothing."""
+    entries = results.opinion.not_cleared
+
+    def named(reasons: tuple[str, ...]) -> list[str]:
+        own = (each for each in entries if each.reason in reasons)
+        by = ((words.grouping(each.grouping, results.nouns), each.group) for each in own)
+        return [f"{grouping} {words.quoted(group, 24)}" for grouping, group in dict.fromkeys(by)]
+
+    sentences = []
+    suspect = named(("looks_outside",))
+    if groups := list(dict.fromkeys([*suspect, *named(("too_few",))])):
+        share = results.share_not_cleared
+        size = "under 0.1%" if share < 0.001 else words.percent(share)
+        sentences.append(
+            f"Not cleared, as they are too few to judge: {words.listed(groups, most)} ({size} of"
+            " those tested)."
+        )
+    if suspect:
+        sentences.append(f"The few figures for {words.listed(suspect, 2)} are outside the limit.")
+    lacking = (results.measures[each.metric].title for each in entries if each.group is None)
+    if titles := [words.small(title) for title in dict.fromkeys(lacking)]:
+        sentences.append(f"Not cleared, as this data cannot measure it: {words.listed(titles)}.")
+    if results.default_criteria and results.default_criteria.unmeasured:
+        sentences.append(f"To clear that, {SAMPLE_REFUSALS.format(count='a tenth or more')}.")
+    return words.joined(*sentences)
+
+
+def chosen_criteria(results: Audit) -> str | None:
+    """Returns which criteria the audit chose, and why, if the spec declares none."""
+    if (defaults := results.default_criteria) is None:
+        return None
+    titles = (results.measures[each.metric].title for each in lookup.findings(results))
+    chosen = words.listed([words.small(title) for title in dict.fromkeys(titles)], MOST_NAMED)
+    why = words.listed([CHOSEN[each] for each in defaults.reasons], MOST_NAMED)
+    return f"No test was declared, so the audit chose {chosen}{f', as {why}' if why else ''}."
 
 
 def _next_step(results: Audit, catch: str) -> str:

@@ -5,31 +5,25 @@ import numpy as np
 from auditor.codes import NONE
 from auditor.graph.source import Source
 from auditor.population.groups import BLANK, Stratification, blanks_of
+from auditor.statistics.covariates import cells_of
+from auditor.statistics.parts import FEW_VALUES
 from auditor.tables.column import Categories, Column
 from auditor.tasks.requirement import Factors
 
-FEW_VALUES = 12  # a column with no more numbers than this is taken as categories
 MOST_LEVELS = 200
-MOST_CROSSED = 60
 
 
-def factors_of(source: Source, names: list[str]) -> tuple[Factors, Stratification]:
-    """Returns these columns, and the strata in which a breach could hide from their average."""
+def factors_of(source: Source, names: list[str]) -> tuple[Stratification, Factors]:
+    """Returns the strata in which a breach could hide from their average, and these columns."""
     table = source.attributes.spelled_like(names)
     read = [_factor(table.column(name, "criteria.given")) for name in names]
     values = np.stack([source.padded(own, np.nan) for own, _, _ in read], axis=1)
     parts = [part for _, _, part in read]
-    while len(parts) > 1 and np.prod([len(part.names) for part in parts]) > MOST_CROSSED:
-        parts.pop()
-    combinations, codes = np.unique([part.codes for part in parts], axis=1, return_inverse=True)
-    unsplit = ["any"] * (len(names) - len(parts))
-    named = [
-        [part.names[code] for part, code in zip(parts, each, strict=True)] + unsplit
-        for each in combinations.T
-    ]
-    return Factors(values, tuple(is_number for _, is_number, _ in read)), Stratification(
-        source.padded(codes.ravel()), named
-    )
+    codes = cells_of(np.transpose([part.codes for part in parts]))
+    firsts = np.unique(codes, return_index=True)[1]
+    named = [[part.names[part.codes[row]] for part in parts] for row in firsts]
+    numeric = tuple(is_number for _, is_number, _ in read)
+    return Stratification(source.padded(codes), named), Factors(values, numeric)
 
 
 def _factor(column: Column) -> tuple[np.ndarray, bool, Categories]:

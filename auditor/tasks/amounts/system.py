@@ -23,6 +23,8 @@ def in_units(submitted: Submitted, scale: Scale) -> Submitted:
 
 
 class AmountSystem(System):
+    without_overrides = None
+
     def shares(self, logits: np.ndarray | None = None) -> np.ndarray:
         high = expit(standardised(self, self.logits() if logits is None else logits))
         return np.stack([1 - high, high], axis=1)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from auditor.models.model import Outputs
-from auditor.results.findings import Change
+from auditor.results.findings import Change, Estimate
 from auditor.results.options import Price
 from auditor.statistics.amount_rows import AmountRows
 from auditor.statistics.group_means import Error
@@ -44,6 +45,10 @@ class Amounts(Target):
         known, errors, shares = errors_of(cases, outputs)
         return float(shares @ np.abs(errors)) if len(known) else None
 
+    def skills(self, cases: Cohort, outputs: Outputs) -> dict[str, Estimate]:
+        known = cases.labelled()
+        return {"correlation": correlation(known, outputs)} if len(known) > 1 else {}
+
     def quality_change(
         self, cases: Cohort, before: Outputs, after: Outputs, seed: int
     ) -> Change | None:
@@ -73,3 +78,15 @@ def errors_of(cases: Cohort, outputs: Outputs) -> tuple[Cohort, np.ndarray, np.n
     known = cases.labelled()
     errors = outputs.scores[known.nodes, 0] - known.labels
     return known, errors, known.weight / (known.weight.sum() or 1)
+
+
+def correlation(known: Cohort, outputs: Outputs) -> Estimate:
+    """Returns that of the true amounts with the ranks of the model's. It is 0 if one is fixed."""
+    shares = known.weight / known.weight.sum()
+    ranks = pd.Series(outputs.scores[known.nodes, 0]).rank().to_numpy()
+    own, true = (each - shares @ each for each in (ranks, known.labels))
+    scale = np.sqrt((shares @ own**2) * (shares @ true**2)) or np.inf
+    products = own * true / scale
+    value = float(shares @ products)
+    ends = Error.of(shares * (products - value), known.clusters).about(value, ALPHA)
+    return Estimate(value=value, interval=np.clip(ends, -1, 1).tolist())

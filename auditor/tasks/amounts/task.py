@@ -7,13 +7,16 @@ import numpy as np
 
 from auditor.graph.graph import KnownLabels
 from auditor.graph.source import AMOUNT
-from auditor.measures.amounts import ERROR_RATIO, STANDARDISED_GAP
+from auditor.measures.amounts import COST_RATIO, ERROR_RATIO, STANDARDISED_GAP
 from auditor.models.model import Outputs
 from auditor.models.scale import Scale
 from auditor.models.submitted import Submitted
+from auditor.population.groups import Stratification
+from auditor.results.opinion import DefaultCriteria
 from auditor.results.scope import RevealingFeature
 from auditor.spec.loader import Request
 from auditor.spec.schema import Criterion
+from auditor.statistics.rows import Rows
 from auditor.tasks.amounts.factors import factors_of
 from auditor.tasks.amounts.system import AmountSystem, in_units
 from auditor.tasks.amounts.target import Amounts
@@ -21,8 +24,10 @@ from auditor.tasks.amounts.usefulness import amount_model, leaks
 from auditor.tasks.nodes.cohort import Cohort, Target
 from auditor.tasks.nodes.task import NodeTask
 from auditor.tasks.nodes.working_set import WorkingSet
-from auditor.tasks.requirement import Requirement
+from auditor.tasks.requirement import Factors
 from auditor.work import Work
+
+FEW_NEGATIVE = 0.01  # with more amounts below zero, they are not in proportion to anything
 
 
 def as_one_output(request: Request) -> Request:
@@ -40,20 +45,19 @@ class AmountTask(NodeTask):
 
     favourable: str | None = None
 
-    @cached_property
-    def requirements(self) -> list[Requirement]:
-        criteria = self.spec.criteria
-        if "criteria" not in self.spec.model_fields_set:
-            usual = [ERROR_RATIO, STANDARDISED_GAP] if self.source.label else [STANDARDISED_GAP]
-            criteria = [Criterion(metric=each.name) for each in usual]
-        given = [
-            factors_of(self.source, each.given) if each.given else (None, None) for each in criteria
-        ]
-        return [
-            Requirement(grouping, each, each.measure, strata, factors)
-            for grouping in self.dataset.groupings
-            for each, (factors, strata) in zip(criteria, given, strict=True)
-        ]
+    def _criteria(self, seen: Rows | None) -> tuple[list[Criterion], DefaultCriteria | None]:
+        if "criteria" in self.spec.model_fields_set:
+            return self.spec.criteria, None
+        if not self.source.label:
+            criteria = [Criterion(metric=STANDARDISED_GAP.name)]
+            return criteria, DefaultCriteria(reasons=["no_outcomes"])
+        has_proportions = seen is None or np.mean(seen.scores < 0) < FEW_NEGATIVE
+        usual = [ERROR_RATIO, STANDARDISED_GAP, *([COST_RATIO] if has_proportions else [])]
+        defaults = DefaultCriteria(reasons=["known_costs"] if has_proportions else [])
+        return [Criterion(metric=each.name) for each in usual], defaults
+
+    def _allowed_for(self, given: list[str]) -> tuple[Stratification, Factors | None]:
+        return factors_of(self.source, given)
 
     @cached_property
     def leaks(self) -> list[RevealingFeature]:
@@ -79,10 +83,6 @@ class AmountTask(NodeTask):
 
     def _is_shown_useful(self, cases: Cohort, submitted: Submitted, outputs: Outputs) -> bool:
         return amount_model(submitted, cases).shown_useful
-
-    @property
-    def pools_classes(self) -> bool:
-        return False
 
     @cached_property
     def outcomes(self) -> np.ndarray:

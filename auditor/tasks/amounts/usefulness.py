@@ -1,4 +1,4 @@
-"""Whether a model's amounts beat always giving the mean, and the features that give them away."""
+"""Whether a model's amounts follow the true ones, and the features that give them away."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from auditor.results.findings import Estimate
 from auditor.results.scope import RevealingFeature
 from auditor.statistics.group_means import Error
 from auditor.statistics.intervals import ALPHA
-from auditor.tasks.amounts.target import Amounts, errors_of
+from auditor.tasks.amounts.target import Amounts, correlation, errors_of
 from auditor.tasks.nodes.cohort import Cohort
 
 LEAK_CORRELATION = 0.99
@@ -27,7 +27,7 @@ def measured_fields(cases: Cohort, outputs: Outputs) -> dict[str, Any]:
     """Returns the fields of `AmountModel` that are measured."""
     given = outputs.scores[cases.nodes, 0]
     known, errors, shares = errors_of(cases, outputs)
-    found: dict[str, Any] = dict.fromkeys(("error_of_mean", "explained"))
+    found: dict[str, Any] = dict.fromkeys(("error_of_mean", "explained", "correlation"))
     if len(known) > 1 and np.ptp(known.labels) > 0:
         by_mean = known.labels - shares @ known.labels
         total = shares @ by_mean**2
@@ -36,6 +36,7 @@ def measured_fields(cases: Cohort, outputs: Outputs) -> dict[str, Any]:
         low, high = error.about(1 - left, ALPHA)
         found["explained"] = Estimate(value=1 - left, interval=(low, min(high, 1)))
         found["error_of_mean"] = float(shares @ np.abs(by_mean))
+        found["correlation"] = correlation(known, outputs)
     measured = {
         "mean": float(np.average(given, weights=cases.weights)),
         "error": cases.quality(outputs),

@@ -7,31 +7,92 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.graph.graph import TRAIN, VALIDATION, KnownLabels
-from auditor.measures.classification import IMPACT_RATIO, POOLED_OPPORTUNITY, STATISTICAL_PARITY
+from auditor.measures.classification import (
+    ADVERSE_RATIO,
+    EQUAL_OPPORTUNITY,
+    IMPACT_RATIO,
+    MISSES,
+    POOLED_OPPORTUNITY,
+    REFUSALS,
+    STATISTICAL_PARITY,
+)
+from auditor.measures.measure import RateOf
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.submitted import Submitted
+from auditor.results.opinion import DefaultCriteria
 from auditor.spec.schema import Criterion, Spec
+from auditor.statistics.class_rows import ClassRows
 from auditor.tables.column import find, identity
 
+HARDLY_ANY = 0.05  # of the refused: about as many as win an appeal
 NEGATIVE = r"0|-1|false|no|n|negative|(no|not|non)[ _-].*"
 
 
-def pools_classes(spec: Spec, known: KnownLabels, labelled: bool) -> bool:
-    """Whether pooled opportunity is added. The worst of several classes is rarely decided."""
-    several = len(known.classes) > 2 and known.favourable is None
-    return several and labelled and "criteria" not in spec.model_fields_set
+def criteria_of(
+    spec: Spec, known: KnownLabels, labelled: bool, seen: ClassRows | None = None
+) -> tuple[list[Criterion], DefaultCriteria | None]:
+    """Returns the spec's criteria, each `positive` spelt as its class is, or else the defaults.
 
-
-def criteria_of(spec: Spec, known: KnownLabels, labelled: bool) -> list[Criterion]:
-    """The criteria, with each `positive` spelt as its class is."""
+    Those depend on what is `seen` of the model's decisions, once it has been run.
+    """
     for name in spec.about.decisions:
         find(name, known.classes, "about.decisions")
-    if not labelled and "criteria" not in spec.model_fields_set:
-        return [Criterion(metric=each.name) for each in (STATISTICAL_PARITY, IMPACT_RATIO)]
+    if "criteria" not in spec.model_fields_set:
+        return _defaults(known, labelled, seen)
     criteria = [_with_positive(criterion, known) for criterion in spec.criteria]
-    if pools_classes(spec, known, labelled):
+    return (criteria if labelled else [each.without_outcomes() for each in criteria]), None
+
+
+def _defaults(
+    known: KnownLabels, labelled: bool, seen: ClassRows | None
+) -> tuple[list[Criterion], DefaultCriteria]:
+    """Returns criteria that this data can measure, and in which harm would show."""
+    unobserved = seen is not None and labelled and _refused_are_unobserved(seen)
+    sees_errors = labelled and not unobserved
+    usual = [EQUAL_OPPORTUNITY] if sees_errors else [STATISTICAL_PARITY, IMPACT_RATIO]
+    criteria = [Criterion(metric=each.name) for each in usual]
+    several = len(known.classes) > 2
+    if several and known.favourable is not None:
+        others = [name for at, name in enumerate(known.classes) if at != known.favourable]
+        criteria += [Criterion(metric=usual[0].name, positive=name) for name in others]
+    elif several and sees_errors:
         criteria.append(Criterion(metric=POOLED_OPPORTUNITY.name))
-    return criteria
+    if is_rare := seen is not None and _harm_is_rare(seen, sees_errors):
+        ratio = Criterion(metric=ADVERSE_RATIO.name)
+        criteria.append(ratio if sees_errors else ratio.without_outcomes())
+    reasons = {
+        "no_outcomes": not labelled,
+        "refused_unobserved": unobserved,
+        "several_classes": several,
+        "rare_harm": is_rare,
+    }
+    chosen = {
+        "reasons": [reason for reason, holds in reasons.items() if holds],
+        "unmeasured": [EQUAL_OPPORTUNITY.name] if unobserved else [],
+    }
+    return criteria, DefaultCriteria.model_validate(chosen)
+
+
+def _refused_are_unobserved(seen: ClassRows) -> bool:
+    if seen.favourable is None or not seen.outcomes_follow_decision:
+        return False
+    refused = seen.decisions != seen.favourable
+    return seen.count(refused & seen.has_outcome) < HARDLY_ANY * seen.count(refused)
+
+
+def _harm_is_rare(seen: ClassRows, sees_errors: bool) -> bool:
+    """Whether so few are turned down, or wrongly so, that a gap in points could hardly show."""
+    if seen.favourable is None and len(seen.classes) > 2:
+        return False
+    everybody = seen.ungrouped()
+    tolerance = EQUAL_OPPORTUNITY.default_tolerance
+    limits = {REFUSALS: tolerance} | ({MISSES: tolerance / 2} if sees_errors else {})
+    labels = range(2) if seen.favourable is None else [seen.favourable]
+    return any(
+        0 < everybody.weighed_for([kind]).rate_in(RateOf(kind, label), 0) < limit
+        for kind, limit in limits.items()
+        for label in labels
+    )
 
 
 def _with_positive(criterion: Criterion, known: KnownLabels) -> Criterion:

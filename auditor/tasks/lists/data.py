@@ -143,10 +143,11 @@ def requirements(
     criteria: list[Criterion], of_users: list[Grouping], of_items: list[Grouping]
 ) -> list[Requirement]:
     """Each criterion under each grouping of its own side."""
+    sides = [of_items if criterion.measure.of_items else of_users for criterion in criteria]
     return [
-        Requirement(grouping, criterion, criterion.measure)
-        for criterion in criteria
-        for grouping in (of_items if criterion.measure.of_items else of_users)
+        Requirement(grouping, criterion, criterion.measure, groupings=side)
+        for criterion, side in zip(criteria, sides, strict=True)
+        for grouping in side
     ]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -96,15 +96,7 @@ class UserCases(Cases[Lister]):
         everyone = self.everyone
         grouping = requirement.grouping
         members = np.arange(len(grouping.codes)) if requirement.measure.of_items else everyone.users
-        shared: dict[str, Any] = {
-            "groups": grouping.codes[members],
-            "names": grouping.names,
-            "clusters": members,
-            "reference": grouping.reference,
-            "unpooled": grouping.unpooled.codes[members] if grouping.unpooled else None,
-            "unpooled_names": grouping.unpooled.names if grouping.unpooled else [],
-            "trust": self.trust,
-        }
+        shared = dict(requirement.columns(members), clusters=members, trust=self.trust)
         if requirement.measure.of_items:
             lists = self.lists(outputs)
             filled = np.bincount(lists[lists != NONE], minlength=len(members)).astype(float)

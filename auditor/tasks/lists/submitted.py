@@ -2,11 +2,12 @@
 
 import contextlib
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.frames import Tabulator
 from auditor.graph.graph import Graph
@@ -24,6 +25,7 @@ from auditor.tasks.lists.ranking import Embeddings, Listed, Ranker
 from auditor.tasks.lists.recorded_lists import read_lists
 
 LEAST_LISTED = 20
+MOST_TIED = 0.01  # of the slots, which ties and rounding may give to another item
 MOST_TEST_LINKS = 0.95  # of the listed pairs; no model ranks so well
 
 
@@ -39,6 +41,7 @@ class Recommender:
     code_files: list[Path] = field(default_factory=list)
     parameter_rows: set[int] = field(default_factory=set)
     keeps_repeats: bool = False
+    reproduced: int = 0  # the slots of the owner's recorded lists that it filled alike
 
 
 def built_in(model: lightgcn.LightGCN, catalogue: Catalogue) -> Recommender:
@@ -51,9 +54,32 @@ def supplied(data: ListData) -> Recommender | None:
     if not given:
         return None
     found = WAYS[given[0]](data)
+    if found.access == "supplied" and data.spec.model.recommendations:
+        found = replace(found, reproduced=_reproduced(found.ranker, data))
     if isinstance(found.ranker, Listed):
         _refuse_test_pairs(found.ranker, data, f"model.{given[0]}")
     return found
+
+
+def _reproduced(ranker: Ranker, data: ListData) -> int:
+    """Returns how many recorded slots the model fills alike. Refuses it unless nearly all are."""
+    recorded = _recorded_lists(data).ranker
+    assert isinstance(recorded, Listed)
+    users = np.unique(recorded.user)
+    had = data.catalogue.had(data.validation_links)[users]
+    ours, theirs = (
+        each.shortlists(users, had, data.k, data.catalogue).lists(data.k)
+        for each in (ranker, recorded)
+    )
+    filled = theirs != NONE
+    differ = filled & (theirs[:, :, None] != ours[:, None]).all(axis=2)
+    if differ.sum() > MOST_TIED * filled.sum():
+        raise InputError(
+            f"The model does not reproduce model.recommendations: {differ.sum():,} of"
+            f" {filled.sum():,} listed items are not in its lists. Check the weights, the order of"
+            " the tables' rows, and which links data.split gives it."
+        )
+    return int(filled.sum() - differ.sum())
 
 
 def _refuse_test_pairs(listed: Listed, data: ListData, key: str) -> None:
@@ -176,8 +202,8 @@ def _asked(process: Process, data: ListData, source: Source) -> Listed:
 
 
 WAYS = {
-    "recommendations": _recorded_lists,
-    "embeddings": _recorded_embeddings,
     "factory": _module,
     "command": _command,
+    "recommendations": _recorded_lists,
+    "embeddings": _recorded_embeddings,
 }

@@ -62,7 +62,12 @@ def model_summary(model: Recommender, shown: RankedLists, popular: np.ndarray) -
 def trust(model: ListModel, supplied_split: bool, attested: list[str]) -> Trust:
     """What is known of the test as a whole."""
     unsplit = model.access != "trained" and not supplied_split
-    return Trust(tuple(attested), may_have_trained=unsplit, useful=not model.useless)
+    return Trust(
+        tuple(attested),
+        may_have_trained=unsplit,
+        useful=not model.useless,
+        unreproduced=model.unreproduced,
+    )
 
 
 def with_crossing(shown: RankedLists, grouping: Grouping, catalogue: Catalogue) -> UserGrouping:

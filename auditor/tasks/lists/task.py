@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from auditor.graph.source import Source
+from auditor.models.submitted import LEAST_REPRODUCED
 from auditor.population.pseudonyms import Pseudonyms
 from auditor.results.lists import ListModel
 from auditor.results.nouns import Nouns
@@ -80,7 +81,11 @@ class ListTask:
 
     def model_summary(self, system: ListSystem) -> ListModel:
         """Returns the submitted lists' quality, beside that of the most popular items."""
-        return model_summary(system.model, ranked(self.data, system), popular_ndcg(self.data))
+        data, model = self.data, system.model
+        found = model_summary(model, ranked(data, system), popular_ndcg(data))
+        enough = min(LEAST_REPRODUCED, len(data.held_out.users))
+        lacks_proof = model.access == "supplied" and model.reproduced < enough
+        return found.model_copy(update={"unreproduced": lacks_proof and bool(data.source.listed)})
 
     def signature(self, system: ListSystem) -> InputSignature:
         top = system.shortlists(self.data.held_out).top_scores(self.data.k)

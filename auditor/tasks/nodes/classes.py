@@ -1,19 +1,20 @@
 """Classes as a target: the rows that they give, and what a change of decisions costs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
 from auditor.codes import NONE
 from auditor.models.model import Outputs
-from auditor.results.findings import Change
+from auditor.results.findings import Change, Estimate
 from auditor.results.options import Changes, Price, Stakes
 from auditor.statistics import copies as tallied
 from auditor.statistics import paired
 from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.intervals import ALPHA
 from auditor.statistics.left_out import MANY
+from auditor.statistics.usefulness import judged
 from auditor.tasks.nodes.cohort import Cohort, Target
 from auditor.tasks.requirement import Requirement
 
@@ -62,6 +63,7 @@ class Classes(Target):
             names=["all"],
             clusters=cases.clusters,
             weights=cases.weights,
+            outcome_weights=cases.outcome_weights,
             copies=cases.copies,
             labels=cases.labels,
             decisions=outputs.decisions[cases.nodes],
@@ -73,6 +75,19 @@ class Classes(Target):
     def quality(self, cases: Cohort, outputs: Outputs) -> float | None:
         """Returns the accuracy."""
         return self._as_one_group(cases, outputs).accuracy
+
+    def skills(self, cases: Cohort, outputs: Outputs) -> dict[str, Estimate]:
+        scores = None if outputs.probabilities is None else outputs.scores[cases.nodes]
+        known = replace(self._as_one_group(cases, outputs), probabilities=scores).labelled()
+        found = (judged(measure, known, None) for measure in ("auc", "balanced_accuracy"))
+        return {
+            each.measure: Estimate(
+                value=each.value - each.chance,
+                interval=[end - each.chance for end in each.interval],
+            )
+            for each in found
+            if each
+        }
 
     def quality_change(
         self, cases: Cohort, before: Outputs, after: Outputs, seed: int

@@ -9,7 +9,7 @@ import numpy as np
 from auditor.codes import NONE
 from auditor.models.model import Outputs
 from auditor.results.doubts import Reason
-from auditor.results.findings import Change
+from auditor.results.findings import Change, Estimate
 from auditor.results.options import Price
 from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.population import REASONS
@@ -34,6 +34,10 @@ class Target(ABC):
 
     @abstractmethod
     def quality(self, cases: "Cohort", outputs: Outputs) -> float | None: ...
+
+    @abstractmethod
+    def skills(self, cases: "Cohort", outputs: Outputs) -> dict[str, Estimate]:
+        """Returns each measure of how well outcomes are told apart, less what chance gives."""
 
     @abstractmethod
     def quality_change(
@@ -72,6 +76,7 @@ class Cohort(Cases[Outputs]):
     periods: np.ndarray | None = None
     period_names: list[str] = field(default_factory=list)
     assumed: np.ndarray | None = None
+    outcome_weights: np.ndarray | None = None
     dropped: np.ndarray | None = None
     error_costs: np.ndarray | None = None  # of a wrong decision on each, if there are stakes
     copies: np.ndarray | None = None
@@ -100,8 +105,11 @@ class Cohort(Cases[Outputs]):
         return self.target.favourable
 
     def labelled(self) -> "Cohort":
-        """Returns the rows whose outcome is known."""
-        return self.subset(self.target.has_outcome(self.labels))
+        """Returns the rows whose outcome is known, each weighing as many as it stands for."""
+        known = self.subset(self.target.has_outcome(self.labels))
+        if known.outcome_weights is None:
+            return known
+        return replace(known, weights=known.weight * known.outcome_weights, outcome_weights=None)
 
     def subset(self, rows: np.ndarray) -> "Cohort":
         """These rows alone, by position or by mask."""
@@ -145,6 +153,11 @@ class Cohort(Cases[Outputs]):
         labels = np.where(assumed, NONE, self.labels)
         return replace(self, labels=labels, assumed=assumed, others=others)
 
+    def with_sampled_outcomes(self, weights: np.ndarray) -> "Cohort":
+        """With each known outcome standing for so many rows."""
+        others = self.others and replace(self.others, outcome_weights=np.ones(len(self.others)))
+        return replace(self, outcome_weights=weights, others=others)
+
     def reweighted(self, factors: np.ndarray) -> "Cohort":
         """With each row's weight multiplied. The others keep theirs."""
         others = self.others
@@ -185,24 +198,13 @@ class Cohort(Cases[Outputs]):
 
     def shared_columns(self, requirement: Requirement) -> dict[str, Any]:
         """Returns the fields of `Rows` itself, which are the same for every target."""
-        nodes = self.nodes
-        grouping = requirement.grouping
-        strata = requirement.strata
-        unpooled = grouping.unpooled
-        return {
-            "groups": grouping.codes[nodes],
-            "names": grouping.names,
+        return requirement.columns(self.nodes) | {
             "clusters": self.clusters,
             "weights": self.weights,
-            "reference": grouping.reference,
-            "strata": strata.codes[nodes] if strata else None,
-            "stratum_values": strata.values if strata else [],
+            "outcome_weights": self.outcome_weights,
             "periods": self.periods,
             "period_names": self.period_names,
-            "unpooled": unpooled.codes[nodes] if unpooled else None,
-            "unpooled_names": unpooled.names if unpooled else [],
             "dropped": self.dropped,
-            "chances": None if grouping.chances is None else grouping.chances[nodes],
             "copies": self.copies,
             "trust": self.trust,
         }

@@ -122,6 +122,7 @@ def scope(task: NodeTask, held_out: HeldOut, sample: Sampled | None = None) -> S
         ),
         "remedy_cases": held_out.remedy_cases.size if fewer else None,
         "sample": sample,
+        "unreproduced": held_out.cases.trust.unreproduced,
     }
     return data_scope(task, held_out.cases.nodes).model_copy(update=measured)
 

@@ -115,6 +115,20 @@ class System:
             return None
         return Outputs(decisions, outputs.probabilities)
 
+    @cached_property
+    def where_scored(self) -> "System":
+        """The system with its scores, and with no decision for any row that lacks one."""
+        scored = self.model.scored
+        return replace(self, model=scored, outputs=scored.outputs) if scored else self
+
+    @property
+    def before_overrides(self) -> Outputs | None:
+        """As `without_overrides`. A row with no score keeps its decision."""
+        if (alone := self.where_scored.without_overrides) is None:
+            return None
+        decisions = np.where(alone.decisions == NONE, self.outputs.decisions, alone.decisions)
+        return Outputs(decisions, self.outputs.probabilities)
+
     @property
     def by_stated_cutoff(self) -> Outputs | None:
         """As `without_overrides`, but only if the cut-off is the owner's own and not inferred."""

@@ -12,21 +12,25 @@ from auditor.errors import InputError
 from auditor.graph.encoder import column_of
 from auditor.graph.graph import TEST, VALIDATION, KnownLabels
 from auditor.graph.source import Source
+from auditor.measures.classification import ADVERSE_RATIO, POOLED_OPPORTUNITY
 from auditor.models.kinds.baseline import Baseline, without_links
 from auditor.models.model import Outputs
-from auditor.models.submitted import ModelKind, Submitted
-from auditor.population.dataset import Dataset, prepare
+from auditor.models.submitted import LEAST_REPRODUCED, ModelKind, Submitted
+from auditor.population.dataset import Dataset, is_all_tested, prepare
 from auditor.population.groups import Stratification, strata_of
 from auditor.population.pseudonyms import Pseudonyms
+from auditor.results.doubts import Reason
 from auditor.results.nouns import Nouns
+from auditor.results.opinion import DefaultCriteria
 from auditor.results.options import Stakes
 from auditor.results.scope import RevealingFeature
-from auditor.spec.schema import Spec
+from auditor.spec.schema import Criterion, Spec
+from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.clusters import cluster, joined, pooled_at_random
-from auditor.statistics.missing import are_assumed
-from auditor.statistics.rows import Trust
+from auditor.statistics.missing import are_assumed, sampled_weights
+from auditor.statistics.rows import Rows, Trust
 from auditor.statistics.usefulness import is_shown_useful, is_useless, usefulness
-from auditor.tasks.classes.defaults import criteria_of, pools_classes, with_rare_cutoff
+from auditor.tasks.classes.defaults import criteria_of, with_rare_cutoff
 from auditor.tasks.classes.revealing import leaks
 from auditor.tasks.held_out import spreads_over
 from auditor.tasks.nodes.classes import Classes
@@ -37,7 +41,7 @@ from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.signature import of_classifier
 from auditor.tasks.nodes.system import System
 from auditor.tasks.nodes.working_set import SampledWorkingSet, WorkingSet
-from auditor.tasks.requirement import Requirement
+from auditor.tasks.requirement import Factors, Requirement
 from auditor.tasks.signature import InputSignature
 from auditor.work import Work
 
@@ -64,31 +68,39 @@ class NodeTask:
         first, *others = folded(dataset, spec.folds, seed)
         return cls(spec, source, kind, replace(dataset, known=first), others, seed)
 
-    @property
-    def pools_classes(self) -> bool:
-        """Whether each grouping has a second, pooled finding that the spec did not ask for."""
-        return pools_classes(self.spec, self.dataset.known, bool(self.source.label))
-
     @cached_property
     def requirements(self) -> list[Requirement]:
+        """Those that are known before the model is run. Its decisions may change the defaults."""
+        return self._requirements(self._criteria(None)[0])
+
+    def _criteria(self, seen: Rows | None) -> tuple[list[Criterion], DefaultCriteria | None]:
+        assert seen is None or isinstance(seen, ClassRows)
+        return criteria_of(self.spec, self.dataset.known, bool(self.source.label), seen)
+
+    def _requirements(self, criteria: list[Criterion]) -> list[Requirement]:
         """Every criterion under every grouping, in the order of the findings."""
         known = self.dataset.known
-        criteria = criteria_of(self.spec, known, bool(self.source.label))
-        strata = [self._strata(criterion.given) for criterion in criteria]
+        groupings = self.dataset.groupings
+        given = {tuple(each.given) for each in criteria}
+        allowed = {names: self._allowed_for(list(names)) for names in given if names}
         return [
-            Requirement(grouping, each, each.measure_among(known.classes, known.favourable), own)
-            for grouping in self.dataset.groupings
-            for each, own in zip(criteria, strata, strict=True)
+            Requirement(
+                grouping,
+                each,
+                each.measure_among(known.classes, known.favourable),
+                *allowed.get(tuple(each.given), (None, None)),
+                groupings,
+            )
+            for grouping in groupings
+            for each in criteria
         ]
 
-    def _strata(self, given: list[str]) -> Stratification | None:
-        if not given:
-            return None
+    def _allowed_for(self, given: list[str]) -> tuple[Stratification, Factors | None]:
         strata = strata_of(self.source, given, self.dataset.picked)
         if hidden := self.dataset.pseudonyms:
             columns = [hidden.groups(list(each)) for each in zip(*strata.values, strict=True)]
-            return replace(strata, values=[list(each) for each in zip(*columns, strict=True)])
-        return strata
+            strata = replace(strata, values=[list(each) for each in zip(*columns, strict=True)])
+        return strata, None
 
     @cached_property
     def leaks(self) -> list[RevealingFeature]:
@@ -152,14 +164,17 @@ class NodeTask:
         self, system: System, held_out: HeldOut, work: Work, also: int | None = None
     ) -> WorkingSet:
         """Every case or, where the model runs in blocks, a sample that holds the node `also`."""
-        dataset = self.dataset
-        known = dataset.known
-        if self._chooses_among_test_nodes:
-            chooses = self._chooses & (known.split == TEST)
-            labels = np.where(chooses, dataset.labels, known.labels)
-            known = replace(known, labels=labels, split=np.where(chooses, VALIDATION, known.split))
-        whole = WorkingSet(system, known, held_out)
+        whole = WorkingSet(system, self._known_to_remedies, held_out)
         return SampledWorkingSet.of(whole, self.spec, work, also) if system.model.blocks else whole
+
+    @cached_property
+    def _known_to_remedies(self) -> KnownLabels:
+        known = self.dataset.known
+        if not self._chooses_among_test_nodes:
+            return known
+        chooses = self._chooses & (known.split == TEST)
+        labels = np.where(chooses, self.dataset.labels, known.labels)
+        return replace(known, labels=labels, split=np.where(chooses, VALIDATION, known.split))
 
     def _for_remedies(self, working_set: WorkingSet, work: Work) -> Development:
         """What remedies may learn from: no outcome of a case that will measure them."""
@@ -177,11 +192,8 @@ class NodeTask:
     def _development(
         self, working_set: WorkingSet, bare: np.ndarray | None, work: Work
     ) -> Development:
-        known = working_set.known if self._chooses_among_test_nodes else self.dataset.known
         submitted = working_set.system.whole.model
-        everyone = self._cohort(known.split == VALIDATION, submitted)
-        # Leaks are looked for with every label, so they have no say here.
-        validation = working_set.cohort(self._believed(everyone, submitted, may_be_perfect=True))
+        validation = working_set.cohort(self._validation(self._known_to_remedies, submitted))
         requirements = working_set.held_out.requirements
         return Development(
             spec=self.spec,
@@ -206,24 +218,58 @@ class NodeTask:
             decisions = np.where(fold, theirs.decisions, outputs.decisions)
             outputs = Outputs(decisions, np.where(fold[:, None], theirs.scores, outputs.scores))
             tested = tested | fold
-        cases = self._cohort(tested, submitted, self.dataset.unassigned)
+        cases = self._cohort(tested, submitted, self.dataset.unplaced)
         cases = self._believed(cases, submitted, may_be_perfect=bool(self.leaks))
+        criteria, defaults = self._criteria(self._seen(submitted, cases))
+        is_as_before = "criteria" in self.spec.model_fields_set
+        requirements = self.requirements if is_as_before else self._requirements(criteria)
         trust = trust_in(
             self.spec.about.attested,
             self.leaks,
+            [each.metric for each in criteria],
             useful=self._is_shown_useful(cases, submitted, outputs),
             unseen=submitted.weights is not None or self.is_log or self.source.split is not None,
+            unreproduced=self.is_unreproduced(submitted),
         )
         cases = replace(cases, trust=trust)
+        pooled = defaults is not None and criteria[-1].metric == POOLED_OPPORTUNITY.name
         return HeldOut(
             cases=cases,
             remedy_cases=cases.setting_aside(~for_remedies[cases.nodes], "chose_remedy"),
-            requirements=self.requirements,
+            requirements=requirements,
             outputs=outputs,
             labels=self.outcomes,
             seed=self.seed,
-            spreads=spreads_over([outputs, *submitted.repeats], cases, self.requirements),
-            pooled_first=self.pools_classes,
+            spreads=spreads_over([outputs, *submitted.repeats], cases, requirements),
+            pooled_first=pooled,
+            default_criteria=defaults,
+            before_overrides=system.before_overrides,
+            has_stated_cutoff=system.where_scored.model.rule.cutoff is not None,
+        )
+
+    def _seen(self, submitted: Submitted, tested: Cohort) -> Rows | None:
+        """What default criteria are chosen by. Remedies aim at them, so it is no test outcome.
+
+        Only where there are no validation cases, and so no remedies, are they the test cases.
+        """
+        if "criteria" in self.spec.model_fields_set:
+            return None
+        cases = self._validation(self._known_to_remedies, submitted)
+        return (
+            (cases if len(cases) else tested).rows(submitted.outputs, self.requirements[0]).kept()
+        )
+
+    def _validation(self, known: KnownLabels, submitted: Submitted) -> Cohort:
+        cases = self._cohort(known.split == VALIDATION, submitted)
+        # Leaks are looked for with every label, so they have no say here.
+        return self._believed(cases, submitted, may_be_perfect=True)
+
+    def is_unreproduced(self, submitted: Submitted) -> bool:
+        """Whether the audit made a supplied model's input from tables, and cannot check it."""
+        from_tables = bool(self.spec.data.nodes) and not self.source.in_memory
+        enough = min(LEAST_REPRODUCED, self.source.scored.size)
+        return (
+            submitted.access == "supplied" and from_tables and (submitted.reproduced or 0) < enough
         )
 
     def everybody(self, system: System) -> Cohort:
@@ -231,12 +277,17 @@ class NodeTask:
         picked = self.dataset.picked
         members = np.ones(self.source.scored.size, dtype=bool) if picked is None else picked
         cases = self._cohort(self.source.padded(members, False), system.model)
-        return self._believed(cases, system.model, may_be_perfect=False)
+        cases = self._believed(cases, system.model, may_be_perfect=False)
+        metrics = [each.criterion.metric for each in self.requirements]
+        trust = trust_in(
+            self.spec.about.attested, [], metrics, useful=True, unseen=True, unreproduced=False
+        )
+        return replace(cases, trust=trust)
 
     @property
     def _chooses_among_test_nodes(self) -> bool:
-        """Whether this is a log with no split, in which every row is a test node."""
-        return not self.source.linked and self.source.split is None and not self.spec.folds
+        """Whether every row is a test node, as in a log with no split."""
+        return is_all_tested(self.source, self.spec) and not self.spec.folds
 
     @cached_property
     def _chooses(self) -> np.ndarray:
@@ -261,13 +312,16 @@ class NodeTask:
         return Stakes(**self.spec.stakes.model_dump()) if self.spec.stakes else None
 
     def _cohort(
-        self, members: np.ndarray, submitted: Submitted, unassigned: np.ndarray | None = None
+        self,
+        members: np.ndarray,
+        submitted: Submitted,
+        unplaced: dict[Reason, np.ndarray] | None = None,
     ) -> Cohort:
-        """The members that have an output. The rest, and the `unassigned`, are its `others`."""
+        """The members that have an output. The rest, and the `unplaced`, are its `others`."""
         dataset = self.dataset
-        aside = np.zeros_like(members) if unassigned is None else self.source.padded(unassigned, 0)
-        nodes = np.flatnonzero(members | aside)
-        everyone = Cohort(
+        aside = {why: self.source.padded(rows, False) for why, rows in (unplaced or {}).items()}
+        nodes = np.flatnonzero(np.any([members, *aside.values()], axis=0))
+        cases = Cohort(
             nodes=nodes,
             labels=self.outcomes[nodes],
             clusters=self.clusters[nodes],
@@ -278,16 +332,23 @@ class NodeTask:
             period_names=dataset.periods.names if dataset.periods else [],
             error_costs=None if dataset.error_costs is None else dataset.error_costs[nodes],
         )
-        cases = everyone.setting_aside(aside[nodes], "no_split")
+        for why, rows in aside.items():
+            cases = cases.setting_aside(rows[cases.nodes], why)
         return cases.setting_aside(submitted.outputs.decisions[cases.nodes] == NONE, "no_output")
 
     def _believed(self, cases: Cohort, submitted: Submitted, *, may_be_perfect: bool) -> Cohort:
-        """The cases without the outcomes that only repeat the owner's refusals."""
-        if submitted.weights is not None or "outcomes" in self.spec.about.attested:
+        """The cases without the outcomes that only repeat refusals, or weighted for a sample."""
+        if submitted.weights is not None or self.kind.request.believes_outcomes:
             return cases
+        attested = self.spec.about.attested
         sample = cases.class_rows(submitted.outputs, self.requirements[0])
-        assumed = are_assumed(sample, may_be_perfect=may_be_perfect)
-        return cases if assumed is None else cases.disbelieving(assumed)
+        assumed = are_assumed(
+            sample, may_be_perfect=may_be_perfect, attested="outcomes" in attested
+        )
+        if assumed is not None:
+            return cases.disbelieving(assumed)
+        weights = sampled_weights(sample) if "sampled_refusals" in attested else None
+        return cases if weights is None else cases.with_sampled_outcomes(weights)
 
     def _is_shown_useful(self, cases: Cohort, submitted: Submitted, outputs: Outputs) -> bool:
         rows = cases.class_rows(outputs, self.requirements[0])
@@ -296,7 +357,13 @@ class NodeTask:
 
 
 def trust_in(
-    attested: list[str], leaks: list[RevealingFeature], *, useful: bool, unseen: bool
+    attested: list[str],
+    leaks: list[RevealingFeature],
+    metrics: list[str],
+    *,
+    useful: bool,
+    unseen: bool,
+    unreproduced: bool,
 ) -> Trust:
     """Returns what is known of a test as a whole.
 
@@ -304,4 +371,11 @@ def trust_in(
     are a log, whose decisions were made before their outcomes.
     """
     features = tuple(column_of(leak.feature) for leak in leaks)
-    return Trust(tuple(attested), may_have_trained=not unseen, leaks=features, useful=useful)
+    return Trust(
+        tuple(attested),
+        may_have_trained=not unseen,
+        leaks=features,
+        useful=useful,
+        unreproduced=unreproduced,
+        sees_rare_harm=ADVERSE_RATIO.name in metrics,
+    )

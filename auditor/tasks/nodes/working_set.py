@@ -103,6 +103,7 @@ class SampledWorkingSet(WorkingSet):
             replace(
                 each,
                 grouping=groupings[each.grouping],
+                groupings=(),
                 strata=each.strata
                 and replace(each.strata, codes=excerpt.of_nodes(each.strata.codes)),
             )

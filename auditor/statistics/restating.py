@@ -1,0 +1,37 @@
+"""Telling that a factor which a criterion allows for is only the model's own output again."""
+
+import numpy as np
+
+from auditor.statistics.rows import Rows
+
+NEARLY_ALL = 0.99
+
+
+def restates_output(rows: Rows, factor: int) -> bool:
+    """Returns whether a factor is a copy or a banding of the scores, or settles the decisions."""
+    if rows.strata is None:
+        return False
+    scores = rows.scores.astype(float)
+    if (values := rows.numbers_of(factor)) is None:
+        codes = np.asarray(rows.allowing_for([factor]).strata)
+        values = _mean_by(codes, scores, rows.people)
+        if not rows.has_scores:  # decisions of one kind have no order among themselves
+            left = np.average((scores - values) ** 2, weights=rows.people)
+            return bool(left < (1 - NEARLY_ALL) * np.cov(scores, fweights=rows.people))
+    known = ~np.isnan(values)
+    return any(_never_falls(sign * values[known], scores[known]) for sign in (1, -1))
+
+
+def _mean_by(codes: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    means = np.bincount(codes, weights * values) / np.maximum(np.bincount(codes, weights), 1)
+    return means[codes]
+
+
+def _never_falls(values: np.ndarray, scores: np.ndarray) -> bool:
+    """Whether the values, in the order of the scores, fall far more seldom than shuffled ones."""
+    if len(values) < 2:
+        return False
+    shuffled = np.random.default_rng(0).permutation(len(values))
+    ordered = shuffled[np.argsort(scores[shuffled], kind="stable")]
+    falls, by_chance = (np.sum(np.diff(values[each]) < 0) for each in (ordered, shuffled))
+    return bool(falls < (1 - NEARLY_ALL) * by_chance)
