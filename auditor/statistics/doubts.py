@@ -111,8 +111,13 @@ def pooled_breach(inquiry: Inquiry) -> Iterator[Doubt]:
     """The average hides a wider gap in some part."""
     for each in hidden_gaps(inquiry.estimator, inquiry.tolerance):
         value = None if each.gap is None else inquiry.estimator.measure.as_gap(each.gap)
-        where = {"division": each.division, "among": each.among, "names": each.names}
-        yield Doubt.model_validate({"kind": "pooled_breach", "value": value} | where)
+        yield Doubt(
+            kind="pooled_breach",
+            division=each.division,
+            among=each.among,
+            names=each.names,
+            value=value,
+        )
 
 
 def extreme_values(inquiry: Inquiry) -> Iterator[Doubt]:
@@ -135,8 +140,8 @@ def ties_at_median(inquiry: Inquiry) -> Iterator[Doubt]:
 
 def cannot_fail(inquiry: Inquiry) -> Iterator[Doubt]:
     """The event is so rare that the test would pass if it all fell on the second-largest group."""
-    estimator = inquiry.estimator
-    if inquiry.rows.trust.sees_rare_harm or estimator.outcomes_follow_decision:
+    estimator, trust = inquiry.estimator, inquiry.rows.trust
+    if trust.sees_rare_harm or estimator.outcomes_follow_decision or any(on_the_test(trust)):
         return
     if estimator.measure.unit == "deviation" or estimator.measure.reads == "lists":
         return
@@ -148,9 +153,9 @@ def cannot_fail(inquiry: Inquiry) -> Iterator[Doubt]:
 def _widest_possible(estimator: Estimator, rate: int) -> float:
     """Returns that gap, where each row has one of two values. Otherwise any gap is possible."""
     counted, values = estimator.rows.terms(estimator.rates[rate])
-    low, high = float(values[counted].min()), float(values[counted].max())
-    if low == high or not np.isin(values[counted], (low, high)).all():
+    if not _has_two_values(values[counted]):
         return np.inf
+    low, high = float(values[counted].min()), float(values[counted].max())
     usual = np.average(values[counted] == high, weights=estimator.rows.weight[counted])
     share = np.sort(estimator.sizes[rate])[-2] / estimator.sizes[rate].sum()
     own = np.clip([1 - (1 - usual) / share, usual / share], 0, 1)
@@ -228,22 +233,28 @@ def small_group(inquiry: Inquiry) -> Iterator[Doubt]:
 def _are_beyond(estimator: Estimator, pairs: PairGaps, tolerance: float) -> np.ndarray:
     """Flags the pairs whose gap is past the tolerance by more than chance.
 
-    The interval of a ratio is endless where one mean rests on a single hit, however poorly that
-    group is served. So the two means' difference is also set against the spread of all the rows.
+    An interval is all but endless where one mean rests on a single hit, however poorly that group
+    is served. So where values are bounded, the gap is also set against the spread of all the rows.
     """
     beyond = pairs.least > tolerance
-    if not estimator.measure.is_ratio:
-        return beyond
-    rows = estimator.rows
+    rows, measure = estimator.rows, estimator.measure
     for at in np.flatnonzero(~beyond & estimator.are_small(pairs).any(axis=0)):
         counted, values = rows.terms(estimator.rates[pairs.rate[at]])
         values = values[counted].astype(float)
+        if measure.reads != "lists" and not _has_two_values(values):
+            continue
         weights = rows.weight[counted]
-        variance = np.cov(values, aweights=weights, ddof=0) * (1 / pairs.sizes[:, at]).sum()
-        relative_error = np.sqrt(variance) / np.average(values, weights=weights)
-        margin = ndtri(1 - estimator.strict_level / 2) * relative_error
-        beyond[at] = pairs.gap[at] - margin > tolerance
+        deviation = np.sqrt(np.cov(values, aweights=weights, ddof=0))
+        unit = deviation if measure.unit == "deviation" else 1
+        unit = np.average(values, weights=weights) if measure.is_ratio else unit
+        error = deviation / unit * np.sqrt((1 / pairs.sizes[:, at]).sum())
+        beyond[at] = pairs.gap[at] - ndtri(1 - estimator.strict_level / 2) * error > tolerance
     return beyond
+
+
+def _has_two_values(values: np.ndarray) -> bool:
+    low, high = values.min(), values.max()
+    return bool(low < high and ((values == low) | (values == high)).all())
 
 
 Check = Callable[[Inquiry], Iterator[Doubt]]

@@ -16,7 +16,7 @@ from auditor.statistics.group_means import (
     of_contrasts,
 )
 from auditor.statistics.intervals import ALPHA
-from auditor.statistics.population import STRAY_GROUP
+from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP, are_small
 from auditor.statistics.rows import Rows
 
 SEPARATE = 1e-6  # of a membership's variance, that must be left once the factors are allowed for
@@ -76,8 +76,9 @@ class Fitted:
         floor = of_contrasts(means.pooled, pairs, slopes)
         is_known = self.rows.chances is None
         variances, freedom = independent_errors(means.influence, pairs, slopes, floor * is_known)
-        if not is_known and len(self.estimates) == 1:
-            variances = np.maximum(variances, floor)
+        is_unsure = (self.sizes[pairs] < SMALL_GROUP).any(axis=1)
+        is_unsure |= not is_known and len(self.estimates) == 1
+        variances = np.maximum(variances, floor * is_unsure)
         return variances * freedom / (freedom - 2)
 
     def error_of(
@@ -87,7 +88,12 @@ class Fitted:
         groups = list(slopes)
         by_mean = np.array(list(slopes.values()))
         influence = means.influence[:, groups] @ by_mean + extra
-        return self.error(influence, by_mean @ means.pooled[np.ix_(groups, groups)] @ by_mean)
+        floor = by_mean @ means.pooled[np.ix_(groups, groups)] @ by_mean
+        error = self.error(influence, floor)
+        if not are_small(self.sizes, self.rows.reference)[groups].any():
+            return error
+        # A handful who happen to be alike would show no error at all.
+        return replace(error, spread=max(error.spread, max(floor, 0) ** 0.5))
 
     def difference(self, low: int, high: int) -> Estimate:
         """Returns one group's mean less another's, with an interval that spans every estimate's."""

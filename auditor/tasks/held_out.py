@@ -103,7 +103,9 @@ class HeldOutCases(Generic[OutputsT]):
             rows = self.cases.rows(self.outputs, each)
             about = (each.grouping.key, each.criterion)
             whole, own = assess_with_parts(rows, *about, self.spreads.get(at))
-            whole, unaltered = self._without_overrides(whole, each)
+            unaltered: list[Finding] = []
+            if not any(found.verdict == "exceeds" for found in (whole, *own)):
+                whole, unaltered = self._without_overrides(whole, each)
             submitted.append(whole)
             parts += own + unaltered
         others = [
@@ -120,7 +122,7 @@ class HeldOutCases(Generic[OutputsT]):
         self, whole: Finding, requirement: Requirement
     ) -> tuple[Finding, list[Finding]]:
         """Returns the finding, which passes only if the scores alone do, and any breach by them."""
-        if self.before_overrides is None or whole.verdict in ("exceeds", "not_assessable"):
+        if self.before_overrides is None or whole.value is None:
             return whole, []
         rows = self.cases.rows(self.before_overrides, requirement)
         alone, inside = assess_with_parts(rows, whole.grouping, requirement.criterion)

@@ -51,7 +51,9 @@ def test_the_refused_who_are_recorded_as_bad_have_no_known_outcome(tmp_path, hid
     assumed = ((rows["score"] < 0.5) & (rows["outcome"] == "bad")).sum()
     assert seen.first.population.left_out == {"assumed_outcome": assumed}
     assert seen.first.verdict == "inconclusive" and seen.first.interval[1] > 0.355
-    assert run(inputs.stating(about={"attested": ["outcomes"]}), tmp_path).exit_code == 0
+    seen = run(inputs.stating(about={"attested": ["outcomes"]}), tmp_path)
+    assert seen.exit_code == 3 and seen.first.doubts[0].overrules == "outcomes"
+    assert seen.says_everywhere("The data contradicts the owner’s word")
 
 
 def test_bounds_on_missing_outcomes_carry_their_sampling_error():

@@ -56,12 +56,16 @@ def overrides_in(rows):
 
 
 @pytest.mark.parametrize("tallied", [False, True])
-@pytest.mark.parametrize("name", ["prediction", "Decision", "decided", "Final decision"])
+@pytest.mark.parametrize(
+    "name", ["prediction", "Decision", "decided", "Final decision", "approved"]
+)
 def test_an_unnamed_column_that_disagrees_is_refused(tmp_path, monkeypatch, rows, name, tallied):
     if tallied:
         monkeypatch.setattr(long_logs, "MANY_ROWS", 1000)
     in_words = rows["made"].map({"repaid": "approved", "defaulted": "declined"})
-    spec = spec_of(tmp_path, rows.assign(**{name: in_words}))
+    made = rows.pop("made")
+    spec = spec_of(tmp_path, rows.assign(**{name: made if name == "approved" else in_words}))
+    rows["made"] = made
     with pytest.raises(InputError, match=f"in {overrides_in(rows)} of its rows"):
         auditor.run(spec, pdf=False)
 
@@ -71,8 +75,8 @@ def test_a_column_that_agrees_or_is_set_aside_changes_nothing(tmp_path, rows):
     values = [
         auditor.run(spec_of(tmp_path, own, model, remedies=False), pdf=False).findings[0].value
         for own, model in (
-            (rows, None),
-            (rows.assign(decision=agreeing), None),
+            (rows.drop(columns="made"), None),
+            (rows.assign(made=agreeing, decision=agreeing), None),
             (rows.assign(decision=rows["made"]), {"by_score_alone": True}),
         )
     ]
@@ -80,8 +84,8 @@ def test_a_column_that_agrees_or_is_set_aside_changes_nothing(tmp_path, rows):
 
 
 def test_the_monitor_refuses_such_a_column_and_apply_does_not(tmp_path, rows):
-    auditor.run(spec_of(tmp_path, rows), pdf=False)
-    later = spec_of(tmp_path, rows.assign(decision=rows["made"]))
+    auditor.run(spec_of(tmp_path, rows.drop(columns="made")), pdf=False)
+    later = spec_of(tmp_path, rows.rename(columns={"made": "decision"}))
     outcome = audit("monitor", tmp_path / "spec-audit", later, "--out", tmp_path / "month")
     assert outcome.exit_code == 2 and "model.decision: decision" in outcome.stderr
     outcome = audit("apply", tmp_path / "spec-audit", later, "--out", tmp_path / "out.csv")
@@ -111,7 +115,7 @@ def test_without_a_stated_cut_off_a_remedy_still_says_that_it_ends_them(tmp_path
 def test_cut_offs_by_group_need_counsel_on_page_1(tmp_path, rows):
     rows["score"] -= 30 * (rows["sex"] == "female")
     keys = {"remedies": {"try": ["group_cutoffs"], "may_use_group": True}}
-    results = auditor.run(spec_of(tmp_path, rows, **keys), pdf=False)
+    results = auditor.run(spec_of(tmp_path, rows.drop(columns="made"), **keys), pdf=False)
     assert results.recommendation.remedy == "group_cutoffs"
     assert "counsel has cleared the use of each person’s group" in page_one(tmp_path)
 

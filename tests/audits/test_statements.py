@@ -123,7 +123,10 @@ def test_where_on_a_graph_keeps_the_links_and_measures_the_named_rows(files, fol
     )
     rows = table(files.out / "evidence/predictions.csv")
     tested = files.nodes["sex"][rows["split"] == "test"]
-    assert set(tested) == {"female"} and results.findings[0].population.total == len(tested)
+    population = results.findings[0].population
+    unsure = files.nodes["sex"][rows["left_out"] == "blank_where"]
+    assert set(tested) == {"female"} and population.counted == len(tested)
+    assert population.left_out == {"blank_where": len(unsure)} and not unsure.any()
     assert results.scope.edges == len(files.dataset().graph.links.edges[0])
     assert audit("verify", files.out).exit_code == 0
 

@@ -146,7 +146,7 @@ def test_the_memory_for_amounts_grows_with_the_factors_that_are_allowed_for(tmp_
     criteria = [{"metric": "mean_gap", "tolerance": 10, "given": ["risk", "region"]}]
     spec = log_spec(tmp_path, rows, data, model, criteria=criteria)
     outcome = audit("run", spec, "--max-memory", "1.15")
-    assert outcome.exit_code == 2 and "needs about 1.3 GiB" in outcome.stderr
+    assert outcome.exit_code == 2 and "needs about 1.4 GiB" in outcome.stderr
 
 
 @pytest.mark.parametrize(

@@ -66,10 +66,12 @@ def test_a_group_without_positives_is_undefined_not_zero():
     assert tpr.value is None and tpr.reason
 
 
-def test_a_comparison_that_cannot_be_made_rules_out_a_pass():
-    found = finding(counted((0, 1, 1, 5000), (1, 1, 1, 5000), (2, 0, 0, 40)))
+def test_a_comparison_that_cannot_be_made_rules_out_a_pass_for_that_group():
+    found = finding(counted((0, 1, 1, 5000), (1, 1, 1, 5000), (2, 0, 0, 600)))
     assert (found.value, found.verdict) == (0, "inconclusive")
     assert "“c”" in found.unassessed[0]
+    found = finding(counted((0, 1, 1, 5000), (1, 1, 1, 5000), (2, 0, 0, 40)))
+    assert (found.verdict, [each.group for each in found.not_cleared]) == ("within", ["c"])
 
 
 def test_a_group_of_two_is_shown_and_flagged():

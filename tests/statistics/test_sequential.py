@@ -70,3 +70,12 @@ def test_all_pairs_at_once_have_the_errors_of_each_alone(kind, size):
             by_cluster[at] = np.bincount(months[at].clusters, influence, 2 * size)
         used = np.ix_(series.weights > 0, series.weights > 0)
         assert series.covariance()[used] == pytest.approx((by_cluster @ by_cluster.T)[used])
+
+
+@pytest.mark.parametrize("each", [20_000, 200_000, 2_000_000])
+def test_more_rows_never_make_a_true_alarm_rarer(each):
+    """The impact ratio is 0.76, and is estimated without error in each of twelve periods."""
+    variances = np.full(12, 3.2 / each)
+    gaps, weights = np.full(12, 0.24), np.ones(12)
+    series = Series(None, 0, 1, gaps, weights, variances, lambda: np.diag(variances))
+    assert first_crossing([series], 0.2, 0.05).raised <= (3 if each == 20_000 else 0)

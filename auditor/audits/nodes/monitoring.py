@@ -65,9 +65,9 @@ class Watch(Generic[NodeResults]):
             resources.check_memory(memory_to_monitor(task), request.max_memory)
             system = task.submit(Work())
             everybody = task.everybody(system)
-        self.check_scores(shipped, system)
         evidence = self.evidence(shipped.folder, shipped.results)
         earlier = _earlier_periods(task, everybody, system, evidence)
+        self.check_scores(shipped, system)
         names = everybody.period_names
         later = [at for at, name in enumerate(names) if name not in earlier]
         periods = {names[at]: everybody.in_period(at) for at in later}

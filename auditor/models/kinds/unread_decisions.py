@@ -31,7 +31,7 @@ def check_unread_decisions(
             continue
         counts = _beside(table.column(name, "model.decision"), decided, table.copies)
         at_odds = int(counts.sum() - counts.max(axis=1, initial=0).sum())
-        if at_odds and _is_decision(name, classes, counts):
+        if at_odds and _is_decision(name, classes, counts, bool(data.label)):
             raise InputError(
                 f"{table.file} has a column `{name}` that disagrees with what the model's outputs"
                 f" give, in {at_odds:,} of its rows or more. To audit the decisions that were made,"
@@ -60,10 +60,12 @@ def _beside(column: Column, decided: np.ndarray, copies: np.ndarray | None) -> n
     return counts[counts.any(axis=1)]
 
 
-def _is_decision(name: str, classes: list[str], counts: np.ndarray) -> bool:
-    """Where the classes are 0 and 1, so is any flag. Then its name or its values must tell."""
+def _is_decision(name: str, classes: list[str], counts: np.ndarray, has_label: bool) -> bool:
+    """With no label, a column of classes may be the outcomes. And any flag looks like 0 and 1."""
     if _has_usual_name(name) or re.search(DECISION_WORDS, name.casefold()):
         return True
+    if not has_label:
+        return False
     if not all(identity(each) in FLAGS or each.isdecimal() for each in classes):
         return True
     shares = counts / counts.sum()

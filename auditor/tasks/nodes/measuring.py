@@ -51,4 +51,8 @@ def overrides(system: System, held_out: HeldOut, leading: Requirement) -> Overri
 
 def rate_clauses() -> dict[str, str]:
     of_classes = [each for each in MEASURES.values() if each.reads == "classes"]
-    return {kind.name: kind.clause for each in of_classes for kind in each.kinds}
+    return {
+        kind.name: kind.clause
+        for each in of_classes
+        for kind in (*each.kinds, *each.without_outcomes)
+    }

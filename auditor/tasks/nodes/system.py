@@ -124,8 +124,12 @@ class System:
     @property
     def before_overrides(self) -> Outputs | None:
         """As `without_overrides`. A row with no score keeps its decision."""
-        if (alone := self.where_scored.without_overrides) is None:
+        scored = self.where_scored
+        if (alone := scored.without_overrides) is None:
             return None
+        by_rule = scored.model.rule.decide(scored.outputs.scores)
+        if ((by_rule == scored.outputs.decisions) | (alone.decisions == NONE)).all():
+            return None  # they differ only in which way a tie goes
         decisions = np.where(alone.decisions == NONE, self.outputs.decisions, alone.decisions)
         return Outputs(decisions, self.outputs.probabilities)
 
