@@ -35,14 +35,14 @@ def intervals() -> list[str]:
 
 
 def passes() -> list[str]:
-    rows = table("hidden-breaches")
-    shares = [number(row["“Within”"]) for row in rows]
-    looks_fine = sum(number(row["Estimate inside tolerance"]) > 50 for row in rows)
+    everything, *kinds = table("proving-ground")
+    counted = [row for row in kinds if row["Breach cleared"]]
+    worst = max(counted, key=lambda row: number(row["Breach cleared"]))
     return [
-        "Can an unfair model pass, if missing data or averages hide its gap?",
-        f"Never, in {shares.count(0)} of {len(rows)} simulated ways of hiding one",
-        f"The measured gap alone looks fine in {looks_fine} of them",
-        f"One passes in {max(shares):g}% of audits",
+        "How often is an unfair model approved, in simulated audits with damaged data?",
+        f"In {everything['Breach cleared']}",
+        f"Fair models are approved in {everything['Fair, approved']}",
+        f"{worst['Breach cleared']}, for {worst['Worlds'].partition(': ')[2]}",
     ]
 
 

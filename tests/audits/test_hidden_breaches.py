@@ -8,7 +8,7 @@ import pytest
 import auditor
 from benchmarks import hidden_lists, hidden_logs
 from benchmarks.hidden_logs import OPPORTUNITY, RATIO, log_of, people
-from benchmarks.passes import first_finding, good_lists, good_log
+from tests.audits.findings import first_finding, good_lists, good_log
 from tests.audits.running import drawn, refusal, run
 from tests.support import FEATURES, MEASURE_ONLY, ROOT
 

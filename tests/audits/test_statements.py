@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks import hidden_lists, hidden_logs
 from benchmarks.hidden_logs import OPPORTUNITY, RATIO, approving, log_of, people
-from benchmarks.passes import first_finding
+from tests.audits.findings import first_finding
 from tests.audits.running import Seen, drawn, refusal, run
 from tests.support import MEASURE_ONLY, ROOT, Files, audit, table
 

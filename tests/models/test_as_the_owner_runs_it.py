@@ -188,9 +188,31 @@ def test_the_report_says_whether_recorded_scores_were_reproduced(files):
     assert "No recorded outputs were supplied" in (files.out / "report.html").read_text()
     rows = table(files.out / "evidence/predictions.csv")
     rows = rows.rename(columns={"submitted:repaid": "score"})[["node", "score"]]
-    rows.to_csv(files.folder / "scores.csv", index=False)
-    files.run(model=model | {"predictions": "scores.csv", "score_class": "repaid"}, **keys)
-    assert "recorded outputs on all 400." in (files.out / "report.html").read_text()
+    for count, is_doubted in ((20, True), (200, False)):
+        rows[:count].to_csv(files.folder / "scores.csv", index=False)
+        checked = model | {"predictions": "scores.csv", "score_class": "repaid"}
+        doubts = files.run(model=checked, **keys).findings[0].doubts
+        assert ("not_reproduced" in [each.kind for each in doubts]) == is_doubted
+    assert "recorded outputs on all 200." in (files.out / "report.html").read_text()
+
+
+def test_one_way_links_are_in_doubt_until_stated_and_a_named_reverse_is_added(tmp_path):
+    bank = Bank(tmp_path)
+    data = bank.data()
+    data["account", "pays", "account"].edge_index = torch.tensor(
+        bank.links["pays"][["a", "b"]].to_numpy().T.copy()
+    )
+    module = MODULES["HeteroConv"](data).eval()
+    spec = bank.spec(**MEASURE_ONLY)
+    mirrored = auditor.run(spec, model=module, pdf=False, out=tmp_path / "out")
+    assert "not_reproduced" in [each.kind for each in mirrored.findings[0].doubts]
+    spec["data"]["directed"] = True
+    with pytest.raises(InputError, match="name it as that link’s `reverse`"):
+        submit(spec, model=module)
+    for name in set(LINKS) - {"pays"}:
+        spec["data"]["edges"][name]["reverse"] = f"rev_{name}"
+    scores = submit(spec, model=module)[1].outputs.scores[:40]
+    np.testing.assert_allclose(scores, direct(module, data), atol=1e-5)
 
 
 def test_stated_relations_are_passed_in_that_order_to_a_module_that_names_its_own(tmp_path):

@@ -14,7 +14,7 @@ from auditor.tables.column import Column
 from auditor.tables.periods import read_periods
 from auditor.tables.table import read_table
 from benchmarks import hidden_lists
-from benchmarks.passes import first_finding
+from tests.audits.findings import first_finding
 from tests.models.submitting import submit
 from tests.models.test_typed import Bank
 from tests.support import audit

@@ -193,9 +193,13 @@ def test_the_built_in_model_is_pygs_lightgcn_and_its_paths_add_up(service):
     (service.folder / "m.py").write_text(
         f"from torch_geometric.nn import LightGCN\nbuild = lambda: LightGCN({USERS + FILMS}, 64, 2)"
     )
-    own = service.results(
-        model={"factory": "m.py:build", "weights": "spec-audit/evidence/model.pt"}
-    )
+    model = {"factory": "m.py:build", "weights": "spec-audit/evidence/model.pt"}
+    assert service.results(model=model).findings[0].doubts[0].kind == "not_reproduced"
+    service.tables["shown"] = service.lists()
+    with pytest.raises(InputError, match=r"does not reproduce model\.recommendations"):
+        service.results(model=model | {"recommendations": "shown.csv"})
+    service.tables["shown"]["score"] = np.ravel(scores)
+    own = service.results(model=model | {"recommendations": "shown.csv"})
     assert own.findings == results.findings
     assert len(auditor.apply(service.out, service.spec(model={}))) == 10 * USERS
 
