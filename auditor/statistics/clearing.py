@@ -44,7 +44,8 @@ def shares_of(estimator: Estimator) -> np.ndarray:
 def named(estimator: Estimator, tolerance: float) -> list[Uncleared]:
     """Returns the groups that the estimator's rows leave uncleared, each with its reason."""
     pairs = estimator.every_pair
-    suspect = pairs.among((pairs.gap > tolerance) & (pairs.least > 0))
+    can_be_told = (pairs.sizes >= STRAY_GROUP).all(axis=0)  # fewer have no figures in a report
+    suspect = pairs.among((pairs.gap > tolerance) & (pairs.least > 0) & can_be_told)
     return [
         Uncleared(
             group=estimator.rows.names[group],

@@ -139,29 +139,36 @@ def ties_at_median(inquiry: Inquiry) -> Iterator[Doubt]:
 
 
 def cannot_fail(inquiry: Inquiry) -> Iterator[Doubt]:
-    """The event is so rare that the test would pass if it all fell on the second-largest group."""
+    """The event is so rare that the test would pass if it all fell on the second-largest group.
+
+    A tolerance that is looser than usual is the owner's open choice, and is not what is doubted.
+    """
     estimator, trust = inquiry.estimator, inquiry.rows.trust
     if trust.sees_rare_harm or estimator.outcomes_follow_decision or any(on_the_test(trust)):
         return
     if estimator.measure.unit == "deviation" or estimator.measure.reads == "lists":
         return
-    widest = [_widest_possible(estimator, rate) for rate in np.unique(estimator.pairs.rate)]
-    if max(widest) <= inquiry.tolerance:
-        yield Doubt(kind="cannot_fail", value=estimator.measure.as_gap(max(widest)))
+    found = [_widest_possible(estimator, rate) for rate in np.unique(estimator.pairs.rate)]
+    if all(gap <= min(inquiry.tolerance, usual) for gap, usual in found):
+        yield Doubt(kind="cannot_fail", value=estimator.measure.as_gap(max(found)[0]))
 
 
-def _widest_possible(estimator: Estimator, rate: int) -> float:
-    """Returns that gap, where each row has one of two values. Otherwise any gap is possible."""
+def _widest_possible(estimator: Estimator, rate: int) -> tuple[float, float]:
+    """Returns that gap and the usual tolerance, where each row has one of two values."""
     counted, values = estimator.rows.terms(estimator.rates[rate])
     if not _has_two_values(values[counted]):
-        return np.inf
+        return np.inf, 0
     low, high = float(values[counted].min()), float(values[counted].max())
     usual = np.average(values[counted] == high, weights=estimator.rows.weight[counted])
     share = np.sort(estimator.sizes[rate])[-2] / estimator.sizes[rate].sum()
     own = np.clip([1 - (1 - usual) / share, usual / share], 0, 1)
     means = low + (high - low) * np.stack([own, (usual - share * own) / (1 - share)])
     gaps = np.ptp(means, axis=0)
-    return float((gaps / means.max(axis=0) if estimator.measure.is_ratio else gaps).max())
+    measure = estimator.measure
+    tolerance = measure.as_gap(measure.default_tolerance)
+    if measure.is_ratio:
+        return float((gaps / means.max(axis=0)).max()), tolerance
+    return float(gaps.max()), tolerance * (high - low)
 
 
 def factor_is_output(inquiry: Inquiry) -> Iterator[Doubt]:
@@ -255,6 +262,11 @@ def _are_beyond(estimator: Estimator, pairs: PairGaps, tolerance: float) -> np.n
 def _has_two_values(values: np.ndarray) -> bool:
     low, high = values.min(), values.max()
     return bool(low < high and ((values == low) | (values == high)).all())
+
+
+def overridden(value: float | None) -> Doubt:
+    """The decisions pass, and those of the scores alone, whose `value` this is, do not."""
+    return Doubt(kind="overridden", value=value)
 
 
 Check = Callable[[Inquiry], Iterator[Doubt]]

@@ -62,11 +62,13 @@ def are_assumed(
         return None
     if (may_be_perfect or attested) and good[favoured].all():
         return None
-    if sample.probabilities is None:
+    if not good[refused].any():
+        is_odd = not attested or _errs_one_way(sample, good, refused, favoured, CLIFF)
+    elif sample.probabilities is None:
         is_odd = _errs_one_way(sample, good, refused, favoured, CLIFF ** (1 + attested))
     else:
         is_odd = _drops_off(sample, good, refused, favoured, attested)
-    return refused & ~good if is_odd or not good[refused].any() else None
+    return refused & ~good if is_odd else None
 
 
 def _errs_one_way(

@@ -13,6 +13,7 @@ from auditor.results.options import Effect
 from auditor.results.periods import Trend
 from auditor.results.record import Subject
 from auditor.statistics.assess import assess, assess_with_parts, finding_of
+from auditor.statistics.doubts import overridden
 from auditor.statistics.population import SMALL_GROUP
 from auditor.statistics.trend import trend
 from auditor.tasks.cases import Cases, OutputsT
@@ -130,7 +131,7 @@ class HeldOutCases(Generic[OutputsT]):
         named = {each.group: each for each in (*alone.not_cleared, *whole.not_cleared)}
         update: dict[str, object] = {"not_cleared": list(named.values())}
         if breach or (whole.verdict == "within" and alone.verdict != "within"):
-            doubt = Doubt(kind="overridden", value=(breach or alone).value)
+            doubt = overridden((breach or alone).value)
             update |= {"doubts": [*whole.doubts, doubt], "verdict": "inconclusive"}
         shown = [breach] if breach and self.has_stated_cutoff else []
         marked = [each.model_copy(update={"before_overrides": True}) for each in shown]

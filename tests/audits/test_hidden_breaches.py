@@ -129,7 +129,8 @@ def test_scores_with_links_and_no_split_are_in_doubt_until_split_or_attested(tmp
     inputs = drawn(hidden_logs.memorised)
     seen = run(inputs, tmp_path)
     assert seen.kinds == ["may_have_trained"] and seen.says_everywhere("data.split", "“unseen”")
-    assert first_finding(inputs.stating(about={"attested": ["unseen"]})).verdict == "within"
+    attested = inputs.stating(about={"attested": ["unseen"]}, criteria=hidden_logs.RATIO)
+    assert first_finding(attested).verdict == "within"
     assert first_finding(inputs.stating(data={"split": "part"})).verdict == "exceeds"
 
 

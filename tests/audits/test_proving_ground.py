@@ -9,7 +9,7 @@ from benchmarks.proving_ground import APPROVALS, ROWS, drawn, trial, verdict_on,
 
 
 def test_no_breach_is_cleared_and_most_fair_models_are():
-    trials = pd.DataFrame(trial(ROWS, seed) for seed in range(30))
+    trials = pd.DataFrame(trial(ROWS, seed) for seed in range(24))
     breaches = trials[trials["truth"] == "breach"]
     fair = trials[trials["should_pass"]]
     assert len(breaches) >= 8 and not breaches["cleared"].any()

@@ -123,9 +123,9 @@ def test_compare_points_out_a_loosened_tolerance_and_a_dropped_criterion(files, 
     strict = [{"metric": "equal_opportunity", "tolerance": 0.01}, {"metric": "accuracy_gap"}]
     files.run(criteria=strict, **MEASURE_ONLY)
     old = files.out.rename(tmp_path / "old")
-    files.run(criteria=[{"metric": "equal_opportunity", "tolerance": 0.25}], **MEASURE_ONLY)
+    files.run(criteria=[{"metric": "equal_opportunity", "tolerance": 0.9}], **MEASURE_ONLY)
     text = audit("compare", old, files.out).stdout
-    assert "none; **verdict changed**; **tolerance changed** from 0.01 to 0.25" in text
+    assert "none; **verdict changed**; **tolerance changed** from 0.01 to 0.9" in text
     assert "**dropped**" in text
 
 

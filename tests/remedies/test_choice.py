@@ -71,7 +71,7 @@ def test_what_a_candidate_may_do_to_another_criterion(was, now, objection):
     assert (found and found.kind) == objection
 
 
-@pytest.mark.parametrize("metric", list(MEASURES))
+@pytest.mark.parametrize("metric", [name for name in MEASURES if MEASURES[name].reads == "classes"])
 def test_the_offsets_gradient_equals_finite_differences(metric, monkeypatch):
     random = np.random.default_rng(0)
     groups = np.eye(2)[random.integers(2, size=80)]

@@ -83,7 +83,8 @@ def test_one_answer_for_everyone_is_never_a_pass(files):
 
 def test_a_finding_that_cannot_be_made_says_why(files):
     files.nodes.loc[files.nodes["sex"] == "female", "outcome"] = "defaulted"
-    page = ClassPage(files.recorded(files.nodes["outcome"]))
+    criteria = [{"metric": "equal_opportunity"}]
+    page = ClassPage(files.recorded(files.nodes["outcome"], criteria=criteria))
     assert page.results.opinion.grounds == "nothing_assessed"
     assert "“female” has nobody in the test whose true outcome is “repaid”" in page.told.who
 

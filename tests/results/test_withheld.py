@@ -114,8 +114,8 @@ def test_the_pay_of_a_group_of_one_is_shown_only_with_identify(tmp_path, others)
 
 
 def about(value, group):
-    """Every record and entry that is of this group, in some JSON."""
-    if isinstance(value, dict):
+    """Every record and entry that is of this group, in some JSON, but those that only name it."""
+    if isinstance(value, dict) and value.get("reason") != "too_few":
         named = group in (value.get("group"), value.get("low"), value.get("high"))
         yield from [value] * named + [value[key] for key in value if key == group]
         value = list(value.values())

@@ -270,7 +270,9 @@ print("done")
 def test_a_command_is_given_the_training_links_alone(service):
     service.tables["l"] = service.lists()
     (service.folder / "s.py").write_text(SERVER)
-    served = service.results(model={"command": [sys.executable, "s.py"]})
+    served = service.results(
+        model={"command": [sys.executable, "s.py"], "recommendations": "l.csv"}
+    )
     assert served.findings == service.results().findings
     expected = service.links.query("fold == 'train'").drop(columns="fold").reset_index(drop=True)
     pd.testing.assert_frame_equal(table(service.folder / "seen.csv"), expected)

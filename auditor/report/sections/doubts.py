@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from auditor.measures import MEASURES
 from auditor.report.sections import number_of
 from auditor.report.sections.account import LEFT_OUT
 from auditor.report.text import lookup, opinion, words
@@ -92,7 +93,7 @@ class DoubtText:
         )
 
     def _not_reproduced(self) -> tuple[str, str]:
-        is_lists = self.on.results.unit == "user"
+        is_lists = MEASURES[self.on.finding.metric].reads == "lists"
         key, outputs = (
             ("recommendations", "listed items") if is_lists else ("predictions", "scores")
         )
@@ -151,7 +152,7 @@ class DoubtText:
 
     def _cannot_fail(self) -> tuple[str, str]:
         on = self.on
-        is_of_classes = on.scale.of != "amount" and on.results.task == "classification"
+        is_of_classes = MEASURES[on.finding.metric].reads == "classes"
         return (
             f"{on.heading} could not have failed. What it counts is so rare, or so common, that the"
             f" {on.scale.noun} could at worst be {on.scale.amount(self.doubt.value)}.",
