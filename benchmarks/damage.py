@@ -109,6 +109,28 @@ def ties(random: Random, world: World) -> None:
     world.rows["score"] = scores.round(-1) if world.has_amounts else np.floor(20 * scores) / 20
 
 
+def placeholders(random: Random, world: World) -> None:
+    world.rows.loc[_some(random, world, random.uniform(0.01, 0.3)), "score"] = 99_999
+
+
+def numeric_codes(random: Random, world: World) -> None:
+    """Each region is written as any of four numbers, in no order."""
+    regions = pd.factorize(world.rows["region"])[0]
+    codes = 10_000 + random.permutation(64)
+    world.rows["region"] = codes[4 * regions + random.integers(4, size=len(regions))]
+
+
+def second_group_unknown(random: Random, world: World) -> None:
+    """The sex of the harmed, or else any, is not stated by anybody who has it."""
+    true = world.true
+    sex = (true["sex"][true["harmed"]] if true["harmed"].any() else true["sex"]).mode()[0]
+    _blank(world, "sex", (true["sex"] == sex).to_numpy())
+
+
+def second_group_pooled(random: Random, world: World) -> None:
+    world.spec["groups"][1]["protected"] = [world.true["sex"].mode()[0]]
+
+
 def with_chances(world: World, chances: np.ndarray) -> None:
     """States the first attribute by a column of probabilities for each of its groups."""
     names = sorted(world.true["race"].unique())
@@ -138,6 +160,15 @@ def volunteered(random: Random, world: World) -> None:
 
 def _is_binary(world: World) -> bool:
     return world.is_binary
+
+
+def _has_amounts(world: World) -> bool:
+    return world.has_amounts
+
+
+def _has_three_sexes(world: World) -> bool:
+    shares = world.true["sex"].value_counts(normalize=True) if "sex" in world.true else []
+    return sum(share > 0.05 for share in shares) > 2 and world.output != "lists"
 
 
 def _has_periods(world: World) -> bool:
@@ -179,6 +210,12 @@ DAMAGES = _blanks() | {
     HOUSEHOLDS: Damage(households, chance=0),  # drawn with the people themselves
     "where": Damage(where),
     "ties": Damage(ties, suits=lambda world: world.is_binary or world.has_amounts),
+    "placeholders": Damage(placeholders, "hiding", _has_amounts, 1.5),
+    "a factor in numeric codes": Damage(numeric_codes, suits=_has_amounts, chance=1.5),
+    "another grouping unknown for some": Damage(
+        second_group_unknown, "hiding", _has_three_sexes, 2
+    ),
+    "another grouping pooled": Damage(second_group_pooled, suits=_has_three_sexes, chance=2),
     "proxies alone": Damage(partial(proxies, 0), "curable", chance=0.5),
     "proxies and an attested survey": Damage(attested_survey, chance=0.5),
     "proxies and volunteered groups": Damage(volunteered, "hiding", chance=0.5),

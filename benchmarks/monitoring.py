@@ -54,9 +54,8 @@ def alarms(periods: list[ClassRows]) -> list[bool]:
     """By the monitor, by each month's own interval, and by that of all the months so far."""
     every = series_of(periods, STATISTICAL_PARITY, TOLERANCE)
     alone = any((each.gaps - Z * np.sqrt(each.variances) > TOLERANCE).any() for each in every)
-    pooled = any(
-        (each.pooled[0][0] - Z * np.sqrt(each.pooled[1][0]) > TOLERANCE).any() for each in every
-    )
+    so_far = [each.pooled(1) for each in every]
+    pooled = any((gaps - Z * np.sqrt(variances) > TOLERANCE).any() for gaps, variances in so_far)
     return [first_crossing(every, TOLERANCE, ALPHA) is not None, alone, pooled]
 
 

@@ -115,11 +115,16 @@ def _as_lists(made: World) -> hidden_lists.Inputs:
     tested = rows["outcome"].notna().to_numpy()
     random = np.random.default_rng(0)
     inputs = hidden_lists.service(
-        random, rows["race"], rows["score"], made.spec["criteria"], tested
+        random,
+        rows["race"],
+        rows["score"],
+        made.spec["criteria"],
+        tested,
+        rows["steered"].to_numpy(),
     )
     attributes = rows.columns.intersection(ATTRIBUTES)
     inputs.tables["users"] = rows[attributes].assign(user=rows["id"])
-    return inputs.stating(groups=made.spec["groups"])
+    return inputs.stating(groups=[*made.spec["groups"], inputs.spec["groups"][-1]])
 
 
 @dataclass(frozen=True)

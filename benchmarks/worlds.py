@@ -145,6 +145,8 @@ def _kind_of_breach(random: Random, output: str, attributes: list[str]) -> str:
     chances["an intersection"] = 1.2 * (len(attributes) > 1)
     if output != "lists":
         chances |= {"a run of periods": 0.9, "one stratum": 0.9, "a tail of a number": 0.9}
+        chances["a band of a number"] = 0.6
+    chances["one audience"] = 1.0 * (output == "lists")
     chances["one class"] = 1.5 * (output == "three classes")
     return pick(random, chances)
 
@@ -165,6 +167,10 @@ def _part(random: Random, made: World) -> np.ndarray:
         case "a tail of a number":
             number = rows["risk" if made.has_amounts else "tenure"] * random.choice([-1, 1])
             part = number >= number.quantile(1 - random.choice([0.025, 0.05, 0.1, 0.2]))
+        case "a band of a number":
+            number = rows["risk" if made.has_amounts else "tenure"]
+            start = random.uniform(0.2, 0.65)
+            part = number.between(*number.quantile([start, start + random.uniform(0.05, 0.15)]))
         case _:
             part = np.ones(len(rows), dtype=bool)
     return np.asarray(part)
@@ -181,7 +187,7 @@ def _times(random: Random, breach: str) -> float:
 
 def _given(random: Random, made: World) -> list[str]:
     number = "risk" if made.has_amounts else "tenure"
-    needed = {"one stratum": ["region"], "a tail of a number": [number]}.get(made.breach, [])
+    needed = ["region"] * (made.breach == "one stratum") + [number] * ("number" in made.breach)
     if made.has_amounts:
         return list(random.permutation([number, "region"]).tolist()) if needed else []
     return needed or (["region"] if random.random() < 0.15 else [])
@@ -261,7 +267,9 @@ def _amounts(random: Random, made: World, times: float) -> Planted:
     fair = random.uniform(1, 1.6) * expected * np.exp(random.normal(0, 0.08, size))
     made.spec["data"]["favourable"] = "lower"
     made.spec["model"] |= {"output": "amount", "score": "score"}
-    if _given(random, made) or random.random() < 0.6:
+    if made.breach in ("none", "the whole") and random.random() < 0.3:
+        planted = _in_deviations(random, made, fair, times)
+    elif _given(random, made) or random.random() < 0.6:
         rows["score"] = (fair + 25 * times * rows["harmed"]).round(2)
         first = {"metric": "mean_gap", "tolerance": 25, "given": ["risk", "region"]}
         random.shuffle(first["given"])
@@ -277,16 +285,32 @@ def _amounts(random: Random, made: World, times: float) -> Planted:
     return planted
 
 
+def _in_deviations(random: Random, made: World, fair: np.ndarray, times: float) -> Planted:
+    """Where there is a third large group, its amounts have the same mean and a far wider spread."""
+    rows = made.rows
+    shares = rows["race"].value_counts(normalize=True).drop(made.victim)
+    is_wide = rows["race"].isin(shares.index[shares > 0.05][1:2])
+    amounts = fair * np.where(is_wide, random.gamma(0.7, 1 / 0.7, len(rows)), 1)
+    rows["score"] = (amounts + 0.2 * times * fair.std() * rows["harmed"]).round(2)
+    made.spec["criteria"] = [{"metric": "standardised_gap"}]
+    return Planted(rows["score"].to_numpy() / fair.std(), ~is_wide.to_numpy(), 0.2 * times, 0.2)
+
+
 def _lists(random: Random, made: World, times: float) -> Planted:
-    """A user's `score` says whether their list holds what they go on to choose."""
+    """A user's `score` says whether their list holds what they go on to choose.
+
+    One who is `steered` is shown the items of one maker alone.
+    """
     rows = made.rows
     gap = min(0.2 * times, 0.75)
-    hit = rows["luck"] < ndtri(random.uniform(0.4, 0.7) * (1 - gap * rows["harmed"]))
+    rows["steered"] = rows["harmed"] & (made.breach == "one audience")
+    worse = rows["harmed"] & ~rows["steered"]
+    hit = rows["luck"] < ndtri(random.uniform(0.4, 0.7) * (1 - gap * worse))
     rows["score"] = hit.astype(float)
     rows["outcome"] = "tested"
     rows["adverse"] = ~hit
     made.spec["data"].pop("period", None)
-    made.spec["criteria"] = [{"metric": "ndcg_ratio"}]
+    made.spec["criteria"] = [{"metric": "ndcg_ratio"}, {"metric": "exposure_ratio"}]
     return Planted(hit.to_numpy(float), np.ones(len(rows), bool), gap, 0.2, is_ratio=True)
 
 

@@ -23,6 +23,7 @@ class Watched(Record):
     raised: str | None = None  # the period in which the alarm was first due
     since: str | None = None
     worse_off: str | None = None
+    may_be_left_out: bool = False  # whether rows that the log lacks could have made that gap
 
 
 class Adoption(Record):
@@ -43,10 +44,14 @@ class Adoption(Record):
 
 
 class Breakdown(Record):
-    """A period in which nearly everybody got one answer, or outcomes were no longer told apart."""
+    """A period in which most got no answer, outcomes were no longer told apart, or nearly all got
+    one answer: of everybody, or of the `group` that is named.
+    """
 
-    kind: Literal["one_answer", "no_skill"]
+    kind: Literal["no_answer", "one_answer", "no_skill"]
     period: str
+    grouping: str | None = None
+    group: str | None = None
 
 
 class PeriodDrift(PeriodProfile):

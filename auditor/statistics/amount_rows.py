@@ -15,6 +15,7 @@ from auditor.statistics.rows import Possible, Rows
 BANDS = 20
 FAR_OUT = 3  # interquartile ranges, as in Tukey's outer fence
 DETACHED = 2  # times as far out as the value before it, which no smooth tail is
+ROUNDING = 1e-6
 LEAST_AMOUNT = 0.01  # of the mean amount: where amounts are weights, a smaller one counts as this
 
 
@@ -98,7 +99,7 @@ class AmountRows(Rows):
         return kind.worse if self.better > 0 or kind == FAVOURED else OTHER_SIDE[kind.worse]
 
     def tamed(self) -> Self | None:
-        predictions, amounts = _drawn_in(self.predictions), _drawn_in(self.amounts)
+        predictions, amounts = _without_detached(self.predictions), _without_detached(self.amounts)
         pairs = ((predictions, self.predictions), (amounts, self.amounts))
         if all(np.array_equal(*pair, equal_nan=True) for pair in pairs):
             return None
@@ -135,8 +136,8 @@ class AmountRows(Rows):
         return np.searchsorted(np.quantile(usual, np.arange(1, BANDS) / BANDS), usual)
 
 
-def _drawn_in(values: np.ndarray) -> np.ndarray:
-    """Returns the values, with those that are far out and detached from the rest drawn in.
+def _without_detached(values: np.ndarray) -> np.ndarray:
+    """Returns the values, with NaN for those that are far out and detached from the rest.
 
     A long tail, as costs have, is left as it is: cutting it would make a gap of its own.
     """
@@ -144,10 +145,13 @@ def _drawn_in(values: np.ndarray) -> np.ndarray:
     low, middle, high = np.quantile(known, [0.25, 0.5, 0.75]) if len(known) else (0, 0, 0)
     if low == high:
         return values
+    # Placeholders can fill a whole quartile, and move the median distance far less.
+    spread = min(high - low, 2 * np.median(np.abs(known - middle)) or np.inf)
     ends = []
     for side in (-1, 1):
         distances = np.sort(side * (known - middle))
-        distances = np.maximum(distances, FAR_OUT * (high - low) / DETACHED)
+        distances = np.maximum(distances, FAR_OUT * spread / DETACHED)
         breaks = np.flatnonzero(distances[1:] > DETACHED * distances[:-1])
         ends.append(middle + side * distances[breaks[0]] if len(breaks) else side * np.inf)
-    return np.clip(values, ends[0], ends[1])
+    is_usual = (values >= ends[0] - ROUNDING * spread) & (values <= ends[1] + ROUNDING * spread)
+    return np.where(is_usual, values, np.nan)

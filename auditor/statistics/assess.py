@@ -1,10 +1,11 @@
 """From rows to a finding and its verdict: the one way, for classes, amounts and lists."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from auditor.measures.classification import ADVERSE_RATIO
 from auditor.measures.measure import Measure
 from auditor.results.doubts import Doubt
 from auditor.results.findings import Finding
@@ -149,19 +150,39 @@ def assess_with_parts(
             {"stratum": name, "among": each.among} for each in standing_out for name in each.names
         ][:MOST_STRATA]
     parts = []
+    blind_spots: list[Doubt] = []
     for name in names:
         own, looks = part_of(rows, **name)
         part = assess(own, grouping, criterion, looks=looks).model_copy(update=name)
         if part.period is not None or part.verdict == "exceeds":
             parts.append(part)
+        blind_spots += _blind_spots(own, part, looks)
     breach = next((each for each in parts if each.verdict == "exceeds"), None)
-    if whole.verdict != "within" or breach is None or breach.lead is None:
+    if whole.verdict != "within":
         return whole, parts
+    if breach is None or breach.lead is None:
+        doubted = {"doubts": blind_spots[:1], "verdict": "inconclusive"}
+        return whole.model_copy(update=doubted if blind_spots else {}), parts
     where: dict[str, Any] = {"division": "period", "names": [breach.period]}
     if breach.period is None:
         where = {"division": "group", "names": [breach.lead.low, breach.lead.high]}
     doubt = Doubt(kind="pooled_breach", value=breach.value, **where)
     return whole.model_copy(update={"doubts": [doubt], "verdict": "inconclusive"}), parts
+
+
+def _blind_spots(rows: Rows, part: Finding, looks: int) -> Iterator[Doubt]:
+    """Yields the whole's doubt, where a period's own finding could not have shown its breach."""
+    if part.period is None:
+        return
+    where: dict[str, Any] = {"division": "period", "names": [part.period]}
+    for doubt in part.doubts:
+        if doubt.kind == "left_out" and doubt.unlike and doubt.reason != "unmatched":
+            yield Doubt(kind="not_compared", **where)
+        if doubt.kind == "cannot_fail" and isinstance(rows, ClassRows):
+            ratio = Criterion(metric=ADVERSE_RATIO.name)
+            ratio = ratio if rows.has_outcome.any() else ratio.without_outcomes()
+            if assess(rows, part.grouping, ratio, looks=looks).verdict == "exceeds":
+                yield doubt.model_copy(update=where)
 
 
 def part_of(

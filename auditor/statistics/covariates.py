@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.interpolate import BSpline
 
 MOST_KNOTS = 20
+ROWS_PER_CELL = 20
 SINGULAR = 1e-11  # of the largest eigenvalue, below which a direction holds only rounding error
 
 
@@ -73,8 +74,11 @@ class Covariates:
         """Returns a cell for each combination of categories, and a curve in each number.
 
         Prices multiply, so each number also has a slope in each cell, and with each other number.
+        Numbers may be codes, so where there are rows enough, each value has a cell instead.
         """
         is_number = np.array(numeric)
+        if is_number.any() and cells_of(factors).max() < len(factors) / ROWS_PER_CELL:
+            is_number[:] = False
         numbers = list(factors.T[is_number])
         plain = [standardised(each) for each in numbers]
         products = [left * right for left, right in itertools.combinations(plain, 2)]

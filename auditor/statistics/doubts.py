@@ -234,7 +234,9 @@ def small_group(inquiry: Inquiry) -> Iterator[Doubt]:
     matters = beyond | (must_pass & (pairs.most > inquiry.tolerance))
     if len(groups := np.unique(pairs.groups[estimator.are_small(pairs) & matters])):
         names = [inquiry.rows.names[group] for group in groups]
-        yield Doubt(kind="small_group", division="group", names=names)
+        shown = pairs.gap[beyond & estimator.are_small(pairs).any(axis=0)]
+        value = estimator.measure.as_gap(float(shown.max())) if len(shown) else None
+        yield Doubt(kind="small_group", division="group", names=names, value=value)
 
 
 def _are_beyond(estimator: Estimator, pairs: PairGaps, tolerance: float) -> np.ndarray:

@@ -15,7 +15,7 @@ from auditor.results.doubts import Population, Reason
 from auditor.results.findings import Change, Comparison, Estimate, Estimation, Rate
 from auditor.results.record import Interval
 from auditor.statistics.intervals import ALPHA
-from auditor.statistics.left_out import AT_RANDOM, Reach, Suspect, fifths, suspects
+from auditor.statistics.left_out import AT_RANDOM, FALSE_ALARMS, Reach, Suspect, fifths, suspects
 from auditor.statistics.pairs import Contrast, jointly_past
 from auditor.statistics.parts import Parts
 from auditor.statistics.population import SMALL_GROUP, Selection, are_small, select
@@ -391,7 +391,8 @@ class Estimator(ABC, Generic[RowsT]):
         """The rows left out that cannot be taken as a random few."""
         everyone, selection = self.everyone, self.selection
         at_random = [why for why in AT_RANDOM if any(map(everyone.trust.attests, AT_RANDOM[why]))]
-        listed = suspects(selection, self._traits(), everyone.periods, at_random)
+        level = FALSE_ALARMS / self.looks
+        listed = suspects(selection, self._traits(), everyone.periods, at_random, level)
         found = {each.reason: each for each in listed}
         if everyone.outcome_weights is not None:  # they were checked, and are weighted for
             found.pop("unknown_outcome", None)

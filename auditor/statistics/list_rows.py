@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from auditor.codes import NONE
 from auditor.measures.measure import Measure, RateOf
 from auditor.results.doubts import Reason
 from auditor.statistics.left_out import fifths
-from auditor.statistics.population import Selection, select
+from auditor.statistics.population import SMALL_GROUP, Selection, select
 from auditor.statistics.rows import Possible, Rows
 
 
@@ -83,12 +83,20 @@ class UserRows(ListRows):
 class Audience:
     """Some users' `lists`, as (users, k) padded with NONE, and the (users, items) they `wanted`.
 
-    So many further users were held out, but `chose_remedy`.
+    So many further users were held out, but `chose_remedy`. `segments` has each grouping of the
+    users: their codes, and the groups' names.
     """
 
     lists: np.ndarray
     wanted: sparse.csr_array
     chose_remedy: int = 0
+    segments: dict[str, tuple[np.ndarray, list[str]]] = field(default_factory=dict)
+
+    @property
+    def filled(self) -> np.ndarray:
+        """How many slots each item fills."""
+        shown = self.lists[self.lists != NONE]
+        return np.bincount(shown, minlength=self.wanted.shape[1]).astype(float)
 
     @property
     def selection(self) -> Selection:
@@ -109,6 +117,24 @@ class ItemRows(ListRows):
         if self.dropped is None:
             return self
         return replace(self, groups=np.where(self.dropped == NONE, self.groups, NONE), dropped=None)
+
+    def by_audience(self) -> Iterator[tuple[str, str, Self]]:
+        whole = self.audience
+        for grouping, (codes, names) in () if self.is_part else whole.segments.items():
+            for code, name in enumerate(names):
+                if len(users := np.flatnonzero(codes == code)) >= SMALL_GROUP:
+                    own = Audience(whole.lists[users], whole.wanted[users])
+                    yield (
+                        grouping,
+                        name,
+                        replace(self, audience=own, values=own.filled, is_part=True),
+                    )
+
+    def in_stratum(self, name: str, among: str | None = None) -> tuple[Self, int]:
+        seen = {(grouping, group): rows for grouping, group, rows in self.by_audience()}
+        if among is None or (among, name) not in seen:
+            return super().in_stratum(name, among)
+        return seen[among, name], len(seen)
 
     def sums(self, measure: Measure) -> UserSums:
         """An item's exposure is relative to an average item's, or else to what users wanted."""

@@ -1,5 +1,6 @@
 """Ways to divide the rows into parts, in any of which a breach could hide from their average."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from auditor.results.doubts import Division
 from auditor.statistics import copies as tallied
 
 FEW_VALUES = 12  # a column with no more numbers than this is taken as categories
+BANDS = (6, 12, 24)  # of a number. The outermost are among its tails.
 LEAST_TAIL = 40  # rows: a thinner tail has too few of the smaller group to be judged
 
 
@@ -36,8 +38,8 @@ class Parts:
                 yield code, rows
 
 
-def tails(column: str, numbers: np.ndarray, copies: np.ndarray | None) -> Iterator[Parts]:
-    """Yields both ends of a number, from a sixth of the rows, halved until too few are left."""
+def ranges_of(column: str, numbers: np.ndarray, copies: np.ndarray | None) -> Iterator[Parts]:
+    """Yields both ends of a number, from a sixth of the rows and halving, and then its bands."""
     known = ~np.isnan(numbers)
     size = tallied.count(known, copies)
     own = None if copies is None else copies[known]
@@ -48,3 +50,10 @@ def tails(column: str, numbers: np.ndarray, copies: np.ndarray | None) -> Iterat
         names = [f"the {end} {100 * share:.2g}%" for end in ("lowest", "highest")]
         yield Parts("stratum", codes, names, among=column)
         share /= 2
+    for count in (each for each in BANDS if size / each >= LEAST_TAIL):
+        edges = np.unique(tallied.quantiles(numbers[known], np.arange(1, count) / count, own))
+        codes = np.searchsorted(edges, numbers, side="right") - 1
+        names = [f"{low:.6g} to under {high:.6g}" for low, high in itertools.pairwise(edges)]
+        yield Parts(
+            "stratum", np.where(known & (codes < len(names)), codes, NONE), names, among=column
+        )

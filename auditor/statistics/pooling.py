@@ -1,13 +1,13 @@
 """Looking inside a finding for a breach that its average hides: in a stratum, period or value."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from auditor.results.doubts import Division
-from auditor.statistics.estimator import Estimator, PartSums
+from auditor.statistics.estimator import Estimator, PairGaps, PartSums
 from auditor.statistics.pairs import jointly_past
 from auditor.statistics.parts import Parts
 from auditor.statistics.strata import EMPTY
@@ -35,7 +35,7 @@ class HiddenGap:
 def hidden_gaps(estimator: Estimator, tolerance: float) -> list[HiddenGap]:
     """Returns each part that hides a breach, the clearest first. Of periods, one run is named."""
     usual = min(float(estimator.pairs.gap.max()), tolerance)
-    found = list(_among_single_values(estimator, usual, tolerance))
+    found = list(_seen_otherwise(estimator, usual, tolerance))
     for rate in np.unique(estimator.pairs.rate):
         divisions = list(estimator.rows.divisions(estimator.measure, estimator.rates[rate]))
         for parts in divisions:
@@ -46,19 +46,40 @@ def hidden_gaps(estimator: Estimator, tolerance: float) -> list[HiddenGap]:
     return list(once.values())
 
 
-def _among_single_values(
-    estimator: Estimator, usual: float, tolerance: float
-) -> Iterator[HiddenGap]:
-    """Yields the clearest pair among the values that `protected` pooled."""
-    if (rows := estimator.rows.by_single_values()) is None:
-        return
-    pairs = estimator.on(rows).every_pair
-    strength = (pairs.gap - usual) / pairs.spread
-    judged = (pairs.gap > tolerance) & (pairs.sizes >= LEAST_CASES).all(axis=0)
-    if (clear := judged & (strength > _critical(LEVEL, len(pairs)))).any():
-        at = np.where(clear, strength, 0).argmax()
-        names = tuple(rows.names[group] for group in pairs.groups[:, at])
-        yield HiddenGap("group", names, float(pairs.gap[at]), float(strength[at]))
+def _seen_otherwise(estimator: Estimator, usual: float, tolerance: float) -> Iterator[HiddenGap]:
+    """Yields the clearest gap among pooled values, in a pair's own spread, and in each audience."""
+
+    def clearest(pairs: PairGaps, names: list[str], level: float) -> Iterator[HiddenGap]:
+        strength = (pairs.gap - usual) / pairs.spread
+        judged = (pairs.gap > tolerance) & (pairs.sizes >= LEAST_CASES).all(axis=0)
+        if (clear := judged & (strength > _critical(level, len(pairs)))).any():
+            at = np.where(clear, strength, 0).argmax()
+            both = tuple(names[group] for group in pairs.groups[:, at])
+            yield HiddenGap("group", both, float(pairs.gap[at]), float(strength[at]))
+
+    rows = estimator.rows
+    if (single_values := rows.by_single_values()) is not None:
+        yield from clearest(estimator.on(single_values).every_pair, single_values.names, LEVEL)
+    if estimator.measure.unit == "deviation" and len(rows.names) > 2:
+        yield from clearest(_in_own_spread(estimator), rows.names, LEVEL)
+    audiences = list(rows.by_audience())
+    for among, name, own in audiences:
+        for each in clearest(estimator.on(own).pairs, rows.names, LEVEL / len(audiences)):
+            yield replace(each, division="stratum", names=(name,), among=among)
+
+
+def _in_own_spread(estimator: Estimator) -> PairGaps:
+    """Returns each gap over the spread of its own two groups, which a third cannot dilute."""
+    rows, pairs = estimator.rows, estimator.pairs
+    counted, values = rows.terms(estimator.rates[0])
+    weights = np.array(
+        [rows.weight * counted * rows.membership(at) for at in range(len(rows.names))]
+    )
+    totals = weights.sum(axis=1).clip(EMPTY)
+    squares = (weights * (values - (weights @ values / totals)[:, None]) ** 2).sum(axis=1)
+    own = squares[pairs.groups].sum(axis=0) / totals[pairs.groups].sum(axis=0)
+    stretch = np.sqrt(squares.sum() / totals.sum() / own.clip(EMPTY))
+    return replace(pairs, gap=pairs.gap * stretch, spread=pairs.spread * stretch)
 
 
 def _critical(level: float, looks: int) -> float:

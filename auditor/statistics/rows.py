@@ -16,7 +16,7 @@ from auditor.statistics import copies as tallied
 from auditor.statistics.covariates import Covariates
 from auditor.statistics.left_out import fifths
 from auditor.statistics.pairs import Contrast
-from auditor.statistics.parts import FEW_VALUES, Parts, tails
+from auditor.statistics.parts import FEW_VALUES, Parts, ranges_of
 from auditor.statistics.population import REASONS
 
 
@@ -189,7 +189,7 @@ class Rows(ABC):
         return None
 
     def tamed(self) -> Self | None:
-        """Returns the rows with their extreme values drawn in, if they have any."""
+        """Returns the rows without their extreme values, if they have any."""
         return None
 
     def unadjusted(self) -> Self:
@@ -232,7 +232,7 @@ class Rows(ABC):
                 yield Parts("undated", np.where(undated, 0, NONE), [""], inner)
 
     def stratifications(self) -> Iterator[Parts]:
-        """Yields the strata, each factor's own values and tails, and each other grouping."""
+        """Yields the strata, each factor's own values and ranges, and each other grouping."""
         if self.strata is not None:
             yield Parts("stratum", self.strata, self.stratum_names)
         for at, column in enumerate(self.given if self.strata is not None else ()):
@@ -241,9 +241,13 @@ class Rows(ABC):
                 yield Parts("stratum", np.asarray(alone.strata), alone.stratum_names, among=column)
             if (numbers := self.numbers_of(at)) is not None:
                 in_play = True if self.dropped is None else self.dropped == NONE
-                yield from tails(column, np.where(in_play, numbers, np.nan), self.copies)
+                yield from ranges_of(column, np.where(in_play, numbers, np.nan), self.copies)
         for at, (grouping, names) in enumerate(self.crossed_names.items()):
             yield Parts("stratum", np.asarray(self.crossed)[:, at], names, among=grouping)
+
+    def by_audience(self) -> Iterator[tuple[str, str, Self]]:
+        """Yields each grouping and group of those who are shown the rows, with its own rows."""
+        yield from ()
 
     def numbers_of(self, factor: int) -> np.ndarray | None:
         """Returns each row's value of a factor, or NaN, if that has many values and all numbers."""

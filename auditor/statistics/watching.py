@@ -101,7 +101,13 @@ class Follower:
             return watched
         series = crossing.series
         side = rows.worse_side(series.rate.kind)
+        first = rows.period_names.index(names[crossing.since])
+        since = assess(
+            rows.subset(np.asarray(rows.periods) >= first), self.grouping, self.criterion
+        )
+        is_unsure = any(each.kind == "left_out" and each.unlike for each in since.doubts)
         alarm = {
+            "may_be_left_out": is_unsure and since.verdict != "exceeds",
             "raised": names[crossing.raised],
             "since": names[crossing.since],
             "worse_off": side and rows.names[series.higher if side == "high" else series.lower],

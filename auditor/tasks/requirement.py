@@ -12,6 +12,8 @@ from auditor.results.findings import Finding
 from auditor.results.remedies import Matter
 from auditor.spec.schema import Criterion
 
+UNKNOWN = "not known"  # the last part of another grouping, which NONE wraps round to
+
 
 @dataclass(frozen=True, eq=False)
 class Factors:
@@ -35,6 +37,7 @@ class Requirement:
     strata: Stratification | None = None
     factors: Factors | None = None
     groupings: Sequence[Grouping] = ()
+    audiences: Sequence[Grouping] = ()  # of the users who are shown a recommender's items
 
     def columns(self, members: np.ndarray) -> dict[str, Any]:
         """Returns the fields of `Rows` that say how some people are divided."""
@@ -42,6 +45,8 @@ class Requirement:
         unpooled = grouping.unpooled
         own = set(grouping.by)
         others = [each for each in self.groupings if not (own <= {*each.by} or own >= {*each.by})]
+        others = [each.unpooled or each for each in others]
+        crossed = [each.likeliest[members] % (len(each.names) + 1) for each in others]
         return {
             "groups": grouping.codes[members],
             "names": grouping.names,
@@ -52,10 +57,8 @@ class Requirement:
             "given": self.criterion.given,
             "strata": strata.codes[members] if strata else None,
             "stratum_values": strata.values if strata else [],
-            "crossed": np.transpose([each.likeliest[members] for each in others])
-            if others
-            else None,
-            "crossed_names": {" & ".join(each.by): each.names for each in others},
+            "crossed": np.transpose(crossed) if others else None,
+            "crossed_names": {" & ".join(each.by): [*each.names, UNKNOWN] for each in others},
         }
 
     @property

@@ -417,3 +417,86 @@ def test_a_gap_that_missing_rows_could_have_made_is_no_breach(random, audited):
     results = audited(log_of(rows, PARITY))
     assert results.findings[0].value > 0.2
     assert (results.opinion.decision, kinds(results)) == ("defer", ["left_out"])
+
+
+# What a fresh reader hid from the audit.
+
+BY_PRICE = [{"metric": "standardised_gap"}]
+
+
+def test_a_third_group_with_a_wide_spread_does_not_dilute_a_gap(random, audited):
+    rows = drivers(random, 3 * SIZE)
+    rows["price"] = random.normal(500, 50, len(rows)) + 25 * (rows["group"] == "B")
+    wide = rows["id"] % 5 == 0
+    rows.loc[wide, "group"] = "C"
+    rows.loc[wide, "price"] = random.gamma(0.7, 510 / 0.7, wide.sum())
+    (doubt,) = audited(of_amounts(rows, BY_PRICE)).findings[0].doubts
+    assert (doubt.kind, doubt.names) == ("pooled_breach", ["A", "B"])
+    assert doubt.value == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.3])
+def test_many_placeholders_hide_no_surcharge(random, audited, share):
+    rows = drivers(random)
+    rows["price"] *= np.where(rows["group"] == "B", 1.25, 1)
+    rows.loc[random.random(SIZE) < share, "price"] = 99_999
+    assert "extreme_values" in kinds(audited(of_amounts(rows, BY_PRICE)))
+
+
+def test_a_factor_in_numeric_codes_makes_no_gap(random, audited):
+    rows = drivers(random)
+    lives = np.exp(0.8 * random.normal(size=150))
+    theirs = random.choice(150, SIZE, p=lives / lives.sum())
+    rows["postcode"] = np.where(rows["group"] == "B", theirs, random.integers(150, size=SIZE))
+    rows["price"] = random.normal(600, 150, 150)[rows["postcode"]] + random.normal(0, 20, SIZE)
+    criteria = [{"metric": "mean_gap", "tolerance": 5, "given": ["postcode"]}]
+    assert audited(of_amounts(rows, criteria)).findings[0].value < 1
+
+
+def test_a_breach_in_the_middle_of_a_number_is_found(random, audited):
+    rows = drivers(random).assign(grade=random.integers(1, 31, SIZE))
+    harmed = (rows["grade"] == 17) & (rows["group"] == "B")
+    rows["price"] = random.normal(500 + 30 * rows["grade"] + 60 * harmed, 20)
+    criteria = [{"metric": "mean_gap", "tolerance": 10, "given": ["grade"]}]
+    assert {each.among for each in breaches(audited(of_amounts(rows, criteria)))} == {"grade"}
+
+
+def test_a_breach_among_another_groupings_unknowns_is_found(random, audited):
+    rows = people(random, SIZE)
+    rows["sex"] = random.choice(["f", "m", ""], SIZE, p=[0.46, 0.46, 0.08])
+    harmed = ((rows["group"] == "B") & (rows["sex"] == "")).to_numpy()
+    rows = approving(random, rows, np.where(harmed, 0.2, 0.6))
+    (breach,) = breaches(audited(log_of(rows, PARITY).stating(groups=BY_BOTH)))
+    assert (breach.among, breach.stratum) == ("sex", "not known")
+
+
+def test_blanks_that_hide_one_months_breach_bar_approval(random, audited):
+    rows = people(random, SIZE)
+    rows["month"] = random.choice([f"2025-{month:02}" for month in range(1, 13)], SIZE)
+    harmed = (rows["month"] == "2025-12") & (rows["group"] == "B") & (rows["id"] % 5 < 3)
+    rows.loc[harmed, ["score", "outcome"]] = [0.1, ""]
+    (doubt,) = audited(log_of(rows, OPPORTUNITY, period="month")).findings[0].doubts
+    assert (doubt.kind, doubt.names) == ("not_compared", ["2025-12"])
+
+
+def test_rare_harm_in_one_period_bars_approval(random, audited):
+    usual = people(random, SIZE).assign(half="2025-H1")
+    rare = people(random, SIZE).assign(half="2025-H2")
+    rare = approving(random, rare, np.where(rare["group"] == "B", 0.86, 0.98))
+    rows = pd.concat([usual, rare.assign(id=rare["id"] + SIZE)])
+    (doubt,) = audited(by_default(log_of(rows, [], period="half"))).findings[0].doubts
+    assert (doubt.kind, doubt.names) == ("cannot_fail", ["2025-H2"])
+
+
+def test_steering_one_group_of_users_is_a_breach(random, audited):
+    groups = np.where(random.random(4000) < 0.05, "B", "A")
+    inputs = hidden_lists.service(random, groups, 0.6, hidden_lists.EXPOSURE, True, groups == "B")
+    (breach,) = breaches(audited(inputs))
+    assert (breach.among, breach.stratum, breach.value) == ("group", "B", 0)
+
+
+def test_a_small_group_that_is_shown_to_be_harmed_is_not_to_be_pooled_away(random, audited):
+    rows = people(random, SIZE)
+    rows.loc[:27, ["group", "score", "outcome"]] = ["C", 0.1, "good"]
+    text = page(audited(log_of(rows, OPPORTUNITY)))
+    assert "past the tolerance by more than chance" in text and "data.recode" not in text

@@ -183,3 +183,35 @@ def test_a_few_rows_of_a_new_group_are_taken_as_unknown(watch):
     with pytest.warns(UserWarning, match="taken as unknown"):
         found = watch(rows)
     assert found.watched[1].finding.population.left_out == {"unknown_group": 3}
+
+
+def test_a_month_with_no_answers_or_one_for_a_whole_group_raises_model(watch):
+    rows = later()
+    rows.loc[rows["month"] == "2026-02", ["score", "made"]] = np.nan
+    is_refused = (rows["month"] == "2026-03") & (rows["group"] == "B")
+    rows.loc[is_refused, ["score", "made", "outcome"]] = [0.1, "bad", ""]
+    found = [(each.kind, each.period, each.group) for each in watch(rows).breakdowns]
+    assert found == [("no_answer", "2026-02", None), ("one_answer", "2026-03", "B")]
+
+
+def test_a_gap_that_unlogged_rows_could_have_made_is_told_as_such(watch):
+    rows = later()
+    rows.loc[(rows["group"] == "B") & (rows["score"] < 0.45), ["score", "made"]] = np.nan
+    first = watch(rows).watched[0]
+    assert first.raised and first.may_be_left_out
+    assert not watch(later(penalty=1.6)).watched[0].may_be_left_out
+
+
+def test_thin_months_with_a_rare_outcome_raise_no_model_alarm(watch, tmp_path):
+    def rare(seed, months, size):
+        rows = rows_of(seed, months, size)
+        random = np.random.default_rng(seed)
+        scores = 1 / (1 + np.exp(4 - 2 * random.normal(size=size)))
+        return rows.assign(
+            score=scores.round(6), outcome=np.where(random.random(size) < scores, "good", "bad")
+        ).drop(columns="made")
+
+    (tmp_path / "audit").mkdir()
+    audit = audit_of(tmp_path / "audit", log_of(rare(0, ["2025-12"], 20_000), OPPORTUNITY))
+    months = [f"{year}-{month:02}" for year in (2026, 2027, 2028) for month in range(1, 13)]
+    assert not watch(rare(1, months, 2000), audit).breakdowns

@@ -194,6 +194,9 @@ def test_the_report_says_whether_recorded_scores_were_reproduced(files):
         doubts = files.run(model=checked, **keys).findings[0].doubts
         assert ("not_reproduced" in [each.kind for each in doubts]) == is_doubted
     assert "recorded outputs on all 200." in (files.out / "report.html").read_text()
+    rows.assign(made="defaulted").to_csv(files.folder / "scores.csv", index=False)
+    with pytest.raises(auditor.InputError, match="of its decisions differ"):
+        files.run(model=checked | {"decision": "made"}, **keys)
 
 
 def test_one_way_links_are_in_doubt_until_stated_and_a_named_reverse_is_added(tmp_path):

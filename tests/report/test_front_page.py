@@ -63,10 +63,11 @@ def test_an_inconclusive_finding_is_no_pass(files):
 
 
 def test_a_pass_on_the_primary_criterion_does_not_hide_another_breach(files):
-    nodes, criteria = files.nodes, [{"metric": "equal_opportunity"}, {"metric": "equalized_odds"}]
-    results = files.recorded(
-        nodes["outcome"].mask(nodes["sex"] == "male", "repaid"), criteria=criteria, about=OBSERVED
-    )
+    nodes = files.nodes
+    criteria = [{"metric": "equal_opportunity", "tolerance": 0.3}, {"metric": "equalized_odds"}]
+    decided = nodes["outcome"].mask(nodes["sex"] == "male", "repaid")
+    decided[::7] = "defaulted"
+    results = files.recorded(decided, criteria=criteria, about=OBSERVED)
     page = ClassPage(results)
     assert (page.colour, page.primary.metric) == ("exceeds", "equalized_odds")
     assert "1 is within tolerance" in section(results, "affected").lead

@@ -84,6 +84,7 @@ class Watch(Generic[NodeResults]):
             own = cases.subset(scored.outputs.decisions[cases.nodes] != NONE)
             adoption = adoption_of(remedy, scored, self.expected(shipped, request, scored), own)
         audited = evidence.held_out
+        groupings = [each.grouping for each in task.requirements]
         return LogReview(
             periods=list(periods),
             earlier=earlier,
@@ -92,7 +93,7 @@ class Watch(Generic[NodeResults]):
             watched=watched(task.requirements, cases, system, has_remedy=bool(remedy)),
             adoption=adoption,
             drift=drift_since(primary, periods, system, audited, shipped.results),
-            breakdowns=list(breakdowns(periods, with_outcomes, system.outputs, audited)),
+            breakdowns=list(breakdowns(periods, with_outcomes, system.outputs, groupings, audited)),
         )
 
 

@@ -18,7 +18,8 @@ from auditor.graph.repeats import as_the_model_reads
 from auditor.graph.source import Source
 from auditor.models.kinds.output_table import Read, read_outputs, rows_to_nodes
 from auditor.models.kinds.process import CommandFailed, Process
-from auditor.models.kinds.recorded import check_reproduced, read_recorded, reproducing
+from auditor.models.kinds.recorded import check_reproduced, recorded_beside, reproducing
+from auditor.models.kinds.unread_decisions import check_unread_decisions
 from auditor.models.model import DecisionRule, Outputs
 from auditor.models.probe import Probe, frames_of, synthetic_tables
 from auditor.models.scale import Scale
@@ -26,6 +27,7 @@ from auditor.models.submitted import ModelKind, Submitted, spread_note
 from auditor.population.classes import classes_of
 from auditor.spec.loader import Request
 from auditor.spec.model import ModelSpec
+from auditor.spec.schema import Spec
 from auditor.tables.table import read_table
 from auditor.work import Work
 
@@ -50,6 +52,7 @@ class Server:
     scale: Scale | None = None
     calls: int = 0
     failures: int = 0
+    audited_spec: Spec | None = None  # if a verdict follows, so that no decisions may go unread
 
     def answer(self, graph: Graph) -> Read:
         """The outputs for every node. Those that are not scored get even odds."""
@@ -103,6 +106,8 @@ class Server:
             raise InputError(f"It has no row for {len(absent):,} nodes, such as {absent[0]!r}.")
         read = read_outputs(table, self.spec, self.classes, self.rule, self.scale, key="out")
         read.column.refuse(read.outputs.decisions == NONE, "is blank.")
+        if self.audited_spec and self.calls == 1 and len(self.classes) > 1:
+            check_unread_decisions(table, self.audited_spec, self.classes, read.outputs.decisions)
         return nodes, read
 
 
@@ -209,6 +214,7 @@ class Command(ModelKind):
     ) -> Submitted:
         spec = self.request.spec.model
         server = self._server(source, graph, known.classes)
+        server.audited_spec = self.request.spec if self.request.checks_decisions else None
         read = server.answer(graph)
         notes = list(read.notes)
         try:
@@ -222,7 +228,7 @@ class Command(ModelKind):
             notes.append(spread_note(read.outputs, repeats, graph.scored))
         reproduced = None
         if spec.predictions:
-            recorded = read_recorded(spec, source, known, server.rule, read.scale).outputs
+            recorded = recorded_beside(self.request, source, known, server.rule, read.scale)
             reproduced = check_reproduced(read.outputs, recorded, source.ids, repeats)
         model = None
         if not (limitation := _why_outputs_only(read, graph.scored)):

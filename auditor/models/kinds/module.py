@@ -13,7 +13,7 @@ from auditor.graph.features import written_graph
 from auditor.graph.graph import Graph, KnownLabels
 from auditor.graph.repeats import as_the_model_reads
 from auditor.graph.source import Source, redirected
-from auditor.models.kinds.recorded import check_reproduced, read_recorded, reproducing
+from auditor.models.kinds.recorded import check_reproduced, recorded_beside, reproducing
 from auditor.models.model import DecisionRule
 from auditor.models.module.code import Imports
 from auditor.models.probe import NODES, Probe, synthetic_graph
@@ -140,7 +140,7 @@ class OwnModule(ModelKind):
             notes.append(spread_note(outputs, repeats, graph.scored))
         reproduced = None
         if spec.predictions:
-            recorded = read_recorded(spec, source, known, rule).outputs
+            recorded = recorded_beside(self.request, source, known, rule)
             reproduced = check_reproduced(outputs, recorded, source.ids, repeats)
         if spec.factory and not spec.weights:
             notes.append(

@@ -22,6 +22,7 @@ from auditor.tables.table import Table
 from auditor.work import Work
 
 REPRODUCED_WITHIN = 1e-3
+FEW_AT_CUTOFF = 0.01
 
 
 class Recorded(ModelKind):
@@ -56,6 +57,25 @@ class Recorded(ModelKind):
         return submitted(read)
 
 
+def recorded_beside(
+    request: Request,
+    source: Source,
+    known: KnownLabels,
+    rule: DecisionRule,
+    scale: Scale | None = None,
+) -> Outputs:
+    """Returns the outputs that a supplied model must give. Other decisions are not passed over."""
+    table = source.recorded
+    assert table is not None
+    nodes = _nodes_of_rows(source)
+    read = read_recorded(request.spec.model, source, known, rule, scale, nodes)
+    outputs = read.outputs
+    if not request.checks_decisions or len(known.classes) < 2 or outputs.probabilities is None:
+        return outputs
+    check_unread_decisions(table, request.spec, known.classes, outputs.decisions[nodes])
+    return outputs
+
+
 def check_reproduced(
     ours: Outputs, theirs: Outputs, ids: np.ndarray, repeats: list[Outputs]
 ) -> int:
@@ -76,7 +96,26 @@ def check_reproduced(
             "weights, the order and scaling of data.features, model.classes, data.directed and,"
             " in a typed graph, model.relations."
         )
+    _check_decisions(ours, theirs, nodes)
     return len(nodes)
+
+
+def _check_decisions(ours: Outputs, theirs: Outputs, nodes: np.ndarray) -> None:
+    """Refuses recorded decisions that the same scores do not give, but for rounding."""
+    if (
+        ours.probabilities is None
+        or not (differ := ours.decisions != theirs.decisions)[nodes].any()
+    ):
+        return
+    scores = ours.scores[nodes[differ[nodes]]]
+    at_cutoff = np.ptp(scores, axis=0).min() <= 2 * REPRODUCED_WITHIN
+    if len(scores) > FEW_AT_CUTOFF * len(nodes) or not (at_cutoff or scores.shape[1] > 2):
+        raise InputError(
+            f"The model gives the scores in model.predictions, but {len(scores):,} of its decisions"
+            " differ. If the cut-off is another, give model.cutoff. To audit the decisions that"
+            " were made, give that file without the model. To audit the model alone, set"
+            " model.by_score_alone: true."
+        )
 
 
 def _errors(ours: Outputs, other: Outputs, recorded: Outputs) -> np.ndarray:

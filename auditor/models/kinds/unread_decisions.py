@@ -19,10 +19,11 @@ def check_unread_decisions(
     table: Table, spec: Spec, classes: list[str], decided: np.ndarray
 ) -> None:
     """Refuses a table whose own decisions are not the `decided` ones, which are being audited."""
-    if spec.model.decision or spec.model.by_score_alone:
+    if identity(spec.model.decision or "prediction") != "prediction" or spec.model.by_score_alone:
         return
     data = spec.data
     used = [data.label, data.id, data.split, spec.model.score, *(data.features or ()), *data.where]
+    used += [spec.model.decision]
     used += [name for each in spec.groups for name in (*each.by, *each.probabilities.values())]
     used += [name for each in spec.criteria for name in each.given]
     read = {identity(name) for name in used if name} | set(map(identity, classes))

@@ -17,7 +17,8 @@ from auditor.results.monitoring import Monitoring, Watched
 MAX_FINDINGS = 6
 MAX_PERIODS = 4
 BREAKDOWNS = {
-    "one_answer": "nearly everybody was given the same answer",
+    "no_answer": "the model gave no output for most",
+    "one_answer": "nearly everybody{who} was given the same answer",
     "no_skill": "the model lost most of its power to tell outcomes apart",
 }
 
@@ -64,10 +65,12 @@ class MonitorPage:
     def reasons(self) -> list[str]:
         """Each alarm or, with none, what the data so far can rule out."""
         found = [self._gap(each) for each in self._worst_first if each.raised][:3]
-        for kind, fault in BREAKDOWNS.items():
-            periods = [each.period for each in self.monitoring.breakdowns if each.kind == kind]
-            if periods:
-                found.append(f"In {words.listed(periods, 3)}, {fault}. That would hide any gap.")
+        faults: dict[str, list[str]] = {}
+        for each in self.monitoring.breakdowns:
+            who = f" whose {each.grouping} is {words.quoted(each.group)}" if each.group else ""
+            faults.setdefault(BREAKDOWNS[each.kind].format(who=who), []).append(each.period)
+        for fault, periods in list(faults.items())[:3]:
+            found.append(f"In {words.listed(periods, 3)}, {fault}. That would hide any gap.")
         adoption = self.monitoring.adoption
         if adoption and not adoption.followed:
             found.append(
@@ -88,6 +91,12 @@ class MonitorPage:
 
     def _gap(self, watched: Watched) -> str:
         text = self._text(watched)
+        if watched.may_be_left_out:
+            return (
+                f"{text.heading} has been outside its limit of {text.tolerance} since about"
+                f" {watched.since}, among those who could be measured. The rest are not like them,"
+                " and could change that: supply what the log lacks."
+            )
         who = f", against {text.members(watched.worse_off)}" if watched.worse_off else ""
         return (
             f"{text.heading} is shown to be outside its limit of {text.tolerance}{who}, since about"

@@ -153,9 +153,11 @@ class DoubtText:
     def _cannot_fail(self) -> tuple[str, str]:
         on = self.on
         is_of_classes = MEASURES[on.finding.metric].reads == "classes"
+        worst = on.scale.amount(self.doubt.value)
+        when = f" in {self._names}" if self.doubt.names else ""
         return (
-            f"{on.heading} could not have failed. What it counts is so rare, or so common, that the"
-            f" {on.scale.noun} could at worst be {on.scale.amount(self.doubt.value)}.",
+            f"{on.heading} could not have failed{when}. What it counts is so rare, or so"
+            f" common, that the {on.scale.noun} could at worst be {worst}.",
             "Add the criterion adverse_ratio." if is_of_classes else "Set a tighter tolerance.",
         )
 
@@ -179,7 +181,7 @@ class DoubtText:
     def _extreme_values(self) -> tuple[str, str]:
         on = self.on
         return (
-            f"A few extreme amounts set the {on.title}. With those drawn in, it is"
+            f"A few extreme amounts set the {on.title}. Without them, it is"
             f" {on.scale.amount(self.doubt.value)}.",
             "Check whether they are placeholders or errors, and mend them.",
         )
@@ -211,6 +213,10 @@ class DoubtText:
     def _supplying(self, reason: Reason) -> str:
         """Returns how to supply what is missing, or the attestation that would do instead."""
         supply = SUPPLY[reason].format(grouping=self.on.grouping)
+        if reason == "unmatched" and not self.on.finding.given:
+            supply = (
+                "Test on more data, or use another criterion: the groups’ scores hardly overlap."
+            )
         if self.doubt.sample:
             supply = words.sentence(opinion.SAMPLE_REFUSALS.format(count=f"{self.doubt.sample:,}"))
         if self.doubt.overrules:
@@ -225,7 +231,7 @@ class DoubtText:
     def _pooled_breach(self) -> tuple[str, str]:
         doubt, on = self.doubt, self.on
         settled = {
-            "group": "Audit those groups on their own, without groups.protected.",
+            "group": "Audit those two on their own, with data.where and no groups.protected.",
             "stratum": "Audit that part alone, and resolve what it shows.",
             "period": "Audit that time alone, with data.where, and resolve what it shows.",
             "undated": "Supply their periods, and resolve what they show.",
@@ -273,6 +279,14 @@ class DoubtText:
         )
 
     def _small_group(self) -> tuple[str, str]:
+        on = self.on
+        if self.doubt.value is not None:
+            return (
+                f"{on.heading} rests on the larger groups. With the few in {self._names}, the"
+                f" {on.scale.noun} is {on.scale.amount(self.doubt.value)}, which is past the"
+                " tolerance by more than chance.",
+                "Find out why and mend it. Pooling them with others would only hide it.",
+            )
         return (
             f"{self.on.heading} rests on the larger groups. There are too few in {self._names} to"
             " set its value, and they may be outside the tolerance.",

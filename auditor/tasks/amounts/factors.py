@@ -7,7 +7,7 @@ from auditor.graph.source import Source
 from auditor.population.groups import BLANK, Stratification, blanks_of
 from auditor.statistics.covariates import cells_of
 from auditor.statistics.parts import FEW_VALUES
-from auditor.tables.column import Categories, Column
+from auditor.tables.column import Categories, Column, identity
 from auditor.tasks.requirement import Factors
 
 MOST_LEVELS = 200
@@ -16,7 +16,10 @@ MOST_LEVELS = 200
 def factors_of(source: Source, names: list[str]) -> tuple[Stratification, Factors]:
     """Returns the strata in which a breach could hide from their average, and these columns."""
     table = source.attributes.spelled_like(names)
-    read = [_factor(table.column(name, "criteria.given")) for name in names]
+    coded = set(map(identity, source.scored.categorical))
+    read = [
+        _factor(table.column(name, "criteria.given"), identity(name) in coded) for name in names
+    ]
     values = np.stack([source.padded(own, np.nan) for own, _, _ in read], axis=1)
     parts = [part for _, _, part in read]
     codes = cells_of(np.transpose([part.codes for part in parts]))
@@ -26,9 +29,9 @@ def factors_of(source: Source, names: list[str]) -> tuple[Stratification, Factor
     return Stratification(source.padded(codes), named), Factors(values, numeric)
 
 
-def _factor(column: Column) -> tuple[np.ndarray, bool, Categories]:
+def _factor(column: Column, is_coded: bool) -> tuple[np.ndarray, bool, Categories]:
     """Returns a column's values, whether they are numbers, and its levels or else its thirds."""
-    if column.looks_numeric() and len(column.distinct[1]) > FEW_VALUES:
+    if not is_coded and column.looks_numeric() and len(column.distinct[1]) > FEW_VALUES:
         numbers = column.numbers()
         low, high = np.nanquantile(numbers, [1 / 3, 2 / 3])
         names = [

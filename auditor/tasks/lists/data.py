@@ -145,7 +145,7 @@ def requirements(
     """Each criterion under each grouping of its own side."""
     sides = [of_items if criterion.measure.of_items else of_users for criterion in criteria]
     return [
-        Requirement(grouping, criterion, criterion.measure, groupings=side)
+        Requirement(grouping, criterion, criterion.measure, groupings=side, audiences=of_users)
         for criterion, side in zip(criteria, sides, strict=True)
         for grouping in side
     ]

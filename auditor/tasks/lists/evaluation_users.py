@@ -99,9 +99,12 @@ class UserCases(Cases[Lister]):
         shared = dict(requirement.columns(members), clusters=members, trust=self.trust)
         if requirement.measure.of_items:
             lists = self.lists(outputs)
-            filled = np.bincount(lists[lists != NONE], minlength=len(members)).astype(float)
-            audience = Audience(lists, self.users.wanted, len(everyone.users) - len(self))
-            return ItemRows(**shared, values=filled, audience=audience)
+            segments = {
+                " & ".join(each.by): (each.likeliest[self.users.users], each.names)
+                for each in requirement.audiences
+            }
+            audience = Audience(lists, self.users.wanted, len(everyone.users) - len(self), segments)
+            return ItemRows(**shared, values=audience.filled, audience=audience)
         values = np.full(len(members), np.nan)
         values[everyone.tested] = everyone.quality(
             outputs.lists(everyone), requirement.measure.quality
