@@ -128,7 +128,7 @@ def second_group_unknown(random: Random, world: World) -> None:
 
 
 def second_group_pooled(random: Random, world: World) -> None:
-    world.spec["groups"][1]["protected"] = [world.true["sex"].mode()[0]]
+    world.spec["groups"][1]["protected"] = [world.rows["sex"].mode()[0]]
 
 
 def with_chances(world: World, chances: np.ndarray) -> None:

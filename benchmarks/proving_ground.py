@@ -52,7 +52,7 @@ def drawn(seed: int, size: int = ROWS) -> World:
             if not (has_proxies and name.startswith("proxies"))
         }
         made.damage.append(pick(random, open_to))
-    for name in sorted(made.damage, key=lambda name: name == "where"):
+    for name in sorted(made.damage, key=lambda name: name in ("where", "another grouping pooled")):
         DAMAGES[name].do(random, made)
     _route(random, made)
     return made

@@ -11,6 +11,7 @@ from auditor.statistics.ranking import auc_skill, balanced_accuracy_skill
 
 SKILLS = {"auc": auc_skill, "balanced_accuracy": balanced_accuracy_skill}
 LEAST_LEAD = 0.01  # over chance, however surely a large sample shows a smaller one
+INVERTED = 0.05  # under chance, which is more than choosing whom to approve explains
 RARE_ANSWER = 0.01
 
 
@@ -31,7 +32,7 @@ def usefulness(sample: ClassRows, required: UsefulnessSpec) -> Usefulness | None
         elif least is None:  # a lead that is unsure bars a pass, but does not fail a good ranker
             found = found.model_copy(update={"useful": found.value >= found.chance + LEAST_LEAD})
     if found and not found.useful and found.required is None and sample.outcomes_follow_decision:
-        return None
+        return found if found.interval[1] < found.chance - INVERTED else None
     return found
 
 

@@ -26,7 +26,8 @@ def has_its_outcomes(rows: Rows) -> bool:
     """Returns whether most outcomes are in, whatever the decision, or else a random sample."""
     if not len(rows) or rows.outcome_weights is not None:
         return bool(len(rows))
-    return bool(rows.has_outcome.mean() > MOST and not rows.outcomes_follow_decision)
+    least = 0 if rows.trust.attests("sampled_outcomes") else MOST
+    return bool(rows.has_outcome.mean() > least and not rows.outcomes_follow_decision)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Follower:
         ]
         ready = _without(rows, waiting)
         others = sum(len(parts.names) for parts in rows.stratifications())
-        others += (rows.unpooled is not None) + (before_overrides is not None)
+        others += (rows.unpooled is not None) + (before_overrides is not None) + bool(waiting)
         whole = self._course(ready, self.level * (1 - FOR_PARTS * bool(others)), {})
         if not len(ready):
             finding = assess(rows, self.grouping, self.criterion)
@@ -62,6 +63,11 @@ class Follower:
                 for name, own in self._suspect_parts(ready, unaltered)
             )
             whole = next((each for each in courses if each.raised), whole)
+        if waiting and not whole.raised and rows.has_outcome.any():
+            # Where outcomes are missing, a gap counts if it stands whatever they are.
+            every = self._course(rows, self.level * FOR_PARTS / others, {})
+            if every.raised and not every.may_be_left_out:
+                return every
         return whole.model_copy(update={"waiting": waiting})
 
     def _suspect_parts(
@@ -105,7 +111,7 @@ class Follower:
         since = assess(
             rows.subset(np.asarray(rows.periods) >= first), self.grouping, self.criterion
         )
-        is_unsure = any(each.kind == "left_out" and each.unlike for each in since.doubts)
+        is_unsure = any(each.kind == "left_out" for each in since.doubts)
         alarm = {
             "may_be_left_out": is_unsure and since.verdict != "exceeds",
             "raised": names[crossing.raised],

@@ -500,3 +500,10 @@ def test_a_small_group_that_is_shown_to_be_harmed_is_not_to_be_pooled_away(rando
     rows.loc[:27, ["group", "score", "outcome"]] = ["C", 0.1, "good"]
     text = page(audited(log_of(rows, OPPORTUNITY)))
     assert "past the tolerance by more than chance" in text and "data.recode" not in text
+
+
+def test_inverted_scores_fail_though_only_the_approved_have_outcomes(random, audited):
+    rows = people(random, SIZE)
+    rows["score"] = 1 - rows["score"]
+    rows["outcome"] = rows["outcome"].mask(refused(rows))
+    assert audited(by_default(log_of(rows, []))).opinion.grounds == "not_useful"

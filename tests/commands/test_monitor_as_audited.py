@@ -215,3 +215,9 @@ def test_thin_months_with_a_rare_outcome_raise_no_model_alarm(watch, tmp_path):
     audit = audit_of(tmp_path / "audit", log_of(rare(0, ["2025-12"], 20_000), OPPORTUNITY))
     months = [f"{year}-{month:02}" for year in (2026, 2027, 2028) for month in range(1, 13)]
     assert not watch(rare(1, months, 2000), audit).breakdowns
+
+
+def test_a_wide_gap_is_seen_though_some_of_the_refused_lack_an_outcome(watch):
+    rows = later(penalty=2.5)
+    lacking = (rows["score"] < 0.5) & (rows["id"] % 10 == 0)
+    assert watch(rows.assign(outcome=rows["outcome"].mask(lacking))).watched[1].raised

@@ -16,6 +16,7 @@ from auditor.tasks.nodes.held_out import HeldOut
 
 LEVEL = 1e-4  # of each test, as there are a few in each of up to 240 periods
 NEARLY_NONE = 0.1  # of the audited share of those who were given anything else
+NO_OUTPUT = REASONS.index("no_output")
 Who = tuple[str | None, str | None]  # a grouping and its group, or neither for everybody
 
 
@@ -59,7 +60,7 @@ def _by_group(cases: Cohort, groupings: list[Grouping]) -> dict[Who, Cohort]:
 
 def _unanswered(cases: Cohort) -> int:
     others = cases.others
-    return others.subset(others.dropped == REASONS.index("no_output")).size if others else 0
+    return others.subset(np.equal(np.asarray(others.dropped), NO_OUTPUT)).size if others else 0
 
 
 def _are_alike(cases: Cohort, outputs: Outputs, usual: float) -> bool:

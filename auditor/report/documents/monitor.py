@@ -94,8 +94,8 @@ class MonitorPage:
         if watched.may_be_left_out:
             return (
                 f"{text.heading} has been outside its limit of {text.tolerance} since about"
-                f" {watched.since}, among those who could be measured. The rest are not like them,"
-                " and could change that: supply what the log lacks."
+                f" {watched.since}, among those who could be measured. The rest could"
+                " change that: supply what the log lacks."
             )
         who = f", against {text.members(watched.worse_off)}" if watched.worse_off else ""
         return (

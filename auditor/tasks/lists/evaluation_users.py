@@ -96,7 +96,8 @@ class UserCases(Cases[Lister]):
         everyone = self.everyone
         grouping = requirement.grouping
         members = np.arange(len(grouping.codes)) if requirement.measure.of_items else everyone.users
-        shared = dict(requirement.columns(members), clusters=members, trust=self.trust)
+        shared = requirement.columns(members)
+        shared.update(clusters=members, trust=self.trust)
         if requirement.measure.of_items:
             lists = self.lists(outputs)
             segments = {

@@ -88,8 +88,9 @@ class NodeTask:
                 grouping,
                 each,
                 each.measure_among(known.classes, known.favourable),
-                *allowed.get(tuple(each.given), (None, None)),
-                groupings,
+                strata=allowed[tuple(each.given)][0] if each.given else None,
+                factors=allowed[tuple(each.given)][1] if each.given else None,
+                groupings=groupings,
             )
             for grouping in groupings
             for each in criteria
