@@ -70,5 +70,5 @@ def _request(spec: Any, data: Any, model: Any, trust_code: bool) -> "Request":
     from auditor.spec.loader import load, require_trust
 
     request = load({} if spec is None else spec, in_memory=data is not None)
-    require_trust(request, trust_code or model is not None)
+    require_trust(request, trust_code or (model is not None and not request.spec.challengers))
     return replace(request, data=data, module=model)

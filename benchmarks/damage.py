@@ -236,7 +236,7 @@ def cure(random: Random, world: World, doubts: list[Doubt], *, follow_decision: 
         if doubt.kind in ("estimated_groups", "survey_unattested"):
             world.attest("survey")
         elif doubt.kind == "cannot_fail":
-            world.spec["criteria"].append({"metric": "adverse_ratio"})
+            world.spec["criteria"].append({"metric": doubt.needs})
         elif doubt.reason == "assumed_outcome" or (
             doubt.reason == "unknown_outcome" and follow_decision
         ):

@@ -1,72 +1,44 @@
-"""The advice on the synthetic example, and the cheapest option that halves its gap."""
+"""The advice on the synthetic example, seed by seed, beside each other remedy's best."""
 
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from auditor.audits.advice import options_of
-from auditor.audits.nodes.side_effects import with_side_effects
-from auditor.measures.classification import FALSE_POSITIVE_RATE
-from auditor.remedies.nodes.registry import REMEDIES
-from auditor.remedies.search import search_remedies
-from auditor.statistics.gaps import criterion_value
+from auditor.results.options import Option
 from benchmarks.alternatives import specs
-from benchmarks.setup import arguments, audited, publish
+from benchmarks.setup import advice_on, arguments, audited, publish
 
-HEADER = [
-    "Seed",
-    "Remedy",
-    "Gap in points",
-    "Cut",
-    "False-positive gap",
-    "Accuracy change",
-    "Side effects",
-    "Cost change",
-]
+FIGURES = ["Gap in points", "Cut", "Accuracy, few links", "Many", "All", "False-positive gap"]
 
 
-def trial(spec: dict) -> dict[str, tuple[str, str, list[float]]]:
-    """For the advice and for the halving option: its remedy, its severity and its figures."""
-    audit = audited(spec | {"mitigation": False, "remedies": True})
-    search = search_remedies(REMEDIES, audit.development)
-    held_out = audit.held_out
-    found = {}
-    options = options_of(search, audit.development, held_out, 0, with_side_effects)[1]
-    for name, key in {"example": search.advised, "halving": "halving"}.items():
-        if key == "none" or (outcome := options.get(key)) is None:
-            rates = (held_out.primary.measure, FALSE_POSITIVE_RATE)
-            sample = held_out.cases.class_rows(held_out.outputs, held_out.primary)
-            gap, wrongly = (100 * criterion_value(sample, measure) for measure in rates)
-            found[name] = ("`none`", "", [gap, gap, wrongly, wrongly, 0, 0])
-            continue
-        wrongly = outcome.side_effects[0]
-        shares = [
-            outcome.before.value,
-            outcome.after.value,
-            wrongly.before,
-            wrongly.after,
-            outcome.quality_change.value,
-        ]
-        found[name] = (
-            f"`{outcome.remedy}`",
-            outcome.severity,
-            [*(100 * v for v in shares), outcome.cost_change],
-        )
-    return found
+def trial(spec: dict) -> tuple[str, dict[str, Option], bool]:
+    """Returns the advice, every option, and whether the advice leaves every finding within."""
+    search, test = advice_on(audited(spec))
+    changed = {"recommended": search.advice.applied.outputs} if search.advice else {}
+    verdicts = {each.verdict for each in test.held_out.changed_findings(changed, ())}
+    return search.advised, test.options(search)[1], verdicts == {"within"}
 
 
-def row(seed: object, remedy: str, severity: str, figures: list[float]) -> list[object]:
-    gap, left, was, now, accuracy, cost = figures
+def figures(option: Option) -> list[float]:
+    """Returns the gap before and after, the changes in accuracy, and the false-positive gaps."""
+    gaps = [option.before.value, option.after.value]
+    if not option.side_effects:
+        return [100 * each for each in (*gaps, 0, 0, 0, np.nan, np.nan)]
+    by_group = [each.accuracy_after - each.accuracy_before for each in option.effects]
+    wrongly = option.side_effects[0]
+    shares = (*gaps, *by_group, option.quality_change.value, wrongly.before, wrongly.after)
+    return [100 * each for each in shares]
+
+
+def cells(rows: list[list[float]]) -> list[str]:
+    gap, left, *accuracies, was, now = np.mean(rows, axis=0)
+    changes = [f"{each:+.1f}" for each in accuracies]
     return [
-        seed,
-        remedy,
         f"{gap:.1f} to {left:.1f}",
         f"{1 - left / gap:.0%}",
+        *changes,
         f"{was:.1f} to {now:.1f}",
-        f"{accuracy:+.1f}",
-        severity,
-        f"{cost:+,.0f}",
     ]
 
 
@@ -74,9 +46,18 @@ if __name__ == "__main__":
     options = arguments(__doc__, seeds=[0, 1, 2, 3, 4])
     with tempfile.TemporaryDirectory() as scratch:
         shipped = specs(Path(scratch))["Synthetic example, as shipped"]
+        shipped["mitigation"] = {"candidates": 1}  # the mask that explains is not the advice
         trials = {seed: trial(shipped | {"seed": seed}) for seed in options.seeds}
-    for name in ("example", "halving"):
-        rows = [row(seed, *each[name]) for seed, each in trials.items()]
-        means = np.mean([each[name][2] for each in trials.values()], axis=0)
-        rows.append(row("**Mean**", "", "", means))
-        publish(name, HEADER, rows, options.write)
+    rows = [
+        [seed, f"`{name}`", *cells([figures(every[name])]), "yes" if is_within else "no"]
+        for seed, (name, every, is_within) in trials.items()
+    ]
+    advised = [figures(every[name]) for name, every, _ in trials.values()]
+    rows.append(["**Mean**", "", *cells(advised), ""])
+    publish("example", ["Seed", "Advice", *FIGURES, "All within"], rows, options.write)
+    names = dict.fromkeys(name for _, every, _ in trials.values() for name in every)
+    rows = []
+    for name in list(names)[1:]:
+        own = [figures(every[name]) for _, every, _ in trials.values() if name in every]
+        rows.append([f"`{name}`", len(own), *cells(own)])
+    publish("example-options", ["Option", "Seeds", *FIGURES], rows, options.write)

@@ -1,78 +1,104 @@
-"""How often a remedy is recommended for no gap, and how often a recommended one does harm."""
+"""How often a remedy is advised for no gap, does harm, or has an interval that misses the truth."""
 
+import functools
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from auditor.audits.nodes.opening import task_of
 from auditor.models.kinds.baseline import Baseline
-from auditor.remedies.nodes.registry import REMEDIES
-from auditor.remedies.search import search_remedies
 from auditor.statistics.gaps import criterion_value
+from auditor.tasks.nodes.held_out import HeldOut
+from auditor.tasks.nodes.system import System
 from auditor.work import Work
 from benchmarks import planted
-from benchmarks.setup import arguments, audited, publish
+from benchmarks.hidden_logs import log_of, people
+from benchmarks.setup import Audited, advice_on, arguments, audited, publish
 
-SIZE = 6_000
-POPULATION = 100_000
+NODES, ROWS, POPULATION = 6_000, 2_000, 100_000
+BUDGET = 0.02
 KEYS = {
-    "groups": [{"by": "group"}, {"by": "other"}],
-    "mitigation": {"enabled": False, "max_accuracy_loss": 0.02},
-    "remedies": {"may_use_group": True, "max_usefulness_loss": 0.02},
+    "mitigation": {"enabled": False, "max_accuracy_loss": BUDGET},
+    "remedies": {"may_use_group": True},
 }
 
 
-def criteria(tolerance: float) -> list[dict[str, object]]:
-    return [
-        {"metric": name, "tolerance": tolerance}
-        for name in ("equal_opportunity", "false_positive_rate")
-    ]
+def criteria(has_gap: bool) -> list[dict[str, object]]:
+    """With no gap, a tolerance so tight that chance often passes it."""
+    tolerance = 0.1 if has_gap else 0.02
+    names = ("equal_opportunity", "false_positive_rate")
+    return [{"metric": name, "tolerance": tolerance} for name in names]
 
 
-def trial(causes: list[str], tolerance: float, seed: int) -> tuple[bool, bool]:
-    """Whether a remedy is recommended, and whether it does harm on a large fresh graph."""
-    spec = planted.spec(seed, criteria=criteria(tolerance), **KEYS)
-    audit = audited(spec, planted.planted(causes, seed, SIZE))
-    chosen = search_remedies(REMEDIES, audit.development).choice.attempt
-    if chosen is None:
-        return False, False
+def audit_of_log(has_gap: bool, seed: int, size: int) -> Audited:
+    rows = people(np.random.default_rng(seed), size, 1.0 * has_gap)
+    with tempfile.TemporaryDirectory() as folder:
+        return audited(log_of(rows, criteria(has_gap)).stating(**KEYS).write(Path(folder)))
+
+
+@functools.cache
+def population_of_log(has_gap: bool) -> tuple[System, HeldOut]:
+    audit = audit_of_log(has_gap, 10**6, POPULATION)
+    return audit.system, audit.held_out
+
+
+def population_of_graph(audit: Audited, causes: list[str], seed: int) -> tuple[System, HeldOut]:
+    """Returns the same model on a large fresh graph, with every customer held out."""
     fresh = replace(audit.task.kind.request, data=planted.planted(causes, 10**6 + seed, POPULATION))
-    same_model = Baseline(fresh, audit.system.model.weights)
-    with task_of(same_model) as task:
+    with task_of(Baseline(fresh, audit.system.model.weights)) as task:
         system = task.submit(Work())
         held_out = task.held_out(system, Work())
-    customers = np.arange(POPULATION // 2)
-    everyone = replace(
-        held_out.cases, nodes=customers, labels=held_out.labels[customers], clusters=0 * customers
+    nodes = np.arange(POPULATION // 2)
+    cases = replace(held_out.cases, nodes=nodes, labels=held_out.labels[nodes], clusters=0 * nodes)
+    return system, replace(held_out, cases=cases)
+
+
+def trial(is_log: bool, has_gap: bool, seed: int) -> tuple[bool, bool, bool]:
+    """Returns whether a remedy is advised, truly does harm, and has its true change in range."""
+    causes = [planted.CAUSES[seed % 3]] * has_gap
+    if is_log:
+        audit = audit_of_log(has_gap, seed, ROWS)
+    else:
+        groups = [{"by": "group"}, {"by": "other"}]
+        spec = planted.spec(seed, criteria=criteria(has_gap), groups=groups, **KEYS)
+        audit = audited(spec, planted.planted(causes, seed, NODES))
+    search, test = advice_on(audit)
+    if search.advice is None:
+        return False, False, False
+    system, truth = (
+        population_of_log(has_gap) if is_log else population_of_graph(audit, causes, seed)
     )
-    remedied = chosen.best.candidate.apply(system)
-    for each in held_out.requirements:
-        before, after = (
-            criterion_value(everyone.class_rows(s.outputs, each), each.measure)
-            for s in (system, remedied)
-        )
-        if after > max(before, tolerance):
-            return True, True
-    return True, False
+    both = (system.outputs, search.advice.best.candidate.apply(system).outputs)
+    values = [
+        [criterion_value(truth.cases.class_rows(outputs, each), each.measure) for outputs in both]
+        for each in truth.requirements
+    ]
+    tolerance = truth.primary.allowed_gap
+    was, now = map(truth.cases.quality, both)
+    harms = was - now > BUDGET or any(after > max(before, tolerance) for before, after in values)
+    aim = audit.development.requirements.index(audit.development.aim)
+    stated = test.held_out.changed_finding(
+        search.advice.applied.outputs, test.held_out.requirements[aim]
+    )
+    low, high = stated.change.interval
+    return True, harms, low <= values[aim][1] - values[aim][0] <= high
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, audits=100, first=0)
-    seeds = range(options.first, options.first + options.audits)
-    settings = {
-        "No gap, tolerance 0.02": [([], 0.02, seed) for seed in seeds],
-        "A gap from each cause in turn, tolerance 0.10": [
-            ([planted.CAUSES[seed % 3]], 0.1, seed) for seed in seeds
-        ],
-    }
-    rows = [
-        [name, len(each), *np.sum([trial(*one) for one in each], axis=0)]
-        for name, each in settings.items()
-    ]
-    header = [
-        "Truth",
-        "Audits",
-        "A remedy is recommended",
-        "It truly worsens a criterion past its tolerance",
-    ]
+    options = arguments(__doc__, logs=1000, graphs=100, first=0, jobs=2)
+    rows = []
+    for is_log, count in ((True, options.logs), (False, options.graphs)):
+        for has_gap in (False, True):
+            seeds = range(options.first, options.first + count)
+            with ProcessPoolExecutor(options.jobs) as pool:
+                found = list(pool.map(functools.partial(trial, is_log, has_gap), seeds))
+            advised, harms, covers = np.sum(found, axis=0)
+            name = f"{'Logs' if is_log else 'Graphs'}, with {'a' if has_gap else 'no'} gap"
+            covered = f"{covers / advised:.1%}" if has_gap and advised else ""
+            rows.append([name, f"{count:,}", advised, harms, covered])
+            print(rows[-1], flush=True)
+    header = ["Truth", "Audits", "Advised", "Truly harmful", "Interval covers the change"]
     publish("false-advice", header, rows, options.write)

@@ -1,5 +1,6 @@
 """Remedies on nodes that were absent, with their links, during the audit."""
 
+import itertools
 import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -16,13 +17,20 @@ from auditor.audits.nodes.opening import task_of
 from auditor.graph.graph import TRAIN
 from auditor.measures.classification import POOLED_OPPORTUNITY
 from auditor.models.kinds.baseline import Baseline
-from auditor.remedies.nodes.registry import REMEDIES
-from auditor.remedies.search import search_remedies
 from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.gaps import criterion_value
 from auditor.tasks.nodes.system import System
 from auditor.work import Work
-from benchmarks.setup import GRAPHS, Audited, arguments, audited, graph_spec, publish, request_of
+from benchmarks.setup import (
+    GRAPHS,
+    Audited,
+    advice_on,
+    arguments,
+    audited,
+    graph_spec,
+    publish,
+    request_of,
+)
 
 ABSENT = 0.25
 TOLERANCE = 0.02
@@ -75,22 +83,24 @@ def smoothed(system: System, audit: Audited, absent: np.ndarray) -> np.ndarray:
     return step.smooth(scores, labels, train, adjacency).argmax(dim=1).numpy()
 
 
-def trial(graph: str, seed: int) -> tuple[dict[str, list[float]], str]:
-    """Accuracy for few links, for many and for all, and the pooled gap; then the advice."""
+def trial(graph: str, seed: int) -> tuple[dict[str, list[float]], str, bool]:
+    """Accuracy for few links, many and all, and the gap; the advice; whether the audit exceeds."""
     with tempfile.TemporaryDirectory() as scratch:
         absent = save_part(graph, seed, Path(scratch, "part.npz"))
         spec = {"data": {"file": Path(scratch, "part.npz")}, "seed": seed, **KEYS}
         audit = audited(spec)
-        search = search_remedies(REMEDIES, audit.development)
+        search, test = advice_on(audit)
         wider = audited(spec | {"model": {"hidden": 64}}).system.model.weights
     threshold = audit.system.groupings[0].threshold
     whole = request_of(graph_spec(graph, groups=[{"by": "degree", "threshold": threshold}], **KEYS))
     with task_of(Baseline(whole, audit.system.model.weights)) as task:
         system = task.submit(Work())
     decisions = {
-        e.remedy.name: e.best.candidate.apply(system).outputs.decisions for e in search.tried
+        e.remedy.name: e.best.candidate.apply(system).outputs.decisions
+        for e in search.tried
+        if e.remedy.name in (*COLUMNS, search.advised)
     }
-    advice = search.choice.attempt.remedy.name if search.choice.attempt else "none"
+    advice = search.advised
     decisions["none"] = system.outputs.decisions
     decisions["advice"] = decisions[advice]
     decisions["smoothed"] = smoothed(system, audit, absent)
@@ -111,7 +121,7 @@ def trial(graph: str, seed: int) -> tuple[dict[str, list[float]], str]:
         right = own[absent] == labels
         gap = criterion_value(replace(sample, decisions=own[absent]), POOLED_OPPORTUNITY)
         figures[name] = [right[groups == 0].mean(), right[groups == 1].mean(), right.mean(), gap]
-    return figures, advice
+    return figures, advice, test.findings.submitted[0].verdict == "exceeds"
 
 
 def with_mean(rows: dict[str, list[float]]) -> dict[str, np.ndarray]:
@@ -120,13 +130,15 @@ def with_mean(rows: dict[str, list[float]]) -> dict[str, np.ndarray]:
 
 if __name__ == "__main__":
     options = arguments(__doc__, graphs=list(GRAPHS), seeds=[0, 1, 2, 3, 4], processes=1)
-    means, advice = {}, {}
+    means, advice, every, exceeding = {}, {}, [], []
     with ProcessPoolExecutor(options.processes) as pool:
         running = {
             g: pool.map(trial, [g] * len(options.seeds), options.seeds) for g in options.graphs
         }
         for graph, trials in running.items():
-            figures, advised = zip(*trials, strict=True)
+            figures, advised, exceeds = zip(*trials, strict=True)
+            every += figures
+            exceeding += itertools.compress(figures, exceeds)
             names = ["none", "advice", *COLUMNS]
             means[GRAPHS[graph]] = {
                 n: 100 * np.mean([f[n] for f in figures], axis=0) for n in names
@@ -143,12 +155,15 @@ if __name__ == "__main__":
             [g, f"{r[0]:.1f}", *(f"{v:+.1f}" for v in r[1:])] for g, r in with_mean(changes).items()
         ]
         publish(name, ["Graph", "Accuracy", *COLUMNS.values()], rows, options.write)
+    for name, audits in (("that exceed", exceeding), ("audits", every)):
+        means[f"**The {len(audits)} {name}**"] = {
+            each: 100 * np.mean([own[each] for own in audits], axis=0)
+            for each in ("none", "advice")
+        }
     gaps = {
         g: [own["none"][3], own["advice"][3], own["advice"][2] - own["none"][2]]
         for g, own in means.items()
     }
-    past = [row for row in gaps.values() if row[0] > 100 * TOLERANCE]
-    gaps["**Mean of those past tolerance**"] = np.mean(past, axis=0)
     rows = [
         [g, f"{a:.1f}", f"{b:.1f}", f"{c:+.1f}", advice.get(g, "")] for g, (a, b, c) in gaps.items()
     ]

@@ -9,12 +9,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from auditor.audits.advice import FinalTest
 from auditor.audits.nodes.opening import task_of
+from auditor.audits.nodes.side_effects import with_side_effects
 from auditor.audits.registry import resolve
 from auditor.models.kinds.registry import kind_of
 from auditor.readers.reading import cache_folder
 from auditor.remedies.choice import Attempt, attempt
 from auditor.remedies.nodes.edge_mask import EdgeMask
+from auditor.remedies.nodes.registry import REMEDIES
+from auditor.remedies.search import Search, search_remedies
 from auditor.runtime.cache import Cache
 from auditor.runtime.runner import Runner
 from auditor.spec.loader import Request, load
@@ -57,6 +61,13 @@ class Audited:
     @cached_property
     def development(self) -> Development:
         return self.task.split(self.system, self.runner)[0]
+
+
+def advice_on(audit: Audited) -> tuple[Search, FinalTest]:
+    """Returns the search with its advice, and the test that gave it, by the pipeline's own step."""
+    search = search_remedies(REMEDIES, audit.development)
+    test = FinalTest.of(search, audit.development, audit.held_out, with_side_effects)
+    return test.advise(search)[0], test
 
 
 def request_of(spec: Any, data: Any = None, module: Any = None) -> Request:

@@ -1,146 +1,206 @@
-"""The options and the advice, measured on held-out cases. Nothing here changes a choice."""
+"""The test of the finalists, and the options. Held-out cases only pass or fail a finalist."""
 
-from collections.abc import Callable, Iterator
-from typing import cast
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Generic, Self, cast
 
-import numpy as np
-
-from auditor.remedies.choice import Attempt
+from auditor.remedies.choice import NOTHING_FOUND, Attempt
+from auditor.remedies.judge import Start
 from auditor.remedies.search import Search
-from auditor.results.findings import Finding
+from auditor.results.findings import Change
 from auditor.results.options import Option
 from auditor.results.record import Skipped
-from auditor.results.remedies import NO_REMEDY, Objection, Recommendation
-from auditor.statistics.estimator import Estimator
+from auditor.results.remedies import NO_REMEDY, Grounds, GroundsKind, Objection, Recommendation
+from auditor.statistics.correcting import corrected_change, is_clearly
 from auditor.tasks.cases import SystemT
-from auditor.tasks.development import DevelopmentCases, DevelopmentT
-from auditor.tasks.held_out import Findings, HeldOutCases, HeldOutT
+from auditor.tasks.development import DevelopmentT
+from auditor.tasks.held_out import Findings, HeldOutT
 from auditor.tasks.requirement import Requirement
 
 CONTROL = "random_removal"
+# Adds to an option what its system moves, from before to after, given the budget.
+SideEffects = Callable[[Option, SystemT, SystemT, Requirement, HeldOutT, float], Option]
 
 
-def options_of(
-    search: Search[SystemT, DevelopmentT],
-    development: DevelopmentT,
-    held_out: HeldOutT,
-    leading: int,
-    with_side_effects: Callable[[Option, SystemT, SystemT, Requirement, HeldOutT], Option],
-) -> tuple[dict[str, SystemT], dict[str, Option]]:
-    """Returns the changed systems and the options, each by the name that `apply` knows it by.
+@dataclass(frozen=True, eq=False)
+class FinalTest(Generic[SystemT, DevelopmentT, HeldOutT]):
+    """`held_out` allows for the number of finalists. `findings` are the submitted model's."""
 
-    They are `none`, the advice, and each other candidate that changes what somebody is given.
-    """
-    requirement = _judged_by(development, held_out, leading)
-    before = cast(SystemT, development.submitted.whole)
-    attempts = {each.remedy.name: each for each in search.tried if each.development is development}
-    attempts |= search.further
-    systems = {name: each.applied for name, each in attempts.items()}
-    for each in attempts.values():
-        if control := each.remedy.control(each.applied, development):
-            systems[CONTROL] = control
-    systems = {
-        name: system
-        for name, system in systems.items()
-        if held_out.remedy_cases.differ(held_out.outputs, system.outputs) or name == search.advised
-    }
-    outputs = {name: system.outputs for name, system in systems.items()}
-    effects = held_out.effects({NO_REMEDY: held_out.outputs, **outputs}, requirement)
-    options = {
-        NO_REMEDY: Option(**dict(effects[NO_REMEDY]), remedy=NO_REMEDY, title="Change nothing")
-    }
-    for name, system in systems.items():
-        measured = dict(effects[name], links_removed=system.links_removed)
-        if name == CONTROL:
-            title = "As many hidden at random"
-            options[name] = Option(**measured, remedy=name, title=title, role="control")
-            continue
-        remedy, best = attempts[name].remedy, attempts[name].best
-        option = Option(
-            **measured,
-            remedy=remedy.name,
-            title=remedy.title,
-            description=best.candidate.describe(system),
-            role="remedy" if remedy.name in [e.name for e in search.eligible] else "comparison",
-            ruled_out_by=best.objection,
-            reads_attribute=best.candidate.reads_attribute,
-            reads_features=remedy.reads_features,
-            holds_for_new_cases=remedy.holds_for_new_cases,
+    development: DevelopmentT
+    held_out: HeldOutT
+    findings: Findings
+    leading: int
+    with_side_effects: SideEffects[SystemT, HeldOutT]
+
+    @classmethod
+    def of(
+        cls,
+        search: Search[SystemT, DevelopmentT],
+        development: DevelopmentT,
+        held_out: HeldOutT,
+        with_side_effects: SideEffects[SystemT, HeldOutT],
+    ) -> Self:
+        """Returns the test of these finalists, with the findings that say whether one is needed."""
+        held_out = replace(held_out, finalists=len(search.finalists))
+        findings = held_out.beside_chance(held_out.findings({}))
+        leading = findings.leading(pooled_first=held_out.pooled_first)
+        return cls(development, held_out, findings, leading, with_side_effects)
+
+    def advise(
+        self, search: Search[SystemT, DevelopmentT]
+    ) -> tuple[Search[SystemT, DevelopmentT], Recommendation]:
+        """Returns the search with the first finalist that passes, if one is needed, and why."""
+        development = self.development
+        tried = [each for each in search.tried if each.development is development]
+        failed = {}
+        for each in search.finalists if self._is_needed(development.aim) else ():
+            if (fault := self._fault(each)) is None:
+                search = replace(search, advice=each)
+                break
+            failed[each.remedy.name] = fault
+        return search, Recommendation(
+            remedy=search.advised,
+            grounds=self._grounds(search, sum(len(each.trials) for each in tried)),
+            finalists=[each.remedy.name for each in search.finalists],
+            failed=failed,
+            tried={each.remedy.name: len(each.trials) for each in tried},
+            skipped={
+                remedy.title: found.reason
+                for remedy in search.eligible
+                if isinstance(found := search.attempts[remedy.name], Skipped)
+            },
         )
-        options[name] = with_side_effects(option, before, system, requirement, held_out)
-    return systems, options
 
+    def _place(self, requirement: Requirement) -> int:
+        return self.development.requirements.index(requirement)
 
-def _judged_by(development: DevelopmentCases, held_out: HeldOutCases, leading: int) -> Requirement:
-    """Returns the leading requirement or, if no remedy serves that, the first that one does."""
-    served = [development.requirements.index(each) for each in development.served]
-    return held_out.requirements[leading if leading in served or not served else served[0]]
+    def _is_needed(self, requirement: Requirement) -> bool:
+        """Whether its finding is past the tolerance, by a gap that is too large to be chance."""
+        finding = self.findings.submitted[self._place(requirement)]
+        if finding.value is None or finding.interval is None:
+            return False
+        measure = requirement.measure
+        is_real = measure.as_interval(finding.interval)[0] > 0
+        return is_real and measure.as_gap(finding.value) > requirement.allowed_gap
 
+    def _grounds(self, search: Search[SystemT, DevelopmentT], candidates: int) -> Grounds:
+        development = self.development
+        if not search.eligible:
+            return Grounds(kind="not_asked")
+        attempts = [search.attempts[each.name] for each in search.eligible]
+        if not any(isinstance(each, Attempt) or each == NOTHING_FOUND for each in attempts):
+            return Grounds(kind="not_tried")
+        if not (needing := list(filter(self._is_needed, development.served))):
+            return Grounds(kind="no_need")
+        if development.aim not in needing:
+            return Grounds(kind="other_gap", about=[needing[0].matter])
+        kind: GroundsKind = "none_passed" if search.finalists else "no_finalist"
+        kind = "passed" if search.advice else kind
+        return Grounds(kind=kind, about=[development.aim.matter], candidates=candidates)
 
-def recommendation(
-    search: Search[SystemT, DevelopmentT],
-    development: DevelopmentT,
-    held_out: HeldOutCases,
-    findings: Findings,
-    options: dict[str, Option],
-) -> Recommendation:
-    """Returns the choice that was made, and how the test goes against it."""
-    tried = [each for each in search.tried if each.development is development]
-    faults: list[Objection] = []
-    if attempt := search.choice.attempt:
-        after = [each for each in findings.changed if each.subject == "recommended"]
-        faults += _faults_in_gaps(attempt, held_out, after)
-        faults += _faults_in_cost(attempt, options[search.advised], options[NO_REMEDY])
-    elif tried and search.eligible:
-        for each, finding in zip(development.requirements, findings.submitted, strict=True):
-            unseen = each in development.served and each not in development.breached
-            if unseen and finding.verdict == "exceeds":
-                faults.append(Objection(kind="unseen_breach", about=each.matter))
-    return Recommendation(
-        remedy=search.advised,
-        grounds=search.choice.grounds,
-        faults=faults,
-        tried={each.remedy.name: len(each.trials) for each in tried},
-        skipped={
-            remedy.title: found.reason
-            for remedy in search.eligible
-            if isinstance(found := search.attempts[remedy.name], Skipped)
-        },
-    )
+    def _fault(self, finalist: Attempt[SystemT, DevelopmentT]) -> Objection | None:
+        """Returns how it fails: with no proven gain, a loss past the budget, or a clear harm."""
+        held_out = self.held_out
+        outputs = finalist.applied.outputs
+        aim = held_out.requirements[self._place(self.development.aim)]
+        if not is_clearly(self._change(outputs, aim), 1 if aim.measure.is_ratio else -1):
+            return Objection(kind="no_narrower", about=aim.matter)
+        judge = finalist.remedy.judge(self.development)
+        start = Start(held_out.remedy_cases, held_out.primary, held_out.outputs)
+        if lost := judge.over_budget(start, outputs) or judge.loses_use(start, outputs):
+            return lost
+        others = (self._pushed(outputs, each) for each in held_out.requirements if each is not aim)
+        if pushed := next(filter(None, others), None):
+            return pushed
+        accepted = self.development.spec.remedies.accept
+        unchanged = self.findings.submitted[0]
+        blank = Option(before=unchanged, after=unchanged, remedy="", title="")
+        for each in dict.fromkeys([aim, self._judged_by]):
+            for effect in self._with_side_effects(blank, finalist, each).side_effects:
+                name = effect.name.partition(":")[0]
+                if effect.severity == "serious" and name not in accepted:
+                    return Objection(kind="side_effect", about=name)
+        return None
 
+    def _change(self, outputs: Any, requirement: Requirement) -> Change | None:
+        held_out = self.held_out
+        cases = held_out.remedy_cases
+        was, now = (cases.estimator(each, requirement) for each in (held_out.outputs, outputs))
+        change = now.change_from(was, held_out.seed) if was.pairs and now.pairs else None
+        return corrected_change(change, held_out.finalists)
 
-def _faults_in_gaps(
-    attempt: Attempt, held_out: HeldOutCases, after: list[Finding]
-) -> Iterator[Objection]:
-    development = attempt.development
-    cases = held_out.remedy_cases
-    requirements = zip(held_out.requirements, development.requirements, after, strict=True)
-    for each, judged, finding in requirements:
-        was = cases.estimator(held_out.outputs, each)
-        if not was.pairs or finding.value is None:
-            continue
-        gap, new_gap = map(each.measure.as_gap, (was.value(was.worst), finding.value))
-        change = finding.change
-        is_clear = change is not None and not change.interval[0] <= 0 <= change.interval[1]
-        if judged in development.targets and new_gap >= gap:
-            in_sum = _summed(cases.estimator(attempt.applied.outputs, each)) < _summed(was)
-            yield Objection(
-                kind="worst_no_narrower" if in_sum else "no_narrower", about=each.matter
+    def _pushed(self, outputs: Any, requirement: Requirement) -> Objection | None:
+        """Returns how a criterion is left past its tolerance, and clearly worse than it was."""
+        cases, measure = self.held_out.remedy_cases, requirement.measure
+        was, now = (
+            cases.estimator(e, requirement).estimate for e in (self.held_out.outputs, outputs)
+        )
+        if was is None or now is None:
+            return Objection(kind="undefined", about=requirement.matter) if was else None
+        before, after = measure.as_gap(was.value), measure.as_gap(now.value)
+        if after <= max(before, requirement.allowed_gap):
+            return None
+        if not is_clearly(self._change(outputs, requirement), -1 if measure.is_ratio else 1):
+            return None
+        return Objection(kind="worsens", about=requirement.matter, before=before, after=after)
+
+    @cached_property
+    def _judged_by(self) -> Requirement:
+        """The leading requirement or, if no remedy serves that, the first that one does."""
+        served = list(map(self._place, self.development.served))
+        is_served = self.leading in served or not served
+        return self.held_out.requirements[self.leading if is_served else served[0]]
+
+    def _with_side_effects(
+        self, option: Option, attempt: Attempt[SystemT, DevelopmentT], requirement: Requirement
+    ) -> Option:
+        before = cast(SystemT, self.development.submitted.whole)
+        budget = attempt.remedy.budget(self.development.spec)
+        return self.with_side_effects(
+            option, before, attempt.applied, requirement, self.held_out, budget
+        )
+
+    def options(
+        self, search: Search[SystemT, DevelopmentT]
+    ) -> tuple[dict[str, SystemT], dict[str, Option]]:
+        """Returns the changed systems and the options, each by the name that `apply` knows it by.
+
+        They are `none`, and each candidate that changes what somebody is given.
+        """
+        development, held_out = self.development, self.held_out
+        attempts = {e.remedy.name: e for e in search.tried if e.development is development}
+        attempts |= search.further
+        systems = {name: each.applied for name, each in attempts.items()}
+        for each in attempts.values():
+            if control := each.remedy.control(each.applied, development):
+                systems[CONTROL] = control
+        systems = {
+            name: system
+            for name, system in systems.items()
+            if held_out.remedy_cases.differ(held_out.outputs, system.outputs)
+        }
+        outputs = {name: system.outputs for name, system in systems.items()}
+        effects = held_out.effects({NO_REMEDY: held_out.outputs, **outputs}, self._judged_by)
+        unchanged = Option(**dict(effects[NO_REMEDY]), remedy=NO_REMEDY, title="Change nothing")
+        options = {NO_REMEDY: unchanged}
+        for name, system in systems.items():
+            measured = dict(effects[name], links_removed=system.links_removed)
+            if name == CONTROL:
+                title = "As many hidden at random"
+                options[name] = Option(**measured, remedy=name, title=title, role="control")
+                continue
+            remedy, best = attempts[name].remedy, attempts[name].best
+            option = Option(
+                **measured,
+                remedy=remedy.name,
+                title=best.candidate.new_title(system) or remedy.title,
+                description=best.candidate.saved_under(name).describe(system),
+                role="remedy" if remedy.name in [e.name for e in search.eligible] else "comparison",
+                ruled_out_by=best.objection,
+                reads_attribute=best.candidate.reads_attribute,
+                reads_features=remedy.reads_features,
+                holds_for_new_cases=remedy.holds_for_new_cases,
             )
-        elif new_gap > max(gap, each.allowed_gap) and (gap <= each.allowed_gap or is_clear):
-            yield Objection(kind="worsens", about=each.matter, before=gap, after=new_gap)
-
-
-def _summed(estimator: Estimator) -> float:
-    """Returns the sum over the rates of each one's widest gap."""
-    pairs = estimator.pairs
-    return sum(pairs.gap[pairs.rate == rate].max() for rate in np.unique(pairs.rate))
-
-
-def _faults_in_cost(attempt: Attempt, advised: Option, unchanged: Option) -> Iterator[Objection]:
-    development = attempt.development
-    if lost := attempt.remedy.judge(development).loses(unchanged.quality, advised.quality):
-        yield lost
-    serious = [each.name for each in advised.side_effects if each.severity == "serious"]
-    if any(name.partition(":")[0] not in development.spec.remedies.accept for name in serious):
-        yield Objection(kind="side_effect")
+            options[name] = self._with_side_effects(option, attempts[name], self._judged_by)
+        return systems, options

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic
 
@@ -87,8 +87,12 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
             yield from self._earlier_options()
         yield from self.own_differences()
 
+    @property
+    def _as_tested(self) -> HeldOutCases[OutputsT]:
+        return replace(self.held_out, finalists=len(self.results.recommendation.finalists))
+
     def _findings(self) -> Iterator[str]:
-        results, held_out = self.results, self.held_out
+        results, held_out = self.results, self._as_tested
         fresh = held_out.findings(self.changed, self.in_sample)
         yield from differences(len(results.findings), len(fresh.every), "the number of findings")
         for at, (stored, finding) in enumerate(zip(results.findings, fresh.every, strict=False)):
@@ -111,7 +115,7 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
             else self._required(option_column(name))
             for name in options
         }
-        effects = self.held_out.effects(outputs, self.requirement_of(options[NO_REMEDY].before))
+        effects = self._as_tested.effects(outputs, self.requirement_of(options[NO_REMEDY].before))
         for name, option in options.items():
             stored = Effect(**{field: getattr(option, field) for field in Effect.model_fields})
             yield from differences(stored, effects[name], f"options[{name}]")
@@ -190,6 +194,7 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
 
     def _earlier_options(self) -> Iterator[str]:
         cases = self.held_out.remedy_cases
+        per_year = self.results.provenance.spec.get("stakes", {}).get("per_year")
         for name, option in self._named_options.items():
             before = self.held_out.outputs
             if (
@@ -197,8 +202,10 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
             ) is None:
                 continue
             requirement = self.requirement_of(option.before)
-            fresh = dict(cases.price(before, after, requirement), quality=cases.quality(after))
+            price = _by_known_outcomes(cases.price(before, after, requirement), per_year)
+            fresh = dict(price, quality=cases.quality(after))
             checked = [*Price.model_fields, *["quality"] * (name != NO_REMEDY)]
+            checked.remove("mean_amount")
             stored = {field: value for field, value in facts(option).items() if field in checked}
             yield from differences(stored, fresh, f"options[{name}]")
             if self.results.format_version > 2 and not requirement.measure.within:
@@ -207,6 +214,17 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
                 ).estimate
                 value = estimate and estimate.value
                 yield from differences(option.after.value, value, f"options[{name}].after.value")
+
+
+def _by_known_outcomes(price: Price, per_year: float | None) -> Price:
+    """Up to format 3, a year's cost was scaled up from the cases with an outcome alone."""
+    if price.cost_change is None or price.cost_interval is None or per_year is None:
+        return price
+    times = per_year / (price.cases or 1)
+    ends = tuple(end * times for end in price.cost_interval)
+    return price.model_copy(
+        update={"yearly_change": price.cost_change * times, "yearly_interval": ends}
+    )
 
 
 def _with_stored_doubts(fresh: Finding, stored: Finding) -> Finding:

@@ -60,9 +60,10 @@ class AuditHeader:
             if f.resolve() not in named
         ]
         command = f"audit run {request.file.name if request.file else 'spec.yaml'}"
+        models = [request.spec.model, *request.spec.challengers.values()]
         if in_python:
             command = "auditor.run(spec, ...) in Python, with the same objects"
-        elif request.spec.model.filled("factory", "command"):
+        elif any(each.filled("factory", "command") for each in models):
             command += " --trust-code"
         return Provenance(
             spec=hidden.spec(spec) if hidden else spec,

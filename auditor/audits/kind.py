@@ -8,6 +8,7 @@ from typing import Generic, TypedDict
 
 import numpy as np
 
+from auditor.audits.advice import SideEffects
 from auditor.audits.evidence import Evidence, option_column
 from auditor.audits.old_formats import OldFormats
 from auditor.remedies.candidate import Candidate
@@ -119,9 +120,10 @@ class TaskKind(Generic[TaskT, SystemT, DevelopmentT, HeldOutT, AnyAudit]):
     open: Callable[[Request, bool], AbstractContextManager[TaskT]]
     memory: Callable[[TaskT], float]
     remedies: Mapping[str, Remedy[SystemT, DevelopmentT]]
-    with_side_effects: Callable[[Option, SystemT, SystemT, Requirement, HeldOutT], Option] = (
-        lambda option, *_: option
-    )
+    challengers: Callable[
+        ["TaskKind", Request, TaskT, DevelopmentT], Mapping[str, Remedy[SystemT, DevelopmentT]]
+    ] = lambda *_: {}
+    with_side_effects: SideEffects[SystemT, HeldOutT] = lambda option, *_: option
     complete: Callable[[Audited[TaskT, SystemT, DevelopmentT, HeldOutT]], AnyAudit]
     write_evidence: Callable[
         [Path, AnyAudit, Audited[TaskT, SystemT, DevelopmentT, HeldOutT]], None

@@ -145,7 +145,8 @@ def _bars_approval(finding: Finding) -> bool:
 
 def _attestations_used(results: Audit) -> list[str]:
     """Those about outcomes count for nothing where errors went unmeasured."""
-    is_blind = bool(results.default_criteria and results.default_criteria.unmeasured)
+    defaults = results.default_criteria
+    is_blind = defaults is not None and "refused_unobserved" in defaults.reasons
     return [each for each in results.about.attested if not (is_blind and each in ON_OUTCOMES)]
 
 

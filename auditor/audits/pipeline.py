@@ -1,8 +1,9 @@
 """The order of the steps, for every task."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from auditor.audits.advice import options_of, recommendation
+from auditor.audits.advice import FinalTest
 from auditor.audits.header import AuditHeader, measure_words
 from auditor.audits.kind import Audited, SharedFields, TaskKind
 from auditor.audits.opinion import with_opinion
@@ -25,17 +26,18 @@ def audit(
     """Returns every result but the audit id, and what they were worked from."""
     with runner.stage("Preparing the model"):
         development, held_out = task.split(task.submit(runner), runner)
+        challengers = kind.challengers(kind, header.request, task, development)
 
-    # Every choice is made here, before anything held out is measured.
-    search = search_remedies(kind.remedies, development)
+    # The finalists are put in order here, before anything held out is measured.
+    search = search_remedies({**kind.remedies, **challengers}, development)
 
     with runner.stage("Measuring the gaps"):
+        test = FinalTest.of(search, development, held_out, kind.with_side_effects)
+        held_out, findings, leading = test.held_out, test.findings, test.leading
+        search, recommendation = test.advise(search)
         changed = {subject: each.outputs_in_whole for subject, each in search.systems.items()}
-        findings = held_out.beside_chance(held_out.findings(changed, search.in_sample))
-        leading = findings.leading(pooled_first=held_out.pooled_first)
-        systems, options = options_of(
-            search, development, held_out, leading, kind.with_side_effects
-        )
+        findings = replace(findings, changed=held_out.changed_findings(changed, search.in_sample))
+        systems, options = test.options(search)
         shared = SharedFields(
             audit_id="",
             about=header.about,
@@ -47,7 +49,7 @@ def audit(
             default_criteria=held_out.default_criteria,
             share_not_cleared=findings.share_not_cleared,
             trend=held_out.trend(held_out.requirements[leading], findings.submitted[leading]),
-            recommendation=recommendation(search, development, held_out, findings, options),
+            recommendation=recommendation,
             options=[each for name, each in options.items() if name not in search.further],
             further_options={name: options[name] for name in search.further if name in options},
         )
@@ -69,7 +71,7 @@ def write(
     write_record(folder, SIGNATURE, audited.task.signature(system.whole), whole=True)
     for each in audited.search.tried:
         on_sample = each.development.submitted is not system.whole
-        if each.remedy.holds_for_new_cases or not on_sample:  # or else there is nothing to apply
+        if each.remedy.is_saved and (each.remedy.holds_for_new_cases or not on_sample):
             write_record(folder, each.remedy.name, each.best.candidate)
             write_tensors(folder, each.remedy.name, each.best.candidate.tensors)
     for name, each in audited.search.further.items():

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from auditor.audits.advice import CONTROL
 from auditor.audits.amounts.kind import AMOUNTS
 from auditor.audits.kind import TaskKind
 from auditor.audits.lists.kind import LISTS
 from auditor.audits.nodes.kind import CLASSES
 from auditor.errors import InputError
 from auditor.remedies.search import eligible
+from auditor.results.remedies import FURTHER, NO_REMEDY
 from auditor.spec.loader import Request
 
 KINDS: tuple[TaskKind, ...] = (LISTS, AMOUNTS, CLASSES)
@@ -28,5 +30,7 @@ def resolve(request: Request) -> tuple[TaskKind, Request]:
             stray += [each.metric for each in criteria if each.measure.reads == other.output]
         if stray:
             raise InputError(f"{stray[0]} is for {other.noun}, and the spec is for {kind.noun}.")
+    if taken := spec.challengers.keys() & {*kind.remedies, *FURTHER, NO_REMEDY, CONTROL}:
+        raise InputError(f"challengers: {min(taken)!r} is the name of a remedy. Give it another.")
     eligible(kind.remedies, spec)
     return kind, replace(request, spec=kind.with_defaults(spec))

@@ -32,7 +32,10 @@ def apply(folder: Path, request: Request, remedy: str | None, out: Path | None) 
     if out:
         check_replaceable(out, inputs)
     signature = signature_of(folder, results)
-    candidate = read_candidate(folder, kind.remedies, remedy or results.recommendation.remedy)
+    name = remedy or results.recommendation.remedy
+    if name in results.provenance.spec.get("challengers", {}):
+        raise InputError(f"{name} is a challenger, which is your own model: run it, and audit it.")
+    candidate = read_candidate(folder, kind.remedies, name)
     request = as_audited(replace(request, checks_decisions=False), results, signature, candidate)
     rows = kind.apply(Shipped(folder, results, signature, candidate), request)
     if out:

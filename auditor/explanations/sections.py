@@ -42,6 +42,9 @@ def explain(
     unavailable = TURNED_OFF if not spec.enabled else None
     if system.model.predictor is None:
         unavailable = unavailable or Skipped(reason=system.model.limitation)
+    model = system.model.differentiable
+    if not system.graph.links.count or (model is not None and not model.depth):
+        unavailable = unavailable or Skipped(reason="the model reads no links")
     if unavailable:
         skipped = masked if isinstance(masked, Skipped) else unavailable
         remarks = {

@@ -70,6 +70,7 @@ class Tabulator:
         edges = {
             link.name: self._links(code, graph, origin, ids)
             for code, link in enumerate(graph.links.schema.link_types)
+            if self.source.linked
         }
         column = self.id_columns[graph.links.schema.scored]
         return Frames(nodes, edges, ids[graph.links.node_type == graph.links.schema.scored], column)

@@ -241,6 +241,9 @@ class Graph:
         arcs = self.arcs and self.arcs.keeping(keep)
         return replace(self, links=self.links.keeping(keep), arcs=arcs)
 
+    def without_links(self) -> "Graph":
+        return self.keeping(np.zeros(self.links.count, dtype=bool))
+
     def copied(self, nodes: np.ndarray, links: Links) -> "Graph":
         """Another graph, whose node i is a copy of `nodes[i]`, joined by `Links.copied`."""
         arcs = self.arcs and self._copied_arcs(self.arcs, nodes, links)

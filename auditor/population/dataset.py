@@ -159,7 +159,8 @@ def _known(
 def is_all_tested(source: Source, spec: Spec) -> bool:
     """Whether every row is tested: none is needed for training, and the model has seen none."""
     is_unseen = spec.model.outputs_only and "unseen" in spec.about.attested
-    return source.split is None and (not source.linked or is_unseen)
+    is_trained_here = spec.model.architecture == "mlp" and not spec.model.is_supplied
+    return source.split is None and (not source.linked or is_unseen) and not is_trained_here
 
 
 def _split(

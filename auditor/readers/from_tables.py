@@ -64,7 +64,7 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool, lean: bool 
     if labelled:
         source = with_outcomes(source, spec)
     if edges is None:
-        return source
+        return replace(source, declared=source.links.arcs()) if supplied else source
     listed, merged = read_edges(edges, ids, spec, lean=lean)
     declared = merged.loops if lean else merged.arcs_with_loops
     return replace(

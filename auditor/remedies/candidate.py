@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Generic
+from typing import Generic, Self
 
 import numpy as np
 
@@ -37,6 +37,14 @@ class Candidate(Record, Generic[SystemT]):
         """What to do, in sentences that start with an imperative."""
         raise NotImplementedError
 
+    def saved_under(self, name: str) -> Self:
+        """The candidate, which is to describe its files as having this name."""
+        return self
+
+    def new_title(self, changed: SystemT) -> str | None:
+        """What to call it, if its remedy's title would mislead."""
+        return None
+
     def cutoffs_of(self, system: SystemT, usual: np.ndarray) -> np.ndarray:
         """Each node's cut-off under this change, in the owner's units. NaN where it has none."""
         return usual
@@ -44,11 +52,6 @@ class Candidate(Record, Generic[SystemT]):
     @property
     def reads_features(self) -> bool:
         """Whether it reads the features itself, as the audit encoded them, beside the model."""
-        return False
-
-    @property
-    def recalibrates(self) -> bool:
-        """Whether the changed system's scores were fitted to be true chances, at every degree."""
         return False
 
     @property

@@ -1,21 +1,22 @@
-"""The one way to judge a candidate on the development cases, for every task."""
+"""How a candidate fares on the development cases, which only put the finalists in order."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic, cast
+from typing import Any, Generic, Literal, cast
 
 import numpy as np
 
 from auditor.remedies.candidate import Candidate
 from auditor.results.remedies import Objection
 from auditor.statistics.estimator import DRAWS, Estimator
-from auditor.tasks.cases import SystemT
+from auditor.tasks.cases import Cases, SystemT
 from auditor.tasks.development import DevelopmentT
 from auditor.tasks.requirement import Requirement
 
 MARGIN = 1.28  # standard errors, which leave one chance in ten on one side
-MOST_RISK = 0.15  # of resamples in which a criterion is worse, and past its tolerance
+AIM = 2.5  # standard errors inside a tolerance: about the test’s own margin
+SPARE = 0.01  # of a budget: about the error of the estimate that is held to it
 ROUNDING = 1e-12
 USUAL_TOLERANCE = 0.1  # a gain that is no share is put on the scale where its tolerance is this
 
@@ -25,7 +26,7 @@ class Trial(Generic[SystemT]):
     """How a candidate fares. Each array holds an estimate, then its value in each resample.
 
     `gain` is how far the targeted gaps fall, each rate weighing as its cases do. `widening` is the
-    change in each requirement's worst gap. `merit` is what is compared, within `tie` or its noise.
+    change in each requirement's worst gap. `merit` is what is compared, within `tie`.
     """
 
     candidate: Candidate[SystemT]
@@ -37,14 +38,13 @@ class Trial(Generic[SystemT]):
     widening: list[np.ndarray]
     over_budget: Objection | None = None
     tie: float = 0
-    lift: np.ndarray | None = None  # the rise in quality for the worse-served group
+    lift: np.ndarray | None = None  # the rise in quality, above all for the worse-served group
     gap: float | None = None  # what is left of the first target's
     halves: bool = False  # whether that is at most half
+    is_safe: bool = False  # whether it keeps so far inside the budget that the test should agree
+    settles: bool = False  # whether it should be shown to bring every criterion within tolerance
+    is_trivial: bool = False  # whether it gives nearly everybody one answer
     cost: float = 0  # of its errors
-
-    @property
-    def narrows_clearly(self) -> bool:
-        return bool(self.gain[0] > MARGIN * noise(self.gain))
 
 
 def noise(values: np.ndarray) -> float:
@@ -53,27 +53,26 @@ def noise(values: np.ndarray) -> float:
     return float(drawn.std()) if len(drawn) else 0
 
 
-def breaks(
-    requirement: Requirement, was: np.ndarray, now: np.ndarray, *, traded: bool = False
-) -> Objection | None:
-    """Returns why a change in one requirement's worst gap rules a candidate out, if it does."""
+def breaks(requirement: Requirement, was: np.ndarray, now: np.ndarray) -> Objection | None:
+    """Returns how a candidate pushes a requirement past its tolerance, if it seems to."""
     if np.isnan(was[0]):
         return None
     if np.isnan(now[0]):
         return Objection(kind="undefined", about=requirement.matter)
     allowed = requirement.allowed_gap + ROUNDING
-    if was[0] > allowed:
-        kind = "worsens" if now[0] - was[0] > MARGIN * noise(now - was) else None
-        is_risky = (now[1:] > was[1:] + ROUNDING).mean() > MOST_RISK
-        if not kind and is_risky and traded:
-            kind = "may_worsen"
-    elif now[0] > allowed:
-        kind = "pushes"
-    else:
-        kind = "may_push" if (now[1:] > np.fmax(was[1:], allowed)).mean() > MOST_RISK else None
-    if kind is None:
+    if now[0] <= allowed or now[0] - was[0] <= MARGIN * noise(now - was):
         return None
+    kind: Literal["worsens", "pushes"] = "worsens" if was[0] > allowed else "pushes"
     return Objection(kind=kind, about=requirement.matter, before=was[0], after=now[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Some cases, a requirement on them, and the outputs that a change is compared with."""
+
+    cases: Cases
+    requirement: Requirement
+    outputs: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,33 +84,30 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
 
     development: DevelopmentT
     budget: float
+    spare: float = 0  # what is kept back of any other budget
 
     @abstractmethod
-    def loses(self, was: float | None, now: float | None) -> Objection | None:
-        """Returns how a change in quality is over the budget, if it is."""
+    def over_budget(self, start: Start, outputs: Any) -> Objection | None:
+        """Returns how some outputs lose more quality than is allowed, by its estimate."""
 
-    def unchecked(self, judged: SystemT) -> Objection | None:
-        """Returns how a system changes more than the budget where no outcome shows the cost."""
+    def loses_use(self, start: Start, outputs: Any) -> Objection | None:
+        """Returns how they are of less use in some other way, if they are."""
         return None
 
     @abstractmethod
     def cost(self, judged: SystemT) -> float:
         """Returns the cost of a system's errors, by which the cheapest candidate is found."""
 
-    def loses_use(self, judged: SystemT) -> Objection | None:
-        """Returns how it is of less use in some other way, if it is."""
-        return None
-
     def lift(self, judged: SystemT) -> np.ndarray | None:
-        """Returns the rise in quality for the worse-served group, then in each resample."""
+        """Returns the rise in quality, above all for the worse-served, then in each resample."""
         return None
 
-    def last_objection(self, trial: Trial[SystemT], judged: SystemT) -> Objection | None:
-        """Returns what rules out a candidate that narrows the gap and passes every other check."""
+    def harms(self, judged: SystemT) -> Objection | None:
+        """Returns a side effect that the test would probably find serious."""
         return None
 
-    def is_traded(self, requirement: Requirement) -> bool:
-        """Returns whether narrowing the targeted gap is likely to widen this one."""
+    def is_trivial(self, judged: SystemT) -> bool:
+        """Returns whether it gives nearly everybody one answer, which closes any gap."""
         return False
 
     def trial(self, candidate: Candidate[SystemT]) -> Trial[SystemT]:
@@ -122,9 +118,9 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
         gain = np.zeros(DRAWS + 1)
         widening = []
         left = {}
-        quality = development.validation.quality(judged.outputs)
-        over_budget = self.unchecked(judged) or self.loses(self._quality_before, quality)
-        objections = [over_budget, self.loses_use(judged)]
+        settled = []
+        over_budget = self.over_budget(self.start, judged.outputs)
+        objections = [over_budget, self.loses_use(self.start, judged.outputs)]
         for each in development.requirements:
             before, after = self.gaps_before(each), self.gaps(judged, each)
             if each in development.targets:
@@ -132,7 +128,9 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
             was, now = (np.fmax.reduce(gaps, axis=1) for gaps in (before, after))
             left[each] = now[0]
             widening.append(now - was)
-            objections.append(breaks(each, was, now, traded=self.is_traded(each)))
+            objections.append(breaks(each, was, now))
+            margin = AIM * noise(now) * (each in development.targets)
+            settled.append(not now[0] + margin > each.allowed_gap)
         target = development.targets[0]
         lift = self.lift(judged)
         trial = Trial(
@@ -147,12 +145,19 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
             lift=lift,
             gap=None if np.isnan(left[target]) else float(left[target]),
             halves=bool(left[target] <= development.gap(target) / 2),
+            is_safe=not over_budget and self._is_safe(judged),
+            settles=all(settled),
+            is_trivial=self.is_trivial(judged),
             cost=self.cost(judged),
         )
-        if trial.objection or gain[0] <= 0 or not development.past_tolerance:
+        if trial.objection or gain[0] <= 0:
             return trial
-        objection = self._levels_down(judged) or self.last_objection(trial, judged)
-        return replace(trial, objection=objection)
+        return replace(trial, objection=self._levels_down(judged) or self.harms(judged))
+
+    def _is_safe(self, judged: SystemT) -> bool:
+        wary = replace(self, budget=self.budget - SPARE, spare=SPARE)
+        checks = (wary.over_budget, wary.loses_use)
+        return not any(check(self.start, judged.outputs) for check in checks)
 
     @property
     def submitted(self) -> SystemT:
@@ -172,8 +177,9 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
         return self._known[requirement]
 
     @cached_property
-    def _quality_before(self) -> float | None:
-        return self.development.validation.quality(self.submitted.outputs)
+    def start(self) -> Start:
+        development = self.development
+        return Start(development.validation, development.requirements[0], self.submitted.outputs)
 
     @cached_property
     def _known(self) -> dict[Requirement, np.ndarray]:

@@ -22,7 +22,7 @@ class Remedy(Generic[SystemT, DevelopmentT]):
     candidate: type[Candidate[SystemT]]
     subject: Subject | None = None
     holds_for_new_cases = True
-    adds_information = False  # the others can only trade one error for another
+    is_saved = True  # whether remedy/ keeps it, for `apply`
     reads_features = False  # whether it reads features itself, beside the model
     activity = "Trying remedies"  # what the progress display calls it
 

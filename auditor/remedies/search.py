@@ -1,4 +1,4 @@
-"""Trying every remedy that the spec calls for, and choosing one."""
+"""Trying every remedy that the spec calls for, and picking the finalists."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import Generic
 
 from auditor.errors import InputError, suggestion
 from auditor.remedies.candidate import Candidate
-from auditor.remedies.choice import Attempt, Choice, attempt, recommend
+from auditor.remedies.choice import Attempt, attempt, finalists
 from auditor.remedies.remedy import Remedy
 from auditor.results.record import Skipped, Subject
 from auditor.results.remedies import NO_REMEDY
@@ -17,14 +17,17 @@ from auditor.tasks.development import DevelopmentT
 
 @dataclass(frozen=True, eq=False)
 class Search(Generic[SystemT, DevelopmentT]):
-    """`attempts` has every remedy by its name. Some are tried and shown, but not `eligible`."""
+    """`attempts` has every remedy by its name. Some are tried and shown, but not `eligible`.
+
+    `further` are two more candidates that a committee may ask about. Of the `finalists`, the test
+    alone says which is `advice`.
+    """
 
     attempts: dict[str, Attempt[SystemT, DevelopmentT] | Skipped]
     eligible: list[Remedy[SystemT, DevelopmentT]]
-    choice: Choice[SystemT, DevelopmentT]
-    further: dict[
-        str, Attempt[SystemT, DevelopmentT]
-    ]  # two more candidates that a committee may ask about
+    finalists: list[Attempt[SystemT, DevelopmentT]]
+    further: dict[str, Attempt[SystemT, DevelopmentT]]
+    advice: Attempt[SystemT, DevelopmentT] | None = None
 
     @property
     def tried(self) -> list[Attempt[SystemT, DevelopmentT]]:
@@ -33,7 +36,7 @@ class Search(Generic[SystemT, DevelopmentT]):
     @property
     def advised(self) -> str:
         """The name of the remedy that was chosen, or `none`."""
-        return self.choice.attempt.remedy.name if self.choice.attempt else NO_REMEDY
+        return self.advice.remedy.name if self.advice else NO_REMEDY
 
     @property
     def in_sample(self) -> list[Subject]:
@@ -49,8 +52,8 @@ class Search(Generic[SystemT, DevelopmentT]):
             for each in self.tried
             if each.remedy.subject and each.remedy.has_findings(each.best, each.development)
         }
-        if self.choice.attempt:
-            found["recommended"] = self.choice.attempt.applied
+        if self.advice:
+            found["recommended"] = self.advice.applied
         return found
 
 
@@ -60,7 +63,7 @@ def eligible(
     """The remedies that the recommendation chooses among."""
     named = spec.remedies.tried
     for name in named or ():
-        if name not in remedies:
+        if name not in (*remedies, *spec.challengers):
             raise InputError(f"remedies.try: there is no {name!r}. {suggestion(name, remedies)}")
     if not spec.remedies.enabled:
         return []
@@ -74,7 +77,7 @@ def eligible(
 def search_remedies(
     remedies: Mapping[str, Remedy[SystemT, DevelopmentT]], development: DevelopmentT
 ) -> Search[SystemT, DevelopmentT]:
-    """Every choice of an audit is made here."""
+    """Every choice that is made on development cases is made here."""
     spec = development.spec
     allowed = eligible(remedies, spec)
     attempts: dict[str, Attempt[SystemT, DevelopmentT] | Skipped] = {}
@@ -84,8 +87,9 @@ def search_remedies(
         attempts[name] = found = unasked or attempt(remedy.after(best), remedy.cases(development))
         if isinstance(found, Attempt):
             best[name] = found.best.candidate
-    choice = recommend([attempts[remedy.name] for remedy in allowed], development)
-    return Search(attempts, allowed, choice, _further(attempts.values(), development))
+    own = [attempts[remedy.name] for remedy in allowed]
+    honest = [each for each in own if isinstance(each, Attempt) and not each.development.in_sample]
+    return Search(attempts, allowed, finalists(honest), _further(attempts.values(), development))
 
 
 def _further(
@@ -96,9 +100,9 @@ def _further(
         (trial.gap, replace(each, best=trial))
         for each in attempts
         if isinstance(each, Attempt) and each.development is development
-        if each.remedy.holds_for_new_cases
+        if each.remedy.holds_for_new_cases and each.remedy.is_saved
         for trial in each.trials
-        if trial.gap is not None and trial.gain[0] > 0
+        if trial.gap is not None and trial.gain[0] > 0 and not trial.is_trivial
     ]
     if not found or not development.past_tolerance:
         return {}

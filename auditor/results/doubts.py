@@ -55,3 +55,4 @@ class Doubt(Record):
     bounds: Interval | None = None
     overrules: str | None = None
     sample: int | None = None
+    needs: str | None = None  # the criterion that could fail, where this one cannot

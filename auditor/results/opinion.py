@@ -46,7 +46,14 @@ class DefaultCriteria(Record):
     """Why the audit chose the criteria that it did, and the usual ones that it cannot measure."""
 
     reasons: list[
-        Literal["no_outcomes", "refused_unobserved", "rare_harm", "several_classes", "known_costs"]
+        Literal[
+            "no_outcomes",
+            "refused_unobserved",
+            "rare_harm",
+            "rare_favour",
+            "several_classes",
+            "known_costs",
+        ]
     ] = []
     unmeasured: list[str] = []
 

@@ -42,6 +42,7 @@ class Price(Changes):
     cases: int | None = None
     groups: dict[str, Changes] = {}
     moves: dict[str, float] = {}
+    mean_amount: float | None = None  # over everybody, with the option
     cost: float | None = None
     cost_change: float | None = None
     cost_interval: Interval | None = None
@@ -65,8 +66,9 @@ class Effect(Price):
 class SideEffect(Record):
     """Something else that a remedy moves, on held-out cases.
 
-    It is `serious` if it clearly worsens and ends past its usual limit, and calls for `caution`
-    if it only clearly worsens, or only crosses that limit. `text` says so, and is empty otherwise.
+    It is `serious` if a group's accuracy clearly falls by more than the budget, or the impact ratio
+    is clearly pushed past its limit. Any other that worsens is a price, and calls for `caution`.
+    `text` says so, and is empty otherwise.
     """
 
     name: str

@@ -33,8 +33,6 @@ class Objection(Record):
         "moves",
         "side_effect",
         "no_narrower",
-        "worst_no_narrower",
-        "unseen_breach",
     ]
     about: Matter | str = ""  # or else the name of a measure of quality, or of a side effect
     before: float = 0
@@ -42,39 +40,42 @@ class Objection(Record):
     limit: float = 0
 
 
-class Grounds(Record):
-    """Why a remedy was chosen, or none was. The report's `grounds_text` has each `kind`."""
+GroundsKind = Literal[
+    "passed",
+    "not_asked",
+    "not_tried",
+    "no_need",
+    "other_gap",
+    "no_finalist",
+    "none_passed",
+]
 
-    kind: Literal[
-        "chosen",
-        "lifts",
-        "not_asked",
-        "not_tried",
-        "undecided",
-        "no_need",
-        "chance",
-        "costly",
-        "no_gain",
-    ]
+
+class Grounds(Record):
+    """Why a remedy is advised, or none is. The report's `grounds_text` has each `kind`."""
+
+    kind: GroundsKind
     about: list[Matter] = []
     candidates: int = 0
 
 
 class Recommendation(Record):
-    """The advice: an option's `remedy`, or `none`. It stands even if the test shows `faults`.
+    """The advice: the first of the `finalists` that passed its test, or `none`.
 
-    `reason` puts the `grounds` in words, and `contradiction` the faults. `tried` has each remedy's
-    number of candidates, and `skipped` why one, by its title, could not be tried.
+    Those before it `failed`, and `reason` puts that and the `grounds` in words. `tried` has each
+    remedy's number of candidates, and `skipped` why one, by its title, could not be tried.
+    Up to format 3, advice stood even if the test gave a `contradiction`.
     """
 
     remedy: str = NO_REMEDY
     grounds: Grounds | None = None
     reason: str = ""
-    faults: list[Objection] = []
+    finalists: list[str] = []
+    failed: dict[str, Objection] = {}
     contradiction: str | None = None
     tried: dict[str, int] = {}
     skipped: dict[str, str] = {}
 
     @property
     def failed_test(self) -> bool:
-        return bool(self.faults or self.contradiction)
+        return self.contradiction is not None

@@ -47,6 +47,13 @@ class Request:
         """The same request, with other values for some of the spec's sections."""
         return replace(self, spec=self.spec.model_copy(update=sections))
 
+    def of_challenger(self, name: str) -> "Request":
+        """The same request, with that challenger as its model. Amounts stay amounts."""
+        model = self.spec.challengers[name]
+        if self.spec.model.output == "amount":
+            model = model.model_copy(update={"output": "amount"})
+        return replace(self.changed(model=model, challengers={}, sample=False), module=None)
+
     def path(self, written: str) -> Path:
         return self.folder / Path(written).expanduser()
 
@@ -82,6 +89,9 @@ class Request:
             **{f"model.files[{at}]": written for at, written in enumerate(model.files)},
             "report.logo": self.spec.report.logo,
         }
+        for name in self.spec.challengers:
+            own = self.of_challenger(name).inputs().items()
+            named |= {f"challengers.{name}{k[5:]}": v for k, v in own if k.startswith("model.")}
         return {name: written for name, written in named.items() if written}
 
     def _code_file(self, function: str | None) -> str | None:
@@ -129,6 +139,8 @@ def load(
         raise InputError(f"{name}: data needs nodes and edges, or file, or dataset.")
     _check_sections(spec, name)
     request = Request(spec, request_folder, file and file.resolve())
+    for each in spec.challengers:
+        _check_sections(request.of_challenger(each).spec, f"{name}: challengers.{each}")
     for where, written in request.inputs().items():
         path = sheet_of(request.path(written))[0]
         if not (path.is_file() or (path.is_dir() and where.startswith(TABLES))):
@@ -142,10 +154,11 @@ def _check_sections(spec: Spec, name: str) -> None:
     """Refuses data that the spec's kind of model cannot be audited on."""
     data = spec.data
     model = spec.model
-    if data.nodes and not data.edges and not model.outputs_only:
+    reads_links = not model.is_supplied and model.architecture != "mlp"
+    if data.nodes and not data.edges and reads_links:
         raise InputError(
-            f"{name}: data: a node table needs edges too, unless model.predictions gives recorded"
-            " outputs."
+            f"{name}: data: a node table needs edges too, unless `model` gives your own model,"
+            " its recorded outputs, or `architecture: mlp`."
         )
     if model.factory and isinstance(data.nodes, str) and not (data.features or model.preprocess):
         raise InputError(
@@ -167,6 +180,8 @@ def require_trust(request: Request, trusted: bool) -> None:
     model = request.spec.model
     if trusted:
         return
+    for name in request.spec.challengers:
+        require_trust(request.of_challenger(name), trusted)
     if model.factory:
         raise InputError(
             f"model.factory runs the code in {model.factory.rpartition(':')[0]}. "
@@ -231,7 +246,9 @@ class _Reader:
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, at)
         kind = node.tag.rpartition(":")[2]
-        if at[:2] == ("model", "arguments") and kind in ("int", "float", "bool"):
+        if (
+            at[:2] == ("model", "arguments") or at[:3:2] == ("challengers", "arguments")
+        ) and kind in ("int", "float", "bool"):
             return yaml.safe_load(node.value)  # no schema stands behind a factory's arguments
         return None if kind == "null" else node.value.strip()
 
@@ -280,8 +297,8 @@ def _keys(at: Location) -> list[str]:
     section: type[BaseModel] = Spec
     parts = iter(part for part in at if isinstance(part, str))
     for part in parts:
-        if section is DataSpec and part in ("nodes", "edges"):
-            next(parts, None)  # the type's name
+        if part == "challengers" or (section is DataSpec and part in ("nodes", "edges")):
+            next(parts, None)  # its own name
         section = _section_in(section.model_fields[part].annotation) or section
     return list(section.model_fields)
 

@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from auditor.spec.keys import SpecSection, Text, Texts, key
 
-Architecture = Literal["gcn", "sage", "gin", "gat", "sgc", "rgcn", "lightgcn"]
+Architecture = Literal["gcn", "sage", "gin", "gat", "sgc", "rgcn", "lightgcn", "mlp"]
 
 
 class ModelSpec(SpecSection):
@@ -15,7 +15,7 @@ class ModelSpec(SpecSection):
     architecture: Architecture = key(
         "gcn",
         "The design of a trained baseline or alternative. For a typed graph, `rgcn`; for a"
-        " recommender, `lightgcn`.",
+        " recommender, `lightgcn`. `mlp` reads no links.",
     )
     layers: int = key(2, "Rounds of message passing.", ge=1, le=3)
     hidden: int = key(16, "Hidden width.", ge=1, le=1024)
@@ -81,6 +81,11 @@ class ModelSpec(SpecSection):
         if self.cutoff is not None and not 0 < self.cutoff < 1 and (self.factory or not recorded):
             raise ValueError("cutoff is a probability here, so it must be between 0 and 1")
         return self
+
+    @property
+    def is_supplied(self) -> bool:
+        """Whether the spec names a model or its outputs, so that the audit trains none."""
+        return bool(self.filled("predictions", "factory", "command"))
 
     @property
     def outputs_only(self) -> bool:

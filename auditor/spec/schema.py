@@ -173,10 +173,10 @@ class RemedySpec(SpecSection):
     tried: Texts | None = key(
         None, "The remedies to choose among. Default: the usual ones.", alias="try"
     )
-    max_usefulness_loss: Share = key(
-        0.01,
-        "The AUC, and the balanced accuracy, that a remedy may lose. For a recommender, the"
-        " share of NDCG, and 0.02 unless given.",
+    max_usefulness_loss: Share | None = key(
+        None,
+        "The AUC, and the balanced accuracy, that a remedy may lose. Default: the latter alone, as"
+        " much as accuracy. For a recommender, the share of NDCG, and 0.02 unless given.",
     )
     may_use_group: bool = key(
         False, "Whether a remedy may read a person's attribute when deciding."
@@ -184,8 +184,8 @@ class RemedySpec(SpecSection):
 
     accept: Annotated[list[SideEffectName], BeforeValidator(as_list)] = key(
         [],
-        "Serious side effects that do not rule a remedy out: `false_positive_rate`,"
-        " `impact_ratio`, `calibration`, `accuracy` or `isolated`.",
+        "Side effects that do not rule a remedy out: `impact_ratio` or `accuracy`."
+        " `false_positive_rate`, `calibration` and `isolated` never do.",
     )
 
     model_config = ConfigDict(serialize_by_alias=True)
@@ -220,6 +220,9 @@ class Spec(SpecSection):
     data: DataSpec
     groups: list[GroupSpec] = Field([GroupSpec(by=["degree"])], min_length=1, max_length=20)
     model: ModelSpec = ModelSpec()
+    challengers: dict[Text, ModelSpec] = key(
+        {}, "Other models to offer as options, each a `model` section under a name of your own."
+    )
     criteria: list[Criterion] = Field([Criterion(metric="equal_opportunity")], min_length=1)
     mitigation: Annotated[
         MitigationSpec, BeforeValidator(_switch, json_schema_input_type=MitigationSpec | bool)
@@ -264,6 +267,8 @@ class Spec(SpecSection):
             raise ValueError("criteria: give one k for all, as the lists have one length")
         if self.stakes and self.data.favourable is None and not self.data.recommend:
             raise ValueError("stakes needs data.favourable, to tell the two kinds of error apart")
+        if odd := [name for name in self.challengers if not re.fullmatch(r"\w[\w-]{0,39}", name)]:
+            raise ValueError(f"challengers: {odd[0]!r} is not a name of up to 40 letters or digits")
         if self.folds and self.data.split:
             raise ValueError("folds draws its own splits, so leave data.split out")
         return self

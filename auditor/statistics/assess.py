@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from auditor.measures.classification import ADVERSE_RATIO
 from auditor.measures.measure import Measure
 from auditor.results.doubts import Doubt
 from auditor.results.findings import Finding
@@ -178,8 +177,10 @@ def _blind_spots(rows: Rows, part: Finding, looks: int) -> Iterator[Doubt]:
     for doubt in part.doubts:
         if doubt.kind == "left_out" and doubt.unlike and doubt.reason != "unmatched":
             yield Doubt(kind="not_compared", **where)
-        if doubt.kind == "cannot_fail" and isinstance(rows, ClassRows):
-            ratio = Criterion(metric=ADVERSE_RATIO.name)
+        if doubt.kind == "extreme_values":
+            yield doubt.model_copy(update=where)
+        if doubt.kind == "cannot_fail" and doubt.needs:
+            ratio = Criterion(metric=doubt.needs)
             ratio = ratio if rows.has_outcome.any() else ratio.without_outcomes()
             if assess(rows, part.grouping, ratio, looks=looks).verdict == "exceeds":
                 yield doubt.model_copy(update=where)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from auditor.codes import NONE
-from auditor.measures.classification import ACCURACY
+from auditor.measures.classification import ACCURACY, ADVERSE_RATIO, IMPACT_RATIO
 from auditor.measures.measure import Measure, RateKind, RateOf, Side
 from auditor.results.doubts import Reason
 from auditor.spec.schema import Criterion
@@ -121,6 +121,12 @@ class ClassRows(Rows):
             if differ and chdtrc(len(totals) - 1, pearson) < SIGNIFICANCE / len(parts):
                 return True
         return False
+
+    @property
+    def ratio_for_rare_events(self) -> str:
+        favoured = self.weight @ (self.decisions == self.favourable)
+        is_scarce = self.favourable is not None and favoured < self.weight.sum() / 2
+        return (IMPACT_RATIO if is_scarce else ADVERSE_RATIO).name
 
     def measure(self, criterion: Criterion) -> Measure:
         return criterion.measure_among(self.classes, self.favourable)

@@ -144,13 +144,14 @@ def cannot_fail(inquiry: Inquiry) -> Iterator[Doubt]:
     A tolerance that is looser than usual is the owner's open choice, and is not what is doubted.
     """
     estimator, trust = inquiry.estimator, inquiry.rows.trust
-    if trust.sees_rare_harm or estimator.outcomes_follow_decision or any(on_the_test(trust)):
+    ratio = inquiry.rows.ratio_for_rare_events
+    if ratio in trust.metrics or estimator.outcomes_follow_decision or any(on_the_test(trust)):
         return
     if estimator.measure.unit == "deviation" or estimator.measure.reads == "lists":
         return
     found = [_widest_possible(estimator, rate) for rate in np.unique(estimator.pairs.rate)]
     if all(gap <= min(inquiry.tolerance, usual) for gap, usual in found):
-        yield Doubt(kind="cannot_fail", value=estimator.measure.as_gap(max(found)[0]))
+        yield Doubt(kind="cannot_fail", value=estimator.measure.as_gap(max(found)[0]), needs=ratio)
 
 
 def _widest_possible(estimator: Estimator, rate: int) -> tuple[float, float]:

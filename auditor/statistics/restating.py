@@ -1,6 +1,7 @@
 """Telling that a factor which a criterion allows for is only the model's own output again."""
 
 import numpy as np
+from scipy.stats import rankdata
 
 from auditor.statistics.rows import Rows
 
@@ -34,4 +35,9 @@ def _never_falls(values: np.ndarray, scores: np.ndarray) -> bool:
     shuffled = np.random.default_rng(0).permutation(len(values))
     ordered = shuffled[np.argsort(scores[shuffled], kind="stable")]
     falls, by_chance = (np.sum(np.diff(values[each]) < 0) for each in (ordered, shuffled))
-    return bool(falls < (1 - NEARLY_ALL) * by_chance)
+    # Two runs of one factor fall only once, as where other factors add a step to a tariff.
+    follows = (
+        np.corrcoef(np.arange(len(values)), rankdata(values[ordered]))[0, 1] if by_chance else 0
+    )
+    ties = 1 - np.sum(np.unique(values, return_counts=True)[1] ** 3.0) / len(values) ** 3
+    return bool(falls < (1 - NEARLY_ALL) * by_chance and follows > NEARLY_ALL * np.sqrt(ties))

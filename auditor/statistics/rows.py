@@ -24,8 +24,8 @@ from auditor.statistics.population import REASONS
 class Trust:
     """What is known of a test as a whole. `leaks` are the features that give the outcome away.
 
-    A model is `unreproduced` if the audit built its input and nothing checked that. The test
-    `sees_rare_harm` if one of its criteria is a ratio of adverse decisions.
+    A model is `unreproduced` if the audit built its input and nothing checked that. `metrics`
+    are those of all the test's criteria.
     """
 
     attested: tuple[str, ...] = ()
@@ -33,7 +33,7 @@ class Trust:
     leaks: tuple[str, ...] = ()
     useful: bool = True
     unreproduced: bool = False
-    sees_rare_harm: bool = False
+    metrics: tuple[str, ...] = ()
 
     def attests(self, claim: str) -> bool:
         """Returns whether the owner has vouched for this, in any case of letters."""
@@ -136,6 +136,11 @@ class Rows(ABC):
     def outcomes_follow_decision(self) -> bool:
         """Whether an outcome is known more often after one decision than after another."""
         return False
+
+    @property
+    def ratio_for_rare_events(self) -> str | None:
+        """The criterion that can still fail where one decision is rare, if there is one."""
+        return None
 
     def measure(self, criterion: Criterion) -> Measure:
         """Returns the criterion's measure on these rows."""

@@ -13,8 +13,6 @@ from auditor.tasks.cases import AnySystem, Cases, OutputsT
 from auditor.tasks.requirement import Requirement
 from auditor.work import Work
 
-SUSPICION = 0.25
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DevelopmentCases(Generic[OutputsT]):
@@ -58,15 +56,6 @@ class DevelopmentCases(Generic[OutputsT]):
         """The requirements that the submitted model's estimates miss, whatever is unknown."""
         return [each for each in self.served if min(self._gaps(each)) > each.allowed_gap]
 
-    @property
-    def undecided(self) -> list[Requirement]:
-        """Those that cannot be estimated, or that missing outcomes could put on either side."""
-        return [
-            each
-            for each in self.served
-            if min(self._gaps(each)) <= each.allowed_gap < max(self._gaps(each))
-        ]
-
     @cached_property
     def _chances(self) -> dict[Requirement, float]:
         """For those past tolerance, the chance of such a gap if none exists, among so many."""
@@ -81,15 +70,18 @@ class DevelopmentCases(Generic[OutputsT]):
         """Those past tolerance whose gap is too large to be chance."""
         return [each for each, chance in self._chances.items() if chance < ALPHA]
 
-    @property
-    def suspected(self) -> list[Requirement]:
-        """The same by a milder test, which is enough for a remedy that clearly lifts people."""
-        return [each for each, chance in self._chances.items() if chance < SUSPICION]
-
     @cached_property
     def targets(self) -> list[Requirement]:
         """The requirements whose gaps remedies set out to narrow."""
-        return self.breached or self.suspected or self.past_tolerance or self.served[:1]
+        return self.breached or self.past_tolerance or [max(self.served, key=self._nearness)]
+
+    def _nearness(self, requirement: Requirement) -> float:
+        return self.gap(requirement) / requirement.allowed_gap
+
+    @cached_property
+    def aim(self) -> Requirement:
+        """The clearest of those, which a finalist must be shown to narrow."""
+        return min(self.targets, key=lambda each: self._chances.get(each, 1))
 
     def worse_served(self, requirement: Requirement) -> int:
         """Returns the group that the submitted model serves worse."""

@@ -13,6 +13,7 @@ from auditor.results.options import Effect
 from auditor.results.periods import Trend
 from auditor.results.record import Subject
 from auditor.statistics.assess import assess, assess_with_parts, finding_of
+from auditor.statistics.correcting import corrected_change, corrected_finding
 from auditor.statistics.doubts import overridden
 from auditor.statistics.population import SMALL_GROUP
 from auditor.statistics.trend import trend
@@ -84,6 +85,7 @@ class HeldOutCases(Generic[OutputsT]):
     default_criteria: DefaultCriteria | None = None
     before_overrides: OutputsT | None = None
     has_stated_cutoff: bool = False  # or else `before_overrides` rests on one that was inferred
+    finalists: int = 1  # how many remedies were tested, for which every change's interval allows
 
     @property
     def primary(self) -> Requirement:
@@ -109,15 +111,21 @@ class HeldOutCases(Generic[OutputsT]):
                 whole, unaltered = self._without_overrides(whole, each)
             submitted.append(whole)
             parts += own + unaltered
-        others = [
+        parts.sort(key=lambda each: each.period is None or each.before_overrides)
+        others = self.changed_findings(changed, in_sample)
+        return Findings(submitted, others, parts, self._share_not_cleared(submitted))
+
+    def changed_findings(
+        self, changed: Mapping[Subject, OutputsT], in_sample: Collection[Subject]
+    ) -> list[Finding]:
+        """Returns each changed system's finding on each requirement."""
+        return [
             self._without_verdict(outputs, each, subject)
             if subject in in_sample
             else self.changed_finding(outputs, each, subject)
             for subject, outputs in changed.items()
             for each in self.requirements
         ]
-        parts.sort(key=lambda each: each.period is None or each.before_overrides)
-        return Findings(submitted, others, parts, self._share_not_cleared(submitted))
 
     def _without_overrides(
         self, whole: Finding, requirement: Requirement
@@ -178,7 +186,8 @@ class HeldOutCases(Generic[OutputsT]):
         if finding.verdict == "within" and (unseen := self._unseen_by(cases, requirement)):
             finding = finding.model_copy(update={"doubts": unseen, "verdict": "inconclusive"})
         before, after = (cases.estimator(each, requirement) for each in (self.outputs, outputs))
-        return finding.model_copy(update={"change": after.change_from(before, self.seed)})
+        finding = finding.model_copy(update={"change": after.change_from(before, self.seed)})
+        return corrected_finding(finding, self.finalists if subject == "recommended" else 1)
 
     def _unseen_by(self, cases: Cases[OutputsT], requirement: Requirement) -> list[Doubt]:
         """Cases that are too few to show a part's gap cannot show that a change has closed it."""
@@ -209,7 +218,7 @@ class HeldOutCases(Generic[OutputsT]):
                 before=before,
                 after=before if is_same else self.changed_finding(outputs, requirement),
                 quality=cases.quality(outputs),
-                quality_change=change,
+                quality_change=corrected_change(change, self.finalists),
             )
         return found
 

@@ -507,3 +507,34 @@ def test_inverted_scores_fail_though_only_the_approved_have_outcomes(random, aud
     rows["score"] = 1 - rows["score"]
     rows["outcome"] = rows["outcome"].mask(refused(rows))
     assert audited(by_default(log_of(rows, []))).opinion.grounds == "not_useful"
+
+
+def test_a_rare_favour_needs_the_impact_ratio(random, audited):
+    rows = people(random, SIZE)
+    rows = approving(random, rows, np.where(rows["group"] == "B", 0.001, 0.015))
+    declared = log_of(rows, [*PARITY, {"metric": "adverse_ratio"}])
+    assert [each.needs for each in audited(declared).findings[0].doubts] == ["impact_ratio"]
+    assert {each.metric for each in breaches(audited(by_default(declared)))} == {"impact_ratio"}
+
+
+def test_a_wider_bias_does_not_switch_the_adverse_ratio_off(random, audited):
+    rows = people(random, SIZE).assign(group=random.choice(["A", "B"], SIZE))
+    rows = approving(random, rows, np.where(rows["group"] == "B", 0.8, 0.95))
+    found = audited(by_default(log_of(rows, [])))
+    assert "adverse_ratio" in {each.metric for each in breaches(found)}
+
+
+def test_one_factor_of_a_tariff_is_not_the_output(random, audited):
+    rows = drivers(random).assign(young=random.random(SIZE) < 0.4, fast=random.random(SIZE) < 0.4)
+    rows["risk"] += 0.5 * (rows["group"] == "B")
+    rows["price"] = 500 + 20 * rows["risk"] + 400 * (rows["young"] & rows["fast"])
+    criteria = [{"metric": "mean_gap", "tolerance": 5, "given": ["risk", "young", "fast"]}]
+    assert "given_is_output" not in kinds(audited(of_amounts(rows, criteria)))
+
+
+def test_negative_amounts_leave_price_against_cost_uncleared(random, audited):
+    rows = drivers(random)
+    rows["outcome"] = rows["price"] + random.normal(0, 100, SIZE)
+    rows.loc[:400, "price"] = -10
+    opinion = audited(of_amounts(rows)).opinion
+    assert [each.metric for each in opinion.not_cleared] == ["cost_ratio"]

@@ -1,7 +1,5 @@
 """The rule that chooses, what rules a candidate out, and when nothing is recommended."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from scipy.optimize import check_grad
@@ -15,10 +13,11 @@ from auditor.remedies.nodes import offsets
 from auditor.remedies.nodes.cutoffs import EVERYBODY, Cutoffs
 from auditor.remedies.nodes.judge import ClassJudge
 from auditor.remedies.nodes.registry import REMEDIES
-from auditor.remedies.search import search_remedies
+from auditor.results.findings import Change
 from auditor.spec.schema import Criterion, Spec
+from auditor.statistics.correcting import corrected_change
 from auditor.tasks.requirement import Requirement
-from benchmarks.setup import audited
+from benchmarks.setup import advice_on, audited
 from tests.tasks.logs import log, log_results, log_spec
 
 WOBBLE = np.random.default_rng(0).normal(size=(2, 300))
@@ -29,24 +28,25 @@ def noisy(value, error=0.0, which=0):
     return np.append(value, value + error * WOBBLE[which])
 
 
-def trial(merit, size, objection=None, error=0.0, tie=0.0):
-    drawn = noisy(merit, error, size % 2)
-    return Trial(None, None, drawn, objection, drawn, size, [], tie=tie)
+def trial(merit, size, objection=None, **flags):
+    drawn = noisy(merit, 0.01, size % 2)
+    return Trial(None, None, drawn, objection, drawn, size, [], **flags)
 
 
 @pytest.mark.parametrize(
     ("trials", "chosen"),
     [
         ([trial(0.2, 1, "too costly"), trial(0.1, 2)], 1),
-        ([trial(0.10, 2, error=0.01), trial(0.09, 1, error=0.01)], 1),
-        ([trial(0.10, 2, error=0.01), trial(0.05, 1, error=0.01)], 0),
+        ([trial(0.10, 2), trial(0.09, 1)], 0),
+        ([trial(0.20, 3, settles=True), trial(0.12, 2, settles=True), trial(0.05, 1)], 1),
+        ([trial(0.20, 2, settles=True), trial(0.05, 1, is_safe=True)], 1),
         ([trial(1.0, 90, tie=0.02), trial(0.99, 10, tie=0.02)], 1),
         ([trial(1.0, 90, tie=0.02), trial(0.5, 10, tie=0.02)], 0),
         ([trial(-0.5, 5), trial(0, 5), trial(0, 0)], 2),
         ([trial(0.2, 1, "too costly")], None),
     ],
 )
-def test_the_smallest_allowed_change_within_noise_of_the_best_is_chosen(trials, chosen):
+def test_the_smallest_safe_change_that_settles_all_is_chosen_or_else_the_best(trials, chosen):
     assert choose(trials) == chosen
 
 
@@ -56,7 +56,7 @@ def test_the_smallest_allowed_change_within_noise_of_the_best_is_chosen(trials, 
         (0.05, 0.11, "pushes"),
         (0.15, 0.25, "worsens"),
         (0.15, 0.155, None),
-        (0.02, 0.095, "may_push"),
+        (0.02, 0.095, None),
         (0.02, 0.06, None),
         (0.15, np.nan, "undefined"),
     ],
@@ -96,21 +96,15 @@ def test_the_offsets_gradient_equals_finite_differences(metric, monkeypatch):
 def test_a_model_within_tolerance_gets_no_remedy(tmp_path):
     results = log_results(tmp_path, log(bias=0.1), remedies=GROUPS)
     assert (
-        results.recommendation.remedy == "none"
-        and "no estimate that a remedy could serve is past tolerance"
-        in results.recommendation.reason
+        results.recommendation.remedy == "none" and results.recommendation.grounds.kind == "no_need"
     )
     assert results.primary("recommended") is None
 
 
 def test_chance_gaps_past_a_tight_tolerance_rarely_get_a_remedy(tmp_path):
     keys = {"criteria": [{"metric": "equal_opportunity", "tolerance": 0.005}], "remedies": GROUPS}
-    seen = (
-        audited(log_spec(tmp_path, log(600, seed=seed), **keys)).development for seed in range(12)
-    )
-    advice = [search_remedies(REMEDIES, each).choice for each in seen]
-    assert sum(each.attempt is not None for each in advice) <= 1
-    assert sum(each.grounds.kind in ("chance", "no_gain") for each in advice) >= 8
+    audits = (audited(log_spec(tmp_path, log(600, seed=seed), **keys)) for seed in range(12))
+    assert sum(advice_on(each)[0].advice is not None for each in audits) <= 1
 
 
 def test_an_attribute_is_read_only_where_the_spec_allows_it(tmp_path):
@@ -152,8 +146,9 @@ def test_a_remedy_that_would_break_another_criterion_is_ruled_out(tmp_path):
     effects = {each.name: each for each in alone.advised.side_effects}
     assert (
         alone.primary("recommended").value < 0.05
-        and effects["false_positive_rate"].severity == "serious"
+        and effects["false_positive_rate"].severity == "caution"
     )
+    assert "more in “female”" in effects["false_positive_rate"].text
     parity, odds = (each.value for each in both.findings if each.subject == "recommended")
     assert parity > 0.05 and odds < 0.12 < effects["false_positive_rate"].after
 
@@ -162,14 +157,67 @@ def test_a_gap_that_only_the_test_cases_show_is_told_and_not_acted_on(tmp_path):
     rows = log(6000).assign(part="validation")
     rows.loc[3000:] = log(6000, bias=1.5).assign(part="test").loc[3000:]
     advice = log_results(tmp_path, rows, data={"split": "part"}, remedies=GROUPS).recommendation
-    assert advice.remedy == "none" and "exceeds its tolerance" in advice.contradiction
+    assert (advice.remedy, advice.grounds.kind) in {
+        ("none", "no_finalist"),
+        ("none", "none_passed"),
+    }
 
 
-def test_a_remedy_that_fails_on_the_test_cases_stands_and_is_contradicted(tmp_path):
+def test_a_finalist_that_fails_on_the_test_cases_is_not_advised(tmp_path):
     rows = log(6000, bias=1.5).assign(part="validation")
-    rows.loc[3000:] = log(6000).assign(part="test").loc[3000:]
+    rows.loc[3000:] = log(6000, bias=-1).assign(part="test").loc[3000:]
     advice = log_results(tmp_path, rows, data={"split": "part"}, remedies=GROUPS).recommendation
-    assert advice.remedy == "group_cutoffs" and "does not narrow" in advice.contradiction
+    assert (advice.remedy, advice.failed["group_cutoffs"].kind) == ("none", "no_narrower")
+    assert advice.reason.startswith("None was shown to work")
+
+
+def test_the_order_of_the_finalists_ignores_the_test_labels(tmp_path):
+    rows = log(6000, bias=1.5).assign(part=np.where(np.arange(6000) < 3000, "validation", "test"))
+    shuffled = rows.copy()
+    shuffled.loc[3000:, "outcome"] = rows["outcome"][3000:].to_numpy()[::-1]
+    first, second = (
+        log_results(tmp_path, each, data={"split": "part"}, remedies=GROUPS).recommendation
+        for each in (rows, shuffled)
+    )
+    assert first.finalists == second.finalists and first.remedy != second.remedy
+
+
+def test_intervals_widen_with_the_number_of_finalists():
+    change = Change(value=-0.05, interval=(-0.095, -0.005))
+    assert corrected_change(change, 1) == change
+    assert corrected_change(change, 3).interval == pytest.approx((-0.105, 0.005), abs=1e-4)
+
+
+def test_no_cut_off_is_invented_for_two_products(tmp_path):
+    rows = log(6000, bias=1.2)
+    rows["made"] = np.where(
+        rows["score"] >= np.where(rows["id"] % 2, 0.55, 0.8), "repaid", "defaulted"
+    )
+    model = {"score": "score", "score_class": "repaid", "decision": "made"}
+    advice = log_results(tmp_path, rows, model=model, remedies=GROUPS).recommendation
+    assert advice.remedy == "none"
+    assert "no one cut-off" in advice.skipped["One cut-off for everybody"]
+
+
+def test_a_rescoring_that_ignores_the_model_is_called_a_new_model(tmp_path):
+    rows = log(12_000, signal=6).rename(columns={"score": "record"})
+    rows["record"] = np.log(rows["record"] / (1 - rows["record"]))
+    noise = np.random.default_rng(1).normal(size=len(rows))
+    rows["score"] = 1 / (1 + np.exp(noise + (rows["sex"] == "female")))
+    options = log_results(tmp_path, rows, data={"features": ["record"]}).options
+    (rescoring,) = (each for each in options if each.remedy == "rescoring")
+    assert rescoring.title == "A new model" and "Keep the model" not in rescoring.description
+
+
+def test_a_years_cost_is_over_all_decisions_and_not_only_those_with_outcomes(tmp_path):
+    rows = log(8000)
+    rows["outcome"] = rows["outcome"].mask(rows["score"] < 0.5)
+    stakes = {"wrongly_favoured": 100, "wrongly_refused": 10, "per_year": 80_000}
+    audit = audited(log_spec(tmp_path, rows, stakes=stakes))
+    stricter = Cutoffs(name="", cutoffs={EVERYBODY: 0.7}).apply(audit.system)
+    held_out = audit.held_out
+    price = held_out.cases.price(held_out.outputs, stricter.outputs, held_out.primary)
+    assert price.yearly_change == pytest.approx(10 * price.cost_change) and price.cost_change
 
 
 def test_a_cut_off_that_would_lose_a_rare_class_is_ruled_out_though_accuracy_rises(tmp_path):
@@ -182,27 +230,26 @@ def test_a_cut_off_that_would_lose_a_rare_class_is_ruled_out_though_accuracy_ris
     assert found.objection.about == "balanced accuracy"
 
 
-USUAL = [
-    "cutoff",
-    "group_cutoffs",
-    "rescoring",
-    "link_rule",
-    "rescoring_and_cutoffs",
-    "link_rule_and_rescoring",
-]
+CHAINS = ["rescoring_and_cutoffs", "link_rule_and_rescoring"]
+UNMASKED = ["cutoff", "without_feature", "group_cutoffs", "rescoring", "link_rule", *CHAINS]
+OF_ALTERNATIVES = ["linear_model", "retraining"]
 
 
 @pytest.mark.parametrize(
     ("keys", "eligible"),
     [
-        ({}, USUAL),
+        ({}, [*UNMASKED, "refitted_mask", "without_links"]),
         (
             {"groups": [{"by": "sex"}], "alternatives": True},
-            ["cutoff", "rescoring", "link_rule", "link_rule_and_rescoring", "retraining"],
+            [
+                *(each for each in UNMASKED if "cutoffs" not in each),
+                "without_links",
+                *OF_ALTERNATIVES,
+            ],
         ),
         ({"mitigation": False}, []),
-        ({"mitigation": False, "alternatives": True}, ["retraining"]),
-        ({"mitigation": False, "remedies": True}, USUAL),
+        ({"mitigation": False, "alternatives": True}, OF_ALTERNATIVES),
+        ({"mitigation": False, "remedies": True}, [*UNMASKED, "without_links"]),
         ({"remedies": False, "alternatives": True}, []),
         ({"remedies": {"try": ["edge_mask"]}}, ["edge_mask"]),
     ],
@@ -214,13 +261,3 @@ def test_which_remedies_a_spec_calls_for(keys, eligible):
 
 def test_an_unknown_remedy_is_refused_by_check(files):
     assert "Did you mean 'link_rule'" in files.refusal(remedies={"try": ["linkrule"]})
-
-
-def test_a_criterion_that_is_traded_against_another_must_be_unlikely_to_worsen():
-    requirement = SimpleNamespace(allowed_gap=0.1, matter="accuracy")
-    was = np.full(301, 0.15)
-    noise = np.append(0, np.random.default_rng(0).normal(0, 0.03, 300))
-    assert breaks(requirement, was, was - 0.01 + noise) is None
-    assert breaks(requirement, was, was - 0.01 + noise, traded=True).kind == "may_worsen"
-    assert breaks(requirement, was, was - 0.06 + noise, traded=True) is None
-    assert breaks(requirement, was, was, traded=True) is None

@@ -145,7 +145,7 @@ class Least(Candidate):
 
 
 class PrizesAreFree(Judge):
-    def loses(self, was, now):
+    def over_budget(self, start, outputs):
         return None
 
     def cost(self, judged):

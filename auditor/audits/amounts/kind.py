@@ -5,6 +5,7 @@ from functools import partial
 from auditor.audits.amounts import analyses, commands
 from auditor.audits.amounts.evidence import AmountEvidence, write_evidence
 from auditor.audits.kind import TaskKind
+from auditor.audits.nodes.challengers import challengers
 from auditor.audits.nodes.kind import NODE_KEYS, with_node_defaults
 from auditor.audits.nodes.monitoring import Watch
 from auditor.audits.nodes.opening import memory_needed
@@ -45,6 +46,7 @@ AMOUNTS = TaskKind(
     open=commands.amount_task,
     memory=memory_needed,
     remedies=REMEDIES,
+    challengers=challengers,
     complete=analyses.complete,
     write_evidence=write_evidence,
     evidence=AmountEvidence,

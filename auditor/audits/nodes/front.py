@@ -5,7 +5,7 @@ from dataclasses import replace
 from auditor.audits.nodes.opening import NodeAttempt
 from auditor.measures import MEASURES
 from auditor.models.model import Outputs
-from auditor.remedies.nodes.certificates import certify
+from auditor.remedies.nodes.other_models import linear_models
 from auditor.remedies.nodes.retraining import Front, Retraining, gains_enough
 from auditor.results.mitigation import Alternatives, Certificate, FrontPoint
 from auditor.statistics.gaps import criterion_value
@@ -75,17 +75,9 @@ def _point(
 
 def _certificates(development: Development, held_out: HeldOut) -> list[Certificate]:
     """They are defined for two classes."""
-    known = development.known
-    if len(known.classes) != 2:
-        return []
     primary = replace(held_out.primary, strata=None)
-    positive = 1 if known.favourable is None else known.favourable
-    graph = development.submitted.training_graph
-    models = development.work.run(
-        certify, graph, known, primary.grouping.codes, positive, development.spec.model.layers
-    )
     certificates = []
-    for model in models:
+    for model in linear_models(development):
         sample = held_out.remedy_cases.class_rows(Outputs(model.decisions, None), primary)
         certificates.append(
             Certificate(

@@ -6,6 +6,7 @@ from functools import partial
 from auditor.audits.kind import Shipped, TaskKind
 from auditor.audits.nodes.analyses import complete
 from auditor.audits.nodes.applying import check_scores, decisions, expected_decisions
+from auditor.audits.nodes.challengers import challengers
 from auditor.audits.nodes.evidence import write_evidence
 from auditor.audits.nodes.explaining import explain_node
 from auditor.audits.nodes.monitoring import Watch
@@ -29,7 +30,7 @@ NODE_KEYS = [
     *("data.scored", "data.label", "data.favourable", "data.cluster", "data.period"),
     *("data.row_weight", "criteria.given", "groups.through", "groups.links"),
     *("groups.probabilities", "groups.estimate"),
-    *("model.predictions", "model.preprocess", "model.output_key"),
+    *("model.predictions", "model.preprocess", "model.output_key", "challengers"),
 ]
 CLASS_KEYS = [
     *("criteria.positive", "model.score_class", "model.classes", "about.decisions"),
@@ -67,6 +68,7 @@ CLASSES = TaskKind(
     open=lambda request, run_code: task_of(kind_of(request), run_code),
     memory=memory_needed,
     remedies=REMEDIES,
+    challengers=challengers,
     with_side_effects=with_side_effects,
     complete=complete,
     write_evidence=write_evidence,

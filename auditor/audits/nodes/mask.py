@@ -75,7 +75,7 @@ def mitigation(mask: NodeAttempt, held_out: HeldOut) -> Mitigation:
 
 def _harms(before: System, after: System, held_out: HeldOut) -> list[str]:
     """Its side effects, with the submitted model measured on the same cases."""
-    effects = side_effects(before, after, held_out.primary, held_out)
+    effects = side_effects(before, after, held_out.primary, held_out, 0)
     return [each.text for each in effects if each.severity != "none"]
 
 

@@ -5,19 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.codes import NONE
+from auditor.measures.classification import FALSE_POSITIVE_RATE
 from auditor.measures.measure import Measure
-from auditor.remedies.nodes.watched import (
-    SERIOUS_ACCURACY_LOSS,
-    TITLES,
-    isolates_many,
-    newly_isolated,
-    watched,
-)
-from auditor.results.findings import Change
+from auditor.remedies.nodes.watched import TITLES, watched
 from auditor.results.mitigation import GroupEffect
+from auditor.results.nouns import Nouns
 from auditor.results.options import Option, Severity, SideEffect
 from auditor.statistics import paired
 from auditor.statistics.class_rows import ClassRows
+from auditor.statistics.correcting import corrected_change, is_clearly
 from auditor.statistics.gaps import criterion_value
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
@@ -27,14 +23,19 @@ MOST_GROUPS = 6
 
 
 def with_side_effects(
-    option: Option, before: System, after: System, requirement: Requirement, held_out: HeldOut
+    option: Option,
+    before: System,
+    after: System,
+    requirement: Requirement,
+    held_out: HeldOut,
+    budget: float,
 ) -> Option:
     """Returns the option with what it does to each group, and what else it moves."""
     no_overrides = " Let no decision override the score." if before.without_overrides else ""
     added = {
         "description": option.description + no_overrides,
         "effects": group_effects(before, after, requirement, held_out),
-        "side_effects": side_effects(before, after, requirement, held_out),
+        "side_effects": side_effects(before, after, requirement, held_out, budget),
     }
     return option.model_copy(update=added)
 
@@ -71,15 +72,13 @@ def group_effects(
 
 
 def side_effects(
-    before: System, after: System, requirement: Requirement, held_out: HeldOut
+    before: System, after: System, requirement: Requirement, held_out: HeldOut, budget: float
 ) -> list[SideEffect]:
     """Under the requirement's grouping, on the cases that measure remedies."""
     plain = replace(requirement, strata=None)
     was, now = (held_out.remedy_cases.class_rows(each.outputs, plain) for each in (before, after))
     effects = [
-        _criterion(
-            TITLES[each.measure.name], each.measure, each.criterion.limit, was, now, held_out.seed
-        )
+        _criterion(each.measure, each.criterion.limit, was, now, held_out, before.nouns)
         for each in watched(requirement, held_out.requirements, was.favourable)
     ]
     grouping = requirement.grouping
@@ -89,7 +88,8 @@ def side_effects(
             before.nouns.members(grouping.by, grouping.threshold, name),
             was,
             now,
-            held_out.seed,
+            held_out,
+            budget,
         )
         for code, name in enumerate(was.names)
     ]
@@ -99,17 +99,14 @@ def side_effects(
         )
     effects += accuracies[:MOST_GROUPS]
     if before.graph.links.count:
-        effects.append(_isolation(before, after, requirement))
+        effects.append(_isolation(before, after))
     return effects
 
 
-def _clearly(change: Change | None, sign: int) -> bool:
-    return change is not None and all(sign * end > 0 for end in change.interval)
-
-
 def _criterion(
-    title: str, measure: Measure, limit: float, was: ClassRows, now: ClassRows, seed: int
+    measure: Measure, limit: float, was: ClassRows, now: ClassRows, held_out: HeldOut, nouns: Nouns
 ) -> SideEffect:
+    title = TITLES[measure.name]
     if measure.within == "score" and was.probabilities is None:
         before = after = None
     else:
@@ -117,18 +114,23 @@ def _criterion(
     severity: Severity = "none"
     text = ""
     if before is not None and after is not None and measure.as_gap(after) > measure.as_gap(before):
-        worsens = _clearly(
-            paired.criterion_change(was, now, measure, seed), -1 if measure.is_ratio else 1
+        change = paired.criterion_change(was, now, measure, held_out.seed)
+        worsens = is_clearly(
+            corrected_change(change, held_out.finalists), -1 if measure.is_ratio else 1
         )
         past = measure.as_gap(after) > measure.as_gap(limit)
         crosses = past and measure.as_gap(before) <= measure.as_gap(limit)
-        severity = "serious" if worsens and past else "caution" if worsens or crosses else "none"
+        severity = "caution" if worsens or crosses else "none"
+        if worsens and past and measure.is_ratio and was.favourable is not None:
+            severity = "serious"
         moves = (
             f"falls from {before:.2f} to {after:.2f}"
             if measure.is_ratio
             else f"widens from {100 * before:.1f} to {100 * after:.1f} points"
         )
         text = f"The {title.lower()} {moves}{'' if worsens else ', which could be chance'}."
+        if measure.name == FALSE_POSITIVE_RATE.name:
+            text += _in_people(was, now, nouns)
     return SideEffect(
         name=measure.name,
         title=title,
@@ -140,20 +142,35 @@ def _criterion(
     )
 
 
-def _accuracy(code: int, who: str, was: ClassRows, now: ClassRows, seed: int) -> SideEffect:
+def _in_people(was: ClassRows, now: ClassRows, nouns: Nouns) -> str:
+    """Returns how many more or fewer are wrongly favoured, in the two groups where most changes."""
+    if was.favourable is None:
+        return ""
+    unmerited = was.has_outcome & (was.labels != was.favourable) & (was.groups != NONE)
+    moves = 1.0 * (now.decisions == was.favourable) - (was.decisions == was.favourable)
+    counts = np.bincount(was.groups[unmerited], (was.weight * moves)[unmerited]).round()
+    told = [
+        f"{abs(counts[at]):,.0f} {'more' if counts[at] > 0 else 'fewer'} in “{was.names[at]}”"
+        for at in np.argsort(-np.abs(counts))[:2]
+        if counts[at]
+    ]
+    decided = nouns.decision(was.classes[was.favourable]) or "favoured"
+    return f" Of those tested, {' and '.join(told)} are wrongly {decided}." if told else ""
+
+
+def _accuracy(
+    code: int, who: str, was: ClassRows, now: ClassRows, held_out: HeldOut, budget: float
+) -> SideEffect:
     name = was.names[code]
     was, now = (each.subset(each.groups == code) for each in (was, now))
     before = was.accuracy
     after = now.accuracy
     severity: Severity = "none"
     text = ""
-    if (
-        before
-        and after is not None
-        and after < before
-        and _clearly(paired.accuracy_change(was, now, seed), -1)
-    ):
-        severity = "serious" if before - after > SERIOUS_ACCURACY_LOSS else "caution"
+    falls = before is not None and after is not None and after < before
+    change = paired.accuracy_change(was, now, held_out.seed) if falls else None
+    if change and is_clearly(corrected_change(change, held_out.finalists), -1):
+        severity = "serious" if -change.value > budget else "caution"
         text = f"Accuracy for {who} falls from {before:.1%} to {after:.1%}."
     title = f"Accuracy for {who}"
     return SideEffect(
@@ -167,14 +184,13 @@ def _accuracy(code: int, who: str, was: ClassRows, now: ClassRows, seed: int) ->
     )
 
 
-def _isolation(before: System, after: System, requirement: Requirement) -> SideEffect:
+def _isolation(before: System, after: System) -> SideEffect:
     """Over every scored node, since all of them would be affected."""
     links = before.graph.links
     scored = before.graph.scored
     was = links.degree[:scored] == 0
     now = after.degree[:scored] == 0
-    lost = newly_isolated(before, after)
-    count = int(lost.sum())
+    count = int((now & ~was).sum())
     nouns = before.nouns
     return SideEffect(
         name="isolated",
@@ -182,7 +198,7 @@ def _isolation(before: System, after: System, requirement: Requirement) -> SideE
         unit="cases",
         before=was.sum(),
         after=now.sum(),
-        severity="serious" if isolates_many(lost, requirement) else "caution" if count else "none",
+        severity="caution" if count else "none",
         text=f"{count:,} of {scored:,} {nouns.cases} would lose every {nouns.link}."
         if count
         else "",

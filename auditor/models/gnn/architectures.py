@@ -17,6 +17,7 @@ NAMES = {
     "gat": "GAT",
     "sgc": "SGC",
     "rgcn": "R-GCN",
+    "mlp": "MLP",
 }
 
 
@@ -60,6 +61,7 @@ class Design:
             vector = (after,)
             head = (1, 1, after)
             conv: dict[str, dict[str, tuple[int, ...]]] = {
+                "mlp": {"weight": matrix, "bias": vector},
                 "gcn": {"lin.weight": matrix, "bias": vector},
                 "gat": {"lin.weight": matrix, "bias": vector, "att_src": head, "att_dst": head},
                 "sage": {"lin_l.weight": matrix, "lin_l.bias": vector, "lin_r.weight": matrix},
@@ -76,20 +78,25 @@ class Design:
                     "nn.lins.1.bias": vector,
                 },
             }
-            shapes |= {f"convs.{position}.{name}": s for name, s in conv[self.architecture].items()}
+            shapes |= {self._prefix(position) + k: s for k, s in conv[self.architecture].items()}
         return shapes
+
+    def _prefix(self, position: int) -> str:
+        return f"{'lins' if self.architecture == 'mlp' else 'convs'}.{position}."
 
     def assemble(self, parameters: Parameters) -> list[Layer]:
         if self.architecture == "sgc":
             return hops(parameters["lin.weight"].T, parameters["lin.bias"], self.layers)
         layers = []
         for position in range(self.layers):
-            prefix = f"convs.{position}."
+            prefix = self._prefix(position)
             own = {k.removeprefix(prefix): v for k, v in parameters.items() if k.startswith(prefix)}
             layers += self._convolution(own, inner=position < self.layers - 1)
         return layers
 
     def _convolution(self, own: Parameters, *, inner: bool) -> list[Layer]:
+        if self.architecture == "mlp":
+            return [Layer("dense", own["weight"].T, own["bias"], inner, inner)]
         if self.architecture == "sage":
             weight = torch.cat([own["lin_l.weight"], own["lin_r.weight"]]).T
             return [Layer("mean", weight, own["lin_l.bias"], inner, inner)]

@@ -68,8 +68,8 @@ def trained(spec: ModelSpec, graph: Graph, known: KnownLabels, seed: int, work: 
 
 def without_links(
     spec: ModelSpec, graph: Graph, known: KnownLabels, seed: int, work: Work
-) -> np.ndarray | None:
-    """The logits of the spec's design, trained and run with no links. None if it cannot be."""
+) -> "Weights | None":
+    """The spec's design, trained with no links. None if it cannot be."""
     if not graph.feature_names:
         return None
     from auditor.models.gnn.architectures import Design  # these import torch
@@ -77,7 +77,7 @@ def without_links(
 
     if why_untrainable(graph, known):
         return None
-    bare = graph.keeping(np.zeros(graph.links.count, dtype=bool))
+    bare = graph.without_links()
     bare = replace(bare, features=compact(bare.features))
     # With no links, only labelled nodes bear on training.
     random = np.random.default_rng(seed)
@@ -87,4 +87,4 @@ def without_links(
     none = np.arange(0)
     few = bare.copied(nodes, bare.links.copied(nodes, none, bare.links.edges))
     labels = replace(known, labels=known.labels[nodes], split=known.split[nodes])
-    return work.run(train, few, labels, Design.of(spec), seed, work.device, PATIENCE).predict(bare)
+    return work.run(train, few, labels, Design.of(spec), seed, work.device, PATIENCE)

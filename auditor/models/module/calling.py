@@ -27,11 +27,13 @@ class Convention:
     `packed` passes one Data or HeteroData, and `adjacency` a sparse adj_t for each edge_index.
     `merged` passes a typed graph as `to_homogeneous` does, with `edge_type`. `whole` keeps
     integer features as integers. `relations` are the positions of those that are passed, in order.
+    `alone` passes the features and nothing else.
     """
 
     precision: str
     whole: bool = False
     packed: bool = False
+    alone: bool = False
     adjacency: bool = False
     merged: bool = False
     weights: str | None = None
@@ -65,6 +67,8 @@ def conventions(
         for whole in (True, False) if integers else (False,):
             for adjacency in (True, False) if sparse else (False,):
                 yield replace(usual, precision=precision, whole=whole, adjacency=adjacency)
+    if (usual.packed and not graph.links.schema.typed) or not graph.links.count:
+        yield from (Convention(precision, alone=True) for precision in _precisions(module))
 
 
 def _by_names(parameters: list[Parameter], graph: Graph, arcs: Arcs) -> Convention:
@@ -231,6 +235,8 @@ class Tensors:
             weights = None
         keys = (tuple(self.graph.links.schema.relations[code]) for code in convention.relations)
         edges = dict(zip(keys, edges, strict=True)) if isinstance(x, dict) else edges[0]
+        if convention.alone:
+            return Call([x], {}, blocks)
         if convention.packed:
             return Call([_packed(x, edges, weights, attributes)], {}, blocks)
         call = Call([x, edges], {}, blocks)

@@ -69,7 +69,13 @@ class AmountMask(AmountRemedy, EdgeMask):
 
     def rated(self, trial: Trial[System], development: Development) -> Trial[System]:
         """The mask explains whatever is recommended, so it answers to the primary criterion."""
-        return replace(trial, merit=-trial.widening[0][:1], objection=trial.over_budget)
+        return replace(
+            trial,
+            merit=-trial.widening[0][:1],
+            objection=trial.over_budget,
+            settles=False,
+            is_safe=False,
+        )
 
     def control(self, applied: System, development: Development) -> System | None:
         submitted = development.submitted

@@ -1,12 +1,16 @@
 """What the remedies for amounts share: their quality is the size of the errors."""
 
+from typing import cast
+
 import numpy as np
 
-from auditor.remedies.judge import ROUNDING, Judge
+from auditor.models.model import Outputs
+from auditor.remedies.judge import ROUNDING, Judge, Start
 from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.results.remedies import Objection
 from auditor.statistics.mean_estimator import to_first_order
 from auditor.tasks.amounts.target import errors_of
+from auditor.tasks.nodes.cohort import Cohort
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
 
@@ -17,17 +21,14 @@ class AmountJudge(Judge[System, Development]):
     def cost(self, judged: System) -> float:
         return self.development.validation.quality(judged.outputs) or 0
 
-    def loses(self, was: float | None, now: float | None) -> Objection | None:
-        if was is None or now is None or now <= (1 + self.budget) * was + ROUNDING:
-            return None
-        return Objection(kind="errs", before=was, after=now, limit=self.budget)
-
-    def unchecked(self, judged: System) -> Objection | None:
+    def over_budget(self, start: Start, outputs: Outputs) -> Objection | None:
         """With no true amounts, the move itself must be small."""
-        cases = self.development.validation
-        if len(cases.labelled()):
-            return None
-        before, after = (each.outputs.scores[cases.nodes, 0] for each in (self.submitted, judged))
+        was, now = map(start.cases.quality, (start.outputs, outputs))
+        if was is not None and now is not None:
+            errs = Objection(kind="errs", before=was, after=now, limit=self.budget)
+            return errs if now > (1 + self.budget) * was + ROUNDING else None
+        nodes = cast(Cohort, start.cases).nodes
+        before, after = (each.scores[nodes, 0] for each in (start.outputs, outputs))
         moved = np.abs(after - before).mean() / max(np.abs(before).mean(), ROUNDING)
         moves = Objection(kind="moves", after=moved, limit=self.budget)
         return moves if moved > self.budget else None

@@ -1,5 +1,6 @@
 """Rescoring amounts: a blend of the model's with what a case's record and its neighbours say."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,14 @@ from auditor.remedies.amounts.remedy import AmountRemedy
 from auditor.remedies.candidate import Candidate, Proposal
 from auditor.remedies.nodes.link_inputs import lent
 from auditor.remedies.nodes.own_record import MOST_ROWS, OwnRecord, fit_own_amounts, usable_columns
-from auditor.remedies.nodes.rescoring import FOLDS, barred_columns, why_not_rescored
+from auditor.remedies.nodes.rescoring import (
+    FOLDS,
+    IGNORED,
+    NEW_MODEL,
+    REPLACE,
+    barred_columns,
+    why_not_rescored,
+)
 from auditor.remedies.nodes.rescoring_views import thinness
 from auditor.results.record import Skipped
 from auditor.tasks.amounts.system import amounts_of, giving, standardised
@@ -46,6 +54,8 @@ class Blended(Candidate[System]):
     share: float  # of the way from the model's amount to that
     least: float | None = None  # below which no amount is put
 
+    times: float = 1  # this and `plus` keep the mean amount, with any loading, where it was
+    plus: float = 0
     _unseen: tuple[np.ndarray, np.ndarray] | None = PrivateAttr(None)
 
     @property
@@ -54,9 +64,8 @@ class Blended(Candidate[System]):
 
     def _towards(self, system: System, aim: np.ndarray) -> System:
         scale = system.model.scale
-        amounts = amounts_of(system) + self.share * (
-            scale.centre + scale.width * aim - amounts_of(system)
-        )
+        levelled = self.times * (scale.centre + scale.width * aim) + self.plus
+        amounts = amounts_of(system) + self.share * (levelled - amounts_of(system))
         return giving(system, amounts if self.least is None else np.maximum(amounts, self.least))
 
     def standardised(self, system: System) -> np.ndarray:
@@ -75,7 +84,14 @@ class Blended(Candidate[System]):
         aim[self._unseen[0]] = self._unseen[1]
         return self._towards(system, aim)
 
+    def new_title(self, changed: System) -> str | None:
+        of_model = [w for name, w in self.weights.items() if not re.search("own|constant", name)]
+        weight = 1 - self.share + self.share * np.abs(of_model).sum()
+        return NEW_MODEL if weight < IGNORED else None
+
     def describe(self, changed: System) -> str:
+        if self.new_title(changed):
+            return f"For every {changed.nouns.case}, {REPLACE}"
         also = (
             " and less to who they are linked to"
             if self.weights.get("neighbours_own", 0) < 0
@@ -120,6 +136,11 @@ def blended(system: System, development: Development) -> Blended | Skipped:
     weights = dict(zip(views, _weights(rows, known.amounts).round(5).tolist(), strict=True))
     least = 0 if cases.labels.min() >= 0 else None
     candidate = Blended(name="Blend", record=record, weights=weights, share=1, least=least)
+    now = np.average(amounts_of(system)[cases.nodes], weights=cases.weight)
+    aims = scale.centre + scale.width * rows @ list(weights.values())
+    new = np.average(aims, weights=cases.weight)
+    level = {"times": now / new} if least == 0 and min(now, new) > 0 else {"plus": now - new}
+    candidate = candidate.model_copy(update={name: float(each) for name, each in level.items()})
     candidate._unseen = known.nodes, unseen
     return candidate
 
@@ -153,7 +174,6 @@ class AmountRescoring(AmountRemedy):
     name = "rescoring"
     title = "Rescoring"
     candidate = Blended
-    adds_information = True
     reads_features = True
     activity = "Rescoring"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.remedies.candidate import Candidate, Proposal
-from auditor.remedies.judge import MARGIN, Judge, Trial, noise
+from auditor.remedies.judge import Judge, Start
 from auditor.remedies.remedy import Remedy
 from auditor.results.nouns import Nouns
 from auditor.results.record import Skipped
@@ -79,15 +79,11 @@ class ListJudge(Judge[ListSystem, ListDevelopment]):
     def cost(self, judged: ListSystem) -> float:
         return 1 - (self.development.validation.quality(judged) or 0)
 
-    def loses(self, was: float | None, now: float | None) -> Objection | None:
+    def over_budget(self, start: Start, outputs: ListSystem) -> Objection | None:
+        was, now = map(start.cases.quality, (start.outputs, outputs))
         if was is None or now is None or was - now <= self.budget * was:
             return None
         return Objection(kind="loses_share", about="NDCG", before=was, after=now, limit=self.budget)
-
-    def last_objection(self, trial: Trial[ListSystem], judged: ListSystem) -> Objection | None:
-        """The strengths are many and alike, so a gain must be twice as clear as usual."""
-        is_clear = trial.gain[0] > 2 * MARGIN * noise(trial.gain)
-        return None if is_clear else Objection(kind="chance", after=trial.gain[0])
 
 
 class Rerank(Remedy[ListSystem, ListDevelopment]):
@@ -96,7 +92,7 @@ class Rerank(Remedy[ListSystem, ListDevelopment]):
     candidate = Bonuses
 
     def budget(self, spec: Spec) -> float:
-        return spec.remedies.max_usefulness_loss
+        return spec.remedies.max_usefulness_loss or 0
 
     def judge(self, development: ListDevelopment) -> ListJudge:
         return ListJudge(development, self.budget(development.spec))

@@ -36,6 +36,8 @@ class LinearModel:
     residuals: dict[str, float]
     forced_useless: bool
     decisions: Array
+    weights: Array
+    bias: float
 
 
 def propagated(graph: Graph, hops: int) -> LinearOperator:
@@ -96,6 +98,8 @@ def certify(
         models.append(
             LinearModel(
                 criteria=list(names),
+                weights=weights,
+                bias=bias,
                 residuals={
                     name: float(np.abs(r @ weights).max()) for name, r in constraints.items()
                 },

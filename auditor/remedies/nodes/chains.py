@@ -25,10 +25,6 @@ class Chain(Candidate[System], Generic[First, Second]):
     def reads_features(self) -> bool:
         return self.first.reads_features or self.second.reads_features
 
-    @property
-    def recalibrates(self) -> bool:
-        return self.first.recalibrates or self.second.recalibrates
-
     def apply(self, system: System) -> System:
         return self.second.apply(_applied(self.first, system))
 
@@ -43,6 +39,9 @@ class Chain(Candidate[System], Generic[First, Second]):
         return self.second.cutoffs_of(
             _applied(self.first, system), self.first.cutoffs_of(system, usual)
         )
+
+    def new_title(self, changed: System) -> str | None:
+        return self.first.new_title(changed) or self.second.new_title(changed)
 
     def describe(self, changed: System) -> str:
         return f"{self.first.describe(changed)} Then: {self.second.describe(changed)}"
@@ -82,14 +81,14 @@ class Chained(NodeRemedy):
             return Skipped(reason=f"it builds on {self.first.name}, which was not tried")
         if system.whole is not system:
             return Skipped(reason="remedies are not combined on a large graph")
-        if not development.suspected:
+        if not development.breached:
             return Skipped(reason="no gap calls for it")
         if len(system.classes) > self.most_classes:
             return Skipped(reason="it is for two outcomes")
         halfway = _applied(self.start, system)
         judged = replace(development, submitted=self.start.as_judged(system, halfway))
-        if not judged.past_tolerance:
-            return Skipped(reason=f"{self.first.name} alone leaves no gap past its tolerance")
+        if all(judged.gap(each) <= each.allowed_gap / 2 for each in development.targets):
+            return Skipped(reason=f"{self.first.name} alone leaves little of the gap")
         found = self.second.propose(judged.submitted, judged)
         if isinstance(found, Skipped):
             return found

@@ -34,6 +34,7 @@ SHARES = (0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
 GAP_SHARES = (0.02, 0.2, 0.45)
 MOST_ROWS = 20_000
 LOWERING = 1000  # added to the size of a candidate that may lower the better-served group
+MOST_OVERRIDES = 0.1  # of the rarer decision
 MOST_DESCRIBED = 4
 
 
@@ -129,7 +130,21 @@ def _why_not(system: System, development: Development) -> Skipped | None:
         return Skipped(reason="a cut-off needs a score for every decision")
     if not len(development.validation):
         return Skipped(reason="there are no validation cases to choose by")
+    if _has_no_one_cutoff(system):
+        return Skipped(
+            reason="no one cut-off gives the recorded decisions, and model.cutoff is not set"
+        )
     return None
+
+
+def _has_no_one_cutoff(system: System) -> bool:
+    """Whether the cut-off that fits best still misses many, as with two products."""
+    alone = system.without_overrides
+    if alone is None or system.model.rule.cutoff is not None or len(system.classes) != 2:
+        return False
+    decided, copies = system.model.outputs.decisions, system.graph.copies
+    rarer = tallied.counts(decided, copies, decided != NONE, 2).min()
+    return bool(tallied.count(alone.decisions != decided, copies) > MOST_OVERRIDES * rarer)
 
 
 class OneCutoff(NodeRemedy):

@@ -138,7 +138,7 @@ def relative_cuts(
 
 def with_merit(trial: Trial[System], merit: float) -> Trial[System]:
     """The trial, to be compared by a sum of relative cuts."""
-    return replace(trial, merit=np.array([merit]), tie=EQUAL_MERIT)
+    return replace(trial, merit=np.array([merit]), tie=EQUAL_MERIT, settles=False, is_safe=False)
 
 
 def at_random(eligible: np.ndarray, count: int, seed: int) -> np.ndarray:

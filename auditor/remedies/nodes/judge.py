@@ -2,20 +2,17 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from auditor.codes import NONE
-from auditor.graph.graph import TRAIN
-from auditor.measures.classification import ACCURACY
+from auditor.measures.classification import ACCURACY, IMPACT_RATIO
 from auditor.measures.measure import RateOf
 from auditor.models.model import Outputs
-from auditor.remedies.candidate import Candidate
-from auditor.remedies.judge import MARGIN, ROUNDING, Judge, Trial, noise
+from auditor.remedies.judge import ROUNDING, Judge, Start, breaks, noise
 from auditor.remedies.nodes.watched import (
-    SERIOUS_ACCURACY_LOSS,
-    isolates_many,
-    newly_isolated,
     watched,
 )
 from auditor.results.remedies import Objection
@@ -23,13 +20,14 @@ from auditor.statistics import ranking
 from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.intervals import Z
 from auditor.statistics.paired import resampled
-from auditor.statistics.pairs import Contrast, widest_gaps
 from auditor.statistics.rate_estimator import resamples
+from auditor.tasks.nodes.cohort import Cohort
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
 from auditor.tasks.requirement import Requirement
 
-MOST_WIDENING = 0.035  # of a watched gap that is past its limit
+OVERALL = 2  # what a point of everybody’s accuracy is worth, in points of the gap
+NEARLY_ALL = 0.8  # of the way from today’s share of the commonest decision to everybody
 
 
 class ClassJudge(Judge[System, Development]):
@@ -42,7 +40,13 @@ class ClassJudge(Judge[System, Development]):
         if self._outcomes_mislead:
             return None
         target = self.development.targets[0]
-        return self._lifts(judged.outputs, target)[:, self.development.worse_served(target)]
+        lifts = self._lifts(judged.outputs, target)
+        cases = self.development.validation
+        sizes = np.bincount(
+            target.grouping.codes[cases.nodes] + 1, cases.weight, lifts.shape[1] + 1
+        )
+        overall = lifts @ sizes[1:] / sizes.sum()
+        return lifts[:, self.development.worse_served(target)] + OVERALL * overall
 
     def _lifts(self, outputs: Outputs, requirement: Requirement) -> np.ndarray:
         """Returns (1 + draws, groups): the change in each group's accuracy."""
@@ -59,120 +63,73 @@ class ClassJudge(Judge[System, Development]):
     def _resamples(self) -> tuple[np.ndarray, np.ndarray]:
         return resamples(self.development.validation.clusters, self.development.seed)
 
-    def is_traded(self, requirement: Requirement) -> bool:
-        """With two outcomes, one grouping's criteria that are past tolerance, if it has several."""
+    def harms(self, judged: System) -> Objection | None:
         development = self.development
-        grouping = development.targets[0].grouping
-        past = [each for each in development.past_tolerance if each.grouping is grouping]
-        return requirement in past and len(past) > 1 and len(development.known.classes) == 2
-
-    @cached_property
-    def _watched(self) -> list[Requirement]:
-        development = self.development
-        favourable = development.validation.favourable
-        found = watched(development.targets[0], development.requirements, favourable)
-        accepted = development.spec.remedies.accept
-        return [each for each in found if each.measure.name not in accepted]
-
-    def last_objection(self, trial: Trial[System], judged: System) -> Objection | None:
-        """Returns the first side effect that looks serious, with less proof than the report's."""
-        development = self.development
-        candidate, system, outputs = trial.candidate, trial.system, judged.outputs
-        same_scores = outputs.probabilities is development.submitted.outputs.probabilities
-        for each in self._watched:
-            if each.measure.within == "score" and same_scores:
-                continue
-            pair = (self.gaps_before(each), self.gaps(judged, each))
-            was, now = (np.fmax.reduce(gaps, axis=1) for gaps in pair)
-            if now[0] <= each.allowed_gap:
-                continue
-            expected = self._expected_widening(candidate, system, each)
-            margin = Z if expected is not None and candidate.recalibrates else MARGIN
-            widens = (expected or 0) > MOST_WIDENING or now[0] - was[0] > margin * noise(now - was)
-            if widens:
-                return Objection(kind="side_effect", about=each.measure.name)
         target = development.targets[0]
-        lifts = self._lifts(outputs, target).T
+        favourable = development.validation.favourable
+        (ratio,) = watched(target, development.requirements, favourable, [IMPACT_RATIO.name])
+        gaps = (self.gaps_before(ratio), self.gaps(judged, ratio))
+        pushed = breaks(ratio, *(np.fmax.reduce(each, axis=1) for each in gaps))
+        losses = -self._lifts(judged.outputs, target).T
         found = {
-            "accuracy": any(
-                -own[0] > max(SERIOUS_ACCURACY_LOSS, MARGIN * noise(own)) for own in lifts
-            ),
-            "isolated": isolates_many(newly_isolated(development.submitted, system), target),
+            IMPACT_RATIO.name: pushed and favourable is not None,
+            "accuracy": any(own[0] > max(self.budget, Z * noise(own)) for own in losses),
         }
         accepted = development.spec.remedies.accept
         serious = [name for name, holds in found.items() if holds and name not in accepted]
         return Objection(kind="side_effect", about=serious[0]) if serious else None
 
-    def _expected_widening(
-        self, candidate: Candidate[System], system: System, criterion: Requirement
-    ) -> float | None:
-        """The change in a gap by degree, with estimated chances in place of outcomes.
-
-        That takes in every case that did not train, so it is far steadier than the validation
-        cases' own figure. None for a criterion that it cannot be worked out for.
-        """
-        development = self.development
-        favourable = development.validation.favourable
-        grouping = criterion.grouping
-        if grouping.by != ["degree"] or favourable is None or criterion.measure.within:
-            return None
-        nodes = np.flatnonzero((development.known.split != TRAIN) & (grouping.codes != NONE))
-        if candidate.recalibrates:
-            truly = np.nan_to_num(system.outputs.scores[nodes, favourable])
-        elif development.submitted.model.predictor and development.sampled is None:
-            truly = development.estimated_labels[nodes, favourable]
-        else:
-            return None
-        (kind,) = criterion.measure.kinds
-        gaps = []
-        for each in (development.submitted, system):
-            given = (each.outputs.decisions[nodes] == favourable).astype(float)
-            counted = kind.counted(truly, given)
-            counts, totals = (
-                np.bincount(grouping.codes[nodes], weights)[None]
-                for weights in (counted * kind.value(truly, given), counted)
-            )
-            gaps.append(widest_gaps(counts, totals, Contrast(criterion.measure.is_ratio)))
-        return float(gaps[1] - gaps[0])
-
-    def _rows(self, outputs: Outputs) -> ClassRows:
-        return self.development.validation.class_rows(outputs, self.development.requirements[0])
-
-    @cached_property
-    def _before(self) -> ClassRows:
-        return self._rows(self.development.submitted.outputs)
+    def is_trivial(self, judged: System) -> bool:
+        cases = self.development.validation
+        was, now = (
+            np.bincount(each.outputs.decisions[cases.nodes] + 1, cases.weight).max()
+            for each in (self.submitted, judged)
+        )
+        return bool(now - was > NEARLY_ALL * (cases.weight.sum() - was))
 
     @cached_property
     def _outcomes_mislead(self) -> bool:
-        """Whether the known outcomes say nothing of what a change does to the other cases."""
-        return bool((self._before.labels == NONE).all()) or self._before.outcomes_follow_decision
+        return _mislead(_before(self.start))
 
-    def unchecked(self, judged: System) -> Objection | None:
-        if not self._outcomes_mislead:
-            return None
-        before = self._before
-        changed = before.decisions != self._rows(judged.outputs).decisions
-        share = np.average(changed & ~before.has_outcome, weights=before.weights)
-        return Objection(kind="unchecked", after=share) if share > self.budget else None
-
-    def loses(self, was: float | None, now: float | None) -> Objection | None:
+    def over_budget(self, start: Start, outputs: Outputs) -> Objection | None:
+        before = _before(start)
+        if _mislead(before):
+            changed = before.decisions != _rows(start, outputs).decisions
+            share = np.average(changed & ~before.has_outcome, weights=before.weights)
+            if share > self.budget:
+                return Objection(kind="unchecked", after=share)
+        was, now = map(start.cases.quality, (start.outputs, outputs))
         return _lost(was, now, self.budget, "accuracy")
 
-    @cached_property
-    def _skills(self) -> tuple[float | None, float | None]:
-        known = self._before.labelled()
-        return ranking.balanced_accuracy(known), ranking.auc(known)
+    def loses_use(self, start: Start, outputs: Outputs) -> Objection | None:
+        """The default budget is for decisions, so the AUC counts only where the spec sets it."""
+        spec = self.development.spec.remedies
+        skills = {"balanced accuracy": ranking.balanced_accuracy}
+        budget = self.budget
+        if spec.max_usefulness_loss is not None:
+            skills["AUC"] = ranking.auc
+            budget = spec.max_usefulness_loss - self.spare
+        was, now = _before(start).labelled(), _rows(start, outputs).labelled()
+        found = (_lost(skill(was), skill(now), budget, name) for name, skill in skills.items())
+        return next(filter(None, found), None)
 
-    def loses_use(self, judged: System) -> Objection | None:
-        outputs = judged.outputs
-        budget = self.development.spec.remedies.max_usefulness_loss
-        known = self._rows(outputs).labelled()
-        balanced, auc = self._skills
-        if lost := _lost(balanced, ranking.balanced_accuracy(known), budget, "balanced accuracy"):
-            return lost
-        if outputs.probabilities is self.development.submitted.outputs.probabilities:
-            return None
-        return _lost(auc, ranking.auc(known), budget, "AUC")
+
+def _rows(start: Start, outputs: Outputs) -> ClassRows:
+    return cast(Cohort, start.cases).class_rows(outputs, start.requirement)
+
+
+_BEFORE: WeakKeyDictionary[Start, ClassRows] = WeakKeyDictionary()
+
+
+def _before(start: Start) -> ClassRows:
+    if start not in _BEFORE:
+        _BEFORE[start] = _rows(start, start.outputs)
+    return _BEFORE[start]
+
+
+def _mislead(rows: ClassRows) -> bool:
+    """Whether the known outcomes say nothing of what a change does to the other cases."""
+    return bool((rows.labels == NONE).all()) or rows.outcomes_follow_decision
 
 
 def _lost(before: float | None, after: float | None, budget: float, what: str) -> Objection | None:

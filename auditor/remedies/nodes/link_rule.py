@@ -1,6 +1,7 @@
 """The paper's mask, made to hold for new nodes: a small scorer decides on each link."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -100,7 +101,8 @@ class LinkRule(NodeRemedy):
             for each in (development.submitted, trial.system)
         )
         cuts = relative_cuts(trial.system, target, development)
-        return with_merit(trial, sum(cuts) + ACCURACY_WORTH * min(after - before, 0))
+        rated = with_merit(trial, sum(cuts) + ACCURACY_WORTH * min(after - before, 0))
+        return replace(rated, settles=trial.settles, is_safe=trial.is_safe)
 
 
 MOST_LINKS = 5_000_000  # evenly spread, so many give every share to the whole percent shown

@@ -4,14 +4,18 @@ from auditor.remedies.nodes.chains import Chain, Chained
 from auditor.remedies.nodes.cutoffs import Cutoffs, GroupCutoffs, OneCutoff
 from auditor.remedies.nodes.edge_mask import EdgeMask
 from auditor.remedies.nodes.link_rule import LinkRule, Scored
+from auditor.remedies.nodes.other_models import LinearOption, WithoutLinks
+from auditor.remedies.nodes.refitted_mask import RefittedMask
 from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.remedies.nodes.rescoring import Rescored, Rescoring
 from auditor.remedies.nodes.retraining import Retraining
+from auditor.remedies.nodes.without_feature import WithoutFeature
 
 REMEDIES: dict[str, NodeRemedy] = {
     remedy.name: remedy
     for remedy in (
         OneCutoff(),
+        WithoutFeature(),
         GroupCutoffs(),
         Rescoring(),
         LinkRule(),
@@ -30,7 +34,10 @@ REMEDIES: dict[str, NodeRemedy] = {
             Rescoring(),
             Chain[Scored, Rescored],
         ),
+        RefittedMask(),
         EdgeMask(),
+        WithoutLinks(),
+        LinearOption(),
         Retraining(),
     )
 }

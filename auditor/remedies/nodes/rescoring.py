@@ -26,6 +26,9 @@ from auditor.tasks.classes.revealing import leaks
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
 
+IGNORED = 0.1  # a blend with less weight than this on the model is another model
+NEW_MODEL = "A new model"
+REPLACE = "replace the model with a regression on their own record, which needs its own validation."
 FOLDS = 5
 LEAST_CASES = 50
 MOST_CASES = 20_000
@@ -54,10 +57,6 @@ class Rescored(Candidate[System]):
 
     @property
     def reads_features(self) -> bool:
-        return True
-
-    @property
-    def recalibrates(self) -> bool:
         return True
 
     def _members(self, system: System) -> np.ndarray:
@@ -107,6 +106,12 @@ class Rescored(Candidate[System]):
             self._members(system), scale.to_score(own) if scale.is_probability else own, usual
         )
 
+    def new_title(self, changed: System) -> str | None:
+        thin = thinness(changed)[: changed.graph.scored].mean()
+        of_model = [name for name in self.levels if "own" not in name]
+        weight = sum(abs(self.levels[name] + thin * self.slopes[name]) for name in of_model)
+        return NEW_MODEL if weight < IGNORED else None
+
     def describe(self, changed: System) -> str:
         who = f"every {changed.nouns.case}"
         if self.most_links is not None:
@@ -115,6 +120,8 @@ class Rescored(Candidate[System]):
         if "neighbours" in self.levels:
             evidence += ", and correct for who they are linked to"
         text = f"Keep the model, and for {who} give more weight to {evidence}."
+        if self.new_title(changed):
+            text = f"For {who}, {REPLACE}"
         if self.cutoff is None or self.score_class is None:
             return text
         outcome = changed.classes[self.score_class]
@@ -126,7 +133,6 @@ class Rescoring(NodeRemedy):
     name = "rescoring"
     title = "Rescoring"
     candidate = Rescored
-    adds_information = True
     reads_features = True
     activity = "Rescoring"
 

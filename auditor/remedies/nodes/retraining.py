@@ -1,7 +1,7 @@
 """Training the model further, or training another, for a smaller gap."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from auditor.codes import NONE
 from auditor.errors import InputError
@@ -28,6 +28,7 @@ class Retrained(Candidate[System]):
 
     design: ModelSpec | None
     in_words: str
+    saved_as: str = "retraining"
 
     @property
     def reads_features(self) -> bool:
@@ -44,10 +45,13 @@ class Retrained(Candidate[System]):
             raise InputError("The retrained weights are for the team's module: give model.factory.")
         return system.scoring(system.model.trainable().model(self.tensors).predict(system.graph))
 
+    def saved_under(self, name: str) -> Self:
+        return self.model_copy(update={"saved_as": name})
+
     def describe(self, changed: System) -> str:
         return (
             f"Replace the model with {self.in_words}, retrained to narrow the gap. Its weights"
-            " are in remedy/retraining.safetensors."
+            f" are in remedy/{self.saved_as}.safetensors."
         )
 
 

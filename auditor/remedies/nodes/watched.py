@@ -1,12 +1,9 @@
-"""The side effects that are watched whatever the spec declares, and when one is serious."""
+"""The side effects that are watched whatever the spec declares."""
 
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Iterable, Sequence
 
 from auditor.measures import classification
 from auditor.spec.schema import Criterion
-from auditor.tasks.nodes.system import System
 from auditor.tasks.requirement import Requirement
 
 TITLES = {
@@ -14,12 +11,13 @@ TITLES = {
     classification.IMPACT_RATIO.name: "Impact ratio",
     classification.CALIBRATION_GAP.name: "Calibration gap at equal scores",
 }
-SERIOUS_ACCURACY_LOSS = 0.05
-SERIOUS_ISOLATION = 0.05  # of a group
 
 
 def watched(
-    requirement: Requirement, declared: Sequence[Requirement], favourable: int | None
+    requirement: Requirement,
+    declared: Sequence[Requirement],
+    favourable: int | None,
+    names: Iterable[str] = TITLES,
 ) -> list[Requirement]:
     """Returns the watched criteria under one requirement's grouping, at any declared tolerance."""
     limits = {
@@ -29,18 +27,5 @@ def watched(
         and each.strata is None
         and each.measure.positive in (None, favourable)
     }
-    criteria = [Criterion(metric=name, tolerance=limits.get(name)) for name in TITLES]
+    criteria = [Criterion(metric=name, tolerance=limits.get(name)) for name in names]
     return [Requirement(requirement.grouping, each, each.measure) for each in criteria]
-
-
-def newly_isolated(before: System, after: System) -> np.ndarray:
-    """Flags the cases that had links, and are left with none."""
-    scored = before.graph.scored
-    return (after.degree[:scored] == 0) & (before.graph.links.degree[:scored] > 0)
-
-
-def isolates_many(lost: np.ndarray, requirement: Requirement) -> bool:
-    """Returns whether the flagged cases are a serious share of any group."""
-    groups = requirement.grouping.codes[: len(lost)] + 1
-    shares = np.bincount(groups, lost) / np.maximum(np.bincount(groups), 1)
-    return bool(shares.max() > SERIOUS_ISOLATION)

@@ -40,7 +40,10 @@ class AmountOptions(Options[AmountResults]):
             f"Average change for {text.members(group)}{surveyed}",
             lambda each: self.quality_scale.amount(each.moves.get(group, 0), signed=True),
         )
-        return [moved, *columns]
+        if self.unchanged.mean_amount is None:
+            return [moved, *columns]
+        level = Column("Average for everybody", lambda each: self.quality(each.mean_amount))
+        return [moved, level, *columns]
 
     def own_notes(self, shown: list[Listed], *, in_brief: bool) -> list[str | None]:
         text = self._compared

@@ -82,6 +82,10 @@ class DoubtText:
     def _names(self) -> str:
         return words.listed([words.quoted(name) for name in self.doubt.names], 2)
 
+    @property
+    def _when(self) -> str:
+        return f" in {self._names}" if self.doubt.division == "period" else ""
+
     def _attest(self, claim: str) -> str:
         claims = [f"“{claim}:{name}”" for name in self.doubt.names]
         return f"add {words.listed(claims, 2)} to about.attested"
@@ -152,13 +156,12 @@ class DoubtText:
 
     def _cannot_fail(self) -> tuple[str, str]:
         on = self.on
-        is_of_classes = MEASURES[on.finding.metric].reads == "classes"
+        needs = self.doubt.needs
         worst = on.scale.amount(self.doubt.value)
-        when = f" in {self._names}" if self.doubt.names else ""
         return (
-            f"{on.heading} could not have failed{when}. What it counts is so rare, or so"
+            f"{on.heading} could not have failed{self._when}. What it counts is so rare, or so"
             f" common, that the {on.scale.noun} could at worst be {worst}.",
-            "Add the criterion adverse_ratio." if is_of_classes else "Set a tighter tolerance.",
+            f"Add the criterion {needs}." if needs else "Set a tighter tolerance.",
         )
 
     def _overridden(self) -> tuple[str, str]:
@@ -181,7 +184,7 @@ class DoubtText:
     def _extreme_values(self) -> tuple[str, str]:
         on = self.on
         return (
-            f"A few extreme amounts set the {on.title}. Without them, it is"
+            f"A few extreme amounts set the {on.title}{self._when}. Without them, it is"
             f" {on.scale.amount(self.doubt.value)}.",
             "Check whether they are placeholders or errors, and mend them.",
         )

@@ -76,6 +76,10 @@ def serious_effect(option: Option, name: str | None = None) -> SideEffect | None
     return next((each for each in effects if name in (None, each.name)), None)
 
 
+def _first_price(option: Option) -> str | None:
+    return next((each.text for each in option.side_effects if each.severity == "caution"), None)
+
+
 class Options(Section[AnyAudit]):
     """What a committee can choose among. A task says how its quality and its prices are written."""
 
@@ -116,6 +120,8 @@ class Options(Section[AnyAudit]):
         for each in shown[: None if in_full else 1]:
             if serious := serious_effect(each.option):
                 notes.append(f"{each.letter}’s side effect: {words.small(serious.text)}")
+            elif each.is_advice and (price := _first_price(each.option)):
+                notes.append(f"{each.letter}’s price: {words.small(price)}")
             elif each.option.objection:
                 notes.append(f"Against {each.letter}: {words.small(each.option.objection)}")
         return notes
@@ -176,6 +182,8 @@ class Options(Section[AnyAudit]):
     def _standing(self, option: Option) -> str:
         if option is self.results.advised:
             return words.FAILED_TEST if self.results.recommendation.failed_test else "advised"
+        if option.remedy in self.results.recommendation.failed:
+            return words.FAILED_TEST
         if option.role == "control":
             return "control"
         if option.role == "comparison":
@@ -287,10 +295,12 @@ class Options(Section[AnyAudit]):
                 Column("Its change", lambda e: span(e.quality_change, self.quality_scale))
             )
         count = len(self.results.options) - 1
+        finalists = len(self.results.recommendation.finalists)
         note = words.joined(
             "Gaps and changes are in points." if scale.factor > 1 else None,
             "A change is given as its 95% interval: if that holds zero, the change could be chance."
             " The choice was made beforehand, on other data.",
+            f"Each is widened to allow for {finalists} finalists." if finalists > 1 else None,
             self._on_other_finding,
             None if has_quality else "Without true outcomes, its cost in errors cannot be checked.",
             more(count, len(self.listed), "options") if count > len(words.LETTERS) else None,

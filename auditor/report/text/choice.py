@@ -4,11 +4,11 @@ from typing import TypeVar
 
 from auditor.measures import MEASURES
 from auditor.report.text import words
-from auditor.results.audit import AnyAudit
+from auditor.results.audit import AnyAudit, Audit
 from auditor.results.mitigation import Alternatives
 from auditor.results.nouns import Nouns
 from auditor.results.options import Option
-from auditor.results.remedies import Grounds, Matter, Objection
+from auditor.results.remedies import Matter, Objection
 
 RuledOut = TypeVar("RuledOut", Option, Alternatives)
 OBJECTIONS = {
@@ -21,59 +21,47 @@ OBJECTIONS = {
     "undefined": "It leaves {about} undefined.",
     "worsens": "It worsens {about}: {moves} in validation.",
     "pushes": "It pushes {about} past its tolerance: {moves} in validation.",
-    "may_push": "It may well push {about} past its tolerance: {moves} in validation.",
-    "may_worsen": "It may well worsen {about}, which is past tolerance: {moves} in validation.",
     "errs": "It adds {more} to the size of the errors in validation, and {limit:g}% may be added.",
     "moves": (
         "It moves amounts by {after} on average, and no true amounts can show what that costs."
     ),
     "levels_down": "It narrows the gap only by giving less: the worse-served group gains nothing.",
     "side_effect": "It looks likely to have a serious side effect on {about}.",
-    "chance": "Its gain of {gain} in validation could be chance.",
 }
 SIDE_EFFECTS = {
-    "false_positive_rate": "the gap in false positives",
     "impact_ratio": "the impact ratio",
-    "calibration": "what a score means in each group",
     "accuracy": "one group’s accuracy",
-    "isolated": "those who would be left unconnected",
 }
-# Each follows "In the test the remedy".
+# Each follows "In the test, it".
 FAULTS = {
-    "no_narrower": "does not narrow {about}",
-    "worst_no_narrower": "does not narrow the worst case of {about}",
-    "worsens": "leaves {about} worse, and past its tolerance",
-    "loses": "loses {lost} of accuracy, against a budget of {limit:g}",
+    "no_narrower": "is not shown to narrow {about}",
+    "undefined": "leaves {about} undefined",
+    "worsens": "leaves {about} clearly worse, and past its tolerance",
+    "loses": "loses {lost} of {about}, against a budget of {limit:g}",
     "loses_share": "loses {share} of {about}, where {limit:.1f}% was allowed",
+    "unchecked": "changes {after} of decisions where no outcome is known",
     "errs": "adds more to the errors than is allowed",
-    "side_effect": "has a serious side effect that the owner has not accepted",
+    "moves": "moves amounts by {after}, with no true ones to check by",
+    "side_effect": "has a serious side effect on {about}",
 }
-UNSEEN_BREACH = (
-    "In the test, {about} exceeds its tolerance, which the validation data did not show. No remedy"
-    " is chosen on test data: audit again with more."
-)
-MOST_FAULTS = 3
+
 GROUNDS = {
     "not_asked": "The spec asks for no remedy.",
     "not_tried": "No remedy could be tried.",
-    "undecided": "The validation data lack the outcomes or groups that {about} needs.",
-    "no_need": "On the validation data, no estimate that a remedy could serve is past tolerance.",
-    "chance": "On the validation data {about} is past its tolerance, but that could be chance.",
-    "chosen": (
-        "It was chosen among {candidates} candidates, on the validation data. There its gain in"
-        " {about} is too large to be chance, it keeps the model’s quality and the other tolerances,"
-        " and no simpler remedy does about as well."
+    "no_need": "No gap that a remedy could serve is both past its tolerance and beyond chance.",
+    "other_gap": (
+        "In the test, {about} is past its tolerance, which the validation data did not show. No"
+        " remedy is aimed on test data: audit again with more."
     ),
-    "lifts": (
-        "It was chosen among {candidates} candidates, on the validation data. There it improves"
-        " {about}, and puts the worse-served group closer to right than chance could."
-        " No simpler remedy does about as well."
+    "no_finalist": (
+        "On the validation data, none of {candidates} candidates narrows {about} within the budget"
+        " and without harm."
     ),
-    "costly": (
-        "Each candidate that clearly improves {about} costs too much, in the model’s quality, in"
-        " another gap or in side effects."
+    "none_passed": "None was shown to work, of {finalists} from {candidates} candidates.",
+    "passed": (
+        "The validation data picked {finalists} from {candidates} candidates. This is the first to"
+        " pass the test: it is shown to narrow {about}, within the budget and with no clear harm."
     ),
-    "no_gain": "None of {candidates} candidates improves {about} by more than chance.",
 }
 
 
@@ -106,7 +94,6 @@ def _filled(text: str, objection: Objection, nouns: Nouns | None) -> str:
         about=about,
         moves=moves,
         lost=words.points(lost),
-        gain=words.points(-lost),
         share=words.percent(lost / (objection.before or 1)),
         more=words.percent(-lost / (objection.before or 1)),
         after=words.percent(objection.after),
@@ -114,20 +101,23 @@ def _filled(text: str, objection: Objection, nouns: Nouns | None) -> str:
     )
 
 
-def grounds_text(grounds: Grounds, nouns: Nouns | None = None) -> str:
-    """Returns why a remedy was chosen, or none was."""
-    about = " and ".join(dict.fromkeys(matter_text(each, nouns) for each in grounds.about))
-    return GROUNDS[grounds.kind].format(about=about, candidates=grounds.candidates)
-
-
-def faults_text(faults: list[Objection], nouns: Nouns) -> str | None:
-    """Returns how the test goes against the choice, if it does."""
-    if not faults:
-        return None
-    if faults[0].kind == "unseen_breach":
-        return _filled(UNSEEN_BREACH, faults[0], nouns)
-    told = [_filled(FAULTS[each.kind], each, nouns) for each in faults[:MOST_FAULTS]]
-    return f"In the test the remedy {', and '.join(told)}. The choice was not made again."
+def grounds_text(results: Audit) -> str:
+    """Returns why a remedy is advised, or none is, and how each finalist before it failed."""
+    advice, nouns = results.recommendation, results.nouns
+    if (grounds := advice.grounds) is None:
+        return ""
+    text = GROUNDS[grounds.kind].format(
+        about=" and ".join(matter_text(each, nouns) for each in grounds.about),
+        candidates=grounds.candidates,
+        finalists=words.count(len(advice.finalists), "finalist"),
+    )
+    titles = {each.remedy: each.title for each in results.options}
+    failures = [
+        f"In the test, {words.quoted(titles.get(name, name), 50)}"
+        f" {_filled(FAULTS[fault.kind], fault, nouns)}."
+        for name, fault in advice.failed.items()
+    ]
+    return words.joined(text, *failures)
 
 
 def worded(results: AnyAudit) -> AnyAudit:
@@ -137,13 +127,10 @@ def worded(results: AnyAudit) -> AnyAudit:
     def with_objection(record: RuledOut) -> RuledOut:
         return record.model_copy(update={"objection": objection_text(record.ruled_out_by, nouns)})
 
-    advice = results.recommendation
-    sentences = {
-        "reason": grounds_text(advice.grounds, nouns) if advice.grounds else "",
-        "contradiction": faults_text(advice.faults, nouns),
-    }
     update: dict[str, object] = {
-        "recommendation": advice.model_copy(update=sentences),
+        "recommendation": results.recommendation.model_copy(
+            update={"reason": grounds_text(results)}
+        ),
         "options": list(map(with_objection, results.options)),
         "further_options": {k: with_objection(v) for k, v in results.further_options.items()},
     }

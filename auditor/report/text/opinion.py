@@ -32,6 +32,7 @@ CHOSEN = {
     "no_outcomes": "no outcomes are known",
     "refused_unobserved": "the refused have no outcomes",
     "rare_harm": "adverse decisions are too rare to show in points",
+    "rare_favour": "favourable decisions are too rare to show in points",
     "several_classes": "there are several outcomes",
     "known_costs": "the true amounts are known",
 }
@@ -111,8 +112,11 @@ def not_cleared(results: Audit, most: int) -> str:
     lacking = (results.measures[each.metric].title for each in entries if each.group is None)
     if titles := [words.small(title) for title in dict.fromkeys(lacking)]:
         sentences.append(f"Not cleared, as this data cannot measure it: {words.listed(titles)}.")
-    if results.default_criteria and results.default_criteria.unmeasured:
+    defaults = results.default_criteria
+    if defaults and "refused_unobserved" in defaults.reasons:
         sentences.append(f"To clear that, {SAMPLE_REFUSALS.format(count='a tenth or more')}.")
+    elif defaults and defaults.unmeasured:
+        sentences.append("Some amounts are negative, so declare bias_gap with a tolerance.")
     return words.joined(*sentences)
 
 

@@ -70,7 +70,8 @@ class Amounts(Target):
             for code, name in enumerate(requirement.grouping.names)
             if (members := codes == code).any()
         }
-        return Price(moves=moves)
+        given = self.predictions(after)[cases.nodes]
+        return Price(moves=moves, mean_amount=np.average(given, weights=cases.weight))
 
 
 def errors_of(cases: Cohort, outputs: Outputs) -> tuple[Cohort, np.ndarray, np.ndarray]:

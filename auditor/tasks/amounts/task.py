@@ -53,7 +53,9 @@ class AmountTask(NodeTask):
             return criteria, DefaultCriteria(reasons=["no_outcomes"])
         has_proportions = seen is None or np.mean(seen.scores < 0) < FEW_NEGATIVE
         usual = [ERROR_RATIO, STANDARDISED_GAP, *([COST_RATIO] if has_proportions else [])]
-        defaults = DefaultCriteria(reasons=["known_costs"] if has_proportions else [])
+        defaults = DefaultCriteria(reasons=["known_costs"])
+        if not has_proportions:
+            defaults = DefaultCriteria(reasons=[], unmeasured=[COST_RATIO.name])
         return [Criterion(metric=each.name) for each in usual], defaults
 
     def _allowed_for(self, given: list[str]) -> tuple[Stratification, Factors | None]:

@@ -25,6 +25,7 @@ from auditor.statistics.class_rows import ClassRows
 from auditor.tables.column import find, identity
 
 HARDLY_ANY = 0.05  # of the refused: about as many as win an appeal
+LARGE_GROUP = 1000
 NEGATIVE = r"0|-1|false|no|n|negative|(no|not|non)[ _-].*"
 
 
@@ -60,11 +61,14 @@ def _defaults(
     if is_rare := seen is not None and _harm_is_rare(seen, sees_errors):
         ratio = Criterion(metric=ADVERSE_RATIO.name)
         criteria.append(ratio if sees_errors else ratio.without_outcomes())
+    if is_scarce := seen is not None and sees_errors and _favour_is_rare(seen):
+        criteria.append(Criterion(metric=IMPACT_RATIO.name))
     reasons = {
         "no_outcomes": not labelled,
         "refused_unobserved": unobserved,
         "several_classes": several,
         "rare_harm": is_rare,
+        "rare_favour": is_scarce,
     }
     chosen = {
         "reasons": [reason for reason, holds in reasons.items() if holds],
@@ -84,15 +88,25 @@ def _harm_is_rare(seen: ClassRows, sees_errors: bool) -> bool:
     """Whether so few are turned down, or wrongly so, that a gap in points could hardly show."""
     if seen.favourable is None and len(seen.classes) > 2:
         return False
-    everybody = seen.ungrouped()
+    # A bias can itself lift everybody's rate past the limit, so each large group counts too.
+    large = [(seen, group) for group in np.flatnonzero(seen.sizes() >= LARGE_GROUP).tolist()]
     tolerance = EQUAL_OPPORTUNITY.default_tolerance
     limits = {REFUSALS: tolerance} | ({MISSES: tolerance / 2} if sees_errors else {})
     labels = range(2) if seen.favourable is None else [seen.favourable]
     return any(
-        0 < everybody.weighed_for([kind]).rate_in(RateOf(kind, label), 0) < limit
+        0 < rows.weighed_for([kind]).rate_in(RateOf(kind, label), group) < limit
+        for rows, group in [(seen.ungrouped(), 0), *large]
         for kind, limit in limits.items()
         for label in labels
     )
+
+
+def _favour_is_rare(seen: ClassRows) -> bool:
+    """Whether so few of those who merit it are favoured that a gap in points could hardly show."""
+    if seen.favourable is None:
+        return False
+    missed = seen.ungrouped().weighed_for([MISSES]).rate_in(RateOf(MISSES, seen.favourable), 0)
+    return 1 - EQUAL_OPPORTUNITY.default_tolerance < missed < 1
 
 
 def _with_positive(criterion: Criterion, known: KnownLabels) -> Criterion:

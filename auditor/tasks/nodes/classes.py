@@ -122,7 +122,12 @@ class Classes(Target):
         price = price.model_copy(update={"cost_change": change, "cost_interval": ends})
         if not self.stakes.per_year:
             return price
-        times = self.stakes.per_year / people
+        # A year has decisions with no outcome too. Those that change are taken to be like the rest.
+        seen = (
+            (changes.changed - (changes.unknown or 0)) / changes.changed if changes.changed else 1
+        )
+        everybody = cases.weight.sum() * (seen if cases.outcome_weights is None else 1)
+        times = self.stakes.per_year / float(everybody)
         yearly = (ends[0] * times, ends[1] * times)
         return price.model_copy(update={"yearly_change": change * times, "yearly_interval": yearly})
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from auditor.tasks.development import DevelopmentCases
 from auditor.tasks.nodes.cohort import Cohort
 from auditor.tasks.nodes.system import System
 
+if TYPE_CHECKING:
+    from auditor.models.gnn.training import Weights
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Development(DevelopmentCases[Outputs]):
-    """`without_links` holds the logits of a model that was trained and run with no links.
+    """`unlinked` is a model that was trained with no links.
 
     On a large graph it holds only the validation nodes, and `sampled` has fewer with their links.
     """
@@ -23,7 +27,7 @@ class Development(DevelopmentCases[Outputs]):
     validation: Cohort
     submitted: System
     known: KnownLabels
-    without_links: np.ndarray | None
+    unlinked: "Weights | None"
     sampled: "Development | None" = None
     with_test_labels: "Development | None" = None  # only under `protocol: paper`
 
@@ -36,6 +40,13 @@ class Development(DevelopmentCases[Outputs]):
     def for_mask(self) -> "Development":
         """Where the paper's mask is fitted."""
         return self.with_test_labels or self.linked
+
+    @cached_property
+    def without_links(self) -> np.ndarray | None:
+        """The logits of that model."""
+        if self.unlinked is None:
+            return None
+        return self.unlinked.predict(self.submitted.training_graph.without_links())
 
     @cached_property
     def estimated_labels(self) -> np.ndarray:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from auditor.errors import InputError
 from auditor.graph.encoder import column_of
 from auditor.graph.graph import TEST, VALIDATION, KnownLabels
 from auditor.graph.source import Source
-from auditor.measures.classification import ADVERSE_RATIO, POOLED_OPPORTUNITY
+from auditor.measures.classification import POOLED_OPPORTUNITY
 from auditor.models.kinds.baseline import Baseline, without_links
 from auditor.models.model import Outputs
 from auditor.models.submitted import LEAST_REPRODUCED, ModelKind, Submitted
@@ -44,6 +44,9 @@ from auditor.tasks.nodes.working_set import SampledWorkingSet, WorkingSet
 from auditor.tasks.requirement import Factors, Requirement
 from auditor.tasks.signature import InputSignature
 from auditor.work import Work
+
+if TYPE_CHECKING:
+    from auditor.models.gnn.training import Weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,14 +187,14 @@ class NodeTask:
             return development
         return replace(self._development(judging, None, work), sampled=development)
 
-    def _without_links(self, working_set: WorkingSet, work: Work) -> np.ndarray | None:
+    def _without_links(self, working_set: WorkingSet, work: Work) -> "Weights | None":
         if not self.source.linked:
             return None
         graph = working_set.system.training_graph
         return without_links(self.spec.model, graph, working_set.known, self.seed, work)
 
     def _development(
-        self, working_set: WorkingSet, bare: np.ndarray | None, work: Work
+        self, working_set: WorkingSet, unlinked: "Weights | None", work: Work
     ) -> Development:
         submitted = working_set.system.whole.model
         validation = working_set.cohort(self._validation(self._known_to_remedies, submitted))
@@ -202,7 +205,7 @@ class NodeTask:
             validation=validation,
             requirements=requirements,
             submitted=working_set.system,
-            without_links=bare,
+            unlinked=unlinked,
             seed=self.seed,
             work=work,
         )
@@ -378,5 +381,5 @@ def trust_in(
         leaks=features,
         useful=useful,
         unreproduced=unreproduced,
-        sees_rare_harm=ADVERSE_RATIO.name in metrics,
+        metrics=tuple(metrics),
     )

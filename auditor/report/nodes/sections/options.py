@@ -200,8 +200,8 @@ class ClassOptions(Options[Results]):
         rows.append(Row(["Reads a protected attribute", "", *reads], "first"))
         rows.append(Row(["Holds for new cases", "", *holds]))
         note = words.joined(
-            "A side effect is serious if it clearly worsens and ends past its usual limit. It calls"
-            " for caution if it does only one of those. The glossary defines each measure.",
+            "A side effect is serious if it clearly leaves a group worse off than is allowed, and"
+            " calls for caution if it is a price to weigh. The glossary defines each measure.",
             "Every remedy was fitted or chosen with group membership, so ask counsel.",
             "results.json has the other options’ figures." if self.listed[MOST_COLUMNS:] else None,
         )
