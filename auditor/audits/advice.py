@@ -54,7 +54,8 @@ class FinalTest(Generic[SystemT, DevelopmentT, HeldOutT]):
         development = self.development
         tried = [each for each in search.tried if each.development is development]
         failed = {}
-        for each in search.finalists if self._is_needed(development.aim) else ():
+        is_needed = search.finalists and self._is_needed(development.aim)
+        for each in search.finalists if is_needed else ():
             if (fault := self._fault(each)) is None:
                 search = replace(search, advice=each)
                 break

@@ -17,7 +17,7 @@ from auditor.statistics import memberships
 from auditor.statistics.estimator import OUTCOME_REASONS, Estimator, PairGaps
 from auditor.statistics.left_out import AT_RANDOM, MANY, Suspect
 from auditor.statistics.missing import refusals_needed
-from auditor.statistics.pooling import hidden_gaps
+from auditor.statistics.pooling import hidden_gaps, in_own_spread
 from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP
 from auditor.statistics.restating import restates_output
 from auditor.statistics.rows import Rows, Trust
@@ -122,11 +122,17 @@ def pooled_breach(inquiry: Inquiry) -> Iterator[Doubt]:
 
 def extreme_values(inquiry: Inquiry) -> Iterator[Doubt]:
     """A few extreme amounts, such as placeholders, hide the gap among the rest."""
-    if (tamed := inquiry.rows.tamed()) is None:
+    is_by_median = inquiry.rows.counting_ties(inquiry.estimator.measure) is not None
+    if is_by_median or (tamed := inquiry.rows.tamed()) is None:
         return
     usual = inquiry.estimator.on(tamed)
-    if usual.pairs and usual.pairs.gap.max() > max(inquiry.tolerance, inquiry.interval[1]):
-        yield Doubt(kind="extreme_values", value=usual.value(usual.worst))
+    if not usual.pairs:
+        return
+    gap = float(
+        (in_own_spread(usual) if usual.measure.unit == "deviation" else usual.pairs).gap.max()
+    )
+    if gap > max(inquiry.tolerance, inquiry.interval[1]):
+        yield Doubt(kind="extreme_values", value=usual.measure.as_gap(gap))
 
 
 def ties_at_median(inquiry: Inquiry) -> Iterator[Doubt]:

@@ -61,14 +61,14 @@ def _seen_otherwise(estimator: Estimator, usual: float, tolerance: float) -> Ite
     if (single_values := rows.by_single_values()) is not None:
         yield from clearest(estimator.on(single_values).every_pair, single_values.names, LEVEL)
     if estimator.measure.unit == "deviation" and len(rows.names) > 2:
-        yield from clearest(_in_own_spread(estimator), rows.names, LEVEL)
+        yield from clearest(in_own_spread(estimator), rows.names, LEVEL)
     audiences = list(rows.by_audience())
     for among, name, own in audiences:
         for each in clearest(estimator.on(own).pairs, rows.names, LEVEL / len(audiences)):
             yield replace(each, division="stratum", names=(name,), among=among)
 
 
-def _in_own_spread(estimator: Estimator) -> PairGaps:
+def in_own_spread(estimator: Estimator) -> PairGaps:
     """Returns each gap over the spread of its own two groups, which a third cannot dilute."""
     rows, pairs = estimator.rows, estimator.pairs
     counted, values = rows.terms(estimator.rates[0])

@@ -73,7 +73,7 @@ class DevelopmentCases(Generic[OutputsT]):
     @cached_property
     def targets(self) -> list[Requirement]:
         """The requirements whose gaps remedies set out to narrow."""
-        return self.breached or self.past_tolerance or [max(self.served, key=self._nearness)]
+        return self.breached or self.past_tolerance or sorted(self.served, key=self._nearness)[-1:]
 
     def _nearness(self, requirement: Requirement) -> float:
         return self.gap(requirement) / requirement.allowed_gap

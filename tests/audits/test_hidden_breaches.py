@@ -8,6 +8,7 @@ import pytest
 import auditor
 from benchmarks import hidden_lists, hidden_logs
 from benchmarks.hidden_logs import OPPORTUNITY, RATIO, log_of, people
+from benchmarks.setup import audited
 from tests.audits.findings import first_finding, good_lists, good_log
 from tests.audits.running import drawn, refusal, run
 from tests.support import FEATURES, MEASURE_ONLY, ROOT
@@ -278,11 +279,11 @@ def test_a_remedy_does_not_pass_on_half_the_rows_for_missing_the_gap_that_all_of
 ):
     inputs = shutil.copytree(ROOT / "tests/fixtures/format-3/log", tmp_path / "log")
     results = auditor.run(inputs / "spec.yaml", pdf=False)
-    submitted, advised = (
-        next(
-            f for f in results.findings if (f.subject, f.metric) == (subject, "statistical_parity")
-        )
-        for subject in ("submitted", "recommended")
-    )
+    submitted = next(f for f in results.findings if f.metric == "statistical_parity")
     assert [each.kind for each in submitted.doubts] == ["pooled_breach"]
-    assert advised.verdict == "inconclusive" and results.opinion.next_step == "settle_doubts"
+    audit = audited(inputs / "spec.yaml")
+    held_out = audit.held_out
+    (parity,) = (e for e in held_out.requirements if e.criterion.metric == "statistical_parity")
+    assert held_out.remedy_cases.finding(held_out.outputs, parity).verdict == "within"
+    assert held_out.changed_finding(held_out.outputs, parity).verdict == "inconclusive"
+    assert results.opinion.next_step == "settle_doubts"

@@ -45,7 +45,7 @@ def test_the_folder_holds_the_named_files_and_columns(finished):
 def test_a_copy_verifies_and_repeats(folder):
     outcome = audit("verify", folder, "--rerun")
     assert outcome.exit_code == 0, outcome.output
-    assert "same 12 findings" in outcome.stdout and "gave the same results" in outcome.stdout
+    assert "same 16 findings" in outcome.stdout and "gave the same results" in outcome.stdout
 
 
 @pytest.mark.parametrize(

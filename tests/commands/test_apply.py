@@ -125,4 +125,5 @@ def test_the_teams_own_module_is_retrained_unless_an_architecture_is_named(tmp_p
     assert all(torch.equal(weights[name], tensor) for name, tensor in module.state_dict().items())
     rows = auditor.apply(tmp_path / "out", data=data, model=module, remedy="retraining")
     right = (rows["recommended"].astype(int) == data.y.numpy())[data.test_mask.numpy()].mean()
-    assert right == pytest.approx(results.options[1].quality)
+    (retrained,) = (each for each in results.options if each.remedy == "retraining")
+    assert right == pytest.approx(retrained.quality)

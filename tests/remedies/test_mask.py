@@ -38,7 +38,7 @@ def test_test_labels_change_nothing_that_is_fitted_or_chosen(tmp_path, protocol,
             if "edge_mask" not in f.name
         }
         assert {"cutoff.json", "group_cutoffs.json", "retraining.safetensors"} <= set(saved)
-        advice = (results.recommendation.remedy, results.recommendation.reason, saved)
+        advice = (results.recommendation.finalists, results.recommendation.tried, saved)
         fitted.append(
             [advice, *((files.out / "evidence" / name).read_bytes() for name in names), tried]
         )

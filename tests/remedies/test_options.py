@@ -73,17 +73,13 @@ def test_rescoring_reads_neither_an_attribute_nor_a_label(files):
 
 
 @pytest.mark.parametrize(
-    ("cutoffs", "accept", "objection"),
-    [
-        ({"low": 0.5, "high": 0.85}, [], "levels_down"),
-        ({"low": 0.35, "high": 0.5}, [], "side_effect"),
-        ({"low": 0.35, "high": 0.5}, ["false_positive_rate"], None),
-    ],
+    ("cutoffs", "objection"),
+    [({"low": 0.5, "high": 0.85}, "levels_down"), ({"low": 0.35, "high": 0.5}, None)],
 )
-def test_levelling_down_is_never_allowed_and_a_side_effect_only_if_accepted(
-    tmp_path, cutoffs, accept, objection
+def test_levelling_down_is_never_allowed_and_more_false_positives_are_a_price(
+    tmp_path, cutoffs, objection
 ):
-    spec = Files(tmp_path, 3000).spec(**KEYS, remedies={"accept": accept, "max_usefulness_loss": 1})
+    spec = Files(tmp_path, 3000).spec(**KEYS, remedies={"max_usefulness_loss": 1})
     development = audited(spec).development
     candidate = Cutoffs(name="", groups=development.spec.groups, cutoffs=cutoffs)
     found = ClassJudge(development, 1).trial(candidate)

@@ -236,8 +236,7 @@ def test_a_gap_made_by_missing_outcomes_is_no_breach_and_gets_no_remedy(tmp_path
     results = log_results(tmp_path, rows, remedies={"may_use_group": True})
     assert results.findings[0].value > 0.1 and results.findings[0].verdict == "inconclusive"
     assert (
-        results.recommendation.remedy == "none"
-        and "lack the outcomes" in results.recommendation.reason
+        results.recommendation.remedy == "none" and results.recommendation.grounds.kind == "no_need"
     )
 
 

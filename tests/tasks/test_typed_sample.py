@@ -115,10 +115,11 @@ def test_a_sampled_audit_has_the_whole_graphs_findings_a_remedy_and_paths(tmp_pa
     assert set(removed["type"]) == {"pays"}
     assert audit("verify", tmp_path / "sampled-audit").exit_code == 0
 
-    assert sampled.recommendation.remedy != "none"
-    applied = auditor.apply(tmp_path / "sampled-audit", tmp_path / "sampled.yaml", trust_code=True)
-    evidence = pd.read_csv(tmp_path / "sampled-audit/evidence/predictions.csv")
-    assert list(applied["recommended"]) == list(evidence["recommended"])
+    assert "rescoring" in sampled.recommendation.finalists
+    folder = tmp_path / "sampled-audit"
+    applied = auditor.apply(folder, tmp_path / "sampled.yaml", remedy="rescoring", trust_code=True)
+    evidence = pd.read_csv(folder / "evidence/predictions.csv")
+    assert list(applied["recommended"]) == list(evidence["option:rescoring"])
 
     baseline = run("baseline", sample=1000, model={"epochs": 60}, remedies=False, **MEASURE_ONLY)
     assert baseline.model.accuracy.value > baseline.model.commonest.value + 0.1

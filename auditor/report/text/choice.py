@@ -48,7 +48,7 @@ FAULTS = {
 GROUNDS = {
     "not_asked": "The spec asks for no remedy.",
     "not_tried": "No remedy could be tried.",
-    "no_need": "No gap that a remedy could serve is both past its tolerance and beyond chance.",
+    "no_need": "No gap that a remedy could serve is both shown to be real, and past its tolerance.",
     "other_gap": (
         "In the test, {about} is past its tolerance, which the validation data did not show. No"
         " remedy is aimed on test data: audit again with more."
@@ -113,7 +113,7 @@ def grounds_text(results: Audit) -> str:
     )
     titles = {each.remedy: each.title for each in results.options}
     failures = [
-        f"In the test, {words.quoted(titles.get(name, name), 50)}"
+        f"In the test, {words.quoted(titles.get(name, name.replace('_', ' ')), 50)}"
         f" {_filled(FAULTS[fault.kind], fault, nouns)}."
         for name, fault in advice.failed.items()
     ]
