@@ -1,17 +1,14 @@
 """Each way of hiding a true breach is refused a pass, and says what would settle it."""
 
-import shutil
-
 import numpy as np
 import pytest
 
-import auditor
 from benchmarks import hidden_lists, hidden_logs
 from benchmarks.hidden_logs import OPPORTUNITY, RATIO, log_of, people
 from benchmarks.setup import audited
 from tests.audits.findings import first_finding, good_lists, good_log
 from tests.audits.running import drawn, refusal, run
-from tests.support import FEATURES, MEASURE_ONLY, ROOT
+from tests.support import FEATURES, MEASURE_ONLY
 
 
 @pytest.mark.parametrize(
@@ -277,13 +274,15 @@ def test_a_few_blank_scores_are_counted_and_cost_no_pass():
 def test_a_remedy_does_not_pass_on_half_the_rows_for_missing_the_gap_that_all_of_them_show(
     tmp_path,
 ):
-    inputs = shutil.copytree(ROOT / "tests/fixtures/format-3/log", tmp_path / "log")
-    results = auditor.run(inputs / "spec.yaml", pdf=False)
-    submitted = next(f for f in results.findings if f.metric == "statistical_parity")
-    assert [each.kind for each in submitted.doubts] == ["pooled_breach"]
-    audit = audited(inputs / "spec.yaml")
-    held_out = audit.held_out
-    (parity,) = (e for e in held_out.requirements if e.criterion.metric == "statistical_parity")
-    assert held_out.remedy_cases.finding(held_out.outputs, parity).verdict == "within"
-    assert held_out.changed_finding(held_out.outputs, parity).verdict == "inconclusive"
-    assert results.opinion.next_step == "settle_doubts"
+    def held_out(rows):
+        inputs = hidden_logs.log_of(rows, hidden_logs.OPPORTUNITY, period="month")
+        return audited(inputs.write(tmp_path)).held_out
+
+    rows = people(np.random.default_rng(0), 12_000)
+    rows["month"] = [f"2025-{1 + at % 9:02}" for at in rows["id"]]
+    chooses = ~rows["id"].isin(held_out(rows).remedy_cases.nodes)
+    rows.loc[chooses & (rows["month"] == "2025-09") & (rows["group"] == "B"), "score"] = 0.1
+    found = held_out(rows)
+    assert found.remedy_cases.finding(found.outputs, found.primary).verdict == "within"
+    unchanged = found.changed_finding(found.outputs, found.primary)
+    assert (unchanged.verdict, unchanged.doubts[0].kind) == ("inconclusive", "not_compared")

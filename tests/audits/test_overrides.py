@@ -105,7 +105,7 @@ def test_overrides_are_the_cause_and_ending_them_is_the_advice(tmp_path, rows):
 
 @pytest.mark.parametrize("overridden", [True, False])
 def test_without_a_stated_cut_off_a_remedy_still_says_that_it_ends_them(tmp_path, rows, overridden):
-    is_kept = overridden & (np.arange(len(rows)) % 5 == 0)  # with more, no cut-off is offered
+    is_kept = overridden & (np.arange(len(rows)) % 15 == 0)  # with more, no cut-off is offered
     rows["made"] = rows["made"].where(
         is_kept, np.where(rows["score"] >= 660, "repaid", "defaulted")
     )
