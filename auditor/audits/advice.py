@@ -105,7 +105,8 @@ class FinalTest(Generic[SystemT, DevelopmentT, HeldOutT]):
         held_out = self.held_out
         outputs = finalist.applied.outputs
         aim = held_out.requirements[self._place(self.development.aim)]
-        if not is_clearly(self._change(outputs, aim), 1 if aim.measure.is_ratio else -1):
+        gain = corrected_change(self._change(outputs, aim), held_out.finalists)
+        if not is_clearly(gain, 1 if aim.measure.is_ratio else -1):
             return Objection(kind="no_narrower", about=aim.matter)
         judge = finalist.remedy.judge(self.development)
         start = Start(held_out.remedy_cases, held_out.primary, held_out.outputs)
@@ -128,8 +129,7 @@ class FinalTest(Generic[SystemT, DevelopmentT, HeldOutT]):
         held_out = self.held_out
         cases = held_out.remedy_cases
         was, now = (cases.estimator(each, requirement) for each in (held_out.outputs, outputs))
-        change = now.change_from(was, held_out.seed) if was.pairs and now.pairs else None
-        return corrected_change(change, held_out.finalists)
+        return now.change_from(was, held_out.seed) if was.pairs and now.pairs else None
 
     def _pushed(self, outputs: Any, requirement: Requirement) -> Objection | None:
         """Returns how a criterion is left past its tolerance, and clearly worse than it was."""

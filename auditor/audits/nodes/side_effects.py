@@ -13,7 +13,7 @@ from auditor.results.nouns import Nouns
 from auditor.results.options import Option, Severity, SideEffect
 from auditor.statistics import paired
 from auditor.statistics.class_rows import ClassRows
-from auditor.statistics.correcting import corrected_change, is_clearly
+from auditor.statistics.correcting import is_clearly
 from auditor.statistics.gaps import criterion_value
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
@@ -78,7 +78,7 @@ def side_effects(
     plain = replace(requirement, strata=None)
     was, now = (held_out.remedy_cases.class_rows(each.outputs, plain) for each in (before, after))
     effects = [
-        _criterion(each.measure, each.criterion.limit, was, now, held_out, before.nouns)
+        _criterion(each.measure, each.criterion.limit, was, now, held_out.seed, before.nouns)
         for each in watched(requirement, held_out.requirements, was.favourable)
     ]
     grouping = requirement.grouping
@@ -88,7 +88,7 @@ def side_effects(
             before.nouns.members(grouping.by, grouping.threshold, name),
             was,
             now,
-            held_out,
+            held_out.seed,
             budget,
         )
         for code, name in enumerate(was.names)
@@ -104,7 +104,7 @@ def side_effects(
 
 
 def _criterion(
-    measure: Measure, limit: float, was: ClassRows, now: ClassRows, held_out: HeldOut, nouns: Nouns
+    measure: Measure, limit: float, was: ClassRows, now: ClassRows, seed: int, nouns: Nouns
 ) -> SideEffect:
     title = TITLES[measure.name]
     if measure.within == "score" and was.probabilities is None:
@@ -114,10 +114,8 @@ def _criterion(
     severity: Severity = "none"
     text = ""
     if before is not None and after is not None and measure.as_gap(after) > measure.as_gap(before):
-        change = paired.criterion_change(was, now, measure, held_out.seed)
-        worsens = is_clearly(
-            corrected_change(change, held_out.finalists), -1 if measure.is_ratio else 1
-        )
+        change = paired.criterion_change(was, now, measure, seed)
+        worsens = is_clearly(change, -1 if measure.is_ratio else 1)
         past = measure.as_gap(after) > measure.as_gap(limit)
         crosses = past and measure.as_gap(before) <= measure.as_gap(limit)
         severity = "caution" if worsens or crosses else "none"
@@ -159,7 +157,7 @@ def _in_people(was: ClassRows, now: ClassRows, nouns: Nouns) -> str:
 
 
 def _accuracy(
-    code: int, who: str, was: ClassRows, now: ClassRows, held_out: HeldOut, budget: float
+    code: int, who: str, was: ClassRows, now: ClassRows, seed: int, budget: float
 ) -> SideEffect:
     name = was.names[code]
     was, now = (each.subset(each.groups == code) for each in (was, now))
@@ -168,8 +166,8 @@ def _accuracy(
     severity: Severity = "none"
     text = ""
     falls = before is not None and after is not None and after < before
-    change = paired.accuracy_change(was, now, held_out.seed) if falls else None
-    if change and is_clearly(corrected_change(change, held_out.finalists), -1):
+    change = paired.accuracy_change(was, now, seed) if falls else None
+    if change and is_clearly(change, -1):
         severity = "serious" if -change.value > budget else "caution"
         text = f"Accuracy for {who} falls from {before:.1%} to {after:.1%}."
     title = f"Accuracy for {who}"
