@@ -87,12 +87,17 @@ def finalists(
     """Returns those to test, in order. `attempts` has the simplest remedy first.
 
     First come any that should settle every criterion, then those that do most for the gap and for
-    the worse-served. The last place goes to the one whose gain is surest. Any that might well fail
-    the budget come after the others.
+    the worse-served. The last place goes to the one whose gain is surest.
     """
     hopeful = [each for each in attempts if not each.best.objection and each.best.gain[0] > 0]
-    hopeful.sort(key=lambda each: -np.inf if each.best.settles else -each.best.merit[0])
-    hopeful.sort(key=lambda each: not each.best.is_safe)
+    hopeful.sort(key=lambda each: -_promise(each.best))
     first, rest = hopeful[: MOST_FINALISTS - 1], hopeful[MOST_FINALISTS - 1 :]
     rest.sort(key=lambda each: (not each.best.is_safe, noise(each.best.gain) / each.best.gain[0]))
     return first + rest[:1]
+
+
+def _promise(trial: Trial) -> float:
+    """One that comes near the budget may well fail it, so its merit counts half."""
+    if not trial.is_safe:
+        return trial.merit[0] / 2
+    return np.inf if trial.settles else trial.merit[0]

@@ -221,3 +221,11 @@ def test_a_wide_gap_is_seen_though_some_of_the_refused_lack_an_outcome(watch):
     rows = later(penalty=2.5)
     lacking = (rows["score"] < 0.5) & (rows["id"] % 10 == 0)
     assert watch(rows.assign(outcome=rows["outcome"].mask(lacking))).watched[1].raised
+
+
+def test_a_gap_that_rows_with_no_period_hide_is_not_said_to_be_ruled_out(watch, tmp_path):
+    rows = later()
+    harmed = (rows["group"] == "B") & (rows["id"] % 2 == 0)
+    rows.loc[harmed, ["score", "made", "month"]] = [0.1, "bad", ""]
+    watch(rows)
+    assert "Audit the log itself" in (tmp_path / "out/monitor.md").read_text()

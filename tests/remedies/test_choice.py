@@ -1,5 +1,7 @@
 """The rule that chooses, what rules a candidate out, and when nothing is recommended."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.optimize import check_grad
@@ -7,7 +9,7 @@ from scipy.optimize import check_grad
 from auditor.measures import MEASURES
 from auditor.population.groups import Grouping
 from auditor.remedies import search
-from auditor.remedies.choice import choose
+from auditor.remedies.choice import choose, finalists
 from auditor.remedies.judge import Trial, breaks
 from auditor.remedies.nodes import offsets
 from auditor.remedies.nodes.cutoffs import EVERYBODY, Cutoffs
@@ -48,6 +50,13 @@ def trial(merit, size, objection=None, **flags):
 )
 def test_the_smallest_safe_change_that_settles_all_is_chosen_or_else_the_best(trials, chosen):
     assert choose(trials) == chosen
+
+
+def test_a_trifling_safe_gain_does_not_come_before_a_large_one_near_the_budget():
+    trifling, large = (
+        SimpleNamespace(best=e) for e in (trial(0.01, 1, is_safe=True), trial(0.4, 2))
+    )
+    assert [each.best for each in finalists([trifling, large])] == [large.best, trifling.best]
 
 
 @pytest.mark.parametrize(

@@ -106,6 +106,8 @@ def test_a_command_needs_no_links(rows, tmp_path):
     inputs.spec["model"] = {"command": [sys.executable, "own.py"], "score_class": "good"}
     results = auditor.run(inputs.write(tmp_path), pdf=False, trust_code=True)
     assert results.opinion.decision == "refuse"
+    page = (tmp_path / "spec-audit/report.html").read_text()
+    assert "own.py" in page and "given in memory" not in page
 
 
 @pytest.mark.parametrize("linked", [True, False])

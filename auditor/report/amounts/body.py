@@ -6,6 +6,7 @@ from auditor.report.amounts.finding_text import AmountFinding, in_unit
 from auditor.report.layout.blocks import Figure, ReportTable, Row, Section, more
 from auditor.report.nodes.sections.periods import Periods
 from auditor.report.sections.attributes import protected_attributes
+from auditor.report.sections.clauses import sex_and_race_are_crossed
 from auditor.report.sections.record import RecordSection
 from auditor.report.sections.sign_off import ADOPT, MONITORING, SignOff
 from auditor.report.sections.sources import is_clear, main_source, source, waterfall_of
@@ -290,6 +291,8 @@ class AmountAppendix(RecordSection[AmountResults]):
     @property
     def _evidence(self) -> dict[str, str]:
         results = self.results
+        assessed = (each for each in lookup.findings(results) if each.value is not None)
+        ratios = [each for each in assessed if each.metric == "scoring_ratio"]
         held = {
             "scope": ("scope", True),
             "findings": ("affected", True),
@@ -298,6 +301,7 @@ class AmountAppendix(RecordSection[AmountResults]):
             "remedies": ("remedies", results.options[1:]),
             "explained": ("causes", isinstance(results.causes, Causes)),
             "periods": ("periods", results.trend),
-            "four_fifths": ("findings", any(f.metric == "scoring_ratio" for f in results.findings)),
+            "demographics": ("findings", sex_and_race_are_crossed(ratios)),
+            "four_fifths": ("findings", ratios),
         }
         return {need: section for need, (section, present) in held.items() if present}

@@ -107,6 +107,8 @@ class MonitorPage:
         text = self._text(watched)
         if (latest := _latest(watched)) is None:
             return f"Nothing can yet be said of {text.title}."
+        if watched.finding.verdict == "exceeds":
+            return f"With all rows pooled, {text.title} is outside its limit. Audit the log itself."
         if doubts := watched.finding.doubts:
             return f"A gap in {text.title} could be hidden, as {because(doubts[0])}."
         scale = text.scale

@@ -1,6 +1,7 @@
 """The clause map: where this audit holds evidence for what each clause asks."""
 
 import functools
+import re
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
@@ -9,6 +10,7 @@ import yaml
 
 from auditor.report.sections import number_of
 from auditor.results.audit import Audit
+from auditor.results.findings import Finding
 from auditor.results.presentation import About
 
 
@@ -57,3 +59,12 @@ def clauses_for(results: Audit, evidence: dict[str, str]) -> ClauseMap:
     ]
     notes = dict.fromkeys(entry["note"] for entry in entries if "note" in entry)
     return ClauseMap(data["checked"], rows, list(notes))
+
+
+def sex_and_race_are_crossed(findings: list[Finding]) -> bool:
+    """Returns whether there are findings by sex, by race and by both."""
+    single = {f.grouping for f in findings if isinstance(f.grouping, str)}
+    sex = {name for name in single if re.search("sex|gender", name, re.I)}
+    race = {name for name in single if re.search("race|ethnic", name, re.I)}
+    crossed = [set(f.grouping) for f in findings if isinstance(f.grouping, list)]
+    return any(names & sex and names & race for names in crossed)

@@ -139,6 +139,7 @@ class SignOff(Section[AnyAudit]):
         """The files that make the model what it is, each with its SHA-256."""
         inputs = self.results.provenance.inputs
         own = [each for each in inputs if each.key.startswith("model.")]
+        own += [each for each in inputs if each.key == "imported code"]
         own.sort(key=lambda each: each.key not in SOURCES)
         kind = " (its outputs)" if self.results.access == "recorded" else ""
         found = [(words.clipped(each.name, 50) + kind, each.sha256) for each in own[:3]]
@@ -151,6 +152,8 @@ class SignOff(Section[AnyAudit]):
         """What stands in place of the hashes, if the model came in no file."""
         if self.results.access == "trained":
             return f"Trained by this audit. The hash of {BASELINE} is in manifest.json."
+        if "command" in self.results.provenance.spec.get("model", {}):
+            return "The model is a command. Which weights does it read? List them in model.files."
         return "The model was given in memory, so no file of it could be hashed."
 
     @property

@@ -1,10 +1,9 @@
 """The clause map, the method's figures, and the record of what was run on what."""
 
-import re
-
 from auditor.report.layout.blocks import ReportTable, Row
 from auditor.report.nodes import records
 from auditor.report.sections.attributes import features_used
+from auditor.report.sections.clauses import sex_and_race_are_crossed
 from auditor.report.sections.record import RecordSection
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
@@ -57,14 +56,6 @@ def _of_people(results: Results) -> list[Finding]:
     return [f for f in lookup.findings(results) if f.value is not None and f.grouping not in apart]
 
 
-def _sex_and_race_are_crossed(findings: list[Finding]) -> bool:
-    single = {f.grouping for f in findings if isinstance(f.grouping, str)}
-    sex = {name for name in single if re.search("sex|gender", name, re.I)}
-    race = {name for name in single if re.search("race|ethnic", name, re.I)}
-    crossed = [set(f.grouping) for f in findings if isinstance(f.grouping, list)]
-    return any(names & sex and names & race for names in crossed)
-
-
 def evidence_of(results: Results) -> dict[str, str]:
     """Returns the section that holds each kind of evidence that this audit has."""
     sensitivity = results.sensitivity
@@ -87,7 +78,7 @@ def evidence_of(results: Results) -> dict[str, str]:
         ),
         "proxies": ("scope", results.scope.features and not features_used(results)),
         "periods": ("periods", results.trend),
-        "demographics": ("findings", _sex_and_race_are_crossed(of_people)),
+        "demographics": ("findings", sex_and_race_are_crossed(of_people)),
         "four_fifths": ("findings", any(f.below_four_fifths is not None for f in of_people)),
     }
     return {need: section for need, (section, present) in held.items() if present}

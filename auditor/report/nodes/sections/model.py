@@ -47,7 +47,12 @@ class ModelSection(Section[Results]):
             text = f"The audit ran a checked copy of {model.design}, as the graph is large."
         else:
             text = f"The audit ran {model.design}."
-        if model.reproduced:
+        if model.reproduced and any(each.call_spread is not None for each in self.results.findings):
+            text += (
+                f" It is random, and is as near to {model.reproduced:,} of the owner’s recorded"
+                " outputs as to its own further calls."
+            )
+        elif model.reproduced:
             text += f" It reproduced the owner’s recorded outputs on all {model.reproduced:,}."
         elif model.access == "supplied" and "predictions" not in self.results.provenance.spec.get(
             "model", {}
