@@ -224,6 +224,8 @@ class FrontPage(Generic[AnyAudit]):
         if advised is None or not advised.after.doubts:
             return "is too close to be sure"
         doubt = advised.after.doubts[0]
+        if doubt.kind == "cannot_fail":
+            return "errors are then so rare that only a ratio could show a gap"
         if doubt.kind == "pooled_breach" and doubt.names:
             hidden = doubts.DoubtText(doubt, FindingName(advised.after, self.results)).hidden_gap
             return f"leaves {hidden}"
