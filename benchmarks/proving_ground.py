@@ -166,7 +166,7 @@ def verdict_on(made: World) -> Verdict:
 def _rules_out(course: Watched) -> bool:
     """Whether the monitor's page would say that this gap has been inside its limit."""
     finding = course.finding
-    if not course.running or finding.doubts:
+    if not course.running or finding.doubts or finding.verdict == "exceeds":
         return False
     low, high = list(course.running.values())[-1].interval
     return low >= finding.tolerance if "ratio" in finding.metric else high <= finding.tolerance
@@ -229,7 +229,7 @@ def table(trials: pd.DataFrame) -> list[list[str]]:
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, worlds=2000, first=100_000, rows=ROWS, jobs=2, keep="")
+    options = arguments(__doc__, worlds=2000, first=200_000, rows=ROWS, jobs=2, keep="")
     seeds = range(options.first, options.first + options.worlds)
     with ProcessPoolExecutor(options.jobs) as pool:
         trials = pd.DataFrame(pool.map(partial(trial, options.rows), seeds, chunksize=4))

@@ -143,7 +143,9 @@ def fit(
     if rows.chances is not None and by_chances_alone:
         members = rows.chances
         sizes = members.sum(axis=0)
-    elif rows.chances is not None and sizes.any():
+    elif rows.chances is not None:
+        if not sizes.any():  # nobody among them was surveyed
+            return None
         members = memberships.corrected(rows, values)
     weights = rows.weight
     covariates = rows.covariates(measure, rate)

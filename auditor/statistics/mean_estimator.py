@@ -310,9 +310,10 @@ class MeanEstimator(Estimator[Rows]):
             if self.measure.is_ratio:
                 margin *= abs(fitted.values.mean())
             chances = fitted.members[:, pairs.groups[:, at]]
-            share = max(share, memberships.survey_share_needed(chances, fitted.values, margin))
+            own = memberships.survey_share_needed(chances, fitted.values, margin, self.count)
+            share = max(share, own)
         people = len(self.rows)
-        return min(max(100 * math.ceil(share * people / 100), 100), people)
+        return min(max(100 * math.ceil(share * people / 100), memberships.LEAST_SURVEY), people)
 
 
 def to_first_order(influence: np.ndarray, clusters: np.ndarray, seed: int) -> np.ndarray:

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from auditor.codes import NONE
 from auditor.results.record import Interval
-from auditor.statistics.intervals import Z
+from auditor.statistics.intervals import ALPHA
 from auditor.statistics.left_out import FALSE_ALARMS, crossed, fifths, suspects
 from auditor.statistics.population import SMALL_GROUP, Selection
 from auditor.statistics.rows import Rows
@@ -13,6 +14,7 @@ from auditor.statistics.rows import Rows
 BANDS = 20
 LEAST_SURVEYED = 5  # in each of two groups, for a survey to be used
 ASSURANCE = 1.645  # standard errors to spare, so that nine surveys in ten are enough
+LEAST_SURVEY = 500  # a smaller one is noisier than its formula, as it also refits the chances
 RAKING_LEVEL = 0.02  # of the test that the surveyed differ, past which they are reweighted
 PRIOR_ROWS = 1  # surveyed, by which a cell's rate of being surveyed is drawn to the overall one
 
@@ -133,10 +135,13 @@ def calibrated_limits(
     return -most(-values), most(values)
 
 
-def survey_share_needed(chances: np.ndarray, values: np.ndarray, margin: float) -> float:
+def survey_share_needed(
+    chances: np.ndarray, values: np.ndarray, margin: float, comparisons: int
+) -> float:
     """Returns the share of rows to survey, for a gap between two groups to be within `margin`."""
     parts = (values - values.mean())[:, None] / chances.sum(axis=0) * [1, -1]
     known = float((chances * parts**2).sum())
     unsure = known - float(((chances * parts).sum(axis=1) ** 2).sum())
-    room = (margin / (Z + ASSURANCE)) ** 2 - known
+    errors = ndtri(1 - ALPHA / 2 / comparisons) + ASSURANCE
+    room = (margin / errors) ** 2 - known
     return 1.0 if room <= 0 else unsure / (room + unsure)

@@ -25,3 +25,15 @@ def test_the_benchmarks_short_cut_gives_the_whole_audits_opinion(seed):
     with written(made) as spec:
         opinion = run(load(spec), None, Options()).opinion
     assert (opinion.decision, opinion.not_cleared) == (verdict.decision, verdict.not_cleared)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(3303, id="a survey that leaves some part with nobody surveyed"),
+        pytest.param(3979, id="true amounts for one given amount only"),
+    ],
+)
+def test_a_fair_world_is_approved_once_its_cure_is_followed(seed):
+    assert trial(ROWS, seed)["cured"]

@@ -28,7 +28,9 @@ def measured_fields(cases: Cohort, outputs: Outputs) -> dict[str, Any]:
     given = outputs.scores[cases.nodes, 0]
     known, errors, shares = errors_of(cases, outputs)
     found: dict[str, Any] = dict.fromkeys(("error_of_mean", "explained", "correlation"))
-    if len(known) > 1 and np.ptp(known.labels) > 0:
+    # Where only those who were given one amount have a true one, nothing shows how good it is.
+    is_seen = np.ptp(given) == 0 or len(np.unique(outputs.scores[known.nodes, 0])) > 1
+    if is_seen and len(known) > 1 and np.ptp(known.labels) > 0:
         by_mean = known.labels - shares @ known.labels
         total = shares @ by_mean**2
         left = shares @ errors**2 / total
