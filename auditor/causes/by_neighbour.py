@@ -22,6 +22,9 @@ class NeighbourSplit:
 
     It takes them one kind at a time, in a random order, and the decisive kind is credited. The kind
     is the link's type or, in a plain graph, the outcome of the worse-served group's neighbour.
+
+    A type of link of which every case has exactly one, as a loan has its account, is looked
+    through: that neighbour's own links are exchanged first, and the neighbour itself last.
     """
 
     questioner: Questioner
@@ -56,7 +59,16 @@ class NeighbourSplit:
 
     @cached_property
     def _exchange(self) -> Exchange:
-        return self.partners.exchange()
+        parts = [self.partners.exchange()]
+        link_type = self.partners.graph.links.link_type
+        for kind, beyond in self._single.items():
+            further = beyond.exchange()
+            parts.append(further.among(link_type[further.given_up] != kind))
+        return Exchange.joined(parts)
+
+    @cached_property
+    def _single(self) -> dict[int, Partners]:
+        return self.partners.through_single_links()
 
     @cached_property
     def _names(self) -> list[str]:
@@ -87,6 +99,7 @@ class NeighbourSplit:
         """(draws, kinds): the step at which each kind is exchanged. Those it lacks come last."""
         keys = np.full((len(self.estimator.draws.nodes), len(self._names)), np.inf)
         keys[self._exchange.owner, self._kinds] = self.partners.random.random(len(self._kinds))
+        keys[:, list(self._single)] += 1
         return np.where(np.isfinite(keys), keys.argsort(axis=1).argsort(axis=1), len(self._names))
 
     @cached_property

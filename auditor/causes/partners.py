@@ -54,6 +54,14 @@ class Exchange:
     taken: np.ndarray
     ends: np.ndarray
 
+    def among(self, chosen: np.ndarray) -> "Exchange":
+        return Exchange(*(column[..., chosen] for column in vars(self).values()))
+
+    @staticmethod
+    def joined(parts: "list[Exchange]") -> "Exchange":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Exchange(*(np.concatenate(each, axis=-1) for each in columns))
+
 
 @dataclass(frozen=True, eq=False)
 class Partners:
@@ -81,14 +89,32 @@ class Partners:
         """For each link of each draw, one of the same relation from someone like its partner."""
         own, theirs = self._own, self._theirs
         pools = self.draws.pool
-        found = [(own.owner[:0], own.edge[:0], own.edge[:0], self.graph.links.edges[:, :0])]
+        nothing = own.edge[:0]
+        found = [Exchange(nothing, nothing, nothing, self.graph.links.edges[:, :0])]
         for relation, pool in np.unique([own.relation, pools[own.owner]], axis=1).T:
             offered = np.flatnonzero((theirs.relation == relation) & (pools[theirs.owner] == pool))
             if len(offered):
                 wanted = (own.relation == relation) & (pools[own.owner] == pool)
                 lent = self._lent(theirs, self.draws.partners, offered, own.owner[wanted])
-                found.append((own.owner[wanted], own.edge[wanted], *lent))
-        return Exchange(*(np.concatenate(each, axis=-1) for each in zip(*found, strict=True)))
+                found.append(Exchange(own.owner[wanted], own.edge[wanted], *lent))
+        return Exchange.joined(found)
+
+    def through_single_links(self) -> "dict[int, Partners]":
+        """Returns, by type of link of which all have exactly one, the pairs at its other end."""
+        links = self.graph.links
+        everybody = np.arange(len(self.draws.nodes))
+        sides = ((self._own, self.draws.nodes), (self._theirs, self.draws.partners))
+        found = {}
+        for kind in range(len(links.schema.link_types) * links.schema.typed):
+            ends = []
+            for arrivals, nodes in sides:
+                own = links.link_type[arrivals.edge] == kind
+                if np.array_equal(arrivals.owner[own], everybody):
+                    ends.append(links.edges[:, arrivals.edge[own]].sum(axis=0) - nodes)
+            if len(ends) == 2:
+                draws = replace(self.draws, nodes=ends[0], partners=ends[1])
+                found[kind] = replace(self, draws=draws)
+        return found
 
     def exchanging(self, exchange: Exchange, chosen: np.ndarray) -> Graph:
         """The graph with the flagged exchanges made."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from auditor.causes.flips import flips
 from auditor.causes.proxies import proxies
-from auditor.causes.shapley import split_gap
+from auditor.causes.shapley import COULD_BE_CHANCE, is_within_chance, split_gap
 from auditor.causes.slice_search import find_slices
 from auditor.causes.slices import confirm_slices
 from auditor.models.failures import unless_model_fails
@@ -46,7 +46,9 @@ def find_reasons(
         else []
     )
     with development.work.stage("Looking for causes"):
-        if spec.causes:
+        if spec.causes and is_within_chance(held_out, requirement):
+            causes = COULD_BE_CHANCE
+        elif spec.causes:
             causes = unless_model_fails(split_gap, system, held_out, requirement, finding)
         for grouping in attributes[:MOST_PROXIES]:
             found = unless_model_fails(proxies, system, held_out, grouping)

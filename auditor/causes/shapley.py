@@ -24,6 +24,7 @@ METERED_BATCHES = 5
 NEIGHBOUR_SHARE = 3  # neighbours' kinds are told apart on one in this many batches
 FEATURE_CALLS = 5  # for each batch, to tell features apart
 LEAST_CASES = 10
+COULD_BE_CHANCE = Skipped(reason="it could be chance")
 # Shapley values, from a case's four results: as it is, with its partner's features, with its
 # partner's number of links, and with both. Each row is for a case on the better-served side.
 SHAPLEY = {
@@ -31,6 +32,12 @@ SHAPLEY = {
     "neighbours": np.array([2, 1, 1, 2]) / 6,
     "degree": np.array([2, 1, -2, -1]) / 6,
 }
+
+
+def is_within_chance(held_out: HeldOut, requirement: Requirement) -> bool:
+    """Returns whether sampling error alone could explain every pair's gap."""
+    pairs = held_out.cases.estimator(held_out.outputs, requirement).pairs
+    return len(pairs) > 0 and not (pairs.least > 0).any()
 
 
 def split_gap(
@@ -104,7 +111,7 @@ def split_gap(
     if requirement.grouping.chances is not None:
         notes.append("It is for the surveyed alone, so its gap differs from the finding’s.")
     notes += [each.reason for each in details if isinstance(each, Skipped)][:1]
-    return Causes(
+    found = Causes(
         gap=gap,
         parts=[*parts, _unexplained(gap, parts, estimator, results, 1 - used / total)],
         better=better,
@@ -116,6 +123,7 @@ def split_gap(
         cases=used,
         notes=notes,
     )
+    return found.negated() if worse == pair.high else found
 
 
 def _results(questioner: Questioner, partners: Partners) -> tuple[np.ndarray, Outputs]:

@@ -15,10 +15,15 @@ class Part(Record):
     value: float
     interval: Interval
 
+    def negated(self) -> "Part":
+        low, high = self.interval
+        return Part(source=self.source, value=-self.value, interval=(-high, -low))
+
 
 class Causes(Record):
-    """`parts` add up to `gap`, the better-served group's rate less the worse-served one's.
+    """`parts` add up to `gap`, by which the worse-served group is behind.
 
+    Up to format 3 it is negative where a higher rate is the worse.
     `features` breaks down the part `own_features`, and `neighbours` the part of that name. Each
     list adds up to its part, except in format 2.
     """
@@ -33,6 +38,14 @@ class Causes(Record):
     neighbours: list[Part]
     cases: int
     notes: list[str]
+
+    def negated(self) -> "Causes":
+        """Returns the same split of a rate whose higher values are the worse."""
+        lists = {
+            name: [part.negated() for part in getattr(self, name)]
+            for name in ("parts", "features", "neighbours")
+        }
+        return self.model_copy(update=lists | {"gap": -self.gap})
 
 
 class Proxies(Record):

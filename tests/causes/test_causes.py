@@ -36,7 +36,14 @@ def test_the_gap_that_is_split_is_the_leading_findings(finished, files):
     assert results["causes"]["gap"] == pytest.approx(
         results["findings"][results["leading"]]["value"]
     )
-    pooled = files.results({"label": "region", "favourable": None}, model={"epochs": 30}, **QUIET)
+    # A man's `hint` gives his tier away. Women's hints are noise.
+    random = np.random.default_rng(0)
+    files.nodes["tier"] = random.integers(3, size=len(files.nodes))
+    noise = random.integers(3, size=len(files.nodes))
+    files.nodes["hint"] = np.where(files.nodes["sex"] == "male", files.nodes["tier"], noise)
+    data = {"label": "tier", "favourable": None, "features": ["hint"], "categorical": ["hint"]}
+    keys = {"model": {"architecture": "sage", "epochs": 60}, "groups": [{"by": "sex"}]}
+    pooled = files.results(data, **keys, **QUIET)
     assert pooled.causes.gap == pytest.approx(pooled.findings[1].value)
 
 

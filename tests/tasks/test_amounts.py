@@ -132,6 +132,10 @@ def test_the_example_s_overcharge_is_found_explained_and_halved(priced):
         mean_absolute_error(rows["label"], rows[each]) for each in ("submitted", "recommended")
     ]
     assert errors[1] < errors[0]
+    assert rows["recommended"].mean() == pytest.approx(rows["submitted"].mean(), rel=0.02)
+    assert results.advised.mean_amount == pytest.approx(rows["recommended"].mean())
+    chosen = pd.read_csv(priced / "evidence/representatives.csv")
+    assert len(chosen) == len(results.shift.shift.representatives) > 0
     masked = next(each for each in results.findings if each.subject == "mitigated")
     assert masked.value < before.value
     assert audit("verify", priced).exit_code == 0

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.audits.nodes.opening import NodeAudited
-from auditor.causes.shapley import split_gap
+from auditor.causes.shapley import COULD_BE_CHANCE, is_within_chance, split_gap
 from auditor.causes.trials import Questioner
 from auditor.codes import NONE
 from auditor.measures.amounts import BIAS_GAP, COST, FAVOURED, MEAN_GAP
@@ -56,6 +56,8 @@ def _causes(audited: NodeAudited) -> Causes | Skipped:
     if not audited.task.spec.causes:
         return TURNED_OFF
     requirement, finding = audited.requirement, audited.leading
+    if is_within_chance(audited.held_out, requirement):
+        return COULD_BE_CHANCE
     if finding.lead and (
         gap := {FAVOURED.name: MEAN_GAP, COST.name: BIAS_GAP}.get(finding.lead.kind)
     ):

@@ -98,6 +98,7 @@ def side_effects(
             key=lambda each: (each.severity == "none", (each.after or 0) - (each.before or 0))
         )
     effects += accuracies[:MOST_GROUPS]
+    effects += _let_through(was, now, held_out.seed, before.nouns)
     if before.graph.links.count:
         effects.append(_isolation(before, after))
     return effects
@@ -180,6 +181,31 @@ def _accuracy(
         severity=severity,
         text=text,
     )
+
+
+def _let_through(was: ClassRows, now: ClassRows, seed: int, nouns: Nouns) -> list[SideEffect]:
+    """Returns a caution if clearly more are wrongly favoured in all, as when frauds get through."""
+    if was.favourable is None or len(was.classes) != 2:
+        return []
+    unmerited = was.has_outcome & (was.labels != was.favourable)
+    was, now = (each.subset(unmerited) for each in (was, now))
+    before, after = (round(e.weight @ (e.decisions != e.favourable)) for e in (was, now))
+    if after >= before or not is_clearly(paired.accuracy_change(was, now, seed), -1):
+        return []
+    outcome = was.classes[1 - was.favourable]
+    stopped = nouns.decision(outcome) or "refused"
+    who = f"Of those tested whose outcome was “{outcome}”"
+    return [
+        SideEffect(
+            name="rightly_refused",
+            title=f"Rightly {stopped}",
+            unit="cases",
+            before=before,
+            after=after,
+            severity="caution",
+            text=f"{who}, {after:,} are {stopped}, down from {before:,}.",
+        )
+    ]
 
 
 def _isolation(before: System, after: System) -> SideEffect:

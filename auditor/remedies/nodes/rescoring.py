@@ -209,13 +209,16 @@ def _own_record(
     labels: np.ndarray,
     folds: np.ndarray,
 ) -> tuple[OwnRecord, dict[str, np.ndarray]] | Skipped:
-    """Returns the regression, and views in which no validation case has taught its own score."""
+    """Returns the regression, and views in which no validation case has taught its own score.
+
+    It is fitted on the training cases, unless the validation cases are more.
+    """
     graph = whole.training_graph
     linked = development.linked
     train = linked.known.nodes(TRAIN)
     train = train[train < linked.submitted.graph.scored][: own_record.MOST_ROWS]
     rows, outcomes = linked.submitted.nodes_in_whole(train), linked.known.labels[train]
-    has_training = len(np.unique(outcomes)) > 1
+    has_training = len(np.unique(outcomes)) > 1 and len(rows) >= min(len(nodes), MOST_CASES)
     if not has_training:
         rows, outcomes = nodes, labels
     columns = own_record.usable_columns(

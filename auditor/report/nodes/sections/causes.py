@@ -10,6 +10,7 @@ from auditor.report.text import lookup, words
 from auditor.report.text.opinion import onset
 from auditor.results.audit import Results
 from auditor.results.causes import REST, Causes, Part, Proxies
+from auditor.results.record import Skipped
 
 ROUNDING = 0.001
 MAX_DETAILS = 3
@@ -28,7 +29,10 @@ class Why(Section[Results]):
 
     @property
     def _causes(self) -> Causes | None:
-        return self.results.causes if isinstance(self.results.causes, Causes) else None
+        causes = self.results.causes
+        if not isinstance(causes, Causes):
+            return None
+        return causes.negated() if causes.gap < 0 and self.results.format_version < 4 else causes
 
     @property
     def applies(self) -> bool:
@@ -43,9 +47,10 @@ class Why(Section[Results]):
 
     @property
     def _split(self) -> str:
-        causes = self.results.causes
-        if not isinstance(causes, Causes):
-            return f"The gap was not split into causes: {causes.reason.rstrip('.')}."
+        if isinstance(skipped := self.results.causes, Skipped):
+            return f"The gap was not split into causes: {skipped.reason.rstrip('.')}."
+        causes = self._causes
+        assert causes is not None
         figure = words.POINTS.figure
         clear = sorted(filter(is_clear, causes.parts), key=lambda part: -abs(part.value))
         adding = [part for part in clear if part.value > 0]
@@ -96,6 +101,8 @@ class Why(Section[Results]):
             opened = f"The gap opened in {since}. " if since else ""
             if overrides := self._overrides:
                 return opened + overrides
+            if not FindingText(lookup.leading(self.results), self.results).sure and not since:
+                return ""
             recorded = self.results.access == "recorded"
             return opened + (
                 "The model itself was not supplied, so the cause is unknown."

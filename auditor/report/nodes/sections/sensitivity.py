@@ -171,19 +171,23 @@ class Robustness(Section[Results]):
         scale = self._first.scale
         rows = []
         for each in repeats[:MAX_ROWS]:
-            masked = ["not run"] * 3
+            cells: list[Cell] = [str(each.seed)]
+            if not self._fixed:
+                value = scale.amount(each.submitted.value)
+                cells += [each.submitted, value, words.percent(each.accuracy)]
             if each.mitigated:
-                masked = [
-                    scale.amount(each.mitigated.value),
-                    words.percent(each.mitigated_accuracy),
-                ]
-                masked.append(words.whole(each.removed or 0))
-            cells: list[Cell] = [str(each.seed), each.submitted, scale.amount(each.submitted.value)]
-            rows.append(Row([*cells, words.percent(each.accuracy), *masked]))
-        headings = ["Seed", "Verdict", "Value", "Accuracy"]
+                cells.append(scale.amount(each.mitigated.value))
+                cells += [words.percent(each.mitigated_accuracy), words.whole(each.removed or 0)]
+            elif self._fixed:
+                continue
+            else:
+                cells += ["not run"] * 3
+            rows.append(Row(cells))
+        headings = ["Seed"] if self._fixed else ["Seed", "Verdict", "Value", "Accuracy"]
         headings += ["Mitigated value", "Mitigated accuracy", "Links removed"]
         note = more(len(repeats), MAX_ROWS, "seeds")
         if self.results.scope.sample:
             apart = "The mitigated figures are from a sample, and do not compare with the others."
             note = words.joined(apart, note)
-        return ReportTable("The audit repeated with other seeds", headings, rows, 2, note)
+        words_in = 1 if self._fixed else 2
+        return ReportTable("The audit repeated with other seeds", headings, rows, words_in, note)
