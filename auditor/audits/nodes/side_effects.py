@@ -187,12 +187,12 @@ def _let_through(was: ClassRows, now: ClassRows, seed: int, nouns: Nouns) -> lis
     """Returns a caution if clearly more are wrongly favoured in all, as when frauds get through."""
     if was.favourable is None or len(was.classes) != 2:
         return []
+    outcome = was.classes[1 - was.favourable]
     unmerited = was.has_outcome & (was.labels != was.favourable)
     was, now = (each.subset(unmerited) for each in (was, now))
     before, after = (round(e.weight @ (e.decisions != e.favourable)) for e in (was, now))
     if after >= before or not is_clearly(paired.accuracy_change(was, now, seed), -1):
         return []
-    outcome = was.classes[1 - was.favourable]
     stopped = nouns.decision(outcome) or "refused"
     who = f"Of those tested whose outcome was “{outcome}”"
     return [
