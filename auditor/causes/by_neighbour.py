@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from auditor.causes.draws import Estimator, room_in
 from auditor.causes.partners import Exchange, Partners
@@ -42,7 +43,8 @@ class NeighbourSplit:
         now = self._results(everybody, self.questioner.now(draws.nodes))
         effects = draws.side * (now - results) / 2 * (self._steps > 0)
         credited = np.full(len(everybody), NONE)
-        room = room_in(self.partners.graph.links.size)
+        links = self.partners.graph.links
+        room = room_in(links.cases or links.size)
         for rows in batches_of(draws.nodes, np.flatnonzero(effects), room):
             step = pivots(
                 rows,
@@ -92,6 +94,10 @@ class NeighbourSplit:
         old = links.edges[:, exchange.given_up].sum(axis=0) - nodes
         new = exchange.ends.sum(axis=0) - nodes
         neighbours = np.where(draws.side[exchange.owner] < 0, old, new)
+        if links.cases is not None:  # a copy has the outcome of the case that it is a copy of
+            ids = self.partners.graph.ids
+            cases = pd.Index(ids[: links.cases]).get_indexer(ids[neighbours])
+            return np.where(cases == NONE, NONE, self.questioner.labels[cases]) % len(self._names)
         return self.questioner.labels[neighbours] % len(self._names)
 
     @cached_property

@@ -97,6 +97,7 @@ class FlipSearch:
         made = [(case.node, change) for case, changes in trials.items() for change in changes]
         keep = np.ones(system.graph.links.count, dtype=bool)
         keep[[change.edge for _, change in made if change.edge is not None]] = False
+        keep = system.graph.links.tied(keep)
         cells = [
             (node, c.feature.position, c.feature.stored(c.value)) for node, c in made if c.feature
         ]

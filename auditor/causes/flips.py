@@ -56,6 +56,8 @@ def flips(
     if system.model.repeats:
         return Skipped(reason="the model is random, so no change can be shown to flip it")
     graph = system.graph
+    if graph.links.schema.anchors and not spec.explanations.actionable:
+        return Skipped(reason="a scored link has no links of its own, and no feature is actionable")
     everyone = np.arange(graph.scored)
     search = FlipSearch(
         system, {each: np.unique(each.values(graph, everyone)) for each in actionable(graph, spec)}

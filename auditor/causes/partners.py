@@ -132,12 +132,24 @@ class Partners:
         return Arrivals.of(self.graph.links, self.draws.partners)
 
     def _relinked(self, rows: np.ndarray) -> Links:
-        """For each relation, links are dropped at random, or added to neighbours of like nodes."""
-        links = self.graph.links
+        """For each relation, links are dropped at random, or added to neighbours of like nodes.
+
+        The links of a scored link are those of its two ends.
+        """
+        keep = np.ones(self.graph.links.count, dtype=bool)
+        ends = self._at_ends or [self]
+        return self._with_copies(keep, [each for end in ends for each in end._relink(rows, keep)])
+
+    @cached_property
+    def _at_ends(self) -> "list[Partners]":
+        return list(self.through_single_links().values()) if self.graph.links.schema.anchors else []
+
+    def _relink(self, rows: np.ndarray, keep: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Clears the dropped links in `keep`, and returns those to add."""
         count = len(self.draws.nodes)
-        keep = np.ones(links.count, dtype=bool)
         copies = []
-        for relation in np.union1d(self._own.relation, self._theirs.relation):
+        relations = np.union1d(self._own.relation, self._theirs.relation)
+        for relation in np.intersect1d(relations, self.graph.links.schema.model_relations):
             own = np.flatnonzero(self._own.relation == relation)
             have = np.bincount(self._own.owner[own], minlength=count)
             want = have.copy()
@@ -151,7 +163,7 @@ class Partners:
             copies += self._borrowed(
                 np.repeat(np.arange(count), np.maximum(want - have, 0)), relation, have
             )
-        return self._with_copies(keep, copies)
+        return copies
 
     def _with_copies(self, keep: np.ndarray, copies: list[tuple[np.ndarray, np.ndarray]]) -> Links:
         """The kept links, and copies of some links with other ends."""

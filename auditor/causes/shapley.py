@@ -81,7 +81,13 @@ def split_gap(
         )
     random = np.random.default_rng(held_out.seed)
     batches = METERED_BATCHES if system.model.call_budget else BATCHES
-    pairing = (cases.nodes, side, strata, weights, system.graph.links.size)
+    pairing = (
+        cases.nodes,
+        side,
+        strata,
+        weights,
+        system.graph.links.cases or system.graph.links.size,
+    )
     draws = draw_pairs(*pairing, batches, random)
     questioner = questioner_of(system, rate, held_out.labels)
     results, swapped = _results(questioner, Partners(system.graph, draws, random))

@@ -105,9 +105,9 @@ def _conditions(
             yield _equal(
                 f"{' and '.join(grouping.by)} is “{name}”", grouping.codes.__getitem__, code
             )
-    if graph.links.count:
+    if graph.links.count and not development.spec.model.fanout:  # a draw is no measure of degree
         name = f"the number of {development.submitted.nouns.links}"
-        yield from _thresholds(name, graph.links.degree.__getitem__, nodes)
+        yield from _thresholds(name, development.submitted.degree.__getitem__, nodes)
     features = [
         each for each in own_features(graph) if not any([each.column] == g.by for g in attributes)
     ]

@@ -8,10 +8,11 @@ import click
 from auditor.errors import InputError
 
 PATH = click.Path(path_type=Path)
-# Each function returns its files' text by name, and is imported only when it is asked for.
+# Each function returns its files' text or bytes by name, and is imported only when it is asked for.
 EXAMPLES = {
     "lending": "auditor.scaffold.example_lending:example_files",
     "payments": "auditor.scaffold.example_payments:payments_files",
+    "fraud": "auditor.scaffold.example_fraud:fraud_files",
     "log": "auditor.scaffold.example_log:log_files",
     "pricing": "auditor.scaffold.example_pricing:pricing_files",
     "recommender": "auditor.scaffold.example_recommender:recommender_files",
@@ -54,12 +55,16 @@ def init(
         files = {"spec.yaml": draft(folder, nodes, edges)}
     else:
         files = {"spec.yaml": draft_typed(folder, tables or folder)}
-    for name, text in files.items():
+    files = {name: e if isinstance(e, bytes) else e.encode() for name, e in files.items()}
+    for name, content in files.items():
         Inputs(tuple(filter(None, [nodes, edges]))).check_apart(folder / name, "folder")
-        if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
+        if (folder / name).exists() and (folder / name).read_bytes() != content:
             raise InputError(f"{folder / name} already exists. Move it, or use another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        (folder / name).write_bytes(text.encode())
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
     next_command = "run" if example or kind else "check"
-    click.echo(f"Wrote {', '.join(files)}. Next: audit {next_command} {folder / 'spec.yaml'}")
+    command = (
+        f"audit {next_command} {folder / 'spec.yaml'}{' --trust-code' * ('model.py' in files)}"
+    )
+    click.echo(f"Wrote {', '.join(files)}. Next: {command}")

@@ -12,7 +12,7 @@ from auditor.spec.model import ModelSpec
 from auditor.tables.column import same_value
 from auditor.tasks.signature import InputSignature
 
-FOR_DECIDING = ("score_class", "cutoff", "classes")
+FOR_DECIDING = ("score_class", "cutoff", "classes", "fanout")
 FOR_MODULES = ("output", "output_key", "relations")
 
 
@@ -36,6 +36,11 @@ def as_audited(
     elif isinstance(data.nodes, str):
         data = _plain(data, audited["data"], signature, model)
     update: dict[str, Any] = {"repeated_links": "keep" if signature.keeps_repeats else "merge"}
+    if getattr(results.scope, "as_it_stood", False):
+        update = {
+            name: audited["data"].get(name) for name in ("repeated_links", "time", "decided_at")
+        }
+        update |= {name: getattr(data, name) for name in data.filled("time", "decided_at")}
     if data.directed is None:
         update["directed"] = audited["data"].get("directed")
     if data.recommend and "where" not in data.model_fields_set:  # it picks links, and not rows
@@ -100,7 +105,7 @@ def _typed(
     data: DataSpec, audited: dict[str, Any], signature: InputSignature, model: ModelSpec
 ) -> DataSpec:
     assert isinstance(data.edges, dict)
-    for key, now in (("nodes", data.node_types), ("edges", data.edges)):
+    for key, now in (("nodes", data.nodes or {}), ("edges", data.edges)):
         if odd := sorted(set(now) ^ set(audited[key])):
             raise InputError(
                 f"data.{key} {'has' if odd[0] in now else 'lacks'} {odd[0]!r}, and the audited"
@@ -110,18 +115,25 @@ def _typed(
         if getattr(data, key) != audited.get(key):
             raise InputError(f"data.{key} was {audited.get(key)!r} in the audit.")
     nodes = {
-        name: data.node_types[name].model_copy(update=_features(name, was, signature, model))
+        name: data.node_types[name].model_copy(
+            update=_features(name, was, signature, model) | _time(data.node_types[name].time, was)
+        )
         for name, was in audited["nodes"].items()
     }
     edges = {}
     for name, was in audited["edges"].items():
         features = signature.links[name].features if signature.links else was.get("features", [])
         update = {"features": features, "reverse": was.get("reverse")}
+        update |= _time(data.edges[name].time, was)
         edges[name] = data.edges[name].model_copy(
             update=update | _ends(name, data.edges[name], was)
         )
     keep = audited.get("keep_links", [])
     return data.model_copy(update={"nodes": nodes, "edges": edges, "keep_links": keep})
+
+
+def _time(stated: str | None, audited: dict[str, Any]) -> dict[str, Any]:
+    return {"time": stated or audited.get("time")}
 
 
 def _ends(name: str, link: LinkTypeSpec, audited: dict[str, Any]) -> dict[str, str]:

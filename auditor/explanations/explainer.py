@@ -128,6 +128,8 @@ class Explainer:
         """Subgraphs and comparators for these nodes."""
         submitted = self.system.model
         model = submitted.differentiable or self._queried
+        if self.system.graph.links.schema.anchors:
+            return Skipped(reason="subgraphs and comparators are for scored nodes")
         if submitted.repeats:
             return Skipped(
                 reason="the model is random, so its answers on a few links would be noise"

@@ -16,6 +16,8 @@ def members(
     """Each node once, in order."""
     schema = links.schema
     scored = (links.node_type == schema.scored) & (decisions != NONE)
+    if links.cases is not None:  # a copy has only part of its own neighbourhood
+        scored[links.cases :] = False
     return [
         Member(
             node=population.ids[node],

@@ -165,7 +165,8 @@ class Tabulator:
             alike = listed.ends[0, repeats] == listed.ends[0, rows[link]]
             ends = np.where(alike, ends[:, link], ends[::-1, link])
             rows = repeats
-        looped = np.flatnonzero(listed.ends[0] == listed.ends[1])
+        # A dated self-link could be later than the copy that it would be given to.
+        looped = np.flatnonzero((listed.ends[0] == listed.ends[1]) & (listed.times is None))
         loops = pd.merge(
             pd.DataFrame({"origin": listed.ends[0, looped], "row": looped}),
             pd.DataFrame({"origin": origin, "node": np.arange(len(origin))}),

@@ -29,6 +29,7 @@ class Arcs:
     """One-way messages. `ends` is (2, arcs); `edge` is each arc's edge, or NONE for a self-loop.
 
     `features` is (arcs, columns), and `relation` each arc's position in a typed graph's relations.
+    `times` is when each began to exist, in a dated graph.
     """
 
     ends: np.ndarray
@@ -36,10 +37,12 @@ class Arcs:
     weights: np.ndarray | None
     features: np.ndarray | None = None
     relation: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     def taking(self, rows: np.ndarray) -> "Arcs":
         """These arcs, in this order."""
-        values = (_taken(each, rows) for each in (self.weights, self.features, self.relation))
+        own = (self.weights, self.features, self.relation, self.times)
+        values = (_taken(each, rows) for each in own)
         return Arcs(self.ends[:, rows], self.edge[rows], *values)
 
     def keeping(self, keep: np.ndarray) -> "Arcs":
@@ -55,10 +58,10 @@ class Arcs:
     def joined(parts: "list[Arcs]") -> "Arcs":
         def stacked(name: str) -> Any:
             values = [getattr(part, name) for part in parts]
-            return None if values[0] is None else np.concatenate(values)
+            return None if any(each is None for each in values) else np.concatenate(values)
 
         ends = np.hstack([part.ends for part in parts])
-        return Arcs(ends, *map(stacked, ("edge", "weights", "features", "relation")))
+        return Arcs(ends, *map(stacked, ("edge", "weights", "features", "relation", "times")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,10 @@ class Links:
 
     In an excerpt of a larger graph, the last `pools` nodes each stand for several. `pooled` is how
     many links each edge stands for, and `fixed` flags the edges that may not be removed.
+
+    `times` is when each edge began to exist. In a graph of neighbourhoods, the first `cases` nodes
+    are the cases, and all else is a copy: edges with equal `rows` are copies of one link. If they
+    are directed, `turned` flags those that run against the way that it was listed.
     """
 
     size: int
@@ -91,6 +98,8 @@ class Links:
     pooled: np.ndarray | None = None
     fixed: np.ndarray | None = None
     pools: int = 0
+    times: np.ndarray | None = None
+    cases: int | None = None
 
     @property
     def count(self) -> int:
@@ -111,6 +120,35 @@ class Links:
         """For each edge, whether a remedy may remove it."""
         allowed = np.array([link.removable for link in self.schema.link_types])[self.link_type]
         return allowed if self.fixed is None else allowed & ~self.fixed
+
+    @cached_property
+    def anchors(self) -> np.ndarray:
+        """For each edge, whether it ties a scored link to one of its ends."""
+        return np.isin(self.link_type, self.schema.anchors)
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """A code for each edge, which only the copies of one link share."""
+        if self.cases is None or self.rows is None:
+            return np.arange(self.count)
+        return np.unique(self.rows, return_inverse=True)[1]
+
+    def distinct(self, flags: np.ndarray) -> int:
+        """Returns how many links the flagged edges are, or are copies of."""
+        return int(flags.sum()) if self.cases is None else len(np.unique(self.originals[flags]))
+
+    def tied(self, keep: np.ndarray) -> np.ndarray:
+        """Returns the flags, with no copy kept of a link that lost one."""
+        return keep if self.cases is None else ~np.isin(self.originals, self.originals[~keep])
+
+    def case_degree(self, keep: np.ndarray | None = None) -> np.ndarray:
+        """Returns how many kept edges each node receives along. A scored link has its ends'."""
+        if not self.schema.anchors:
+            lost = self.edges[int(self.directed) :, slice(0) if keep is None else ~keep]
+            return self.degree - np.bincount(lost.ravel(), minlength=self.size)
+        degree = self.keeping(~self.anchors & (True if keep is None else keep)).degree
+        ends, cases = self.edges[:, self.anchors]
+        return degree + np.bincount(cases, degree[ends], self.size).astype(int)
 
     @property
     def strength(self) -> np.ndarray | None:
@@ -161,7 +199,10 @@ class Links:
     def relation_into(self, receivers: np.ndarray | int, edges: np.ndarray) -> np.ndarray:
         """The relation by which each edge reaches that one of its ends."""
         both = np.array([(link.backwards, link.forwards) for link in self.schema.link_types])
-        return both[self.link_type[edges], (self.edges[1, edges] == receivers).astype(int)]
+        is_forwards = self.edges[1, edges] == receivers
+        if self.directed and self.turned is not None:
+            is_forwards ^= self.turned[edges]
+        return both[self.link_type[edges], is_forwards.astype(int)]
 
     def as_listed(self) -> np.ndarray:
         """(2, edges): source and target as the user's own list means them."""
@@ -171,10 +212,14 @@ class Links:
 
     def arcs(self) -> Arcs:
         """Each edge once in each direction that it runs."""
-        ends = self.as_listed() if self.directed else np.hstack([self.edges, self.edges[::-1]])
+        ends = self.edges[::-1] if self.listed_backwards else self.edges
+        ends = ends if self.directed else np.hstack([ends, ends[::-1]])
         edge = np.tile(np.arange(self.count), 1 if self.directed else 2)
         relation = self.relation_into(ends[1], edge) if self.schema.typed else None
-        return Arcs(ends, edge, _taken(self.weights, edge), _taken(self.features, edge), relation)
+        weights, features, times = (
+            _taken(e, edge) for e in (self.weights, self.features, self.times)
+        )
+        return Arcs(ends, edge, weights, features, relation, times)
 
     def keeping(self, keep: np.ndarray) -> "Links":
         """The edges that `keep` selects, as flags or as positions."""
@@ -188,6 +233,7 @@ class Links:
             turned=_taken(self.turned, keep),
             pooled=_taken(self.pooled, keep),
             fixed=_taken(self.fixed, keep),
+            times=_taken(self.times, keep),
         )
 
     def copied(self, nodes: np.ndarray, edges: np.ndarray, ends: np.ndarray) -> "Links":
@@ -209,6 +255,7 @@ class Graph:
 
     Where the features stay on disk, `stored` reads them and `features` has no columns. In an
     excerpt, the first `sampled` nodes are the cases, and the others are their surroundings.
+    A graph of neighbourhoods is made of copies from the `real` one.
     """
 
     ids: np.ndarray
@@ -222,12 +269,15 @@ class Graph:
     stored: "Stored | None" = None
     sampled: int | None = None
     copies: np.ndarray | None = None  # how many rows of a long log each node stands for
+    real: "Graph | None" = field(default=None, compare=False)
 
     @property
     def scored(self) -> int:
         """How many of the first nodes are cases, which the model scores."""
         if self.sampled is not None:
             return self.sampled
+        if self.links.cases is not None:
+            return self.links.cases
         return int((self.links.node_type == self.links.schema.scored).sum())
 
     def columns_of(self, node_type: int) -> np.ndarray:
@@ -257,7 +307,7 @@ class Graph:
         loops = arcs.taking(arcs.edge == NONE)
         node, rows = matches(nodes, loops.ends[0])
         loops = replace(loops.taking(rows), ends=np.stack([node, node]))
-        if links.rows is None or self.links.rows is None:
+        if links.rows is None or self.links.rows is None or links.cases is not None:
             return Arcs.joined([links.arcs(), loops]).by_receiver()
         edge, rows = matches(links.rows, np.append(self.links.rows, NONE)[arcs.edge])
         taken = arcs.taking(rows)

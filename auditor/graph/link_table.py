@@ -8,11 +8,12 @@ import pandas as pd
 
 from auditor.codes import NONE
 from auditor.errors import InputError
-from auditor.graph.merging import Merged, merge, merged_in_place
+from auditor.graph.merging import Merged, Repeats, merge, merged_in_place
 from auditor.spec.data import DataSpec
 from auditor.tables.column import NUMBER, Column, as_written
 from auditor.tables.ids import lookup, resolve, whole_number_ends
 from auditor.tables.table import Table
+from auditor.tables.times import Times, read_times
 
 END_NAMES = (
     *(("source", "target"), ("src", "dst"), ("from", "to")),
@@ -33,6 +34,8 @@ class LinkTable:
     ends: np.ndarray
     features: list[str]
     weight: str | None = None
+    times: Times | None = None
+    repeats: Repeats | None = None
 
     def merged(self, size: int, *, directed: bool) -> Merged:
         table = self.table
@@ -45,6 +48,8 @@ class LinkTable:
             directed=directed,
             where=lambda row: f"{table.file}, row {table.frame.index[row]}",
             features=as_written(features)[0] if features else None,
+            times=self.times.values if self.times else None,
+            repeats=self.repeats,
         )
 
 
@@ -55,7 +60,7 @@ def edge_ends(table: Table, ids: np.ndarray, spec: DataSpec) -> tuple[Table, lis
         raise InputError(f"{table.file} has one column, and an edge needs two.")
     if has_header(table, index, spec):
         table = table.with_header().spelled_like(
-            [spec.source, spec.target, spec.weight, *spec.edge_features]
+            [spec.source, spec.target, spec.weight, spec.time, *spec.edge_features]
         )
     if len(table.names) < 2:
         raise InputError(f"{table.file}, row 1: if this is a title above the header, delete it.")
@@ -80,16 +85,24 @@ def read_edges(
     ends = whole_number_ends(columns, index) if lean else None
     if ends is None:
         ends = np.stack([resolve(column, index, advice) for column in columns])
-    features = table.matching(spec.edge_features, "data.edge_features", never=names)
-    listed = LinkTable(table, names, ends, features, spec.weight)
+    features = table.matching(spec.edge_features, "data.edge_features", never=[*names, spec.time])
+    times = read_times(table.column(spec.time, "data.time")) if spec.time else None
+    listed = LinkTable(table, names, ends, features, spec.weight, times, repeats_of(times, spec))
     if lean and not features and not spec.weight:
         merged = merged_in_place(len(ids), ends, directed=bool(spec.directed))
     else:
         merged = listed.merged(len(ids), directed=bool(spec.directed))
     notes += table.notes + merged.notes
-    if ignored := [name for name in table.names if name not in (*names, spec.weight, *features)]:
+    used = (*names, spec.weight, spec.time, *features)
+    if ignored := [name for name in table.names if name not in used]:
         notes.append(f"Ignored in {table.file}: column {', '.join(ignored[:8])}.")
     return listed, replace(merged, notes=notes)
+
+
+def repeats_of(times: Times | None, spec: DataSpec) -> Repeats | None:
+    """Returns what `data.repeated_links` makes of dated rows."""
+    stated: dict[str | None, Repeats] = {"keep": "apart", "merge": "merge"}
+    return stated.get(spec.repeated_links) if times else None
 
 
 def end_columns(table: Table) -> list[str]:

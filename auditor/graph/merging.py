@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.graph import Arcs, Links
 from auditor.graph.schema import LinkType, Schema
+
+Repeats = Literal["merge", "apart"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +30,8 @@ class Merged:
     def loops(self) -> Arcs:
         """The listed self-loops."""
         loops = self.listed.taking(self.listed.edge == NONE)
-        if loops.features is None:  # then repeats are merged, as they are for other edges
+        is_dated = loops.times is not None and np.isfinite(loops.times).any()
+        if loops.features is None and not is_dated:  # then repeats are merged, as other edges are
             relation = 0 if loops.relation is None else loops.relation.astype(np.int64)
             keys = loops.ends[0] + self.links.size * relation
             loops = loops.taking(np.unique(keys, return_index=True)[1])
@@ -42,11 +46,13 @@ def merge(
     directed: bool,
     where: Callable[[int], str],
     features: np.ndarray | None = None,
+    times: np.ndarray | None = None,
+    repeats: Repeats | None = None,
 ) -> Merged:
     """`ends` is (2, rows) of node positions, and `where` names a row for an error.
 
-    Rows with features are separate links, except that a row and its exact reverse are one
-    undirected link.
+    Rows with features or times are separate links, except that a row and its exact reverse are
+    one undirected link. `repeats` may keep even those `apart`, or `merge` dated rows.
     """
     if weights is not None and (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
         row = int(np.argmax(wrong))
@@ -57,8 +63,11 @@ def merge(
     if not directed:
         pairs = np.stack([pairs.min(axis=0), pairs.max(axis=0)])
     keys = pairs[0] * size + pairs[1]
-    if features is not None:
-        keys = _parallel_keys(keys, ends[0, rows], features[rows])
+    telling = [e[rows] for e in (features, None if repeats == "merge" else times) if e is not None]
+    if repeats == "apart":
+        keys = np.argsort(np.argsort(keys, kind="stable"))
+    elif telling:
+        keys = _parallel_keys(keys, ends[0, rows], np.column_stack(telling))
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     edge = np.full(ends.shape[1], NONE)
     edge[rows] = inverse
@@ -76,8 +85,12 @@ def merge(
     if features is not None:
         schema = Schema(link_types=(LinkType("", columns=tuple(range(features.shape[1]))),))
         links = replace(links, features=features[rows[first]], schema=schema)
+    if times is not None:
+        earliest = np.full(len(first), np.inf)
+        np.minimum.at(earliest, inverse, times[rows])
+        links = replace(links, times=earliest)
     notes = _notes(ends.shape[1], ends.shape[1] - len(rows), links)
-    return Merged(links, Arcs(ends, edge, weights, features), notes)
+    return Merged(links, Arcs(ends, edge, weights, features, times=times), notes)
 
 
 def merged_in_place(size: int, ends: np.ndarray, *, directed: bool) -> Merged:
@@ -133,6 +146,11 @@ def of_types(schema: Schema, node_type: np.ndarray, parts: list[Merged], directe
             block[:, list(link.columns)] = features
         return block
 
+    def dates(times: np.ndarray | None, count: int) -> np.ndarray | None:
+        """A type with no times was always there."""
+        is_dated = any(part.links.times is not None for part in parts)
+        return np.full(count, -np.inf) if times is None and is_dated else times
+
     edges = []
     listed = []
     links_before = rows_before = 0
@@ -142,12 +160,15 @@ def of_types(schema: Schema, node_type: np.ndarray, parts: list[Merged], directe
         assert part.links.rows is not None
         features = in_columns(part.links.features, link, count)
         rows = part.links.rows + rows_before
-        edges.append(Arcs(part.links.edges, rows, None, features, np.full(count, code, np.int16)))
+        codes = np.full(count, code, np.int16)
+        times = dates(part.links.times, count)
+        edges.append(Arcs(part.links.edges, rows, None, features, codes, times))
         edge = np.where(part.listed.edge == NONE, NONE, part.listed.edge + links_before)
         features = in_columns(part.listed.features, link, size)
         relation = part.listed.relation
         relation = np.full(size, link.forwards) if relation is None else relation
-        listed.append(Arcs(part.listed.ends, edge, None, features, relation))
+        times = dates(part.listed.times, size)
+        listed.append(Arcs(part.listed.ends, edge, None, features, relation, times))
         links_before += count
         rows_before += size
     joined = Arcs.joined(edges)
@@ -164,6 +185,7 @@ def of_types(schema: Schema, node_type: np.ndarray, parts: list[Merged], directe
         node_codes=node_type,
         link_codes=joined.relation,
         turned=np.concatenate(turned)[order],
+        times=joined.times,
     )
     arcs = Arcs.joined(listed)
     arcs = replace(arcs, edge=np.append(np.argsort(order), NONE)[arcs.edge])

@@ -49,8 +49,9 @@ def as_the_model_reads(
     """Returns the source with repeats merged or kept, or asks which if that changes the scores.
 
     `stated` is `data.repeated_links`. `reproduces` says whether some scores are the owner's own.
+    Dated rows were kept apart, or merged, as they were read.
     """
-    if stated == "merge" or repeat_counts(source).max(initial=1) == 1:
+    if stated == "merge" or source.decided is not None or repeat_counts(source).max(initial=1) == 1:
         return source
     kept = keeping_repeats(source)
     if stated == "keep":

@@ -42,6 +42,10 @@ class Schema:
     """Node types and relations are in the user's order. `scored` is a node type's position.
 
     `whole` names the node types whose features were stored as integers.
+
+    Where links are scored, `scored_link` is their type. Each is then also a case: a node of the
+    last type, tied to its source and its target by the last two types of link, its anchors.
+    `mirrored` says that the model gets each such link in both directions.
     """
 
     node_types: tuple[str, ...] = ("",)
@@ -49,6 +53,20 @@ class Schema:
     relations: tuple[Relation, ...] = (Relation("", "", ""),)
     link_types: tuple[LinkType, ...] = (LinkType(""),)
     whole: tuple[str, ...] = ()
+    scored_link: int | None = None
+    mirrored: bool = False
+
+    @property
+    def anchors(self) -> list[int]:
+        """The link types that tie a scored link to its source and its target, if any do."""
+        count = len(self.link_types)
+        return [] if self.scored_link is None else [count - 2, count - 1]
+
+    @property
+    def model_relations(self) -> list[int]:
+        """The relations that a supplied model knows of: all but the anchors'."""
+        anchors = [self.link_types[each].forwards for each in self.anchors]
+        return [code for code in range(len(self.relations)) if code not in anchors]
 
     @property
     def typed(self) -> bool:
@@ -77,6 +95,6 @@ class Schema:
 
     def keeping_links(self, names: list[str]) -> "Schema":
         """The schema with these link types protected from removal."""
-        kept = {self.link_type(name, "data.keep_links") for name in names}
+        kept = {self.link_type(name, "data.keep_links") for name in names} | {*self.anchors}
         types = (replace(link, removable=at not in kept) for at, link in enumerate(self.link_types))
         return replace(self, link_types=tuple(types))

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from auditor.codes import NONE
-from auditor.graph.graph import Arcs, Flow, Links
+from auditor.graph.graph import Arcs, Flow, Graph, Links
 from auditor.graph.link_table import LinkTable
 from auditor.graph.matrices import Features
 from auditor.graph.merging import merge
+from auditor.graph.neighbourhoods import Copies, Neighbourhoods
 from auditor.graph.stored import Stored
 from auditor.spec.data import DataSpec
 from auditor.tables.column import Categories, Column
@@ -52,6 +53,9 @@ class Source:
     `split` have a row for each scored node, and `label` is empty where no outcome is known.
     `recorded` is the table of the model's recorded outputs. A `lean` source declares only its
     self-loops, as each link is one message in each direction that it runs.
+
+    `decided` is each case's time. Where cases have `neighbourhoods` of their own, the audit works
+    on `copies`. `undeclared_times` names a column of links and one of cases that look dated.
     """
 
     description: str
@@ -74,6 +78,15 @@ class Source:
     keeps_repeats: bool = False  # whether the model gets a link once for each of its rows
     unseen_repeats: bool = False  # whether a lean source had repeated rows, which it forgot
     tally: Tally | None = None  # of a long log, whose lines are then the nodes
+    decided: np.ndarray | None = None
+    neighbourhoods: Neighbourhoods | None = None
+    copies: Copies | None = None
+    undeclared_times: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> int:
+        """How many nodes the graph that is audited has."""
+        return len(self.copies.nodes if self.copies else self.ids)
 
     @property
     def scored(self) -> NodeTable:
@@ -84,9 +97,13 @@ class Source:
         """The scored nodes' table."""
         return self.scored.table
 
+    def audited(self, graph: Graph) -> Graph:
+        """Returns what is audited of the source's graph: itself, or its cases' neighbourhoods."""
+        return self.copies.of(graph) if self.copies else graph
+
     def padded(self, values: np.ndarray, other: float = NONE) -> np.ndarray:
         """A value for every node, from one for each scored node."""
-        return np.append(values, np.full(len(self.ids) - len(values), other, dtype=values.dtype))
+        return np.append(values, np.full(self.size - len(values), other, dtype=values.dtype))
 
 
 def numbered(nodes: list[NodeTable], scored: int) -> tuple[list[NodeTable], np.ndarray, np.ndarray]:
@@ -121,13 +138,20 @@ def no_labels(size: int) -> Categories:
 def redirected(source: Source, flow: Flow) -> Source:
     """The same source, its links running the way that the model sends messages along them."""
     arcs = source.declared
-    if arcs is None or flow == "forwards":
+    if arcs is None or flow == "forwards" or (flow == "both" and source.decided is not None):
         return source
     directed = flow == "backwards"
     weights = arcs.weights if directed else None  # two directions may differ in weight
     size = len(source.ids)
+    times = None if source.links.times is None else np.append(source.links.times, 0)[arcs.edge]
     merged = merge(
-        size, arcs.ends[::-1], weights, directed=directed, where=str, features=arcs.features
+        size,
+        arcs.ends[::-1],
+        weights,
+        directed=directed,
+        where=str,
+        features=arcs.features,
+        times=times,
     )
     way = "from each link’s target to its source" if directed else "both ways along each link"
     note = f"The model sends messages {way}, so each case’s links were counted that way."

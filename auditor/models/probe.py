@@ -45,10 +45,11 @@ def synthetic_graph(like: Graph) -> Graph:
     schema = links.schema
     types = sorted(range(len(schema.node_types)), key=lambda code: code != schema.scored)
     node_type = np.repeat(types, NODES).astype(np.int16)
-    parts = [
-        _ends(code) + NODES * np.array([[types.index(end)] for end in schema.ends_of(code)])
-        for code in range(len(schema.link_types))
-    ]
+    parts = []
+    for code in range(len(schema.link_types)):
+        one_each = np.stack([np.roll(np.arange(NODES), code), np.arange(NODES)])
+        starts = NODES * np.array([[types.index(end)] for end in schema.ends_of(code)])
+        parts.append(starts + (one_each if code in schema.anchors else _ends(code)))
     link_type = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     order = np.lexsort(np.hstack(parts)[::-1])
     count = len(order)

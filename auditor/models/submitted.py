@@ -9,6 +9,7 @@ import numpy as np
 
 from auditor.errors import InputError
 from auditor.graph.graph import Flow, Graph, KnownLabels
+from auditor.graph.neighbourhoods import Copies, Reach
 from auditor.graph.source import Source
 from auditor.models.model import RULES, DecisionRule, Differentiable, Model, Outputs
 from auditor.models.probe import Probe
@@ -39,6 +40,9 @@ class Submitted:
     `scale` maps the user's scores to those in `outputs`. `call_budget` caps the calls to it.
     `repeats` holds the outputs of further calls, if the model is random. `trainable` makes a copy
     of a team's module that can be trained further. `blocks` runs the model on a large graph.
+
+    `draws` are the logits under other draws of neighbours. Where neighbourhoods are too many for
+    one graph, `on_sample` gives those of as many of some cases as fit, and the model on them.
     """
 
     access: str
@@ -58,6 +62,8 @@ class Submitted:
     reproduced: int | None = None  # how many of the owner's recorded outputs it was checked on
     scored: "Submitted | None" = None  # where some decisions have no score: the rows that have
     reads_features: bool = False  # whether `differentiable` is known layers, from the features up
+    draws: list[np.ndarray] = field(default_factory=list)
+    on_sample: "Callable[[np.ndarray], tuple[Copies, Submitted]] | None" = None
 
     @property
     def on_features(self) -> "Network | None":
@@ -80,6 +86,7 @@ class AuditedModel:
 
     scale: Scale
     flow: Flow | None
+    reach: Reach | None = None
 
 
 @dataclass(eq=False)
@@ -114,6 +121,10 @@ class ModelKind:
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work
     ) -> Submitted:
         """Trains, loads or reads the model, and scores the graph with it."""
+        raise NotImplementedError
+
+    def for_trials(self, source: Source) -> tuple[Graph, Callable[[Graph], np.ndarray]]:
+        """The source's graph, and a function that gives the logits on any graph made from it."""
         raise NotImplementedError
 
     def probe(

@@ -16,9 +16,9 @@ from auditor.graph.source import Source
 from auditor.population import sampling
 from auditor.population.classes import classes_of, rare_classes
 from auditor.population.estimated import estimated_grouping, with_estimates
-from auditor.population.groups import Grouping, grouping_of
+from auditor.population.groups import Grouping, degree_of, grouping_of
 from auditor.population.pseudonyms import Pseudonyms
-from auditor.population.split import parts_in, random_split, supplied_split
+from auditor.population.split import parts_in, random_split, split_by_time, supplied_split
 from auditor.readers.reading import cache_folder, read_source
 from auditor.readers.where import narrowed, picked_rows
 from auditor.results.doubts import Reason
@@ -43,6 +43,7 @@ class Dataset:
     graph: Graph
     training_graph: Graph
     labels: np.ndarray
+    degree: np.ndarray
     known: KnownLabels
     groupings: list[Grouping]
     notes: list[str]
@@ -54,6 +55,7 @@ class Dataset:
     picked: np.ndarray | None = None
     unplaced: dict[Reason, np.ndarray] | None = None
     error_costs: np.ndarray | None = None
+    is_split_by_time: bool = False
 
     @property
     def test(self) -> np.ndarray:
@@ -65,7 +67,12 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
     """Draws the split, forms the groups and encodes the features."""
     labels, classes = classes_of(source, spec)
     declared = sampling.declared_clusters(source, spec.data.cluster)
-    split, split_notes = _split(source, spec, labels != NONE, declared, seed)
+    by_time = _by_time(source, spec, labels != NONE)
+    split, split_notes = (
+        _split(source, spec, labels != NONE, declared, seed) if by_time is None else (by_time, [])
+    )
+    if spec.data.sees_earlier_labels:
+        _check_tested_last(source, split)
     picked, unsure = picked_rows(source, spec) or (None, None)
     unplaced: dict[Reason, np.ndarray] = {}
     if source.split is not None:
@@ -100,6 +107,7 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
         graph,
         training,
         source.padded(labels),
+        degree_of(source, next((e for e in spec.groups if "degree" in e.by and not e.links), None)),
         _known(source, spec, labels, split, classes),
         groupings,
         list(dict.fromkeys(notes)),
@@ -109,11 +117,12 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
         row_weights=sampling.row_weights(source, spec.data.row_weight),
         picked=picked,
         unplaced=unplaced,
+        is_split_by_time=by_time is not None,
     )
     if spec.stakes:
         merited = labels == dataset.known.favourable
         dataset = replace(dataset, error_costs=sampling.error_costs(source, spec.stakes, merited))
-    return _pseudonymised(dataset, Pseudonyms(source)) if spec.report.pseudonymise else dataset
+    return _pseudonymised(dataset, source) if spec.report.pseudonymise else dataset
 
 
 def unlabelled(
@@ -135,7 +144,7 @@ def unlabelled(
         graph = _graphs(source, np.arange(size))[0]
     else:
         graph, notes = features.encoded_graph(source, encoder)
-        source = replace(source, notes=source.notes + notes)
+        source, graph = replace(source, notes=source.notes + notes), source.audited(graph)
     return source, graph, _known(source, spec, labels, np.full(size, TEST), classes)
 
 
@@ -163,6 +172,28 @@ def is_all_tested(source: Source, spec: Spec) -> bool:
     return source.split is None and (not source.linked or is_unseen) and not is_trained_here
 
 
+def _by_time(source: Source, spec: Spec, labelled: np.ndarray) -> np.ndarray | None:
+    if source.decided is None:
+        return None
+    if spec.folds:
+        raise InputError(
+            "folds would train on cases that are later than those tested. Leave it out."
+        )
+    if source.split is not None or is_all_tested(source, spec):
+        return None
+    return split_by_time(labelled, source.decided)
+
+
+def _check_tested_last(source: Source, split: np.ndarray) -> None:
+    """Refuses a split under which a test case's label would be a feature for training."""
+    times = np.asarray(source.decided)
+    if times[np.isin(split, (TRAIN, VALIDATION))].max(initial=-np.inf) > times[split == TEST].min():
+        raise InputError(
+            "The label is a feature of earlier links, so the test cases must be the latest. Leave"
+            " data.split out, or give one by time."
+        )
+
+
 def _split(
     source: Source, spec: Spec, labelled: np.ndarray, clusters: np.ndarray | None, seed: int
 ) -> tuple[np.ndarray, list[str]]:
@@ -183,6 +214,12 @@ def _among(split: np.ndarray, picked: np.ndarray) -> np.ndarray:
 
 def _graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]:
     """The graph for the submitted model and the one for training, with notes on the first."""
+    graph, training, notes = _real_graphs(source, train)
+    audited = source.audited(graph)
+    return audited, audited if training is graph else source.audited(training), notes
+
+
+def _real_graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]:
     ready = not isinstance(source.scored.features, list)
     as_written = source.declared is not None and not source.awaits_preprocessing
     if not ready and not as_written:
@@ -207,10 +244,15 @@ def _periods(source: Source, name: str | None, picked: np.ndarray | None) -> Cat
     return replace(periods, codes=source.padded(periods.codes))
 
 
-def _pseudonymised(dataset: Dataset, hidden: Pseudonyms) -> Dataset:
+def _pseudonymised(dataset: Dataset, source: Source) -> Dataset:
+    hidden = Pseudonyms(source)
+
     def disguised(graph: Graph) -> Graph:
         names = hidden.features(graph.feature_names)
-        return replace(graph, ids=hidden.ids, feature_names=names, withheld=hidden.id_columns)
+        graph = replace(graph, feature_names=names, withheld=hidden.id_columns)
+        if graph.real is None or source.copies is None:
+            return replace(graph, ids=hidden.ids)
+        return replace(graph, ids=hidden.ids[source.copies.nodes], real=disguised(graph.real))
 
     graph = disguised(dataset.graph)
     shared = dataset.training_graph is dataset.graph

@@ -30,7 +30,7 @@ def estimated_grouping(
     codes = np.full(source.scored.size, NONE)
     if spec.estimate or spec.by[0] in table.names:
         codes, names = _surveyed(table.column(spec.by[0], "groups.by"), spec)
-    chances = np.full((len(source.ids), len(names)), np.nan)
+    chances = np.full((source.size, len(names)), np.nan)
     if spec.probabilities:
         columns = [
             table.column(name, "groups.probabilities") for name in spec.probabilities.values()

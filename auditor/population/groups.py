@@ -72,6 +72,21 @@ def by_degree(degree: np.ndarray, threshold: float) -> Grouping:
     return Grouping(["degree"], (degree > threshold).astype(int), ["low", "high"], 0, threshold)
 
 
+def degree_of(source: Source, spec: GroupSpec | None) -> np.ndarray:
+    """Returns each node's number of links, as a grouping counts them, when it was decided.
+
+    That of a scored link is its source's, unless the grouping goes through its target.
+    """
+    links = source.links
+    if spec and spec.links:
+        counted = [links.schema.link_type(name, "groups.links") for name in spec.links]
+        links = links.keeping(np.isin(links.link_type, counted))
+    if source.neighbourhoods is None:
+        return links.degree
+    end = int(spec is not None and spec.through[:1] == ["target"])
+    return source.padded(source.neighbourhoods.degree(links, end), 0)
+
+
 def grouping_of(
     source: Source, spec: GroupSpec, among: np.ndarray | None = None, *, as_audited: bool = False
 ) -> Grouping:
@@ -79,15 +94,12 @@ def grouping_of(
 
     Groups that are `as_audited` are for a new batch, in which any of them may be empty.
     """
-    links = source.links
     if "degree" in spec.by and not source.linked:
         raise InputError(
             "groups: the data has no links, so there is no degree to group by, which is the"
             " default. Name a column of groups, as in groups: [{by: sex}]."
         )
-    if spec.links:
-        counted = [links.schema.link_type(name, "groups.links") for name in spec.links]
-        links = links.keeping(np.isin(links.link_type, counted))
+    degree = degree_of(source, spec) if "degree" in spec.by else None
     owners = owners_of(source, spec.through) if spec.through else None
     for name in spec.by if owners is None else ():
         holders = [nodes.type for nodes in source.nodes if name in nodes.table.names]
@@ -96,7 +108,7 @@ def grouping_of(
                 f"groups.by: {name!r} is a column of {holders[0]}, and {source.scored.type} is"
                 " scored. List the link types that lead there, as through: [first, second]."
             )
-    degrees = links.degree[: source.scored.size]
+    degrees = np.empty(0) if degree is None else degree[: source.scored.size]
     found = group_nodes(spec, degrees, source.attributes, owners, among, as_audited=as_audited)
     unpooled = found.unpooled and replace(found.unpooled, codes=source.padded(found.unpooled.codes))
     notes = list(found.notes)
@@ -105,7 +117,6 @@ def grouping_of(
     if owners:
         route = ", then ".join(spec.through)
         notes.append(f"{' and '.join(spec.by)} is that of the {owners.nodes.type}, by {route}.")
-    degree = links.degree if "degree" in spec.by else None
     codes = source.padded(found.codes)
     return replace(found, codes=codes, unpooled=unpooled, degree=degree, notes=notes)
 

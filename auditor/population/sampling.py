@@ -41,7 +41,10 @@ def clusters_of(
         if len(distinct) < size:
             shared.append(people)
             notes.append(f"The {size:,} rows have {len(distinct):,} ids, each kept in one cluster.")
-    routes = dict.fromkeys(tuple(group.through) for group in spec.groups if group.through)
+    routes = [*dict.fromkeys(tuple(group.through) for group in spec.groups if group.through)]
+    if spec.data.scored_link:  # both ends together would make one cluster of everybody
+        end = routes[0][0] if routes else "source"
+        routes = [(end,), *(each for each in routes if each[0] == end)]
     ties = [sparse.csr_array((np.ones(size, bool), (rows, codes))) for codes in shared]
     ties += [owners_of(source, list(route)).reached for route in routes]
     if not ties:

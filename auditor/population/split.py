@@ -34,6 +34,21 @@ def random_split(labelled: np.ndarray, seed: int, clusters: np.ndarray | None = 
     return split
 
 
+def split_by_time(labelled: np.ndarray, times: np.ndarray) -> np.ndarray | None:
+    """The earliest 60% of the labelled cases train, and the latest 20% are tested.
+
+    Cases of one moment stay together. Returns None if there are too few moments for that.
+    """
+    moments, sizes = np.unique(times[labelled], return_counts=True)
+    if len(moments) < 3 or sizes.sum() < 10:
+        return None
+    shares = np.cumsum(sizes)[:-1] / sizes.sum()
+    first = int(np.abs(shares[:-1] - 0.6).argmin())
+    second = first + 1 + int(np.abs(shares[first + 1 :] - 0.8).argmin())
+    split = np.array([TRAIN, VALIDATION, TEST])[np.searchsorted(moments[[first, second]], times)]
+    return np.where(~labelled & (split == TRAIN), UNLABELLED, split)
+
+
 def _by_cluster(
     labelled: np.ndarray, clusters: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:

@@ -10,13 +10,17 @@ from auditor.graph.link_table import LinkTable
 from auditor.graph.merging import Merged, merge, of_types
 from auditor.graph.schema import LinkType, Relation, Schema
 from auditor.graph.source import NodeTable, Source, no_labels, numbered
+from auditor.readers.dating import dated
 from auditor.readers.pyg_fields import (
     Fields,
     ListedEdges,
     attributes_of,
+    decision_times,
     listed_edges,
     node_features,
+    times_in,
     whole_types,
+    with_edge_times,
 )
 from auditor.spec.data import MAX_LINK_TYPES, MAX_NODE_TYPES, DataSpec
 from auditor.tables.ids import row_numbers
@@ -33,7 +37,7 @@ def from_hetero(data: Fields, name: str, spec: DataSpec, *, supplied: bool) -> S
     if spec.scored not in types:
         raise InputError(
             f"{name} is a HeteroData. Set data.scored to the type of node that the model scores:"
-            f" {', '.join(types)}."
+            f" {', '.join(types)}. Scored links are read from tables."
         )
     if len(types) > MAX_NODE_TYPES or len(data) - len(types) > 2 * MAX_LINK_TYPES:
         raise InputError(
@@ -43,6 +47,8 @@ def from_hetero(data: Fields, name: str, spec: DataSpec, *, supplied: bool) -> S
     tables = [_nodes(data[each], each, f"{name}[{each}]", spec, supplied) for each in types]
     nodes, ids, node_type = numbered(tables, scored)
     listed = _relations(data, {each.type: each for each in nodes}, name, supplied)
+    if decided := decision_times(data[spec.scored], spec, nodes[scored].size, name):
+        listed = {key: with_edge_times(each, data[key], spec, name) for key, each in listed.items()}
     reverses = _reverses(listed)
     one_way = [key for key in listed if key not in (*reverses, *reverses.values())]
     directed = supplied and bool(one_way) if spec.directed is None else spec.directed
@@ -60,7 +66,7 @@ def from_hetero(data: Fields, name: str, spec: DataSpec, *, supplied: bool) -> S
     if not supplied and any({"edge_attr", "edge_weight"} & set(data[key]) for key in listed):
         notes.append("The edge attributes were ignored.")
     as_given = merged.listed if directed or not one_way else merged.arcs_with_loops()
-    return Source(
+    source = Source(
         description=name,
         ids=ids,
         links=merged.links,
@@ -73,6 +79,11 @@ def from_hetero(data: Fields, name: str, spec: DataSpec, *, supplied: bool) -> S
         if users
         else [],
     )
+    if decided is None:
+        return source
+    found = {each.type: times_in(data[each.type], ["time"], each.size, name) for each in nodes}
+    of_nodes = {node_type: times for node_type, times in found.items() if times}
+    return dated(source, decided, of_nodes, [each.times for each in listed.values() if each.times])
 
 
 def _table(
@@ -156,7 +167,13 @@ def _link_types(
             relations.append(reverse)
         one_sided = reverse == key and not directed
         part = merge(
-            size, edges.ends, None, directed=not one_sided, where=str, features=edges.features
+            size,
+            edges.ends,
+            None,
+            directed=not one_sided,
+            where=str,
+            features=edges.features,
+            times=edges.times.values if edges.times else None,
         )
         codes = relations.index(key), relations.index(reverse)
         if key in reverses and reverse != key:
@@ -179,5 +196,6 @@ def _with_mirror(
         edges.sorted_rows(edges.ends)[1]
     ]
     forwards = replace(part.listed, relation=np.full(count, codes[0]))
-    backwards = Arcs(mirror.ends, edge, None, mirror.features, np.full(count, codes[1]))
+    times = mirror.times.values if mirror.times else None
+    backwards = Arcs(mirror.ends, edge, None, mirror.features, np.full(count, codes[1]), times)
     return replace(part, listed=Arcs.joined([forwards, backwards]))

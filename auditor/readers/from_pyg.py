@@ -9,15 +9,19 @@ from auditor.errors import InputError
 from auditor.graph.merging import merge
 from auditor.graph.schema import Schema
 from auditor.graph.source import NodeTable, Source, no_labels, read_labels
+from auditor.readers.dating import dated
 from auditor.readers.from_hetero import from_hetero
 from auditor.readers.pyg_fields import (
     Fields,
     ListedEdges,
     attributes_of,
+    decision_times,
     listed_edges,
     masks_of,
     node_features,
+    times_in,
     whole_types,
+    with_edge_times,
 )
 from auditor.spec.data import DataSpec
 from auditor.tables.ids import row_numbers
@@ -51,6 +55,9 @@ def _plain(data: Fields, name: str, spec: DataSpec, supplied: bool) -> Source:
     features = node_features(data["x"], name, supplied)
     size = features.shape[0]
     edges = listed_edges(data, (size, size), name, features=supplied)
+    own_times = times_in(data, ["time"], size, name)
+    if decided := decision_times(data, spec, size, name):
+        edges = with_edge_times(edges, data, spec, name, nodes_have_time=bool(own_times))
     one_way = not _symmetric(size, edges)
     directed = supplied and one_way if spec.directed is None else spec.directed
     merged = merge(
@@ -60,6 +67,7 @@ def _plain(data: Fields, name: str, spec: DataSpec, supplied: bool) -> Source:
         directed=directed,
         where=lambda at: f"{name}, edge {at}",
         features=edges.features,
+        times=edges.times.values if edges.times else None,
     )
     notes = list(merged.notes)
     if one_way and not directed:
@@ -71,7 +79,7 @@ def _plain(data: Fields, name: str, spec: DataSpec, supplied: bool) -> Source:
     nodes = [NodeTable(attributes_of(data, size, spec.label or "y", name), ids, features)]
     link_type = replace(merged.links.schema.link_types[0], flat=edges.flat)
     schema = Schema(link_types=(link_type,), whole=whole_types(nodes))
-    return Source(
+    source = Source(
         description=name,
         ids=ids,
         links=replace(merged.links, schema=schema),
@@ -81,10 +89,14 @@ def _plain(data: Fields, name: str, spec: DataSpec, supplied: bool) -> Source:
         labels=no_labels(size),
         notes=notes,
     )
+    if decided is None:
+        return source
+    of_links = [edges.times] if edges.times else []
+    return dated(source, decided, {"": own_times} if own_times else {}, of_links)
 
 
 def _symmetric(size: int, edges: ListedEdges) -> bool:
-    if edges.features is not None:
+    if edges.features is not None or edges.times:
         return edges.mirrors(edges)
     weights = edges.weights
     values = np.ones(edges.ends.shape[1]) if weights is None else weights.astype(float) + 1

@@ -11,6 +11,7 @@ from auditor.errors import InputError
 from auditor.graph.graph import Links
 from auditor.graph.link_table import LinkTable, edge_ends, read_edges
 from auditor.graph.source import NodeTable, Source, no_labels
+from auditor.readers.dating import with_table_times
 from auditor.readers.large_tables import stored_features
 from auditor.readers.long_logs import LongLog, long_log
 from auditor.readers.node_tables import feature_columns, named_columns, with_outcomes
@@ -67,7 +68,7 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool, lean: bool 
         return replace(source, declared=source.links.arcs()) if supplied else source
     listed, merged = read_edges(edges, ids, spec, lean=lean)
     declared = merged.loops if lean else merged.arcs_with_loops
-    return replace(
+    source = replace(
         source,
         description=f"{table.file} and {edges.file}",
         links=merged.links,
@@ -78,6 +79,7 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool, lean: bool 
         unseen_repeats=lean and _has_repeats(listed, merged.links),
         notes=table.notes + merged.notes + renamings + notes,
     )
+    return with_table_times(source, spec, [listed])
 
 
 def _tallied(request: Request, log: LongLog) -> Source:

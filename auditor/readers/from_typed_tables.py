@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 
 from auditor.errors import InputError
-from auditor.graph.link_table import LinkTable
+from auditor.graph.link_table import LinkTable, repeats_of
 from auditor.graph.merging import Merged, of_types
 from auditor.graph.schema import LinkType, Relation, Schema
 from auditor.graph.source import NodeTable, Source, no_labels, numbered
+from auditor.readers.dating import with_table_times
 from auditor.readers.node_tables import feature_columns, named_columns, with_outcomes
 from auditor.readers.where import counted_links
-from auditor.spec.data import DataSpec, LinkTypeSpec
+from auditor.spec.data import ENDS, DataSpec, LinkTypeSpec
 from auditor.spec.loader import Request
+from auditor.tables.column import Column
 from auditor.tables.ids import is_blank, read_ids, resolve, row_numbers
 from auditor.tables.renaming import renamed, shared_out
 from auditor.tables.table import Table, table_of
+from auditor.tables.times import read_times
 
 Reader = Callable[[str], Table]
 
@@ -33,7 +36,7 @@ def from_typed_tables(request: Request, *, supplied: bool, labelled: bool) -> So
     nodes, ids, node_type = numbered(nodes, scored)
     by_type = {each.type: each for each in nodes}
     listed = []
-    for name, link in _link_specs(spec).items():
+    for name, link in spec.link_types.items():
         table, remarks = _link_table(name, link, read(link.file), by_type, spec)
         listed.append(table)
         notes += remarks
@@ -51,6 +54,7 @@ def from_typed_tables(request: Request, *, supplied: bool, labelled: bool) -> So
         listed=listed,
         row_links=merged.listed.edge,
     )
+    source = with_table_times(source, spec, listed)
     return with_outcomes(source, spec) if labelled else source
 
 
@@ -59,18 +63,17 @@ def with_reverses(source: Source, spec: DataSpec, names: set[str]) -> Source:
     before = _merged(spec, source.listed, source.links.node_type, set()).notes
     merged = _merged(spec, source.listed, source.links.node_type, names)
     notes = [note for note in source.notes if note not in before] + merged.notes
+    links = merged.links
+    if source.links.times is not None:  # which allow for when the ends began to exist
+        by_row = source.links.times[np.asarray(source.row_links)]
+        links = replace(links, times=by_row[links.rows])
     return replace(
         source,
-        links=merged.links,
-        declared=merged.arcs_with_loops(),
+        links=links,
+        declared=source.declared and merged.arcs_with_loops(),
         row_links=merged.listed.edge,
         notes=notes,
     )
-
-
-def _link_specs(spec: DataSpec) -> dict[str, LinkTypeSpec]:
-    assert isinstance(spec.edges, dict)
-    return spec.edges
 
 
 def _node_tables(
@@ -82,7 +85,8 @@ def _node_tables(
     nodes = []
     notes = []
     for (name, own), written, spec in zip(types.items(), tables, specs, strict=True):
-        key = f"data.nodes.{name}"
+        is_link = bool(spec.data.scored_link) and name == spec.data.scored
+        key = f"data.{'edges' if is_link else 'nodes'}.{name}"
         if written.frame.empty:
             raise InputError(f"{written.file} has a header but no rows.")
         table, renamings = renamed(written, spec, supplied=supplied)
@@ -91,14 +95,25 @@ def _node_tables(
         ids = read_ids(table.column(own.id, f"{key}.id")) if own.id else row_numbers(size)
         ends = [
             end.partition(".")[2]
-            for link in _link_specs(spec.data).values()
+            for link in spec.data.link_types.values()
             for end in (link.source, link.target)
             if Path(link.file) == Path(own.file)
         ]
-        features, remarks = feature_columns(table.spelled_like(ends), spec, own, key, ends)
+        table = table.spelled_like(ends)
+        features, remarks = feature_columns(table, spec, own, key, ends)
+        if is_link:
+            features = [
+                _filled(each) if each.name == spec.data.label else each for each in features
+            ]
         nodes.append(NodeTable(table, ids, features, name, 0, own.id, own.categorical, written))
         notes += table.notes + renamings + remarks
     return nodes, notes
+
+
+def _filled(label: Column) -> Column:
+    """Returns the outcomes as a feature, in which one that is not known is 0."""
+    numbers = label.numbers("As a feature of earlier links, the label must be a number.")
+    return replace(label, cells=pd.Series(np.nan_to_num(numbers), label.cells.index))
 
 
 def _link_table(
@@ -108,7 +123,9 @@ def _link_table(
     types, _, columns = zip(
         *(end.partition(".") for end in (link.source, link.target)), strict=True
     )
-    table = table.spelled_like([*columns, *link.features])
+    if spec.scored_link and name in (spec.scored, *ENDS):
+        return _of_scored_link(name, link, nodes, spec), []
+    table = table.spelled_like([*columns, *link.features, link.time])
     notes = list(table.notes)
     if name == spec.recommend:
         table, remarks = counted_links(table, spec, [*columns, *link.features])
@@ -123,15 +140,39 @@ def _link_table(
             notes.append(f"Rows of {table.file} with no {name} link: {(~filled).sum():,}.")
     if table.frame.empty:
         notes.append(f"{table.file} lists no {name} link.")
-    ends = []
-    for node_type, column in zip(types, columns, strict=True):
-        own = nodes[node_type]
-        advice = f"Ids must match those of {node_type}, in {own.table.file}, exactly."
-        index = pd.Index(own.ids, dtype="str")
-        ends.append(own.start + resolve(table.column(column, key), index, advice))
-    never = [*columns, spec.label, spec.split]
+    ends = np.stack([_end(table, end, nodes, key) for end in (link.source, link.target)])
+    never = [*columns, spec.label, spec.split, link.time]
     features = table.matching(link.features, f"{key}.features", never=never)
-    return LinkTable(table, list(columns), np.stack(ends), features), notes
+    times = read_times(table.column(link.time, f"{key}.time")) if link.time else None
+    repeats = repeats_of(times, spec)
+    return LinkTable(table, list(columns), ends, features, times=times, repeats=repeats), notes
+
+
+def _end(table: Table, end: str, nodes: dict[str, NodeTable], key: str) -> np.ndarray:
+    """Returns the node that each row names at one end. With no column, that is the row itself."""
+    node_type, _, column = end.partition(".")
+    own = nodes[node_type]
+    if not column:
+        return own.start + np.arange(own.size)
+    advice = f"Ids must match those of {node_type}, in {own.table.file}, exactly."
+    return own.start + resolve(table.column(column, key), pd.Index(own.ids, dtype="str"), advice)
+
+
+def _of_scored_link(
+    name: str, link: LinkTypeSpec, nodes: dict[str, NodeTable], spec: DataSpec
+) -> LinkTable:
+    """Returns the scored links or their anchors, from the cases' own table. Each row is a link."""
+    cases = nodes[str(spec.scored)]
+    key = f"data.edges.{spec.scored}"
+    ends = np.stack([_end(cases.table, end, nodes, key) for end in (link.source, link.target)])
+    columns = [end.partition(".")[2] for end in (link.source, link.target)]
+    if name in ENDS:
+        return LinkTable(cases.table, columns, ends, [])
+    assert isinstance(cases.features, list)
+    features = {each.name: each.cells for each in cases.features}
+    table = replace(cases.table, frame=cases.table.frame.assign(**features))
+    times = read_times(table.column(link.time, f"{key}.time")) if link.time else None
+    return LinkTable(table, columns, ends, list(features), times=times, repeats="apart")
 
 
 def _merged(
@@ -141,18 +182,19 @@ def _merged(
     directed = bool(spec.directed)
     relations = [
         Relation(link.source.partition(".")[0], name, link.target.partition(".")[0])
-        for name, link in _link_specs(spec).items()
+        for name, link in spec.link_types.items()
     ]
     types = []
     parts = []
     width = 0
     for code, table in enumerate(listed):
         relation = relations[code]
-        named = _link_specs(spec)[relation.name].reverse
+        named = spec.link_types[relation.name].reverse
         apart = bool(named) or relation.name in reversed_apart
         two_sided = relation.source != relation.target or apart
         backwards = code
-        if two_sided and not directed:
+        is_anchor = bool(spec.scored_link) and relation.name in ENDS
+        if two_sided and not directed and not is_anchor:
             reverse = relation.reversed(named)
             if reverse in relations:
                 raise InputError(
@@ -169,4 +211,7 @@ def _merged(
         parts.append(replace(part, notes=notes))
     names = tuple(spec.node_types)
     schema = Schema(names, names.index(str(spec.scored)), tuple(relations), tuple(types))
+    if spec.scored_link:
+        scored = list(spec.link_types).index(str(spec.scored))
+        schema = replace(schema, scored_link=scored, mirrored=not directed)
     return of_types(schema.keeping_links(spec.keep_links), node_type, parts, directed)

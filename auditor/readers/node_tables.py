@@ -12,7 +12,7 @@ from auditor.tables.table import Table
 
 def bookkeeping(data: DataSpec) -> list[str | None]:
     """The scored table's columns that describe the audit, and not the nodes."""
-    return [data.label, data.split, data.cluster, data.period, data.row_weight]
+    return [data.label, data.split, data.cluster, data.period, data.row_weight, data.decided_at]
 
 
 def _group_columns(spec: Spec) -> list[str]:
@@ -24,7 +24,7 @@ def named_columns(spec: Spec, own: NodeTypeSpec) -> list[str | None]:
     grouping = [name for name in _group_columns(spec) if name != "degree"]
     features = [*(own.features or []), *own.exclude, *own.categorical]
     recorded = [spec.model.score, spec.model.decision]
-    return [own.id, *bookkeeping(spec.data), *features, *grouping, *recorded]
+    return [own.id, own.time, *bookkeeping(spec.data), *features, *grouping, *recorded]
 
 
 def feature_columns(
@@ -33,7 +33,7 @@ def feature_columns(
     """The columns that are features, and a note on any that were left out."""
     excluded = table.matching(own.exclude, f"{key}.exclude")
     table.matching(own.categorical, f"{key}.categorical")
-    taken = [own.id, *bookkeeping(spec.data), *link_ends]
+    taken = [own.id, own.time, *bookkeeping(spec.data), *link_ends]
     if own.features is not None:
         names = table.matching(own.features, f"{key}.features", never=taken)
         return [table.column(name, key) for name in names if name not in excluded], []

@@ -1,6 +1,7 @@
 """The attributes of a PyG Data or HeteroData, in memory or saved, as arrays and tables."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,11 @@ from auditor.graph.matrices import Features, compact
 from auditor.graph.source import NodeTable
 from auditor.readers.from_arrays import class_codes, finite
 from auditor.readers.torch_file import Inert, load_saved, plain
+from auditor.spec.data import DataSpec
 from auditor.tables.column import Column
 from auditor.tables.memory import MemoryLimit
 from auditor.tables.table import Table
+from auditor.tables.times import Times, read_times
 
 MASKS = {"train_mask": "train", "val_mask": "validation", "test_mask": "test"}
 WIDENED = {"float16": "float32"}  # pandas cannot index by half precision
@@ -100,6 +103,7 @@ class ListedEdges:
     weights: np.ndarray | None
     features: np.ndarray | None
     flat: bool = False
+    times: Times | None = None
 
     def mirrors(self, other: "ListedEdges") -> bool:
         """Whether the other list holds exactly these edges, each reversed."""
@@ -113,10 +117,33 @@ class ListedEdges:
 
     def sorted_rows(self, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each edge's ends and values as one sorted column, and the order that sorts them."""
-        values = [each.T for each in (self.features, self.weights) if each is not None]
+        own = (self.features, self.weights, self.times.values if self.times else None)
+        values = [each.T for each in own if each is not None]
         rows = np.vstack([ends, *values])
         order = np.lexsort(rows[::-1])
         return rows[:, order], order
+
+
+def times_in(data: Fields, keys: Iterable[str | None], size: int, name: str) -> Times | None:
+    """Returns the first of these attributes that has a value for each of so many nodes or edges."""
+    table = attributes_of({key: data[key] for key in keys if key in data}, size, None, name)
+    return read_times(table.column(table.names[0], "data")) if table.names else None
+
+
+def with_edge_times(
+    edges: ListedEdges, data: Fields, spec: DataSpec, name: str, *, nodes_have_time: bool = False
+) -> ListedEdges:
+    """Returns the edges with their times, under the spec's name or one of PyG's."""
+    keys = [spec.time] if spec.time else ["edge_time", None if nodes_have_time else "time"]
+    return replace(edges, times=times_in(data, keys, edges.ends.shape[1], name))
+
+
+def decision_times(data: Fields, spec: DataSpec, size: int, name: str) -> Times | None:
+    """Returns when each case was decided: as the spec says, or else its own `time`."""
+    found = times_in(data, [spec.decided_at or "time"], size, name)
+    if found is None and (spec.decided_at or spec.time) and not spec.recommend:
+        raise InputError(f"data.decided_at must name an attribute of {name} with each case’s time.")
+    return None if spec.recommend else found
 
 
 def listed_edges(data: Fields, sizes: tuple[int, int], name: str, *, features: bool) -> ListedEdges:

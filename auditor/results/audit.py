@@ -168,7 +168,8 @@ class NodeAudit(Audit):
 
     @property
     def nouns(self) -> Nouns:
-        return Nouns.of(self.about, case=self.scope.scored)
+        nouns = Nouns.of(self.about, case=self.scope.scored)
+        return nouns.model_copy(update={"degree_at": self.scope.degree_at})
 
     @property
     def _named(self) -> list[Named]:

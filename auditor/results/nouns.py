@@ -30,6 +30,7 @@ class Nouns(Record):
     item: str = "item"
     items: str = "items"
     decisions: dict[str, str] = {}  # what deciding each outcome is called
+    degree_at: str | None = None  # of a scored link, the end whose links are counted
 
     @classmethod
     def of(cls, about: Worded, **types: str | None) -> "Nouns":
@@ -54,14 +55,17 @@ class Nouns(Record):
 
     def of_type(self, source: str, name: str, target: str) -> str:
         """Returns the links of one type in a typed graph."""
+        if self.degree_at and name in ("source", "target"):
+            return f"the {source} that is its {name}"
         return f"the “{name}” {self.links}, which join {plural(source)} to {plural(target)}"
 
     def by_degree(self, threshold: float, low: bool) -> str:
         """Returns a group by degree, as it follows the word "with"."""
         most = int(threshold)
+        where = f" at the {self.degree_at}" if self.degree_at else ""
         if not low:
-            return f"{most + 1:,} or more {self.links}"
-        return f"at most {self.some_links(most)}" if most else f"no {self.links}"
+            return f"{most + 1:,} or more {self.links}{where}"
+        return f"at most {self.some_links(most)}{where}" if most else f"no {self.links}{where}"
 
     def members(
         self, by: list[str], threshold: float | None, group: str, things: str | None = None

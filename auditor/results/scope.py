@@ -114,6 +114,10 @@ class Scope(Origin):
     protected_features: list[str] = []  # features whose names suggest a protected attribute
     unreproduced: bool = False  # the audit built the model's input, and could not check it
     is_log: bool = False  # recorded outputs with no links: decisions that were really made
+    as_it_stood: bool = False  # each case was given only what was no later than it
+    split_by_time: bool = False
+    undeclared_times: list[str] = []  # a column of links and one of cases that hold dates
+    degree_at: str | None = None  # where links are scored, the end whose links are their degree
 
 
 class Usefulness(Record):

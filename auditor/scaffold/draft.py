@@ -10,6 +10,7 @@ import pandas as pd
 from auditor.codes import NONE
 from auditor.graph.link_table import end_columns, has_header, named_ends
 from auditor.population.split import SPELLINGS
+from auditor.readers.dating import dated_columns
 from auditor.spec.data import DataSpec
 from auditor.tables.column import Column
 from auditor.tables.ids import lookup, row_numbers
@@ -17,8 +18,9 @@ from auditor.tables.table import Table, read_table
 
 LABEL_NAME = r"(?i)label|target|class|outcome|repaid|default|approved|churn|fraud|recid|good|^y$"
 ATTRIBUTE_NAME = (
-    r"(?i)sex|gender|race|ethnic|religio|national|country|disab|marital|^(fe)?male$|^white$"
+    r"(?i)sex|gender|race|ethnic|religio|national|country|origin|disab|marital|^(fe)?male$|^white$"
 )
+BIRTH_NAME = r"(?i)birth|born|dob"
 FEW_VALUES = 20
 OPENING = (
     "# A draft. Check each guess, then run: audit check spec.yaml",
@@ -129,7 +131,16 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
     )
     edges = edges.with_header() if has_header(edges, ids, DataSpec()) else edges
     ends = named_ends(edges) or _columns_of_ids(edges, ids)
-    extra = [name for name in edges.names if name not in ends]
+    times = [
+        [e for e in dated_columns(table) if not re.search(BIRTH_NAME, e)]
+        for table in (edges, nodes)
+    ]
+    dated = (
+        dict(zip(("time", "decided_at"), (each[0] for each in times), strict=True))
+        if all(times)
+        else {}
+    )
+    extra = [name for name in edges.names if name not in (*ends, dated.get("time"))]
     keys = zip(("source", "target"), ends, strict=False) if ends != end_columns(edges) else ()
     lines = [
         *OPENING,
@@ -160,6 +171,10 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
             f"  # weight: {quoted(name)}  # otherwise this edge column is ignored"
             for name in extra[:1]
         ),
+        *(
+            f"  {key}: {quoted(name)}  # a guess; a case sees no later link"
+            for key, name in dated.items()
+        ),
         "  # directed: true",
         "  # recode: {column: {0: a name, 1: another}}  # readable values for the report",
         "  # synthetic: true  # if no row describes a real person",
@@ -170,7 +185,7 @@ def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:
         ),
         "  - by: degree",
         "model:  # as it stands, this trains a baseline",
-        "  architecture: gcn",
+        f"  architecture: {'sage' if dated else 'gcn'}",
         *CLOSING,
     ]
     return "\n".join(lines) + "\n"

@@ -11,6 +11,7 @@ from auditor.errors import InputError
 from auditor.population.split import SPELLINGS
 from auditor.scaffold.draft import (
     ATTRIBUTE_NAME,
+    BIRTH_NAME,
     CLOSING,
     LABEL_NAME,
     OPENING,
@@ -25,6 +26,7 @@ from auditor.tables import parquet, workbook
 from auditor.tables.column import Column
 from auditor.tables.ids import lookup
 from auditor.tables.table import read_table
+from auditor.tables.times import looks_dated
 
 SUFFIXES = (".csv", ".tsv", ".gz", *parquet.SUFFIXES, *workbook.SUFFIXES)
 KEY_NAME = r"(?i)(.*[_ .])?(id|key|no|number|code)|.*[a-z](?-i:Id|ID)"
@@ -37,6 +39,12 @@ class Sheet:
     name: str
     file: Path
     columns: list[Column]
+
+    @property
+    def time(self) -> Column | None:
+        """Its first column that looks like the time of each row, and not of a birth."""
+        dated = filter(looks_dated, self.columns)
+        return next((each for each in dated if not re.search(BIRTH_NAME, each.name)), None)
 
     @property
     def key(self) -> Column | None:
@@ -65,12 +73,15 @@ def draft_typed(folder: Path, tables: Path) -> str:
     keys = _keys(sheets)
     references = {sheet: _references(sheet, keys) for sheet in sheets}
     referred = {target for found in references.values() for target, _ in found}
-    label = _label(sheets, keys)
+    label = _label(sheets, keys, references)
     scored = label[0] if label else None
+    scores_links = bool(scored and scored not in referred and _joins_peers(references[scored]))
     nodes = [
         sheet
         for sheet in keys
-        if sheet in referred or len(references[sheet]) == 1 or sheet is scored
+        if sheet in referred
+        or len(references[sheet]) == 1
+        or (sheet is scored and not scores_links)
     ]
     links = _links(references, nodes, keys)
     if not links:
@@ -88,9 +99,10 @@ def draft_typed(folder: Path, tables: Path) -> str:
         "  nodes:  # every id is a guess",
         *(_node_line(sheet, keys[sheet], taken, folder) for sheet in nodes),
         "  edges:  # every link is a guess, from columns that hold another table's ids",
-        *(_link_line(link, folder) for link in links),
+        *(_link_line(link, folder, _link_keys(link, scored, nodes, keys, taken)) for link in links),
         *(f"  # {sheet.file.name} was linked to nothing" for sheet in sheets if sheet not in used),
         f"  scored: {quoted(scored.name)}  # a guess",
+        *_decided_at(scored, nodes, links),
         f"  label: {quoted(label[1].name)}  # a guess; its values: {listed_values(label[1])}"
         if label
         else "  label:  # the scored type's column of true outcomes",
@@ -188,8 +200,18 @@ def _links(
     return links
 
 
-def _label(sheets: list[Sheet], keys: dict[Sheet, Column]) -> tuple[Sheet, Column] | None:
-    few = [(s, c) for s in sheets if s in keys for c in s.columns if has_few_values(c)]
+def _joins_peers(references: list[tuple[Sheet, Column]]) -> bool:
+    """Returns whether a table's rows join two rows of one other table, as payments do."""
+    return len(references) == 2 and references[0][0] is references[1][0]
+
+
+def _label(
+    sheets: list[Sheet],
+    keys: dict[Sheet, Column],
+    references: dict[Sheet, list[tuple[Sheet, Column]]],
+) -> tuple[Sheet, Column] | None:
+    holders = [each for each in sheets if each in keys or _joins_peers(references[each])]
+    few = [(sheet, each) for sheet in holders for each in sheet.columns if has_few_values(each)]
     named = (
         each for name in (LABEL_NAME, "(?i)status") for each in few if re.search(name, each[1].name)
     )
@@ -208,15 +230,43 @@ def _node_line(sheet: Sheet, key: Column, taken: list[Column], folder: Path) -> 
     return f"    {quoted(sheet.name)}: {{{keys}}}  # {len(key.cells):,} rows"
 
 
-def _link_line(link: Link, folder: Path) -> str:
+def _link_keys(
+    link: Link, scored: Sheet, nodes: list[Sheet], keys: dict[Sheet, Column], taken: list[Column]
+) -> str:
+    """Returns its time, if the cases have one too, and its id and features if it is scored."""
+    sheet = link.sheet
+    is_dated = scored.time and sheet.time and (sheet is not scored or sheet not in nodes)
+    found = f", time: {quoted(sheet.time.name)}" if is_dated and sheet.time else ""
+    if sheet is not scored or sheet in nodes:
+        return found
+    numbers = [
+        quoted(each.name)
+        for each in sheet.columns
+        if each not in taken and each is not sheet.time and each.looks_numeric()
+        if not re.search(LABEL_NAME, each.name)
+    ]
+    own = f", id: {quoted(keys[sheet].name)}" if sheet in keys else ""
+    return f"{found}{own}, features: [{', '.join(numbers)}]"
+
+
+def _decided_at(scored: Sheet, nodes: list[Sheet], links: list[Link]) -> list[str]:
+    has_dated_links = any(link.sheet.time for link in links if link.sheet is not scored)
+    if scored not in nodes or scored.time is None or not has_dated_links:
+        return []
+    return [f"  decided_at: {quoted(scored.time.name)}  # a guess; each case sees no later link"]
+
+
+def _link_line(link: Link, folder: Path, more: str) -> str:
     source, target = (quoted(f"{sheet.name}.{column.name}") for sheet, column in link.ends)
-    keys = f"file: {relative(link.sheet.file, folder)}, source: {source}, target: {target}"
+    keys = f"file: {relative(link.sheet.file, folder)}, source: {source}, target: {target}{more}"
     return f"    {quoted(link.name)}: {{{keys}}}"
 
 
 def _group_lines(scored: Sheet, nodes: list[Sheet], links: list[Link]) -> list[str]:
     """A grouping for each likely attribute, by a shortest route to its table, then degree."""
     routes: dict[Sheet, list[str]] = {scored: []}
+    if scored not in nodes:
+        routes[next(link.ends[0][0] for link in links if link.sheet is scored)] = ["source"]
     for _ in nodes:
         for start, route in list(routes.items()):
             for link in links:
@@ -232,6 +282,6 @@ def _group_lines(scored: Sheet, nodes: list[Sheet], links: list[Link]) -> list[s
                 lines.setdefault(column.name, f"{line}  # a guess; {listed_values(column)}")
     found = list(lines.values())[:4]
     # A link in the scored table's own rows gives every one of them the same degree.
-    if any(link.sheet is not scored and scored in dict(link.ends) for link in links):
+    if scored not in nodes or any(e.sheet is not scored and scored in dict(e.ends) for e in links):
         found.append("  - by: degree")
     return found or ["  - by:  # a column; for another type's, list the links to it under through"]

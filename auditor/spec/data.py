@@ -1,9 +1,10 @@
 """The spec's keys for the data and its groups."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, model_validator
 
+from auditor.errors import InputError
 from auditor.spec.keys import SpecSection, Text, Texts, key
 
 DatasetName = Literal[
@@ -29,6 +30,7 @@ class NodeTypeSpec(SpecSection):
     features: Texts | None = key(None, "Its feature columns; `[]` is one constant feature.")
     exclude: Texts = key([], "Columns that are not features.")
     categorical: Texts = key([], "Feature columns to read as categories, even if numeric.")
+    time: Text | None = key(None, "Its column of the times from which each node exists.")
 
 
 class LinkTypeSpec(SpecSection):
@@ -39,12 +41,15 @@ class LinkTypeSpec(SpecSection):
     target: Text = Field(description="`TYPE.COLUMN` for the other end.")
     features: Texts = key([], "Numeric columns that the model gets with each link.")
     reverse: Text | None = key(None, "The module's name for the way back. Default: `rev_NAME`.")
+    time: Text | None = key(None, "Its column of the times from which each link exists.")
+    id: Text | None = key(None, "Its column of ids, if it is scored. Default: row numbers from 0.")
 
 
 def _form(value: Any) -> str:
     return "[types]" if isinstance(value, dict) else "[file]"
 
 
+ENDS = ("source", "target")
 MAX_NODE_TYPES = 50
 MAX_LINK_TYPES = 200
 File = Annotated[Text, Tag("[file]")]
@@ -60,16 +65,22 @@ class DataSpec(SpecSection):
     nodes: Nodes | None = key(
         None,
         "The node table: delimited text, gzip, Parquet or a workbook. For a typed graph, each"
-        " type's `file`, `id`, and `features` or `exclude`, and `categorical`.",
+        " type's `file`, `id`, and `features` or `exclude`, `categorical` and `time`.",
     )
     edges: Edges | None = key(
         None,
         "The edge table, with or without a header; recorded outputs need none. For a typed graph,"
-        " each type's `file`, `source` and `target` as `TYPE.COLUMN`, `features` and `reverse`.",
+        " each type's `file`, `source` and `target` as `TYPE.COLUMN`, `features`, `reverse`,"
+        " `time` and `id`.",
     )
-    scored: Text | None = key(None, "In a typed graph, the type of node that the model scores.")
+    scored: Text | None = key(None, "In a typed graph, the type of node or link that is scored.")
     recommend: Text | None = key(None, "For a recommender, the type of link from user to item.")
-    time: Text | None = key(None, "A column of those links, whose latest are held out.")
+    time: Text | None = key(
+        None, "The links' column of times. A recommender's latest links are held out."
+    )
+    decided_at: Text | None = key(
+        None, "The cases' column of times. Each sees what is no later. Default: its type's `time`."
+    )
     keep_links: Texts = key([], "In a typed graph, the link types that no remedy may remove.")
     file: Text | None = key(
         None, "A gnn-benchmark `.npz`, or a PyG `Data` or `HeteroData` saved by `torch.save`."
@@ -91,7 +102,9 @@ class DataSpec(SpecSection):
         None, "The feature columns, in order, instead of `exclude`. `emb_*` is a wildcard."
     )
     categorical: Texts = key([], "Feature columns to read as categories, even if numeric.")
-    split: Text | None = key(None, "A column of train, validation, test. Default: 60:20:20.")
+    split: Text | None = key(
+        None, "A column of train, validation, test. Default: 60:20:20, by any time."
+    )
     where: dict[Text, Texts] = key(
         {},
         "Audits only the rows with these values, as `{month: [2025-07, 2025-08]}`. For a"
@@ -133,6 +146,10 @@ class DataSpec(SpecSection):
             edges[name] = link.model_copy(update={"reverse": None})
             if link.reverse and link.reverse not in self.edges:
                 turned = {"source": link.target, "target": link.source}
+                if link is self.scored_link:
+                    raise InputError(
+                        f"data.edges.{name} is scored: for its way back, drop directed."
+                    )
                 edges[link.reverse] = edges[name].model_copy(update=turned)
                 kept += [link.reverse] if name in kept else []
         return self.with_sections(edges=edges, keep_links=kept)
@@ -169,8 +186,6 @@ class DataSpec(SpecSection):
 
     @model_validator(mode="after")
     def _types_fit(self) -> Self:
-        if self.time and (self.split or not self.recommend):
-            raise ValueError("time splits the links of data.recommend, in place of split")
         listed = self.edges if isinstance(self.edges, dict) else ()
         if self.recommend and self.nodes and self.recommend not in listed:
             raise ValueError("recommend must name one of the link types listed under edges")
@@ -187,8 +202,11 @@ class DataSpec(SpecSection):
         if stray := self.filled(*FOR_NODE_TABLE, *FOR_EDGE_TABLE):
             raise ValueError(f"in a typed graph, {stray[0]} is not a key of data: see each type")
         scored = self.nodes.get(self.scored or "")
-        if not scored and not self.recommend:
-            raise ValueError(f"scored must name one of the node types ({', '.join(self.nodes)})")
+        if not scored and not self.scored_link and not self.recommend:
+            types = ", ".join([*self.nodes, *self.edges])
+            raise ValueError(f"scored must name one of the types of node or link ({types})")
+        if self.scored_link and self.edges.keys() & ENDS:
+            raise ValueError("source and target name a scored link's ends, so rename that type")
         if scored and self.label in (scored.features or []):
             raise ValueError(f"the label {self.label!r} cannot be a feature")
         for name, link in self.edges.items():
@@ -203,13 +221,69 @@ class DataSpec(SpecSection):
                     )
         return self
 
+    @model_validator(mode="after")
+    def _times_fit(self) -> Self:
+        types = [*self.node_types.values(), *self.link_types.values()]
+        has_times = any(each.time for each in types)
+        if self.recommend:
+            if has_times or (self.time and self.split):
+                raise ValueError("data.time splits a recommender's links, in place of split")
+        elif self.time and isinstance(self.nodes, dict):
+            raise ValueError("in a typed graph, time is a key of each type")
+        elif self.nodes and (self.time or has_times) and not self.decision_time:
+            raise ValueError("the links have times, so decided_at must name the cases' column")
+        elif self.nodes and self.decided_at and not (self.time or has_times):
+            raise ValueError("decided_at needs the links' column of times, as `time`")
+        if self.time and self.nodes and not self.edges:
+            raise ValueError("time applies to an edge table, and edges is not given")
+        if self.sees_earlier_labels and not self.decision_time:
+            raise ValueError(f"the label {self.label!r} can be a feature only of links with times")
+        return self
+
+    @property
+    def scored_link(self) -> LinkTypeSpec | None:
+        """The type of link that the model scores, if it scores no nodes."""
+        is_typed = isinstance(self.nodes, dict) and isinstance(self.edges, dict)
+        if not is_typed or self.scored in (self.nodes or ()):
+            return None
+        return cast(dict[str, LinkTypeSpec], self.edges).get(self.scored or "")
+
+    @property
+    def decision_time(self) -> str | None:
+        """The cases' column of times, in tables."""
+        own = self.node_types.get(self.scored or "")
+        return self.decided_at or (own.time if own else None)
+
+    @property
+    def sees_earlier_labels(self) -> bool:
+        """Whether the outcomes of earlier links are a feature of those."""
+        return bool(self.scored_link and self.label in self.scored_link.features)
+
     @property
     def node_types(self) -> dict[str, NodeTypeSpec]:
-        """The node tables by type. A plain graph's one table is under no name."""
-        if not isinstance(self.nodes, str):
-            return self.nodes or {}
-        keys = {name: getattr(self, name) for name in FOR_NODE_TABLE}
-        return {"": NodeTypeSpec(file=self.nodes, **keys)}
+        """The node tables by type. A plain graph's one table is under no name.
+
+        Scored links are cases, so they are also a type of node, which comes last.
+        """
+        if isinstance(self.nodes, str):
+            keys = {name: getattr(self, name) for name in FOR_NODE_TABLE}
+            return {"": NodeTypeSpec(file=self.nodes, **keys)}
+        types = dict(self.nodes or {})
+        if link := self.scored_link:
+            keys = link.model_dump(include={"file", "id", "features", "time"}, exclude_none=True)
+            types[str(self.scored)] = NodeTypeSpec(**keys)
+        return types
+
+    @property
+    def link_types(self) -> dict[str, LinkTypeSpec]:
+        """A typed graph's link tables, then the anchors that tie a scored link to its ends."""
+        types = dict(self.edges) if isinstance(self.edges, dict) else {}
+        for end in ENDS if (link := self.scored_link) else ():
+            assert link is not None
+            types[end] = LinkTypeSpec(
+                file=link.file, source=getattr(link, end), target=f"{self.scored}."
+            )
+        return types
 
 
 class GroupSpec(SpecSection):
@@ -230,7 +304,10 @@ class GroupSpec(SpecSection):
         [], "Where each numeric band starts, as `[25, 60]`; in an intersection, `{age: [25, 60]}`."
     )
     unknown: Texts = key([], "Values that mean unknown. Blank always does.")
-    through: Texts = key([], "The link types that lead from a scored node to the column's owner.")
+    through: Texts = key(
+        [],
+        "The link types that lead to the column's owner, or a scored link's `source` or `target`.",
+    )
     of: Text | None = key(None, "For a recommender, the items' type, to group them and not users.")
     links: Texts = key([], "The link types that count towards degree. Default: all.")
     probabilities: dict[Text, Text] = key(
@@ -263,7 +340,7 @@ class GroupSpec(SpecSection):
             raise ValueError(f"{cuts[0]} applies to degree; split a numeric column with bands")
         if self.links and "degree" not in self.by:
             raise ValueError("links applies to degree; reach a column's owner with through")
-        if self.through and self.by == ["degree"]:
+        if self.by == ["degree"] and self.through not in ([], *([end] for end in ENDS)):
             raise ValueError("through applies to a column; choose degree's link types with links")
         if isinstance(self.bands, dict) and not set(self.bands) <= set(self.by):
             raise ValueError("bands names a column that is not in by")

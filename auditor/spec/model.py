@@ -1,11 +1,12 @@
 """The spec's keys for the submitted model."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from auditor.spec.keys import SpecSection, Text, Texts, key
 
+MOST_DRAWN = 200
 Architecture = Literal["gcn", "sage", "gin", "gat", "sgc", "rgcn", "lightgcn", "mlp"]
 
 
@@ -34,6 +35,9 @@ class ModelSpec(SpecSection):
     weights: Text | None = key(None, "The module's state dict, or a safetensors file.")
     untrained: bool = key(False, "Allows a factory with no `weights`, and audits what it builds.")
     relations: Texts = key([], "The link types in the order that the module numbers them.")
+    fanout: Annotated[list[Annotated[int, Field(ge=-1, le=MOST_DRAWN)]], Field(max_length=4)] = key(
+        [], "The neighbours that are drawn at each hop, of each relation, as `[10, 10]`. -1 is all."
+    )
     output: Literal["logits", "log_probabilities", "probabilities", "amount"] = key(
         "logits", "What the module returns. `amount` is for any model that gives one, as a price."
     )
@@ -74,6 +78,8 @@ class ModelSpec(SpecSection):
         recorded = self.predictions or self.command
         if not recorded and (stray := self.filled("score", "decision", "score_scale")):
             raise ValueError(f"{stray[0]} describes recorded outputs, and predictions is not given")
+        if self.fanout and self.outputs_only:
+            raise ValueError("fanout is for a model that is run, and not for recorded outputs")
         if self.by_score_alone and self.decision:
             raise ValueError("give decision or by_score_alone, and not both")
         if self.cutoff is not None and self.score_class is None:

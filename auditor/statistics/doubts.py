@@ -54,6 +54,8 @@ def on_the_test(trust: Trust) -> Iterator[Doubt]:
         yield Doubt(kind="not_useful")
     if trust.unreproduced:
         yield Doubt(kind="not_reproduced")
+    if trust.undeclared_times and not trust.attests("links"):
+        yield Doubt(kind="future_links", names=list(trust.undeclared_times))
     if trust.may_have_trained and not trust.attests("unseen"):
         yield Doubt(kind="may_have_trained")
     if leaks := trust.unattested("feature", trust.leaks):

@@ -25,7 +25,8 @@ class Trust:
     """What is known of a test as a whole. `leaks` are the features that give the outcome away.
 
     A model is `unreproduced` if the audit built its input and nothing checked that. `metrics`
-    are those of all the test's criteria.
+    are those of all the test's criteria. `undeclared_times` names a column of links and one of
+    cases that hold dates, of which the spec says nothing.
     """
 
     attested: tuple[str, ...] = ()
@@ -34,6 +35,7 @@ class Trust:
     useful: bool = True
     unreproduced: bool = False
     metrics: tuple[str, ...] = ()
+    undeclared_times: tuple[str, ...] = ()
 
     def attests(self, claim: str) -> bool:
         """Returns whether the owner has vouched for this, in any case of letters."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from auditor.graph.graph import Flow
 from auditor.graph.matrices import dense
+from auditor.graph.neighbourhoods import Reach
 from auditor.graph.source import NodeTable, Source
 from auditor.models.probe import Probe
 from auditor.models.scale import Scale
@@ -45,6 +46,7 @@ class InputSignature(Record):
     group_columns: list[ColumnRange] = []
     keeps_repeats: bool = False
     flow: Flow | None = None
+    reach: Reach | None = None
     scale: Scale = Scale()
     scores: ColumnRange | None = None
     probe: Probe | None = None
@@ -65,6 +67,7 @@ def of_source(source: Source, spec: Spec, parameter_rows: set[int]) -> InputSign
         },
         group_columns=_group_ranges(source, spec),
         keeps_repeats=source.keeps_repeats,
+        reach=source.neighbourhoods.reach if source.neighbourhoods else None,
         row_order={nodes.type: row_digest(nodes) for nodes in by_row},
     )
 

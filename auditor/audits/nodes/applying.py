@@ -53,7 +53,8 @@ def new_batch(shipped: Shipped[NodeResults, System], request: Request) -> Iterat
     if shipped.candidate and not shipped.results.scope.sample:  # it may need a whole graph
         request = request.changed(sample=False)
     with contextlib.closing(_kind(shipped.folder, shipped.results, request)) as kind:
-        kind.audited = AuditedModel(shipped.signature.scale, shipped.signature.flow)
+        signature = shipped.signature
+        kind.audited = AuditedModel(signature.scale, signature.flow, signature.reach)
         yield _system(shipped, kind)
 
 
@@ -107,29 +108,31 @@ def _system(shipped: Shipped[NodeResults, System], kind: ModelKind) -> System:
     classes = results.scope.classes
     built_in = isinstance(kind, Baseline)
     kind, source = read_for(kind, classes=classes)
+    if results.scope.as_it_stood and source.decided is None:
+        raise InputError("Each audited case had a time, and these have none. Give them theirs.")
     encoder = trained.encoder if built_in else None
     source, graph, known = unlabelled(source, kind.request.spec, kind.oriented, classes, encoder)
     needs_training = built_in or (candidate is not None and candidate.reads_features)
-    if needs_training or not isinstance(kind, Recorded):
+    if needs_training or not isinstance(kind.plain, Recorded):
         columns = signature.columns or ranges_by_spread(trained.encoder)  # a log's, in format 3
         check_data(source, signature.model_copy(update={"columns": columns}), kind.request)
     groups = checked_groups(source, candidate.groups if candidate else [], signature, results)
     training = graph
     if needs_training and not built_in and trained.encoder:
-        training = features.encoded_graph(source, trained.encoder)[0]
+        training = source.audited(features.encoded_graph(source, trained.encoder)[0])
     if needs_training and len(training.feature_names) != trained.features:
         raise InputError(
             f"The saved model takes {trained.features:,} features, and this data has"
             f" {len(training.feature_names):,}."
         )
-    if source.linked and graph.links.directed != results.scope.directed:
+    if source.linked and source.links.directed != results.scope.directed:
         raise InputError(
             f"The audited graph was {'' if results.scope.directed else 'un'}directed, and this"
             " one is not. Check data.directed."
         )
     submitted = kind.submit(source, graph, known, results.provenance.seed, Work())
     if not built_in:
-        _check_same_model(results, signature, kind.plain, source, graph)
+        _check_same_model(results, signature, kind.plain, source, graph.real or graph)
     groupings = [grouping_of(source, group, as_audited=True) for group in groups]
     system = System(submitted, graph, training, classes, groupings, submitted.outputs)
     if signature.scale.kind != "probability" and isinstance(kind.plain, OwnModule):

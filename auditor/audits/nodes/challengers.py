@@ -7,6 +7,7 @@ import numpy as np
 from auditor.audits.kind import TaskKind
 from auditor.codes import NONE
 from auditor.errors import InputError
+from auditor.models.model import Outputs
 from auditor.remedies.challenger import Challenger
 from auditor.remedies.remedy import Remedy
 from auditor.spec.loader import Request
@@ -33,22 +34,31 @@ def challengers(
         except InputError as error:
             raise InputError(f"challengers.{name}: {error}") from None
         found[name] = Challenger(
-            name, system.model.design, champion.answering(system.outputs), like
+            name, system.model.design, champion.answering(_for_cases(system, champion)), like
         )
     return found
 
 
+def _for_cases(system: System, champion: System) -> Outputs:
+    """Returns its outputs in the champion's graph, whose neighbourhoods may be of another size."""
+    rows = np.minimum(np.arange(champion.graph.links.size), system.graph.links.size - 1)
+    scores = system.outputs.probabilities
+    return Outputs(system.outputs.decisions[rows], None if scores is None else scores[rows])
+
+
 def _check(task: NodeTask, champion: System, its_task: NodeTask, system: System) -> None:
     """Refuses a challenger that could not be compared on the same cases, unseen by both."""
-    if not np.array_equal(champion.graph.ids, system.graph.ids):
+    cases = slice(champion.graph.scored)
+    if not np.array_equal(task.source.ids, its_task.source.ids):
         raise InputError("it needs the rows one by one, so set `sample: false`.")
     if champion.classes != system.classes:
         raise InputError("give it the same model.classes as the audited model.")
-    is_same_split = np.array_equal(task.dataset.known.split, its_task.dataset.known.split)
+    is_same_split = np.array_equal(*(each.dataset.known.split[cases] for each in (task, its_task)))
     if system.model.weights and (task.spec.folds or not is_same_split):
         raise InputError("it would be trained on cases that are tested. Give data.split.")
-    cases = slice(champion.graph.scored)
-    lacking = (system.outputs.decisions == NONE) & (champion.outputs.decisions != NONE)
-    if count := lacking[cases].sum():
+    lacking = (system.outputs.decisions[cases] == NONE) & (
+        champion.outputs.decisions[cases] != NONE
+    )
+    if count := lacking.sum():
         example = champion.graph.ids[lacking.argmax()]
         raise InputError(f"it has no output for {count:,} cases, such as {example!r}.")

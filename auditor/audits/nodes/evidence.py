@@ -49,7 +49,7 @@ def write_shared(
     if hidden:  # rows in the data's own order would give the pseudonyms away
         order = np.argsort(graph.ids[: graph.scored], kind="stable")
         columns = {name: values[order] for name, values in columns.items()}
-        write_key(folder / PSEUDONYM_KEY, graph.ids, task.source.ids)
+        write_key(folder / PSEUDONYM_KEY, (graph.real or graph).ids, task.source.ids)
     write_csv(files / "predictions.csv", columns)
     system = audited.development.submitted
     masked = audited.search.systems.get("mitigated", system)
@@ -62,6 +62,7 @@ def write_shared(
 def _write_removed(file: Path, graph: Graph, keep: np.ndarray | None, *, hidden: bool) -> None:
     links = graph.links
     removed = np.flatnonzero(~keep) if keep is not None else np.arange(0)
+    removed = removed[np.unique(links.originals[removed], return_index=True)[1]]
     source, target = graph.ids[links.as_listed()[:, removed]]
     if hidden and not links.directed and not links.schema.typed:
         source, target = np.sort([source, target], axis=0)
@@ -70,7 +71,7 @@ def _write_removed(file: Path, graph: Graph, keep: np.ndarray | None, *, hidden:
         columns["type"] = as_text([each.name for each in links.schema.link_types])[
             links.link_type[removed]
         ]
-    if links.features is not None and links.rows is not None and not hidden:
+    if (links.features is not None or graph.real) and links.rows is not None and not hidden:
         columns["listed"] = links.rows[removed] + 1  # which of several links between two nodes
     order = np.lexsort((target, source)) if hidden else slice(None)
     write_csv(file, {name: values[order] for name, values in columns.items()})

@@ -119,6 +119,10 @@ def kept_links(folder: Path, graph: Graph) -> np.ndarray:
         return saved["keep"]
     links = graph.links
     removed = read_csv(folder / "evidence/removed_edges.csv")
+    if links.cases is not None:
+        if "listed" not in removed:
+            raise InputError("The audit hides which links its mask removed from the sample.")
+        return ~np.isin(np.asarray(links.rows) + 1, removed["listed"].astype(int))
     ends = np.stack([pd.Index(graph.ids).get_indexer(removed[end]) for end in ("source", "target")])
     ends = ends if links.directed else np.sort(ends, axis=0)
     listed = links.as_listed()

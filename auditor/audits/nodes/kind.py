@@ -31,6 +31,7 @@ NODE_KEYS = [
     *("data.row_weight", "criteria.given", "groups.through", "groups.links"),
     *("groups.probabilities", "groups.estimate"),
     *("model.predictions", "model.preprocess", "model.output_key", "challengers"),
+    *("data.decided_at", "model.fanout"),
 ]
 CLASS_KEYS = [
     *("criteria.positive", "model.score_class", "model.classes", "about.decisions"),
@@ -43,7 +44,11 @@ CLASS_KEYS = [
 def with_node_defaults(spec: Spec) -> Spec:
     if spec.model.architecture == "lightgcn":
         raise InputError("lightgcn is for a recommender, which data.recommend names.")
-    model = spec.model.with_defaults(architecture="rgcn" if spec.data.scored else "gcn")
+    # A GCN reads its neighbours' degrees, which would make each neighbourhood a hop wider.
+    plain = "sage" if spec.data.decided_at or spec.model.fanout else "gcn"
+    model = spec.model.with_defaults(architecture="rgcn" if spec.data.scored else plain)
+    if spec.data.scored_link and model.fanout:  # a baseline's last round is from the two ends
+        model = model.with_defaults(layers=min(len(model.fanout) + 1, 3))
     return spec.with_sections(model=model, data=spec.data.with_ways_back())
 
 

@@ -88,10 +88,12 @@ def _controls(mask: NodeAttempt) -> dict[str, System]:
         trial.system.links_removed for trial in mask.trials
     )
     degree = links.whole_degree
-    dense = (degree > np.median(degree[: system.graph.sampled]))[links.edges].all(axis=0)
+    dense = (degree > np.median(degree[: system.graph.sampled or links.cases]))[links.edges].all(
+        axis=0
+    )
     among = {"Random removal": links.removable, "Pruning high degrees": links.removable & dense}
     candidates = [
-        Removal.of(name, links, at_random(edges, count, development.seed))
+        Removal.of(name, links, at_random(links, edges, count, development.seed))
         for name, edges in among.items()
     ]
     controls = {each.name: each.apply(system) for each in [*candidates, *mask.proposal.controls]}
@@ -103,9 +105,8 @@ def _by_type(links: Links, keep: np.ndarray) -> dict[str, tuple[int, int]]:
     if not links.schema.typed:
         return {}
     return {
-        each.name: (
-            int((~keep[links.link_type == code]).sum()),
-            int((links.link_type == code).sum()),
-        )
+        each.name: (links.distinct(~keep & own), links.distinct(own))
         for code, each in enumerate(links.schema.link_types)
+        if code not in links.schema.anchors
+        for own in [links.link_type == code]
     }

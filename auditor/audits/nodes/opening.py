@@ -59,7 +59,12 @@ def memory_needed(task: NodeTask) -> float:
     if isinstance(task.kind, InBlocks):
         return tallies + resources.estimate_in_blocks(graph, classes, task.spec)
     supplied = task.kind.reads_data_as_written
-    return tallies + resources.estimate(graph, classes, task.spec.model, supplied=supplied)
+    graphs = [graph, graph.real] if graph.real else [graph]
+    needs = (
+        resources.estimate(e, classes, task.spec.model, supplied=supplied and e is graph)
+        for e in graphs
+    )
+    return tallies + sum(needs)
 
 
 def _for_finding(requirement: Requirement, rows: int, classes: int) -> float:

@@ -106,7 +106,7 @@ def rows_with(
     of_options = {name: outputs.pop(name) for name in map(option_column, audited.options)}
     columns |= columns_of_all(outputs, columns_of)
     columns |= columns_of_all(of_options, columns_of)
-    columns |= {"cluster": task.clusters, "degree": dataset.graph.links.degree}
+    columns |= {"cluster": task.clusters, "degree": dataset.degree}
     for each in held_out.requirements:
         if each.strata is not None:
             columns[_given_column(each.criterion.given)] = each.strata.codes
@@ -308,4 +308,5 @@ def stored_trust(results: NodeAudit, *, useful: bool) -> Trust:
         useful=useful,
         unseen=unseen,
         unreproduced=scope.unreproduced,
+        undeclared_times=scope.undeclared_times,
     )

@@ -46,8 +46,7 @@ def group_effects(
     """For each group: the test decisions put right and made wrong, and the links lost."""
     cases = held_out.remedy_cases
     codes = requirement.grouping.codes
-    links = before.graph.links
-    left = after.degree
+    had, left = before.degree, after.degree
     effects = []
     for code, name in enumerate(requirement.grouping.names):
         members = (codes == code) & (np.arange(len(codes)) < before.graph.scored)
@@ -63,9 +62,9 @@ def group_effects(
                 harmed=round(people @ (was & ~now)),
                 accuracy_before=np.average(was, weights=own.weights) if len(own) else None,
                 accuracy_after=np.average(now, weights=own.weights) if len(own) else None,
-                links=links.degree[members].sum(),
-                links_lost=(links.degree - left)[members].sum(),
-                isolated=(members & (links.degree > 0) & (left == 0)).sum(),
+                links=had[members].sum(),
+                links_lost=(had - left)[members].sum(),
+                isolated=(members & (had > 0) & (left == 0)).sum(),
             )
         )
     return effects
@@ -210,9 +209,8 @@ def _let_through(was: ClassRows, now: ClassRows, seed: int, nouns: Nouns) -> lis
 
 def _isolation(before: System, after: System) -> SideEffect:
     """Over every scored node, since all of them would be affected."""
-    links = before.graph.links
     scored = before.graph.scored
-    was = links.degree[:scored] == 0
+    was = before.degree[:scored] == 0
     now = after.degree[:scored] == 0
     count = int((now & ~was).sum())
     nouns = before.nouns

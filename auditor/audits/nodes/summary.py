@@ -37,6 +37,7 @@ class CheckSummary:
         direction = "directed" if scope.directed else "undirected"
         direction += ", weighted" if scope.weighted else ""
         split = ", ".join(f"{count:,} {name}" for name, count in scope.split.items() if count)
+        how = "supplied" if scope.split_supplied else "by time" if scope.split_by_time else "random"
         lines = [
             f"Data: {scope.source}",
             (
@@ -47,7 +48,7 @@ class CheckSummary:
                 f"Label: {scope.label or 'none'} ({', '.join(scope.classes)}); favourable:"
                 f" {scope.favourable or 'none'}"
             ),
-            f"Split: {split} ({'supplied' if scope.split_supplied else 'random'})",
+            f"Split: {split} ({how})",
         ]
         for each in scope.groupings:
             sizes = [f"{group.group} {group.size:,}" for group in each.groups]
@@ -63,6 +64,11 @@ class CheckSummary:
         if self.sample:
             lines.append(
                 f"Sample: masks, causes and explanations will use up to {self.sample:,} cases"
+            )
+        if scope.undeclared_times:
+            columns = " and ".join(scope.undeclared_times)
+            lines.append(
+                f"Doubt: {columns} hold dates, so give time and decided_at, or attest links"
             )
         lines += [f"Note: {note}" for note in scope.notes]
         return lines

@@ -34,7 +34,7 @@ def write_trained(folder: Path, system: System, spec: ModelSpec, encoder: Encode
     submitted = system.model
     design = None
     if submitted.weights:
-        stated = spec.model_dump(include={"architecture", "layers", "hidden"})
+        stated = spec.model_dump(include={"architecture", "layers", "hidden", "fanout"})
         if submitted.rule.cutoff is not None and submitted.rule.score_class is not None:
             stated["score_class"] = system.classes[submitted.rule.score_class]
             stated["cutoff"] = submitted.rule.cutoff

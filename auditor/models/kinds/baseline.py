@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # For the model without links: the most nodes of each part, and the epochs to wait for a better one.
 MOST_ROWS = 50_000
 PATIENCE = 25
+SYMMETRIC = ("gcn", "sgc")  # the designs that scale a message by both ends' degrees
 
 
 @dataclass(eq=False)
@@ -42,7 +43,7 @@ class Baseline(ModelKind):
         notes = []
         if graph.links.weights is not None and not weights.design.uses_weights:
             notes.append("This design does not use edge weights, so they were ignored.")
-        if graph.links.features is not None:
+        if graph.links.features is not None and not graph.links.schema.anchors:
             notes.append("This design does not use the links’ features, so they were ignored.")
         outputs = rule.outputs(network.logits())
         return Submitted(

@@ -177,7 +177,7 @@ class Command(ModelKind):
 
     def _server(self, source: Source, graph: Graph, classes: list[str]) -> Server:
         spec = self.request.spec
-        tabulator = Tabulator(source, graph, spec.data)
+        tabulator = Tabulator(source, graph.real or graph, spec.data)
         return Server(self._started, tabulator, spec.model, classes, self.rule(classes), self.scale)
 
     def probe(
@@ -195,6 +195,20 @@ class Command(ModelKind):
         outputs = read.outputs
         answers = outputs.decisions if outputs.probabilities is None else outputs.probabilities
         return Probe(answers=answers[np.argsort(rows)].ravel().tolist(), nodes=nodes, edges=edges)
+
+    def for_trials(self, source: Source) -> tuple[Graph, Callable[[Graph], np.ndarray]]:
+        graph = Graph(source.ids, source.links, np.empty((len(source.ids), 0)), [])
+        server = self._server(source, graph, classes_of(source, self.request.spec)[1])
+
+        def logits(on: Graph) -> np.ndarray:
+            if (outputs := server.answer(on).outputs).probabilities is None:
+                raise InputError(
+                    "The command gives no scores, which would show how far it looks. Give"
+                    " model.fanout a -1 for each of its hops."
+                )
+            return server.rule.logits(outputs)
+
+        return graph, logits
 
     def oriented(self, source: Source) -> Source:
         spec = self.request.spec
@@ -227,7 +241,7 @@ class Command(ModelKind):
         if repeats:
             notes.append(spread_note(read.outputs, repeats, graph.scored))
         reproduced = None
-        if spec.predictions:
+        if source.recorded is not None:
             recorded = recorded_beside(self.request, source, known, server.rule, read.scale)
             reproduced = check_reproduced(read.outputs, recorded, source.ids, repeats)
         model = None

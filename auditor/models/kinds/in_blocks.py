@@ -13,7 +13,12 @@ from auditor.graph.excerpt import Outline, drawn
 from auditor.graph.graph import TRAIN, UNUSED, VALIDATION, Graph, KnownLabels
 from auditor.graph.repeats import QUESTION, repeat_counts
 from auditor.graph.source import Source
-from auditor.models.kinds.baseline import Baseline
+from auditor.models.kinds.baseline import SYMMETRIC, Baseline
+from auditor.models.kinds.in_neighbourhoods import (
+    InNeighbourhoods,
+    has_neighbourhoods,
+    with_bare_cases,
+)
 from auditor.models.kinds.module import OwnModule
 from auditor.models.submitted import ModelKind, Submitted
 from auditor.population.classes import classes_of
@@ -22,7 +27,6 @@ from auditor.readers.reading import read_source
 from auditor.work import Work
 
 MOST_ROUNDS = 2
-SYMMETRIC = ("gcn", "sgc")  # the designs that scale a message by both ends' degrees
 TRAINING_SHARES = {TRAIN: 0.5, VALIDATION: 0.2}  # of the sample's size
 
 
@@ -96,7 +100,7 @@ class InBlocks(ModelKind):
 def read_for(
     kind: ModelKind, *, run_code: bool = True, classes: list[str] | None = None
 ) -> tuple[ModelKind, Source]:
-    """The spec's data, and the kind as it will run on it: in blocks, if the graph is large.
+    """The spec's data, and the kind as it will run on it: by neighbourhoods, or in blocks if large.
 
     Given the audited `classes`, no label is looked for.
     """
@@ -108,6 +112,8 @@ def read_for(
     source = read(
         lean=not reason and bool(asked or (request.data is None and has_large_tables(request)))
     )
+    if has_neighbourhoods(source, request.spec):
+        return InNeighbourhoods(request, kind), with_bare_cases(source, request.spec)
     if not (asked or source.lean or source.links.count > MANY_LINKS):
         return kind, source
     found: Submitted | str | None = reason or _why_data_needs_whole(source, kind)
@@ -143,6 +149,7 @@ def _why_spec_needs_whole(kind: ModelKind) -> str | None:
             kind, Baseline | OwnModule
         ),
         "it has no table of links": isinstance(spec.data.nodes, str) and not spec.data.edges,
+        "each case has its own neighbourhood": spec.data.time or model.fanout,
         "its links have features": spec.data.edge_features,
         "the model has attention": trains and model.architecture == "gat",
         f"the model has more than {MOST_ROUNDS} layers": trains and model.layers > MOST_ROUNDS,

@@ -106,6 +106,10 @@ class OwnModule(ModelKind):
         outputs = rule.outputs(model.logits())
         return Submitted("supplied", "", rule, outputs, model, trainable=lambda: Trainable(model))
 
+    def for_trials(self, source: Source) -> tuple[Graph, Callable[[Graph], np.ndarray]]:
+        classes = len(self._classes(source))
+        return written_graph(source), lambda graph: self._adopted(graph, classes).logits()
+
     def probe(
         self, source: Source, graph: Graph, classes: list[str], earlier: Probe | None = None
     ) -> Probe | None:
@@ -139,7 +143,7 @@ class OwnModule(ModelKind):
         if repeats:
             notes.append(spread_note(outputs, repeats, graph.scored))
         reproduced = None
-        if spec.predictions:
+        if spec.predictions and source.recorded is not None:
             recorded = recorded_beside(self.request, source, known, rule)
             reproduced = check_reproduced(outputs, recorded, source.ids, repeats)
         if spec.factory and not spec.weights:
@@ -147,7 +151,7 @@ class OwnModule(ModelKind):
                 "No weights file was given, so the module was audited as its factory built it."
             )
         model, limitation = (model, RANDOM) if repeats else with_masking(model)
-        fast = None if repeats else trace(model)
+        fast = None if repeats or graph.links.schema.anchors else trace(model)
         name = getattr(model.module, "original_name", type(model.module).__name__)
         return Submitted(
             "supplied",
@@ -191,7 +195,8 @@ class OwnModule(ModelKind):
         settled = self.request.as_audited or self.request.spec.model.filled(
             "relations", "predictions"
         )
-        if settled or len(source.listed) == 1 or built_for(self.module):
+        is_single = len(source.listed) - len(source.links.schema.anchors) == 1
+        if settled or is_single or built_for(self.module):
             return
         model = on(source)
         check_relation_order(

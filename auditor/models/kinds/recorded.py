@@ -94,7 +94,7 @@ def check_reproduced(
             f"The model does not reproduce model.predictions: {wrong.sum():,} of {len(nodes):,} "
             f"nodes differ, node {ids[nodes[errors.argmax()]]!r} by {errors.max():.3g}. Check the "
             "weights, the order and scaling of data.features, model.classes, data.directed and,"
-            " in a typed graph, model.relations."
+            " in a typed graph, model.relations. If it samples neighbours, give model.fanout."
         )
     _check_decisions(ours, theirs, nodes)
     return len(nodes)
@@ -135,7 +135,7 @@ def reproducing(
         return None
 
     def reproduces(scores: np.ndarray) -> bool:
-        unknown = np.full(len(source.ids), NONE)
+        unknown = np.full(source.size, NONE)
         known = KnownLabels(unknown, np.full(len(unknown), TEST), classes, None)
         unlabelled = replace(source, labels=no_labels(source.scored.size))
         read = read_recorded(spec, unlabelled, known, rule)
@@ -184,7 +184,7 @@ def read_recorded(
     blank = needed[nodes] & (read.outputs.decisions == NONE)
     if blank.sum() + len(absent) > most_lacking:
         read.column.refuse(blank, f"is blank, as it is for most test nodes. {advice}")
-    decisions = np.full(len(source.ids), NONE)
+    decisions = np.full(source.size, NONE)
     decisions[nodes] = read.outputs.decisions
     if (decisions[test if spec.outputs_only else nodes] == NONE).all():
         raise InputError(f"{table.file} has no output for any test node.")
@@ -192,7 +192,7 @@ def read_recorded(
     if read.outputs.probabilities is not None:
         if to_apply:
             _name_unscored(table, read.outputs.probabilities)
-        probabilities = np.full((len(source.ids), len(known.classes)), np.nan)
+        probabilities = np.full((source.size, len(known.classes)), np.nan)
         probabilities[nodes] = read.outputs.probabilities
         unscored = np.isnan(probabilities).any(axis=1) & (decisions != NONE)
         if not to_apply and (count := table.count((unscored & test)[nodes])):

@@ -12,12 +12,15 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
+from auditor.errors import InputError
 from auditor.graph.graph import Arcs, Graph
 from auditor.graph.matrices import dense
-from auditor.models.module.relations import passed_order
+from auditor.models.module.own_links import own_links
+from auditor.models.module.relations import built_for, passed_order
 from auditor.spec.model import ModelSpec
 
 BY_POSITION = "*"
+SCORED_LINKS = "edge_label_index"
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class Convention:
     `packed` passes one Data or HeteroData, and `adjacency` a sparse adj_t for each edge_index.
     `merged` passes a typed graph as `to_homogeneous` does, with `edge_type`. `whole` keeps
     integer features as integers. `relations` are the positions of those that are passed, in order.
-    `alone` passes the features and nothing else.
+    `alone` passes the features and nothing else. `untyped` passes a graph of one type of node and
+    of scored link as tensors. `names_links` passes the scored ones as `edge_label_index`.
     """
 
     precision: str
@@ -36,6 +40,8 @@ class Convention:
     alone: bool = False
     adjacency: bool = False
     merged: bool = False
+    untyped: bool = False
+    names_links: bool = False
     weights: str | None = None
     attributes: str | None = None
     relations: tuple[int, ...] = ()
@@ -55,10 +61,18 @@ def conventions(
     module: torch.nn.Module, graph: Graph, arcs: Arcs, spec: ModelSpec
 ) -> Iterator[Convention]:
     """The ways that this module might take this graph, the likeliest first."""
-    parameters = _parameters(module)
+    schema = graph.links.schema
+    every = _parameters(module)
+    parameters = [each for each in every if each.name != SCORED_LINKS or not schema.anchors]
     names = [parameter.name for parameter in parameters]
-    order = passed_order(module, graph.links.schema, spec.relations)
+    order = passed_order(module, schema, spec.relations)
     usual = replace(_by_names(parameters, graph, arcs), relations=order)
+    usual = replace(usual, names_links=len(parameters) < len(every))
+    if schema.anchors and usual.merged:
+        raise InputError("A module that scores links takes no edge_type. Use dictionaries by type.")
+    is_single = schema.anchors and len(order) == 1 and len(schema.node_types) == 2
+    if is_single and not built_for(module) and not any(e.endswith("_dict") for e in names):
+        yield from (replace(usual, precision=each, untyped=True) for each in _precisions(module))
     sparse = len(names) > 1 and names[1].startswith("adj")
     integers = graph.links.schema.whole or (
         arcs.features is not None and arcs.features.dtype.kind in "iu"
@@ -123,11 +137,15 @@ class RelationBlock:
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """The arguments for one forward pass."""
+    """The arguments for one forward pass, and the numbers of rows that its scores may have.
+
+    Where links are scored, the cases' rows are the last.
+    """
 
     arguments: list[Any]
     keywords: dict[str, Any]
     blocks: list[RelationBlock]
+    lengths: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +175,25 @@ class Tensors:
         return np.flatnonzero(links.node_type[self.merged_order] == links.schema.scored)
 
     def call(self, arcs: Arcs, scale: Tensor | None = None) -> Call:
-        """`scale` multiplies each arc's weight. `x` is a copy, as a forward may alter it."""
+        """`scale` multiplies each arc's weight."""
+        links = self.graph.links
+        if links.schema.scored_link is None:
+            return replace(self._call(arcs, scale), lengths=(len(self.scored_rows), links.size))
+        ends, own = own_links(self.graph, arcs)
+        call = self._call(Arcs.joined([arcs, own]), None)
+        named = self._tensor(self._rank[ends])
+        if self.convention.names_links:
+            call.keywords[SCORED_LINKS] = named
+        relation = links.schema.link_types[links.schema.scored_link].forwards
+        if self.convention.packed:
+            store = call.arguments[0]
+            store = store if self.convention.untyped else store[links.schema.relations[relation]]
+            store[SCORED_LINKS] = named
+        listed = [len(block.edge) for block in call.blocks if block.relation == relation]
+        return replace(call, lengths=(*listed, ends.shape[1]))
+
+    def _call(self, arcs: Arcs, scale: Tensor | None) -> Call:
+        """`x` is a copy, as a forward may alter it."""
         schema = self.graph.links.schema
         weights = None if arcs.weights is None else self._tensor(arcs.weights.astype(float))
         if scale is not None:
@@ -179,6 +215,10 @@ class Tensors:
             blocks.append(RelationBlock(ends, own.edge, sources, targets, code))
             if (values := self._attributes(own, code)) is not None:
                 attributes[tuple(schema.relations[code])] = values
+        if schema.anchors:
+            del x[schema.node_types[schema.scored]]
+        if self.convention.untyped:
+            return self._passed(x.popitem()[1], blocks, None, next(iter(attributes.values()), None))
         return self._passed(x, blocks, None, attributes or None)
 
     @cached_property

@@ -55,7 +55,8 @@ def adopt(
         model = Supplied(module, imports, graph, convention, Reading((), spec.output, 1), device)
         try:
             with torch.no_grad():
-                returned = model.returned(model.tensors.call(model.arcs))
+                call = model.tensors.call(model.arcs)
+                returned = model.returned(call)
             break
         except ModelError as error:
             failures.append(error)
@@ -64,15 +65,19 @@ def adopt(
     for parameter in module.parameters():  # lazy layers have their shapes only now
         if not torch.nn.parameter.is_lazy(parameter):
             parameter.requires_grad_(False)
-    place = find_scores(returned, spec, graph.links.schema, model.row_counts, classes)
+    place = find_scores(returned, spec, graph.links.schema, call.lengths, classes)
     return replace(model, reading=replace(model.reading, place=place))
 
 
 def _advice(failure: str, graph: Graph) -> str:
     if graph.links.features is None and ("edge_attr" in failure or "NoneType" in failure):
-        return ". If it reads edge_attr, list those columns under data.edge_features."
+        key = "each link type's features" if graph.links.schema.typed else "data.edge_features"
+        return f". If it reads edge_attr, list those columns under {key}."
+    if graph.links.cases is not None and "out of" in failure:
+        return ". It is run on copies of nodes, so it cannot hold an embedding for each node."
     if graph.links.schema.typed and "KeyError" in failure:
-        keys = ", ".join(map(str, graph.links.schema.relations))
+        schema = graph.links.schema
+        keys = ", ".join(str(schema.relations[code]) for code in schema.model_relations)
         return f". It was given the relations {keys}."
     return ""
 
@@ -195,7 +200,7 @@ def _check_dependence(model: Supplied, logits: np.ndarray) -> list[str]:
     graph = model.graph
     arcs = model.arcs
     random = np.random.default_rng(0)
-    if graph.links.count and ignores(graph.keeping(np.zeros(graph.links.count, dtype=bool))):
+    if not graph.links.anchors.all() and ignores(graph.keeping(graph.links.anchors)):
         raise InputError(
             "The model's output does not change when every edge is removed, so it does not use "
             "the edges that it is given. To audit it as it is, use model.predictions alone."

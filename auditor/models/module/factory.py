@@ -56,7 +56,8 @@ def preprocessed(source: Source, request: Request, imports: Imports) -> Source:
     """The source with the features that `model.preprocess` makes of its node tables."""
     written = str(request.spec.model.preprocess)
     function = imports.function(written, request.folder, "model.preprocess")
-    frames = {nodes.type: node_frame(nodes, request.spec.data) for nodes in source.nodes}
+    tables = source.nodes[: -1 if source.links.schema.anchors else None]  # but for scored links
+    frames = {nodes.type: node_frame(nodes, request.spec.data) for nodes in tables}
     typed = source.links.schema.typed
     with imports.active(), their_code(f"model.preprocess: {written}"), seeded(request.spec.seed):
         made = function(frames) if typed else {"": function(frames[""])}
@@ -64,7 +65,7 @@ def preprocessed(source: Source, request: Request, imports: Imports) -> Source:
         raise ModelError(
             f"model.preprocess must return features for each type of node: {', '.join(frames)}."
         )
-    nodes = [_with_features(each, made[each.type]) for each in source.nodes]
+    nodes = [_with_features(e, made[e.type]) if e.type in frames else e for e in source.nodes]
     return replace(source, nodes=nodes, awaits_preprocessing=False)
 
 

@@ -113,7 +113,7 @@ def _masks_the_links_meant(model: Supplied) -> bool:
     for edge in np.random.default_rng(0).permutation(links.count)[:TRIAL_LINKS]:
         keep = np.arange(links.count) != edge
         reached = np.isin(np.arange(links.size), links.edges[:, edge])
-        for _ in range(model.depth - 1):
+        for _ in range(model.depth - 1 + bool(links.schema.anchors)):
             reached[links.edges[:, reached[links.edges].any(axis=0)]] = True
         deleted = (model.logits(keep) != whole).any(axis=1)
         masked = np.abs(_masked(model, keep) - whole).max(axis=1) > tolerance

@@ -40,7 +40,7 @@ def with_module_reverses(
     shared = {
         link.name: schema.relations[link.forwards].reversed()
         for link in schema.link_types
-        if link.forwards == link.backwards
+        if link.forwards == link.backwards and link.forwards in schema.model_relations
     }
     if source.links.directed or not shared:
         return source
@@ -71,7 +71,7 @@ def passed_order(module: torch.nn.Module, schema: Schema, stated: list[str]) -> 
     own = built_for(module)
     if not own:
         return _stated_order(schema, stated)
-    given = ", ".join(map(str, schema.relations))
+    given = ", ".join(str(schema.relations[code]) for code in schema.model_relations)
     for relation in own:
         if relation not in schema.relations:
             raise InputError(
@@ -96,12 +96,12 @@ def _stated_order(schema: Schema, stated: list[str]) -> tuple[int, ...]:
     """Reverses that are not listed come last, in the order of their links, as in ToUndirected."""
     names = [relation.name for relation in schema.relations]
     if not stated:
-        return tuple(range(len(names)))
+        return tuple(schema.model_relations)
     for name in stated:
         if name not in names:
             raise InputError(f"model.relations: there is no {name!r}. {suggestion(name, names)}")
     order = [names.index(name) for name in stated]
     order += [schema.link_type_of(code).backwards for code in order]
-    if absent := [name for code, name in enumerate(names) if code not in order]:
+    if absent := [names[code] for code in schema.model_relations if code not in order]:
         raise InputError(f"model.relations does not list {absent[0]!r}.")
     return tuple(dict.fromkeys(order))

@@ -88,7 +88,7 @@ class Supplied:
 
     def forward(self, keep: np.ndarray | None = None) -> Tensor:
         """(nodes, classes), with the edges outside `keep` deleted. Unscored nodes have zeros."""
-        arcs = self.arcs if keep is None else self.arcs.keeping(keep)
+        arcs = self.arcs if keep is None else self.arcs.keeping(keep | self.links.anchors)
         return self.run(self.tensors.call(arcs))
 
     def soft_logits(self, mask: Tensor) -> Tensor:
@@ -141,10 +141,13 @@ class Supplied:
     def run(self, call: Call) -> Tensor:
         """(nodes, classes) of logits."""
         scores = self.reading.tensor(self.returned(call))
-        if len(scores) not in self.row_counts:
+        if len(scores) not in call.lengths:
+            thing = "link" if self.links.schema.anchors else "node"
             raise ModelError(
-                "The model's forward must return a row for each node that it is given."
+                f"The model's forward must return a row for each {thing} that it is given."
             )
+        if self.links.schema.anchors:
+            scores = scores[len(scores) - len(self.tensors.scored_rows) :]
         return self._placed(self.reading.logits(scores))
 
     def _placed(self, rows: Tensor) -> Tensor:

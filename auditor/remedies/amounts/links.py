@@ -79,7 +79,8 @@ class AmountMask(AmountRemedy, EdgeMask):
 
     def control(self, applied: System, development: Development) -> System | None:
         submitted = development.submitted
-        keep = at_random(submitted.graph.links.removable, applied.links_removed, development.seed)
+        links = submitted.graph.links
+        keep = at_random(links, links.removable, applied.links_removed, development.seed)
         found = unless_model_fails(submitted.keeping, keep)
         return None if isinstance(found, Skipped) else found
 

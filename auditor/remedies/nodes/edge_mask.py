@@ -36,7 +36,9 @@ class Removal(Candidate[System]):
 
     @classmethod
     def of(cls, name: str, links: Links, keep: np.ndarray) -> "Removal":
-        return cls(name=name, size=int((~keep).sum()), links=_digest(links), tensors={"keep": keep})
+        keep = links.tied(keep)
+        size = links.distinct(~keep)
+        return cls(name=name, size=size, links=_digest(links), tensors={"keep": keep})
 
     def apply(self, system: System) -> System:
         if _digest(system.graph.links) != self.links:
@@ -141,8 +143,7 @@ def with_merit(trial: Trial[System], merit: float) -> Trial[System]:
     return replace(trial, merit=np.array([merit]), tie=EQUAL_MERIT, settles=False, is_safe=False)
 
 
-def at_random(eligible: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Keeps all but `count` of the eligible edges, or as many as there are."""
-    keep = np.ones(len(eligible), dtype=bool)
-    keep[np.random.default_rng(seed).permutation(np.flatnonzero(eligible))[:count]] = False
-    return keep
+def at_random(links: Links, eligible: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Keeps all but `count` of the eligible links, or as many as there are."""
+    removed = np.random.default_rng(seed).permutation(np.unique(links.originals[eligible]))[:count]
+    return ~np.isin(links.originals, removed)

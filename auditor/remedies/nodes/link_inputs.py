@@ -90,7 +90,7 @@ class Views:
     def _pairs(
         self, edges: np.ndarray | slice, first: np.ndarray, second: np.ndarray
     ) -> np.ndarray:
-        """How far the two ends' views agree, and the link's type."""
+        """How far the two ends' views agree, the link's type and, among scored ones, features."""
         links = self._links
         views = (slice(self._classes), slice(self._classes, 2 * self._classes))
         agreements = [
@@ -99,7 +99,10 @@ class Views:
             for right in views
         ]
         types = np.eye(len(links.schema.link_types), dtype=np.float32)[links.link_type[edges]]
-        return np.hstack([2 * np.stack(agreements, axis=1) - 1, types])
+        found = [2 * np.stack(agreements, axis=1) - 1, types]
+        if links.schema.anchors and links.features is not None:
+            found.append(np.tanh(np.arcsinh(links.features[edges]) / 2).astype(np.float32) * 4)
+        return np.hstack(found)
 
 
 _VIEWS: WeakKeyDictionary[System, Views] = WeakKeyDictionary()

@@ -53,6 +53,10 @@ class LinkRule(NodeRemedy):
     activity = "Learning a link rule"
 
     def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
+        if system.whole.model.on_sample:
+            return Skipped(reason="the neighbourhoods are too many to run a rule on them all")
+        if development.spec.data.sees_earlier_labels:
+            return Skipped(reason="its fit would see test labels, as features of earlier links")
         targeted = development.requirements.index(development.targets[0])
         development = development.linked
         system = development.submitted
@@ -111,7 +115,9 @@ MOST_LINKS = 5_000_000  # evenly spread, so many give every share to the whole p
 def dropped_links(changed: System) -> str:
     """The share of links dropped, and the one plain condition that goes with it most."""
     assert changed.keep is not None
-    counted = slice(None, None, 1 + len(changed.keep) // MOST_LINKS)
+    counted: slice | np.ndarray = slice(None, None, 1 + len(changed.keep) // MOST_LINKS)
+    if changed.graph.links.schema.anchors:
+        counted = ~changed.graph.links.anchors
     dropped = ~changed.keep[counted]
     opening = (
         f"Have the model ignore the {changed.nouns.links} that a small learnt rule picks, here"
@@ -135,11 +141,30 @@ def dropped_links(changed: System) -> str:
     )
 
 
-def _conditions(system: System, counted: slice) -> Iterator[tuple[str, np.ndarray]]:
+def _by_features(system: System, counted: slice | np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Yields the scored links on either side of the middle of each of their features."""
+    graph = system.graph
+    schema = graph.links.schema
+    if schema.scored_link is None or graph.links.features is None:
+        return
+    names = [graph.feature_names[at] for at in graph.columns_of(schema.scored)]
+    columns = schema.link_types[schema.scored_link].columns
+    is_scored = graph.links.link_type[counted] == schema.scored_link
+    for name, column in zip(names, columns, strict=True) if len(names) == len(columns) else ():
+        values = graph.links.features[counted, column]
+        middle = np.quantile(values[is_scored], 0.5, method="lower") if is_scored.any() else 0
+        yield f"whose “{name}” is over {middle:g}", is_scored & (values > middle)
+        yield f"whose “{name}” is at most {middle:g}", is_scored & (values <= middle)
+
+
+def _conditions(system: System, counted: slice | np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     links = system.graph.links
     if links.schema.typed:
         for code, link_type in enumerate(links.schema.link_types):
             yield f"of the type “{link_type.name}”", links.link_type[counted] == code
+    if links.cases is not None:  # a copy has no decision, and only the links that reach a case
+        yield from _by_features(system, counted)
+        return
     scored = np.arange(links.size) < system.graph.scored
     median = int(np.median(links.degree[scored]))
     thin = scored & (links.degree <= median)

@@ -121,13 +121,20 @@ class Masked:
 
 
 def fit_mask(model: Differentiable, target: Any, steps: int, weights: LossWeights) -> Mask:
-    """A free value for each edge that may be removed."""
+    """A free value for each link that may be removed, which its copies share."""
     objective = objective_of(target, weights, model.device)
     masked = Masked(model)
-    logits = torch.full(masked.edges.shape, START, device=model.device, requires_grad=True)
+    links = model.links
+    originals, codes = np.unique(links.originals[links.removable], return_inverse=True)
+    of_copies = None if links.cases is None else torch.as_tensor(codes, device=model.device)
+
+    def by_edge(values: Tensor) -> Tensor:
+        return values if of_copies is None else values.index_select(0, of_copies)
+
+    logits = torch.full(originals.shape, START, device=model.device, requires_grad=True)
     # An edge's gradient shrinks as the graph grows, so Adam's epsilon must too.
     optimiser = Adam([logits], RATE, epsilon=1e-4 / len(logits))
     for step in counted(steps):
         mask = softened(logits, FINAL_TEMPERATURE ** (step / steps))
-        optimiser.minimise(objective(masked.logits(mask), mask))
-    return Mask(masked.padded(logits.detach(), START).cpu().numpy())
+        optimiser.minimise(objective(masked.logits(by_edge(mask)), mask))
+    return Mask(masked.padded(by_edge(logits.detach()), START).cpu().numpy())

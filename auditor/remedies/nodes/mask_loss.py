@@ -59,7 +59,9 @@ def fitted_nodes(requirement: Requirement, development: Development) -> np.ndarr
     """
     if development.in_sample:
         return development.validation.nodes
-    left_out = TRAIN if requirement.measure.needs_outcomes else (TEST, VALIDATION)
+    left_out = [TRAIN] if requirement.measure.needs_outcomes else [TEST, VALIDATION]
+    if development.spec.data.sees_earlier_labels:  # so a test case's score rests on test labels
+        left_out.append(TEST)
     split = development.known.split[: development.submitted.graph.scored]
     return np.flatnonzero(~np.isin(split, left_out))
 

@@ -97,6 +97,8 @@ class RefittedMask(NodeRemedy):
             )
         if not development.breached:
             return Skipped(reason="no gap calls for it")
+        if system.graph.real:
+            return Skipped(reason="it is fitted on a whole graph, and each case has its own")
         if system.whole is not system or system.model.differentiable is None:
             return Skipped(reason="it needs the model’s gradients, on the whole graph")
         from auditor.remedies.nodes.mask_fitting import has_gradient  # this imports torch

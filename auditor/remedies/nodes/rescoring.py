@@ -142,7 +142,10 @@ class Rescoring(NodeRemedy):
             return evidence
         limits: list[float | None] = [None]
         grouping = development.targets[0].grouping
-        if grouping.by == ["degree"] and system.model.scale.is_probability:
+        is_by_links = grouping.by == ["degree"] and system.model.scale.is_probability
+        if is_by_links and np.array_equal(
+            np.asarray(grouping.degree)[evidence.nodes], evidence.degree
+        ):
             thin = evidence.degree <= (grouping.threshold if grouping.threshold is not None else -1)
             limits = [grouping.threshold, None] if thin.sum() >= LEAST_CASES else limits
         return Proposal([each for limit in limits for each in _candidates(evidence, limit)])

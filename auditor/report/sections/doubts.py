@@ -15,6 +15,7 @@ MOST_IN_BRIEF = 3
 BECAUSE: dict[str, str] = {
     "not_useful": "the model is not shown to be useful",
     "not_reproduced": "the model is not shown to give the owner’s own scores",
+    "future_links": "the model may have been given links from after each decision",
     "may_have_trained": "the model may have been trained on the test data",
     "outcome_in_feature": "a feature gives the outcome away",
     "estimated_groups": "who is in which group is only estimated",
@@ -42,7 +43,13 @@ SUPPLY = {
     "unmatched": "Compare within fewer, wider bands.",
 }
 AT_RANDOM = {"unknown_group": "survey", "unknown_outcome": "sampled_outcomes"}
-WHOLE_TEST = ("not_useful", "not_reproduced", "may_have_trained", "outcome_in_feature")
+WHOLE_TEST = (
+    "not_useful",
+    "not_reproduced",
+    "future_links",
+    "may_have_trained",
+    "outcome_in_feature",
+)
 
 
 def because(doubt: Doubt) -> str:
@@ -106,6 +113,15 @@ class DoubtText:
             " the owner does.",
             f"Give at least 200 of the owner’s recorded {outputs} as model.{key}, or the graph"
             " itself as data.file.",
+        )
+
+    def _future_links(self) -> tuple[str, str]:
+        of_link, of_case = map(words.quoted, self.doubt.names)
+        return (
+            f"The links have dates, in {of_link}, and the audit used them all, even those that are"
+            f" later than a decision’s {of_case}. That can hide a gap.",
+            "Name those columns as time and data.decided_at or, if each link existed when the"
+            " decision was made, add “links” to about.attested.",
         )
 
     def _may_have_trained(self) -> tuple[str, str]:

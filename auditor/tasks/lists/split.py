@@ -9,6 +9,7 @@ from auditor.graph.link_table import LinkTable
 from auditor.population.split import parts_in
 from auditor.spec.data import DataSpec
 from auditor.tables.column import Column
+from auditor.tables.times import read_times
 
 HELD_OUT = {TEST: 0.2, VALIDATION: 0.3}  # each part and those after it, as a share of the links
 
@@ -47,12 +48,7 @@ def split_links(
 
 def _by_time(column: Column) -> np.ndarray:
     """One moment for all users, so that nothing trains on the future. Equal times stay together."""
-    if column.looks_numeric() and not pd.api.types.is_datetime64_any_dtype(column.cells):
-        times = pd.Series(column.numbers())
-    else:
-        texts = pd.Series(column.text).str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
-        times = pd.Series(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True))
-    column.refuse(times.isna().to_numpy(), "is not a number, or a date such as 2026-01-31.")
+    times = pd.Series(read_times(column).values)
     return _parts(1 - (times.rank(method="min").to_numpy() - 0.5) / len(times))
 
 

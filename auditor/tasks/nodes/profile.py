@@ -24,6 +24,8 @@ def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> Groupin
 
     def same_share(values: np.ndarray) -> list[float | None]:
         """Of each group's links, the share whose two ends agree, where both are known."""
+        if graph.real:  # a case's neighbours are copies, which have no group and no outcome
+            return [None] * len(grouping.names)
         values = values.astype(np.int16)
         totals, same = np.zeros((2, len(grouping.names)), dtype=int)
         for start in range(0, len(degree), NODES_AT_ONCE):
@@ -47,7 +49,7 @@ def profile(dataset: Dataset, grouping: Grouping, tested: np.ndarray) -> Groupin
                 group=grouping.names[code],
                 size=people[members].sum(),
                 test=people[tested] @ members[tested],
-                mean_degree=degree[members].mean() if members.any() else None,
+                mean_degree=dataset.degree[members].mean() if members.any() else None,
                 base_rates=list(counts / counts.sum()) if counts.any() else None,
                 same_group_links=links[0],
                 same_class_links=links[1],

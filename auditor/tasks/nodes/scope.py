@@ -40,7 +40,8 @@ def data_scope(task: NodeTask, tested: np.ndarray) -> Scope:
     dataset = task.dataset
     source = task.source
     known = dataset.known
-    links = dataset.graph.links
+    links = source.links.keeping(~source.links.anchors) if task.degree_at else source.links
+    link_types = [each.name for each in links.schema.link_types]
     typed = links.schema.typed
     split = split_of(task)
     copies = dataset.graph.copies
@@ -75,13 +76,17 @@ def data_scope(task: NodeTask, tested: np.ndarray) -> Scope:
         periods=dataset.periods.names if dataset.periods else [],
         folds=task.spec.folds,
         node_types=_counted(links.schema.node_types, links.node_type) if typed else {},
-        link_types=_counted([each.name for each in links.schema.link_types], links.link_type)
+        link_types=_counted(link_types[: -2 if task.degree_at else None], links.link_type)
         if typed
         else {},
         scored=links.schema.node_types[links.schema.scored] if typed else None,
         where=_restriction(task),
         strata=_strata(task),
         is_log=task.is_log,
+        as_it_stood=source.decided is not None,
+        split_by_time=dataset.is_split_by_time,
+        undeclared_times=source.undeclared_times,
+        degree_at=task.degree_at,
         protected_features=[
             name
             for name in dict.fromkeys(map(column_of, dataset.graph.feature_names))
@@ -135,7 +140,7 @@ def sample_summary(development: Development, held_out: HeldOut) -> Sampled | Non
     return Sampled(
         cases=graph.sampled,
         test=len(held_out.linked.cases),
-        links=graph.links.removable.sum(),
+        links=graph.links.distinct(graph.links.removable),
         judges=len(development.validation),
     )
 

@@ -25,10 +25,10 @@ def of_classifier(
     probe = None
     if not submitted.repeats:
         kind.audited = AuditedModel(submitted.scale, None)
-        probe = kind.probe(source, dataset.graph, system.classes)
+        probe = kind.probe(source, dataset.graph.real or dataset.graph, system.classes)
     flow: Flow = "backwards" if source.links.listed_backwards else "forwards"
     found = {
-        "columns": _ranges(source, dataset.encoder),
+        "columns": [e for e in _ranges(source, dataset.encoder) if e.name != source.label],
         "flow": flow if source.links.directed else "both",
         "scale": submitted.scale,
         "scores": ColumnRange.of_numbers("score", own_scores(system)),

@@ -41,16 +41,12 @@ class System:
 
     @property
     def links_removed(self) -> int:
-        return 0 if self.keep is None else int((~self.keep).sum())
+        return 0 if self.keep is None else self.graph.links.distinct(~self.keep)
 
     @cached_property
     def degree(self) -> np.ndarray:
         """How many links each node is left with."""
-        links = self.graph.links
-        if self.keep is None:
-            return links.degree
-        lost = links.edges[int(links.directed) :, ~self.keep]
-        return links.degree - np.bincount(lost.ravel(), minlength=links.size)
+        return self.graph.links.case_degree(self.keep)
 
     @property
     def test_case(self) -> str:

@@ -1,5 +1,6 @@
 """The node task: its criteria, and its split into Development and HeldOut."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -66,7 +67,7 @@ class NodeTask:
         dataset = prepare(source, spec, seed)
         if not spec.folds:
             return cls(spec, source, kind, dataset, [], seed)
-        if not isinstance(kind, Baseline):
+        if not isinstance(kind.plain, Baseline):
             raise InputError("folds trains a baseline for each fold, so it cannot test your model.")
         first, *others = folded(dataset, spec.folds, seed)
         return cls(spec, source, kind, replace(dataset, known=first), others, seed)
@@ -115,17 +116,25 @@ class NodeTask:
     def is_log(self) -> bool:
         return self.spec.model.outputs_only and not self.source.linked
 
+    @property
+    def degree_at(self) -> str | None:
+        """The end of a scored link whose links its degree counts."""
+        by_degree = [each.through for each in self.spec.groups if "degree" in each.by]
+        return [*(by_degree or [[]])[0], "source"][0] if self.spec.data.scored_link else None
+
     @cached_property
     def clusters(self) -> np.ndarray:
         """Each node's cluster. Nodes in different clusters are taken as independent."""
-        links = self.dataset.graph.links
+        source = self.source
+        links = source.links
         declared = self.dataset.clusters
         if not self.source.linked:
             return pooled_at_random(
                 np.arange(links.size) if declared is None else declared, self.seed
             )
         regions = cluster(links.incoming, self.seed, directed=links.directed)
-        return regions if declared is None else joined(regions, declared)
+        found = regions if declared is None else joined(regions, declared)
+        return source.padded(found[: source.scored.size], 0) if source.copies else found
 
     def submit(self, work: Work) -> System:
         """Trains, loads or reads the submitted model."""
@@ -134,6 +143,7 @@ class NodeTask:
         graphs = (dataset.graph, dataset.training_graph)
         schema = dataset.graph.links.schema
         nouns = Nouns.of(self.spec.about, case=schema.node_types[schema.scored])
+        nouns = nouns.model_copy(update={"degree_at": self.degree_at})
         return System(
             submitted,
             *graphs,
@@ -169,7 +179,8 @@ class NodeTask:
     ) -> WorkingSet:
         """Every case or, where the model runs in blocks, a sample that holds the node `also`."""
         whole = WorkingSet(system, self._known_to_remedies, held_out)
-        return SampledWorkingSet.of(whole, self.spec, work, also) if system.model.blocks else whole
+        is_large = system.model.blocks or system.model.on_sample
+        return SampledWorkingSet.of(whole, self.spec, work, also) if is_large else whole
 
     @cached_property
     def _known_to_remedies(self) -> KnownLabels:
@@ -234,8 +245,10 @@ class NodeTask:
             useful=self._is_shown_useful(cases, submitted, outputs),
             unseen=submitted.weights is not None or self.is_log or self.source.split is not None,
             unreproduced=self.is_unreproduced(submitted),
+            undeclared_times=self.source.undeclared_times,
         )
         cases = replace(cases, trust=trust)
+        drawn = map(submitted.rule.outputs, submitted.draws)
         pooled = defaults is not None and criteria[-1].metric == POOLED_OPPORTUNITY.name
         return HeldOut(
             cases=cases,
@@ -244,7 +257,7 @@ class NodeTask:
             outputs=outputs,
             labels=self.outcomes,
             seed=self.seed,
-            spreads=spreads_over([outputs, *submitted.repeats], cases, requirements),
+            spreads=spreads_over([outputs, *submitted.repeats, *drawn], cases, requirements),
             pooled_first=pooled,
             default_criteria=defaults,
             before_overrides=system.before_overrides,
@@ -368,6 +381,7 @@ def trust_in(
     useful: bool,
     unseen: bool,
     unreproduced: bool,
+    undeclared_times: Sequence[str] = (),
 ) -> Trust:
     """Returns what is known of a test as a whole.
 
@@ -381,5 +395,6 @@ def trust_in(
         leaks=features,
         useful=useful,
         unreproduced=unreproduced,
+        undeclared_times=tuple(undeclared_times),
         metrics=tuple(metrics),
     )

@@ -93,8 +93,35 @@ class SampledWorkingSet(WorkingSet):
         cls, whole: WorkingSet, spec: Spec, work: Work, also: int | None = None
     ) -> "SampledWorkingSet":
         """`also` is one more node to take as a case. No label has a say in the draw."""
-        working_set = cls._on(whole, _excerpt(whole, spec, work, also))
+        cases = _drawn(whole, spec)
+        if whole.system.model.on_sample:
+            first = [] if also is None else [also]
+            return cls._of_neighbourhoods(whole, np.append(first, cases[cases != also]).astype(int))
+        working_set = cls._on(whole, _excerpt(whole, cases, spec, work, also))
         return replace(working_set, system=_with_network(working_set.system, working_set.excerpt))
+
+    @classmethod
+    def _of_neighbourhoods(cls, whole: WorkingSet, cases: np.ndarray) -> "SampledWorkingSet":
+        """The excerpt is the neighbourhoods of as many of the first cases as fit."""
+        entire = whole.system
+        assert entire.model.on_sample and entire.graph.real and entire.training_graph.real
+        copies, bound = entire.model.on_sample(cases)
+        count = copies.links.cases or 0
+        graph, training = (
+            replace(copies.of(each), sampled=count)
+            for each in (entire.graph.real, entire.training_graph.real)
+        )
+        nodes = np.where(np.arange(len(copies.nodes)) < count, copies.nodes, NONE)
+        working_set = cls._on(whole, Excerpt(graph, nodes, np.full(graph.links.count, NONE)))
+        submitted = replace(
+            working_set.system.model,
+            predictor=bound.predictor,
+            differentiable=bound.differentiable,
+            reads_features=bound.reads_features,
+            limitation=bound.limitation,
+        )
+        system = replace(working_set.system, model=submitted, training_graph=training)
+        return replace(working_set, system=system)
 
     @classmethod
     def _on(cls, whole: WorkingSet, excerpt: Excerpt) -> "SampledWorkingSet":
@@ -140,14 +167,19 @@ class SampledWorkingSet(WorkingSet):
         return self._on(self.whole, Excerpt(bare, nodes, np.arange(0)))
 
 
-def _excerpt(whole: WorkingSet, spec: Spec, work: Work, also: int | None) -> Excerpt:
+def _drawn(whole: WorkingSet, spec: Spec) -> np.ndarray:
+    split = whole.known.split[: whole.system.graph.scored]
+    members = (split == VALIDATION, split == TEST, ~np.isin(split, (VALIDATION, TEST)))
+    parts = [(np.flatnonzero(each), share) for each, share in zip(members, SHARES, strict=True)]
+    return drawn(parts, spec.sample_size, whole.held_out.seed)
+
+
+def _excerpt(
+    whole: WorkingSet, cases: np.ndarray, spec: Spec, work: Work, also: int | None
+) -> Excerpt:
     graph = whole.system.graph
     blocks = whole.system.model.blocks
     assert blocks is not None
-    split = whole.known.split[: graph.scored]
-    members = (split == VALIDATION, split == TEST, ~np.isin(split, (VALIDATION, TEST)))
-    parts = [(np.flatnonzero(each), share) for each, share in zip(members, SHARES, strict=True)]
-    cases = drawn(parts, spec.sample_size, whole.held_out.seed)
     outline = Outline(graph.links, cases, blocks.symmetric)
     if not spec.sample:
         outline = outline.within_limits(blocks.width(graph))
@@ -162,7 +194,7 @@ def _in_excerpt(outputs: Outputs, excerpt: Excerpt) -> Outputs:
 
 def _system(whole: System, excerpt: Excerpt, groupings: list[Grouping]) -> SampledSystem:
     outputs = _in_excerpt(whole.outputs, excerpt)
-    submitted = replace(whole.model, outputs=outputs, blocks=None)
+    submitted = replace(whole.model, outputs=outputs, blocks=None, on_sample=None)
     graph = excerpt.graph
     return SampledSystem(
         submitted,

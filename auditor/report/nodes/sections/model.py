@@ -84,13 +84,14 @@ class ModelSection(Section[Results]):
         links = nouns.some_links(scope.edges) if scope.edges else f"no {nouns.links}"
         test = scope.split["test"]
         measured = "all of them" if test == cases else f"{test:,} that were set aside for the test"
+        dated = " Each was given only what was known when it was decided." * scope.as_it_stood
         facts = {
             "What it decides": words.clipped(about.purpose or "", 400),
             "Outcomes": outcomes,
             f"Each {nouns.link}": words.capital(words.clipped(about.link or "", 300))
             if scope.edges
             else "",
-            "Data": f"{size} and {links}. Findings are measured on {measured}.",
+            "Data": f"{size} and {links}. Findings are measured on {measured}.{dated}",
             "Period of the data": self.period,
             "How it was run": words.clipped(self.access, 400),
             "Protected attributes": protected_attributes(self.results),

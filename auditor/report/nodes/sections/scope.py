@@ -68,11 +68,18 @@ class Data(Section[Results]):
             missing = words.share(outcomes.missing)
             facts["Missing outcomes"] = f"{missing} of test cases: {words.listed(shares, 4)}"
         if sample := scope.sample:
+            by_neighbourhood = (
+                scope.as_it_stood
+                or scope.degree_at
+                or "fanout" in self.results.provenance.spec["model"]
+            )
+            pooled = " In their paths, cases two links away are pooled."
+            pooled += " Any link rule is fitted on them too."
             facts["Sample"] = (
                 "The mask, causes, explanations and the search for other groups rest on"
                 f" {sample.cases:,} random cases, of which"
-                f" {sample.test:,} are test cases, with intervals for that number. In their paths,"
-                " cases two links away are pooled. Any link rule is fitted on them too. The remedy"
+                f" {sample.test:,} are test cases, with intervals for that number."
+                f"{'' if by_neighbourhood else pooled} The remedy"
                 f" is chosen on {sample.judges:,} validation cases, and measured on every test case"
             )
         if scope.row_weight:
@@ -104,6 +111,8 @@ class Data(Section[Results]):
             return f"{sizes}; supplied with the data"
         if scope.split["test"] == scope.nodes:
             return sizes
+        if scope.split_by_time:
+            return f"{sizes}; by time, with the latest tested"
         return f"{sizes}; drawn at random with seed {self.results.provenance.seed}"
 
     @property
