@@ -83,8 +83,11 @@ def smoothed(system: System, audit: Audited, absent: np.ndarray) -> np.ndarray:
     return step.smooth(scores, labels, train, adjacency).argmax(dim=1).numpy()
 
 
-def trial(graph: str, seed: int) -> tuple[dict[str, list[float]], str, bool]:
-    """Accuracy for few links, many and all, and the gap; the advice; whether the audit exceeds."""
+def trial(graph: str, seed: int) -> tuple[dict[str, list[float]], str, list[bool]]:
+    """Returns accuracy for few links, many and all, with the gap, and then the advice.
+
+    Last come whether the finding's estimate is past the tolerance, and its whole interval.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         absent = save_part(graph, seed, Path(scratch, "part.npz"))
         spec = {"data": {"file": Path(scratch, "part.npz")}, "seed": seed, **KEYS}
@@ -121,7 +124,8 @@ def trial(graph: str, seed: int) -> tuple[dict[str, list[float]], str, bool]:
         right = own[absent] == labels
         gap = criterion_value(replace(sample, decisions=own[absent]), POOLED_OPPORTUNITY)
         figures[name] = [right[groups == 0].mean(), right[groups == 1].mean(), right.mean(), gap]
-    return figures, advice, test.findings.submitted[0].verdict == "exceeds"
+    finding = test.findings.submitted[0]
+    return figures, advice, [finding.value > TOLERANCE, finding.verdict == "exceeds"]
 
 
 def with_mean(rows: dict[str, list[float]]) -> dict[str, np.ndarray]:
@@ -130,7 +134,7 @@ def with_mean(rows: dict[str, list[float]]) -> dict[str, np.ndarray]:
 
 if __name__ == "__main__":
     options = arguments(__doc__, graphs=list(GRAPHS), seeds=[0, 1, 2, 3, 4], processes=1)
-    means, advice, every, exceeding = {}, {}, [], []
+    means, advice, every, flags = {}, {}, [], []
     with ProcessPoolExecutor(options.processes) as pool:
         running = {
             g: pool.map(trial, [g] * len(options.seeds), options.seeds) for g in options.graphs
@@ -138,7 +142,7 @@ if __name__ == "__main__":
         for graph, trials in running.items():
             figures, advised, exceeds = zip(*trials, strict=True)
             every += figures
-            exceeding += itertools.compress(figures, exceeds)
+            flags += [[name != "none", *each] for name, each in zip(advised, exceeds, strict=True)]
             names = ["none", "advice", *COLUMNS]
             means[GRAPHS[graph]] = {
                 n: 100 * np.mean([f[n] for f in figures], axis=0) for n in names
@@ -155,7 +159,9 @@ if __name__ == "__main__":
             [g, f"{r[0]:.1f}", *(f"{v:+.1f}" for v in r[1:])] for g, r in with_mean(changes).items()
         ]
         publish(name, ["Graph", "Accuracy", *COLUMNS.values()], rows, options.write)
-    for name, audits in (("that exceed", exceeding), ("audits", every)):
+    names = ("with advice", "whose estimate exceeds", "shown to exceed")
+    among = [list(itertools.compress(every, each)) for each in zip(*flags, strict=True)]
+    for name, audits in (*zip(names, among, strict=True), ("audits", every)):
         means[f"**The {len(audits)} {name}**"] = {
             each: 100 * np.mean([own[each] for own in audits], axis=0)
             for each in ("none", "advice")

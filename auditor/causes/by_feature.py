@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.causes.columns import Cells
 from auditor.causes.draws import Estimator, room_in
 from auditor.causes.pivots import batches_of, pivots
 from auditor.causes.trials import Questioner
@@ -15,6 +14,7 @@ from auditor.graph.graph import Graph
 from auditor.graph.matrices import dense
 from auditor.models.model import Outputs
 from auditor.results.causes import Part
+from auditor.tasks.nodes.columns import Cells
 
 MOST_NAMED = 8
 LEAST_BATCHES = 2

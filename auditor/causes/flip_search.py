@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.causes.columns import Cells, Feature, logits_with
+from auditor.tasks.nodes.columns import Cells, Feature, logits_with
 from auditor.tasks.nodes.system import System
 
 MOST_EDITS = 5

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from auditor.causes.columns import Feature, own_features
 from auditor.causes.flip_search import MOST_EDITS, MOST_LINKS, Case, Changes, FlipSearch
 from auditor.codes import NONE
 from auditor.errors import InputError, suggestion
@@ -12,6 +11,7 @@ from auditor.results.findings import Finding
 from auditor.results.record import Skipped
 from auditor.spec.schema import Spec
 from auditor.statistics import intervals
+from auditor.tasks.nodes.columns import Feature, own_features
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
 from auditor.tasks.requirement import Requirement

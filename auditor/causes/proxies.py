@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from auditor.causes.columns import Cells, logits_with, own_features
 from auditor.codes import NONE
 from auditor.graph.matrices import Features, dense
 from auditor.population.groups import Grouping
@@ -13,6 +12,7 @@ from auditor.results.causes import Proxies
 from auditor.results.findings import Rate
 from auditor.statistics import intervals
 from auditor.tasks.classes.estimated_labels import neighbour_mean
+from auditor.tasks.nodes.columns import Cells, logits_with, own_features
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.system import System
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.causes.columns import Feature, own_features
 from auditor.graph.graph import Graph
 from auditor.measures.classification import ACCURACY, TRUE_POSITIVES
 from auditor.measures.measure import RateOf
+from auditor.tasks.nodes.columns import Feature, own_features
 from auditor.tasks.nodes.development import Development
 
 MOST_CONDITIONS = 3

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.causes.columns import Cells, logits_with
 from auditor.graph.graph import Graph
 from auditor.measures.measure import RateOf
 from auditor.models.model import Outputs
+from auditor.tasks.nodes.columns import Cells, logits_with
 from auditor.tasks.nodes.system import System
 
 

@@ -85,7 +85,8 @@ class Copies:
         loops = arcs.taking(np.flatnonzero(arcs.edge == NONE))
         schema = self.links.schema
         if schema.scored_link is not None:
-            loops = loops.taking(loops.relation != schema.link_types[schema.scored_link].forwards)
+            scored = schema.link_types[schema.scored_link].forwards
+            loops = loops.taking(np.asarray(loops.relation) != scored)
         copy, rows = matches(self.nodes, loops.ends[0])
         loops = replace(loops.taking(rows), ends=np.stack([copy, copy]))
         return loops if loops.times is None else loops.taking(loops.times <= self.times[copy])

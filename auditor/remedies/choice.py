@@ -17,6 +17,7 @@ from auditor.tasks.development import DevelopmentT
 
 NOTHING_FOUND = Skipped(reason="it found no change to make")
 MOST_FINALISTS = 3
+LEAST_CUT = 0.2  # of a gap: less is not worth a change to a model, unless it settles everything
 
 
 def choose(trials: Sequence[Trial]) -> int | None:
@@ -87,17 +88,19 @@ def finalists(
     """Returns those to test, in order. `attempts` has the simplest remedy first.
 
     First come any that should settle every criterion, then those that do most for the gap and for
-    the worse-served. The last place goes to the one whose gain is surest.
+    the worse-served. The last place goes to the one whose gain is surest. Each finalist widens
+    the others' intervals, so none has under half the merit of the best.
     """
     hopeful = [each for each in attempts if not each.best.objection and each.best.gain[0] > 0]
-    hopeful.sort(key=lambda each: -_promise(each.best))
+    hopeful = [each for each in hopeful if each.best.settles or each.best.cut >= LEAST_CUT]
+    best = max((_merit(each.best) for each in hopeful), default=0)
+    hopeful = [e for e in hopeful if e.best.settles or _merit(e.best) >= min(best / 2, best)]
+    hopeful.sort(key=lambda e: -np.inf if e.best.settles and e.best.is_safe else -_merit(e.best))
     first, rest = hopeful[: MOST_FINALISTS - 1], hopeful[MOST_FINALISTS - 1 :]
     rest.sort(key=lambda each: (not each.best.is_safe, noise(each.best.gain) / each.best.gain[0]))
     return first + rest[:1]
 
 
-def _promise(trial: Trial) -> float:
+def _merit(trial: Trial) -> float:
     """One that comes near the budget may well fail it, so its merit counts half."""
-    if not trial.is_safe:
-        return trial.merit[0] / 2
-    return np.inf if trial.settles else trial.merit[0]
+    return float(trial.merit[0] if trial.is_safe else trial.merit[0] / 2)

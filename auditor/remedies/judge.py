@@ -40,7 +40,7 @@ class Trial(Generic[SystemT]):
     tie: float = 0
     lift: np.ndarray | None = None  # the rise in quality, above all for the worse-served group
     gap: float | None = None  # what is left of the first target's
-    halves: bool = False  # whether that is at most half
+    cut: float = 1  # the share of the aim's gap that goes
     is_safe: bool = False  # whether it keeps so far inside the budget that the test should agree
     settles: bool = False  # whether it should be shown to bring every criterion within tolerance
     is_trivial: bool = False  # whether it gives nearly everybody one answer
@@ -131,7 +131,7 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
             objections.append(breaks(each, was, now))
             margin = AIM * noise(now) * (each in development.targets)
             settled.append(not now[0] + margin > each.allowed_gap)
-        target = development.targets[0]
+        target, aim = development.targets[0], development.aim
         lift = self.lift(judged)
         trial = Trial(
             candidate=candidate,
@@ -144,7 +144,7 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
             over_budget=over_budget,
             lift=lift,
             gap=None if np.isnan(left[target]) else float(left[target]),
-            halves=bool(left[target] <= development.gap(target) / 2),
+            cut=float(np.nan_to_num(1 - left[aim] / max(development.gap(aim), ROUNDING))),
             is_safe=not over_budget and self._is_safe(judged),
             settles=all(settled),
             is_trivial=self.is_trivial(judged),

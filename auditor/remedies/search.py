@@ -95,18 +95,21 @@ def search_remedies(
 def _further(
     attempts: Iterable[Attempt[SystemT, DevelopmentT] | Skipped], development: DevelopmentT
 ) -> dict[str, Attempt[SystemT, DevelopmentT]]:
-    """The fairest candidate and the cheapest that halves the gap, whatever rules them out."""
+    """The fairest candidate and the cheapest that halves the gap, whatever rules them out.
+
+    Where that is a challenger, it is an option already.
+    """
     found = [
         (trial.gap, replace(each, best=trial))
         for each in attempts
         if isinstance(each, Attempt) and each.development is development
-        if each.remedy.holds_for_new_cases and each.remedy.is_saved
+        if each.remedy.holds_for_new_cases
         for trial in each.trials
         if trial.gap is not None and trial.gain[0] > 0 and not trial.is_trivial
     ]
     if not found or not development.past_tolerance:
         return {}
     further = {"fairest": min(found, key=lambda pair: (pair[0], pair[1].best.cost))[1]}
-    if halving := [each for _, each in found if each.best.halves]:
+    if halving := [each for _, each in found if each.best.cut >= 0.5]:
         further["halving"] = min(halving, key=lambda each: each.best.cost)
-    return further
+    return {role: each for role, each in further.items() if each.remedy.is_saved}

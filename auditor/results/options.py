@@ -73,7 +73,7 @@ class SideEffect(Record):
 
     name: str
     title: str
-    unit: Literal["points", "ratio", "percent", "cases"]
+    unit: Literal["points", "ratio", "percent", "cases", "amount"]
     before: float | None
     after: float | None
     severity: Severity

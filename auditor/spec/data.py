@@ -223,8 +223,8 @@ class DataSpec(SpecSection):
 
     @model_validator(mode="after")
     def _times_fit(self) -> Self:
-        types = [*self.node_types.values(), *self.link_types.values()]
-        has_times = any(each.time for each in types)
+        has_times = any(each.time for each in self.node_types.values())
+        has_times |= any(each.time for each in self.link_types.values())
         if self.recommend:
             if has_times or (self.time and self.split):
                 raise ValueError("data.time splits a recommender's links, in place of split")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import yaml
 from scipy.special import softmax
 from torch_geometric import utils
 from torch_geometric.nn import SimpleConv
@@ -129,7 +130,8 @@ def test_letting_more_of_the_bad_through_is_said(frauds):
     cases = held_out.remedy_cases
     bad = cases.nodes[cases.labels != cases.favourable]
     scores = frauds.system.outputs.scores[bad, cases.favourable]
-    assert f"{(scores < 0.3).sum()} are refused, down from {(scores < 0.9).sum()}." in said.text
+    now, then = (scores < 0.9).sum(), (scores < 0.3).sum()
+    assert f"{now - then} of the {now} now refused would not be." in said.text
 
 
 @pytest.mark.parametrize(("metric", "covered"), [("scoring_ratio", True), ("mean_gap", False)])
@@ -168,3 +170,48 @@ def test_the_other_models_ship(finished, name):
     applied = auditor.apply(finished, finished.parent / "spec.yaml", remedy=name)
     priced = pd.read_csv(finished / "evidence/predictions.csv")[f"option:{name}"]
     assert applied["recommended"].tolist() == priced.tolist()
+
+
+def surcharged(size=3000):
+    """Costs are log-normal, and women pay 1.6 times theirs."""
+    random = np.random.default_rng(0)
+    rows = quotes(size).assign(due=random.lognormal(5.5, 0.8, size).round())
+    rows["is_female"] = (random.random(size) < 0.6).astype(int)
+    rows["sex"] = np.where(rows["is_female"], "female", "male")
+    rows["cost"] = (rows["due"] * random.lognormal(0, 0.2, size)).round()
+    return rows.assign(price=rows["due"] * (1 + 0.6 * rows["is_female"]))
+
+
+PRICES = {"label": "cost", "favourable": "lower"}
+MEAN_GAP = [{"metric": "mean_gap", "tolerance": 80}]
+
+
+def test_no_correction_makes_a_price_negative_or_doubles_a_groups_errors(tmp_path):
+    model = {"output": "amount", "score": "price"}
+    keys = {"criteria": MEAN_GAP, "remedies": {"may_use_group": True}}
+    results = auditor.run(log_spec(tmp_path, surcharged(), PRICES, model, **keys), pdf=False)
+    rows = pd.read_csv(tmp_path / "log-audit/evidence/predictions.csv")
+    assert results.advised.remedy == "group_correction" and rows["recommended"].min() > 0
+    errors = rows[["submitted", "recommended"]].sub(rows["label"], axis=0).abs()
+    by_sex = errors.groupby(rows["group:sex"]).mean()
+    assert (by_sex["recommended"] <= by_sex["submitted"] + 1e-6).all()
+
+
+SURCHARGING = """
+import torch
+
+class Surcharging(torch.nn.Module):
+    def forward(self, x):
+        return x[:, :1] * (1 + 0.6 * x[:, 1:])
+"""
+
+
+def test_a_surcharge_on_the_larger_group_is_dropped_and_not_given_to_all(tmp_path):
+    data = PRICES | {"features": ["due", "is_female"]}
+    spec = yaml.safe_load(log_spec(tmp_path, surcharged(), data, criteria=MEAN_GAP).read_text())
+    spec["model"] = {"factory": "own.py:Surcharging", "output": "amount"}
+    (tmp_path / "own.py").write_text(SURCHARGING)
+    (tmp_path / "log.yaml").write_text(yaml.safe_dump(spec))
+    results = auditor.run(tmp_path / "log.yaml", pdf=False, trust_code=True)
+    assert "“is_female”: give it 0" in results.advised.description
+    assert results.advised.after.value < 40 and results.advised.severity == "none"

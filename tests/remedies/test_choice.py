@@ -52,11 +52,20 @@ def test_the_smallest_safe_change_that_settles_all_is_chosen_or_else_the_best(tr
     assert choose(trials) == chosen
 
 
+def test_a_slight_or_outclassed_remedy_is_no_finalist():
+    best, near, outclassed, slight = (
+        SimpleNamespace(best=trial(merit, 1, is_safe=True, cut=cut))
+        for merit, cut in ((0.10, 0.5), (0.06, 0.3), (0.04, 0.3), (0.09, 0.1))
+    )
+    assert finalists([slight, outclassed, near, best]) == [best, near]
+    assert finalists([slight]) == []
+
+
 def test_a_trifling_safe_gain_does_not_come_before_a_large_one_near_the_budget():
     trifling, large = (
         SimpleNamespace(best=e) for e in (trial(0.01, 1, is_safe=True), trial(0.4, 2))
     )
-    assert [each.best for each in finalists([trifling, large])] == [large.best, trifling.best]
+    assert [each.best for each in finalists([trifling, large])] == [large.best]
 
 
 @pytest.mark.parametrize(
@@ -158,8 +167,10 @@ def test_a_remedy_that_would_break_another_criterion_is_ruled_out(tmp_path):
         and effects["false_positive_rate"].severity == "caution"
     )
     assert "more in “female”" in effects["false_positive_rate"].text
-    parity, odds = (each.value for each in both.findings if each.subject == "recommended")
-    assert parity > 0.05 and odds < 0.12 < effects["false_positive_rate"].after
+    held_back = next(each for each in both.options if each.remedy == "group_cutoffs")
+    assert held_back.after.value > 0.05 and effects["false_positive_rate"].after > 0.12
+    assert both.recommendation.failed["group_cutoffs"].about.metric == "equalized_odds"
+    assert both.advised is None
 
 
 def test_a_gap_that_only_the_test_cases_show_is_told_and_not_acted_on(tmp_path):
@@ -188,7 +199,7 @@ def test_the_order_of_the_finalists_ignores_the_test_labels(tmp_path):
         log_results(tmp_path, each, data={"split": "part"}, remedies=GROUPS).recommendation
         for each in (rows, shuffled)
     )
-    assert first.finalists == second.finalists == ["group_cutoffs", "cutoff"]
+    assert first.finalists == second.finalists == ["group_cutoffs"]
 
 
 def test_intervals_widen_with_the_number_of_finalists():

@@ -11,14 +11,19 @@ from auditor.codes import NONE
 from auditor.measures.amounts import BIAS_GAP, COST, FAVOURED, MEAN_GAP
 from auditor.models.failures import unless_model_fails
 from auditor.models.model import Outputs
+from auditor.remedies.amounts.harms import errors_by_group
 from auditor.remedies.nodes.edge_mask import EdgeMask
 from auditor.results.amounts import AmountPaths, AmountResults, ErrorShift
 from auditor.results.causes import Causes
 from auditor.results.explanations import TURNED_OFF
+from auditor.results.options import Option
 from auditor.results.record import Skipped
 from auditor.tasks.amounts.measuring import amounts_by_group, numeric_factors
 from auditor.tasks.amounts.usefulness import amount_model
+from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.scope import data_scope
+from auditor.tasks.nodes.system import System
+from auditor.tasks.requirement import Requirement
 
 
 def complete(audited: NodeAudited) -> AmountResults:
@@ -42,6 +47,20 @@ def complete(audited: NodeAudited) -> AmountResults:
         paths=paths,
         causes=_causes(audited),
     )
+
+
+def with_side_effects(
+    option: Option,
+    before: System,
+    after: System,
+    requirement: Requirement,
+    held_out: HeldOut,
+    budget: float,
+) -> Option:
+    """Returns the option with what it does to each group's errors."""
+    outputs = (before.outputs, after.outputs)
+    found = errors_by_group(held_out.remedy_cases, outputs, requirement, budget, before.nouns)
+    return option.model_copy(update={"side_effects": found})
 
 
 class AmountQuestioner(Questioner):

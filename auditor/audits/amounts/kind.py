@@ -47,6 +47,7 @@ AMOUNTS = TaskKind(
     memory=memory_needed,
     remedies=REMEDIES,
     challengers=challengers,
+    with_side_effects=analyses.with_side_effects,
     complete=analyses.complete,
     write_evidence=write_evidence,
     evidence=AmountEvidence,

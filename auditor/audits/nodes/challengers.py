@@ -53,7 +53,8 @@ def _check(task: NodeTask, champion: System, its_task: NodeTask, system: System)
         raise InputError("it needs the rows one by one, so set `sample: false`.")
     if champion.classes != system.classes:
         raise InputError("give it the same model.classes as the audited model.")
-    is_same_split = np.array_equal(*(each.dataset.known.split[cases] for each in (task, its_task)))
+    splits = [each.dataset.known.split[cases] for each in (task, its_task)]
+    is_same_split = np.array_equal(splits[0], splits[1])
     if system.model.weights and (task.spec.folds or not is_same_split):
         raise InputError("it would be trained on cases that are tested. Give data.split.")
     lacking = (system.outputs.decisions[cases] == NONE) & (

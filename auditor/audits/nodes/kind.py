@@ -31,12 +31,12 @@ NODE_KEYS = [
     *("data.row_weight", "criteria.given", "groups.through", "groups.links"),
     *("groups.probabilities", "groups.estimate"),
     *("model.predictions", "model.preprocess", "model.output_key", "challengers"),
-    *("data.decided_at", "model.fanout"),
+    *("data.decided_at", "model.fanout", "remedies.accept"),
 ]
 CLASS_KEYS = [
     *("criteria.positive", "model.score_class", "model.classes", "about.decisions"),
     *("folds", "seeds", "sample", "alternatives", "useful_if.auc", "useful_if.balanced_accuracy"),
-    *("stakes", "remedies.accept", "mitigation.protocol", "mitigation.class_weights"),
+    *("stakes", "mitigation.protocol", "mitigation.class_weights"),
     "explanations.actionable",
 ]
 

@@ -183,15 +183,14 @@ def _accuracy(
 
 
 def _let_through(was: ClassRows, now: ClassRows, seed: int, nouns: Nouns) -> list[SideEffect]:
-    """Returns a caution if clearly more are wrongly favoured in all, as when frauds get through."""
-    if was.favourable is None or len(was.classes) != 2:
+    """Returns how many are rightly refused. Clearly fewer, as when frauds get by, is a price."""
+    if was.favourable is None or len(was.classes) != 2 or not was.has_outcome.any():
         return []
     outcome = was.classes[1 - was.favourable]
     unmerited = was.has_outcome & (was.labels != was.favourable)
     was, now = (each.subset(unmerited) for each in (was, now))
     before, after = (round(e.weight @ (e.decisions != e.favourable)) for e in (was, now))
-    if after >= before or not is_clearly(paired.accuracy_change(was, now, seed), -1):
-        return []
+    falls = after < before and is_clearly(paired.accuracy_change(was, now, seed), -1)
     stopped = nouns.decision(outcome) or "refused"
     who = f"Of those tested whose outcome was “{outcome}”"
     return [
@@ -201,8 +200,8 @@ def _let_through(was: ClassRows, now: ClassRows, seed: int, nouns: Nouns) -> lis
             unit="cases",
             before=before,
             after=after,
-            severity="caution",
-            text=f"{who}, {after:,} are {stopped}, down from {before:,}.",
+            severity="caution" if falls else "none",
+            text=f"{who}, {before - after:,} of the {before:,} now {stopped} would not be." * falls,
         )
     ]
 

@@ -267,7 +267,7 @@ def _found_by_trial(kind: ModelKind, source: Source, seed: int) -> Reach:
     def logits(reach: Reach) -> np.ndarray | None:
         most = np.inf if reach is everything else MOST_AT_ONCE / 4
         copies = replace(latest, reach=reach).of(cases, most, together=reach is everything)
-        return copies and predict(copies.of(real))[: len(cases)]
+        return predict(copies.of(real))[: len(cases)] if copies else None
 
     wanted = logits(everything)
     assert wanted is not None

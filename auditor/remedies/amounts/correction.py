@@ -1,10 +1,11 @@
-"""A correction for each group: one sum, added to every member's amount."""
+"""A correction for each group: one sum or one factor, for every member's amount."""
 
 import warnings
 
 import numpy as np
 
 from auditor.measures.amounts import AMOUNT, BIAS_GAP, MEAN_GAP
+from auditor.remedies.amounts.moving import Move
 from auditor.remedies.amounts.remedy import AmountRemedy
 from auditor.remedies.candidate import Candidate, Proposal
 from auditor.remedies.nodes.cutoffs import may_read
@@ -21,28 +22,38 @@ MOST_DESCRIBED = 4
 
 
 class Corrections(Candidate[System]):
-    """What is added for each group. A case whose group is not listed keeps its amount."""
+    """What is `added` to each group's mean, and the `moves` that do so, if not just that sum.
+
+    A case whose group is not listed keeps its amount.
+    """
 
     added: dict[str, float]
+    moves: dict[str, Move] = {}
+
+    @property
+    def _moves(self) -> dict[str, Move]:
+        return {name: Move(plus=value) for name, value in self.added.items()} | self.moves
 
     def apply(self, system: System) -> System:
         grouping = next(each for each in system.groupings if each.by == self.groups[0].by)
         names = list(self.added) if self.groups[0].protected else grouping.names
-        saved = {same_value(name): value for name, value in self.added.items()}
+        saved = {same_value(name): move for name, move in self._moves.items()}
         if unseen := [name for name in names if same_value(name) not in saved]:
             warnings.warn(
                 f"The remedy has no correction for {', '.join(unseen[:8])}.", stacklevel=1
             )
-        added = np.array([*(saved.get(same_value(name), 0) for name in names), 0])
-        return giving(system, amounts_of(system) + added[grouping.codes])
+        amounts = amounts_of(system).copy()
+        for code, name in enumerate(names):
+            members = grouping.codes == code
+            amounts[members] = saved.get(same_value(name), Move()).of(amounts[members])
+        return giving(system, amounts)
 
     def describe(self, changed: System) -> str:
         group = self.groups[0]
         moves = [
-            f"{'add' if value > 0 else 'take off'} {abs(value):,g} for"
-            f" {changed.nouns.members(group.by, group.threshold, name)}"
-            for name, value in self.added.items()
-            if value
+            f"{move.in_words} for {changed.nouns.members(group.by, group.threshold, name)}"
+            for name, move in self._moves.items()
+            if move.in_words
         ]
         rest = f", with {len(moves) - MOST_DESCRIBED} more" if len(moves) > MOST_DESCRIBED else ""
         return f"Keep the model, and {' and '.join(moves[:MOST_DESCRIBED]) or 'add nothing'}{rest}."
@@ -76,12 +87,18 @@ class Correction(AmountRemedy):
         aims = [np.average(means[large], weights=fitted.sizes[large])]
         if side := sample.worse_side(AMOUNT):  # first, all are brought to the best-served group
             aims.insert(0, means[large].max() if side == "low" else means[large].min())
+        cases = development.validation
+        given = amounts_of(system)[cases.nodes]
         candidates: list[Candidate[System]] = []
         for rank, aim in enumerate(aims):
             for share in SHARES:
                 added = [float(f"{value:.3g}") for value in share * (aim - means) * large]
                 own = dict(zip(grouping.names, added, strict=True))
-                candidates.append(
-                    Corrections(name=f"{share:.0%}", size=rank + share, groups=[group], added=own)
-                )
+                moves = {
+                    name: Move.by(own[name], given[members], cases.weight[members])
+                    for code, name in enumerate(grouping.names)
+                    for members in [grouping.codes[cases.nodes] == code]
+                }
+                about = {"name": f"{share:.0%}", "size": rank + share, "groups": [group]}
+                candidates.append(Corrections(**about, added=own, moves=moves))
         return Proposal(candidates)

@@ -5,6 +5,7 @@ from typing import cast
 import numpy as np
 
 from auditor.models.model import Outputs
+from auditor.remedies.amounts.harms import errors_by_group
 from auditor.remedies.judge import ROUNDING, Judge, Start
 from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.results.remedies import Objection
@@ -32,6 +33,15 @@ class AmountJudge(Judge[System, Development]):
         moved = np.abs(after - before).mean() / max(np.abs(before).mean(), ROUNDING)
         moves = Objection(kind="moves", after=moved, limit=self.budget)
         return moves if moved > self.budget else None
+
+    def harms(self, judged: System) -> Objection | None:
+        development = self.development
+        outputs = (self.submitted.outputs, judged.outputs)
+        about = (development.targets[0], self.budget, self.submitted.nouns)
+        found = errors_by_group(development.validation, outputs, *about)
+        is_accepted = "accuracy" in development.spec.remedies.accept
+        is_serious = not is_accepted and any(each.severity == "serious" for each in found)
+        return Objection(kind="side_effect", about="accuracy") if is_serious else None
 
     def lift(self, judged: System) -> np.ndarray | None:
         """Returns the share of the worse-served group's errors that goes."""

@@ -134,12 +134,14 @@ def blended(system: System, development: Development) -> Blended | Skipped:
         others = folds != fold
         unseen[~others] = rows[~others] @ _weights(rows[others], known.amounts[others])
     weights = dict(zip(views, _weights(rows, known.amounts).round(5).tolist(), strict=True))
-    least = 0 if cases.labels.min() >= 0 else None
+    least = (
+        max(float(amounts_of(system)[cases.nodes].min()), 0) if cases.labels.min() >= 0 else None
+    )
     candidate = Blended(name="Blend", record=record, weights=weights, share=1, least=least)
     now = np.average(amounts_of(system)[cases.nodes], weights=cases.weight)
     aims = scale.centre + scale.width * rows @ list(weights.values())
     new = np.average(aims, weights=cases.weight)
-    level = {"times": now / new} if least == 0 and min(now, new) > 0 else {"plus": now - new}
+    level = {"times": now / new} if least is not None and min(now, new) > 0 else {"plus": now - new}
     candidate = candidate.model_copy(update={name: float(each) for name, each in level.items()})
     candidate._unseen = known.nodes, unseen
     return candidate

@@ -19,6 +19,7 @@ from auditor.remedies.nodes import own_record
 from auditor.remedies.nodes.own_record import OwnRecord
 from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.remedies.nodes.rescoring_views import thinness, views_of, views_with
+from auditor.results.attributes import attribute_in
 from auditor.results.record import Skipped
 from auditor.statistics.rows import Trust
 from auditor.tasks.classes.estimated_labels import blend
@@ -256,9 +257,12 @@ def _leaking(whole: System, rows: np.ndarray, outcomes: np.ndarray) -> list[str]
 
 
 def barred_columns(development: Development, leaking: list[str]) -> set[str]:
-    """Returns the attributes, and those `leaking` columns that the owner has not attested."""
+    """Returns the attributes, by the spec or by name, and those unattested `leaking` columns."""
     spec = development.spec
     attributes = {name for each in spec.groups for name in (*each.by, *each.probabilities.values())}
+    attributes |= set(
+        filter(attribute_in, map(column_of, development.submitted.graph.feature_names))
+    )
     return attributes | set(
         Trust(attested=tuple(spec.about.attested)).unattested("feature", leaking)
     )

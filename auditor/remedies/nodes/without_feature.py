@@ -4,13 +4,13 @@ from typing import Self
 
 import numpy as np
 
-from auditor.causes.columns import Cells, Feature, logits_with, own_features
 from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.matrices import dense
 from auditor.remedies.candidate import Candidate, Proposal
 from auditor.remedies.nodes.remedy import NodeRemedy
 from auditor.results.record import Skipped
+from auditor.tasks.nodes.columns import Cells, Feature, logits_with, own_features
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
 
@@ -42,8 +42,11 @@ class Held(Candidate[System]):
         return f"Without “{self.column}”"
 
     def describe(self, changed: System) -> str:
+        flagged = [name.partition(" = ")[2] for name, value in self.values.items() if value]
+        number = self.values.get(self.column)
+        value = f"“{next(iter(flagged), 'blank')}”" if number is None else f"{number:g}"
         return (
-            f"Stop giving the model “{self.column}”: give it the usual value for every"
+            f"Stop giving the model “{self.column}”: give it {value} for every"
             f" {changed.nouns.case}."
         )
 
@@ -67,9 +70,10 @@ class WithoutFeature(NodeRemedy):
         features = own_features(system.graph)
         candidates = []
         for column in _telling(system, features, nodes, development.aim.grouping.codes[nodes]):
-            values = _usual([each for each in features if each.column == column], system, nodes)
-            held = self.candidate(name=column, column=column, values=values)
-            candidates.append(held.levelled(system, development))
+            own = [each for each in features if each.column == column]
+            for rank, values in enumerate(_usual(own, system, nodes)):
+                held = self.candidate(name=column, size=rank, column=column, values=values)
+                candidates.append(held.levelled(system, development))
         return Proposal(candidates) if candidates else Skipped(reason="no feature tells the groups")
 
 
@@ -87,10 +91,11 @@ def _telling(
     return list(dict.fromkeys(columns))[:MOST_TRIED]
 
 
-def _usual(features: list[Feature], system: System, nodes: np.ndarray) -> dict[str, float]:
-    """Returns a column's commonest category, or its middle number."""
+def _usual(features: list[Feature], system: System, nodes: np.ndarray) -> list[dict[str, float]]:
+    """Returns a column's commonest category or its middle number, or both of its two values."""
     rows = np.transpose([each.values(system.graph, nodes) for each in features])
     kinds, counts = np.unique(rows, axis=0, return_counts=True)
-    is_category = all(each.is_flag for each in features)
-    usual = kinds[counts.argmax()] if is_category else np.quantile(rows, 0.5, 0, method="lower")
-    return {each.name: float(value) for each, value in zip(features, usual, strict=True)}
+    usual = kinds[np.argsort(-counts, kind="stable")[: 2 if len(kinds) == 2 else 1]]
+    if len(kinds) > 2 and not all(each.is_flag for each in features):
+        usual = np.quantile(rows, [0.5], 0, method="lower")
+    return [dict(zip((each.name for each in features), row, strict=True)) for row in usual.tolist()]

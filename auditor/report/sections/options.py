@@ -149,6 +149,9 @@ class Options(Section[AnyAudit]):
         """Further tables for the annex."""
         return []
 
+    def is_challenger(self, option: Option) -> bool:
+        return option.remedy in self.results.provenance.spec.get("challengers", {})
+
     # The options, in their order.
 
     @property
@@ -344,6 +347,9 @@ class Options(Section[AnyAudit]):
         if advised := results.advised:
             submitted = lookup.alike(results, advised.before)[0]
             effects = [changes.effect(results, submitted, advised.after), self.cost_of(advised)]
+            aims = [(e.metric, e.grouping) for e in advice.grounds.about] if advice.grounds else []
+            if aims and (submitted.metric, submitted.grouping) not in aims:
+                effects.insert(0, f"The leading finding is another: {self.judged_by.title}.")
         weighed = None
         if hidden := lookup.hidden_breaches(results):
             whole = "periods" if hidden[0].period else "rows"
@@ -364,8 +370,11 @@ class Options(Section[AnyAudit]):
         if (advised := self.results.advised) is None:
             return None
         legal = (
-            "It reads no protected attribute, but groups were used to choose it, so tell counsel."
+            "It adds no protected attribute to those that the model reads, but groups were used to"
+            " choose it, so tell counsel."
         )
+        if self.is_challenger(advised):
+            legal = "The audit cannot tell whether it reads a protected attribute, so ask counsel."
         if advised.reads_attribute:
             group = f"each {self.results.remedied}’s group"
             legal = f"It reads {group} when it decides, so ask counsel whether that is lawful."
@@ -393,6 +402,8 @@ class Options(Section[AnyAudit]):
         """What the fairest option and the halving one are, and what counts against each."""
         notes = []
         for each in self.listed:
+            if self.is_challenger(each.option) and each.option.objection:
+                notes.append(f"Against {each.letter}: {words.small(each.option.objection)}")
             if each.roles and each.standing != "advised":
                 roles = " and ".join(ROLES[role] for role in each.roles)
                 serious = serious_effect(each.option)

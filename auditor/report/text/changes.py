@@ -23,14 +23,12 @@ def effect(results: Audit, before: Finding, after: Finding) -> str:
     else:
         reading = "so it did not help" if most >= 0 else "so it made matters worse"
     first = scale.amount if scale.of == "amount" else scale.figure  # a currency's sign leads
-    ends = f"from {first(before.value)} to {scale.amount(after.value)}"
-    told = f"The {scale.noun} goes {ends}, {reading}."
-    if not results.remedies_on_fewer or after.value is None:
-        return told
-    start = first(after.value - after.change.value)
-    return (
-        f"{told} The change is measured on fewer {results.nouns.cases}, where it starts at {start}."
-    )
+    start, among = before.value, ""
+    if results.remedies_on_fewer and after.value is not None:
+        start = after.value - after.change.value
+        among = f" among the {results.nouns.cases} that had no say in the choice"
+    ends = f"from {first(start)} to {scale.amount(after.value)}"
+    return f"The {scale.noun}{among} goes {ends}, {reading}."
 
 
 def accuracy_effect(moved: Change | None) -> str:

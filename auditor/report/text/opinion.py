@@ -187,7 +187,8 @@ def _all_of(results: Audit, *first: str) -> str:
             case "counsel_on_group":
                 used.append(f"each {results.remedied}’s group")
             case "counsel_on_proxy":
-                used.append(f"{names[0]}, which gives a group away")
+                if names[0] not in used:
+                    used.append(f"{names[0]}, which gives a group away")
     if used:
         terms.append(f"counsel has cleared the use of {' and '.join(used)}")
     *others, last = terms

@@ -195,9 +195,12 @@ class ClassOptions(Options[Results]):
             for title, field in (("Decisions put right", "helped"), ("Made wrong", "harmed")):
                 counts = [sum(getattr(g, field) for g in each.effects) for each in shown.values()]
                 rows.append(Row([title, "", *map(words.whole, counts)]))
-        reads = ["Yes" if each.reads_attribute else "No" for each in shown.values()]
+        reads = [
+            "Not known" if self.is_challenger(each) else "Yes" if each.reads_attribute else "No"
+            for each in shown.values()
+        ]
         holds = ["Yes" if each.holds_for_new_cases else "No" for each in shown.values()]
-        rows.append(Row(["Reads a protected attribute", "", *reads], "first"))
+        rows.append(Row(["Adds a protected attribute", "", *reads], "first"))
         rows.append(Row(["Holds for new cases", "", *holds]))
         note = words.joined(
             "A side effect is serious if it clearly leaves a group worse off than is allowed, and"
