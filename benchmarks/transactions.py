@@ -58,7 +58,7 @@ def ratings(folder: Path, seed: int) -> Path:
         "data": {
             "nodes": {"trader": {"file": "traders.csv", "id": "id"}},
             "edges": {"rates": link | {"time": "timestamp", "features": ["bad"]}},
-            **{"scored": "rates", "label": "bad", "favourable": 0, "directed": True},
+            **{"scored": "rates", "label": "bad", "favourable": 0},
         },
         "groups": [{"by": "degree", "through": ["target"]}],
         "criteria": [{"metric": "equalized_odds"}],
@@ -112,9 +112,9 @@ if __name__ == "__main__":
             counts = (options.payments // 10, options.payments)
             runs = [whole_audit(payments(folder, each), folder / "spec.yaml") for each in counts]
             rows = [
-                [f"{count:,}", f"{run.peak_gib:.1f}", f"{run.seconds:.0f}"]
-                + [f"{run.seconds / runs[0].seconds:.1f}"]
+                [f"{count:,}", f"{run.peak_gib:.1f}", f"{run.seconds:.0f}", times]
                 for count, run in zip(counts, runs, strict=True)
+                for times in [f"{run.seconds / runs[0].seconds:.1f}"]
             ]
             header = ["Payments", "Peak GiB", "Seconds", "Times the smaller"]
             publish("payments-scale", header, rows, options.write)

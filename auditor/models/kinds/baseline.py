@@ -16,9 +16,8 @@ from auditor.work import Work
 if TYPE_CHECKING:
     from auditor.models.gnn.training import Weights
 
-# For the model without links: the most nodes of each part, and the epochs to wait for a better one.
-MOST_ROWS = 50_000
-PATIENCE = 25
+MOST_ROWS = 50_000  # of each part, for the model without links
+PATIENCE = 25  # epochs to wait for a better one: for that model, and on costly neighbourhoods
 SYMMETRIC = ("gcn", "sgc")  # the designs that scale a message by both ends' degrees
 
 
@@ -64,7 +63,8 @@ def trained(spec: ModelSpec, graph: Graph, known: KnownLabels, seed: int, work: 
     from auditor.models.gnn.architectures import Design  # these import torch
     from auditor.models.gnn.training import train
 
-    return work.run(train, graph, known, Design.of(spec), seed, work.device)
+    patience = None if graph.links.cases is None else PATIENCE
+    return work.run(train, graph, known, Design.of(spec), seed, work.device, patience)
 
 
 def without_links(

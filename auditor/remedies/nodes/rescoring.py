@@ -299,13 +299,19 @@ def _candidates(evidence: Evidence, most_links: float | None) -> list[Candidate[
 
 
 def _cutoffs(evidence: Evidence, own: np.ndarray, logits: np.ndarray) -> list[float | None]:
-    """Returns cut-offs about the owner's own, and the one that favours as many as now."""
+    """Returns cut-offs about the owner's own, and those that favour, and that catch, as many as now."""
     system = evidence.system
     if (scored := evidence.score_class) is None:
         return [None]
-    given = np.mean(system.outputs.decisions[evidence.nodes[own]] == scored)
-    as_many = np.quantile(softmax(logits, axis=1)[:, scored], 1 - given)
+    is_given = system.outputs.decisions[evidence.nodes[own]] == scored
+    scores = softmax(logits, axis=1)[:, scored]
+    rare = evidence.labels[own] == np.bincount(evidence.labels[own], minlength=2).argmin()
+    as_many, as_many_rare = (
+        np.quantile(scores[rows], 1 - is_given[rows].mean())
+        for rows in (slice(None), rare if rare.any() else slice(None))
+    )
     centre = system.cutoff(scored) if system.model.scale.is_probability else as_many
     exact = [*expit(logit(np.clip(centre, 1e-4, 1 - 1e-4)) + np.array(CUTOFF_STEPS)), as_many]
+    exact.append(as_many_rare)
     rounded = (float(np.clip(float(f"{each:.2g}"), 1e-4, 0.99)) for each in exact)
     return list(dict.fromkeys(rounded))
