@@ -31,6 +31,8 @@ samples: demo
 	$(BIN)/audit init demo/log --example --kind log
 	$(BIN)/audit init demo/recommender --example --kind recommender
 	$(BIN)/audit init demo/pricing --example --kind pricing
+	$(BIN)/audit init demo/fraud --example --kind fraud
+	$(BIN)/audit run demo/fraud/spec.yaml --trust-code
 	$(BIN)/audit run demo/pricing/spec.yaml
 	$(BIN)/audit run demo/payments/spec.yaml
 	$(BIN)/audit run demo/recommender/spec.yaml
@@ -38,6 +40,7 @@ samples: demo
 	$(BIN)/audit run sample_audits/cora.yaml
 	cp demo/spec-audit/report.pdf sample_audits/example.pdf
 	cp demo/payments/spec-audit/report.pdf sample_audits/payments.pdf
+	cp demo/fraud/spec-audit/report.pdf sample_audits/fraud.pdf
 	cp demo/pricing/spec-audit/report.pdf sample_audits/pricing.pdf
 	cp demo/log/spec-audit/report.pdf sample_audits/log.pdf
 	cp demo/recommender/spec-audit/report.pdf sample_audits/recommender.pdf

@@ -57,6 +57,8 @@ class Nouns(Record):
         """Returns the links of one type in a typed graph."""
         if self.degree_at and name in ("source", "target"):
             return f"the {source} that is its {name}"
+        if self.degree_at:
+            return f"the {self.links} at its ends, of the type “{name}”"
         return f"the “{name}” {self.links}, which join {plural(source)} to {plural(target)}"
 
     def by_degree(self, threshold: float, low: bool) -> str:

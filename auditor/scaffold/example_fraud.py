@@ -22,7 +22,7 @@ about:
   model: Example payment screening GNN
   owner: Financial crime analytics (example)
   purpose: Blocks payments predicted to be fraudulent
-  link: a payment from one account to another
+  link: one that the payer or the payee had made or received by then
   period: one synthetic year
   nouns: {case: payment, link: earlier payment}
   decisions: {genuine: allowed, fraud: blocked}

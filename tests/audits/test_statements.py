@@ -141,7 +141,7 @@ def test_a_gap_from_july_to_september_is_told_as_that_run(tmp_path):
     assert re.search("what changed in (or around )?2025-07", seen.page_one)
 
 
-def test_a_remedy_measured_on_half_the_rows_has_one_before_and_weighted_counts(tmp_path):
+def test_a_remedy_measured_on_half_the_rows_is_told_like_for_like_with_weighted_counts(tmp_path):
     rows = people(np.random.default_rng(0), 6000, 1.2).assign(weight=10)
     inputs = log_of(rows, OPPORTUNITY, row_weight="weight").stating(
         remedies={"may_use_group": True}
@@ -151,8 +151,8 @@ def test_a_remedy_measured_on_half_the_rows_has_one_before_and_weighted_counts(t
     before, on_half, after = (
         f"{100 * f.value:.1f}" for f in (seen.first, remedy.before, remedy.after)
     )
-    assert f"from {before} to {after} points" in seen.report
-    assert before != on_half and f"from {on_half}" not in seen.report
+    assert f"no say in the choice goes from {on_half} to {after} points" in seen.report
+    assert before != on_half and f"from {before} to" not in seen.report
     evidence = table(seen.folder / "evidence/predictions.csv").query("measures_remedy == '1'")
     helped = evidence.query("recommended == label and submitted != label")
     assert f"puts {10 * len(helped):,} test decisions right" in seen.report

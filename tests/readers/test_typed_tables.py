@@ -70,7 +70,7 @@ def test_tables_that_share_no_ids_get_no_draft(tmp_path):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ({"scored": "loans"}, "scored must name one of the node types"),
+        ({"scored": "loans"}, "scored must name one of the types of node or link"),
         ({"keep_links": ["pay"]}, "Did you mean 'pays'?"),
         ({"edges": {"e": {"file": "loans.csv", "source": "x", "target": "y"}}}, "TYPE.COLUMN"),
         (

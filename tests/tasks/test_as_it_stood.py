@@ -454,7 +454,8 @@ def test_the_fraud_example_finds_its_harm_and_cause_and_a_remedy_that_passes(fra
         pd.read_csv(fraud / "out/evidence/removed_edges.csv")
     )
     assert rows["cluster"].groupby(paid["payer"]).nunique().max() == 1
-    assert "wrongly blocked" in (fraud / "out/summary.md").read_text()
+    page = (fraud / "out/report.html").read_text()
+    assert "wrongly blocked" in page and "“fraud” missed" in page
     applied = auditor.apply(fraud / "out", fraud / "spec.yaml", trust_code=True)
     assert applied["recommended"].tolist() == rows["recommended"].tolist()
     assert audit("explain", fraud / "out", "P0003000", "--trust-code").exit_code == 0

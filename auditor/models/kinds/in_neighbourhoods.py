@@ -298,9 +298,10 @@ def _refuse_too_many(around: Neighbourhoods, *, in_one_graph: bool) -> None:
 def _told(reach: Reach, source: Source) -> list[str]:
     """Returns a note on what each case was given."""
     hops = len(reach.fanout)
-    far = "all that it is linked to" if hops == EVERY_HOP else f"the links up to {hops} away"
+    far = f"the links up to {hops} steps away" if hops > 1 else "the direct links"
+    far = "everything linked" if hops == EVERY_HOP else far
     if source.links.schema.anchors:
-        far = f"itself and, from both its ends, {far}"
+        far = f"itself and, at both its ends, {far}"
     counts = " and then ".join("all" if each == ALL else str(each) for each in reach.fanout)
     some = f", drawing {counts} of each relation" if reach.is_drawn else ""
     when = "" if source.decided is None else ", as they stood when it was decided"

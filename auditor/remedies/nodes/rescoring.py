@@ -299,7 +299,7 @@ def _candidates(evidence: Evidence, most_links: float | None) -> list[Candidate[
 
 
 def _cutoffs(evidence: Evidence, own: np.ndarray, logits: np.ndarray) -> list[float | None]:
-    """Returns cut-offs about the owner's own, and those that favour, and that catch, as many as now."""
+    """Returns cut-offs about the owner's own, and those that favour or catch as many as now."""
     system = evidence.system
     if (scored := evidence.score_class) is None:
         return [None]

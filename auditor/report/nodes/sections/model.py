@@ -82,6 +82,11 @@ class ModelSection(Section[Results]):
         )
         nouns = self.results.nouns
         links = nouns.some_links(scope.edges) if scope.edges else f"no {nouns.links}"
+        if scope.degree_at:  # the links are the cases themselves
+            others = [
+                (size, name) for name, size in scope.node_types.items() if name != scope.scored
+            ]
+            links = words.listed([words.count(*each) for each in others], 3)
         test = scope.split["test"]
         measured = "all of them" if test == cases else f"{test:,} that were set aside for the test"
         dated = " Each was given only what was known when it was decided." * scope.as_it_stood

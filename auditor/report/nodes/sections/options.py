@@ -16,6 +16,7 @@ from auditor.results.options import Changes, Option, SideEffect
 
 MOST_GROUPS = 3
 MOST_COLUMNS = 4
+RARE = 0.15  # of the cases, for an outcome that a model looks for
 UNLABELLED = "Without true outcomes, side effects on errors could not be checked."
 
 
@@ -59,6 +60,24 @@ class ClassOptions(Options[Results]):
             counts["Changed, outcome unknown"] = _count("unknown")
         return counts
 
+    @property
+    def _missed(self) -> dict[str, Callable[[Changes], str]]:
+        """Where a model looks for something rare, such as fraud, the change in those it misses."""
+        model, favourable = self.results.model, self.results.scope.favourable
+        sought = Decisions(self.results).other(favourable)
+        if (
+            sought is None
+            or model.commonest_class != favourable
+            or (model.commonest.value or 0) < 1 - RARE
+        ):
+            return {}
+
+        def change(own: Changes) -> str:
+            more = (own.newly_favoured_wrongly or 0) - (own.newly_refused_rightly or 0)
+            return f"{abs(more):,} {'more' if more > 0 else 'fewer'}" if more else "the same"
+
+        return {f"{words.quoted(sought, 16)} missed": change}
+
     def own_columns(self, *, in_brief: bool) -> list[Column]:
         if not self._is_priced:
             return super().own_columns(in_brief=in_brief)
@@ -68,6 +87,7 @@ class ClassOptions(Options[Results]):
                 "Decisions put right": _count("put_right"),
                 "Made wrong": _count("made_wrong"),
             }
+            counts |= self._missed
         elif in_brief:
             counts = {"Decisions changed": _count("unknown")}
         columns = [Column(heading, cell) for heading, cell in counts.items()]
