@@ -28,6 +28,7 @@ RUN_ELSEWHERE = ("make ", "pip ", "python -m benchmarks.", "source ")
 SMALLER = {
     "auditor.scaffold.example_lending.example_files": [4000],
     "auditor.scaffold.example_payments.payments_files": [500],
+    "auditor.scaffold.example_fraud.fraud_files": [300, 1000],
     "auditor.scaffold.example_log.log_files": [3000],
     "auditor.scaffold.example_pricing.pricing_files": [1000],
     "auditor.scaffold.example_recommender.recommender_files": [200, 80],
