@@ -50,6 +50,8 @@ def find_slices(development: Development) -> list[list[Condition]]:
         return []
     errors = (failed - failed.mean()) / failed.std()
     conditions = list(_conditions(development, nodes, errors))
+    if not conditions:
+        return []
     table = np.array([each.holds(nodes) for each in conditions], dtype=np.float32)
     found: dict[frozenset[int], float] = {}
     beam: list[frozenset[int]] = [frozenset()]

@@ -40,7 +40,10 @@ def link_names(links: Links, edges: Sequence[int]) -> list[str]:
     """Each edge's type, in a typed graph."""
     if not links.schema.typed:
         return []
-    return [links.schema.link_types[links.link_type[edge]].name for edge in edges]
+    names = [each.name for each in links.schema.link_types]
+    for anchor in links.schema.anchors:
+        names[anchor] = f"is the {names[anchor]} of"
+    return [names[links.link_type[edge]] for edge in edges]
 
 
 def relation_names(links: Links, receivers: Sequence[int], edges: Sequence[int]) -> list[str]:

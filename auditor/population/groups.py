@@ -104,9 +104,10 @@ def grouping_of(
     for name in spec.by if owners is None else ():
         holders = [nodes.type for nodes in source.nodes if name in nodes.table.names]
         if holders and name != "degree" and source.scored.type not in holders:
+            route = "[source] or [target]" if source.links.schema.anchors else "[first, second]"
             raise InputError(
                 f"groups.by: {name!r} is a column of {holders[0]}, and {source.scored.type} is"
-                " scored. List the link types that lead there, as through: [first, second]."
+                " scored. List the link types that lead there, as through: {route}."
             )
     degrees = np.empty(0) if degree is None else degree[: source.scored.size]
     found = group_nodes(spec, degrees, source.attributes, owners, among, as_audited=as_audited)

@@ -8,6 +8,7 @@ from scipy import sparse
 from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.source import NodeTable, Source
+from auditor.spec.data import ENDS
 from auditor.tables.column import Categories
 
 MIXED = "mixed"
@@ -44,6 +45,8 @@ def owners_of(source: Source, through: list[str]) -> Owners:
     schema = links.schema
     at = schema.scored
     reached = sparse.eye_array(source.scored.size, links.size, dtype=bool, format="csr")
+    if schema.anchors and through[0] not in ENDS:
+        raise InputError("groups.through: from a scored link, it starts with source or target.")
     for name in through:
         code = schema.link_type(name, "groups.through")
         start, end = schema.ends_of(code)

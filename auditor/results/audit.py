@@ -6,7 +6,7 @@ from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
 from auditor.results.findings import Curve, Finding, Gaps, GroupingRates, MeasureWords, Sensitivity
 from auditor.results.mitigation import Alternatives, Mitigation
-from auditor.results.nouns import Named, Nouns
+from auditor.results.nouns import SCORED_LINK, Named, Nouns
 from auditor.results.opinion import DefaultCriteria, Opinion
 from auditor.results.options import Frontier, Option, Stakes
 from auditor.results.periods import Trend
@@ -168,7 +168,9 @@ class NodeAudit(Audit):
 
     @property
     def nouns(self) -> Nouns:
-        nouns = Nouns.of(self.about, case=self.scope.scored)
+        nouns = Nouns.of(
+            self.about, case=SCORED_LINK if self.scope.degree_at else self.scope.scored
+        )
         return nouns.model_copy(update={"degree_at": self.scope.degree_at})
 
     @property

@@ -8,6 +8,8 @@ from pydantic import PrivateAttr
 from auditor.plurals import plural
 from auditor.results.record import Record
 
+SCORED_LINK = "scored link"  # the name of a type of link is a verb, and no noun
+
 
 class Worded(Protocol):
     """A spec's or an audit's `about`."""

@@ -116,6 +116,7 @@ class Scope(Origin):
     is_log: bool = False  # recorded outputs with no links: decisions that were really made
     as_it_stood: bool = False  # each case was given only what was no later than it
     split_by_time: bool = False
+    sees_earlier_labels: bool = False
     undeclared_times: list[str] = []  # a column of links and one of cases that hold dates
     degree_at: str | None = None  # where links are scored, the end whose links are their degree
 

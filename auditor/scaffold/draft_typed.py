@@ -97,12 +97,11 @@ def draft_typed(folder: Path, tables: Path) -> str:
         *our_words(scored.name.removesuffix("s"), label[1] if label else None),
         "data:",
         "  nodes:  # every id is a guess",
-        *(_node_line(sheet, keys[sheet], taken, folder) for sheet in nodes),
+        *(_node_line(sheet, keys[sheet], taken, folder, sheet is scored) for sheet in nodes),
         "  edges:  # every link is a guess, from columns that hold another table's ids",
         *(_link_line(link, folder, _link_keys(link, scored, nodes, keys, taken)) for link in links),
         *(f"  # {sheet.file.name} was linked to nothing" for sheet in sheets if sheet not in used),
         f"  scored: {quoted(scored.name)}  # a guess",
-        *_decided_at(scored, nodes, links),
         f"  label: {quoted(label[1].name)}  # a guess; its values: {listed_values(label[1])}"
         if label
         else "  label:  # the scored type's column of true outcomes",
@@ -223,10 +222,15 @@ def _splits(sheet: Sheet) -> list[Column]:
     return [each for each in few if set(each.distinct[1].str.casefold()) <= set(SPELLINGS)][:1]
 
 
-def _node_line(sheet: Sheet, key: Column, taken: list[Column], folder: Path) -> str:
+def _node_line(
+    sheet: Sheet, key: Column, taken: list[Column], folder: Path, is_scored: bool
+) -> str:
+    time = sheet.time if is_scored else None
+    taken = [*taken, time] if time else taken
     text = [quoted(each.name) for each in sheet.columns if each not in taken and is_free_text(each)]
     excluded = f", exclude: [{', '.join(text)}]" if text else ""
-    keys = f"file: {relative(sheet.file, folder)}, id: {quoted(key.name)}{excluded}"
+    dated = f", time: {quoted(time.name)}" if time else ""
+    keys = f"file: {relative(sheet.file, folder)}, id: {quoted(key.name)}{dated}{excluded}"
     return f"    {quoted(sheet.name)}: {{{keys}}}  # {len(key.cells):,} rows"
 
 
@@ -247,13 +251,6 @@ def _link_keys(
     ]
     own = f", id: {quoted(keys[sheet].name)}" if sheet in keys else ""
     return f"{found}{own}, features: [{', '.join(numbers)}]"
-
-
-def _decided_at(scored: Sheet, nodes: list[Sheet], links: list[Link]) -> list[str]:
-    has_dated_links = any(link.sheet.time for link in links if link.sheet is not scored)
-    if scored not in nodes or scored.time is None or not has_dated_links:
-        return []
-    return [f"  decided_at: {quoted(scored.time.name)}  # a guess; each case sees no later link"]
 
 
 def _link_line(link: Link, folder: Path, more: str) -> str:

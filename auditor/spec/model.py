@@ -36,7 +36,8 @@ class ModelSpec(SpecSection):
     untrained: bool = key(False, "Allows a factory with no `weights`, and audits what it builds.")
     relations: Texts = key([], "The link types in the order that the module numbers them.")
     fanout: Annotated[list[Annotated[int, Field(ge=-1, le=MOST_DRAWN)]], Field(max_length=4)] = key(
-        [], "The neighbours that are drawn at each hop, of each relation, as `[10, 10]`. -1 is all."
+        [],
+        "Neighbours drawn of each relation, at up to four hops, as `[10, 10]`. -1 is all.",
     )
     output: Literal["logits", "log_probabilities", "probabilities", "amount"] = key(
         "logits", "What the module returns. `amount` is for any model that gives one, as a price."
@@ -78,8 +79,8 @@ class ModelSpec(SpecSection):
         recorded = self.predictions or self.command
         if not recorded and (stray := self.filled("score", "decision", "score_scale")):
             raise ValueError(f"{stray[0]} describes recorded outputs, and predictions is not given")
-        if self.fanout and self.outputs_only:
-            raise ValueError("fanout is for a model that is run, and not for recorded outputs")
+        if 0 in self.fanout:
+            raise ValueError("fanout has a 0: leave that hop out")
         if self.by_score_alone and self.decision:
             raise ValueError("give decision or by_score_alone, and not both")
         if self.cutoff is not None and self.score_class is None:

@@ -256,7 +256,10 @@ class Spec(SpecSection):
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
         if len({(group.of, *group.by) for group in self.groups}) < len(self.groups):
-            raise ValueError("groups: the same grouping is listed twice")
+            raise ValueError(
+                "groups: two groupings are by the same columns. To follow one column along two"
+                " routes, copy it under another name"
+            )
         if len({(c.metric, c.positive, *c.given) for c in self.criteria}) < len(self.criteria):
             raise ValueError("criteria: the same metric is listed twice")
         factors = {f"given:{name}".casefold() for each in self.criteria for name in each.given}

@@ -13,17 +13,18 @@ TIME_NAME = r"(?i)time|date|(^|[_ ])(at|on|day|when|ts|step)$"
 WRITTEN_DATE = r"\d{4}[-/.]\d\d?([-/.]\d\d?)?([ T].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}([ T].*)?"
 LOCAL_DATE = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4})"
 EPOCH = (1e8, 1e11)  # seconds since 1970: the years from 1973 on
-PACKED_DAYS = (19000101, 22001231)
+PACKED = "%Y%m%d%H%M%S"  # or its start, down to the day
+DATES, MONTHS, NUMBERS = "dates", "months", "plain numbers"
 LOOKED_AT = 200  # rows, to tell whether a column holds dates
 ADVICE = "Write dates as 2026-01-31 or 2026-01-31 14:05, or give numbers."
 
 
 @dataclass(frozen=True, eq=False)
 class Times:
-    """Seconds since 1970 where they `are_dates`, and else the column's own numbers."""
+    """Seconds since 1970, unless their `kind` is plain numbers."""
 
     values: np.ndarray
-    are_dates: bool
+    kind: str
     place: str
 
 
@@ -34,11 +35,12 @@ def read_times(column: Column) -> Times:
         return _of_numbers(column)
     dates = pd.to_datetime(column.cells, utc=True) if is_stored else _of_texts(column)
     column.refuse(dates.isna().to_numpy(), f"is not a time, which every row needs. {ADVICE}")
-    return Times(_seconds(dates), True, column.place)
+    is_monthly = not is_stored and column.distinct[1].str.fullmatch(r"\d{4}[-/.]\d\d?").all()
+    return Times(_seconds(dates), MONTHS if is_monthly else DATES, column.place)
 
 
 def _seconds(dates: pd.Series) -> np.ndarray:
-    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    return dates.dt.tz_localize(None).to_numpy().astype("datetime64[us]").astype(np.int64) / 1e6
 
 
 def _of_numbers(column: Column) -> Times:
@@ -46,14 +48,18 @@ def _of_numbers(column: Column) -> Times:
     values = column.numbers(ADVICE)
     column.refuse(np.isnan(values), f"is not a time, which every row needs. {ADVICE}")
     usual = np.median(values) if len(values) else 0
-    if PACKED_DAYS[0] <= usual <= PACKED_DAYS[1]:
-        days = pd.to_datetime(pd.Series(column.text), format="%Y%m%d", errors="coerce", utc=True)
-        if days.notna().all():
-            return Times(_seconds(days), True, column.place)
+    digits = str(int(usual))
+    if len(digits) in (8, 10, 12, 14) and digits[:2] in ("19", "20"):
+        form = PACKED[: len(digits) - 2]
+        dates = pd.to_datetime(pd.Series(column.text), format=form, errors="coerce", utc=True)
+        if dates.notna().all():
+            return Times(_seconds(dates), DATES, column.place)
+        if len(digits) in (8, 14):  # which are no times since 1970
+            column.refuse(dates.isna().to_numpy() & (dates.notna().mean() > 0.5), "is no date.")
     for unit in (1, 1e3, 1e6, 1e9):
         if EPOCH[0] <= usual / unit < EPOCH[1]:
-            return Times(values / unit, True, column.place)
-    return Times(values, False, column.place)
+            return Times(values / unit, DATES, column.place)
+    return Times(values, NUMBERS, column.place)
 
 
 def _of_texts(column: Column) -> pd.Series:
@@ -67,6 +73,8 @@ def _of_texts(column: Column) -> pd.Series:
         (pd.to_datetime(each, format="ISO8601", errors="coerce", utc=True) for each in readings),
         key=lambda dates: dates.isna().sum(),
     )
+    if others and first.isna().any() and (first.notna() | others[0].notna()).all():
+        column.refuse(first.isna().to_numpy()[codes], "has its day and month the other way round.")
     if others and others[0].notna().all():
         differ = (first != others[0]).to_numpy()[codes]
         column.refuse(differ, f"could have its day or its month first. {ADVICE}")
@@ -88,10 +96,8 @@ def looks_dated(column: Column) -> bool:
 
 
 def check_comparable(columns: list[Times]) -> None:
-    """Refuses dates beside plain numbers."""
-    kinds = {each.are_dates: each.place for each in columns if len(each.values)}
+    """Refuses dates beside months or plain numbers."""
+    kinds = {each.kind: each.place for each in columns if len(each.values)}
     if len(kinds) > 1:
-        raise InputError(
-            f"{kinds[True]} holds dates, and {kinds[False]} holds plain numbers. Write every time"
-            " in the same way."
-        )
+        told = ", and ".join(f"{place} holds {kind}" for kind, place in kinds.items())
+        raise InputError(f"{told}. Write every time in the same way.")

@@ -192,9 +192,9 @@ class EdgeClassifier(torch.nn.Module):
 
 
 class OfNamedLinks(EdgeClassifier):
-    def forward(self, x, edge_index, edge_attr, edge_label_index):
+    def forward(self, x, edge_index, edge_attr, edge_label_index, edge_label_attr):
         ends = self.embedded(x, edge_index, edge_attr)[edge_label_index]
-        return self.head(torch.cat([*ends, ends[0, :, :2]], dim=1))
+        return self.head(torch.cat([*ends, edge_label_attr], dim=1))
 
 
 class BothWays(EdgeClassifier):
@@ -240,8 +240,9 @@ def test_an_edge_classifier_sees_earlier_links_and_their_labels_but_never_its_ow
         ends = torch.tensor(seen[["source", "target"]].to_numpy().T)
         values = floats(seen[["amount"]].assign(bad=seen["bad"] * (seen["day"] < day)))
         inputs = [ends, values] if directed else [both_ways(seen), values.repeat(2, 1)]
+        named = [ends, values] if design is OfNamedLinks else []
         with torch.no_grad():
-            logits = model(floats(accounts[["a", "b"]]), *inputs, *[ends][: design is OfNamedLinks])
+            logits = model(floats(accounts[["a", "b"]]), *inputs, *named)
         expected.append(float(logits[seen.index.get_loc(at)].softmax(dim=0)[1]))
         had.append(int((ends[int(directed) :] == pays["target"][at]).sum()) - 1)
     rows = evidence(links_spec(tmp_path, accounts, pays, data={"directed": directed}), model)[1]
@@ -400,12 +401,14 @@ def test_a_baseline_for_links_learns_from_earlier_labels_and_has_exact_paths(tmp
         (["02.01.2025", "01.01.2025 12:00"], [1, 0.5]),
         (["1/13/2025", "1/2/2025"], [12, 1]),
         (["20250102", "20250101"], [1, 0]),
+        (["20250102000000", "20250101120000"], [1, 0.5]),
+        (["9999-12-31", "2025-01-01"], [2_912_807, 0]),
         (["1735776000000", "1735689600000"], [1, 0]),
     ],
 )
 def test_times_are_read_as_people_write_them(cells, days):
     found = read_times(Column("f.csv", "at", pd.Series(cells, dtype="str")))
-    assert ((found.values - 1735689600) / 86_400).tolist() == days and found.are_dates
+    assert ((found.values - 1735689600) / 86_400).tolist() == days and found.kind == "dates"
 
 
 @pytest.mark.parametrize(
@@ -414,6 +417,7 @@ def test_times_are_read_as_people_write_them(cells, days):
         ("2025-01-01", "", {}, "edges.csv, row 2, column 'day': '' is not a time"),
         ("01/02/2025", "2025-01-01", {}, "its day or its month first"),
         ("3", "2025-01-01", {}, "holds plain numbers"),
+        ("2025-01-09", "2025-01", {}, "holds months"),
         ("3", "9", {}, "Every link is later"),
         ("3", "1", {"decided_at": None}, "decided_at must name"),
         ("3", "1", {"time": None}, "decided_at needs"),
@@ -453,6 +457,9 @@ def test_the_fraud_example_finds_its_harm_and_cause_and_a_remedy_that_passes(fra
     assert results.paths and results.mitigation.removed == len(
         pd.read_csv(fraud / "out/evidence/removed_edges.csv")
     )
+    assert (
+        pd.read_csv(fraud / "out/evidence/removed_edges.csv")["id"].isin(paid["payment_id"]).all()
+    )
     assert rows["cluster"].groupby(paid["payer"]).nunique().max() == 1
     page = (fraud / "out/report.html").read_text()
     assert "wrongly blocked" in page and "“fraud” missed" in page
@@ -468,3 +475,45 @@ def test_a_draft_has_the_keys_for_time_and_for_scored_links(fraud):
     assert (data["scored"], data["edges"]["payment"]["time"]) == ("payment", "paid_at")
     checked = audit("check", fraud / "draft/spec.yaml")
     assert checked.exit_code == 0 and "Groups by origin" in checked.stdout
+
+
+def test_cases_that_share_a_card_see_each_other_so_their_dates_count(tmp_path):
+    loans = people()[0].assign(card_id=lambda rows: "c" + (rows["id"] % 9).astype(str))
+    loans = loans.rename(columns={"id": "loan_id"})
+    cards = pd.DataFrame({"card_id": loans["card_id"].unique(), "limit": range(9)})
+    written(tmp_path, {"loans": loans, "cards": cards}).unlink()
+    assert audit("init", tmp_path, "--tables", tmp_path).exit_code == 0
+    assert "by time" in audit("check", tmp_path / "spec.yaml").stdout
+    text = (tmp_path / "spec.yaml").read_text()
+    (tmp_path / "spec.yaml").write_text(text.replace("time: day", "exclude: [day]"))
+    assert "Doubt: day" in audit("check", tmp_path / "spec.yaml").stdout
+
+
+def test_a_module_that_pools_over_all_the_neighbourhoods_is_refused(tmp_path):
+    with pytest.raises(auditor.InputError, match="normalises over the whole graph"):
+        evidence(plain_spec(tmp_path, *people()), GraphSAGE(2, 8, 2, 2, norm="layer_norm").eval())
+
+
+@pytest.mark.parametrize("lowered", [0, 0.03])
+def test_recorded_scores_must_be_like_another_draw(tmp_path, lowered):
+    torch.manual_seed(0)
+    model = GraphSAGE(2, 8, 2, 2).eval()
+    nodes, edges = people(400, 1500)
+    theirs = evidence(plain_spec(tmp_path, nodes, edges, model={"fanout": [2, 2]}, seed=50), model)
+    scores = theirs[1]["submitted:1"] - lowered * (nodes["sex"] == "f")
+    nodes[["id"]].assign(score=scores).to_csv(tmp_path / "own.csv", index=False)
+    keys = {"fanout": [2, 2], "predictions": "own.csv", "score_class": 1}
+    spec = plain_spec(tmp_path, nodes, edges, model=keys)
+    if lowered:
+        with pytest.raises(auditor.InputError, match="does not reproduce"):
+            evidence(spec, model)
+    else:
+        assert evidence(spec, model)[0].model.reproduced == 400
+
+
+def test_recorded_scores_are_grouped_by_the_degree_that_each_had(tmp_path):
+    nodes, edges = people()
+    nodes["score"] = 1 / (1 + np.exp(-nodes["a"]))
+    model = {"predictions": "nodes.csv", "score_class": 1}
+    rows = evidence(plain_spec(tmp_path, nodes, edges, {"features": None}, model=model))[1]
+    assert rows["degree"].sum() < 1.2 * len(edges) and rows["degree"].nunique() > 2

@@ -9,10 +9,12 @@ from auditor.audits.nodes.look_back import write_affected
 from auditor.audits.nodes.opening import NodeAudited
 from auditor.audits.nodes.predictions import named, output_columns, rows_with
 from auditor.audits.nodes.trained import write_trained
+from auditor.codes import NONE
 from auditor.folder.digests import PSEUDONYM_KEY
 from auditor.folder.saved_remedies import write_state
 from auditor.folder.tables import as_text, write_csv, write_key
 from auditor.graph.graph import Graph
+from auditor.graph.neighbourhoods import ScoredLinks
 from auditor.remedies.choice import Attempt
 from auditor.remedies.nodes.retraining import Retraining
 from auditor.results.audit import Audit, Results
@@ -73,6 +75,14 @@ def _write_removed(file: Path, graph: Graph, keep: np.ndarray | None, *, hidden:
         ]
     if (links.features is not None or graph.real) and links.rows is not None and not hidden:
         columns["listed"] = links.rows[removed] + 1  # which of several links between two nodes
+    if graph.real and links.schema.anchors:
+        real = graph.real.links
+        by_row = np.argsort(np.asarray(real.rows))
+        edges = by_row[
+            np.searchsorted(np.asarray(real.rows)[by_row], np.asarray(links.rows)[removed])
+        ]
+        cases = ScoredLinks.of(real, graph.real.scored).cases[edges]
+        columns["id"] = as_text(np.where(cases == NONE, "", graph.real.ids[cases]))
     order = np.lexsort((target, source)) if hidden else slice(None)
     write_csv(file, {name: values[order] for name, values in columns.items()})
 

@@ -72,6 +72,8 @@ class InNeighbourhoods(ModelKind):
     def oriented(self, source: Source) -> Source:
         spec = self.request.spec
         if spec.model.outputs_only and self.request.module is None:
+            if spec.model.fanout:
+                raise InputError("model.fanout is for a model that is run, and none is given.")
             return source
         source = self._as_read(replace(source, neighbourhoods=None, copies=None))
         source = with_bare_cases(source, spec)
@@ -135,6 +137,9 @@ class InNeighbourhoods(ModelKind):
             submitted = self.inner.submit(unrecorded, graph, known, seed, work)
         else:
             submitted = self._in_batches(unrecorded, graph, known, seed, work)
+        if submitted.weights is None and submitted.predictor and not submitted.repeats:
+            _check_apart(submitted.predictor, around, graph.real, room)
+        submitted = replace(submitted, notes=[*submitted.notes, *_on_depth(submitted, around)])
         checked = np.flatnonzero(known.split == TEST)
         recorded = None
         if source.recorded is not None:
@@ -206,6 +211,30 @@ class InNeighbourhoods(ModelKind):
         )
 
 
+def _check_apart(model: Model, around: Neighbourhoods, real: Graph, room: float) -> None:
+    """Refuses a model in which one neighbourhood has a say in another, such as a later one."""
+    cases = np.random.default_rng(0).permutation(len(around.times))[:TRIAL_CASES]
+    many = around.first_that_fit(cases, room)
+    count = max((many.links.cases or 0) // 3, 1)
+    few = around.first_that_fit(many.nodes[:count], np.inf)
+    among, alone = (model.predict(each.of(real), np.arange(count)) for each in (many, few))
+    if not np.allclose(among, alone, rtol=1e-4, atol=1e-4):
+        raise InputError(
+            "The model’s output for a case depends on nodes that it has no link to, as when a layer"
+            " normalises over the whole graph. So it cannot be run on each case’s neighbourhood."
+            " Audit its recorded outputs, as model.predictions alone."
+        )
+
+
+def _on_depth(submitted: Submitted, around: Neighbourhoods) -> list[str]:
+    """Returns a note if a module has more rounds of messages than its fan-out has hops."""
+    rounds = getattr(submitted.differentiable, "depth", 0)
+    hops = len(around.reach.fanout)
+    if submitted.weights or not around.reach.one_way or rounds <= hops:
+        return []
+    return [f"The model passes messages {rounds} times, and model.fanout reaches only {hops}."]
+
+
 def _known_of(known: KnownLabels, copies: Copies) -> KnownLabels:
     """Returns the cases' labels, in the copies' numbering."""
     is_case = np.arange(len(copies.nodes)) < (copies.links.cases or 0)
@@ -257,7 +286,10 @@ def _found_by_trial(kind: ModelKind, source: Source, seed: int) -> Reach:
     assert source.neighbourhoods is not None
     real, predict = kind.for_trials(source)
     latest = replace(source.neighbourhoods, times=np.full(source.scored.size, np.inf))
-    linked = np.flatnonzero(source.links.case_degree()[: source.scored.size])
+    is_linked = source.links.case_degree()[: source.scored.size] > 0
+    if scored := latest.scored_links:  # a self-link would reach the others that are scored with it
+        is_linked &= scored.edges != NONE
+    linked = np.flatnonzero(is_linked)
     cases = np.sort(np.random.default_rng(seed).permutation(linked)[:TRIAL_CASES])
     directed = source.links.directed
     everything = Reach((ALL,) * EVERY_HOP, either_way=directed)

@@ -22,6 +22,7 @@ from auditor.tables.table import Table
 from auditor.work import Work
 
 REPRODUCED_WITHIN = 1e-3
+CLEARLY_APART = 5  # standard errors, which allow for draws that neighbours share
 FEW_AT_CUTOFF = 0.01
 
 
@@ -85,19 +86,33 @@ def check_reproduced(
     """
     nodes = np.flatnonzero(theirs.decisions != NONE)
     errors = _errors(ours, theirs, theirs)
-    if repeats and errors.mean() <= 1.5 * max(
-        _errors(ours, each, theirs).mean() for each in repeats
-    ):
+    if repeats and _is_another_draw(ours, theirs, repeats):
         return len(nodes)
     if (wrong := errors > REPRODUCED_WITHIN).any():
         raise InputError(
             f"The model does not reproduce model.predictions: {wrong.sum():,} of {len(nodes):,} "
             f"nodes differ, node {ids[nodes[errors.argmax()]]!r} by {errors.max():.3g}. Check the "
             "weights, the order and scaling of data.features, model.classes, data.directed and,"
-            " in a typed graph, model.relations. If it samples neighbours, give model.fanout."
+            " in a typed graph, model.relations. Check too that its time and model.fanout are as"
+            " it is served."
         )
     _check_decisions(ours, theirs, nodes)
     return len(nodes)
+
+
+def _is_another_draw(ours: Outputs, theirs: Outputs, repeats: list[Outputs]) -> bool:
+    """Returns whether they are no further from our calls than ours are, nor to one side."""
+    if theirs.probabilities is None or ours.probabilities is None:
+        apart = max(_errors(ours, each, theirs).mean() for each in repeats)
+        return bool(_errors(ours, theirs, theirs).mean() <= 1.5 * apart)
+    nodes = theirs.decisions != NONE
+    usual = np.mean([each.scores[nodes] for each in repeats], axis=0)
+    own, recorded = (each.scores[nodes] - usual for each in (ours, theirs))
+    further = np.abs(recorded).sum(axis=1) - np.abs(own).sum(axis=1)
+    rounding = REPRODUCED_WITHIN * max(np.abs(usual).mean(), 1)
+    signs = np.column_stack([further, recorded, -recorded])
+    noise = signs.std(axis=0) / np.sqrt(len(signs))
+    return bool((signs.mean(axis=0) <= CLEARLY_APART * noise + rounding).all())
 
 
 def _check_decisions(ours: Outputs, theirs: Outputs, nodes: np.ndarray) -> None:

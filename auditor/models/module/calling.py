@@ -20,7 +20,7 @@ from auditor.models.module.relations import built_for, passed_order
 from auditor.spec.model import ModelSpec
 
 BY_POSITION = "*"
-SCORED_LINKS = "edge_label_index"
+SCORED_ENDS, SCORED_FEATURES = "edge_label_index", "edge_label_attr"
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Convention:
     `merged` passes a typed graph as `to_homogeneous` does, with `edge_type`. `whole` keeps
     integer features as integers. `relations` are the positions of those that are passed, in order.
     `alone` passes the features and nothing else. `untyped` passes a graph of one type of node and
-    of scored link as tensors. `names_links` passes the scored ones as `edge_label_index`.
+    of scored link as tensors. `for_scored` has its parameters for the scored links' ends or
+    features.
     """
 
     precision: str
@@ -41,7 +42,7 @@ class Convention:
     adjacency: bool = False
     merged: bool = False
     untyped: bool = False
-    names_links: bool = False
+    for_scored: tuple[str, ...] = ()
     weights: str | None = None
     attributes: str | None = None
     relations: tuple[int, ...] = ()
@@ -63,11 +64,12 @@ def conventions(
     """The ways that this module might take this graph, the likeliest first."""
     schema = graph.links.schema
     every = _parameters(module)
-    parameters = [each for each in every if each.name != SCORED_LINKS or not schema.anchors]
+    special = (SCORED_ENDS, SCORED_FEATURES) if schema.anchors else ()
+    parameters = [each for each in every if each.name not in special]
     names = [parameter.name for parameter in parameters]
     order = passed_order(module, schema, spec.relations)
     usual = replace(_by_names(parameters, graph, arcs), relations=order)
-    usual = replace(usual, names_links=len(parameters) < len(every))
+    usual = replace(usual, for_scored=tuple(e.name for e in every if e.name in special))
     if schema.anchors and usual.merged:
         raise InputError("A module that scores links takes no edge_type. Use dictionaries by type.")
     is_single = schema.anchors and len(order) == 1 and len(schema.node_types) == 2
@@ -181,14 +183,16 @@ class Tensors:
             return replace(self._call(arcs, scale), lengths=(len(self.scored_rows), links.size))
         ends, own = own_links(self.graph, arcs)
         call = self._call(Arcs.joined([arcs, own]), None)
-        named = self._tensor(self._rank[ends])
-        if self.convention.names_links:
-            call.keywords[SCORED_LINKS] = named
         relation = links.schema.link_types[links.schema.scored_link].forwards
+        named = {
+            SCORED_ENDS: self._tensor(self._rank[ends]),
+            SCORED_FEATURES: self._attributes(own.taking(np.arange(-ends.shape[1], 0)), relation),
+        }
+        call.keywords.update({name: named[name] for name in self.convention.for_scored})
         if self.convention.packed:
             store = call.arguments[0]
             store = store if self.convention.untyped else store[links.schema.relations[relation]]
-            store[SCORED_LINKS] = named
+            store.update(named)
         listed = [len(block.edge) for block in call.blocks if block.relation == relation]
         return replace(call, lengths=(*listed, ends.shape[1]))
 

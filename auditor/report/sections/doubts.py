@@ -116,12 +116,12 @@ class DoubtText:
         )
 
     def _future_links(self) -> tuple[str, str]:
-        of_link, of_case = map(words.quoted, self.doubt.names)
+        columns = words.listed(list(dict.fromkeys(map(words.quoted, self.doubt.names))))
         return (
-            f"The links have dates, in {of_link}, and the audit used them all, even those that are"
-            f" later than a decision’s {of_case}. That can hide a gap.",
-            "Name those columns as time and data.decided_at or, if each link existed when the"
-            " decision was made, add “links” to about.attested.",
+            f"The data has dates, in {columns}, and yet the audit used every link, even those made"
+            " after a decision. That can hide a gap.",
+            "Name the dates as time, and any of the cases’ own as data.decided_at. Or, if each link"
+            " existed when the decision was made, add “links” to about.attested.",
         )
 
     def _may_have_trained(self) -> tuple[str, str]:

@@ -302,7 +302,14 @@ class FrontPage(Generic[AnyAudit]):
         results = self.results
         by = [[f.grouping] if isinstance(f.grouping, str) else f.grouping for f in results.findings]
         columns = list(dict.fromkeys(name for each in by for name in each))
-        tested = words.listed([words.grouping(name, results.nouns) for name in columns], 3)
+        ends = {
+            name: f" of the {group['through'][0]}"
+            for group in results.provenance.spec.get("groups", [])
+            for name in group["by"]
+            if results.nouns.degree_at and "through" in group and name != "degree"
+        }
+        named = [words.grouping(name, results.nouns) + ends.get(name, "") for name in columns]
+        tested = words.listed(named, 3)
         missing = untested(columns) if results.decides_on_people else []
         only = f"Groups were compared only by {tested}"
         return f"{only}, and not by {words.listed(missing, 5, 'or')}." if missing else f"{only}."

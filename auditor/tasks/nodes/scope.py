@@ -84,6 +84,7 @@ def data_scope(task: NodeTask, tested: np.ndarray) -> Scope:
         strata=_strata(task),
         is_log=task.is_log,
         as_it_stood=source.decided is not None,
+        sees_earlier_labels=task.spec.data.sees_earlier_labels,
         split_by_time=dataset.is_split_by_time,
         undeclared_times=source.undeclared_times,
         degree_at=task.degree_at,

@@ -21,7 +21,7 @@ from auditor.population.dataset import Dataset, is_all_tested, prepare
 from auditor.population.groups import Stratification, strata_of
 from auditor.population.pseudonyms import Pseudonyms
 from auditor.results.doubts import Reason
-from auditor.results.nouns import Nouns
+from auditor.results.nouns import SCORED_LINK, Nouns
 from auditor.results.opinion import DefaultCriteria
 from auditor.results.options import Stakes
 from auditor.results.scope import RevealingFeature
@@ -142,7 +142,8 @@ class NodeTask:
         submitted = self._submitted(dataset.known, work)
         graphs = (dataset.graph, dataset.training_graph)
         schema = dataset.graph.links.schema
-        nouns = Nouns.of(self.spec.about, case=schema.node_types[schema.scored])
+        case = SCORED_LINK if schema.anchors else schema.node_types[schema.scored]
+        nouns = Nouns.of(self.spec.about, case=case)
         nouns = nouns.model_copy(update={"degree_at": self.degree_at})
         return System(
             submitted,

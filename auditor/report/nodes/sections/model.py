@@ -90,13 +90,18 @@ class ModelSection(Section[Results]):
         test = scope.split["test"]
         measured = "all of them" if test == cases else f"{test:,} that were set aside for the test"
         dated = " Each was given only what was known when it was decided." * scope.as_it_stood
+        if scope.sees_earlier_labels:
+            dated += (
+                " That includes the outcomes of earlier ones, which are taken as known at once."
+            )
         facts = {
             "What it decides": words.clipped(about.purpose or "", 400),
             "Outcomes": outcomes,
             f"Each {nouns.link}": words.capital(words.clipped(about.link or "", 300))
             if scope.edges
             else "",
-            "Data": f"{size} and {links}. Findings are measured on {measured}.{dated}",
+            "Data": f"{size} {'among' if scope.degree_at else 'and'} {links}. "
+            f"Findings are measured on {measured}.{dated}",
             "Period of the data": self.period,
             "How it was run": words.clipped(self.access, 400),
             "Protected attributes": protected_attributes(self.results),

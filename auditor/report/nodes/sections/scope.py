@@ -36,6 +36,13 @@ class Data(Section[Results]):
     @property
     def lead(self) -> str:
         scope = self.results.scope
+        if scope.degree_at:
+            count = scope.node_types[scope.scored or ""]
+            return (
+                f"The audit covers {count:,} {'synthetic ' * scope.synthetic}scored links among"
+                f" {scope.nodes - count:,} nodes, and measures its findings on"
+                f" {scope.split['test']:,} of them."
+            )
         thing = "node" if scope.node_types else "case"
         cases = words.count(scope.nodes, f"synthetic {thing}" if scope.synthetic else thing)
         links = f"joined by {words.count(scope.edges, 'link')}" if scope.edges else "with no links"
