@@ -498,7 +498,7 @@ def test_a_module_that_pools_over_all_the_neighbourhoods_is_refused(tmp_path):
 def test_recorded_scores_must_be_like_another_draw(tmp_path, lowered):
     torch.manual_seed(0)
     model = GraphSAGE(2, 8, 2, 2).eval()
-    nodes, edges = people(400, 1500)
+    nodes, edges = people(1000, 3750)
     theirs = evidence(plain_spec(tmp_path, nodes, edges, model={"fanout": [2, 2]}, seed=50), model)
     scores = theirs[1]["submitted:1"] - lowered * (nodes["sex"] == "f")
     nodes[["id"]].assign(score=scores).to_csv(tmp_path / "own.csv", index=False)
@@ -508,7 +508,7 @@ def test_recorded_scores_must_be_like_another_draw(tmp_path, lowered):
         with pytest.raises(auditor.InputError, match="does not reproduce"):
             evidence(spec, model)
     else:
-        assert evidence(spec, model)[0].model.reproduced == 400
+        assert evidence(spec, model)[0].model.reproduced == 1000
 
 
 def test_recorded_scores_are_grouped_by_the_degree_that_each_had(tmp_path):
