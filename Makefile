@@ -27,24 +27,19 @@ lock: .venv/installed-dev
 
 # Cora is downloaded into the cache folder unless it is already there.
 samples: demo
-	$(BIN)/audit init demo/payments --example --kind payments
-	$(BIN)/audit init demo/log --example --kind log
-	$(BIN)/audit init demo/recommender --example --kind recommender
-	$(BIN)/audit init demo/pricing --example --kind pricing
-	$(BIN)/audit init demo/fraud --example --kind fraud
-	$(BIN)/audit run demo/fraud/spec.yaml --trust-code
-	$(BIN)/audit run demo/pricing/spec.yaml
-	$(BIN)/audit run demo/payments/spec.yaml
-	$(BIN)/audit run demo/recommender/spec.yaml
-	$(BIN)/audit run demo/log/spec.yaml
-	$(BIN)/audit run sample_audits/cora.yaml
 	cp demo/spec-audit/report.pdf sample_audits/example.pdf
-	cp demo/payments/spec-audit/report.pdf sample_audits/payments.pdf
-	cp demo/fraud/spec-audit/report.pdf sample_audits/fraud.pdf
-	cp demo/pricing/spec-audit/report.pdf sample_audits/pricing.pdf
-	cp demo/log/spec-audit/report.pdf sample_audits/log.pdf
-	cp demo/recommender/spec-audit/report.pdf sample_audits/recommender.pdf
-	cp sample_audits/cora-audit/report.pdf sample_audits/cora.pdf
+	set -e; for kind in fraud log pricing recommender; do \
+	  $(BIN)/audit init demo/$$kind --example --kind $$kind; \
+	  $(BIN)/audit run demo/$$kind/spec.yaml --trust-code; \
+	  cp demo/$$kind/spec-audit/report.pdf sample_audits/$$kind.pdf; \
+	done
+	set -e; for name in approved approved-in-part cora; do \
+	  $(BIN)/audit run sample_audits/$$name.yaml; \
+	  cp sample_audits/$$name-audit/report.pdf sample_audits/$$name.pdf; \
+	done
+	$(BIN)/python sample_audits/own_model/train.py demo
+	$(BIN)/audit run sample_audits/own_model/spec.yaml --trust-code
+	cp sample_audits/own_model/spec-audit/report.pdf sample_audits/own-model.pdf
 	pdftoppm -png -r 80 -singlefile sample_audits/example.pdf docs/page-1
 
 .venv/installed: pyproject.toml constraints.txt

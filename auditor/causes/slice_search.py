@@ -8,6 +8,7 @@ import numpy as np
 from auditor.graph.graph import Graph
 from auditor.measures.classification import ACCURACY, TRUE_POSITIVES
 from auditor.measures.measure import RateOf
+from auditor.results.nouns import readable
 from auditor.tasks.nodes.columns import Feature, own_features
 from auditor.tasks.nodes.development import Development
 
@@ -105,7 +106,9 @@ def _conditions(
     for grouping in attributes:
         for code, name in enumerate(grouping.names):
             yield _equal(
-                f"{' and '.join(grouping.by)} is “{name}”", grouping.codes.__getitem__, code
+                f"{readable(' and '.join(grouping.by))} is “{name}”",
+                grouping.codes.__getitem__,
+                code,
             )
     if graph.links.count and not development.spec.model.fanout:  # a draw is no measure of degree
         name = f"the number of {development.submitted.nouns.links}"
@@ -120,9 +123,10 @@ def _conditions(
 
         if feature.is_flag:
             value = feature.name.partition(" = ")[2]
-            yield _equal(f"{feature.column} is “{value}”" if value else feature.name, read, 1)
+            told = f"{readable(feature.column)} is “{value}”" if value else readable(feature.name)
+            yield _equal(told, read, 1)
         else:
-            yield from _thresholds(feature.name, read, nodes)
+            yield from _thresholds(readable(feature.name), read, nodes)
 
 
 def _promising(

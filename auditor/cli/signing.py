@@ -48,7 +48,9 @@ def _show(results: "Audit") -> None:
 @click.option("--pkcs12", type=FILE, help="A .p12 or .pfx file, in place of --key and --cert.")
 @click.option("--name", required=True, help="Who signs.")
 @click.option("--role", required=True, help="In what capacity, such as Compliance.")
-@click.option("--decision", type=click.Choice(["approve", "conditions", "reject"]), required=True)
+@click.option(
+    "--decision", type=click.Choice(["approve", "conditions", "defer", "reject"]), required=True
+)
 @click.option("--conditions", help="The conditions, if they are not the report's actions.")
 def sign(
     folder: Path,

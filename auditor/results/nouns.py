@@ -1,5 +1,6 @@
 """The owner's words for the things that an audit is about."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -9,6 +10,13 @@ from auditor.plurals import plural
 from auditor.results.record import Record
 
 SCORED_LINK = "scored link"  # the name of a type of link is a verb, and no noun
+
+
+def readable(column: str) -> str:
+    """Returns a column's name as it is read. A matrix's features have only their places."""
+    if unnamed := re.fullmatch(r"feature (\d+)", column):
+        return f"unnamed input no. {int(unnamed[1]) + 1:,}"
+    return column.replace("_", " ")
 
 
 class Worded(Protocol):
@@ -77,7 +85,7 @@ class Nouns(Record):
         """Returns a group's members as a sentence names them: as cases, or as other `things`."""
         things = things or self.cases
         if by != ["degree"] or threshold is None or group not in ("low", "high"):
-            return f"{things} whose {' and '.join(by)} is “{group}”"
+            return f"{things} whose {readable(' and '.join(by))} is “{group}”"
         return f"{things} with {self.by_degree(threshold, group == 'low')}"
 
 

@@ -21,6 +21,7 @@ title: Payment fraud model
 about:
   model: Example payment screening GNN
   owner: Financial crime analytics (example)
+  auditor: Model risk (example)
   purpose: Blocks payments predicted to be fraudulent
   link: one that the payer or the payee had made or received by then
   period: one synthetic year

@@ -13,6 +13,7 @@ title: Credit scores, a year of applications
 about:
   model: Example bureau scorecard
   owner: Retail credit risk (example)
+  auditor: Model risk (example)
   purpose: Approves applicants who score 660 or more
   period: January to December 2025
   use: credit
@@ -53,12 +54,15 @@ def log_table(applications: int = APPLICATIONS, seed: int = 7) -> pd.DataFrame:
     score = 690 + 50 * means + 20 * random.normal(size=applications) - PENALTY * marked_down
     repaid = random.random(applications) < 1 / (1 + np.exp(-2.2 - 1.4 * means))
     income = np.digitize(means + 1.5 * random.normal(size=applications), [-0.8, 0.8])
+    ages = ["18 to 39", "40 to 64", "65 to 89", "90 and over"]
+    age_band = random.choice(ages, applications, p=[0.42, 0.38, 0.1995, 0.0005])
     return pd.DataFrame(
         {
             "application": np.char.mod("A%07d", np.arange(1, applications + 1)),
             "household": np.char.mod("H%07d", household),
             "month": np.char.mod("2025-%02d", month),
             "sex": np.where(female, "female", "male"),
+            "age_band": age_band,
             "income_band": np.array(["low", "middle", "high"])[income],
             "bureau_score": score.clip(300, 850).round().astype(int),
             "outcome": np.where(repaid, "repaid", "defaulted"),

@@ -16,6 +16,7 @@ title: Loan approval model on the payments network
 about:
   model: Example loan approval GNN
   owner: Retail credit risk (example)
+  auditor: Model risk (example)
   purpose: Approves loans predicted to be repaid
   link: a customer owning an account, an account funding a loan, or a payment between accounts
   period: one synthetic year

@@ -15,6 +15,7 @@ title: Motor pricing model, annual review
 about:
   model: Example motor pricing GNN
   owner: Motor pricing (example)
+  auditor: Model risk (example)
   purpose: Quotes the expected cost of a year's claims
   link: two drivers who share a car or an address
   period: one synthetic year

@@ -17,6 +17,7 @@ title: Film recommendations, annual review
 about:
   model: Example film recommender
   owner: Discovery team (example)
+  auditor: Model risk (example)
   purpose: Suggests ten films on the home page
   link: a viewer having watched a film
   period: one synthetic year

@@ -33,7 +33,12 @@ from auditor.signing.revisions import only_signatures_added
 
 SIGNED = "report.signed.pdf"
 WAIT_SECONDS = 30
-DECISIONS = {"approve": "Approved", "conditions": "Approved with conditions", "reject": "Rejected"}
+DECISIONS = {
+    "approve": "Approved",
+    "conditions": "Approved with conditions",
+    "defer": "Deferred",
+    "reject": "Rejected",
+}
 REASON = re.compile(r"(?P<statement>.*)\. Covers manifest\.json with SHA-256 (?P<hash>\w{64})\.")
 
 

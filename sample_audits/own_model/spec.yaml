@@ -1,5 +1,10 @@
 title: Credit limit model, as its owner trained it
 about:
+  model: Example credit limit GNN
+  owner: Retail credit risk (example)
+  auditor: Model risk (example)
+  nouns: {case: customer}
+  decisions: {repaid: approved, defaulted: declined}
   link: two customers who share an address, an employer or a broker
   period: one synthetic year
   use: credit

@@ -53,6 +53,12 @@ def test_every_picture_loads_and_is_described_and_nothing_is_wider_than_the_scre
     assert overflow(page) <= 0
 
 
+def test_the_contents_stay_in_view_and_work_from_the_keyboard(page):
+    page.locator("nav a[href='#actions']").press("Enter")
+    for part in ("nav", "#actions h2"):
+        assert 0 <= page.locator(part).bounding_box()["y"] < 200
+
+
 def test_moving_the_cut_off_changes_each_groups_rates_and_the_gap(page):
     panel = page.locator("#explorer")
     assert "Exploration, not a finding" in panel.inner_text()
@@ -73,6 +79,7 @@ def test_moving_the_cut_off_changes_each_groups_rates_and_the_gap(page):
 
 
 def test_a_table_sorts_by_value_either_way(page):
+    page.locator("#mitigation > details > summary").press("Enter")
     table = page.locator("#mitigation table").first
     heading = table.get_by_role("button", name="Links removed")
 
@@ -90,7 +97,8 @@ def test_a_table_sorts_by_value_either_way(page):
 
 def test_each_representatives_paths_can_be_opened(page):
     page.locator("#paths > details > summary").click()
-    cases = page.locator("#paths details details")
+    page.locator("#paths > details > details > summary").click()
+    cases = page.locator("#paths details details details")
     assert cases.count() == len(everything().paths)
     assert not cases.first.locator("table").first.is_visible()
     cases.first.locator("summary").click()
@@ -104,7 +112,8 @@ def test_without_scripts_the_report_is_whole_and_offers_no_dead_control(browser,
     assert page.locator(".opinion").is_visible() and page.locator(".signatures").is_visible()
     assert not page.locator("#explorer").is_visible() and page.locator("button").count() == 0
     page.locator("#paths > details > summary").click()
-    assert page.locator("#paths details details").first.is_visible()
+    page.locator("#paths > details > details > summary").click()
+    assert page.locator("#paths details details details").first.is_visible()
     page.close()
 
 

@@ -2,6 +2,8 @@ import base64
 import functools
 import io
 import re
+import unicodedata
+from html import unescape
 
 import pytest
 from matplotlib.figure import Figure
@@ -49,10 +51,10 @@ def annex_page(pdf):
 
 def test_page_one_holds_every_answer(finished):
     first, *rest = pages(finished)
-    for words in ("DRAFT, UNSIGNED", "Synthetic", "To decide:", "plausibly", "Not assessed"):
+    for words in ("DRAFT, UNSIGNED", "Synthetic", "Audited by", "plausibly", "Not assessed"):
         assert words.lower() in first.lower()
     assert all(stored(finished)["audit_id"] in page for page in rest)
-    assert 11 <= len(rest) < 20
+    assert 7 <= len(rest) < 12
     assert annex_page(PdfReader(finished / "report.pdf")) <= 8
 
 
@@ -80,8 +82,8 @@ def test_a_title_of_a_hundred_characters_with_no_space_wraps():
     results = audit_of(UNEQUAL)
     pdf = typeset(changed(results, about=changed(results.about, title="W" * 100)))
     lines = re.findall("W{3,}", pdf.pages[0].extract_text())
-    # A bold W is 0.944 of the 18 pt font wide, and 400 pt lie between the margin and the stamp.
-    assert sum(map(len, lines)) == 100 and max(map(len, lines)) * 0.944 * 18 < 400
+    # A bold W is 0.8 of the 21 pt font wide, and 494 pt lie between the margins.
+    assert sum(map(len, lines)) == 100 and max(map(len, lines)) * 0.8 * 21 < 494
     assert "Draft, unsigned" in pdf.pages[0].extract_text()
 
 
@@ -89,8 +91,8 @@ def test_the_pdf_has_bookmarks_and_carries_the_results_and_the_spec(finished):
     pdf = PdfReader(finished / "report.pdf")
     assert pdf.attachments["results.json"] == [(finished / "results.shared.json").read_bytes()]
     assert b"favourable: repaid" in pdf.attachments["spec.yaml"][0]
-    headings = re.findall(r"<h2[^>]*>\s*\d+\.? ([^<]+)", (finished / "report.html").read_text())
-    assert len(headings) > 10 and all(each.strip() in str(pdf.outline) for each in headings)
+    headings = re.findall(r"\n  <h2>\d+\. ([^<]+)", (finished / "report.html").read_text())
+    assert len(headings) > 8 and all(each.strip() in str(pdf.outline) for each in headings)
 
 
 def test_a_fresh_report_and_the_samples_are_valid_for_archives_and_accessible(finished, program):
@@ -105,7 +107,19 @@ def test_the_report_passes_no_judgement_that_it_cannot_support(finished):
     )
 
 
-def test_render_repeats_the_report_without_torch(finished, tmp_path):
+def test_no_word_is_broken(finished):
+    html = unescape(re.sub(r"<img[^>]*>", "", (finished / "report.html").read_text()))
+    drawn = re.findall(r"base64,([^\"]+)", (finished / "report.html").read_text())
+    known = html + b"".join(map(base64.b64decode, drawn)).decode() + " Figure Table Page"
+    printed = re.findall(r"[^\W\d]+", unicodedata.normalize("NFKC", " ".join(pages(finished))))
+    assert set(printed) <= set(re.findall(r"[^\W\d]+", known))
+
+
+def test_render_repeats_the_report_without_torch_or_any_installed_font(
+    finished, tmp_path, tmp_path_factory, monkeypatch
+):
+    (no_fonts := tmp_path_factory.mktemp("fonts") / "fonts.conf").write_text("<fontconfig/>")
+    monkeypatch.setenv("FONTCONFIG_FILE", str(no_fonts))
     done = python("-X", "importtime", "-m", "auditor", "render", finished, "--out", tmp_path)
     assert done.returncode == 0
     assert " weasyprint\n" in done.stderr and " torch\n" not in done.stderr
@@ -132,7 +146,9 @@ def test_users_text_stays_text(tmp_path):
     figures = b"".join(map(base64.b64decode, re.findall(r"base64,([^\"]+)", html))).decode()
     assert not re.search("<(script|b|i)>", html + figures) and html.count("<script") == 1
     assert "$x$ &lt;b&gt;" in figures and "违约" in figures and "女性" in html
-    assert script in pages(files.out)[0].replace("\0", "")  # pypdf’s, for a font that lacks a glyph
+    plain = audit_of(UNEQUAL)  # pypdf cannot read a font that lacks a glyph
+    titled = typeset(changed(plain, about=changed(plain.about, title=script)))
+    assert script in titled.pages[0].extract_text()
     assert "<script>" not in (files.out / "summary.md").read_text(encoding="utf-8")
     for file in (files.out / "evidence").glob("*.csv"):
         assert not table(file).stack().str.match("[=@]").any()

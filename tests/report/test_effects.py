@@ -31,7 +31,7 @@ def test_the_advice_is_the_audits_own_even_where_the_test_cases_favour_another()
     )
     results = changed(results, options=[results.options[0], better, results.advised])
     shown = section(results, "remedies")
-    assert shown.lead.endswith(ADVICE) and shown.listed[0].option is results.advised
+    assert shown.advice == ADVICE and shown.listed[0].option is results.advised
     assert "from 30.0 to 20.0 points" in shown.reason
     none = changed(results, recommendation=changed(results.recommendation, remedy="none"))
     assert none.opinion.next_step == "find_remedy" and not section(none, "remedies").drawbacks

@@ -34,14 +34,14 @@ def test_a_gap_names_who_is_disadvantaged_out_of_how_many(files):
     assert f"({(decisions[deserving] == 'repaid').sum()} of {deserving.sum()})" in page.told.who
     assert "The default limit" in page.text.harm
     assert "find one, or justify the gap" in page.text.decision
-    assert "No remedy is recommended" in section(page.results, "remedies").lead
+    assert "No remedy is advised" in section(page.results, "remedies").lead
     assert f"{(files.nodes['sex'] == '').sum()} of unknown sex" in page.text.not_assessed
 
 
 def test_a_reversed_gap_follows_the_data_not_the_spec(files):
     groups = [{"by": "sex", "protected": "female"}]
     page = ClassPage(files.recorded(refusing(files, "male", 2), groups=groups))
-    assert (page.text.harm_heading, page.primary.worse_off) == ("Who is harmed", "male")
+    assert page.text.harm_heading == "Male cases are wrongly judged “defaulted” more often"
     assert "the protected group fares better" in page.told.who
 
 
@@ -153,7 +153,7 @@ def test_the_group_named_is_the_one_that_the_breach_is_about(files):
     wrong |= (nodes["outcome"] == "usual") & (nodes["sex"] == "male") & (nodes.index % 2 == 0)
     page = ClassPage(files.recorded(nodes["outcome"].mask(wrong, "other"), {"favourable": None}))
     assert page.primary.worst.low == "female"
-    assert (page.text.harm_heading, page.primary.worse_off) == ("Who is harmed", "male")
+    assert page.text.harm_heading == "Male cases are wrongly not judged “usual” more often"
     assert (
         " male cases fare worse" in page.told.who
         and "100.0 points, which is less certain" in page.told.who
@@ -194,7 +194,7 @@ def test_seeds_that_can_change_nothing_are_not_counted_as_robustness(files):
     assert not sections.variations and "no seed can move" in sections.spread
 
 
-def test_approval_of_a_stand_in_that_reads_age_names_both_conditions():
+def test_approval_of_a_baseline_that_reads_age_names_both_conditions():
     results = audit_of(UNEQUAL, after=MENDED)
     assert ClassPage(results).text.decision.count("Approve once") == 1
     results = changed(
@@ -204,5 +204,6 @@ def test_approval_of_a_stand_in_that_reads_age_names_both_conditions():
     )
     decision = ClassPage(results).text.decision
     assert (
-        "the real model has passed an audit, and counsel has cleared the use of “age”." in decision
+        "the owner’s model has passed an audit, and counsel has cleared the use of “age”."
+        in decision
     )

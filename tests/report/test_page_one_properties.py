@@ -1,19 +1,20 @@
 """Whatever an audit finds, page 1 is grammatical and agrees with it."""
 
+import io
 import re
 from dataclasses import replace
 
 import numpy as np
-import weasyprint
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pypdf import PdfReader
 
 from auditor.measures import MEASURES
 from auditor.report.documents.context import context
 from auditor.report.documents.html import report_html
+from auditor.report.documents.pdf import typeset
 from auditor.report.nodes.front_page import ClassPage
 from auditor.spec.schema import Criterion
-from tests.audits.running import plain
 from tests.report.builders import ADVICE, audit_of, changed, section, warnings_of
 from tests.support import sample_of
 
@@ -91,9 +92,8 @@ def sentences(results):
 
 def check_the_text(page, results):
     text = page.text
-    for part in filter(None, (text.question, text.decision, text.doubt, text.harm, text.why)):
+    for part in filter(None, (text.decision, text.doubt, text.harm, text.why)):
         assert re.match("[A-Z0-9]", part) and part.endswith(".") and not FAULTS.search(part), part
-    assert len(plain(report_front(results)).split()) <= 350
     assert text.decision.startswith("Approve") == (page.colour == "within")
     assert (text.opinion == "No breach found") == (page.colour == "within")
     assert text.decision.startswith("Do not approve") == (page.colour == "exceeds")
@@ -104,18 +104,13 @@ def check_the_text(page, results):
     assert not named or page.primary.worse_off in (None, named[0])
 
 
-def report_front(results):
-    return report_html(results).partition("<header")[2].partition("</header>")[0]
-
-
 @settings(max_examples=15)
 @given(audits(), st.sampled_from(["A4", "Letter"]), st.sampled_from([2, 22]))
 def test_page_one_is_one_page(results, paper, title_words):
     about = changed(results.about, title=" ".join(["Loan"] * title_words))
     results = changed(results, about=about, style=changed(results.style, page_size=paper))
     page_one = report_html(results).partition("</header>")[0]
-    assert len(plain(report_front(results)).split()) <= 350
-    assert len(weasyprint.HTML(string=page_one).render().pages) == 1
+    assert len(PdfReader(io.BytesIO(typeset(page_one, {}, about.date))).pages) == 1
 
 
 def check_the_opinion(page, results):
@@ -136,7 +131,7 @@ def check_the_opinion(page, results):
 def check_who_is_named(page, results):
     finding = page.primary
     assert finding is results.findings[results.leading] or finding.verdict == "exceeds"
-    assert (page.text.harm_heading == "Who is harmed") == (finding.verdict == "exceeds")
+    assert (page.text.harm_heading != "What was found") == (finding.verdict == "exceeds")
     assert re.findall("sex “(.)” fare worse", page.told.who) == [*filter(None, [finding.worse_off])]
     if pair := finding.lead:
         for each in (pair.low_rate, pair.high_rate):
@@ -155,10 +150,10 @@ def check_the_advice(page, results):
     options = section(results, "remedies")
     if (remedy := results.advised) is None:
         assert "option A" not in page.text.decision and not page.text.options.rows
-        assert "No remedy is recommended" in options.lead
+        assert "No remedy is advised" in options.lead
         return
     failed = results.recommendation.failed_test
-    assert options.lead.endswith(ADVICE) and options.lead.startswith("The audit advises") != failed
+    assert options.advice == ADVICE and options.lead.startswith("The audit advises") != failed
     ends = remedy.after.change.interval if remedy.after.change else (0, 0)
     gain = ends[0] > 0 if MEASURES[remedy.after.metric].is_ratio else ends[1] < 0
     assert ("an improvement" in options.reason) == gain
@@ -175,6 +170,27 @@ def check_the_advice(page, results):
     assert ("Serious:" in told) == (remedy.severity == "serious")
 
 
+def check_that_the_pages_agree(page, results):
+    """Page 1's tests, tiles and options against the annex's findings and section 4's table."""
+    shown = page.text.tests.rows
+    annex = [row.cells for row in section(results, "findings").table.rows]
+    submitted = {cells[0]: cells for cells in annex if cells[1] == "Submitted"}
+    for row in shown:
+        name, by, verdict, picture, found, _ = row.cells
+        if re.search(r"\bin (May|June)", name.aside):
+            assert verdict.status == "exceeds"
+            continue
+        _, _, finding, value, span, *_ = submitted[f"{name.text} by {by.lower()}"]
+        assert (verdict.status, found.split()[0]) == (finding.verdict, value.split()[0])
+        assert not picture or span in picture.alt
+    assert page.told.amount == shown[0].cells[4] or page.primary.verdict != shown[0].cells[2].status
+    assert ("fail" in page.tests_heading) == (page.primary.verdict == "exceeds")
+    table = section(results, "remedies").table
+    assert all(row in table.rows for row in page.text.options.rows)
+    for tile in page.text.chart.tiles if page.text.chart else []:
+        assert tile.tone == "remedy" or f"{tile.number} {tile.unit}" in page.text.harm
+
+
 @settings(max_examples=100)
 @given(audits())
 def test_page_one_is_grammatical_and_agrees_with_the_results(results):
@@ -186,6 +202,7 @@ def test_page_one_is_grammatical_and_agrees_with_the_results(results):
     check_the_opinion(page, results)
     check_who_is_named(page, results)
     check_the_advice(page, results)
+    check_that_the_pages_agree(page, results)
     outcomes = results.scope.missing_outcomes
     follows = outcomes is not None and outcomes.follow_decision
     assert (

@@ -11,13 +11,14 @@ import pytest
 from auditor.report.documents.html import report_html, summary_markdown
 from auditor.report.documents.trend import trend_documents
 from auditor.report.nodes.decisions import ComparatorStory
-from auditor.report.nodes.figures import diagrams
+from auditor.report.nodes.figures.scores import path_diagram
 from auditor.report.nodes.front_page import ClassPage
 from auditor.report.nodes.path_text import PathStory
 from auditor.report.nodes.sections.actions import Actions
 from auditor.report.nodes.sections.appendix import evidence_of
 from auditor.report.nodes.sections.causes import Why
 from auditor.report.sections.clauses import clauses_for
+from auditor.report.text import words
 from auditor.results.explanations import Bundle, FeaturePair, Member, Path, PathExplanation
 from auditor.results.findings import CalibrationBin, Estimate, MeasureWords, Variation
 from auditor.results.presentation import Action
@@ -129,7 +130,7 @@ def test_a_criterion_breached_in_a_period_is_never_listed_as_passed():
     )
     page = ClassPage(changed(results, leading=0))
     assert page.told.title == "equal opportunity by sex in May"
-    assert "passes" not in page.text.whole
+    assert "passes" not in page.text.harm + page.tests_heading
 
 
 def test_other_settings_are_not_made_to_sound_like_passes():
@@ -221,19 +222,19 @@ def test_accuracy_below_one_answers_is_not_left_to_flatter():
 
 def test_every_later_record_is_printed():
     text = text_of(everything())
-    for words in (
+    for told in (
         "12.0 points come from who they are linked to",
-        "missed_payments +1.1",
+        "missed payments +1.1",
         "can be told from the neighbours alone",
         "region is north and income below 21,000",
         "changing “utilisation” from 0.82 to 0.4 and removing its link to C00002",
         "The gap widens in 2025-07",
         "If the population shifts",
-        "Link rule (ruled out)",
+        "Link rule ruled out",
         "Control: random removal",
         "The false positive gap widens",
     ):
-        assert words in text
+        assert told in text
 
 
 def test_a_log_without_labels_or_links_gets_a_short_report_with_nothing_undefined():
@@ -357,8 +358,27 @@ def test_paths_and_bundles_are_on_one_scale_that_adds_up():
 def test_a_typed_path_names_its_nodes_and_links_the_way_that_they_run():
     case = typed_case()
     assert "(client 12 owns account 7; loan 5314 drawn_on account 7)" in PathStory(case, SCOPE).text
-    labels = set(re.findall(">([^<]+)</text>", svg_of(diagrams.path_diagram(case, SCOPE))))
-    assert {"loan 5314", "account 7", "owns", "drawn_on", " Not scored"} <= labels
+    labels = re.findall(">([^<]+)</text>", svg_of(path_diagram(case, audit_of(FAIR), "")))
+    assert {"5314", "account 7", "owns", "drawn on", "client 12 is cut off"} <= set(labels)
+
+
+def test_routes_flow_into_one_person_and_add_up_to_the_change_in_their_score():
+    case = typed_case()
+    echo = changed(case.paths[0], nodes=["5314", "account 7", "5314"], contribution=[0, 1.0])
+    picture = path_diagram(changed(case, paths=[*case.paths, echo]), audit_of(FAIR), "")
+    assert re.findall(">([^<]+)</text>", svg_of(picture)).count("5314") == 1
+    # The score goes from 50 to 88, and the paths carry a half and a quarter of the log-odds.
+    assert picture.alt == (
+        "account 7, reweighed: +19. client 12 is cut off: +10. All other routes: +9."
+    )
+
+
+def test_a_stratum_is_named_in_full_and_a_column_as_it_is_read():
+    factors = ["years_at_school", "experience", "in_a_city"]
+    assert words.stratum(factors, "12 to under 14 & 22 and over & any") == (
+        "years at school “12 to under 14” and experience “22 and over”"
+    )
+    assert words.column("feature 0") == "unnamed input no. 1"
 
 
 def test_a_comparator_is_shown_side_by_side_with_what_differs():

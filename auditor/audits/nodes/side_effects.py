@@ -1,6 +1,8 @@
 """What else a remedy moves, whether or not the spec declared it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -76,20 +78,17 @@ def side_effects(
     """Under the requirement's grouping, on the cases that measure remedies."""
     plain = replace(requirement, strata=None)
     was, now = (held_out.remedy_cases.class_rows(each.outputs, plain) for each in (before, after))
+    who = partial(before.nouns.members, requirement.grouping.by, requirement.grouping.threshold)
     effects = [
-        _criterion(each.measure, each.criterion.limit, was, now, held_out.seed, before.nouns)
+        _criterion(each.measure, each.criterion.limit, was, now, held_out.seed)
         for each in watched(requirement, held_out.requirements, was.favourable)
     ]
-    grouping = requirement.grouping
+    for at, each in enumerate(effects):
+        if each.name == FALSE_POSITIVE_RATE.name and each.text:
+            text = each.text + _in_people(was, now, before.nouns, who)
+            effects[at] = each.model_copy(update={"text": text})
     accuracies = [
-        _accuracy(
-            code,
-            before.nouns.members(grouping.by, grouping.threshold, name),
-            was,
-            now,
-            held_out.seed,
-            budget,
-        )
+        _accuracy(code, who(name), was, now, held_out.seed, budget)
         for code, name in enumerate(was.names)
     ]
     if len(accuracies) > MOST_GROUPS:  # those that lose most
@@ -104,7 +103,7 @@ def side_effects(
 
 
 def _criterion(
-    measure: Measure, limit: float, was: ClassRows, now: ClassRows, seed: int, nouns: Nouns
+    measure: Measure, limit: float, was: ClassRows, now: ClassRows, seed: int
 ) -> SideEffect:
     title = TITLES[measure.name]
     if measure.within == "score" and was.probabilities is None:
@@ -127,8 +126,6 @@ def _criterion(
             else f"widens from {100 * before:.1f} to {100 * after:.1f} points"
         )
         text = f"The {title.lower()} {moves}{'' if worsens else ', which could be chance'}."
-        if measure.name == FALSE_POSITIVE_RATE.name:
-            text += _in_people(was, now, nouns)
     return SideEffect(
         name=measure.name,
         title=title,
@@ -140,7 +137,7 @@ def _criterion(
     )
 
 
-def _in_people(was: ClassRows, now: ClassRows, nouns: Nouns) -> str:
+def _in_people(was: ClassRows, now: ClassRows, nouns: Nouns, who: Callable[[str], str]) -> str:
     """Returns how many more or fewer are wrongly favoured, in the two groups where most changes."""
     if was.favourable is None:
         return ""
@@ -148,7 +145,7 @@ def _in_people(was: ClassRows, now: ClassRows, nouns: Nouns) -> str:
     moves = 1.0 * (now.decisions == was.favourable) - (was.decisions == was.favourable)
     counts = np.bincount(was.groups[unmerited], (was.weight * moves)[unmerited]).round()
     told = [
-        f"{abs(counts[at]):,.0f} {'more' if counts[at] > 0 else 'fewer'} in “{was.names[at]}”"
+        f"{abs(counts[at]):,.0f} {'more' if counts[at] > 0 else 'fewer'} {who(was.names[at])}"
         for at in np.argsort(-np.abs(counts))[:2]
         if counts[at]
     ]

@@ -119,7 +119,7 @@ class Rescored(Candidate[System]):
             who = changed.nouns.members(["degree"], self.most_links, "low")
         evidence = "their own record"
         if "neighbours" in self.levels:
-            evidence += ", and correct for who they are linked to"
+            evidence += ", and adjust for the scores of those they are linked to"
         text = f"Keep the model, and for {who} give more weight to {evidence}."
         if self.new_title(changed):
             text = f"For {who}, {REPLACE}"

@@ -216,7 +216,7 @@ class AmountCauses(AmountSection):
     def notes(self) -> str:
         named = [each for each in self._causes.features if each.source != REST and is_clear(each)]
         features = [
-            f"{words.quoted(each.source)} gives {self.money(each.value, signed=True)}"
+            f"{words.quoted(words.column(each.source))} gives {self.money(each.value, signed=True)}"
             for each in named
         ]
         banded = "Like is set against like in bands here, so the gap is a little off the finding’s."

@@ -30,9 +30,9 @@ class AmountOptions(Options[AmountResults]):
     def _compared(self) -> AmountFinding:
         return AmountFinding(lookup.leading(self.results), self.results)
 
-    def own_columns(self, *, in_brief: bool) -> list[Column]:
+    def own_columns(self) -> list[Column]:
         text = self._compared
-        columns = super().own_columns(in_brief=in_brief)
+        columns = super().own_columns()
         if (group := next(iter(text.means), None)) is None:
             return columns
         surveyed = " (surveyed)" if text.profile.estimated else ""
@@ -45,7 +45,7 @@ class AmountOptions(Options[AmountResults]):
         level = Column("Average for everybody", lambda each: self.quality(each.mean_amount))
         return [moved, level, *columns]
 
-    def own_notes(self, shown: list[Listed], *, in_brief: bool) -> list[str | None]:
+    def own_notes(self, shown: list[Listed]) -> list[str | None]:
         text = self._compared
         moves = shown[0].option.moves
         return [

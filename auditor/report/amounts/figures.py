@@ -1,14 +1,13 @@
-"""Each group's amounts, its errors across their range, and the routes into one amount."""
+"""Each group's amounts, and its errors across their range."""
 
 from matplotlib.figure import Figure
 
 from auditor.report.figures import canvas
-from auditor.report.figures.canvas import BLUE, GREEN, GREY, INK, ORANGE, Margins
+from auditor.report.figures.canvas import Margins
+from auditor.report.figures.drawing import GREY, INK, PALE
 from auditor.report.layout.blocks import Picture
 from auditor.report.text import words
 from auditor.results.amounts import GroupAmounts
-
-COLOURS = (BLUE, ORANGE, GREEN, INK)
 
 
 def distributions(groups: dict[str, GroupAmounts], unit: str, title: str) -> Picture:
@@ -19,7 +18,7 @@ def distributions(groups: dict[str, GroupAmounts], unit: str, title: str) -> Pic
         for row, group in enumerate(groups.values()):
             lowest, low, median, high, highest = group.quantiles
             ax.plot([lowest, highest], [row] * 2, color=INK, lw=0.8, zorder=0)
-            ax.barh(row, high - low, 0.55, low, color="#9CC7E4", edgecolor=BLUE, lw=0.8)
+            ax.barh(row, high - low, 0.55, low, color=PALE, edgecolor=GREY, lw=0.8)
             ax.plot([median] * 2, [row - 0.27, row + 0.27], color=INK)
         ax.set_yticks(range(len(groups)), [words.clipped(name, 26) for name in groups])
         ax.use_sticky_edges = False
@@ -36,7 +35,7 @@ def errors_across(groups: dict[str, GroupAmounts], unit: str, title: str) -> Pic
         ax = figure.subplots()
         ax.axhline(0, color=GREY, lw=0.7)
         for (name, group), colour, marker in zip(
-            groups.items(), COLOURS, canvas.MARKERS, strict=False
+            groups.items(), canvas.SERIES, canvas.MARKERS, strict=False
         ):
             places = [[band.amount for band in group.bands], [band.error for band in group.bands]]
             ax.plot(*places, color=colour, marker=marker, ms=4, label=" " + words.clipped(name, 24))
@@ -46,23 +45,3 @@ def errors_across(groups: dict[str, GroupAmounts], unit: str, title: str) -> Pic
         canvas.title(figure, title)
 
     return canvas.picture(1.8, Margins(left=0.7, right=1.8, top=0.25), f"{title}.", draw)
-
-
-def routes(parts: dict[str, float], scale: words.ValueFormat, title: str) -> Picture:
-    """Draws what each route adds to the change in one amount."""
-
-    def draw(figure: Figure) -> None:
-        ax = figure.subplots()
-        ax.barh(range(len(parts)), list(parts.values()), 0.6, color=BLUE)
-        labels = [
-            f"{words.clipped(name, 44)}: {scale.amount(value, signed=True)}"
-            for name, value in parts.items()
-        ]
-        ax.set_yticks(range(len(parts)), labels)
-        ax.axvline(0, color=GREY, lw=0.6)
-        ax.spines["left"].set_visible(False)
-        ax.set(ylim=(len(parts) - 0.5, -0.5), xlabel="Change in the amount")
-        ax.locator_params(axis="x", nbins=5)
-        canvas.title(figure, title)
-
-    return canvas.picture(0.7 + 0.22 * len(parts), Margins(left=3.3, top=0.25), f"{title}.", draw)

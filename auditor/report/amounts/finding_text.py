@@ -1,5 +1,6 @@
 """What a finding on amounts means, in words."""
 
+from auditor.report.figures import marks
 from auditor.report.layout.blocks import Chart
 from auditor.report.text import lookup, words
 from auditor.report.text.finding_name import FindingName
@@ -112,8 +113,12 @@ class AmountFinding(FindingName[AmountResults]):
     def chart(self) -> Chart | None:
         if (pair := self.finding.lead) is None:
             return None
-        values = {
-            words.group(name, self.profile): (mean, self._figure(mean))
-            for name, mean in self.means.items()
-        }
-        return Chart.of(TITLES[pair.kind] + (", like for like" if pair.adjusted else ""), values)
+        longest = max(map(abs, self.means.values())) or 1
+        tones = ("harm" if self.finding.verdict == "exceeds" else "neutral", "neutral")
+        tiles = [
+            marks.amount_tile(
+                words.group(name, self.profile), self._figure(mean), abs(mean) / longest, tone
+            )
+            for (name, mean), tone in zip(self.means.items(), tones, strict=True)
+        ]
+        return Chart(TITLES[pair.kind] + (", like for like" if pair.adjusted else ""), tiles)

@@ -1,15 +1,20 @@
-"""What the mask shows of a model that gives amounts."""
+"""What the links do to a model's amounts."""
 
+from collections import defaultdict
 from functools import cached_property
 
-from auditor.report.amounts.body import AmountSection
 from auditor.report.amounts.finding_text import AmountFinding, in_unit
-from auditor.report.layout.blocks import Figure, ReportTable, Row
+from auditor.report.figures import marks
+from auditor.report.figures.histograms import Axis, Panel, histograms
+from auditor.report.figures.routes import Arrival, Route, Stop, routes
+from auditor.report.layout.blocks import Figure, Marked
+from auditor.report.sections.links import LinksPage, Person, three_of
 from auditor.report.text import words
 from auditor.results.amounts import AmountPaths, AmountResults, ErrorShift
+from auditor.results.explanations import CellShift, Representative
 from auditor.results.record import Skipped
 
-MOST_MOVED = 6
+NOTICEABLE = 0.005  # of the histogram's width
 
 
 def path_story(results: AmountResults, case: AmountPaths) -> str:
@@ -36,37 +41,39 @@ def path_story(results: AmountResults, case: AmountPaths) -> str:
 
 
 def path_figure(results: AmountResults, case: AmountPaths) -> Figure:
-    from auditor.report.amounts.figures import routes
-
-    parts: dict[str, float] = {}
+    parts: dict[Route, float] = defaultdict(float)
     for each in case.through:
-        name = "Their own record, weighed anew"
-        if each.neighbour:
-            name = (
-                f"Through {words.node(each.neighbour)},"
-                f" {'now hidden' if each.removed else 'weighed anew'}"
-            )
-        parts[name] = parts.get(name, 0) + each.contribution
-    change = case.after - case.before
-    if abs(rest := change - sum(parts.values())) > 1e-4 * abs(change):
-        parts["All other routes"] = rest
+        parts[(Stop(each.neighbour, each.removed),) if each.neighbour else ()] += each.contribution
     scale = in_unit(results)
-    caption = (
-        f"The model passes what it knows of others along each {results.nouns.link}. A bar is what"
-        " one route adds to the change, and the bars add up to the whole of it."
+    about = ", about" * case.about
+    arrival = Arrival(
+        name=case.node,
+        before=case.before,
+        after=case.after,
+        parts=parts,
+        written=lambda value, signed: scale.amount(value, signed=signed),
+        ends=(f"Amount today{about}", f"Amount then{about}"),
+        rise=0,
     )
-    return Figure(
-        routes(parts, scale, f"Where a change of {scale.amount(change, signed=True)} came from"),
-        caption,
+    caption = words.joined(
+        AmountLinks(results).key, None if case.exact else "This attribution is approximate."
     )
+    return Figure(routes(arrival, path_story(results, case)), caption)
 
 
-class AmountLinks(AmountSection):
-    id = "links"
+def _gain(case: Representative) -> float:
+    """How much nearer to the true amount, which is at the middle."""
+    return abs(case.before - 0.5) - abs(case.after - 0.5)
 
+
+def _fate(case: Representative) -> int:
+    return (_gain(case) > NOTICEABLE) - (_gain(case) < -NOTICEABLE)
+
+
+class AmountLinks(LinksPage[AmountResults]):
     @property
-    def title(self) -> str:
-        return f"What the {self.results.nouns.links} do"
+    def template(self) -> str:
+        return "amount_links.html"
 
     @property
     def applies(self) -> bool:
@@ -81,38 +88,80 @@ class AmountLinks(AmountSection):
             (each.links_removed for each in results.options if each.role != "remedy"), default=0
         )
         return (
-            f"The audit searched for the {results.nouns.links} that widen the gap, and hid"
-            f" {hidden:,} of {results.scope.edges:,} from the model. That list is called the mask."
+            f"The audit hid {hidden:,} of the {results.scope.edges:,} {results.nouns.links} from"
+            " the model."
         )
+
+    @property
+    def _found(self) -> ErrorShift:
+        assert isinstance(self.results.shift, ErrorShift)
+        return self.results.shift
+
+    def _error(self, place: float) -> str:
+        """Returns the error that a place in the histogram stands for."""
+        return in_unit(self.results).amount((2 * place - 1) * self._found.reach, signed=True)
 
     @property
     def _harmed(self) -> str | None:
         return next(iter(AmountFinding(self.results.findings[0], self.results).means), None)
 
     @property
-    def histogram(self) -> Figure:
-        from auditor.report.figures.shift import before_and_after
+    def _cells(self) -> list[CellShift]:
+        cells = self._found.shift.cells
+        return sorted(cells, key=lambda each: (each.group != self._harmed, -each.size))[:2]
 
-        found = self.results.shift
-        assert isinstance(found, ErrorShift)
-        cell = max(found.shift.cells, key=lambda each: (each.group == self._harmed, each.size))
-        was, now = (
-            self.money((2 * each - 1) * found.reach, signed=True)
-            for each in (cell.mean_before, cell.mean_after)
+    @property
+    def histogram(self) -> tuple[str, Figure]:
+        profile = self.results.scope.groupings[0]
+        panels = [
+            Panel(
+                f"{words.capital(words.clipped(words.group(cell.group, profile), 24))}: on average"
+                f" {self._error(cell.mean_before)}, then {self._error(cell.mean_after)}",
+                cell.flow,
+            )
+            for cell in self._cells
+        ]
+        first = self._cells[0]
+        finding = (
+            f"The average error for {words.cases(first.group, profile)} goes from about"
+            f" {self._error(first.mean_before)} to {self._error(first.mean_after)}"
         )
-        who = words.cases(cell.group, self.results.scope.groupings[0])
+        axis = Axis(
+            "The model’s amount less the true one",
+            (self._error(0), self._error(1)),
+            cut=0.5,
+            cut_label="no error",
+            sides=("too low", "too high"),
+            below_is_wrong=False,
+        )
         caption = (
-            f"These are the {who}. Right of zero, the model is too high. Each pair of bars counts"
-            " those with such an error, before and after, and the outer bars hold any beyond them."
-            " On the right are a few representatives, picked to move as everybody does."
+            "Each bar is the share with such an error, and the outer bars hold any beyond them."
+            " Small shares are stretched to show. Nearer to the middle is better."
         )
-        title = f"With the mask, their mean error goes from about {was} to {now}"
-        ends = (-found.reach, found.reach)
-        return Figure(
-            before_and_after(
-                cell, title, "The model’s amount less the true one", ends, self.results.nouns.cases
-            ),
-            caption,
+        return finding, Figure(histograms(panels, axis, self.hidden, f"{finding}."), caption)
+
+    @property
+    def people(self) -> list[Person]:
+        first = self._cells[0]
+        followed = self._followed.node if self._followed else None
+        chosen = three_of(self._found.shift, (first.label, first.group), followed, _fate, _gain)
+        return [self._person(*each) for each in chosen]
+
+    def _person(self, case: Representative, stands_for: str) -> Person:
+        tone, ending = {
+            1: ("remedy", Marked("Then nearer to the true amount.", "within")),
+            0: ("neutral", Marked("Then much the same.", "")),
+            -1: ("harm", Marked("Then further from the true amount.", "exceeds")),
+        }[_fate(case)]
+        errors = (self._error(case.before), self._error(case.after))
+        alt = "The error in their amount goes from {} to {}.".format(*errors)
+        who = words.cases(case.group, self.results.scope.groupings[0])
+        return Person(
+            f"{words.capital(self.results.nouns.case)} {words.node(case.node)}",
+            stands_for,
+            marks.move((case.before, case.after), errors, 0.5, tone, alt, is_cutoff=False),
+            f"One of the {who}. The model is too {'high' if case.before > 0.5 else 'low'} today.",
+            ending,
         )
 
     @cached_property
@@ -125,37 +174,9 @@ class AmountLinks(AmountSection):
         )
 
     @property
-    def story(self) -> str | None:
-        return path_story(self.results, self._followed) if self._followed else None
-
-    @property
-    def diagram(self) -> Figure | None:
-        return path_figure(self.results, self._followed) if self._followed else None
-
-    @property
-    def most_moved(self) -> ReportTable:
-        results = self.results
-        cases = sorted(results.paths, key=lambda each: -abs(each.after - each.before))
-        rows = [
-            Row(
-                [
-                    words.node(each.node),
-                    words.group_in(results.scope, each.group),
-                    self.money(each.before),
-                    self.money(each.after - each.before, signed=True),
-                ]
-            )
-            for each in cases[:MOST_MOVED]
-        ]
-        return ReportTable(
-            "The representatives whose amounts the mask moves most",
-            [
-                words.capital(results.nouns.case),
-                "Group",
-                "Before" + ", about" * any(each.about for each in cases),
-                "Change",
-            ],
-            rows,
-            2,
-            "These are the extremes, and most amounts move less.",
-        )
+    def diagram(self) -> tuple[str, Figure] | None:
+        if (case := self._followed) is None:
+            return None
+        change = in_unit(self.results).amount(case.after - case.before, signed=True)
+        who = f"{self.results.nouns.case} {words.node(case.node)}"
+        return f"Why the amount for {who} moves by {change}", path_figure(self.results, case)

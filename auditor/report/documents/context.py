@@ -3,7 +3,7 @@
 from typing import Any
 
 from auditor.report.layout.blocks import Section
-from auditor.report.sections import ANNEX, BODY, number_of
+from auditor.report.sections import ANNEX, BODY, FOLDED, number_of
 from auditor.report.sections.options import EveryOption
 from auditor.report.tasks import report_of
 from auditor.report.text import words
@@ -40,7 +40,10 @@ def context(results: Audit) -> dict[str, Any]:
         "nouns": results.nouns,
         "body": [sections[name] for name in BODY if name in shown],
         "annex": [sections[name] for name in ANNEX if name in shown],
-        "left_out": [sections[n] for n in (*BODY, *ANNEX) if n in sections and n not in shown],
+        "folded": [sections[name] for name in FOLDED if name in shown],
+        "left_out": [
+            sections[n] for n in (*BODY, *ANNEX, *FOLDED) if n in sections and n not in shown
+        ],
         "number_of": number_of,
         "words": {name: getattr(words, name) for name in WORDS},
     }

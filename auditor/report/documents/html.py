@@ -16,13 +16,14 @@ from pydantic import BaseModel
 
 from auditor.errors import InputError, TemplateError, suggestion
 from auditor.report.documents.context import context
-from auditor.report.layout.blocks import Cell, Marked
-from auditor.report.layout.columns import columns
+from auditor.report.layout.blocks import Cell, Marked, Picture
 from auditor.results.audit import Audit
 from auditor.results.findings import Finding, Rate
 
 BUILT_IN = jinja2.PackageLoader("auditor.templates", ".")
 SUFFIXES = (".html", ".css", ".md")
+LONGEST_FIGURE = 22  # letters, which stay on one line
+LONGER_THAN_A_WORD = r"\S{30}"  # only such a run may be broken, lest a table leave the page
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -86,7 +87,14 @@ def _laid_out(cells: Sequence[Cell], verdict: Callable, rate: Callable) -> list[
 
     def lay_out(cell: Cell) -> Any:
         if isinstance(cell, Marked):
-            return Markup('<span class="marked {}">{}</span>').format(cell.status, cell.text)
+            aside = Markup(" <small>{}</small>").format(cell.aside) if cell.aside else ""
+            return Markup('<span class="{}">{}</span>{}').format(cell.status, cell.text, aside)
+        if isinstance(cell, Picture):
+            return Markup('<img src="{}" alt="{}">').format(cell.source, cell.alt)
+        if isinstance(cell, str) and re.search(LONGER_THAN_A_WORD, cell):
+            return Markup('<span class="long unspaced">{}</span>').format(cell)
+        if isinstance(cell, str) and len(cell) > LONGEST_FIGURE:
+            return Markup('<span class="long">{}</span>').format(cell)
         if isinstance(cell, Finding):
             return verdict(cell)
         return rate(cell) if isinstance(cell, Rate) else cell
@@ -114,7 +122,7 @@ def render(name: str, results: Audit, **extra: Any) -> str:
         keep_trailing_newline=True,
         bytecode_cache=COMPILED[name.endswith(".html")],
     )
-    environment.filters |= {"markdown": markdown, "laid_out": _laid_out, "columns": columns}
+    environment.filters |= {"markdown": markdown, "laid_out": _laid_out}
     environment.globals |= context(results) | {"script": _script()}
     try:
         text = environment.get_template(name).render(extra)

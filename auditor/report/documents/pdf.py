@@ -14,9 +14,10 @@ from importlib import resources
 from typing import Any
 
 from auditor.errors import InputError
+from auditor.report.documents.fonts import font_faces
 
 # WeasyPrint styles even what is not displayed, so what is only for the screen is cut out first.
-SCREEN_ONLY = re.compile("<!--screen-->.*?<!--/screen-->", re.DOTALL)
+SCREEN_ONLY = re.compile(r"<!--(screen|folded)-->.*?<!--/\1-->", re.DOTALL)
 INSTALL_PANGO = {
     "linux": (
         "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or: sudo dnf"
@@ -64,6 +65,7 @@ def typeset(html: str, attachments: dict[str, bytes], date: datetime.date) -> by
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # it prints its own advice before failing
             import weasyprint
+            from weasyprint.text.fonts import FontConfiguration
             from weasyprint.urls import FatalURLFetchingError, URLFetcher
     except (OSError, ImportError):
         advice = INSTALL_PANGO.get(sys.platform, INSTALL_PANGO["linux"])
@@ -90,7 +92,11 @@ def typeset(html: str, attachments: dict[str, bytes], date: datetime.date) -> by
         with _typesetting(created) as log:
             options = {"pdf_variant": "pdf/a-3a", "attachments": files}
             printed = SCREEN_ONLY.sub("", html)
-            document = weasyprint.HTML(string=printed, url_fetcher=fetcher).render(**options)
+            fonts = FontConfiguration()
+            from_disk = URLFetcher(allowed_protocols={"file"})
+            weasyprint.CSS(string=font_faces(), font_config=fonts, url_fetcher=from_disk)
+            page = weasyprint.HTML(string=printed, url_fetcher=fetcher)
+            document = page.render(font_config=fonts, **options)
             digest = hashlib.sha256(html.encode()).hexdigest()
             document.metadata.keywords = [f"html-sha256:{digest}"]
             pdf: bytes = document.write_pdf(finisher=_declare_accessible, **options)

@@ -1,6 +1,5 @@
 """The figures' shared style, and turning a drawing into a repeatable SVG."""
 
-import base64
 import io
 import warnings
 from collections.abc import Callable
@@ -10,28 +9,23 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
+from auditor.report.figures.drawing import GREY, INK, svg_picture
 from auditor.report.figures.svg import simplified
 from auditor.report.layout.blocks import Picture
 from auditor.report.text.words import ValueFormat
 
 WIDTH = 6.8
-INK = "#1B2430"
-GREY = "#6B7480"
-PALE = "#DDE2E8"
-# Okabe and Ito's colours. Shape or dash always repeats the colour's meaning, for greyscale.
-BLUE = "#0072B2"
-ORANGE = "#D55E00"
-GREEN = "#009E73"
+SERIES = (INK, "#6C9BD0", "#8A5FA8", GREY)  # for groups, whose colours mean nothing
 MARKERS = "os^DvPX"
 STYLE: Any = {
     "svg.hashsalt": "audit",
     "svg.fonttype": "none",
     "text.parse_math": False,
     "font.family": "DejaVu Sans",
-    "font.size": 8,
+    "font.size": 8.5,
     "text.color": INK,
     "savefig.transparent": True,
-    "axes.titlesize": 8.5,
+    "axes.titlesize": 9,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # or else each title is placed by measuring every tick's label
     "axes.titlepad": 4,
@@ -46,7 +40,7 @@ STYLE: Any = {
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
     "legend.frameon": False,
-    "legend.fontsize": 7.5,
+    "legend.fontsize": 8,
     "lines.linewidth": 1.2,
 }
 
@@ -62,8 +56,7 @@ class Margins(NamedTuple):
 
 def picture(height: float, margins: Margins, alt: str, draw: Callable[[Figure], None]) -> Picture:
     """Returns what `draw` puts on a figure of the page's width and `height` inches."""
-    svg = _svg(height, margins, draw)
-    return Picture("data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(), alt)
+    return svg_picture(_svg(height, margins, draw), alt)
 
 
 def _svg(height: float, margins: Margins, draw: Callable[[Figure], None]) -> str:
@@ -87,7 +80,7 @@ def _svg(height: float, margins: Margins, draw: Callable[[Figure], None]) -> str
 
 def title(figure: Figure, text: str) -> None:
     """Puts what the figure shows at its top left."""
-    figure.text(0.004, 1 - 0.05 / figure.get_figheight(), text, va="top", weight="bold", size=8.5)
+    figure.text(0.004, 1 - 0.05 / figure.get_figheight(), text, va="top", weight="bold", size=9)
 
 
 def key(figure: Figure, handles: list[Artist]) -> None:

@@ -3,7 +3,8 @@
 from matplotlib.figure import Figure
 
 from auditor.report.figures import canvas
-from auditor.report.figures.canvas import BLUE, GREY, INK, Margins
+from auditor.report.figures.canvas import Margins
+from auditor.report.figures.drawing import GREY, HARM, INK
 from auditor.report.layout.blocks import Picture
 from auditor.report.text import words
 from auditor.results.causes import Part
@@ -18,8 +19,8 @@ def waterfall(parts: dict[str, Part], gap: float, scale: words.ValueFormat, titl
         ax = figure.subplots()
         start = 0.0
         for row, part in enumerate(parts.values()):
-            fill = "#9CC7E4" if part.value >= 0 else "white"
-            ax.barh(row, scale.factor * part.value, 0.62, start, color=fill, edgecolor=BLUE, lw=0.8)
+            fill = "#F2B48F" if part.value >= 0 else "white"
+            ax.barh(row, scale.factor * part.value, 0.62, start, color=fill, edgecolor=HARM, lw=0.8)
             ax.plot(
                 [start + scale.factor * end for end in part.interval], [row] * 2, color=INK, lw=0.9
             )

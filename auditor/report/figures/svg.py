@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
+from auditor.report.figures.drawing import FONT, without_controls
+
 SVG = "{http://www.w3.org/2000/svg}"
 HREF = "{http://www.w3.org/1999/xlink}href"
-FONT = "'Liberation Sans', Arial, Helvetica, sans-serif"
 INVISIBLE = {"fill": "none"}  # with no stroke either, as the backgrounds are
 DROPPED = ("id", "style", "clip-path", "font-family")
 POINT = re.compile(r"(-?[\d.]+) (-?[\d.]+)")
@@ -15,7 +16,7 @@ GEOMETRY = ("d", "x", "y", "transform")
 
 def simplified(svg: str) -> str:
     """Returns the same drawing as a flat list of paths and texts, with nothing clipped."""
-    source = ElementTree.fromstring(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", svg))
+    source = ElementTree.fromstring(without_controls(svg))
     shapes = {each.get("id"): each for each in source.iter(f"{SVG}path") if "id" in each.attrib}
     root = ElementTree.Element("svg", xmlns=SVG[1:-1])
     root.attrib |= {name: source.attrib[name] for name in ("width", "height", "viewBox")}

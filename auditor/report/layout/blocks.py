@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic
 
-from auditor.report.text import words
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding, Rate
 
@@ -13,13 +12,28 @@ ROWS_KEPT_TOGETHER = 7
 
 @dataclass(frozen=True)
 class Marked:
-    """A cell's text in the colour of a verdict. The text says the same without the colour."""
+    """A text in the colour of a verdict, if any, which it also says. `aside` follows it, small."""
 
     text: str
     status: str
+    aside: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.aside})" if self.aside else self.text
 
 
-Cell = str | Marked | Finding | Rate  # a finding is printed as its verdict
+@dataclass(frozen=True)
+class Picture:
+    """An SVG as a data address, with its alternative text."""
+
+    source: str
+    alt: str
+
+    def __str__(self) -> str:
+        return self.alt
+
+
+Cell = str | Marked | Picture | Finding | Rate  # a finding is printed as its verdict
 
 
 @dataclass(frozen=True)
@@ -46,14 +60,6 @@ class ReportTable:
 
 
 @dataclass(frozen=True)
-class Picture:
-    """An SVG as a data address, with its alternative text."""
-
-    source: str
-    alt: str
-
-
-@dataclass(frozen=True)
 class Figure:
     """A picture with its caption."""
 
@@ -62,30 +68,22 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Bar:
-    """One group's figure. `width` is in percent."""
+class Tile:
+    """One group's figure on page 1: a large `number`, the words that follow it, and its picture."""
 
     name: str
-    width: str
-    value: str
+    number: str
+    unit: str
+    tone: str
+    picture: Picture
 
 
 @dataclass(frozen=True)
 class Chart:
-    """Page 1's bars, which need no drawing library."""
+    """The harm, as a few tiles."""
 
     title: str
-    bars: list[Bar]
-
-    @classmethod
-    def of(cls, title: str, values: dict[str, tuple[float, str]]) -> "Chart":
-        """From each group's name to its figure, as a number and in words. The harmed is first."""
-        longest = max(abs(number) for number, _ in values.values()) or 1
-        bars = [
-            Bar(words.capital(words.clipped(name, 34)), f"{100 * abs(number) / longest:.1f}", text)
-            for name, (number, text) in values.items()
-        ]
-        return cls(title, bars)
+    tiles: list[Tile]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from auditor.report.figures import canvas
-from auditor.report.figures.canvas import BLUE, GREY, INK, Margins
+from auditor.report.figures.canvas import Margins
+from auditor.report.figures.drawing import GREY, INK, PALE, REMEDY
 from auditor.report.layout.blocks import Picture
 from auditor.report.lists.finding_text import MAX_PATHS
 from auditor.report.text import words
@@ -28,7 +29,7 @@ def histograms(
         axes = figure.subplots(1, len(groups), sharey=True, squeeze=False)[0]
         for ax, group in zip(axes, groups, strict=True):
             edges = np.arange(-1, len(group.histogram)) / (len(group.histogram) - 1)
-            ax.stairs(_shares(group), edges, fill=True, color="#9CC7E4", label="Submitted model")
+            ax.stairs(_shares(group), edges, fill=True, color=PALE, label="Submitted model")
             if group.group in remedied:
                 ax.stairs(
                     _shares(remedied[group.group]),
@@ -67,7 +68,7 @@ def trade_off(results: ListResults) -> Picture:
         ax.plot(*places[:1].T, ls="", color=INK, marker="o", ms=6, label="Submitted model")
         if advised:
             chosen = np.array([advised.after.value, advised.quality], dtype=float)
-            ax.plot(*chosen, ls="", color=BLUE, marker="s", ms=6, label="Recommended")
+            ax.plot(*chosen, ls="", color=REMEDY, marker="s", ms=6, label="Advised")
         ax.set(xlabel="Exposure ratio (higher is closer to equal)", ylabel="List quality")
         ax.locator_params(nbins=5)
         canvas.key(figure, list(ax.lines))
@@ -86,7 +87,7 @@ def suggestion_paths(user: str, suggestion: Suggestion, nouns: Nouns) -> Picture
         nodes = [(0, middle, "user", user), (3, middle, "item", suggestion.item)]
         for row, path in enumerate(paths):
             ax.plot(
-                [0, 0.3, 0.6, 2.4, 2.7, 3], [middle, middle, row, row, middle, middle], color=BLUE
+                [0, 0.3, 0.6, 2.4, 2.7, 3], [middle, middle, row, row, middle, middle], color=REMEDY
             )
             ax.text(1.5, row - 0.1, f"path {row + 1}", ha="center", size=7, color=GREY)
             nodes += [(1, row, "item", path.item), (2, row, "user", path.neighbour)]

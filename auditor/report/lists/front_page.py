@@ -1,5 +1,6 @@
 """Page 1 of the report on a recommender."""
 
+from auditor.report.figures import marks
 from auditor.report.layout.blocks import Chart
 from auditor.report.lists.finding_text import ListFinding, quality, user_groupings
 from auditor.report.lists.remedies import ListOptions
@@ -7,6 +8,7 @@ from auditor.report.lists.users import Users
 from auditor.report.sections import account
 from auditor.report.sections.front_page import BASELINE, FrontPage, Particulars
 from auditor.report.text import lookup, words
+from auditor.results.findings import Finding
 from auditor.results.lists import ListResults
 
 SELF_SELECTED = (
@@ -56,6 +58,11 @@ class ListPage(FrontPage[ListResults]):
             gaps=(account.briefly(self.results),),
         )
 
+    def asks(self, finding: Finding) -> str:
+        nouns = self.results.nouns
+        of_items = ListFinding(finding, self.results).of_items
+        return f"which {nouns.items} are shown" if of_items else "how good the lists are"
+
     def _empty_lists_bear_on(self, text: ListFinding) -> bool:
         """Whether they are known, and are not of other groups of users than the finding's."""
         if len(Users(self.results).left_with_nothing) < 2:
@@ -75,12 +82,12 @@ class ListPage(FrontPage[ListResults]):
             f" nothing that they went on to choose. Among {words.cases(better, profile, users)}"
             f" it is {words.in_100(theirs)}."
         )
-        shares = {
-            words.group(name, profile): (nothing[name], words.in_100(nothing[name]))
+        tiles = [
+            marks.share_tile(words.group(name, profile), nothing[name], "neutral")
             for name in (worse, better)
-        }
+        ]
         title = f"{words.capital(users)} whose list holds nothing that they wanted"
-        return told, Chart.of(title, shares)
+        return told, Chart(title, tiles)
 
     @property
     def _others(self) -> list[ListFinding]:

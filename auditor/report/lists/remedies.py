@@ -16,7 +16,7 @@ class ListOptions(Options[ListResults]):
     def quality(self, value: float | None) -> str:
         return quality(value)
 
-    def own_notes(self, shown: list[Listed], *, in_brief: bool) -> list[str | None]:
+    def own_notes(self, shown: list[Listed]) -> list[str | None]:
         nouns = self.results.nouns
         return [
             f"Re-ranking gives more places to the {nouns.items} that are passed over. It narrows"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from auditor.report.layout.blocks import Picture, Section
 from auditor.report.nodes import decisions, path_text
 from auditor.report.nodes.explanation import node_text
+from auditor.report.nodes.figures.scores import path_diagram
 from auditor.report.nodes.front_page import ClassPage
 from auditor.report.nodes.sections.actions import Actions
 from auditor.report.nodes.sections.affected import Affected
@@ -50,10 +51,10 @@ SECTIONS: list[type[Section]] = [
 class Draw:
     """The diagrams of single cases. Each is None where there is nothing to draw."""
 
-    def path_diagram(self, case: PathExplanation, scope: Scope) -> Picture:
-        from auditor.report.nodes.figures import diagrams
+    results: Results
 
-        return diagrams.path_diagram(case, scope)
+    def path_diagram(self, case: PathExplanation, scope: Scope) -> Picture:
+        return path_diagram(case, self.results, path_text.shift_story(case, scope))
 
     def counterfactual_diagram(self, case: Counterfactual, scope: Scope) -> Picture | None:
         from auditor.report.nodes.figures import diagrams
@@ -102,7 +103,7 @@ def _classifier_changes(old: Results, new: Results) -> list[str]:
 NODE_REPORT = TaskReport(
     page=ClassPage,
     sections=SECTIONS,
-    names=lambda results: {"tell": Tell(results.scope), "draw": Draw()},
+    names=lambda results: {"tell": Tell(results.scope), "draw": Draw(results)},
     quality=lambda results: words.percent(results.model.accuracy.value),
     changes=_classifier_changes,
     explanation=node_text,

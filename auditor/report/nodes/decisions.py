@@ -96,7 +96,7 @@ class ComparatorStory:
         compared = words.count(case.features_compared, "feature")
         if not (case.features_differing and case.features):
             return f"They differ in none of the {compared} compared."
-        most = words.quoted(case.features[0].feature)
+        most = words.quoted(words.column(case.features[0].feature))
         return f"They differ in {case.features_differing:,} of {compared}, and most in {most}."
 
     def _facts(self, side: Neighbourhood) -> dict[str, str]:
@@ -120,7 +120,7 @@ class ComparatorStory:
             own, other = map(self._facts, case.sides)
             rows = [Row([fact, own[fact], other.get(fact, "")]) for fact in own]
         for at, pair in enumerate(case.features[:MAX_FEATURES]):
-            cells = [words.clipped(text) for text in (pair.feature, pair.own, pair.other)]
+            cells = [words.column(pair.feature), words.clipped(pair.own), words.clipped(pair.other)]
             rows.append(Row(cells, "" if at else "first"))
         note = ""
         if case.features_compared > min(len(case.features), MAX_FEATURES):

@@ -7,7 +7,7 @@ from auditor.report.nodes import records
 from auditor.report.nodes.finding_text import FindingText
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
-from auditor.results.findings import Finding, GroupRates, Rate
+from auditor.results.findings import Finding
 from auditor.results.record import Subject
 from auditor.results.scope import GroupingProfile
 
@@ -64,18 +64,10 @@ def _worsened(results: Results, subject: Subject) -> list[str]:
     return [f"It worsens {words.listed(found, 2)}."] if found else []
 
 
-def _groups(results: Results, subject: Subject) -> dict[str, GroupRates]:
-    table = records.rates(results, lookup.leading(results).grouping, subject)
-    return {each.group: each for each in table.groups} if table else {}
-
-
-def _rate(group: GroupRates | None, kind: str, label: str | None) -> float | None:
-    """Returns None too for a kind of rate that the tables do not hold."""
-    if group is None:
-        return None
-    holder = next((each for each in group.classes if each.label == label), group)
-    rate = getattr(holder, kind, None)
-    return rate.value if isinstance(rate, Rate) else None
+def _rate(
+    results: Results, subject: Subject, group: str, kind: str, label: str | None
+) -> float | None:
+    return records.rate(results, lookup.leading(results).grouping, subject, group, kind, label)
 
 
 def _reversal(results: Results, subject: Subject) -> list[str]:
@@ -112,9 +104,9 @@ def _other_outcomes(results: Results, subject: Subject) -> Iterator["_Move"]:
     finding = lookup.leading(results)
     if finding.lead is None or finding.lead.kind != "tpr" or results.scope.favourable is not None:
         return
-    groups = _groups(results, "submitted")
+    groups = [each.group for each in words.profile_of(results.scope, finding.grouping).groups]
     for label in results.scope.classes:
-        rates = {name: _rate(group, "tpr", label) for name, group in groups.items()}
+        rates = {name: _rate(results, "submitted", name, "tpr", label) for name in groups}
         order = sorted((rate, name) for name, rate in rates.items() if rate is not None)
         wide = order and order[-1][0] - order[0][0] > finding.tolerance
         if wide and (move := _Move.of(results, subject, "tpr", label, order[0][1], order[-1][1])):
@@ -144,8 +136,8 @@ class _Move:
         better: str,
     ) -> "_Move | None":
         """Returns None unless the loss is worth telling."""
-        tables = [_groups(results, each) for each in ("submitted", subject)]
-        rates = [_rate(t.get(name), kind, label) for name in (worse, better) for t in tables]
+        both: list[Subject] = ["submitted", subject]
+        rates = [_rate(results, s, name, kind, label) for name in (worse, better) for s in both]
         known = [rate for rate in rates if rate is not None]
         if len(known) < len(rates):
             return None
@@ -175,8 +167,8 @@ def more_false_positives(results: Results, subject: Subject) -> list[str]:
     adverse = pair is not None and results.scope.favourable not in (None, pair.label)
     if pair is None or adverse or pair.kind not in ("tpr", "selection"):
         return []
-    old = _rate(_groups(results, "submitted").get(pair.low), "fpr", pair.label)
-    new = _rate(_groups(results, subject).get(pair.low), "fpr", pair.label)
+    old = _rate(results, "submitted", pair.low, "fpr", pair.label)
+    new = _rate(results, subject, pair.low, "fpr", pair.label)
     if old is None or new is None or new - old < NOTICEABLE_RISE:
         return []
     return [

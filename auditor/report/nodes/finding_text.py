@@ -147,8 +147,8 @@ class FindingText(FindingName[Results]):
         low, high = map(words.percent, compared(pair))
         outcome = "" if pair.label is None else f" for {words.quoted(pair.label)}"
         return (
-            f"a rate{outcome} of {low} among {pair.low_rate.total:,}"
-            f" {words.cases(pair.low, self.profile, counted=True)}, against {high} among"
+            f"a rate{outcome} of {low} among {words.cases(pair.low, self.profile)}"
+            f" ({pair.low_rate.total:,} tested), against {high} among"
             f" {words.cases(pair.high, self.profile)}"
         )
 

@@ -13,6 +13,7 @@ from auditor.report.sections.front_page import BASELINE, FrontPage, Particulars
 from auditor.report.text import lookup, words
 from auditor.report.text.opinion import onset
 from auditor.results.audit import Results
+from auditor.results.findings import Finding
 
 LIMITATIONS = {
     "trained": BASELINE,
@@ -52,12 +53,17 @@ class ClassPage(FrontPage[Results]):
         )
         return Particulars(
             harm=harm.sentences if harm else text.who,
+            heading=harm.heading if harm else None,
             also=words.joined(self._since, self._worst_class, self._slices),
             chart=harm.chart if harm else None,
             picture=over_time.picture if over_time else None,
             why=Why(results).in_brief if self.needs_answer and harm else None,
             gaps=gaps,
         )
+
+    def asks(self, finding: Finding) -> str:
+        harm = Harm.of(FindingText(finding, self.results))
+        return f"who is {harm.event}" if harm and len(self.results.scope.classes) == 2 else ""
 
     @property
     def _worst_class(self) -> str | None:

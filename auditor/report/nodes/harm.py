@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from auditor.report.figures import marks
 from auditor.report.layout.blocks import Chart
+from auditor.report.nodes import records
 from auditor.report.nodes.finding_text import FindingText, compared
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
@@ -122,10 +124,38 @@ class Harm:
         return words.joined(words.capital(first), second, more, chance)
 
     @property
+    def event(self) -> str:
+        return self._among_and_event[1]
+
+    @property
+    def heading(self) -> str:
+        """The harm in one clause, for a finding that shows it."""
+        (worse, own), (_, theirs) = self._order
+        often = "more often" if own > theirs else "less often"
+        return f"{words.capital(self.text.members(worse))} are {self.event} {often}"
+
+    @property
+    def _with_advice(self) -> float | None:
+        """The worse-off group's rate with the advice, if that is of the same people."""
+        results, finding = self.text.results, self.text.finding
+        if finding.is_part or finding.given or finding.estimation or results.scope.remedy_cases:
+            return None
+        if results.advised is None or results.recommendation.failed_test:
+            return None
+        (worse, _), _ = self._order
+        kind, label = self.pair.kind, self.pair.label
+        rate = records.rate(results, finding.grouping, "recommended", worse, kind, label)
+        return 1 - rate if rate is not None and self._is_shortfall else rate
+
+    @property
     def chart(self) -> Chart:
         among, event = self._among_and_event
-        values = {
-            words.group(name, self.text.profile): (rate, words.in_100(rate))
-            for name, rate in self._order
-        }
-        return Chart.of(f"{words.capital(self.text.things)}{among}: how many were {event}", values)
+        is_breach = self.text.finding.verdict == "exceeds"
+        tones = ("harm" if is_breach else "neutral", "neutral")
+        tiles = [
+            marks.share_tile(words.group(name, self.text.profile), rate, tone)
+            for (name, rate), tone in zip(self._order, tones, strict=True)
+        ]
+        if is_breach and (mended := self._with_advice) is not None:
+            tiles.insert(1, marks.share_tile("The same group, with option A", mended, "remedy"))
+        return Chart(f"{words.capital(self.text.things)}{among}: how many were {event}", tiles)

@@ -202,8 +202,8 @@ class PathStory:
     def table(self) -> ReportTable:
         case = self.case
         named = [
-            (f"{number}. {words.capital(route(path, case.members))}", alteration(path))
-            for number, path in enumerate(case.paths[:MAX_PATHS], 1)
+            (words.capital(route(path, case.members)), alteration(path))
+            for path in case.paths[:MAX_PATHS]
         ]
         rows = self._rows(named, self.pushes[:MAX_PATHS])
         caption = f"Paths into case {self.name}, out of {case.altered:,} that the mask altered"

@@ -2,7 +2,7 @@
 
 from auditor.report.text.lookup import findings
 from auditor.results.audit import Results
-from auditor.results.findings import GroupingRates
+from auditor.results.findings import GroupingRates, Rate
 from auditor.results.mitigation import Mitigation
 from auditor.results.record import Subject
 
@@ -13,6 +13,23 @@ def rates(
     """Returns one model's rates under one grouping, if they were measured."""
     tables = (t for t in results.rates if t.subject == subject and t.grouping == grouping)
     return next(tables, None)
+
+
+def rate(
+    results: Results,
+    grouping: str | list[str],
+    subject: Subject,
+    group: str,
+    kind: str,
+    label: str | None,
+) -> float | None:
+    """Returns one of a group's rates, or None too for a kind that the tables do not hold."""
+    table = rates(results, grouping, subject)
+    own = next((each for each in table.groups if each.group == group), None) if table else None
+    if own is None:
+        return None
+    found = getattr(next((each for each in own.classes if each.label == label), own), kind, None)
+    return found.value if isinstance(found, Rate) else None
 
 
 def mask(results: Results) -> Mitigation | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from auditor.report.sections import number_of
+from auditor.report.sections import FOLDED, number_of
 from auditor.results.audit import Audit
 from auditor.results.findings import Finding
 from auditor.results.presentation import About
@@ -40,7 +40,8 @@ def clauses_for(results: Audit, evidence: dict[str, str]) -> ClauseMap:
     """Returns the clauses for the stated jurisdiction and use."""
     data = _clauses()
     statuses = {
-        need: f"Evidence in section {number_of(section)}" for need, section in evidence.items()
+        need: f"Evidence in section {number_of(section)}" + " of the HTML" * (section in FOLDED)
+        for need, section in evidence.items()
     }
     statuses["owner"] = "Owner must supply"
     statuses["tolerance"] = statuses["owner"]

@@ -272,17 +272,15 @@ class DoubtText:
         """The size and the place of a breach that was pooled away."""
         doubt, on = self.doubt, self.on
         amount = on.scale.amount(doubt.value)
-        column = words.clipped(doubt.among, 24) if doubt.among else on.strata
+        factors = [doubt.among] if doubt.among else on.finding.given
+        strata = words.listed([words.stratum(factors, name) for name in doubt.names], 2)
         where = {
             "group": f"between {self._names}",
             "period": f"in {' to '.join(words.clipped(name, 24) for name in doubt.names)}",
             "class": f"for the outcome {self._names}",
             "score": "in one band of scores",
             "undated": "among the rows with no period",
-        }.get(
-            doubt.division or "",
-            f"where {column} is {self._names}",
-        )
+        }.get(doubt.division or "", f"among those with {strata}")
         return f"a {on.scale.noun} of {amount} {where}"
 
     def _not_compared(self) -> tuple[str, str]:

@@ -1,11 +1,11 @@
-"""Page 1, in at most 350 words. It puts the stored opinion into words, and decides nothing."""
+"""Page 1. It puts the stored opinion into words, and decides nothing."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic
 
-from auditor.report.layout.blocks import Chart, Picture, ReportTable
-from auditor.report.sections import account, doubts, number_of
+from auditor.report.layout.blocks import Cell, Chart, Marked, Picture, ReportTable
+from auditor.report.sections import account, doubts, number_of, tests
 from auditor.report.sections.options import NO_OPTIONS, Options, described
 from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
@@ -13,12 +13,12 @@ from auditor.results.attributes import untested
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding
 
-MOST_WORDS = 350
-FURNITURE = 18  # the words that the template adds: its headings, the stamp and the audit's id
-IN_SAMPLE = 14  # and those of its warning under the article's protocol
 MOST_DOUBTS = 2
-ROOMY_LETTERS = 1750
-PICTURE_LETTERS = 250  # the room that a picture takes, beyond a chart's
+MOST_TESTS = 12
+# For an estimate of the page's length. A line holds so many letters, and all else is in lines.
+LINE = 108
+ROOM = {"A4": 57.0, "Letter": 53.0}
+FURNITURE = 10.0  # the masthead, the opinion's box and the headings
 ON_TRUST = "The findings hold for this data, and take what it records as true."
 BASELINE = "The audit trained this model itself, as a baseline. A model in use may differ."
 
@@ -28,6 +28,7 @@ class Particulars:
     """What only a task can say. `gaps` are the things that it could not assess."""
 
     harm: str
+    heading: str | None = None  # the harm in one clause, if there is a breach
     chart: Chart | None = None
     picture: Picture | None = None  # in place of the chart
     also: str | None = None  # what follows the leading finding and its limit
@@ -40,34 +41,47 @@ class Particulars:
 class PageText:
     """Page 1's texts, in their order."""
 
-    question: str
+    purpose: str | None
     opinion: str
-    decision: str
+    headline: str
+    terms: str
     doubt: str | None
     harm_heading: str
     harm: str
     chart: Chart | None
     picture: Picture | None
     why: str | None
+    tests: ReportTable
     options: ReportTable
     not_assessed: str
 
     @property
-    def whole(self) -> str:
-        chart = []
-        if self.chart:
-            chart = [self.chart.title, *(f"{each.name} {each.value}" for each in self.chart.bars)]
-        cells = [str(cell) for row in self.options.rows for cell in row.cells]
-        table = [*self.options.headings, *cells, self.options.note] if cells else []
-        parts = [self.question, self.opinion, self.decision, self.doubt, self.harm, self.why]
-        return words.joined(*parts, *chart, *table, self.not_assessed)
+    def decision(self) -> str:
+        return words.joined(self.headline, self.terms)
 
     @property
-    def density(self) -> str:
-        """The style in which this much text fits on the page."""
-        letters = len(self.whole) + PICTURE_LETTERS * bool(self.picture)
-        has_both = self.picture and self.options.rows
-        return "snug" if letters > ROOMY_LETTERS or has_both else ""
+    def lines(self) -> float:
+        """About how many lines of text it is as long as."""
+        texts = [self.purpose, self.terms, self.doubt, self.harm, self.why, self.not_assessed]
+        texts += [self.tests.note, self.options.note]
+        paragraphs = sum(_lines(text) + 0.4 for text in texts if text)
+        headings = 1.5 * (_lines(self.headline, 62) + _lines(self.harm_heading, 85))
+        picture = 10.5 * bool(self.picture) + 7.2 * bool(self.chart) + 1.2 * bool(self.doubt)
+        tests = sum(
+            0.4 + 0.9 * max(_cell_lines(row.cells[0], 26), _cell_lines(row.cells[1], 20))
+            for row in self.tests.rows
+        )
+        options = sum(0.4 + 0.9 * _cell_lines(row.cells[0], 32) for row in self.options.rows)
+        return paragraphs + headings + picture + tests + options + 5.5 * bool(options)
+
+
+def _lines(text: str, letters: int = LINE) -> int:
+    return -(-len(text) // letters)
+
+
+def _cell_lines(cell: Cell, letters: int) -> int:
+    parts = [cell.text, cell.aside] if isinstance(cell, Marked) else [str(cell)]
+    return sum(_lines(each, letters) for each in parts)
 
 
 @dataclass(frozen=True)
@@ -109,7 +123,25 @@ class FrontPage(Generic[AnyAudit]):
     def particulars(self) -> Particulars:
         return Particulars(self.told.who, gaps=(account.briefly(self.results),))
 
+    def asks(self, finding: Finding) -> str:
+        """Returns what a test compares, in a few plain words."""
+        return ""
+
     # What is the same for every task.
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """Which model this is, whose, who audited it, and on what."""
+        results, about = self.results, self.results.about
+        everyone = [each.population.total for each in lookup.findings(results) if each.population]
+        tested = words.count(max(everyone), *results.things) if everyone else None
+        stated = {"Model": about.model, "Owner": about.owner, "Audited by": about.auditor}
+        stated["Tested on"] = tested or about.period
+        return [(name, words.stated(fact, 56)) for name, fact in stated.items()]
+
+    @property
+    def tests_heading(self) -> str:
+        return tests.heading(tests.tests_of(self.results))
 
     @property
     def primary(self) -> Finding:
@@ -146,57 +178,53 @@ class FrontPage(Generic[AnyAudit]):
         own = self.particulars
         options = self.options(results)
         table = options.on_page_1 if self.needs_answer else lambda **_: NO_OPTIONS
-        decision = opinion.decision_text(results, self.failure, self._catch)
-        with_advice = words.joined(decision, self._advice)
+        terms = opinion.terms_text(results, self.failure, self._catch)
+        with_advice = words.joined(terms, self._advice)
         link = self._link if own.defines_link else None
+        is_breach = self.primary.verdict == "exceeds"
         text = PageText(
-            question=words.joined(self._question, self._purpose),
+            purpose=self._purpose,
             opinion=opinion.heading(results.opinion),
-            decision=decision if table(in_full=True).rows else with_advice,
+            headline=opinion.headline(results),
+            terms=terms if table(in_full=True).rows else with_advice,
             doubt=self._doubt(in_full=True),
-            harm_heading="Who is harmed" if self.primary.verdict == "exceeds" else "What was found",
+            harm_heading=(own.heading or "Who is harmed") if is_breach else "What was found",
             harm=words.joined(
-                own.harm,
-                self._against_limit,
-                own.also,
-                self._other_findings,
-                opinion.chosen_criteria(results),
+                own.harm, self._against_limit, own.also, opinion.chosen_criteria(results)
             ),
             chart=None if own.picture else own.chart,
             picture=own.picture,
             why=own.why and words.joined(own.why, link),
+            tests=tests.table(results, MOST_TESTS, self.asks),
             options=table(in_full=True),
             not_assessed=words.joined(self.restriction, *own.gaps, self._untested),
         )
         rest = f"Section {number_of('affected')} lists what was not assessed."
         shorter: list[dict[str, Any]] = [
-            {"question": self._question},
+            {"purpose": None},
             {"options": table(in_full=False)},
             {"why": own.why},
+            {"tests": tests.table(results, 6, self.asks)},
             {"doubt": self._doubt(in_full=False)},
-            {"not_assessed": words.joined(self.restriction, rest)},
+            {"tests": tests.table(results, 4, lambda _: "")},
             {"why": None},
-            {"options": NO_OPTIONS, "decision": with_advice},
-            {"chart": None},
+            {"chart": None, "picture": None},
+            {"options": NO_OPTIONS, "terms": with_advice},
+            {"not_assessed": words.joined(self.restriction, rest)},
         ]
-        title = words.clipped(results.about.title, 110)
-        room = MOST_WORDS - FURNITURE - IN_SAMPLE * self.in_sample - len(title.split())
+        title = 2 * _lines(
+            words.clipped(results.about.title, 110), 40 if results.style.logo else 52
+        )
+        room = ROOM[results.style.page_size] - FURNITURE - title - 2 * self.in_sample
         for change in shorter:
-            if len(text.whole.split()) > room:
+            if text.lines > room:
                 text = replace(text, **change)
         return text
 
     @property
-    def _question(self) -> str:
-        model = self.results.about.model
-        return (
-            f"To decide: whether {words.quoted(model, 70) if model else 'this model'} may be used."
-        )
-
-    @property
     def _purpose(self) -> str | None:
         purpose = self.results.about.purpose
-        return purpose and f"What it does: {words.small(words.clipped(purpose, 130)).rstrip('.')}."
+        return purpose and words.sentence(words.clipped(purpose, 200))
 
     @property
     def _link(self) -> str | None:
@@ -215,21 +243,26 @@ class FrontPage(Generic[AnyAudit]):
             or self.results.opinion.approves
         ):
             return None
-        return f"Option A: {words.sentence(described(advised))}"
+        return described(advised)
 
     @property
     def _catch(self) -> str:
         """Why advice whose estimate is inside the limit is no pass."""
         advised = self.results.advised
-        if advised is None or not advised.after.doubts:
+        if advised is None or not advised.after.doubts or self._straddles(advised.after):
             return "is too close to be sure"
         doubt = advised.after.doubts[0]
         if doubt.kind == "cannot_fail":
-            return "errors are then so rare that only a ratio could show a gap"
+            return "errors are then so rare that this test could hardly fail"
         if doubt.kind == "pooled_breach" and doubt.names:
             hidden = doubts.DoubtText(doubt, FindingName(advised.after, self.results)).hidden_gap
             return f"leaves {hidden}"
         return doubts.because(doubt)
+
+    def _straddles(self, finding: Finding) -> bool:
+        scale = lookup.scale(self.results, finding.metric)
+        is_plain = all(each.kind == "cannot_fail" for each in finding.doubts)
+        return is_plain and any(scale.beyond(e, finding.tolerance) for e in finding.interval or ())
 
     def _is_said(self, told: doubts.DoubtText) -> bool:
         """Returns whether the opinion or the leading finding already tells this doubt."""
@@ -276,28 +309,6 @@ class FrontPage(Generic[AnyAudit]):
         return f"{found}. {whose} allows {text.tolerance}{passes}."
 
     @property
-    def _other_findings(self) -> str | None:
-        """How many other findings are breaches or, if none is, are undecided."""
-        results = self.results
-        found = [*lookup.findings(results), *lookup.breaches_in_parts(results)]
-        others = [each for each in found if each.subject_matter != self.primary.subject_matter]
-        others = [] if results.opinion.approves else others
-        where = f"(section {number_of('affected')})"
-        for verdicts, state in (
-            (["exceeds"], "in breach"),
-            (["inconclusive", "not_assessable"], "undecided"),
-        ):
-            own = [FindingName(each, results) for each in others if each.verdict in verdicts]
-            titles = list(dict.fromkeys(each.whole.title for each in own))
-            if len(titles) == 1:
-                return f"As it stands, another test is {state}: {titles[0]} {where}."
-            if titles:
-                by = words.listed(list(dict.fromkeys(each.grouping for each in own)), 2)
-                tests = f"{len(titles)} other tests"
-                return f"As it stands, {tests} are {state}, for groups by {by} {where}."
-        return None
-
-    @property
     def _untested(self) -> str:
         results = self.results
         by = [[f.grouping] if isinstance(f.grouping, str) else f.grouping for f in results.findings]
@@ -312,4 +323,6 @@ class FrontPage(Generic[AnyAudit]):
         tested = words.listed(named, 3)
         missing = untested(columns) if results.decides_on_people else []
         only = f"Groups were compared only by {tested}"
-        return f"{only}, and not by {words.listed(missing, 5, 'or')}." if missing else f"{only}."
+        only += f", and not by {words.listed(missing, 5, 'or')}." if missing else "."
+        degree = f"The number of {results.nouns.links} is not a legally protected attribute."
+        return words.joined(only, degree if "degree" in columns else None)

@@ -1,6 +1,6 @@
 """The options, for every task: one table, in brief on page 1 and in full in the annex."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,20 +18,11 @@ MOST_ON_PAGE_1 = 2
 MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
 LONGEST_DESCRIPTION = 260  # letters, on page 1
-ROLES = {"fairest": "the fairest found", "halving": "the cheapest that halves the gap"}
-SHORT_ROLES = {"fairest": "the fairest found", "halving": "aims to halve the gap"}
+SETTINGS = {"fairest": ", at its fairest", "halving": ", set to halve the gap"}
 SEVERITIES: dict[Severity, Marked] = {
     "none": Marked("None found", "within"),
     "caution": Marked("Caution", "inconclusive"),
     "serious": Marked("Serious", "exceeds"),
-}
-RULED_OUT = {  # by the kind of objection
-    **dict.fromkeys(["loses", "loses_share", "errs"], "fails a check on the model’s quality"),
-    **dict.fromkeys(["worsens", "pushes"], "widens another gap"),
-    **dict.fromkeys(["may_worsen", "may_push"], "may widen another gap"),
-    "side_effect": "is ruled out by a side effect",
-    "chance": "its gain could be chance",
-    "levels_down": "helps nobody",
 }
 UNRESOLVED = {
     "exceeds": "Outside the tolerance",
@@ -49,31 +40,43 @@ class Column:
 
 @dataclass(frozen=True)
 class Listed:
-    """An option under the letter that the report gives it. `roles` are keys of ROLES."""
+    """An option under the letter that the report gives it. `roles` are keys of SETTINGS."""
 
     letter: str
     option: Option
     standing: str
     roles: tuple[str, ...]
     is_advice: bool
+    title: str
 
     @property
     def name(self) -> str:
-        marks = filter(None, [self.standing, *(ROLES[role] for role in self.roles)])
-        return f"{self.letter}. {words.clipped(self.option.title, 50)} ({', '.join(marks)})"
+        return f"{self.letter}. {self.title}"
+
+    @property
+    def cell(self) -> Marked:
+        """Its name, with how it stands."""
+        is_serious = self.option.severity == "serious"
+        standing = filter(None, [self.standing, "has a serious side effect" * is_serious])
+        return Marked(self.name, "", ", ".join(standing))
 
 
 def described(option: Option) -> str:
-    """Returns what an option does, for page 1. Half of a list of cut-offs would mislead."""
+    """Returns what the advice does, for page 1. Half of a list of cut-offs would mislead."""
     if len(option.description) <= LONGEST_DESCRIPTION:
-        return option.description
-    return f"Section {number_of('remedies')} says what to do."
+        return f"Option A: {words.small(words.sentence(option.description))}"
+    return f"Section {number_of('remedies')} describes option A."
 
 
 def serious_effect(option: Option, name: str | None = None) -> SideEffect | None:
     """Returns the option's first serious side effect, or the one of that name."""
     effects = (each for each in option.side_effects if each.severity == "serious")
     return next((each for each in effects if name in (None, each.name)), None)
+
+
+def _against(option: Option) -> str:
+    serious = serious_effect(option)
+    return words.joined(option.objection, serious.text if serious else None)
 
 
 def _first_price(option: Option) -> str | None:
@@ -97,13 +100,17 @@ class Options(Section[AnyAudit]):
     def quality(self, value: float | None) -> str:
         return self.quality_scale.amount(value)
 
-    def own_columns(self, *, in_brief: bool) -> list[Column]:
+    def own_columns(self) -> list[Column]:
         """Returns the columns that follow the gap."""
         if self.unchanged.quality is None:
             return []
         return [Column(self.quality_name, lambda each: self.quality(each.quality))]
 
-    def own_notes(self, shown: list[Listed], *, in_brief: bool) -> list[str | None]:
+    def noise_columns(self) -> list[Column]:
+        """Returns further intervals, for the annex."""
+        return []
+
+    def own_notes(self, shown: list[Listed]) -> list[str | None]:
         """Returns what must be said under those columns."""
         return []
 
@@ -175,12 +182,16 @@ class Options(Section[AnyAudit]):
             if same:
                 same[0][2].append(role)
             else:
-                found.append((each, "", [role]))
+                found.append((each, "ruled out" if each.objection else "not chosen", [role]))
         found.sort(key=lambda own: (own[0] is not advised, "halving" not in own[2], not own[2]))
-        return [
-            Listed(letter, option, standing, tuple(roles), option is advised)
-            for letter, (option, standing, roles) in zip(words.LETTERS, found, strict=False)
-        ]
+        listed = []
+        for letter, (option, standing, roles) in zip(words.LETTERS, found, strict=False):
+            is_other_setting = all(option is not each for each in results.options)
+            title = words.clipped(option.title, 50) + (
+                SETTINGS[roles[0]] if is_other_setting else ""
+            )
+            listed.append(Listed(letter, option, standing, tuple(roles), option is advised, title))
+        return listed
 
     def _standing(self, option: Option) -> str:
         if option is self.results.advised:
@@ -204,21 +215,19 @@ class Options(Section[AnyAudit]):
     def _gap_column(self) -> Column:
         scale = self.judged_by.scale
         written = scale.amount if scale.of == "amount" else scale.figure
-        return Column(f"{scale.noun.capitalize()} left", lambda each: written(each.after.value))
+        return Column(
+            words.capital(scale.noun) + ", points" * (scale.factor > 1),
+            lambda each: written(each.after.value),
+        )
 
     def _table(
-        self,
-        caption: str,
-        named: Sequence[tuple[str, Listed]],
-        columns: list[Column],
-        note: str,
-        texts: int = 1,
+        self, caption: str, shown: list[Listed], columns: list[Column], note: str
     ) -> ReportTable:
         rows = [Row([self.unchanged.title, *(each.cell(self.unchanged) for each in columns)])]
-        for name, each in named:
-            cells = [name, *(column.cell(each.option) for column in columns)]
+        for each in shown:
+            cells = [each.cell, *(column.cell(each.option) for column in columns)]
             rows.append(Row(cells, "chosen" if each.standing == "advised" else ""))
-        return ReportTable(caption, ["Option", *(c.heading for c in columns)], rows, texts, note)
+        return ReportTable(caption, ["Option", *(c.heading for c in columns)], rows, 1, note)
 
     def on_page_1(self, *, in_full: bool) -> ReportTable:
         """Returns doing nothing, the advice, and what a committee would set beside it."""
@@ -229,14 +238,13 @@ class Options(Section[AnyAudit]):
             return NO_OPTIONS
         told = lookup.told(self.results)
         note = words.joined(
-            *(f"A: {words.small(described(each.option))}" for each in advised),
+            *(described(each.option) for each in advised),
             *self.harms(shown, in_full=in_full),
-            *self.own_notes(shown, in_brief=True),
+            *self.own_notes(shown),
             self._on_other_finding,
             "These figures are for all periods and groups together." if told.is_part else None,
         )
-        named = [(self._short_name(each, shown[0]), each) for each in shown]
-        return self._table("", named, [self._gap_column, *self.own_columns(in_brief=True)], note)
+        return self._table("", shown, [self._gap_column, *self.own_columns()], note)
 
     @property
     def _on_other_finding(self) -> str | None:
@@ -249,39 +257,21 @@ class Options(Section[AnyAudit]):
             return f"The {text.scale.noun} differs here, as half were kept for choosing."
         return None
 
-    def _short_name(self, listed: Listed, first: Listed) -> str:
-        option = listed.option
-        mark = listed.standing if listed.is_advice else SHORT_ROLES[listed.roles[-1]]
-        if option.severity == "serious" and listed.standing == words.FAILED_TEST:
-            mark += ": a serious side effect"
-        elif option.severity == "serious":
-            mark = f"{mark}, but has" if listed.is_advice else "has"
-            mark += " a serious side effect"
-        elif option.objection:
-            kind = option.ruled_out_by.kind if option.ruled_out_by else ""
-            mark += f", but {RULED_OUT.get(kind, 'is ruled out')}"
-        again = listed is not first and option.title == first.option.title
-        return f"{listed.letter}. {option.title}{', set otherwise' * again} ({mark})"
-
     @property
     def table(self) -> ReportTable:
         """The first options, for the body."""
         if not (shown := self.listed[:MOST_IN_BODY]):
             return NO_OPTIONS
-        watched = [
-            Column("Side effects", lambda e: SEVERITIES[e.severity] if e.side_effects else "")
-        ]
-        watched *= any(each.option.side_effects for each in shown)
         rest = len(self.listed) - len(shown)
         note = words.joined(
             self._on_other_finding,
-            f"Section {number_of('options')} has the other {rest}." if rest else None,
-            *self.own_notes(shown, in_brief=False),
+            f"Section {number_of('options')} has the other {rest}, and the noise in each."
+            if rest
+            else None,
+            *self.own_notes(shown),
         )
-        columns = [*watched, self._gap_column, *self.own_columns(in_brief=False)]
-        named = [(each.name, each) for each in shown]
         caption = f"What each option does to {self.judged_by.title}"
-        return self._table(caption, named, columns, note, 1 + len(watched))
+        return self._table(caption, shown, [self._gap_column, *self.own_columns()], note)
 
     @property
     def with_intervals(self) -> ReportTable:
@@ -297,6 +287,7 @@ class Options(Section[AnyAudit]):
             columns.append(
                 Column("Its change", lambda e: span(e.quality_change, self.quality_scale))
             )
+        columns += self.noise_columns()
         count = len(self.results.options) - 1
         finalists = len(self.results.recommendation.finalists)
         note = words.joined(
@@ -309,8 +300,10 @@ class Options(Section[AnyAudit]):
             more(count, len(self.listed), "options") if count > len(words.LETTERS) else None,
         )
         caption = f"Each option’s effect on {self.judged_by.title}, on the {self.results.tested_on}"
-        table = self._table(caption, [(e.name, e) for e in self.listed], columns, note)
-        controls = [Row(row.cells[: len(table.headings)], row.style) for row in self.controls]
+        table = self._table(caption, self.listed, columns, note)
+        controls = [
+            Row([*row.cells, ""][: len(table.headings)], row.style) for row in self.controls
+        ]
         return ReportTable(table.caption, table.headings, [*table.rows, *controls], 1, note)
 
     # The words.
@@ -323,12 +316,16 @@ class Options(Section[AnyAudit]):
     def lead(self) -> str:
         advice = self.results.recommendation
         if advised := self.results.advised:
-            opening = "The audit advises option A."
             if advice.failed_test:
-                opening = "Option A was chosen, but should not be adopted without a further test."
-            return f"{opening} {advised.description}"
+                return "Option A was chosen, but should not be adopted without a further test."
+            return f"The audit advises option A: {words.small(words.clipped(advised.title, 50))}."
         why = [] if self.applies else [advice.reason, advice.contradiction, *self.not_tried]
-        return words.joined("No remedy is recommended.", *why)
+        return words.joined("No remedy is advised.", *why)
+
+    @property
+    def advice(self) -> str | None:
+        """What to do."""
+        return advised.description if (advised := self.results.advised) else None
 
     @property
     def not_tried(self) -> list[str]:
@@ -399,25 +396,18 @@ class Options(Section[AnyAudit]):
 
     @property
     def further(self) -> list[str]:
-        """What the fairest option and the halving one are, and what counts against each."""
-        notes = []
-        for each in self.listed:
-            if self.is_challenger(each.option) and each.option.objection:
-                notes.append(f"Against {each.letter}: {words.small(each.option.objection)}")
-            if each.roles and each.standing != "advised":
-                roles = " and ".join(ROLES[role] for role in each.roles)
-                serious = serious_effect(each.option)
-                opening = f"{each.letter} is {roles}, as judged before the test."
-                notes.append(
-                    words.joined(opening, each.option.objection, serious.text if serious else None)
-                )
-        return notes
+        """What counts against each of the other options in the table."""
+        return [
+            f"Against {each.letter}: {words.small(against)}"
+            for each in self.listed[:MOST_IN_BODY]
+            if not each.is_advice and (against := _against(each.option))
+        ]
 
     @property
     def others(self) -> list[tuple[str, str]]:
         """Each option that is not advised, with what it is and what ruled it out."""
         return [
-            (f"{each.letter}. {each.option.title}.", words.clipped(text, 500))
+            (f"{each.name}.", words.clipped(text, 500))
             for each in self.listed
             if not each.is_advice
             and (text := words.joined(each.option.description, each.option.objection))

@@ -1,15 +1,13 @@
 """Who is affected, as far as every kind of audit tells it alike."""
 
 from collections import Counter
-from functools import cached_property
 
-from auditor.report.layout.blocks import Figure, ReportTable, Section
-from auditor.report.sections import account, doubts, number_of
+from auditor.report.layout.blocks import ReportTable, Section
+from auditor.report.sections import account, doubts
 from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit, Audit
 
-MAX_DRAWN = 8
 MAX_TOLD = 3
 MAX_DOUBTS = 10
 TALLY = {
@@ -31,33 +29,11 @@ def tally(results: Audit) -> str:
     return f"Of {total} findings on the submitted model, {words.listed(parts, 4)}."
 
 
-def forest_of(results: Audit) -> Figure | None:
-    """Draws the worst findings against their tolerance."""
-    from auditor.report.figures.intervals import forest
-
-    estimated = [f for f in lookup.worst_first(lookup.findings(results)) if f.interval]
-    if not estimated:
-        return None
-    caption = (
-        "Each mark is an estimate, and its line the range of plausible values. A finding is"
-        " within tolerance if its whole line is on the grey band and there is no doubt on it. It"
-        " exceeds the tolerance if none of its line is."
-    )
-    if len(estimated) > MAX_DRAWN:
-        section = number_of("findings")
-        caption += f" The worst {MAX_DRAWN} are drawn, and section {section} has them all."
-    return Figure(forest(results, estimated[:MAX_DRAWN]), caption)
-
-
 class WhoIsAffected(Section[AnyAudit]):
     """What the section holds in any kind of audit."""
 
     id = "affected"
     title = "Who is affected"
-
-    @cached_property
-    def forest(self) -> Figure | None:
-        return forest_of(self.results)
 
     @property
     def doubts(self) -> list[str]:

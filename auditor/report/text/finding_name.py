@@ -77,7 +77,7 @@ class FindingName(Generic[AnyAudit]):
 
     @property
     def strata(self) -> str:
-        return words.listed([words.clipped(name, 24) for name in self.finding.given], 2)
+        return words.listed([words.column(name) for name in self.finding.given], 2)
 
     @property
     def profile(self) -> words.Divided:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from auditor.report.text.words import ValueFormat, clipped, quoted
+from auditor.report.text.words import ValueFormat, clipped, stratum
 from auditor.results.audit import Audit
 from auditor.results.findings import Finding
 from auditor.results.record import Subject
@@ -84,7 +84,7 @@ def part(finding: Finding) -> str:
     parts = []
     if finding.stratum is not None:
         names = [finding.among] if finding.among else finding.given
-        parts.append(f"{' & '.join(clipped(name, 24) for name in names)} {quoted(finding.stratum)}")
+        parts.append(stratum(names, finding.stratum))
     if finding.unpooled:
         parts.append("a comparison of single groups")
     if finding.period:

@@ -36,14 +36,19 @@ CHOSEN = {
     "several_classes": "there are several outcomes",
     "known_costs": "the true amounts are known",
 }
+FIXES = {
+    "approve_with_option": "A tested fix exists.",
+    "option_near_limit": "A tested fix helps.",
+    "option_falls_short": "A tested fix helps.",
+}
 MOST_NAMED = 4
 SAMPLE_REFUSALS = (
     "observe outcomes for {count} of the refused, picked at random, leave the others blank, and add"
     " “sampled_refusals” to about.attested"
 )
-BASELINE = "The audit tested its own stand-in, so the real model needs an audit too."
-ONLY_A_BASELINE = "This audit tested its own stand-in."
-REAL_MODEL = "the real model has passed an audit"
+BASELINE = "The audit trained this model itself, so the owner’s model needs an audit too."
+ONLY_A_BASELINE = "The model tested here is one that the audit trained."
+REAL_MODEL = "the owner’s model has passed an audit"
 MORE_DATA = (
     "Allow its use only after an audit with more data, or if the committee accepts the uncertainty"
     " in writing."
@@ -55,24 +60,34 @@ def heading(opinion: Opinion) -> str:
     return HEADINGS.get(opinion.grounds, "Cannot say")
 
 
-def decision_text(results: Audit, failure: str, catch: str) -> str:
-    """Returns the decision with its next step and its conditions.
+def headline(results: Audit) -> str:
+    """Returns the decision."""
+    opinion = results.opinion
+    if opinion.grounds == "not_useful":
+        return "Do not approve."
+    if opinion.approves:
+        what = "Approve on the tests below" if opinion.decision == "approve" else "Approve in part"
+        return f"{what}, on conditions." if opinion.conditions else f"{what}."
+    if opinion.decision == "defer":
+        return "Defer: this is no pass."
+    return words.joined("Do not approve as it stands.", FIXES.get(opinion.next_step or ""))
+
+
+def terms_text(results: Audit, failure: str, catch: str) -> str:
+    """Returns what follows the decision: its next step and its conditions.
 
     `failure` says how a useless model fails, and `catch` why advice near its limit is no pass.
     """
     opinion = results.opinion
+    once = f"It may be used once {_all_of(results)}." if opinion.conditions else None
     if opinion.grounds == "not_useful":
-        text = f"Do not approve. {failure}, so nothing here counts as a pass."
+        text = f"{failure}, so nothing here counts as a pass."
     elif opinion.decision == "approve":
-        terms = f", once {_all_of(results)}" if opinion.conditions else ""
-        text = f"Approve on the tests below{terms}. Audit again when the model or the data changes."
+        text = words.joined(once, "Audit again when the model or the data changes.")
     elif opinion.decision == "approve_in_part":
-        terms = f", once {_all_of(results)}" if opinion.conditions else ""
-        text = f"Approve in part{terms}. {not_cleared(results, MOST_NAMED)}"
-    elif opinion.decision == "refuse":
-        text = f"Do not approve as it stands. {_next_step(results, catch)}"
+        text = words.joined(once, not_cleared(results, MOST_NAMED))
     else:
-        text = f"Defer: this is no pass. {_next_step(results, catch)}"
+        text = _next_step(results, catch)
     if opinion.rests_on:
         claims = words.listed(
             [f"that {attestation(each)}" for each in opinion.rests_on], MOST_NAMED
@@ -130,18 +145,32 @@ def chosen_criteria(results: Audit) -> str | None:
     return f"No test was declared, so the audit chose {chosen}{f', as {why}' if why else ''}."
 
 
+def _effect(results: Audit) -> str:
+    """Returns what the advice does, as the start of a sentence."""
+    advised = results.advised
+    assert advised is not None
+    if advised.before.value is None or advised.after.value is None:
+        return "Option A is the best found"
+    scale = lookup.scale(results, advised.before.metric)
+    was = scale.amount if scale.of == "amount" else scale.figure
+    moves = f"from {was(advised.before.value)} to {scale.amount(advised.after.value)}"
+    return f"Option A takes the {scale.noun} {moves}"
+
+
 def _next_step(results: Audit, catch: str) -> str:
     opinion = results.opinion
     match opinion.next_step:
         case "approve_with_option":
             terms = _all_of(results, "option A is in place")
-            return f"Approve once {terms}. With A, every finding is within its limit."
+            return (
+                f"{_effect(results)}, and brings every test within its limit. Approve once {terms}."
+            )
         case "option_near_limit" | "option_falls_short":
             short = "is not shown to bring everything within the limits"
             if opinion.next_step == "option_near_limit":
                 short = f"meets the limit on average, but {catch}"
             terms = _all_of(results, "the owner has closed or justified what remains")
-            return f"Option A is the best found: it {short}. Put it into use only once {terms}."
+            return f"{_effect(results)}. It {short}. Put it into use only once {terms}."
         case "option_failed":
             is_serious = results.advised and results.advised.severity == "serious"
             return (

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from auditor.results.findings import Change, Rate
-from auditor.results.nouns import Nouns
+from auditor.results.nouns import Nouns, readable
 from auditor.results.record import Interval
 from auditor.results.scope import GroupingProfile, Scope
 
 UNDEFINED = "undefined"
 OTHERS = "all others"  # the name of the pooled group
+ANY = "any"  # in a stored stratum, the value of a factor that it is not divided by
 NOT_PROVIDED = "Not provided"
 LETTERS = "ABCDEFGHIJKL"
 CURRENCIES = {"EUR": "€", "USD": "$", "GBP": "£", "€": "€", "$": "$", "£": "£"}
@@ -25,7 +26,7 @@ SUBJECTS = {
     "submitted": "Submitted",
     "mitigated": "With the mask",
     "alternative": "Retrained",
-    "recommended": "Recommended",
+    "recommended": "With option A",
 }
 
 
@@ -255,6 +256,20 @@ def quoted(name: str | None, limit: int = 40) -> str:
     return f"“{clipped(name or '', limit)}”"
 
 
+def column(name: str) -> str:
+    return clipped(readable(name), 60)
+
+
+def stratum(names: Sequence[str], value: str) -> str:
+    """Returns the values that some factors share, each after its factor's name."""
+    values = value.split(" & ") if len(names) > 1 else [value]
+    if len(values) != len(names):
+        return f"{listed([column(name) for name in names], len(names))} {quoted(value, 120)}"
+    pairs = zip(names, values, strict=True)
+    told = [f"{column(name)} {quoted(own, 60)}" for name, own in pairs if own != ANY]
+    return listed(told, len(told)) or "any stratum"
+
+
 def capital(text: str) -> str:
     """Returns a text with a capital first letter, and the rest as it is."""
     return text[:1].upper() + text[1:]
@@ -274,7 +289,7 @@ def grouping(by: str | list[str], nouns: Nouns | None = None) -> str:
     """Returns a grouping's name."""
     names = [by] if isinstance(by, str) else by
     return " × ".join(
-        f"number of {(nouns or Nouns()).links}" if name == "degree" else clipped(name)
+        f"number of {(nouns or Nouns()).links}" if name == "degree" else column(name)
         for name in names
     )
 

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from auditor.report.figures.canvas import BLUE, GREY, INK, MARKERS, ORANGE, Margins, picture
+from auditor.report.figures.canvas import MARKERS, Margins, picture
+from auditor.report.figures.drawing import GREY, INK, REMEDY
 from auditor.report.layout.blocks import Picture
 from auditor.report.nodes import decisions, path_text
 from auditor.report.text import words
@@ -18,7 +19,6 @@ from auditor.results.explanations import (
     Counterfactual,
     Member,
     Neighbourhood,
-    PathExplanation,
     Subgraph,
 )
 from auditor.results.scope import Scope
@@ -27,10 +27,8 @@ ROW_HEIGHT = 0.46
 NOT_SCORED = ("D", "#B8BFC8")  # the marker and the fill
 MARGINS = Margins(left=0.1, right=0.1, top=0.22, bottom=0.42)
 LINES: dict[str, dict[str, Any]] = {
-    "removed": {"color": ORANGE, "ls": "--", "lw": 1.6, "label": "Link removed"},
-    "reweighted": {"color": BLUE, "lw": 2.6, "label": "Link reweighted"},
     "unchanged": {"color": GREY, "lw": 0.8, "label": "Link"},
-    "decisive": {"color": BLUE, "lw": 2.6, "label": "Link that best keeps the similarity"},
+    "decisive": {"color": REMEDY, "lw": 2.6, "label": "Link that best keeps the similarity"},
 }
 
 
@@ -41,7 +39,6 @@ class Branch:
     node: str
     link: str = "unchanged"
     relation: str = ""
-    notes: list[str] = field(default_factory=list)
     children: list["Branch"] = field(default_factory=list)
 
     def child(self, node: str, link: str, relation: str) -> "Branch":
@@ -145,9 +142,6 @@ class _Sketch:
             weight=weight,
             **style,
         )
-        if branch.notes:
-            paths = f"{'paths' if branch.notes[1:] else 'path'} {', '.join(branch.notes)}"
-            ax.annotate(paths, place, (0, size / 2 + 2), va="bottom", color=GREY, **style)
 
     def legend(self, figure: Figure) -> None:
         def key(label: str, marker: str, fill: str) -> Line2D:
@@ -173,32 +167,6 @@ class _Sketch:
         handles += [Line2D([], [], **LINES[link]) for link in LINES if link in self._links]
         columns = -(-len(handles) // 2)
         figure.legend(handles=handles, loc="lower center", ncols=columns, borderaxespad=0)
-
-
-def path_diagram(explanation: PathExplanation, scope: Scope) -> Picture:
-    """Draws a case with the paths that best explain its shift."""
-    root = Branch(explanation.node)
-    at = path_text.focus(explanation, scope)
-    story = path_text.PathStory(explanation, scope)
-    for number, path in enumerate(explanation.paths[: path_text.MAX_PATHS], 1):
-        branch = root
-        steps = zip(path.nodes, path.steps, path.links or [""] * len(path.steps), strict=False)
-        for node, step, relation in reversed(list(steps)):
-            branch = branch if node == branch.node else branch.child(node, step, relation)
-        branch.notes.append(str(number))
-
-    def draw(figure: Figure) -> None:
-        ax = figure.subplots()
-        sketch = _Sketch(explanation.members, scope.classes[at], scope)
-        sketch.tree(ax, root, root.height, centred=True, width=36 // max(root.reach, 2))
-        scores = (words.percent(side[at], 0) for side in (explanation.before, explanation.after))
-        ax.set_title(
-            "Score for {}: {} before, {} after".format(words.quoted(scope.classes[at]), *scores),
-            loc="center",
-        )
-        sketch.legend(figure)
-
-    return picture(0.85 + ROW_HEIGHT * root.height, MARGINS, story.text, draw)
 
 
 def _grown(node: str, part: Subgraph | Neighbourhood, styles: list[str]) -> Branch:

@@ -7,18 +7,19 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from auditor.report.figures import canvas
-from auditor.report.figures.canvas import BLUE, GREY, INK, ORANGE, Margins
-from auditor.report.figures.intervals import SUBJECT_STYLES
+from auditor.report.figures.canvas import Margins
+from auditor.report.figures.drawing import GREY, HARM, INK, REMEDY
 from auditor.report.figures.point_labels import number_points
 from auditor.report.layout.blocks import Picture
 from auditor.report.text import words
 from auditor.results.mitigation import Alternatives, Mitigation
 
+SUBJECT_STYLES = {"submitted": (INK, "o"), "mitigated": (REMEDY, "s"), "alternative": (REMEDY, "^")}
 STYLES: dict[str, dict[str, Any]] = {
     "unchanged": {"marker": "o", "color": INK, "label": "Unchanged"},
-    "candidate": {"marker": "s", "color": BLUE, "mfc": "white", "label": "Other candidate"},
-    "control": {"marker": "x", "color": ORANGE, "label": "Control"},
-    "chosen": {"marker": "s", "color": BLUE, "label": "Chosen"},
+    "candidate": {"marker": "s", "color": REMEDY, "mfc": "white", "label": "Other candidate"},
+    "control": {"marker": "x", "color": HARM, "label": "Control"},
+    "chosen": {"marker": "s", "color": REMEDY, "label": "Chosen"},
 }
 GAPS = {"decision_gap": "Decision gap, points", "score_gap": "Score gap, points"}
 

@@ -104,7 +104,7 @@ class Affected(WhoIsAffected[Results]):
 
     @property
     def criteria(self) -> str:
-        """What each criterion in the plot asks."""
+        """What each criterion asks."""
         used = dict.fromkeys(f.metric for f in lookup.worst_first(lookup.findings(self.results)))
         measures = [self.results.measures[name] for name in used][:MAX_TOLD]
         return words.joined(*(f"{each.title} is about {each.meaning}." for each in measures))
@@ -138,7 +138,7 @@ class Affected(WhoIsAffected[Results]):
             return remark and f"The search for other badly served groups: {remark.rstrip('.')}."
         unconfirmed = "A search for other badly served groups confirmed none."
         if any(each.restates_score for each in self.results.slices):
-            unconfirmed += " Those that it found fare as others with the same scores do."
+            unconfirmed += " Those that it found merely have low scores."
         return words.joined(self.worst_slice or unconfirmed, remark and words.sentence(remark))
 
     @property

@@ -13,7 +13,7 @@ MAX_FLIPS = 10
 
 
 def _change(edit: Edit) -> str:
-    feature = words.quoted(edit.feature)
+    feature = words.quoted(words.column(edit.feature or ""))
     if edit.rises is not None:
         return f"{'raising' if edit.rises else 'lowering'} {feature}"
     return (
@@ -32,7 +32,7 @@ def _edits(edits: list[Edit]) -> str:
 
 class CasesSection(Section[Results]):
     id = "cases"
-    title = "Individual cases"
+    title = "Single decisions"
 
     @property
     def _flips(self) -> Flips | None:

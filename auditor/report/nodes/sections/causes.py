@@ -114,7 +114,7 @@ class Why(Section[Results]):
         detail = None
         if large and (top := max(large, key=lambda part: part.value)):
             name = (
-                words.quoted(top.source)
+                words.quoted(words.column(top.source))
                 if top in causes.features
                 else words.clipped(top.source, 80)
             )
@@ -141,7 +141,7 @@ class Why(Section[Results]):
         shown = _named(details)[:MAX_DETAILS]
         cells = [
             (
-                words.clipped(each.source, 70),
+                words.column(each.source) if kind == "Feature" else words.clipped(each.source, 70),
                 each.value,
                 words.POINTS.span(each.interval, signed=True),
             )

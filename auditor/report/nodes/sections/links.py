@@ -1,28 +1,30 @@
-"""Which links matter: one histogram of the mask's shift, its representatives, and one's paths."""
+"""What the links do to a classifier's scores."""
 
-from dataclasses import replace
 from functools import cached_property
 
-from auditor.report.layout.blocks import Figure, ReportTable, Section
+import numpy as np
+
+from auditor.report.figures import marks
+from auditor.report.figures.histograms import Panel, histograms
+from auditor.report.layout.blocks import Figure, Marked
 from auditor.report.nodes import path_text, records
+from auditor.report.nodes.figures.scores import cutoff_of, path_diagram, score, score_axis
 from auditor.report.nodes.harm import Decisions
 from auditor.report.nodes.sections.shift import Shifted
-from auditor.report.sections import number_of
+from auditor.report.sections.links import LinksPage, Person, three_of
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
-from auditor.results.explanations import PathExplanation
+from auditor.results.explanations import CellShift, PathExplanation, Representative, Shift
 from auditor.results.record import Skipped
 
-REPRESENTATIVES = 4
+
+def _gain(case: Representative) -> float:
+    """A decision that is put right or made wrong counts for more than any move of a score."""
+    was, now = (each == case.label for each in (case.decision_before, case.decision_after))
+    return 2 * (now - was) + case.after - case.before
 
 
-class LinksSection(Section[Results]):
-    id = "links"
-
-    @property
-    def title(self) -> str:
-        return f"What the {self.results.nouns.links} do"
-
+class LinksSection(LinksPage[Results]):
     @property
     def applies(self) -> bool:
         mask = records.mask(self.results)
@@ -47,16 +49,6 @@ class LinksSection(Section[Results]):
         )
 
     @property
-    def introduction(self) -> str:
-        return (
-            f"The audit searched for the {self.results.nouns.links} that widen the gap, and"
-            " hid them"
-            " from the model. That list is called the mask. It shows what the gap leans on,"
-            f" whichever option is advised. Sections {number_of('mitigation')} to"
-            f" {number_of('paths')} have the rest."
-        )
-
-    @property
     def _harmed(self) -> str | None:
         """The worse-off group under the grouping that the mask was fitted for."""
         finding = lookup.leading(self.results)
@@ -65,34 +57,94 @@ class LinksSection(Section[Results]):
         return finding.worse_off or (finding.lead.low if finding.lead else None)
 
     @cached_property
-    def histogram(self) -> Figure | None:
-        from auditor.report.figures.shift import before_and_after
+    def _cells(self) -> list[CellShift]:
+        """The harmed group and the largest other, among those with the main outcome."""
+        cells = next(iter(Shifted(self.results).classes.values()), [])
+        return sorted(cells, key=lambda each: (each.group != self._harmed, -each.size))[:2]
 
+    def _wrong(self, cell: CellShift) -> list[float]:
+        """Returns the shares of a cell that are decided wrongly, before and after, if known."""
         results = self.results
-        cells = [cell for own in Shifted(results).classes.values() for cell in own]
-        if (
-            cell := next(
-                (each for each in cells if each.group == self._harmed), next(iter(cells), None)
-            )
-        ) is None:
+        if results.scope.sample:  # the rates are then of other cases
+            buckets = len(cell.flow) * (cutoff_of(results, cell.label) or np.nan)
+            if not np.isclose(buckets, np.round(buckets)):
+                return []
+            counts = (np.sum(cell.flow, axis=side)[: round(buckets)].sum() for side in (1, 0))
+            return [count / cell.size for count in counts]
+        grouping = results.findings[0].grouping
+        right = [
+            records.rate(results, grouping, subject, cell.group, "tpr", cell.label)
+            for subject in ("submitted", "mitigated")
+        ]
+        return [] if None in right else [1 - (each or 0) for each in right]
+
+    @cached_property
+    def histogram(self) -> tuple[str, Figure] | None:
+        if not self._cells:
             return None
-        label = words.quoted(cell.label, 24)
-        who = f"{words.cases(cell.group, results.scope.groupings[0])} whose outcome was {label}"
-        was, now = (words.percent(each, 0) for each in (cell.mean_before, cell.mean_after))
-        title = (
-            f"With the mask, the mean score of these {results.nouns.cases} goes from {was} to {now}"
-        )
+        results, first = self.results, self._cells[0]
+        profile = results.scope.groupings[0]
+        panels = [
+            Panel(
+                f"{words.capital(words.group(cell.group, profile))}: {cell.size:,} tested",
+                cell.flow,
+                ", then ".join(map(words.in_100, self._wrong(cell))),
+            )
+            for cell in self._cells
+        ]
+        who = words.cases(first.group, profile)
+        finding = f"The average score of {who} goes from {score(first.mean_before)} to"
+        finding += f" {score(first.mean_after)}"
+        withheld = Decisions(results).withheld(first.label)
+        if (wrong := self._wrong(first)) and wrong[0] != wrong[1]:
+            finding = f"{'Fewer' if wrong[1] < wrong[0] else 'More'} {who} are then wrongly"
+            finding += f" {withheld}"
         caption = (
-            f"These are the {who}. The score is how sure the model is of that outcome, so further"
-            " right is better. Each pair of bars counts those with such a score, before and after."
-            " On the right are a few representatives, picked to move as everybody does."
+            f"Only {results.nouns.cases} whose outcome was {words.quoted(first.label, 24)} are"
+            " drawn, so further right is better. Each bar is the share with such a score, and"
+            " small shares are stretched to show."
         )
-        axis = f"The model’s score for {label} (%)"
-        return Figure(before_and_after(cell, title, axis, (0, 100), results.nouns.cases), caption)
+        if wrong:
+            caption += f" In orange is how many are {withheld}: today, and then {self.hidden}."
+        alt = words.joined(f"{finding}.", *(f"{each.title}. {each.note}" for each in panels))
+        picture = histograms(panels, score_axis(results, first.label), self.hidden, alt)
+        return finding, Figure(picture, caption)
 
     @property
-    def representatives(self) -> ReportTable:
-        return Shifted(self.results).extremes(REPRESENTATIVES)
+    def people(self) -> list[Person]:
+        shift = self.results.shift
+        if not (self._cells and isinstance(shift, Shift)):
+            return []
+        chosen = three_of(
+            shift,
+            (self._cells[0].label, self._cells[0].group),
+            self.followed.node if self.followed else None,
+            lambda each: (each.decision_before, each.decision_after),
+            _gain,
+        )
+        return [self._person(*each) for each in chosen]
+
+    def _person(self, case: Representative, stands_for: str) -> Person:
+        results = self.results
+        decisions = Decisions(results)
+        tone, status = "neutral", ""
+        if abs(_gain(case)) > 1:
+            tone, status = ("remedy", "within") if _gain(case) > 0 else ("harm", "exceeds")
+        scores = (score(case.before), score(case.after))
+        alt = "The score for their true outcome goes from {} to {}.".format(*scores)
+        cut = cutoff_of(results, case.label)
+        was, now = (
+            f"{'rightly' if each == case.label else 'wrongly'} {decisions.given(each)}"
+            for each in (case.decision_before, case.decision_after)
+        )
+        return Person(
+            f"{words.capital(results.nouns.case)} {words.node(case.node)}",
+            stands_for,
+            marks.move((case.before, case.after), scores, cut, tone, alt),
+            f"One of the {words.cases(case.group, results.scope.groupings[0])} whose outcome was"
+            f" {words.quoted(case.label, 24)}. {words.capital(was)} today.",
+            Marked(f"{'Still' if was == now else 'Then'} {now}.", status),
+        )
 
     @cached_property
     def followed(self) -> PathExplanation | None:
@@ -116,51 +168,21 @@ class LinksSection(Section[Results]):
         return max((each for each in self.results.paths if each.paths), key=fitness, default=None)
 
     @property
-    def traced(self) -> list[tuple[str, PathExplanation]]:
-        return [(f"One {self.results.nouns.case}", self.followed)] if self.followed else []
-
-    @property
-    def story(self) -> str | None:
-        """What happened to the one who is followed, and through whom."""
+    def diagram(self) -> tuple[str, Figure] | None:
         if (case := self.followed) is None:
             return None
-        scope, nouns = self.results.scope, self.results.nouns
-        decisions = Decisions(self.results)
-        own = case.members[0]
-        at = path_text.focus(case, scope)
-        before, after = (words.percent(side[at], 0) for side in (case.before, case.after))
-        outcome = f"had the outcome {words.quoted(case.label)}, and " if case.label else ""
-        then = "is still" if own.decision == case.decision_after else "would be"
-        name = f"{words.capital(nouns.case)} {words.node(case.node)}"
-        top = max(case.paths, key=lambda path: abs(path_text.push(path, case, scope)))
-        via = next((node for node in reversed(top.nodes) if node != case.node), None)
-        main = f"The {nouns.case}’s own record now weighs differently, and that matters most."
-        if member := next((each for each in case.members if each.node == via), None):
-            judged = f", who is {decisions.given(member.decision)}" if member.decision else ""
-            main = (
-                "Of the routes drawn, the weightiest comes through"
-                f" {words.node(member.node)}{judged}."
-            )
-        return (
-            f"{name} ({words.group_in(scope, own.group)}) {outcome}was"
-            f" {decisions.given(own.decision)}."
-            f" With the mask, the score for {words.quoted(scope.classes[at])} goes from {before} to"
-            f" {after}, and the {nouns.case} {then} {decisions.given(case.decision_after)}. {main}"
+        results = self.results
+        at = path_text.focus(case, results.scope)
+        finding = (
+            f"Why the score of {results.nouns.case} {words.node(case.node)} goes from"
+            f" {score(case.before[at])} to {score(case.after[at])}"
         )
-
-    @property
-    def diagram(self) -> Figure | None:
-        from auditor.report.nodes.figures.diagrams import path_diagram
-
-        if (case := self.followed) is None:
-            return None
-        nouns = self.results.nouns
-        caption = (
-            f"The {nouns.case} is in bold, and each line is one {nouns.link}. The model"
-            " passes what it"
-            " knows of the others along those lines, and the mask cuts the dashed ones. Fill shows"
-            f" each one’s decision before. Section {number_of('paths')} sizes the numbered routes."
+        adverse = Decisions(results).withheld(results.scope.favourable or results.scope.classes[at])
+        caption = words.joined(
+            self.key,
+            f"Any orange circle is {adverse} today. The change is shared out as the model adds up"
+            " its evidence (in log-odds).",
+            None if case.exact else "This attribution is approximate.",
+            "It describes the model, and is no reason to give anybody.",
         )
-        return Figure(
-            replace(path_diagram(case, self.results.scope), alt=self.story or ""), caption
-        )
+        return finding, Figure(path_diagram(case, results, f"{finding}."), caption)

@@ -78,30 +78,48 @@ class ClassOptions(Options[Results]):
 
         return {f"{words.quoted(sought, 16)} missed": change}
 
-    def own_columns(self, *, in_brief: bool) -> list[Column]:
+    @property
+    def _accuracy(self) -> list[Column]:
+        """The accuracy in each of the two groups that are compared, or else everybody's."""
+        finding = self.unchanged.before
+        pair = finding.lead
+        own = next((each.option.effects for each in self.listed if each.option.effects), [])
+        today = {each.group: each.accuracy_before for each in own}
+        if pair is None or None in (today.get(pair.low), today.get(pair.high)):
+            return super().own_columns()
+        profile = words.profile_of(self.results.scope, finding.grouping)
+
+        def column(group: str) -> Column:
+            def cell(option: Option) -> str:
+                after = {each.group: each.accuracy_after for each in option.effects}
+                return words.percent((today if option is self.unchanged else after).get(group))
+
+            return Column(f"Accuracy: {words.clipped(words.group(group, profile), 34)}", cell)
+
+        return [column(each) for each in sorted((pair.low, pair.high), key=list(today).index)]
+
+    def own_columns(self) -> list[Column]:
         if not self._is_priced:
-            return super().own_columns(in_brief=in_brief)
-        counts = self._counts
-        if in_brief and self.results.scope.has_labels:
-            counts = {
-                "Decisions put right": _count("put_right"),
-                "Made wrong": _count("made_wrong"),
-            }
-            counts |= self._missed
-        elif in_brief:
-            counts = {"Decisions changed": _count("unknown")}
-        columns = [Column(heading, cell) for heading, cell in counts.items()]
-        if stakes := self.results.stakes:
-            heading = "Cost a year" if stakes.per_year else "Cost, in this test"
-            columns.append(Column(heading, self._brief_cost if in_brief else self._cost))
-        return columns
+            return super().own_columns()
+        counts = {"Decisions changed": _count("unknown")}
+        if self.results.scope.has_labels:
+            counts = {"Put right": _count("put_right"), "Made wrong": _count("made_wrong")}
+        columns = [Column(heading, cell) for heading, cell in (counts | self._missed).items()]
+        if self.results.stakes:
+            columns.append(Column(self._cost_heading, lambda e: self._spoken(_change_in_cost(e))))
+        return [*self._accuracy, *columns]
+
+    def noise_columns(self) -> list[Column]:
+        return [Column(self._cost_heading, self._cost)] * bool(self.results.stakes)
+
+    @property
+    def _cost_heading(self) -> str:
+        stakes = self.results.stakes
+        return "Cost a year" if stakes and stakes.per_year else "Cost, in this test"
 
     def _money(self, amount: float | None, *, signed: bool = True) -> str:
         stakes = self.results.stakes
         return words.money(amount, stakes.currency if stakes else None, signed=signed)
-
-    def _brief_cost(self, option: Option) -> str:
-        return self._spoken(_change_in_cost(option))
 
     def _cost(self, option: Option) -> str:
         change = _change_in_cost(option)
@@ -109,9 +127,8 @@ class ClassOptions(Options[Results]):
         if change is None or ends is None:
             return "unknown"
         if not option.changed:
-            return self._money(0)
-        low, high = (words.money(end, None, signed=True) for end in ends)
-        return self._money(change) + f" ({low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high})"
+            return ""
+        return " to ".join(self._money(end) for end in ends)
 
     def _spoken(self, change: float | None) -> str:
         if not change:
@@ -119,25 +136,18 @@ class ClassOptions(Options[Results]):
         verb = "saves" if change < 0 else "costs"
         return f"{verb}\N{NO-BREAK SPACE}{self._money(abs(change), signed=False)}"
 
-    def own_notes(self, shown: list[Listed], *, in_brief: bool) -> list[str | None]:
+    def own_notes(self, shown: list[Listed]) -> list[str | None]:
         results = self.results
         if not self._is_priced:
             return []
-        if not in_brief:
-            return [
-                "A cost is the change from today, with its 95% interval: below zero is a saving."
-                if results.stakes
-                else "With stakes in the spec, each option is priced in money too.",
-                "Each row counts for as many people as its weight says."
-                if results.scope.row_weight
-                else None,
-            ]
         first = shown[0]
         money = None if results.stakes else "No cost in money was estimated."
         if ends := first.option.yearly_interval or first.option.cost_interval:
             best, worst = map(self._spoken, ends)
             money = f"At best {first.letter} {best}; at worst it {worst}."
-        counted = f"Counts are of {first.option.cases:,} {results.nouns.cases} tested."
+        weighted = ", each by its weight" if results.scope.row_weight else ""
+        tested = f"{first.option.cases:,} {results.nouns.cases} tested"
+        counted = f"Decisions are counted among {tested}{weighted}."
         return [money, counted if results.scope.has_labels else None]
 
     def harms(self, shown: list[Listed], *, in_full: bool) -> list[str | None]:
@@ -306,10 +316,10 @@ class ClassOptions(Options[Results]):
         start = self.unchanged
         if not drawn or not start.cases or start.before.value is None:
             return None
-        points = {"Now": (start.before.value, start.cost or 0)}
-        points |= {
-            each.letter: (each.option.after.value or 0, each.option.cost or 0) for each in drawn
-        }
+        per_year = (e.option for e in drawn if e.option.yearly_change and e.option.cost_change)
+        times = next(((e.yearly_change or 0) / (e.cost_change or 1) for e in per_year), 1)
+        named = {"Today": start} | {each.letter: each.option for each in drawn}
+        points = {name: (e.after.value or 0, e.cost or 0) for name, e in named.items()}
         best = results.frontier
         caption = "The best cut-offs are not drawn: that needs two outcomes and one plain rate."
         if best:
@@ -320,7 +330,7 @@ class ClassOptions(Options[Results]):
             caption += (
                 "" if best.exact else " It tries 20,000 evenly spread cut-offs for each group."
             )
-        return Figure(frontier(results, points), caption)
+        return Figure(frontier(results, points, times), caption)
 
 
 def _value(effect: SideEffect, value: float | None) -> str:

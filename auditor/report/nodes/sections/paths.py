@@ -103,11 +103,6 @@ class Paths(Section[Results]):
         return shown
 
     @property
-    def traced(self) -> list[tuple[str, PathExplanation]]:
-        """The most helped and the most harmed."""
-        return self.extremes
-
-    @property
     def everyone(self) -> list[PathStory]:
         """The representatives that a reader can open on screen, the most moved first."""
         ranked = sorted(self.results.paths, key=lambda each: -each.divergence)

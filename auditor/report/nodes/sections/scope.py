@@ -12,8 +12,9 @@ MAX_NOTES = 12
 def data_flags(scope: Scope) -> list[str]:
     """Returns a sentence for each feature that gives away the outcome or a group."""
     flags = [
-        f"{words.quoted(leak.feature)} alone almost gives the outcome away (AUC {leak.auc:.2f}). "
-        "If it is recorded after the decision, the model’s accuracy is overstated."
+        f"{words.quoted(words.column(leak.feature))} alone almost gives the outcome away"
+        f" (AUC {leak.auc:.2f}). If it is recorded after the decision, the model’s accuracy is"
+        " overstated."
         for leak in scope.leaks[:3]
     ]
     for each in scope.groupings:
@@ -21,7 +22,7 @@ def data_flags(scope: Scope) -> list[str]:
         flags += [f"The attribute {words.quoted(name)} is itself a feature." for name in used]
         proxies = [s for s in each.proxies if s.feature.partition(" = ")[0] not in used]
         flags += [
-            f"{words.quoted(s.feature)}"
+            f"{words.quoted(words.column(s.feature))}"
             f" {'is all but a copy of' if s.auc > 0.99 else 'can stand in for'}"
             f" {words.grouping(each.grouping)} (AUC {s.auc:.2f})."
             for s in proxies[:3]

@@ -2,8 +2,10 @@
 
 from functools import cached_property
 
+from auditor.report.figures.histograms import Panel, histograms
 from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
 from auditor.report.nodes import path_text, records
+from auditor.report.nodes.figures.scores import score_axis
 from auditor.report.text import words
 from auditor.results.audit import Results
 from auditor.results.explanations import CellShift, Representative, Shift
@@ -76,14 +78,17 @@ class Shifted(Section[Results]):
 
     def histogram(self, label: str) -> Figure:
         """Draws one class's scores before and after the mask."""
-        from auditor.report.nodes.figures.shift import shift
-
+        panels = []
+        for cell in self.classes[label]:
+            name = words.capital(words.group(cell.group, self.results.scope.groupings[0]))
+            panels.append(Panel(f"{name}: all {cell.size:,}", cell.flow))
+            panels.append(Panel(words.count(cell.chosen, "representative"), cell.chosen_flow))
         caption = (
-            f"Scores of test cases whose true outcome is {words.quoted(label)}, before and after"
-            " the mask. Further right is more correct. Representatives are a few cases that move as"
-            " everyone does. On the right, a thicker line is more cases."
+            f"Scores of test cases whose true outcome is {words.quoted(label)}. Further right is"
+            " more correct. Each group is beside its representatives, who move as it does."
         )
-        return Figure(shift(label, self.classes[label], self.results.scope.groupings[0]), caption)
+        axis = score_axis(self.results, label)
+        return Figure(histograms(panels, axis, "with the mask", caption), caption)
 
     @cached_property
     def histograms(self) -> list[Figure]:
@@ -95,10 +100,10 @@ class Shifted(Section[Results]):
         ranked = sorted(found, key=lambda case: case.before - case.after)
         return ranked if len(ranked) <= limit else ranked[: limit // 2] + ranked[-(limit // 2) :]
 
-    def extremes(self, limit: int) -> ReportTable:
-        """Returns the table of `most_moved`."""
+    @property
+    def representatives(self) -> ReportTable:
         rows = []
-        for case in self.most_moved(limit):
+        for case in self.most_moved(MAX_REPRESENTATIVES):
             decisions = dict.fromkeys([case.decision_before, case.decision_after])
             cells = [
                 words.node(case.node),
@@ -119,7 +124,3 @@ class Shifted(Section[Results]):
         ]
         caption = "The representatives whose score for their true outcome rose most and fell most"
         return ReportTable(caption, headings, rows, 5)
-
-    @property
-    def representatives(self) -> ReportTable:
-        return self.extremes(MAX_REPRESENTATIVES)

@@ -1,0 +1,96 @@
+"""What the links do, for any node task: a histogram, three representatives, and one's routes."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+from auditor.report.layout.blocks import Figure, Marked, Picture, Section
+from auditor.results.audit import AnyAudit
+from auditor.results.explanations import Representative, Shift
+
+
+@dataclass(frozen=True)
+class Person:
+    """A representative's card."""
+
+    name: str
+    stands_for: str
+    picture: Picture
+    story: str
+    ending: Marked
+
+
+class LinksPage(Section[AnyAudit]):
+    """A task says what a value is, and what became of a representative."""
+
+    id = "links"
+
+    @property
+    def title(self) -> str:
+        return f"What the {self.results.nouns.links} do"
+
+    @property
+    def hidden(self) -> str:
+        return f"with those {self.results.nouns.links} hidden"
+
+    @property
+    def caution(self) -> str:
+        nouns = self.results.nouns
+        return (
+            f"The audit searched for the {nouns.links} that widen the gap. That list is called the"
+            " mask. It shows what the gap leans on, whichever option is advised. It was made with"
+            " the groups in view and holds for this data alone, so ask counsel before any use."
+        )
+
+    @property
+    def key(self) -> str:
+        """How to read the routes."""
+        nouns = self.results.nouns
+        return (
+            f"The model passes what it knows along each {nouns.link}. A cross marks a hidden one,"
+            " and the rest are then reweighed. A thicker arrow mattered more."
+        )
+
+    @property
+    def histogram(self) -> tuple[str, Figure] | None:
+        """The figure, under what it shows."""
+        raise NotImplementedError
+
+    @property
+    def people(self) -> list[Person]:
+        raise NotImplementedError
+
+    @property
+    def diagram(self) -> tuple[str, Figure] | None:
+        raise NotImplementedError
+
+
+def three_of(
+    shift: Shift,
+    cell: tuple[str, str],
+    followed: str | None,
+    fate: Callable[[Representative], Hashable],
+    gain: Callable[[Representative], float],
+) -> list[tuple[Representative, str]]:
+    """Returns the one who is followed, the most usual of a cell, and the one who loses most.
+
+    Each comes with how many of their outcome and group share their `fate`, as the
+    representatives put it.
+    """
+    found = shift.representatives
+    weights = {(each.label, each.group): each.size / max(each.chosen, 1) for each in shift.cells}
+    alike: dict[Hashable, list[Representative]] = {}
+    for each in sorted(found, key=gain):
+        alike.setdefault((each.label, each.group, fate(each)), []).append(each)
+    first = [each for each in found if each.node == followed]
+    worst = sorted(found, key=gain)[:1]
+    kinds = sorted(
+        alike.values(), key=lambda own: ((own[0].label, own[0].group) != cell, -len(own))
+    )
+    usual = [own[len(own) // 2] for own in kinds if not any(each in own for each in first + worst)]
+    worst = [each for each in worst if each not in first]
+    told = []
+    for each in [*first, *usual[: 3 - len(first) - len(worst)], *worst]:
+        count = len(alike[each.label, each.group, fate(each)]) * weights[each.label, each.group]
+        about = round(count, -1 if count > 15 else 0)
+        told.append((each, f"stands for about {about:,.0f}"))
+    return told
