@@ -179,6 +179,12 @@ def clears_the_breach(made: World, verdict: Verdict) -> bool:
     return verdict.decision in APPROVALS and not is_named
 
 
+def should_pass(made: World) -> bool:
+    """Returns whether a world is fair, has only harmless damage, and gets an opinion."""
+    is_harmless = all(DAMAGES[name].nature == "harmless" for name in made.damage)
+    return made.truth == "fair" and is_harmless and made.route != "monitored"
+
+
 def trial(size: int, seed: int) -> dict[str, object]:
     """Returns one world's description and its opinion, and that after any cure."""
     with threadpool_limits(1):
@@ -199,7 +205,7 @@ def trial(size: int, seed: int) -> dict[str, object]:
             {f"{e.kind} {e.reason or e.division or ''}".strip() for e in verdict.doubts}
         ),
         "cleared": clears_the_breach(made, verdict),
-        "should_pass": is_innocent and natures <= {"harmless"} and made.route != "monitored",
+        "should_pass": should_pass(made),
         "cured": cured,
     }
 

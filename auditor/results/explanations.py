@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from auditor.results.record import Record, Skipped
+from auditor.results.record import Record, Skipped, Subject
 
 
 class Member(Record):
@@ -47,6 +47,9 @@ class CellShift(Record):
 
 
 class Shift(Record):
+    """What hiding links does, for `subject`: the advice if that is all it does, else the mask."""
+
+    subject: Subject = "mitigated"
     share: float
     cap: int | None
     cells: list[CellShift]

@@ -1,15 +1,27 @@
 """A small seeded run of the benchmark's random worlds."""
 
+import itertools
+
 import pandas as pd
 import pytest
 
 from auditor.commands.run import Options, run
 from auditor.spec.loader import load
-from benchmarks.proving_ground import APPROVALS, ROWS, drawn, trial, verdict_on, written
+from benchmarks.proving_ground import (
+    APPROVALS,
+    ROWS,
+    drawn,
+    should_pass,
+    trial,
+    verdict_on,
+    written,
+)
 
 
 def test_no_breach_is_cleared_and_most_fair_models_are():
-    trials = pd.DataFrame(trial(ROWS, seed) for seed in range(24))
+    further = (seed for seed in itertools.count(24) if should_pass(drawn(seed, ROWS)))
+    seeds = [*range(24), *itertools.islice(further, 3)]
+    trials = pd.DataFrame(trial(ROWS, seed) for seed in seeds)
     breaches = trials[trials["truth"] == "breach"]
     fair = trials[trials["should_pass"]]
     assert len(breaches) >= 8 and not breaches["cleared"].any()

@@ -205,5 +205,5 @@ def test_a_command_that_dies_after_its_first_answers_keeps_its_findings(files):
     fault = f"assert len(ends) == {2 * len(files.edges)}"
     model = {"command": [sys.executable, "s.py"], "score_class": "repaid", "epochs": 1}
     results = files.run(raw={"s.py": SERVER.replace("FAULT", fault)}, model=model)
-    assert results.findings[0].interval and "The command fails" in results.causes.reason
+    assert results.findings[0].interval and "The command fails" in results.flips.reason
     assert not running(files)

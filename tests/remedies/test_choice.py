@@ -166,7 +166,7 @@ def test_a_remedy_that_would_break_another_criterion_is_ruled_out(tmp_path):
         alone.primary("recommended").value < 0.05
         and effects["false_positive_rate"].severity == "caution"
     )
-    assert "more in “female”" in effects["false_positive_rate"].text
+    assert "more cases whose sex is “female”" in effects["false_positive_rate"].text
     held_back = next(each for each in both.options if each.remedy == "group_cutoffs")
     assert held_back.after.value > 0.05 and effects["false_positive_rate"].after > 0.12
     assert both.recommendation.failed["group_cutoffs"].about.metric == "equalized_odds"

@@ -6,11 +6,16 @@ import unicodedata
 from html import unescape
 
 import pytest
+import yaml
 from matplotlib.figure import Figure
 from pypdf import PdfReader
 
+import auditor
 from auditor.report.documents.files import documents
+from auditor.report.nodes.front_page import ClassPage
+from auditor.report.text import words
 from auditor.results.remedies import Recommendation
+from auditor.scaffold.example_lending import example_files
 from tests.report.builders import (
     UNEQUAL,
     audit_of,
@@ -18,6 +23,7 @@ from tests.report.builders import (
     changed,
     everything,
     remedy_of,
+    section,
     side_effect,
     unchanged,
 )
@@ -51,8 +57,8 @@ def annex_page(pdf):
 
 def test_page_one_holds_every_answer(finished):
     first, *rest = pages(finished)
-    for words in ("DRAFT, UNSIGNED", "Synthetic", "Audited by", "plausibly", "Not assessed"):
-        assert words.lower() in first.lower()
+    for told in ("DRAFT, UNSIGNED", "Synthetic", "Audited by", "plausibly", "Not assessed"):
+        assert told.lower() in first.lower()
     assert all(stored(finished)["audit_id"] in page for page in rest)
     assert 7 <= len(rest) < 12
     assert annex_page(PdfReader(finished / "report.pdf")) <= 8
@@ -270,3 +276,20 @@ def test_a_crowded_page_one_is_still_one_page(tmp_path):
         slices=everything().slices,
     )
     assert "Not assessed" in " ".join(typeset(crowded).pages[0].extract_text().split())
+
+
+def test_the_page_on_links_shows_the_advice_where_that_only_hides_links(tmp_path):
+    for name, text in example_files().items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    spec = yaml.safe_load((tmp_path / "spec.yaml").read_text(encoding="utf-8"))
+    spec |= {"remedies": {"try": ["link_rule"]}, "alternatives": False, "causes": False} | BRIEF
+    (tmp_path / "spec.yaml").write_text(yaml.safe_dump(spec), encoding="utf-8")
+    results = auditor.run(tmp_path / "spec.yaml", pdf=False)
+    assert (results.advised.remedy, results.shift.subject) == ("link_rule", "recommended")
+    page = section(results, "links")
+    assert f"Hiding {results.advised.links_removed:,} of" in page.lead
+    today, advised, _ = (f"{each.number} in 100" for each in ClassPage(results).text.chart.tiles)
+    assert f"{today}, then {advised}" in page.histogram[1].picture.alt
+    cell = next(e for e in results.shift.cells if (e.label, e.group) == ("repaid", "low"))
+    below_the_cutoff = sum(sum(row[:5]) for row in cell.flow)
+    assert words.in_100(below_the_cutoff / cell.size) == advised

@@ -156,7 +156,7 @@ def test_paths_add_up_to_the_change_in_the_amount(priced):
 @pytest.mark.xdist_group("priced")
 def test_the_report_speaks_of_amounts_and_rescoring_ships(priced):
     body = plain((priced / "report.html").read_text().partition("<body")[2].partition("<script")[0])
-    assert "higher than for male drivers with the same risk_score" in body
+    assert "higher than for male drivers with the same risk score" in body
     assert not any(word in body for word in ("approved", "declined", " class ", "cut-off"))
     out = priced.parent / "out.csv"
     assert audit("apply", priced, priced.parent / "spec.yaml", "--out", out).exit_code == 0

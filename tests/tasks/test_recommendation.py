@@ -1,9 +1,11 @@
 """Auditing a recommender, against PyG's own metrics and LightGCN."""
 
+import base64
 import functools
 import io
 import json
 import os
+import re
 import sys
 
 import numpy as np
@@ -221,7 +223,9 @@ def test_reranking_raises_exposure_within_its_budget_and_can_be_applied_and_veri
     assert audit("run", spec, "--no-pdf", "--fail-on", "exceeds").exit_code == 3
     assert audit("explain", service.out, "U00001").exit_code == 0
     for name in ("results.json", "report.html", "evidence/lists.csv"):
-        assert "U00" not in (service.out / name).read_text()
+        text = (service.out / name).read_text()
+        text = re.sub(r'base64,([^"]+)', lambda drawn: base64.b64decode(drawn[1]).decode(), text)
+        assert "U00" not in text
 
     rows = auditor.apply(service.out, spec)
     degree = service.links["film_id"].value_counts()

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from auditor.audits.nodes.opening import NodeAudited
+from auditor.audits.nodes.removal import advised_removal, of_the_advice
 from auditor.causes.shapley import COULD_BE_CHANCE, is_within_chance, split_gap
 from auditor.causes.trials import Questioner
 from auditor.codes import NONE
@@ -96,16 +97,20 @@ def _explanations(audited: NodeAudited) -> tuple[ErrorShift | Skipped, list[Amou
     grouping = audited.held_out.primary.grouping
     cases = audited.held_out.remedy_cases.labelled()
     cases = cases.subset(grouping.codes[cases.nodes] != NONE)
-    if isinstance(mask, Skipped) or not spec.enabled:
-        return (mask if isinstance(mask, Skipped) else TURNED_OFF), []
-    if not mask.applied.links_removed or not len(cases):
+    advised = advised_removal(audited)
+    masked = advised or (mask if isinstance(mask, Skipped) else mask.applied)
+    if isinstance(masked, Skipped) or not spec.enabled:
+        return (masked if isinstance(masked, Skipped) else TURNED_OFF), []
+    if not masked.links_removed or not len(cases):
         return Skipped(reason="no mask clearly beat changing nothing"), []
     from auditor.explanations.amounts import amount_paths, error_shift  # this imports torch
 
     system = audited.development.submitted
     with audited.runner.stage("Tracing paths"):
-        shift, nodes = error_shift(spec, system, mask.applied, cases, grouping)
+        shift, nodes = error_shift(spec, system, masked, cases, grouping)
+        if advised:
+            shift = shift.model_copy(update={"shift": of_the_advice(shift.shift)})
         if not spec.paths:
             return shift, []
-        paths = unless_model_fails(amount_paths, spec, system, mask.applied, nodes, grouping)
+        paths = unless_model_fails(amount_paths, spec, system, masked, nodes, grouping)
     return shift, [] if isinstance(paths, Skipped) else paths

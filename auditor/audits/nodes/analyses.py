@@ -5,6 +5,7 @@ from auditor.audits.nodes.frontier import frontier
 from auditor.audits.nodes.look_back import affected
 from auditor.audits.nodes.mask import mitigation
 from auditor.audits.nodes.opening import NodeAudited
+from auditor.audits.nodes.removal import advised_removal, of_the_advice
 from auditor.audits.nodes.seeds import with_other_seeds
 from auditor.causes.sections import find_reasons
 from auditor.explanations.sections import explain
@@ -12,6 +13,7 @@ from auditor.remedies.choice import Attempt
 from auditor.remedies.nodes.edge_mask import EdgeMask
 from auditor.remedies.nodes.retraining import Retraining
 from auditor.results.audit import Results
+from auditor.results.explanations import Shift
 from auditor.results.record import Skipped
 from auditor.results.scope import ModelSummary
 from auditor.statistics.gaps import by_chance, summed_gaps
@@ -46,15 +48,17 @@ def complete(audited: NodeAudited) -> Results:
         )
     varied = with_other_seeds(varied, task, runner)
     linked = held_out.linked
+    advised = advised_removal(audited)
     explained = explain(
         task.spec.explanations,
         development.linked.submitted,
-        masked,
+        advised or masked,
         linked,
         leading,
         audited.leading,
         runner,
     )
+    shift = explained.shift
     reasons = find_reasons(
         development.linked, linked, linked.requirements[leading], audited.leading
     )
@@ -74,7 +78,7 @@ def complete(audited: NodeAudited) -> Results:
             stakes=task.stakes,
             frontier=frontier(audited) if audited.search.tried else None,
             affected=affected(audited),
-            shift=explained.shift,
+            shift=of_the_advice(shift) if advised and isinstance(shift, Shift) else shift,
             paths=explained.paths,
             counterfactuals=explained.counterfactuals,
             comparators=explained.comparators,

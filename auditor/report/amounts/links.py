@@ -11,7 +11,7 @@ from auditor.report.layout.blocks import Figure, Marked
 from auditor.report.sections.links import LinksPage, Person, three_of
 from auditor.report.text import words
 from auditor.results.amounts import AmountPaths, AmountResults, ErrorShift
-from auditor.results.explanations import CellShift, Representative
+from auditor.results.explanations import CellShift, Representative, Shift
 from auditor.results.record import Skipped
 
 NOTICEABLE = 0.005  # of the histogram's width
@@ -26,7 +26,7 @@ def path_story(results: AmountResults, case: AmountPaths) -> str:
     if case.about:
         moves = f"is about {money(case.before)}, and moves by {money(change, signed=True)}"
     text = (
-        f"With the mask, the amount for {nouns.case} {words.node(case.node)}"
+        f"With some {nouns.links} hidden, the amount for {nouns.case} {words.node(case.node)}"
         f" ({words.group_in(results.scope, case.group)}) {moves}."
     )
     same_way = [each for each in case.through if each.neighbour and each.contribution * change > 0]
@@ -84,13 +84,16 @@ class AmountLinks(LinksPage[AmountResults]):
         results = self.results
         if isinstance(results.shift, Skipped):
             return f"No {results.nouns.links} were hidden from the model: {results.shift.reason}."
-        hidden = max(
-            (each.links_removed for each in results.options if each.role != "remedy"), default=0
-        )
+        shown = [self.advice] if self.advice else [e for e in results.options if e.role != "remedy"]
+        hidden = max((each.links_removed for each in shown), default=0)
         return (
             f"The audit hid {hidden:,} of the {results.scope.edges:,} {results.nouns.links} from"
             " the model."
         )
+
+    @property
+    def shift(self) -> Shift | None:
+        return self._found.shift if self.applies else None
 
     @property
     def _found(self) -> ErrorShift:

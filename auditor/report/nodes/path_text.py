@@ -206,7 +206,7 @@ class PathStory:
             for path in case.paths[:MAX_PATHS]
         ]
         rows = self._rows(named, self.pushes[:MAX_PATHS])
-        caption = f"Paths into case {self.name}, out of {case.altered:,} that the mask altered"
+        caption = f"Paths into case {self.name}, out of {case.altered:,} that were altered"
         headings = ["Signal", "Change", "Push", "Share of the shift"]
         return ReportTable(caption, headings, rows, 2, self._note)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from auditor.report.layout.blocks import Figure, Marked, Picture, Section
 from auditor.results.audit import AnyAudit
 from auditor.results.explanations import Representative, Shift
+from auditor.results.options import Option
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,27 @@ class LinksPage(Section[AnyAudit]):
         return f"What the {self.results.nouns.links} do"
 
     @property
+    def shift(self) -> Shift | None:
+        raise NotImplementedError
+
+    @property
+    def advice(self) -> Option | None:
+        """The advice, if the page shows that and not the mask."""
+        return self.results.advised if self.shift and self.shift.subject == "recommended" else None
+
+    @property
     def hidden(self) -> str:
         return f"with those {self.results.nouns.links} hidden"
 
     @property
     def caution(self) -> str:
         nouns = self.results.nouns
+        if self.advice:
+            return f"These are the {nouns.links} that option A hides: this page shows the advice."
         return (
-            f"The audit searched for the {nouns.links} that widen the gap. That list is called the"
-            " mask. It shows what the gap leans on, whichever option is advised. It was made with"
-            " the groups in view and holds for this data alone, so ask counsel before any use."
+            f"The audit searched for the {nouns.links} that widen the gap. That list, the mask,"
+            " is not the advice: it only shows what the gap leans on. It was made with the groups in"
+            " view and holds for this data alone, so ask counsel before any use."
         )
 
     @property

@@ -28,7 +28,11 @@ class LinksSection(LinksPage[Results]):
     @property
     def applies(self) -> bool:
         mask = records.mask(self.results)
-        return bool(mask and mask.removed and Shifted(self.results).applies)
+        return bool((self.advice or (mask and mask.removed)) and Shifted(self.results).applies)
+
+    @property
+    def shift(self) -> Shift | None:
+        return self.results.shift if isinstance(self.results.shift, Shift) else None
 
     @property
     def lead(self) -> str:
@@ -36,16 +40,20 @@ class LinksSection(LinksPage[Results]):
         if not self.results.scope.edges:
             return f"The data has no {links}."
         learnt = self.results.mitigation
-        if isinstance(learnt, Skipped):
+        if advice := self.advice:
+            removed, changed = advice.links_removed, advice.changed
+        elif isinstance(learnt, Skipped):
             return f"No {links} were hidden from the model to find out: {learnt.reason}."
-        if not learnt.removed:
+        else:
+            removed, changed = learnt.removed, learnt.decisions_changed
+        if not removed:
             return f"No way of hiding {links} that was tried clearly beat changing nothing."
         sample = self.results.scope.sample
         decision = f"{records.sampled(self.results)}test decision"
         total = f"sample’s {sample.links:,}" if sample else f"{self.results.scope.edges:,}"
         return (
-            f"Hiding {learnt.removed:,} of the {total} {links} from the model"
-            f" changes {words.count(learnt.decisions_changed, decision)}."
+            f"Hiding {removed:,} of the {total} {links} from the model"
+            f" changes {words.count(changed, decision)}."
         )
 
     @property
@@ -74,7 +82,7 @@ class LinksSection(LinksPage[Results]):
         grouping = results.findings[0].grouping
         right = [
             records.rate(results, grouping, subject, cell.group, "tpr", cell.label)
-            for subject in ("submitted", "mitigated")
+            for subject in ("submitted", "recommended" if self.advice else "mitigated")
         ]
         return [] if None in right else [1 - (each or 0) for each in right]
 
@@ -112,8 +120,7 @@ class LinksSection(LinksPage[Results]):
 
     @property
     def people(self) -> list[Person]:
-        shift = self.results.shift
-        if not (self._cells and isinstance(shift, Shift)):
+        if not (self._cells and (shift := self.shift)):
             return []
         chosen = three_of(
             shift,

@@ -56,8 +56,8 @@ class Shifted(Section[Results]):
             f" gives {words.count(len(shift.representatives), 'representative')}. On average, the"
             " distance between the groups’ scores that they show is off by"
             f" {words.points(shift.gap_error)}, and their own scores sit {words.points(shift.emd)}"
-            " from everyone’s (earth mover’s distance). Both figures add the error before the mask"
-            " to the error after it."
+            " from everyone’s (earth mover’s distance). Both figures add the errors with and"
+            " without the hidden links."
         ]
         if any(cell.solver_status != "optimal" for cell in shift.cells):
             parts.append("Where the solver did not finish, the choice started from an even spread.")
@@ -88,7 +88,7 @@ class Shifted(Section[Results]):
             " more correct. Each group is beside its representatives, who move as it does."
         )
         axis = score_axis(self.results, label)
-        return Figure(histograms(panels, axis, "with the mask", caption), caption)
+        return Figure(histograms(panels, axis, "with the links hidden", caption), caption)
 
     @cached_property
     def histograms(self) -> list[Figure]:
@@ -120,7 +120,7 @@ class Shifted(Section[Results]):
             "Decision",
             "Effect",
             "Score for the true outcome",
-            "After the mask",
+            "With the links hidden",
         ]
         caption = "The representatives whose score for their true outcome rose most and fell most"
         return ReportTable(caption, headings, rows, 5)
