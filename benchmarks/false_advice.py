@@ -26,11 +26,15 @@ KEYS = {
 }
 
 
-def criteria(has_gap: bool) -> list[dict[str, object]]:
+CRITERIA = ("equal_opportunity", "false_positive_rate")
+# Whether it is a log, whether it has a gap, and how many of those criteria it declares.
+TRUTHS = [(True, False, 2), (True, True, 2), (False, False, 2), (False, True, 2), (False, True, 1)]
+
+
+def criteria(has_gap: bool, count: int = 2) -> list[dict[str, object]]:
     """With no gap, a tolerance so tight that chance often passes it."""
     tolerance = 0.1 if has_gap else 0.02
-    names = ("equal_opportunity", "false_positive_rate")
-    return [{"metric": name, "tolerance": tolerance} for name in names]
+    return [{"metric": name, "tolerance": tolerance} for name in CRITERIA[:count]]
 
 
 def audit_of_log(has_gap: bool, seed: int, size: int) -> Audited:
@@ -56,14 +60,14 @@ def population_of_graph(audit: Audited, causes: list[str], seed: int) -> tuple[S
     return system, replace(held_out, cases=cases)
 
 
-def trial(is_log: bool, has_gap: bool, seed: int) -> tuple[bool, bool, bool]:
+def trial(is_log: bool, has_gap: bool, declared: int, seed: int) -> tuple[bool, bool, bool]:
     """Returns whether a remedy is advised, truly does harm, and has its true change in range."""
     causes = [planted.CAUSES[seed % 3]] * has_gap
     if is_log:
         audit = audit_of_log(has_gap, seed, ROWS)
     else:
         groups = [{"by": "group"}, {"by": "other"}]
-        spec = planted.spec(seed, criteria=criteria(has_gap), groups=groups, **KEYS)
+        spec = planted.spec(seed, criteria=criteria(has_gap, declared), groups=groups, **KEYS)
         audit = audited(spec, planted.planted(causes, seed, NODES))
     search, test = advice_on(audit)
     if search.advice is None:
@@ -90,15 +94,16 @@ def trial(is_log: bool, has_gap: bool, seed: int) -> tuple[bool, bool, bool]:
 if __name__ == "__main__":
     options = arguments(__doc__, logs=1000, graphs=100, first=0, jobs=2)
     rows = []
-    for is_log, count in ((True, options.logs), (False, options.graphs)):
-        for has_gap in (False, True):
-            seeds = range(options.first, options.first + count)
-            with ProcessPoolExecutor(options.jobs) as pool:
-                found = list(pool.map(functools.partial(trial, is_log, has_gap), seeds))
-            advised, harms, covers = np.sum(found, axis=0)
-            name = f"{'Logs' if is_log else 'Graphs'}, with {'a' if has_gap else 'no'} gap"
-            covered = f"{covers / advised:.1%}" if has_gap and advised else ""
-            rows.append([name, f"{count:,}", advised, harms, covered])
-            print(rows[-1], flush=True)
+    for is_log, has_gap, declared in TRUTHS:
+        count = options.logs if is_log else options.graphs
+        seeds = range(options.first, options.first + count)
+        with ProcessPoolExecutor(options.jobs) as pool:
+            found = list(pool.map(functools.partial(trial, is_log, has_gap, declared), seeds))
+        advised, harms, covers = np.sum(found, axis=0)
+        name = f"{'Logs' if is_log else 'Graphs'}, with {'a' if has_gap else 'no'} gap"
+        name += " and one criterion" * (declared == 1)
+        covered = f"{covers / advised:.1%}" if has_gap and advised else ""
+        rows.append([name, f"{count:,}", advised, harms, covered])
+        print(rows[-1], flush=True)
     header = ["Truth", "Audits", "Advised", "Truly harmful", "Interval covers the change"]
     publish("false-advice", header, rows, options.write)

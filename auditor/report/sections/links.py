@@ -49,8 +49,8 @@ class LinksPage(Section[AnyAudit]):
             return f"These are the {nouns.links} that option A hides: this page shows the advice."
         return (
             f"The audit searched for the {nouns.links} that widen the gap. That list, the mask,"
-            " is not the advice: it only shows what the gap leans on. It was made with the groups in"
-            " view and holds for this data alone, so ask counsel before any use."
+            " is not the advice: it only shows what the gap leans on. It was made with the groups"
+            " in view and holds for this data alone, so ask counsel before any use."
         )
 
     @property
