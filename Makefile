@@ -33,9 +33,10 @@ samples: demo
 	  $(BIN)/audit run demo/$$kind/spec.yaml --trust-code; \
 	  cp demo/$$kind/spec-audit/report.pdf sample_audits/$$kind.pdf; \
 	done
-	set -e; for name in approved approved-in-part cora; do \
-	  $(BIN)/audit run sample_audits/$$name.yaml; \
-	  cp sample_audits/$$name-audit/report.pdf sample_audits/$$name.pdf; \
+	$(BIN)/python sample_audits/approved/prepare.py
+	set -e; for spec in approved/approved approved/approved-in-part cora; do \
+	  $(BIN)/audit run sample_audits/$$spec.yaml; \
+	  cp sample_audits/$$spec-audit/report.pdf sample_audits/$${spec#*/}.pdf; \
 	done
 	$(BIN)/python sample_audits/own_model/train.py demo
 	$(BIN)/audit run sample_audits/own_model/spec.yaml --trust-code

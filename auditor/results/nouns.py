@@ -68,7 +68,7 @@ class Nouns(Record):
         if self.degree_at and name in ("source", "target"):
             return f"the {source} that is its {name}"
         if self.degree_at:
-            return f"the {self.links} at its ends, of the type “{name}”"
+            return f"the {self.links} of its two parties (“{name}”)"
         return f"the “{name}” {self.links}, which join {plural(source)} to {plural(target)}"
 
     def by_degree(self, threshold: float, low: bool) -> str:

@@ -41,7 +41,9 @@ seed: 0
 """
 
 
-def log_table(applications: int = APPLICATIONS, seed: int = 7) -> pd.DataFrame:
+def log_table(
+    applications: int = APPLICATIONS, seed: int = 7, penalty: int = PENALTY
+) -> pd.DataFrame:
     """Outcomes are known for everyone, and depend on neither sex nor month."""
     random = np.random.default_rng(seed)
     household = random.integers(int(0.8 * applications), size=applications)
@@ -51,7 +53,7 @@ def log_table(applications: int = APPLICATIONS, seed: int = 7) -> pd.DataFrame:
     month = np.sort(random.integers(1, 13, applications))
     female = random.random(applications) < 0.48
     marked_down = female & (month >= FIRST_UNFAIR_MONTH)
-    score = 690 + 50 * means + 20 * random.normal(size=applications) - PENALTY * marked_down
+    score = 690 + 50 * means + 20 * random.normal(size=applications) - penalty * marked_down
     repaid = random.random(applications) < 1 / (1 + np.exp(-2.2 - 1.4 * means))
     income = np.digitize(means + 1.5 * random.normal(size=applications), [-0.8, 0.8])
     ages = ["18 to 39", "40 to 64", "65 to 89", "90 and over"]

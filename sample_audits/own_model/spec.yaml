@@ -25,3 +25,6 @@ model:
   factory: model.py:build
   weights: model.pt
   classes: [defaulted, repaid]
+  predictions: scores.csv  # the owner's own scores, which the audit must reproduce
+  score: score
+  score_class: repaid

@@ -36,5 +36,7 @@ for _ in range(int(sys.argv[2]) if sys.argv[2:] else 150):
     optimiser.step()
 
 torch.save(model.state_dict(), here / "model.pt")
+scores = model.eval()(x, edge_index).softmax(dim=1)[:, 1].detach().numpy()
+people[["customer_id"]].assign(score=scores).to_csv(here / "scores.csv", index=False)
 people.to_csv(here / "people.csv", index=False)
 links.to_csv(here / "links.csv", index=False)

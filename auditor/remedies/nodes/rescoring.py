@@ -127,7 +127,8 @@ class Rescored(Candidate[System]):
             return text
         outcome = changed.classes[self.score_class]
         decided = changed.nouns.decision(outcome) or f"judged “{outcome}”"
-        return f"{text} They are {decided} if the new score is {self.cutoff:g} or more."
+        score = f"the new score for “{outcome}”"
+        return f"{text} They are {decided} if {score} is {self.cutoff:g} or more."
 
 
 class Rescoring(NodeRemedy):

@@ -9,6 +9,7 @@ from auditor.errors import InputError
 from auditor.graph.matrices import dense
 from auditor.remedies.candidate import Candidate, Proposal
 from auditor.remedies.nodes.remedy import NodeRemedy
+from auditor.results.nouns import readable
 from auditor.results.record import Skipped
 from auditor.tasks.nodes.columns import Cells, Feature, logits_with, own_features
 from auditor.tasks.nodes.development import Development
@@ -39,14 +40,14 @@ class Held(Candidate[System]):
         return system.scoring(logits_with(system, cells, np.arange(graph.links.size)))
 
     def new_title(self, changed: System) -> str:
-        return f"Without “{self.column}”"
+        return f"Without “{readable(self.column)}”"
 
     def describe(self, changed: System) -> str:
         flagged = [name.partition(" = ")[2] for name, value in self.values.items() if value]
         number = self.values.get(self.column)
         value = f"“{next(iter(flagged), 'blank')}”" if number is None else f"{number:g}"
         return (
-            f"Stop giving the model “{self.column}”: give it {value} for every"
+            f"Stop giving the model “{readable(self.column)}”: give it {value} for every"
             f" {changed.nouns.case}."
         )
 

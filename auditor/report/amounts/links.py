@@ -126,8 +126,8 @@ class AmountLinks(LinksPage[AmountResults]):
         ]
         first = self._cells[0]
         finding = (
-            f"The average error for {words.cases(first.group, profile)} goes from about"
-            f" {self._error(first.mean_before)} to {self._error(first.mean_after)}"
+            f"On average, the model is off by {self._error(first.mean_before)} for"
+            f" {words.cases(first.group, profile)}, and then by {self._error(first.mean_after)}"
         )
         axis = Axis(
             "The model’s amount less the true one",
@@ -144,13 +144,17 @@ class AmountLinks(LinksPage[AmountResults]):
         return finding, Figure(histograms(panels, axis, self.hidden, f"{finding}."), caption)
 
     @property
+    def marks(self) -> str:
+        return "The marks show how far the model is from the true amount"
+
+    @property
     def people(self) -> list[Person]:
         first = self._cells[0]
         followed = self._followed.node if self._followed else None
         chosen = three_of(self._found.shift, (first.label, first.group), followed, _fate, _gain)
         return [self._person(*each) for each in chosen]
 
-    def _person(self, case: Representative, stands_for: str) -> Person:
+    def _person(self, case: Representative, stands_for: int) -> Person:
         tone, ending = {
             1: ("remedy", Marked("Then nearer to the true amount.", "within")),
             0: ("neutral", Marked("Then much the same.", "")),

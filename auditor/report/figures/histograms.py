@@ -52,7 +52,7 @@ def histograms(panels: list[Panel], axis: Axis, after: str, alt: str) -> Picture
     base = ROW_HEIGHT * -(-len(panels) // 2) + 8
     drawing.box((24, base - 7), (36, base), PALE)
     drawing.text((40, base), "today", GREY, "start", bold=True)
-    drawing.line([(76, base), (76, base - 6), (88, base - 6), (88, base)], REMEDY, 1.4)
+    drawing.line([(76, base - 3), (88, base - 3)], REMEDY, 1.4)
     drawing.text((93, base), after, REMEDY, "start", bold=True)
     return drawing.picture(alt)
 
@@ -65,7 +65,7 @@ def _panel(drawing: Drawing, panel: Panel, axis: Axis, left: float, top: float) 
         return float(bottom - PLOT_HEIGHT * np.sqrt(share) / HEADROOM)
 
     drawing.text(
-        (left - 24, top - 7), words.clipped(panel.title, 58), INK, "start", size=8.5, bold=True
+        (left - 24, top - 7), words.clipped(panel.title, 64), INK, "start", size=8.5, bold=True
     )
     cut = None if axis.cut is None else left + PLOT_WIDTH * axis.cut
     if cut is not None and axis.below_is_wrong:

@@ -23,7 +23,7 @@ from auditor.report.text import words
 MOST_ROUTES = 5
 HEIGHT = 158
 TOP = 20
-FLOW = (76, 216)  # the centres of the furthest stops, and of the case
+FLOW = (74, 206)  # the centres of the furthest stops, and of the case
 BARS = (374, 456)
 
 
@@ -72,16 +72,16 @@ class Arrival:
 
         rows = [(_told(route), rounded(part)) for route, part in self.shown.items()]
         rest = rounded(self.after) - rounded(self.before) - sum(part for _, part in rows)
-        return [*rows, ("All other routes", rest)]
+        return [*rows, ("Everything else", rest)]
 
 
 def _told(route: Route) -> str:
     if not route:
-        return "Their own record, reweighed"
+        return "Their own record counts differently"
     name = words.clipped(route[-1].name, 18)
     if any(stop.hidden for stop in route):
-        return f"{name} is cut off"
-    return f"{name}, reweighed"
+        return f"{name} no longer counts"
+    return f"{name} counts differently"
 
 
 def routes(case: Arrival, alt: str) -> Picture:
@@ -126,7 +126,8 @@ def _flow(drawing: Drawing, case: Arrival) -> None:
         drawing.circle(start, 6, fill, edge)
         name = words.clipped(stop.name, 18)
         if any(other[:-1] == route for other in weights):
-            drawing.text((start[0] - 3, start[1] + 16), name, anchor="start", size=7.5)
+            aside = -11 if end[1] > start[1] else 16  # away from its own arrow
+            drawing.text((start[0] - 3, start[1] + aside), name, anchor="start", size=7.5)
         else:
             drawing.text((start[0] - 9, start[1] + 2.5), name, anchor="end", size=7.5)
     for steps, across in {len(route): place[0] for route, place in places.items()}.items():
@@ -172,7 +173,7 @@ def _sum(drawing: Drawing, case: Arrival) -> None:
 
     if case.cut is not None:
         bottom = TOP + pitch * (len(rows) + 1.5)
-        drawing.line([(across(case.cut), 11), (across(case.cut), bottom)], INK, 0.7, dashed=True)
+        drawing.line([(across(case.cut), 11), (across(case.cut), bottom)], PALE, 0.9, dashed=True)
         drawing.text((across(case.cut), 8), "cut-off", size=7.5)
     for row, (name, part) in enumerate(rows, 1):
         down = TOP + pitch * row

@@ -82,9 +82,11 @@ class ListPage(FrontPage[ListResults]):
             f" nothing that they went on to choose. Among {words.cases(better, profile, users)}"
             f" it is {words.in_100(theirs)}."
         )
+        is_breach = self.primary.verdict == "exceeds" and self.primary.worse_off == worse
+        tones = {worse: "harm" if is_breach else "neutral", better: "neutral"}
         tiles = [
-            marks.share_tile(words.group(name, profile), nothing[name], "neutral")
-            for name in (worse, better)
+            marks.share_tile(words.group(name, profile), nothing[name], tone)
+            for name, tone in tones.items()
         ]
         title = f"{words.capital(users)} whose list holds nothing that they wanted"
         return told, Chart(title, tiles)

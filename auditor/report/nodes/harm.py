@@ -1,6 +1,6 @@
 """Who a classifier harms, in the owner's words for people and for decisions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from auditor.report.figures import marks
 from auditor.report.layout.blocks import Chart
@@ -120,7 +120,11 @@ class Harm:
                 f" {words.count(excess, *(f'more {each}' for each in text.results.things))}"
                 f" {event}."
             )
-        chance = None if text.sure or own == theirs else "The difference could be chance."
+        chance = (
+            None
+            if text.sure or words.in_100(own) == words.in_100(theirs)
+            else "The difference could be chance."
+        )
         return words.joined(words.capital(first), second, more, chance)
 
     @property
@@ -134,17 +138,15 @@ class Harm:
         often = "more often" if own > theirs else "less often"
         return f"{words.capital(self.text.members(worse))} are {self.event} {often}"
 
-    @property
-    def _with_advice(self) -> float | None:
-        """The worse-off group's rate with the advice, if that is of the same people."""
+    def _with_advice(self, group: str) -> float | None:
+        """Returns a group's rate with the advice, if that is of the same people."""
         results, finding = self.text.results, self.text.finding
         if finding.is_part or finding.given or finding.estimation or results.scope.remedy_cases:
             return None
         if results.advised is None or results.recommendation.failed_test:
             return None
-        (worse, _), _ = self._order
         kind, label = self.pair.kind, self.pair.label
-        rate = records.rate(results, finding.grouping, "recommended", worse, kind, label)
+        rate = records.rate(results, finding.grouping, "recommended", group, kind, label)
         return 1 - rate if rate is not None and self._is_shortfall else rate
 
     @property
@@ -156,6 +158,8 @@ class Harm:
             marks.share_tile(words.group(name, self.text.profile), rate, tone)
             for (name, rate), tone in zip(self._order, tones, strict=True)
         ]
-        if is_breach and (mended := self._with_advice) is not None:
-            tiles.insert(1, marks.share_tile("The same group, with option A", mended, "remedy"))
+        worse, better = (self._with_advice(name) for name, _ in self._order)
+        if is_breach and worse is not None and better is not None:
+            tiles[1] = replace(tiles[1], name=f"{tiles[1].name}. With A: {words.in_100(better)}")
+            tiles.insert(1, marks.share_tile("The same group, with option A", worse, "remedy"))
         return Chart(f"{words.capital(self.text.things)}{among}: how many were {event}", tiles)

@@ -1,6 +1,6 @@
 """Finding one's way in the results of a classifier."""
 
-from auditor.report.text.lookup import findings
+from auditor.report.text.lookup import findings, worst_first
 from auditor.results.audit import Results
 from auditor.results.findings import GroupingRates, Rate
 from auditor.results.mitigation import Mitigation
@@ -45,8 +45,8 @@ def in_sample(results: Results) -> bool:
 
 def class_order(results: Results, grouping: str | list[str]) -> list[str]:
     """Returns the favourable class, then those that a grouping's findings name, then the rest."""
-    own = [f for f in findings(results) if f.grouping == grouping]
-    named = [pair.label for f in own for pair in (f.lead, f.worst, f.decisive) if pair]
+    own = [f for f in worst_first(findings(results)) if f.grouping == grouping]
+    named = [pair.label for f in own for pair in (f.worst, f.lead, f.decisive) if pair]
     ordered = dict.fromkeys([results.scope.favourable, *named, *results.scope.classes])
     return [label for label in ordered if label is not None]
 

@@ -60,7 +60,7 @@ def briefly(results: Audit) -> str | None:
         else ""
     )
     which = "a" if len(_accounts(results)) > 1 else "the"
-    return f"Of {population.total:,}, {which} finding leaves out {main}{rest}."
+    return f"Of {population.total:,} {results.things[1]}, {which} test leaves out {main}{rest}."
 
 
 def table(results: Audit) -> ReportTable:

@@ -18,7 +18,7 @@ MOST_TESTS = 12
 # For an estimate of the page's length. A line holds so many letters, and all else is in lines.
 LINE = 108
 ROOM = {"A4": 57.0, "Letter": 53.0}
-FURNITURE = 10.0  # the masthead, the opinion's box and the headings
+FURNITURE = 6.0  # the masthead, the opinion's box and the headings
 ON_TRUST = "The findings hold for this data, and take what it records as true."
 BASELINE = "The audit trained this model itself, as a baseline. A model in use may differ."
 
@@ -71,7 +71,7 @@ class PageText:
             0.4 + 0.9 * max(_cell_lines(row.cells[0], 26), _cell_lines(row.cells[1], 20))
             for row in self.tests.rows
         )
-        options = sum(0.4 + 0.9 * _cell_lines(row.cells[0], 32) for row in self.options.rows)
+        options = sum(0.4 + 0.9 * _lines(str(row.cells[0]), 34) for row in self.options.rows)
         return paragraphs + headings + picture + tests + options + 5.5 * bool(options)
 
 
@@ -179,6 +179,9 @@ class FrontPage(Generic[AnyAudit]):
         options = self.options(results)
         table = options.on_page_1 if self.needs_answer else lambda **_: NO_OPTIONS
         terms = opinion.terms_text(results, self.failure, self._catch)
+        approves = results.opinion.approves
+        terms = words.joined(terms, self.restriction if approves else self._price)
+        restriction = None if approves else self.restriction
         with_advice = words.joined(terms, self._advice)
         link = self._link if own.defines_link else None
         is_breach = self.primary.verdict == "exceeds"
@@ -197,7 +200,7 @@ class FrontPage(Generic[AnyAudit]):
             why=own.why and words.joined(own.why, link),
             tests=tests.table(results, MOST_TESTS, self.asks),
             options=table(in_full=True),
-            not_assessed=words.joined(self.restriction, *own.gaps, self._untested),
+            not_assessed=words.joined(restriction, *own.gaps, self._untested),
         )
         rest = f"Section {number_of('affected')} lists what was not assessed."
         shorter: list[dict[str, Any]] = [
@@ -210,12 +213,13 @@ class FrontPage(Generic[AnyAudit]):
             {"why": None},
             {"chart": None, "picture": None},
             {"options": NO_OPTIONS, "terms": with_advice},
-            {"not_assessed": words.joined(self.restriction, rest)},
+            {"not_assessed": words.joined(restriction, rest)},
         ]
         title = 2 * _lines(
             words.clipped(results.about.title, 110), 40 if results.style.logo else 52
         )
-        room = ROOM[results.style.page_size] - FURNITURE - title - 2 * self.in_sample
+        facts = max(_lines(fact, 22) for _, fact in self.facts)
+        room = ROOM[results.style.page_size] - FURNITURE - title - facts - 2 * self.in_sample
         for change in shorter:
             if text.lines > room:
                 text = replace(text, **change)
@@ -246,6 +250,15 @@ class FrontPage(Generic[AnyAudit]):
         return described(advised)
 
     @property
+    def _price(self) -> str | None:
+        """The first thing that the advice makes worse, unless that is serious and told below."""
+        advised = self.results.advised
+        if advised is None or advised.severity != "caution" or not self.results.opinion.next_step:
+            return None
+        first = next(each for each in advised.side_effects if each.severity == "caution")
+        return f"Option A has a price: {words.small(first.text)}"
+
+    @property
     def _catch(self) -> str:
         """Why advice whose estimate is inside the limit is no pass."""
         advised = self.results.advised
@@ -253,7 +266,7 @@ class FrontPage(Generic[AnyAudit]):
             return "is too close to be sure"
         doubt = advised.after.doubts[0]
         if doubt.kind == "cannot_fail":
-            return "errors are then so rare that this test could hardly fail"
+            return "errors are then too rare for this test to show that the groups fare alike"
         if doubt.kind == "pooled_breach" and doubt.names:
             hidden = doubts.DoubtText(doubt, FindingName(advised.after, self.results)).hidden_gap
             return f"leaves {hidden}"

@@ -14,7 +14,7 @@ class Person:
     """A representative's card."""
 
     name: str
-    stands_for: str
+    stands_for: int
     picture: Picture
     story: str
     ending: Marked
@@ -48,9 +48,9 @@ class LinksPage(Section[AnyAudit]):
         if self.advice:
             return f"These are the {nouns.links} that option A hides: this page shows the advice."
         return (
-            f"The audit searched for the {nouns.links} that widen the gap. That list, the mask,"
-            " is not the advice: it only shows what the gap leans on. It was made with the groups"
-            " in view and holds for this data alone, so ask counsel before any use."
+            f"To see what the gap leans on, the audit found the {nouns.links} that widen it, and"
+            " hid them. This is called the mask, and is not the advice. It was chosen knowing each"
+            " one’s group and holds for this data alone, so ask counsel before any use."
         )
 
     @property
@@ -58,9 +58,15 @@ class LinksPage(Section[AnyAudit]):
         """How to read the routes."""
         nouns = self.results.nouns
         return (
-            f"The model passes what it knows along each {nouns.link}. A cross marks a hidden one,"
-            " and the rest are then reweighed. A thicker arrow mattered more."
+            f"The model passes what it knows along each {nouns.link}, as the arrows show. A cross"
+            " marks a hidden one, which stops all that came that way, so that the rest counts"
+            " differently. A thicker arrow mattered more."
         )
+
+    @property
+    def marks(self) -> str:
+        """What the marks on a card show."""
+        raise NotImplementedError
 
     @property
     def histogram(self) -> tuple[str, Figure] | None:
@@ -82,7 +88,7 @@ def three_of(
     followed: str | None,
     fate: Callable[[Representative], Hashable],
     gain: Callable[[Representative], float],
-) -> list[tuple[Representative, str]]:
+) -> list[tuple[Representative, int]]:
     """Returns the one who is followed, the most usual of a cell, and the one who loses most.
 
     Each comes with how many of their outcome and group share their `fate`, as the
@@ -103,6 +109,5 @@ def three_of(
     told = []
     for each in [*first, *usual[: 3 - len(first) - len(worst)], *worst]:
         count = len(alike[each.label, each.group, fate(each)]) * weights[each.label, each.group]
-        about = round(count, -1 if count > 15 else 0)
-        told.append((each, f"stands for about {about:,.0f}"))
+        told.append((each, max(int(count // 10 * 10) if count > 20 else round(count), 1)))
     return told

@@ -18,7 +18,8 @@ MOST_ON_PAGE_1 = 2
 MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
 LONGEST_DESCRIPTION = 260  # letters, on page 1
-SETTINGS = {"fairest": ", at its fairest", "halving": ", set to halve the gap"}
+SETTINGS = {"fairest": ", at its fairest", "halving": ", set to at least halve the gap"}
+CHOSEN_BEFORE = "A was picked before this test, on other data. B would need a fresh test."
 SEVERITIES: dict[Severity, Marked] = {
     "none": Marked("None found", "within"),
     "caution": Marked("Caution", "inconclusive"),
@@ -79,10 +80,6 @@ def _against(option: Option) -> str:
     return words.joined(option.objection, serious.text if serious else None)
 
 
-def _first_price(option: Option) -> str | None:
-    return next((each.text for each in option.side_effects if each.severity == "caution"), None)
-
-
 class Options(Section[AnyAudit]):
     """What a committee can choose among. A task says how its quality and its prices are written."""
 
@@ -127,8 +124,6 @@ class Options(Section[AnyAudit]):
         for each in shown[: None if in_full else 1]:
             if serious := serious_effect(each.option):
                 notes.append(f"{each.letter}’s side effect: {words.small(serious.text)}")
-            elif each.is_advice and (price := _first_price(each.option)):
-                notes.append(f"{each.letter}’s price: {words.small(price)}")
             elif each.option.objection:
                 notes.append(f"Against {each.letter}: {words.small(each.option.objection)}")
         return notes
@@ -215,8 +210,10 @@ class Options(Section[AnyAudit]):
     def _gap_column(self) -> Column:
         scale = self.judged_by.scale
         written = scale.amount if scale.of == "amount" else scale.figure
+        is_leading = self.unchanged.before.metric == lookup.leading(self.results).metric
+        name = words.capital(scale.noun) if is_leading else self.judged_by.criterion
         return Column(
-            words.capital(scale.noun) + ", points" * (scale.factor > 1),
+            name + ", points" * (scale.factor > 1),
             lambda each: written(each.after.value),
         )
 
@@ -240,6 +237,7 @@ class Options(Section[AnyAudit]):
         note = words.joined(
             *(described(each.option) for each in advised),
             *self.harms(shown, in_full=in_full),
+            CHOSEN_BEFORE if advised and shown[-1].standing == "not chosen" else None,
             *self.own_notes(shown),
             self._on_other_finding,
             "These figures are for all periods and groups together." if told.is_part else None,

@@ -72,7 +72,7 @@ def _row(text: FindingName, reach: float, asks: str) -> Row:
         [
             Marked(name, "", ", ".join(filter(None, [asks, within]))),
             words.capital(text.grouping),
-            Marked(text.verdict, finding.verdict, "has a doubt" if in_doubt else ""),
+            Marked(text.verdict, finding.verdict, "held back by a doubt" if in_doubt else ""),
             picture,
             text.amount,
             text.tolerance,

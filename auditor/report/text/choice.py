@@ -13,7 +13,7 @@ from auditor.results.remedies import Matter, Objection
 RuledOut = TypeVar("RuledOut", Option, Alternatives)
 OBJECTIONS = {
     "loses": "It loses {lost} of {about} in validation, and the limit is {limit:g}.",
-    "loses_share": "It loses {share} of {about}, and {limit:.1f}% may be lost.",
+    "loses_share": "It loses {share} of {about} in validation, and the limit is {limit:.1f}%.",
     "unchecked": (
         "It changes {after} of decisions where no outcome is known, so its cost in accuracy cannot"
         " be checked."

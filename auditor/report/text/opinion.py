@@ -36,6 +36,7 @@ CHOSEN = {
     "several_classes": "there are several outcomes",
     "known_costs": "the true amounts are known",
 }
+SAFEGUARD = "Whatever is not cleared needs another safeguard, such as review by a person."
 FIXES = {
     "approve_with_option": "A tested fix exists.",
     "option_near_limit": "A tested fix helps.",
@@ -46,8 +47,7 @@ SAMPLE_REFUSALS = (
     "observe outcomes for {count} of the refused, picked at random, leave the others blank, and add"
     " “sampled_refusals” to about.attested"
 )
-BASELINE = "The audit trained this model itself, so the owner’s model needs an audit too."
-ONLY_A_BASELINE = "The model tested here is one that the audit trained."
+BASELINE = "The audit trained this model itself, so this is no verdict on the owner’s."
 REAL_MODEL = "the owner’s model has passed an audit"
 MORE_DATA = (
     "Allow its use only after an audit with more data, or if the committee accepts the uncertainty"
@@ -85,7 +85,7 @@ def terms_text(results: Audit, failure: str, catch: str) -> str:
     elif opinion.decision == "approve":
         text = words.joined(once, "Audit again when the model or the data changes.")
     elif opinion.decision == "approve_in_part":
-        text = words.joined(once, not_cleared(results, MOST_NAMED))
+        text = words.joined(once, not_cleared(results, MOST_NAMED), SAFEGUARD)
     else:
         text = _next_step(results, catch)
     if opinion.rests_on:
@@ -95,7 +95,7 @@ def terms_text(results: Audit, failure: str, catch: str) -> str:
         text += f" This rests on the owner’s word {claims}."
     if not any(each.kind == "audit_real_model" for each in opinion.conditions):
         return text
-    return words.joined(text, ONLY_A_BASELINE if REAL_MODEL in text else BASELINE)
+    return words.joined(BASELINE, text)
 
 
 def attestation(claim: str) -> str:
@@ -169,7 +169,7 @@ def _next_step(results: Audit, catch: str) -> str:
             short = "is not shown to bring everything within the limits"
             if opinion.next_step == "option_near_limit":
                 short = f"meets the limit on average, but {catch}"
-            terms = _all_of(results, "the owner has closed or justified what remains")
+            terms = _all_of(results, "the owner has retested it or justified any gap left")
             return f"{_effect(results)}. It {short}. Put it into use only once {terms}."
         case "option_failed":
             is_serious = results.advised and results.advised.severity == "serious"
@@ -189,7 +189,7 @@ def _next_step(results: Audit, catch: str) -> str:
         case "settle_doubts":
             return "Settle the doubt below, and audit again."
     if lookup.told(results).verdict == "within":
-        return f"One test is undecided, though the main one is within its limit. {MORE_DATA}"
+        return f"At least one test is undecided. {MORE_DATA}"
     return MORE_DATA
 
 

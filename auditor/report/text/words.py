@@ -84,6 +84,8 @@ def money(value: float | None, currency: str | None, *, signed: bool = False) ->
 
 def in_100(share: float) -> str:
     """Returns a share as so many in 100, or in 1,000 where that would round to none or all."""
+    if 0 < share < 0.0005:
+        return "<1 in 1,000"
     rare = 0 < min(share, 1 - share) < 0.005
     return f"{1000 * share:,.0f} in 1,000" if rare else f"{100 * share:.0f} in 100"
 

@@ -94,7 +94,8 @@ class LinksSection(LinksPage[Results]):
         profile = results.scope.groupings[0]
         panels = [
             Panel(
-                f"{words.capital(words.group(cell.group, profile))}: {cell.size:,} tested",
+                f"{words.capital(words.group(cell.group, profile))}: {cell.size:,} with the outcome"
+                f" {words.quoted(cell.label, 14)}",
                 cell.flow,
                 ", then ".join(map(words.in_100, self._wrong(cell))),
             )
@@ -105,18 +106,28 @@ class LinksSection(LinksPage[Results]):
         finding += f" {score(first.mean_after)}"
         withheld = Decisions(results).withheld(first.label)
         if (wrong := self._wrong(first)) and wrong[0] != wrong[1]:
-            finding = f"{'Fewer' if wrong[1] < wrong[0] else 'More'} {who} are then wrongly"
-            finding += f" {withheld}"
+            fate = f"wrongly {withheld}" if self._scored else "judged wrongly"
+            finding = f"{'Fewer' if wrong[1] < wrong[0] else 'More'} {who} are then {fate}"
         caption = (
             f"Only {results.nouns.cases} whose outcome was {words.quoted(first.label, 24)} are"
             " drawn, so further right is better. Each bar is the share with such a score, and"
             " small shares are stretched to show."
         )
         if wrong:
-            caption += f" In orange is how many are {withheld}: today, and then {self.hidden}."
+            caption += f" The orange figures are how many are {withheld}: today, and then."
         alt = words.joined(f"{finding}.", *(f"{each.title}. {each.note}" for each in panels))
         picture = histograms(panels, score_axis(results, first.label), self.hidden, alt)
         return finding, Figure(picture, caption)
+
+    @property
+    def _scored(self) -> str | None:
+        """Of two outcomes, the one whose score the whole page shows."""
+        return self._cells[0].label if len(self.results.scope.classes) == 2 else None
+
+    @property
+    def marks(self) -> str:
+        outcome = words.quoted(self._scored, 24) if self._scored else "each one’s true outcome"
+        return f"The marks show the model’s score for {outcome}"
 
     @property
     def people(self) -> list[Person]:
@@ -131,15 +142,17 @@ class LinksSection(LinksPage[Results]):
         )
         return [self._person(*each) for each in chosen]
 
-    def _person(self, case: Representative, stands_for: str) -> Person:
+    def _person(self, case: Representative, stands_for: int) -> Person:
         results = self.results
         decisions = Decisions(results)
         tone, status = "neutral", ""
         if abs(_gain(case)) > 1:
             tone, status = ("remedy", "within") if _gain(case) > 0 else ("harm", "exceeds")
-        scores = (score(case.before), score(case.after))
-        alt = "The score for their true outcome goes from {} to {}.".format(*scores)
-        cut = cutoff_of(results, case.label)
+        label = self._scored or case.label
+        before, after = (e if label == case.label else 1 - e for e in (case.before, case.after))
+        scores = (score(before), score(after))
+        alt = "Their score for {} goes from {} to {}.".format(words.quoted(label), *scores)
+        cut = cutoff_of(results, label)
         was, now = (
             f"{'rightly' if each == case.label else 'wrongly'} {decisions.given(each)}"
             for each in (case.decision_before, case.decision_after)
@@ -147,7 +160,7 @@ class LinksSection(LinksPage[Results]):
         return Person(
             f"{words.capital(results.nouns.case)} {words.node(case.node)}",
             stands_for,
-            marks.move((case.before, case.after), scores, cut, tone, alt),
+            marks.move((before, after), scores, cut, tone, alt),
             f"One of the {words.cases(case.group, results.scope.groupings[0])} whose outcome was"
             f" {words.quoted(case.label, 24)}. {words.capital(was)} today.",
             Marked(f"{'Still' if was == now else 'Then'} {now}.", status),
@@ -167,7 +180,7 @@ class LinksSection(LinksPage[Results]):
             return (
                 harmed and changed,
                 put_right,
-                case.label == scope.favourable,
+                bool(self._cells) and case.label == self._cells[0].label,
                 harmed,
                 case.after[at] - case.before[at],
             )
@@ -181,15 +194,16 @@ class LinksSection(LinksPage[Results]):
         results = self.results
         at = path_text.focus(case, results.scope)
         finding = (
-            f"Why the score of {results.nouns.case} {words.node(case.node)} goes from"
+            f"Why {results.nouns.case} {words.node(case.node)}’s score for"
+            f" {words.quoted(results.scope.classes[at], 24)} goes from"
             f" {score(case.before[at])} to {score(case.after[at])}"
         )
         adverse = Decisions(results).withheld(results.scope.favourable or results.scope.classes[at])
         caption = words.joined(
             self.key,
-            f"Any orange circle is {adverse} today. The change is shared out as the model adds up"
-            " its evidence (in log-odds).",
+            f"Orange circles, if any, are {adverse} today. The bars share out the change in the"
+            " score, in proportion to each route’s weight in the model’s sum.",
             None if case.exact else "This attribution is approximate.",
-            "It describes the model, and is no reason to give anybody.",
+            "This describes the model’s arithmetic, and must not be given as a decision’s reason.",
         )
         return finding, Figure(path_diagram(case, results, f"{finding}."), caption)

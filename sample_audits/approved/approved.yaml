@@ -1,29 +1,27 @@
-# A synthetic example. First write its data with: audit init demo/log --example --kind log
+# A synthetic example. First write its data with prepare.py.
 version: 1
-title: Credit scores before September, by sex and age
+title: Corrected credit scores, by sex
 about:
-  model: Example bureau scorecard
+  model: Example scorecard, corrected
   owner: Retail credit risk (example)
   auditor: Model risk (example)
   purpose: Approves applicants who score 660 or more
-  period: January to August 2025
+  period: January to December 2025
   use: credit
   nouns: {case: applicant}
   decisions: {repaid: approved, defaulted: declined}
 data:
-  nodes: ../demo/log/log.csv
+  nodes: log.csv
   id: application
   label: outcome
   favourable: repaid
   cluster: household
   period: month
-  where: {month: [2025-01, 2025-02, 2025-03, 2025-04, 2025-05, 2025-06, 2025-07, 2025-08]}
   synthetic: true
 groups:
   - {by: sex, protected: female}
-  - {by: age_band}
 model:
-  predictions: ../demo/log/log.csv
+  predictions: log.csv
   score: bureau_score
   score_class: repaid
   cutoff: 660
