@@ -24,7 +24,6 @@ function sortBy(table, heading) {
   const key = (row) => sortKey(row.cells[heading.cellIndex]);
   const body = table.tBodies[0];
   body.append(...[...body.rows].sort((a, b) => compare(key(a), key(b), way)));
-  table.classList.add("sorted");
 }
 
 function makeSortable(table) {

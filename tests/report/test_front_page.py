@@ -70,7 +70,7 @@ def test_a_pass_on_the_primary_criterion_does_not_hide_another_breach(files):
     results = files.recorded(decided, criteria=criteria, about=OBSERVED)
     page = ClassPage(results)
     assert (page.colour, page.primary.metric) == ("exceeds", "equalized_odds")
-    assert "1 is within tolerance" in section(results, "affected").lead
+    assert section(results, "affected").lead == "1 of 2 tests fails."
     assert why_tripped(results, "exceeds") == "equalized_odds by sex: exceeds"
 
 

@@ -109,8 +109,8 @@ def test_page_one_names_the_period_in_which_a_gap_opens():
     assert page.text.harm.startswith("In 2025-07") and "The gap is 30.0 points" in page.text.harm
     assert "find what changed in 2025-07" in page.text.decision
     affected = section(results, "affected")
-    assert affected.lead.endswith(
-        "whole, the one finding on the submitted model is within tolerance."
+    assert affected.lead == (
+        "The one test fails. Equal opportunity by sex exceeds its tolerance in 2025-07."
     )
     assert "The gap widens in 2025-07, and stays so." in affected.over_time
 

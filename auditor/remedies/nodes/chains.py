@@ -78,7 +78,7 @@ class Chained(NodeRemedy):
 
     def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         if self.start is None:
-            return Skipped(reason=f"it builds on {self.first.name}, which was not tried")
+            return Skipped(reason=f"it builds on “{self.first.title}”, which was not tried")
         if system.whole is not system:
             return Skipped(reason="remedies are not combined on a large graph")
         if not development.breached:

@@ -75,7 +75,11 @@ class WithoutFeature(NodeRemedy):
             for rank, values in enumerate(_usual(own, system, nodes)):
                 held = self.candidate(name=column, size=rank, column=column, values=values)
                 candidates.append(held.levelled(system, development))
-        return Proposal(candidates) if candidates else Skipped(reason="no feature tells the groups")
+        return (
+            Proposal(candidates)
+            if candidates
+            else Skipped(reason="no feature differs between the groups")
+        )
 
 
 def _telling(

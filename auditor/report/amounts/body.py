@@ -3,14 +3,14 @@
 from functools import cached_property
 
 from auditor.report.amounts.finding_text import AmountFinding, in_unit
-from auditor.report.layout.blocks import Figure, ReportTable, Row, Section, more
+from auditor.report.layout.blocks import Figure, ReportTable, Row, Section, capped, more
 from auditor.report.nodes.sections.periods import Periods
 from auditor.report.sections.attributes import protected_attributes
 from auditor.report.sections.clauses import sex_and_race_are_crossed
 from auditor.report.sections.record import RecordSection
-from auditor.report.sections.sign_off import ADOPT, MONITORING, SignOff
+from auditor.report.sections.sign_off import ADOPT, SignOff
 from auditor.report.sections.sources import is_clear, main_source, source, waterfall_of
-from auditor.report.sections.who import MAX_TOLD, WhoIsAffected, tally
+from auditor.report.sections.who import MAX_TOLD, WhoIsAffected
 from auditor.report.text import lookup, words
 from auditor.results.amounts import AmountResults, GroupAmounts
 from auditor.results.causes import REST, Causes
@@ -86,12 +86,6 @@ class AmountModelSection(AmountSection):
 
 class AmountAffected(WhoIsAffected[AmountResults], AmountSection):
     @property
-    def lead(self) -> str:
-        if breaches := Periods(self.results).breaches:
-            return f"{breaches} Over all periods together, {words.small(tally(self.results))}"
-        return tally(self.results)
-
-    @property
     def told(self) -> list[tuple[str, str]]:
         found = lookup.hidden_breaches(self.results)[-1:] + lookup.in_telling_order(self.results)
         texts = [AmountFinding(finding, self.results) for finding in found[:MAX_TOLD]]
@@ -139,7 +133,7 @@ class AmountAffected(WhoIsAffected[AmountResults], AmountSection):
 
     @property
     def errors(self) -> Figure | None:
-        from auditor.report.amounts.figures import errors_across
+        from auditor.report.figures.intervals import by_group
 
         groups = dict([each for each in self._groups.items() if each[1].bands][:MAX_LINES])
         if not groups:
@@ -153,7 +147,10 @@ class AmountAffected(WhoIsAffected[AmountResults], AmountSection):
             " is too high."
         )
         title = f"The groups’ mean errors run from {low} to {high}"
-        return Figure(errors_across(groups, self._unit, title), caption + self._surveyed)
+        lines = {name: [(e.amount, e.error) for e in own.bands] for name, own in groups.items()}
+        right = [(amount, 0.0) for own in lines.values() for amount, _ in own]
+        labels = (f"The model’s amount{self._unit}", f"Too high by{self._unit}")
+        return Figure(by_group(title, lines, labels, sorted(right)), caption + self._surveyed)
 
 
 class AmountCauses(AmountSection):
@@ -169,18 +166,7 @@ class AmountCauses(AmountSection):
         """With the gap above zero, whichever way it runs."""
         causes = self.results.causes
         assert isinstance(causes, Causes)
-        if causes.gap >= 0:
-            return causes
-        turned = {
-            name: [
-                p.model_copy(
-                    update={"value": -p.value, "interval": (-p.interval[1], -p.interval[0])}
-                )
-                for p in getattr(causes, name)
-            ]
-            for name in ("parts", "features")
-        }
-        return causes.model_copy(update={"gap": -causes.gap, **turned})
+        return causes if causes.gap >= 0 else causes.negated()
 
     @property
     def in_brief(self) -> str:
@@ -228,17 +214,9 @@ class AmountCauses(AmountSection):
 
 
 class AmountActions(SignOff[AmountResults]):
-    @property
-    def has_links(self) -> bool:
-        return self.results.scope.edges > 0
-
     def _step(self, finding: Finding) -> str:
         advised = lookup.has_remedy(self.results) and finding is lookup.leading(self.results)
         return ADOPT if advised else super()._step(finding)
-
-    @property
-    def monitoring(self) -> str:
-        return MONITORING
 
 
 class AmountScope(AmountSection):
@@ -280,7 +258,7 @@ class AmountScope(AmountSection):
 
     @property
     def notes(self) -> list[str]:
-        return [*self.results.scope.notes, *self.results.model.notes][:15]
+        return capped([*self.results.scope.notes, *self.results.model.notes])
 
 
 class AmountAppendix(RecordSection[AmountResults]):

@@ -1,4 +1,4 @@
-"""Each group's amounts, and its errors across their range."""
+"""Each group's amounts."""
 
 from matplotlib.figure import Figure
 
@@ -26,22 +26,3 @@ def distributions(groups: dict[str, GroupAmounts], unit: str, title: str) -> Pic
         canvas.title(figure, title)
 
     return canvas.picture(0.75 + 0.26 * len(groups), Margins(left=1.7, top=0.25), f"{title}.", draw)
-
-
-def errors_across(groups: dict[str, GroupAmounts], unit: str, title: str) -> Picture:
-    """Draws each group's mean error against the amount that the model gives."""
-
-    def draw(figure: Figure) -> None:
-        ax = figure.subplots()
-        ax.axhline(0, color=GREY, lw=0.7)
-        for (name, group), colour, marker in zip(
-            groups.items(), canvas.SERIES, canvas.MARKERS, strict=False
-        ):
-            places = [[band.amount for band in group.bands], [band.error for band in group.bands]]
-            ax.plot(*places, color=colour, marker=marker, ms=4, label=" " + words.clipped(name, 24))
-        ax.set(xlabel=f"The model’s amount{unit}", ylabel=f"Too high by{unit}")
-        ax.locator_params(nbins=5)
-        ax.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
-        canvas.title(figure, title)
-
-    return canvas.picture(1.8, Margins(left=0.7, right=1.8, top=0.25), f"{title}.", draw)

@@ -117,7 +117,7 @@ class AmountLinks(LinksPage[AmountResults]):
     def histogram(self) -> tuple[str, Figure]:
         profile = self.results.scope.groupings[0]
         panels = [
-            Panel(
+            Panel.of(
                 f"{words.capital(words.clipped(words.group(cell.group, profile), 24))}: on average"
                 f" {self._error(cell.mean_before)}, then {self._error(cell.mean_after)}",
                 cell.flow,

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import matplotlib
-from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from auditor.report.figures.drawing import GREY, INK, svg_picture
@@ -81,11 +80,6 @@ def _svg(height: float, margins: Margins, draw: Callable[[Figure], None]) -> str
 def title(figure: Figure, text: str) -> None:
     """Puts what the figure shows at its top left."""
     figure.text(0.004, 1 - 0.05 / figure.get_figheight(), text, va="top", weight="bold", size=9)
-
-
-def key(figure: Figure, handles: list[Artist]) -> None:
-    """Puts a legend on one line, at the top right."""
-    figure.legend(handles=handles, loc="upper right", ncols=len(handles), borderaxespad=0)
 
 
 def axis_label(scale: ValueFormat) -> str:

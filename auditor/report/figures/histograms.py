@@ -1,5 +1,7 @@
 """Groups' values before and after some links are hidden, on either side of a cut-off."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,11 +27,17 @@ HEADROOM = 1.12  # above the tallest bar that there could be, for the labels
 
 @dataclass(frozen=True)
 class Panel:
-    """One histogram. `flow[i][j]` counts moves from bucket i to j. `note` tells the wrong side."""
+    """One histogram's counts, today and after any change. `note` tells the wrong side."""
 
     title: str
-    flow: list[list[int]]
+    before: Sequence[int]
+    after: Sequence[int]
     note: str = ""
+
+    @classmethod
+    def of(cls, title: str, flow: list[list[int]], note: str = "") -> "Panel":
+        """From the counts of moves between buckets."""
+        return cls(title, np.sum(flow, axis=1).tolist(), np.sum(flow, axis=0).tolist(), note)
 
 
 @dataclass(frozen=True)
@@ -52,8 +60,9 @@ def histograms(panels: list[Panel], axis: Axis, after: str, alt: str) -> Picture
     base = ROW_HEIGHT * -(-len(panels) // 2) + 8
     drawing.box((24, base - 7), (36, base), PALE)
     drawing.text((40, base), "today", GREY, "start", bold=True)
-    drawing.line([(76, base - 3), (88, base - 3)], REMEDY, 1.4)
-    drawing.text((93, base), after, REMEDY, "start", bold=True)
+    if after:
+        drawing.line([(76, base - 3), (88, base - 3)], REMEDY, 1.4)
+        drawing.text((93, base), after, REMEDY, "start", bold=True)
     return drawing.picture(alt)
 
 
@@ -73,13 +82,14 @@ def _panel(drawing: Drawing, panel: Panel, axis: Axis, left: float, top: float) 
     for share in (0.01, 0.1, 0.5):
         drawing.line([(left, height(share)), (right, height(share))], PALE, 0.4)
         drawing.text((left - 3, height(share) + 2.5), f"{share:.0%}", anchor="end", size=7)
-    shares = np.array(panel.flow) / np.sum(panel.flow)
-    edges = np.linspace(left, right, len(shares) + 1)
-    outline = [(left, bottom)]
-    for start, end, was, now in zip(edges, edges[1:], shares.sum(1), shares.sum(0), strict=False):
-        drawing.box((start + 0.7, height(was)), (end - 0.7, bottom), "#BFC9D7")
-        outline += [(start, height(now)), (end, height(now))]
-    drawing.line([*outline, (right, bottom)], REMEDY, 1.4)
+    bars = list(itertools.pairwise(np.linspace(left, right, len(panel.before) + 1)))
+    for (start, end), count in zip(bars, panel.before, strict=True):
+        drawing.box(
+            (start + 0.7, height(count / sum(panel.before))), (end - 0.7, bottom), "#BFC9D7"
+        )
+    tops = zip(bars, panel.after, strict=False)
+    if outline := [(x, height(count / sum(panel.after))) for bar, count in tops for x in bar]:
+        drawing.line([(left, bottom), *outline, (right, bottom)], REMEDY, 1.4)
     drawing.text((left, bottom + 10), axis.ends[0], anchor="start")
     drawing.text((right, bottom + 10), axis.ends[1], anchor="end")
     drawing.text((left + PLOT_WIDTH / 2, bottom + 20), axis.name)

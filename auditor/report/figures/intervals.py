@@ -1,19 +1,17 @@
-"""Findings over time, and the calibration of scores."""
+"""Findings over time, and a line for each group."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from auditor.report.figures import canvas
 from auditor.report.figures.canvas import Margins
-from auditor.report.figures.drawing import GREY, HARM, INK, PALE_REMEDY
+from auditor.report.figures.drawing import GREY, HARM, INK, PALE_REMEDY, Point
 from auditor.report.layout.blocks import Picture
 from auditor.report.text import lookup, words
 from auditor.results.audit import Audit
-from auditor.results.findings import Finding, GroupRates
-from auditor.results.scope import GroupingProfile
+from auditor.results.findings import Finding
 
 MAX_PERIOD_LABELS = 12
-LEAST_BAND = 5
 
 
 def _inside(finding: Finding, scale: words.ValueFormat) -> tuple[float, float]:
@@ -55,23 +53,21 @@ def trend(results: Audit, findings: list[Finding], title: str = "") -> Picture:
     return canvas.picture(1.8, Margins(right=0.3, top=0.24, bottom=0.28), alt, draw)
 
 
-def calibration(groups: list[GroupRates], profile: GroupingProfile, outcome: str | None) -> Picture:
-    """Draws the share of true outcomes against the score, for each group."""
+def by_group(
+    title: str, groups: dict[str, list[Point]], labels: tuple[str, str], ideal: list[Point]
+) -> Picture:
+    """Draws a line for each of the first groups, beside the dotted one that would be right."""
 
     def draw(figure: Figure) -> None:
         ax = figure.subplots()
-        ax.plot([0, 100], [0, 100], color=GREY, ls=":", label="Scores match outcomes")
-        styles = zip(canvas.SERIES, canvas.MARKERS, strict=False)
-        for group, (colour, marker) in zip(groups, styles, strict=False):
-            bands = [(b.score, b.observed) for b in group.calibration if b.count >= LEAST_BAND]
-            # The space keeps a name that starts with an underscore in the legend.
-            label = " " + words.clipped(words.group(group.group, profile), 28)
-            points = 100 * np.reshape(bands, (-1, 2))
-            ax.plot(*points.T, color=colour, marker=marker, ms=4, label=label)
-        scored = "the outcome decided" if outcome is None else words.quoted(outcome)
-        ax.set(xlabel=f"Score for {scored} (%)", ylabel="Share truly so (%)")
-        ax.set(xticks=[0, 50, 100], yticks=[0, 50, 100])
-        ax.legend(loc="center left", bbox_to_anchor=(1.03, 0.5))
+        ax.plot(*zip(*ideal, strict=True), color=GREY, ls=":")
+        styles = zip(groups.items(), canvas.SERIES, canvas.MARKERS, strict=False)
+        for (name, points), colour, marker in styles:
+            label = " " + words.clipped(name, 28)  # a legend drops what starts with an underscore
+            ax.plot(*np.reshape(points, (-1, 2)).T, color=colour, marker=marker, ms=4, label=label)
+        ax.set(xlabel=labels[0], ylabel=labels[1])
+        ax.locator_params(nbins=5)
+        ax.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
+        canvas.title(figure, title)
 
-    alt = "For each group, the share of true outcomes against the model’s score."
-    return canvas.picture(1.8, Margins(right=2.4, top=0.1), alt, draw)
+    return canvas.picture(1.8, Margins(left=0.7, right=2, top=0.25), f"{title}.", draw)

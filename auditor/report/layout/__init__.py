@@ -1,1 +1,1 @@
-"""The tables, figures and sections that templates lay out, and their sizes in print."""
+"""The tables, figures and sections that templates lay out."""

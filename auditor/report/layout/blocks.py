@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic
 
+from auditor.report.text import words
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding, Rate
 
@@ -111,6 +112,12 @@ class Section(Generic[AnyAudit]):
     def lead(self) -> str:
         """What the section found, or why it is empty."""
         raise NotImplementedError
+
+
+def capped(notes: Sequence[str], most: int = 12) -> list[str]:
+    """Returns the first notes, and a count of any more."""
+    shown = [words.clipped(note, 500) for note in notes[:most]]
+    return [*shown, *filter(None, [more(len(notes), most, "notes")])]
 
 
 def more(total: int, shown: int, things: str) -> str:

@@ -1,6 +1,6 @@
 """The annex of the report on a recommender."""
 
-from auditor.report.layout.blocks import ReportTable, Row, more
+from auditor.report.layout.blocks import ReportTable, Row, capped, more
 from auditor.report.lists.finding_text import quality, user_groupings, with_range
 from auditor.report.lists.section import ListSection
 from auditor.report.sections.finding_table import EveryFinding
@@ -9,7 +9,6 @@ from auditor.report.text import lookup, words
 from auditor.results.lists import ListResults
 
 MAX_ROWS = 40
-MAX_NOTES = 12
 SPLITS = {
     "column": "supplied with the data",
     "time": "by time",
@@ -50,9 +49,7 @@ class ListScopeSection(ListSection):
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self.results.scope.notes, *self.results.model.notes]
-        shown = [words.clipped(note, 500) for note in notes[:MAX_NOTES]]
-        return [*shown, *filter(None, [more(len(notes), MAX_NOTES, "notes")])]
+        return capped([*self.results.scope.notes, *self.results.model.notes])
 
 
 class ListFindings(EveryFinding[ListResults], ListSection):

@@ -10,7 +10,7 @@ from auditor.report.lists.finding_text import (
 from auditor.report.lists.front_page import usefulness
 from auditor.report.lists.section import ListSection
 from auditor.report.sections.sign_off import ADOPT, SignOff
-from auditor.report.sections.who import WhoIsAffected, tally
+from auditor.report.sections.who import WhoIsAffected
 from auditor.report.text import lookup, words
 from auditor.results.findings import Finding
 from auditor.results.lists import ListResults
@@ -75,10 +75,6 @@ class ListModelSection(ListSection):
 
 class ListAffected(WhoIsAffected[ListResults], ListSection):
     """Who a recommender affects."""
-
-    @property
-    def lead(self) -> str:
-        return tally(self.results)
 
     @property
     def told(self) -> list[tuple[str, str]]:

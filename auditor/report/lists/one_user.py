@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from auditor.report.figures.routes import Route, Stop, networks
 from auditor.report.layout.blocks import Figure, ReportTable, Row
 from auditor.report.lists.finding_text import MAX_PATHS, quality, user_groupings
 from auditor.report.text import words
@@ -54,17 +55,20 @@ class OneUser:
 
     @cached_property
     def diagram(self) -> Figure | None:
-        from auditor.report.lists.figures import suggestion_paths
-
         user = self.user
         if user.suggestion is None or not user.suggestion.paths:
             return None
         nouns = self.results.nouns
+        routes: dict[Route, float] = {
+            (Stop(f"{nouns.user} {e.neighbour}"), Stop(f"{nouns.item} {e.item}")): e.contribution
+            for e in user.suggestion.paths[:MAX_PATHS]
+        }
         caption = (
-            f"Each path runs from the {nouns.user} to one of their {nouns.items}, to another"
+            f"Each route runs from one of this {nouns.user}’s {nouns.items}, to another"
             f" {nouns.user} who has it too, and on to the {nouns.item} suggested."
         )
-        return Figure(suggestion_paths(user.user, user.suggestion, nouns), caption)
+        title = f"What is suggested to {nouns.user} {words.node(user.user)}"
+        return Figure(networks([(title, user.suggestion.item, routes)], caption), caption)
 
     @property
     def paths(self) -> ReportTable | None:
@@ -76,12 +80,12 @@ class OneUser:
         parts = [
             (
                 (
-                    f"{at}. Through {nouns.item} {words.node(path.item)} and {nouns.user}"
+                    f"Through {nouns.item} {words.node(path.item)} and {nouns.user}"
                     f" {words.node(path.neighbour)}"
                 ),
                 path.contribution,
             )
-            for at, path in enumerate(shown, 1)
+            for path in shown
         ]
         rest = found.other_paths + sum(path.contribution for path in found.paths[len(shown) :])
         parts += [("All other such paths", rest), (f"Their own {nouns.items}", found.items)]

@@ -63,9 +63,18 @@ class ListOptions(Options[ListResults]):
 
     @property
     def figure(self) -> Figure:
-        from auditor.report.lists.figures import trade_off
+        from auditor.report.figures.trade_off import trade_off
 
-        return Figure(trade_off(self.results), "The trade-off; up and to the right is better.")
+        start, tried = self.unchanged, self.results.frontier
+        pairs = zip(tried.values, tried.costs, strict=True) if tried else []
+        line = [(value, (start.quality or 0) - cost) for value, cost in pairs]
+        points = self.places(lambda each: each.quality)
+        title = "What each strength of re-ranking costs"
+        upwards = (self.quality_name, quality)
+        drawn = trade_off(
+            title, points, self.judged_by.scale, upwards, line, start.before.tolerance
+        )
+        return Figure(drawn, "Each letter is an option. Up and to the right is better.")
 
     @property
     def afterword(self) -> str:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from auditor.report.figures.histograms import Axis, Panel, histograms
 from auditor.report.layout.blocks import Figure, ReportTable, Row, more
 from auditor.report.lists.finding_text import (
     quality,
@@ -54,25 +55,27 @@ class Users(ListSection):
 
     @cached_property
     def histogram(self) -> Figure | None:
-        from auditor.report.lists.figures import histograms
-
-        before = user_groupings(self.results)[0]
-        after = (
-            user_groupings(self.results, "recommended")[0]
-            if lookup.has_remedy(self.results)
-            else None
-        )
-        largest = sorted(
-            (each for each in before.groups if each.users), key=lambda each: -each.users
-        )
-        if not largest:
-            return None
+        results = self.results
+        before = user_groupings(results)[0]
+        advised = user_groupings(results, "recommended")[:1] if lookup.has_remedy(results) else []
+        after = {group.group: group.histogram for each in advised for group in each.groups}
+        panels = [
+            Panel(
+                f"{words.capital(words.group(each.group, before))}: {each.users:,}",
+                each.histogram,
+                after.get(each.group, []),
+            )
+            for each in sorted(before.groups, key=lambda each: -each.users)[:MAX_GROUPS]
+            if each.users
+        ]
         caption = (
-            f"The quality of each {self.results.nouns.user}’s list. The first bar is a"
-            " quality of 0, and further right"
-            " is better."
+            f"The quality of each {results.nouns.user}’s list. The first bar is a quality of 0, and"
+            " further right is better. Small shares are stretched to show."
         )
-        return Figure(histograms(largest[:MAX_GROUPS], before, after), caption)
+        if not panels:
+            return None
+        axis = Axis("List quality", ("0", "1"))
+        return Figure(histograms(panels, axis, "with option A" * bool(after), caption), caption)
 
     def _row(self, user: RepresentativeUser) -> Row:
         profile = user_groupings(self.results)[0]

@@ -1,10 +1,11 @@
 """A classifier's report: its sections, and what their templates see."""
 
-from dataclasses import dataclass
+from typing import Any
 
-from auditor.report.layout.blocks import Picture, Section
+from auditor.report.layout.blocks import Section
 from auditor.report.nodes import decisions, path_text
 from auditor.report.nodes.explanation import node_text
+from auditor.report.nodes.figures import diagrams
 from auditor.report.nodes.figures.scores import path_diagram
 from auditor.report.nodes.front_page import ClassPage
 from auditor.report.nodes.sections.actions import Actions
@@ -25,8 +26,6 @@ from auditor.report.nodes.sections.shift import Shifted
 from auditor.report.sections.task_report import TaskReport
 from auditor.report.text import words
 from auditor.results.audit import Results
-from auditor.results.explanations import Comparator, Counterfactual, PathExplanation
-from auditor.results.scope import Scope
 
 SECTIONS: list[type[Section]] = [
     ModelSection,
@@ -47,40 +46,16 @@ SECTIONS: list[type[Section]] = [
 ]
 
 
-@dataclass(frozen=True)
-class Draw:
-    """The diagrams of single cases. Each is None where there is nothing to draw."""
-
-    results: Results
-
-    def path_diagram(self, case: PathExplanation, scope: Scope) -> Picture:
-        return path_diagram(case, self.results, path_text.shift_story(case, scope))
-
-    def counterfactual_diagram(self, case: Counterfactual, scope: Scope) -> Picture | None:
-        from auditor.report.nodes.figures import diagrams
-
-        return diagrams.counterfactual_diagram(case, scope)
-
-    def comparator_diagram(self, case: Comparator, scope: Scope) -> Picture | None:
-        from auditor.report.nodes.figures import diagrams
-
-        return diagrams.comparator_diagram(case, scope)
-
-
-@dataclass(frozen=True)
-class Tell:
-    """The words for single cases."""
-
-    scope: Scope
-
-    def paths(self, case: PathExplanation) -> path_text.PathStory:
-        return path_text.PathStory(case, self.scope)
-
-    def subgraph(self, case: Counterfactual) -> str:
-        return decisions.counterfactual_story(case)
-
-    def comparator(self, case: Comparator) -> decisions.ComparatorStory:
-        return decisions.ComparatorStory(case, self.scope)
+def _names(results: Results) -> dict[str, Any]:
+    """Returns what tells of single cases, and what draws them."""
+    return {
+        "path_story": lambda case: path_text.PathStory(case, results.scope),
+        "path_diagram": lambda case, alt: path_diagram(case, results, alt),
+        "counterfactual_story": decisions.counterfactual_story,
+        "counterfactual_diagram": diagrams.counterfactual_diagram,
+        "comparator_story": decisions.ComparatorStory,
+        "comparator_diagram": diagrams.comparator_diagram,
+    }
 
 
 def _classifier_changes(old: Results, new: Results) -> list[str]:
@@ -103,7 +78,7 @@ def _classifier_changes(old: Results, new: Results) -> list[str]:
 NODE_REPORT = TaskReport(
     page=ClassPage,
     sections=SECTIONS,
-    names=lambda results: {"tell": Tell(results.scope), "draw": Draw(results)},
+    names=_names,
     quality=lambda results: words.percent(results.model.accuracy.value),
     changes=_classifier_changes,
     explanation=node_text,

@@ -140,13 +140,7 @@ class ComparatorStory:
             for side in case.sides
             if side.capped
         ]
+        parts.append("Orange circles have the adverse or the other decision.")
         if case.snx is not None:
-            parts.append(
-                "The model’s inner pictures of the two have a similarity of"
-                f" {words.decimal(case.shown_similarity, 3)} on these links, where 1 is the most;"
-                " that does not make them alike. Keeping only the thick links moves it by"
-                f" {words.decimal(case.snx.faithfulness_loss, 3)} (faithfulness loss). Conformity"
-                f" is {words.percent(case.snx.conformity, 0)}, and the largest constraint violation"
-                f" left is {words.decimal(case.snx.violation, 3)}."
-            )
+            parts.append("The thick links do most to make the two look alike to the model.")
         return words.joined(*parts)

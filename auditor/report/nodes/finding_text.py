@@ -27,18 +27,6 @@ class FindingText(FindingName[Results]):
         return words.profile_of(self.results.scope, self.finding.grouping)
 
     @property
-    def label(self) -> str:
-        return f"{self.scale.noun} by {self.grouping}"
-
-    @property
-    def subject(self) -> str:
-        return f"the {self.label}"
-
-    @property
-    def in_brief(self) -> str:
-        return words.joined(self.gist, self.people())
-
-    @property
     def sure(self) -> bool:
         """Whether the comparison that is told first rules out equal rates."""
         finding = self.finding
@@ -89,7 +77,7 @@ class FindingText(FindingName[Results]):
     def _pools_outcomes(self, pair: Comparison) -> bool:
         return pair.label is None and not self.finding.given
 
-    def people(self, *, after_rates: bool = False) -> str | None:
+    def people(self) -> str | None:
         """Returns how many of the worse-off group lose out, and how many of those are the gap."""
         pair = self.finding.lead
         if pair is None or self.finding.worse_off is None or not (excess := self.excess):
@@ -99,24 +87,20 @@ class FindingText(FindingName[Results]):
         label = words.quoted(pair.label)
         count, total = words.people(own)
         lost = total - count if is_low else count
-        who, fate = {
-            ("tpr", True): (f" whose true outcome is {label}", "did not get that decision"),
-            ("miss", False): (f" whose true outcome is {label}", "did not get that decision"),
-            ("refusal", False): ("", f"did not get the decision {label}"),
-            ("selection", True): ("", f"did not get the decision {label}"),
-            ("accuracy", True): ("", "got a wrong decision"),
-            ("fpr", False): (f" whose true outcome is not {label}", "wrongly got that decision"),
-            ("selection", False): ("", f"got the decision {label}"),
-        }.get((pair.kind, is_low), ("", ""))
-        members = words.cases(self.finding.worse_off, self.profile, counted=True)
+        fate = {
+            ("tpr", True): "did not get that decision",
+            ("miss", False): "did not get that decision",
+            ("refusal", False): f"did not get the decision {label}",
+            ("selection", True): f"did not get the decision {label}",
+            ("accuracy", True): "got a wrong decision",
+            ("fpr", False): "wrongly got that decision",
+            ("selection", False): f"got the decision {label}",
+        }.get((pair.kind, is_low))
         if not fate or excess > lost:
-            whom = f"those {total:,}" if after_rates else f"{total:,} {members}"
-            return f"That difference amounts to {excess:,} of {whom}."
+            return f"That difference amounts to {excess:,} of those {total:,}."
         like = ", like for like" if pair.adjusted else ""
         more = f"{excess:,} more than at the other group’s rate{like}"
-        if after_rates:
-            return f"So {lost:,} of those {total:,} {fate}: {more}."
-        return f"Of {total:,} {members}{who}, {lost:,} {fate}: {more}."
+        return f"So {lost:,} of those {total:,} {fate}: {more}."
 
     @property
     def gist(self) -> str:
@@ -207,7 +191,7 @@ class FindingText(FindingName[Results]):
         """The two rates with their counts, and how many cases the gap comes to."""
         if (pair := self.finding.lead) is None:
             return None
-        return words.joined(self.rates(pair, self.finding.worse_off), self.people(after_rates=True))
+        return words.joined(self.rates(pair, self.finding.worse_off), self.people())
 
     @property
     def bounds(self) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from auditor.report.layout.blocks import ReportTable, Row
 from auditor.report.text import words
-from auditor.results.explanations import Member, Path, PathExplanation, Representative
+from auditor.results.explanations import Member, Path, PathExplanation
 from auditor.results.scope import Scope
 
 NOTICEABLE = 0.005
@@ -240,16 +240,3 @@ class PathStory:
         if not self.case.exact:
             note += f" Approximate, with a residual of {words.decimal(self.case.residual)}."
         return note
-
-
-def fate(case: Representative) -> str:
-    """Returns what the mask did for a representative."""
-    was = case.decision_before == case.label
-    now = case.decision_after == case.label
-    if was != now:
-        return "Now right" if now else "Now wrong"
-    if case.decision_before != case.decision_after:
-        return "Changed, still wrong"
-    if abs(case.after - case.before) < NOTICEABLE:
-        return "No change"
-    return "Score helped" if case.after > case.before else "Score harmed"

@@ -137,6 +137,13 @@ class Options(Section[AnyAudit]):
     def figure(self) -> Figure | None:
         return None
 
+    def places(
+        self, height: Callable[[Option], float | None]
+    ) -> dict[str, tuple[float | None, float | None]]:
+        """Returns today and each option, by its value of the criterion and by this height."""
+        named = {"Today": self.unchanged} | {each.letter: each.option for each in self.listed}
+        return {name: (each.after.value, height(each)) for name, each in named.items()}
+
     @property
     def afterword(self) -> str | None:
         return None
@@ -329,7 +336,7 @@ class Options(Section[AnyAudit]):
     def not_tried(self) -> list[str]:
         skipped = self.results.recommendation.skipped
         return [
-            f"{title} was not tried: {words.small(why).rstrip('.')}."
+            f"{words.quoted(title, 50)} was not tried: {words.small(why).rstrip('.')}."
             for title, why in skipped.items()
         ]
 

@@ -4,7 +4,7 @@ from auditor.report.layout.blocks import Marked, ReportTable, Row, Section
 from auditor.report.sections import number_of
 from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
-from auditor.results.audit import AnyAudit
+from auditor.results.audit import AnyAudit, NodeAudit
 from auditor.results.findings import Finding
 from auditor.results.presentation import Action
 
@@ -34,7 +34,7 @@ class SignOff(Section[AnyAudit]):
 
     @property
     def has_links(self) -> bool:
-        return True
+        return not isinstance(self.results, NodeAudit) or self.results.scope.edges > 0
 
     @property
     def _period(self) -> str:
@@ -126,7 +126,7 @@ class SignOff(Section[AnyAudit]):
     @property
     def monitoring(self) -> str | None:
         """What is watched after the signature."""
-        return None
+        return MONITORING if isinstance(self.results, NodeAudit) else None
 
     @property
     def overflow(self) -> ReportTable:
@@ -171,7 +171,6 @@ class SignOff(Section[AnyAudit]):
         if about.tolerance_set_on and about.tolerance_set_on > about.date:
             tolerance.append("That is after the date of this report.")
         facts = {
-            "Audited by": words.clipped(about.auditor or "", 120),
             "Period of the data": self._period,
             "Tolerances": words.joined(*tolerance),
             "This audit expires": str(about.expires or ""),

@@ -1,32 +1,13 @@
 """Who is affected, as far as every kind of audit tells it alike."""
 
-from collections import Counter
-
 from auditor.report.layout.blocks import ReportTable, Section
-from auditor.report.sections import account, doubts
+from auditor.report.sections import account, doubts, tests
 from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
-from auditor.results.audit import AnyAudit, Audit
+from auditor.results.audit import AnyAudit
 
 MAX_TOLD = 3
 MAX_DOUBTS = 10
-TALLY = {
-    "exceeds": ("exceeds tolerance", "exceed tolerance"),
-    "inconclusive": ("is inconclusive", "are inconclusive"),
-    "not_assessable": ("is not assessable", "are not assessable"),
-    "within": ("is within tolerance", "are within tolerance"),
-}
-
-
-def tally(results: Audit) -> str:
-    """Returns how many findings on the submitted model have each verdict."""
-    counts = Counter[str](finding.verdict for finding in lookup.findings(results))
-    total = counts.total()
-    if len(counts) == 1:
-        which = {1: "The one finding", 2: "Both findings"}.get(total, f"All {total} findings")
-        return f"{which} on the submitted model {TALLY[next(iter(counts))][total > 1]}."
-    parts = [f"{counts[v]} {forms[counts[v] > 1]}" for v, forms in TALLY.items() if counts[v]]
-    return f"Of {total} findings on the submitted model, {words.listed(parts, 4)}."
 
 
 class WhoIsAffected(Section[AnyAudit]):
@@ -34,6 +15,18 @@ class WhoIsAffected(Section[AnyAudit]):
 
     id = "affected"
     title = "Who is affected"
+
+    @property
+    def lead(self) -> str:
+        results = self.results
+        found = tests.tests_of(results)
+        inside = [
+            f"{FindingName(each, results).whole.heading} exceeds its tolerance in"
+            f" {lookup.when(results, lookup.breaches_inside(results, each))}."
+            for each in found
+            if each.is_part
+        ]
+        return words.joined(f"{tests.heading(found)}.", *inside[:1])
 
     @property
     def doubts(self) -> list[str]:

@@ -93,16 +93,6 @@ class FindingName(Generic[AnyAudit]):
         return words.cases(group, self.profile, self.things)
 
     @property
-    def label(self) -> str:
-        """What a box on page 1 calls the finding."""
-        return self.title
-
-    @property
-    def subject(self) -> str:
-        """What the headline calls the finding."""
-        return self.title
-
-    @property
     def who(self) -> str:
         """Who fares worse, and by how much."""
         if self.finding.value is None:
@@ -134,11 +124,6 @@ class FindingName(Generic[AnyAudit]):
             " the probabilities are right on average for these people, and that the model does not"
             " use what they were made from."
         )
-
-    @property
-    def in_brief(self) -> str:
-        """The same, where another finding leads."""
-        return self.who
 
     @property
     def certainty(self) -> str:

@@ -322,13 +322,13 @@ def group(name: str | None, profile: Divided) -> str:
     return clipped(name)
 
 
-def cases(name: str, profile: Divided, things: str | None = None, *, counted: bool = False) -> str:
-    """Returns a group as a sentence names it. If `counted`, it follows a number."""
+def cases(name: str, profile: Divided, things: str | None = None) -> str:
+    """Returns a group as a sentence names it."""
     things = things or profile.nouns.cases
     if profile.grouping == "degree" and profile.threshold is not None:
         return f"{things} with {group(name, profile)}"
     if name.casefold() in ("female", "male"):
         return f"{name.casefold()} {things}"
     if name == OTHERS:
-        return f"other {things}" if counted else f"all other {things}"
+        return f"all other {things}"
     return f"{things} with {grouping(profile.grouping, profile.nouns)} {quoted(name)}"

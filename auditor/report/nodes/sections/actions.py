@@ -3,7 +3,7 @@
 from auditor.report.nodes.harm import Decisions
 from auditor.report.nodes.sections.model import ModelSection
 from auditor.report.sections import number_of
-from auditor.report.sections.sign_off import ADOPT, MONITORING, SignOff
+from auditor.report.sections.sign_off import ADOPT, SignOff
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
@@ -11,10 +11,6 @@ from auditor.results.findings import Finding
 
 class Actions(SignOff[Results]):
     """The sign-off of a classifier."""
-
-    @property
-    def has_links(self) -> bool:
-        return self.results.scope.edges > 0
 
     @property
     def _period(self) -> str:
@@ -56,10 +52,6 @@ class Actions(SignOff[Results]):
             listed.append(f"{favoured:,} whom the advised option would favour")
         file = "affected.parquet" if self.results.scope.tallied else "affected.csv"
         return f"Over all the data, evidence/{file} lists {words.listed(listed)}."
-
-    @property
-    def monitoring(self) -> str:
-        return MONITORING
 
     @property
     def retrained(self) -> str:

@@ -11,7 +11,7 @@ from auditor.report.nodes.sections.periods import Periods
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.sections import number_of
 from auditor.report.sections.attributes import rows_picked
-from auditor.report.sections.who import MAX_TOLD, WhoIsAffected, tally
+from auditor.report.sections.who import MAX_TOLD, WhoIsAffected
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.causes import Slice
@@ -28,16 +28,6 @@ def _conditions(found: Slice) -> str:
 
 class Affected(WhoIsAffected[Results]):
     """Who a classifier affects."""
-
-    @property
-    def lead(self) -> str:
-        if breaches := Periods(self.results).breaches:
-            return f"{breaches} Over all periods together, {words.small(tally(self.results))}"
-        if inside := lookup.breaches_in_parts(self.results):
-            breach = FindingText(inside[0], self.results).heading
-            wholes = words.small(tally(self.results))
-            return f"{breach} exceeds its tolerance. Taken as a whole, {wholes}"
-        return tally(self.results)
 
     @property
     def told(self) -> list[tuple[str, str]]:

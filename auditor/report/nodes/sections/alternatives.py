@@ -6,7 +6,7 @@ from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
 from auditor.report.nodes import effects
 from auditor.report.text import changes, lookup, words
 from auditor.results.audit import Results
-from auditor.results.mitigation import Alternatives, Certificate, FrontPoint
+from auditor.results.mitigation import Alternatives, Certificate
 
 CERTIFIED = {
     "parity": "parity",
@@ -98,34 +98,15 @@ class AlternativesSection(Section[Results]):
 
     @cached_property
     def plot(self) -> Figure:
-        from auditor.report.nodes.figures.trade_offs import front
+        from auditor.report.figures.trade_off import Place, trade_off
 
-        caption = "The models that the search kept, measured afterwards on the test cases."
-        return Figure(front(self._found, self._scale), caption)
-
-    def _choice(self, name: str, point: FrontPoint) -> Row:
-        picked = point == self._found.recommended
-        cells = [
-            name,
-            words.percent(point.validation_accuracy),
-            self._scale.amount(point.validation_gap),
-            words.percent(point.accuracy),
-            self._scale.amount(point.gap),
-        ]
-        return Row(cells, "chosen" if picked else "")
-
-    @property
-    def choices(self) -> ReportTable:
         found = self._found
-        noun = self._scale.noun
-        rows = [self._choice("Submitted", found.submitted)]
-        if found.mitigated:
-            rows.append(self._choice("Mitigated by the mask", found.mitigated))
-        named = [point for point in found.front if point.names]
-        rows += [self._choice(f"Retrained: {'; '.join(p.names)}", p) for p in named]
-        note = "The search’s pick is in bold." if found.recommended else ""
-        headings = ["Model", "Validation accuracy", f"Validation {noun}", "Test accuracy"]
-        return ReportTable("Named choices", [*headings, f"Test {noun}"], rows, 1, note)
+        named = {"Today": found.submitted, "Mask": found.mitigated, "Picked": found.recommended}
+        points: dict[str, Place] = {name: (e.gap, e.accuracy) for name, e in named.items() if e}
+        line = sorted((each.gap, each.accuracy) for each in found.front if each.gap is not None)
+        title = "Accuracy against the gap, for the retrained models"
+        picture = trade_off(title, points, self._scale, ("Accuracy", words.percent), line)
+        return Figure(picture, "The line joins the models that the search kept, on the test cases.")
 
     @property
     def cost(self) -> str | None:

@@ -15,6 +15,7 @@ from auditor.results.scope import GroupingProfile
 
 MAX_GROUPINGS = 6
 MAX_ROWS = 30
+LEAST_BAND = 5
 MAX_FURTHER_TOLD = 6
 
 
@@ -148,16 +149,27 @@ class Findings(EveryFinding[Results]):
 
     @cached_property
     def calibration(self) -> Figure | None:
-        from auditor.report.figures.intervals import calibration
+        from auditor.report.figures.intervals import by_group
 
         profile = FindingText(lookup.leading(self.results), self.results).profile
         table = records.rates(self.results, profile.grouping)
         groups = [group for group in table.groups if group.calibration] if table else []
         if not groups:
             return None
-        largest = sorted(groups, key=lambda group: -group.size)[:4]
+        lines = {
+            words.group(group.group, profile): [
+                (100 * e.score, 100 * e.observed)
+                for e in group.calibration
+                if e.count >= LEAST_BAND
+            ]
+            for group in sorted(groups, key=lambda group: -group.size)
+        }
+        outcome = self.results.scope.favourable
+        scored = "the outcome decided" if outcome is None else words.quoted(outcome)
+        labels = (f"Score for {scored} (%)", "Share truly so (%)")
+        picture = by_group("How often each score comes true", lines, labels, [(0, 0), (100, 100)])
         caption = (
             f"Calibration by {words.grouping(profile.grouping)}, for up to four groups. Above the"
             " dotted line, the scores are too low. Bands of fewer than five cases are not drawn."
         )
-        return Figure(calibration(largest, profile, self.results.scope.favourable), caption)
+        return Figure(picture, caption)

@@ -93,7 +93,7 @@ class LinksSection(LinksPage[Results]):
         results, first = self.results, self._cells[0]
         profile = results.scope.groupings[0]
         panels = [
-            Panel(
+            Panel.of(
                 f"{words.capital(words.group(cell.group, profile))}: {cell.size:,} with the outcome"
                 f" {words.quoted(cell.label, 14)}",
                 cell.flow,

@@ -120,13 +120,13 @@ class MaskSection(Section[Results]):
 
     @cached_property
     def plot(self) -> Figure:
-        from auditor.report.nodes.figures.trade_offs import masks
+        from auditor.report.figures.trade_off import Place, trade_off
 
-        caption = (
-            "The trade-off; up and to the left is better. Numbers are the table’s rows, and points"
-            " that lie close together share a label."
-        )
-        return Figure(masks(self._mask), caption)
+        rows = enumerate(self._mask.trade_offs, 1)
+        points: dict[str, Place] = {str(at): (e.test.primary, e.test.accuracy) for at, e in rows}
+        title = "Accuracy against the gap, for each candidate and control"
+        picture = trade_off(title, points, self._first.scale, ("Accuracy", words.percent))
+        return Figure(picture, "Numbers are the table’s rows. Close points share a label.")
 
     @property
     def cost(self) -> str | None:

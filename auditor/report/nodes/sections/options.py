@@ -7,7 +7,7 @@ from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row
 from auditor.report.nodes import effects, records
 from auditor.report.nodes.harm import Decisions
 from auditor.report.nodes.sections.alternatives import AlternativesSection
-from auditor.report.sections.options import SEVERITIES, Column, Listed, Options, serious_effect
+from auditor.report.sections.options import SEVERITIES, Column, Listed, Options
 from auditor.report.text import changes, lookup, words
 from auditor.report.text.choice import matter_text
 from auditor.report.text.finding_name import FindingName
@@ -150,20 +150,6 @@ class ClassOptions(Options[Results]):
         counted = f"Decisions are counted among {tested}{weighted}."
         return [money, counted if results.scope.has_labels else None]
 
-    def harms(self, shown: list[Listed], *, in_full: bool) -> list[str | None]:
-        """A side effect that they share is told once."""
-        found = {each.letter: serious_effect(each.option, "false_positive_rate") for each in shown}
-        shared = {letter: effect for letter, effect in found.items() if effect}
-        if len(shared) < len(found) or not self.results.scope.favourable:
-            return super().harms(shown, in_full=in_full)
-        ends = [
-            f"to {words.POINTS.figure(each.after)} with {name}" for name, each in shared.items()
-        ]
-        return [
-            f"Side effect: the gap in how many are wrongly {Decisions(self.results).favoured}"
-            f" grows from {words.points(shared[shown[0].letter].before)} {', and '.join(ends)}."
-        ]
-
     def cost_of(self, advised: Option) -> str | None:
         moved = None
         if advised.quality is not None and advised.put_right is not None:
@@ -176,7 +162,7 @@ class ClassOptions(Options[Results]):
         results = self.results
         notes = []
         if results.scope.remedy_cases is None:  # or else the two models' rates are of other people
-            if advised.severity != "none":
+            if advised.severity != "none" and results.format_version < 4:  # it is now a side effect
                 notes += effects.more_false_positives(results, "recommended")
             notes += effects.losers(results, "recommended")
         return [*filter(None, notes), *[UNLABELLED] * (advised.quality is None)]
@@ -309,28 +295,33 @@ class ClassOptions(Options[Results]):
 
     @property
     def figure(self) -> Figure | None:
-        from auditor.report.nodes.figures.frontier import frontier
+        from auditor.report.figures.trade_off import trade_off
 
-        results = self.results
-        drawn = [each for each in self.listed if each.option.after.value is not None]
-        start = self.unchanged
-        if not drawn or not start.cases or start.before.value is None:
+        start, stakes, best = self.unchanged, self.results.stakes, self.results.frontier
+        if not self.listed or not start.cases or start.before.value is None:
             return None
-        per_year = (e.option for e in drawn if e.option.yearly_change and e.option.cost_change)
-        times = next(((e.yearly_change or 0) / (e.cost_change or 1) for e in per_year), 1)
-        named = {"Today": start} | {each.letter: each.option for each in drawn}
-        points = {name: (e.after.value or 0, e.cost or 0) for name, e in named.items()}
-        best = results.frontier
-        caption = "The best cut-offs are not drawn: that needs two outcomes and one plain rate."
+        priced = (e for e in self.results.options if e.yearly_change and e.cost_change)
+        times = next(((e.yearly_change or 0) / (e.cost_change or 1) for e in priced), 1)
+        today = start.cost or 0
+        points = self.places(lambda each: times * ((each.cost or 0) - today))
+        caption = "Each letter is an option, and lower is cheaper."
+        line = []
         if best:
-            caption = (
-                "The line is the best that any cut-offs by group could do with today’s scores, with"
-                " the outcomes in view. An option gets below it only by using more information."
-            )
+            line = [(x, times * (y - today)) for x, y in zip(best.values, best.costs, strict=True)]
             caption += (
-                "" if best.exact else " It tries 20,000 evenly spread cut-offs for each group."
+                " The line is the best that any cut-offs by group could do with today’s scores and"
+                " with hindsight. An option gets below it only by using more information."
             )
-        return Figure(frontier(results, points, times), caption)
+            caption += " It tries 20,000 evenly spread cut-offs for each group." * (not best.exact)
+        scale = self.judged_by.scale
+        cost = f"cost{' a year' * (times != 1)}" if stakes else "wrong decisions"
+        gains = [(x - start.before.value, y) for x, y in points.values() if x is not None and y]
+        better = sum(scale.narrowing(x) > 0 > y for x, y in gains)
+        title = f"Options that improve both the {scale.noun} and the {cost}: {better or 'none'}"
+        upwards = (f"Change in {cost}", self._money)
+        return Figure(
+            trade_off(title, points, scale, upwards, line, start.before.tolerance), caption
+        )
 
 
 def _value(effect: SideEffect, value: float | None) -> str:

@@ -3,7 +3,6 @@
 import statistics
 
 from auditor.report.layout.blocks import Section
-from auditor.report.nodes import path_text
 from auditor.report.nodes.path_text import PathStory
 from auditor.report.text import words
 from auditor.results.audit import Results
@@ -80,27 +79,6 @@ class Paths(Section[Results]):
             cases = words.count(loose, "case")
             parts.append(f"For {cases}, the search stopped without proof that it was the best.")
         return words.joined(*parts)
-
-    @property
-    def extremes(self) -> list[tuple[str, PathExplanation]]:
-        """The most helped and the most harmed, among those who merit the favourable outcome."""
-        scope = self.results.scope
-
-        def move(explanation: PathExplanation) -> float:
-            at = path_text.focus(explanation, scope)
-            return explanation.after[at] - explanation.before[at]
-
-        shown = []
-        for title, sign in (("helped", 1), ("harmed", -1)):
-            explained = [p for p in self.results.paths if p.paths or p.bundles]
-            moved = [p for p in explained if sign * move(p) > path_text.NOTICEABLE]
-            deserving = [p for p in moved if p.label == scope.favourable]
-            title = f"The most {title} representative"
-            if deserving:
-                title += f" whose true outcome is {words.quoted(scope.favourable)}"
-            if moved:
-                shown.append((title, max(deserving or moved, key=lambda p: abs(move(p)))))
-        return shown
 
     @property
     def everyone(self) -> list[PathStory]:

@@ -1,6 +1,6 @@
 """The data, its groups, and what the checks on it found."""
 
-from auditor.report.layout.blocks import ReportTable, Row, Section, more
+from auditor.report.layout.blocks import ReportTable, Row, Section, capped, more
 from auditor.report.text import words
 from auditor.results.audit import Results
 from auditor.results.scope import GroupingProfile, GroupProfile, Scope
@@ -210,8 +210,5 @@ class Data(Section[Results]):
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self.results.scope.notes, *self.results.model.notes]
-        shown = [words.clipped(note, 500) for note in notes[:MAX_NOTES]]
-        if rest := more(len(notes), MAX_NOTES, "notes"):
-            shown.append(rest)
-        return shown or ["Nothing was merged, dropped or ignored."]
+        notes = capped([*self.results.scope.notes, *self.results.model.notes])
+        return notes or ["Nothing was merged, dropped or ignored."]

@@ -6,11 +6,16 @@ from auditor.report.layout.blocks import Cell, ReportTable, Row, Section, more
 from auditor.report.nodes.finding_text import FindingText
 from auditor.report.nodes.sections.model import USEFULNESS
 from auditor.report.sections import number_of
-from auditor.report.sections.who import TALLY
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Finding, Scenario, Variation
 
+STATES = {
+    "exceeds": "exceeds tolerance",
+    "inconclusive": "is inconclusive",
+    "not_assessable": "is not assessable",
+    "within": "is within tolerance",
+}
 MAX_ROWS = 12
 MAX_NOTES = 4
 
@@ -47,7 +52,7 @@ class Robustness(Section[Results]):
         counts = Counter[str](finding.verdict for finding in self.variations)
         if not counts.keys() - {first.finding.verdict}:
             return None
-        parts = [f"{forms[0]} under {counts[v]}" for v, forms in TALLY.items() if counts[v]]
+        parts = [f"{state} under {counts[v]}" for v, state in STATES.items() if counts[v]]
         none = "" if counts["within"] else ", and never passes"
         settings = words.count(counts.total(), "other setting")
         subject = first.title if self.results.leading else "it"

@@ -3,16 +3,15 @@
 from functools import cached_property
 
 from auditor.report.figures.histograms import Panel, histograms
-from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
-from auditor.report.nodes import path_text, records
+from auditor.report.layout.blocks import Figure, Section
+from auditor.report.nodes import records
 from auditor.report.nodes.figures.scores import score_axis
 from auditor.report.text import words
 from auditor.results.audit import Results
-from auditor.results.explanations import CellShift, Representative, Shift
+from auditor.results.explanations import CellShift, Shift
 
 MAX_CLASSES = 3
 MAX_GROUPS = 3
-MAX_REPRESENTATIVES = 10
 
 
 class Shifted(Section[Results]):
@@ -81,8 +80,8 @@ class Shifted(Section[Results]):
         panels = []
         for cell in self.classes[label]:
             name = words.capital(words.group(cell.group, self.results.scope.groupings[0]))
-            panels.append(Panel(f"{name}: all {cell.size:,}", cell.flow))
-            panels.append(Panel(words.count(cell.chosen, "representative"), cell.chosen_flow))
+            panels.append(Panel.of(f"{name}: all {cell.size:,}", cell.flow))
+            panels.append(Panel.of(words.count(cell.chosen, "representative"), cell.chosen_flow))
         caption = (
             f"Scores of test cases whose true outcome is {words.quoted(label)}. Further right is"
             " more correct. Each group is beside its representatives, who move as it does."
@@ -93,34 +92,3 @@ class Shifted(Section[Results]):
     @cached_property
     def histograms(self) -> list[Figure]:
         return [self.histogram(label) for label in list(self.classes)[:2]]
-
-    def most_moved(self, limit: int) -> list[Representative]:
-        """Returns those that rose most and those that fell most, in equal numbers."""
-        found = self._shift.representatives if self.applies else []
-        ranked = sorted(found, key=lambda case: case.before - case.after)
-        return ranked if len(ranked) <= limit else ranked[: limit // 2] + ranked[-(limit // 2) :]
-
-    @property
-    def representatives(self) -> ReportTable:
-        rows = []
-        for case in self.most_moved(MAX_REPRESENTATIVES):
-            decisions = dict.fromkeys([case.decision_before, case.decision_after])
-            cells = [
-                words.node(case.node),
-                words.group(case.group, self.results.scope.groupings[0]),
-                words.clipped(case.label, 20),
-                ", then ".join(words.clipped(each, 20) for each in decisions),
-                path_text.fate(case),
-            ]
-            rows.append(Row([*cells, words.percent(case.before, 0), words.percent(case.after, 0)]))
-        headings = [
-            "Case",
-            "Group",
-            "True outcome",
-            "Decision",
-            "Effect",
-            "Score for the true outcome",
-            "With the links hidden",
-        ]
-        caption = "The representatives whose score for their true outcome rose most and fell most"
-        return ReportTable(caption, headings, rows, 5)
