@@ -213,5 +213,5 @@ def test_a_surcharge_on_the_larger_group_is_dropped_and_not_given_to_all(tmp_pat
     (tmp_path / "own.py").write_text(SURCHARGING)
     (tmp_path / "log.yaml").write_text(yaml.safe_dump(spec))
     results = auditor.run(tmp_path / "log.yaml", pdf=False, trust_code=True)
-    assert "“is_female”: give it 0" in results.advised.description
+    assert "“is female”: give it 0" in results.advised.description
     assert results.advised.after.value < 40 and results.advised.severity == "none"

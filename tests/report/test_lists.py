@@ -206,7 +206,8 @@ def test_a_pass_for_the_users_does_not_hide_a_breach_for_the_items():
 def test_lists_no_better_than_popularity_are_never_a_pass():
     results = recommender()
     page = ListPage(changed(results, model=changed(results.model, useless=True)))
-    assert page.text.decision.startswith("Do not approve. The lists are not shown to beat")
+    assert page.text.headline == "Do not approve."
+    assert "The lists are not shown to beat" in page.text.terms
 
 
 def bare():
