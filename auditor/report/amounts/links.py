@@ -12,6 +12,7 @@ from auditor.report.sections.links import LinksPage, Person, three_of
 from auditor.report.text import words
 from auditor.results.amounts import AmountPaths, AmountResults, ErrorShift
 from auditor.results.explanations import CellShift, Representative, Shift
+from auditor.results.options import Option
 from auditor.results.record import Skipped
 
 NOTICEABLE = 0.005  # of the histogram's width
@@ -84,8 +85,7 @@ class AmountLinks(LinksPage[AmountResults]):
         results = self.results
         if isinstance(results.shift, Skipped):
             return f"No {results.nouns.links} were hidden from the model: {results.shift.reason}."
-        shown = [self.advice] if self.advice else [e for e in results.options if e.role != "remedy"]
-        hidden = max((each.links_removed for each in shown), default=0)
+        hidden = self._option.links_removed
         return (
             f"The audit hid {hidden:,} of the {results.scope.edges:,} {results.nouns.links} from"
             " the model."
@@ -94,6 +94,18 @@ class AmountLinks(LinksPage[AmountResults]):
     @property
     def shift(self) -> Shift | None:
         return self._found.shift if self.applies else None
+
+    @property
+    def _option(self) -> Option:
+        """The advice or the mask, whichever is shown."""
+        masks = (each for each in self.results.options if each.remedy == "edge_mask")
+        return self.advice or next(masks, self.results.options[0])
+
+    def _mean_errors(self, group: str) -> list[str]:
+        """Returns a group's mean error, today and then."""
+        today = next(e.bias for e in self.results.amounts[0].groups if e.group == group) or 0
+        both = (today, today + self._option.moves.get(group, 0))
+        return [in_unit(self.results).amount(each, signed=True) for each in both]
 
     @property
     def _found(self) -> ErrorShift:
@@ -119,16 +131,15 @@ class AmountLinks(LinksPage[AmountResults]):
         panels = [
             Panel.of(
                 f"{words.capital(words.clipped(words.group(cell.group, profile), 24))}: on average"
-                f" {self._error(cell.mean_before)}, then {self._error(cell.mean_after)}",
+                f" {', then '.join(self._mean_errors(cell.group))}",
                 cell.flow,
             )
             for cell in self._cells
         ]
         first = self._cells[0]
-        finding = (
-            f"On average, the model is off by {self._error(first.mean_before)} for"
-            f" {words.cases(first.group, profile)}, and then by {self._error(first.mean_after)}"
-        )
+        was, now = self._mean_errors(first.group)
+        who = words.cases(first.group, profile)
+        finding = f"On average, the model is off by {was} for {who}, and then by {now}"
         axis = Axis(
             "The model’s amount less the true one",
             (self._error(0), self._error(1)),

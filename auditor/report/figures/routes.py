@@ -97,8 +97,8 @@ def routes(case: Arrival, alt: str) -> Picture:
 
 def networks(panels: list[tuple[str, str, dict[Route, float]]], alt: str) -> Picture:
     """Draws one or two flows, each with its title, the name of its case, and weighted routes."""
-    height = TOP + 20 * max(3, *(len(parts) for *_, parts in panels))
-    drawing = Drawing(PAGE_WIDTH, height + 16)
+    height = TOP + 30 * max(3, *(len(parts) for *_, parts in panels))
+    drawing = Drawing(PAGE_WIDTH, height + 24)
     for at, (title, name, parts) in enumerate(panels):
         drawing.text((250 * at, 9), title, INK, "start", size=8.5, bold=True)
         _flow(drawing, name, parts, (250 * at, 16), height)

@@ -160,6 +160,6 @@ class Harm:
         ]
         worse, better = (self._with_advice(name) for name, _ in self._order)
         if is_breach and worse is not None and better is not None:
-            tiles[1] = replace(tiles[1], name=f"{tiles[1].name}. With A: {words.in_100(better)}")
-            tiles.insert(1, marks.share_tile("The same group, with option A", worse, "remedy"))
+            name = f"{tiles[0].name}, with option A. The others: {words.in_100(better)}"
+            tiles.append(replace(marks.share_tile("", worse, "remedy"), name=name))
         return Chart(f"{words.capital(self.text.things)}{among}: how many were {event}", tiles)

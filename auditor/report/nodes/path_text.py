@@ -66,7 +66,7 @@ def route(path: Path, members: Sequence[Member] = ()) -> str:
     hops = [node for at, node in enumerate(path.nodes[:-1]) if node != path.nodes[at + 1]]
     origin, via = (hops[0], hops[1:]) if hops else (subject, [])
     if path.kind == "bias":
-        text = f"the model’s fixed offset at {words.node(origin)}"
+        text = f"a constant that the model adds at {words.node(origin)}"
     else:
         text = "its own features" if origin == subject else f"the features of {words.node(origin)}"
     if statements := _statements(path, members):

@@ -256,7 +256,9 @@ class FrontPage(Generic[AnyAudit]):
         if advised is None or advised.severity != "caution" or not self.results.opinion.next_step:
             return None
         first = next(each for each in advised.side_effects if each.severity == "caution")
-        return f"Option A has a price: {words.small(first.text)}"
+        is_tested = any(each.metric == first.name for each in self.results.findings)
+        price = "a price" if is_tested else "a price that no test here limits"
+        return f"Option A has {price}: {words.small(first.text)}"
 
     @property
     def _catch(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from auditor.report.layout.blocks import Figure, Marked, Picture, Section
+from auditor.report.layout.blocks import Marked, Picture, Section
 from auditor.results.audit import AnyAudit
 from auditor.results.explanations import Representative, Shift
 from auditor.results.options import Option
@@ -21,7 +21,7 @@ class Person:
 
 
 class LinksPage(Section[AnyAudit]):
-    """A task says what a value is, and what became of a representative."""
+    """A task adds `histogram` and `diagram`, each under its finding, `people` and their `marks`."""
 
     id = "links"
 
@@ -48,7 +48,7 @@ class LinksPage(Section[AnyAudit]):
         if self.advice:
             return f"These are the {nouns.links} that option A hides: this page shows the advice."
         return (
-            f"To see what the gap leans on, the audit found the {nouns.links} that widen it, and"
+            f"To see what the gap leans on, the audit sought {nouns.links} that widen it, and"
             " hid them. This is called the mask, and is not the advice. It was chosen knowing each"
             " one’s group and holds for this data alone, so ask counsel before any use."
         )
@@ -62,24 +62,6 @@ class LinksPage(Section[AnyAudit]):
             " marks a hidden one, which stops all that came that way, so that the rest counts"
             " differently. A thicker arrow mattered more."
         )
-
-    @property
-    def marks(self) -> str:
-        """What the marks on a card show."""
-        raise NotImplementedError
-
-    @property
-    def histogram(self) -> tuple[str, Figure] | None:
-        """The figure, under what it shows."""
-        raise NotImplementedError
-
-    @property
-    def people(self) -> list[Person]:
-        raise NotImplementedError
-
-    @property
-    def diagram(self) -> tuple[str, Figure] | None:
-        raise NotImplementedError
 
 
 def three_of(

@@ -79,7 +79,7 @@ class Periods(Section[NodeAudit]):
             measured = [finding, text.scale.figure(finding.value), text.span]
         drifts = [words.decimal(each) for each in (profile.score_drift, profile.group_drift)]
         cells = [words.clipped(profile.period, 24), *measured, words.whole(profile.cases), *drifts]
-        return Row(cells, "chosen" if finding and finding.verdict == "exceeds" else "")
+        return Row(cells)
 
     @property
     def table(self) -> ReportTable:
