@@ -113,6 +113,12 @@ def test_the_report_passes_no_judgement_that_it_cannot_support(finished):
     )
 
 
+def test_every_option_that_changes_something_is_printed(finished):
+    titles = {each["title"] for each in stored(finished)["options"] if each["put_right"]}
+    text = " ".join(pages(finished))
+    assert len(titles) > 5 and [each for each in titles if each not in text] == []
+
+
 def test_no_word_is_broken(finished):
     html = unescape(re.sub(r"<img[^>]*>", "", (finished / "report.html").read_text()))
     drawn = re.findall(r"base64,([^\"]+)", (finished / "report.html").read_text())

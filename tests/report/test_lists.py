@@ -231,7 +231,7 @@ def bare():
 def test_the_whole_report_never_speaks_of_classes(build, told):
     page = re.sub(r"<(style|script).*?</\1>|<[^>]*>", " ", report_html(build()), flags=re.S)
     text = " ".join(html.unescape(page).split())
-    assert told in text and "Approve with conditions" in text
+    assert told in text and "Approve with conditions" in text and "Each group of users" in text
     own_words = re.sub("Clause map This.*?Method", "", text) + summary_markdown(build())
     assert OF_CLASSIFIERS.findall(own_words) == []
 

@@ -87,7 +87,7 @@ def _told(route: Route) -> str:
 def routes(case: Arrival, alt: str) -> Picture:
     """Draws the flow on the left and, if its parts add up to the change, their sum on the right."""
     drawing = Drawing(PAGE_WIDTH, HEIGHT)
-    _flow(drawing, case.name, case.shown, (0, 0), HEIGHT)
+    _flow(drawing, case.name, case.shown, (0, 0), (FLOW[1], HEIGHT))
     if case.adds_up:
         _sum(drawing, case)
         parts = (f"{name}: {case.written(part, True)}." for name, part in case.rows)
@@ -97,38 +97,38 @@ def routes(case: Arrival, alt: str) -> Picture:
 
 def networks(panels: list[tuple[str, str, dict[Route, float]]], alt: str) -> Picture:
     """Draws one or two flows, each with its title, the name of its case, and weighted routes."""
-    height = TOP + 30 * max(3, *(len(parts) for *_, parts in panels))
+    height = TOP + 24 * max(3, *(len(parts) for *_, parts in panels))
     drawing = Drawing(PAGE_WIDTH, height + 24)
     for at, (title, name, parts) in enumerate(panels):
         drawing.text((250 * at, 9), title, INK, "start", size=8.5, bold=True)
-        _flow(drawing, name, parts, (250 * at, 16), height)
+        _flow(drawing, name, parts, (250 * at, 16), (FLOW[1] if panels[1:] else 440, height))
     return drawing.picture(alt)
 
 
-def _places(weights: dict[Route, float], corner: Point, height: float) -> dict[Route, Point]:
+def _places(weights: dict[Route, float], corner: Point, size: Point) -> dict[Route, Point]:
     """Gives each furthest stop a row, and puts the others level with those that feed them."""
     ends = [own for own in weights if not any(other[:-1] == own for other in weights if other)]
     ends.sort(key=lambda route: [stop.name for stop in route])
-    pitch = (height - TOP) / len(ends)
-    hop = (FLOW[1] - FLOW[0]) / max(1, *map(len, weights))
+    pitch = (size[1] - TOP) / len(ends)
+    hop = (size[0] - FLOW[0]) / max(1, *map(len, weights))
     places = {}
     for route in weights:
         rows = [at + 0.4 for at, end in enumerate(ends) if end[: len(route)] == route]
         places[route] = (
-            corner[0] + FLOW[1] - hop * len(route),
+            corner[0] + size[0] - hop * len(route),
             corner[1] + TOP + pitch * sum(rows) / len(rows),
         )
     return places
 
 
 def _flow(
-    drawing: Drawing, case: str, parts: dict[Route, float], corner: Point, height: float
+    drawing: Drawing, case: str, parts: dict[Route, float], corner: Point, size: Point
 ) -> None:
     weights: dict[Route, float] = defaultdict(float)
     for route, part in [((), 0.0), *parts.items()]:
         for reach in range(len(route) + 1):
             weights[route[:reach]] += abs(part)
-    places = _places(weights, corner, height)
+    places = _places(weights, corner, size)
     heaviest = max((weight for route, weight in weights.items() if route), default=0) or 1
     named = set()
     for route in filter(None, weights):

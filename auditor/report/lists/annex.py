@@ -52,7 +52,7 @@ class ListScopeSection(ListSection):
         return capped([*self.results.scope.notes, *self.results.model.notes])
 
 
-class ListFindings(EveryFinding[ListResults], ListSection):
+class ListFindings(ListSection, EveryFinding[ListResults]):
     title = "Every finding and group"
 
     @property

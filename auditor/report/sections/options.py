@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row, Section, more
+from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row, Section
 from auditor.report.sections import number_of
 from auditor.report.text import changes, lookup, words
 from auditor.report.text.finding_name import FindingName
@@ -293,7 +293,6 @@ class Options(Section[AnyAudit]):
                 Column("Its change", lambda e: span(e.quality_change, self.quality_scale))
             )
         columns += self.noise_columns()
-        count = len(self.results.options) - 1
         finalists = len(self.results.recommendation.finalists)
         note = words.joined(
             "Gaps and changes are in points." if scale.factor > 1 else None,
@@ -302,7 +301,7 @@ class Options(Section[AnyAudit]):
             f"Each is widened to allow for {finalists} finalists." if finalists > 1 else None,
             self._on_other_finding,
             None if has_quality else "Without true outcomes, its cost in errors cannot be checked.",
-            more(count, len(self.listed), "options") if count > len(words.LETTERS) else None,
+            "results.json has any others." if len(self.listed) == len(words.LETTERS) else None,
         )
         caption = f"Each option’s effect on {self.judged_by.title}, on the {self.results.tested_on}"
         table = self._table(caption, self.listed, columns, note)
@@ -364,7 +363,7 @@ class Options(Section[AnyAudit]):
                 f"Remedies were weighed on all {whole} together. To weigh them on the breach,"
                 f" {how}."
             )
-        return words.joined(advice.reason, *effects, advice.contradiction, weighed)
+        return words.joined(*effects, advice.reason, advice.contradiction, weighed)
 
     @property
     def conditions(self) -> str | None:

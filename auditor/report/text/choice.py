@@ -54,13 +54,13 @@ GROUNDS = {
         " remedy is aimed on test data: audit again with more."
     ),
     "no_finalist": (
-        "On the validation data, none of {candidates} candidates narrows {about} within the budget"
+        "On the validation data, none of {candidates} candidates improves {about} within the budget"
         " and without harm."
     ),
     "none_passed": "None was shown to work, of {finalists} from {candidates} candidates.",
     "passed": (
         "The validation data picked {finalists} from {candidates} candidates. This is the first to"
-        " pass the test: it is shown to narrow {about}, within the budget and with no clear harm."
+        " pass the test: it is shown to improve {about}, within the budget and with no clear harm."
     ),
 }
 

@@ -55,6 +55,7 @@ class Affected(WhoIsAffected[Results]):
         results = self.results
         text = FindingText(lookup.told(results), results)
         return words.joined(
+            f"Take {text.members(worse)}." if (worse := text.finding.worse_off) else None,
             text.counts,
             text.certainty,
             None if text.finding.is_part else Robustness(results).doubt,
