@@ -140,7 +140,10 @@ def _flow(
         fill, edge = (PALE_HARM, HARM) if stop.is_adverse else ("white", GREY)
         drawing.circle(start, 6, fill, edge)
         name = words.clipped(stop.name, 18)
-        if any(other[:-1] == route for other in weights):
+        feeders = sum(other[:-1] == route for other in weights)
+        if feeders == 1 and not stop.link:
+            drawing.text((start[0] + 5, start[1] - 9), name, anchor="end", size=7.5)
+        elif feeders:
             aside = -11 if end[1] > start[1] else 16  # away from its own arrow
             drawing.text((start[0] - 3, start[1] + aside), name, anchor="start", size=7.5)
         else:
