@@ -159,3 +159,21 @@ class ModelKind:
                 f"model.score_class needs two classes, and the labels have {len(classes)}."
             )
         return DecisionRule(find(spec.score_class, classes, "model.score_class"), spec.cutoff)
+
+
+@dataclass(eq=False)
+class Wrapper(ModelKind):
+    """A kind that runs the one that the spec asks for, `inner`, in a way of its own."""
+
+    inner: ModelKind
+
+    def __post_init__(self) -> None:
+        self.reads_data_as_written = self.inner.reads_data_as_written
+        self.runs_code = self.inner.runs_code
+
+    @property
+    def plain(self) -> ModelKind:
+        return self.inner
+
+    def code_files(self) -> list[Path]:
+        return self.inner.code_files()

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from auditor.models.kinds.in_neighbourhoods import (
     with_bare_cases,
 )
 from auditor.models.kinds.module import OwnModule
-from auditor.models.submitted import ModelKind, Submitted
+from auditor.models.submitted import ModelKind, Submitted, Wrapper
 from auditor.population.classes import classes_of
 from auditor.readers.large_tables import MANY_LINKS, has_large_tables
 from auditor.readers.reading import read_source
@@ -31,22 +30,10 @@ TRAINING_SHARES = {TRAIN: 0.5, VALIDATION: 0.2}  # of the sample's size
 
 
 @dataclass(eq=False)
-class InBlocks(ModelKind):
+class InBlocks(Wrapper):
     """`inner` is trained on a sample or, as a module, was `recognised`. Then it scores all."""
 
-    inner: ModelKind
     recognised: Submitted | None = None
-
-    def __post_init__(self) -> None:
-        self.reads_data_as_written = self.inner.reads_data_as_written
-        self.runs_code = self.inner.runs_code
-
-    @property
-    def plain(self) -> ModelKind:
-        return self.inner
-
-    def code_files(self) -> list[Path]:
-        return self.inner.code_files()
 
     def submit(
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work

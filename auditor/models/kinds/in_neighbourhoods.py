@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from auditor.models.kinds.baseline import SYMMETRIC, Baseline
 from auditor.models.kinds.command import Command
 from auditor.models.kinds.recorded import check_reproduced, recorded_beside
 from auditor.models.model import Model, Outputs
-from auditor.models.submitted import ModelKind, Submitted
+from auditor.models.submitted import ModelKind, Submitted, Wrapper
 from auditor.readers.from_typed_tables import with_reverses
 from auditor.spec.schema import Spec
 from auditor.work import Work
@@ -53,21 +52,8 @@ def with_bare_cases(source: Source, spec: Spec) -> Source:
 
 
 @dataclass(eq=False)
-class InNeighbourhoods(ModelKind):
+class InNeighbourhoods(Wrapper):
     """`inner` gets the neighbourhoods as one graph or, where they are too many, in batches."""
-
-    inner: ModelKind
-
-    def __post_init__(self) -> None:
-        self.reads_data_as_written = self.inner.reads_data_as_written
-        self.runs_code = self.inner.runs_code
-
-    @property
-    def plain(self) -> ModelKind:
-        return self.inner
-
-    def code_files(self) -> list[Path]:
-        return self.inner.code_files()
 
     def oriented(self, source: Source) -> Source:
         spec = self.request.spec

@@ -69,10 +69,9 @@ def described(option: Option) -> str:
     return f"Section {number_of('remedies')} describes option A."
 
 
-def serious_effect(option: Option, name: str | None = None) -> SideEffect | None:
-    """Returns the option's first serious side effect, or the one of that name."""
-    effects = (each for each in option.side_effects if each.severity == "serious")
-    return next((each for each in effects if name in (None, each.name)), None)
+def serious_effect(option: Option) -> SideEffect | None:
+    """Returns the option's first serious side effect."""
+    return next((each for each in option.side_effects if each.severity == "serious"), None)
 
 
 def _against(option: Option) -> str:
