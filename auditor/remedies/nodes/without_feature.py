@@ -78,7 +78,7 @@ class WithoutFeature(NodeRemedy):
         return (
             Proposal(candidates)
             if candidates
-            else Skipped(reason="no feature differs between the groups")
+            else Skipped(reason="no feature differs much between the groups")
         )
 
 

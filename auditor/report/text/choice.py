@@ -48,7 +48,7 @@ FAULTS = {
 GROUNDS = {
     "not_asked": "The spec asks for no remedy.",
     "not_tried": "No remedy could be tried.",
-    "no_need": "No gap that a remedy could serve is both shown to be real, and past its tolerance.",
+    "no_need": "Over all the data, no gap that a remedy could serve is clearly past its limit.",
     "other_gap": (
         "In the test, {about} is past its tolerance, which the validation data did not show. No"
         " remedy is aimed on test data: audit again with more."

@@ -317,7 +317,9 @@ class ClassOptions(Options[Results]):
         cost = f"cost{' a year' * (times != 1)}" if stakes else "wrong decisions"
         gains = [(x - start.before.value, y) for x, y in points.values() if x is not None and y]
         better = sum(scale.narrowing(x) > 0 > y for x, y in gains)
-        title = f"Options that improve both the {scale.noun} and the {cost}: {better or 'none'}"
+        title = (
+            f"Options that seem to improve both the {scale.noun} and the {cost}: {better or 'none'}"
+        )
         upwards = (f"Change in {cost}", self._money)
         return Figure(
             trade_off(title, points, scale, upwards, line, start.before.tolerance), caption
