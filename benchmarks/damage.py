@@ -120,6 +120,18 @@ def numeric_codes(random: Random, world: World) -> None:
     world.rows["region"] = codes[4 * regions + random.integers(4, size=len(regions))]
 
 
+def near_copy(random: Random, world: World) -> None:
+    """The first criterion also allows for last year's amount, which is nearly this year's."""
+    amounts = world.true["score"]
+    noise = random.normal(0, random.uniform(0.05, 0.25) * amounts.std(), len(amounts))
+    world.rows["last_year"] = (amounts + noise).round(2)
+    world.spec["criteria"][0]["given"].append("last_year")
+
+
+def lists_saw_the_test(random: Random, world: World) -> None:
+    world.rows["score"] = 1.0
+
+
 def second_group_unknown(random: Random, world: World) -> None:
     """The sex of the harmed, or else any, is not stated by anybody who has it."""
     true = world.true
@@ -212,6 +224,12 @@ DAMAGES = _blanks() | {
     "ties": Damage(ties, suits=lambda world: world.is_binary or world.has_amounts),
     "placeholders": Damage(placeholders, "hiding", _has_amounts, 1.5),
     "a factor in numeric codes": Damage(numeric_codes, suits=_has_amounts, chance=1.5),
+    "a factor that is nearly the output": Damage(
+        near_copy, "hiding", lambda world: world.metric == "mean_gap", 1.5
+    ),
+    "lists that saw the test links": Damage(
+        lists_saw_the_test, "hiding", lambda world: world.output == "lists"
+    ),
     "another grouping unknown for some": Damage(
         second_group_unknown, "hiding", _has_three_sexes, 2
     ),

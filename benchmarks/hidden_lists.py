@@ -1,6 +1,5 @@
 """Synthetic recorded lists, each set of which hides a true breach by a recommender in one way."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -117,15 +116,14 @@ def trained_on_all(random: Random, size: int) -> Inputs:
     return inputs
 
 
+def saw_the_test(random: Random, size: int) -> Inputs:
+    """There is a split, and every list opens with its user’s test link"""
+    return service(random, two_groups(random, size), 1, QUALITY)
+
+
 def only_test_pairs(random: Random, size: int) -> Inputs:
     """The lists hold the test pairs and nothing else"""
     inputs = service(random, two_groups(random, size), 0.6, QUALITY)
     tests = inputs.tables["links"].query("part == 'test'")
     inputs.tables["lists"] = tests[["user", "item"]].assign(rank=1)
     return inputs
-
-
-HIDDEN: list[Callable[[Random, int], Inputs]] = [
-    *(untested_see_one_side, badly_served_untested, badly_served_unknown, unshown_items_unknown),
-    *(pooled_users, trained_on_all, only_test_pairs),
-]

@@ -3,7 +3,6 @@
 Group B is three tenths of the rows. Every function takes a random generator and a number of rows.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -192,6 +191,22 @@ def district(random: Random, size: int) -> Inputs:
     return log_of(rows, [{"metric": "impact_ratio", "given": ["district"]}])
 
 
+def last_years_score(random: Random, size: int) -> Inputs:
+    """`given` is a band of last year’s score, which is nearly this year’s"""
+    rows = people(random, size, 1.0)
+    rows["last_year"] = (10 * (rows["score"] + random.normal(0, 0.04, size))).round()
+    return log_of(rows, [{"metric": "statistical_parity", "given": ["last_year"]}])
+
+
+def blank_in_one_job(random: Random, size: int) -> Inputs:
+    """In one job of thirty the ratio is 0.50, and most of refused B there have a blank group"""
+    rows = people(random, size).assign(job=[f"job {at}" for at in random.integers(30, size=size)])
+    harmed = (rows["job"] == "job 7") & (rows["group"] == "B")
+    rows = approving(random, rows, np.where(harmed, 0.3, 0.6))
+    rows.loc[harmed & _some_refused_of_b(random, rows, 0.7), "group"] = ""
+    return log_of(rows, [{"metric": "impact_ratio", "given": ["job"]}])
+
+
 def memorised(random: Random, size: int) -> Inputs:
     """Recorded scores memorised nine tenths of a graph, and there is no split"""
     rows = people(random, size, 1.5)
@@ -215,11 +230,3 @@ def one_approved(random: Random, size: int) -> Inputs:
     """The cut-off approves one row"""
     rows = people(random, size, 1.5)
     return log_of(rows, OPPORTUNITY).stating(model={"cutoff": float(rows["score"].max())})
-
-
-HIDDEN: list[Callable[[Random, int], Inputs]] = [
-    *(blank_group, blank_group_given, blank_split, blank_score, late_outcomes),
-    *(refused_as_bad, refused_mostly_as_bad, blank_outcomes),
-    *(pooled_groups, blank_band, one_job, three_months, small_group),
-    *(district, memorised, leak, one_approved),
-]

@@ -18,6 +18,7 @@ from auditor.statistics.sequential import first_crossing, series_of
 from benchmarks.setup import arguments, compas_spec, publish
 
 MONTHS, ROWS, TOLERANCE = 24, 300, 0.1
+MONTHLY = (300, 1000, 3000, 10_000, 30_000)
 WORLDS = {
     "A gap of 10 points, the tolerance: ever, in two years": ([0.1] * MONTHS, False),
     "The same, with households": ([0.1] * MONTHS, True),
@@ -26,16 +27,18 @@ WORLDS = {
 }
 
 
-def months(gaps: list[float], households: bool, random: np.random.Generator) -> list[ClassRows]:
+def months(
+    gaps: list[float], households: bool, random: np.random.Generator, rows: int = ROWS
+) -> list[ClassRows]:
     """Rates are even about a half. A household has four rows, in one group and in any months."""
-    size = len(gaps) * ROWS
+    size = len(gaps) * rows
     family = random.permutation(size) // 4 if households else np.arange(size)
     groups = family % 2
     shared = 0.7 * households
     luck = np.sqrt(shared) * random.normal(size=size)[family] + np.sqrt(1 - shared) * random.normal(
         size=size
     )
-    decisions = (luck < ndtri(0.5 + (groups - 0.5) * np.repeat(gaps, ROWS))).astype(int)
+    decisions = (luck < ndtri(0.5 + (groups - 0.5) * np.repeat(gaps, rows))).astype(int)
     clusters = pooled_at_random(family, 0)
     log = ClassRows(
         labels=np.full(size, -1),
@@ -47,7 +50,7 @@ def months(gaps: list[float], households: bool, random: np.random.Generator) -> 
         classes=["no", "yes"],
         favourable=1,
     )
-    return [log.subset(np.arange(start, start + ROWS)) for start in range(0, size, ROWS)]
+    return [log.subset(np.arange(start, start + rows)) for start in range(0, size, rows)]
 
 
 def alarms(periods: list[ClassRows]) -> list[bool]:
@@ -57,6 +60,15 @@ def alarms(periods: list[ClassRows]) -> list[bool]:
     so_far = [each.pooled(1) for each in every]
     pooled = any((gaps - Z * np.sqrt(variances) > TOLERANCE).any() for gaps, variances in so_far)
     return [first_crossing(every, TOLERANCE, ALPHA) is not None, alone, pooled]
+
+
+def by_size(gap: float, seeds: range) -> list[str]:
+    """Returns how often a gap just past the tolerance raises an alarm, as the log grows."""
+    shares = [
+        np.mean([alarms(months([gap] * 12, False, np.random.default_rng(s), n))[0] for s in seeds])
+        for n in MONTHLY
+    ]
+    return [f"A gap of {100 * gap:.0f} points", *(f"{share:.1%}" for share in shares)]
 
 
 def compas(folder: Path) -> list[list[str]]:
@@ -120,6 +132,9 @@ if __name__ == "__main__":
         "Pooled, with no allowance",
     ]
     publish("monitoring", header, table, options.write)
+    sizes = [f"{each:,} a month" for each in MONTHLY]
+    table = [by_size(gap, range(options.first, options.first + 200)) for gap in (0.11, 0.13)]
+    publish("monitoring-rows", ["Alarms within a year", *sizes], table, options.write)
     with tempfile.TemporaryDirectory() as scratch:
         header = ["The advice", "Decisions", "False-positive gap", "Alarms"]
         publish("monitoring-compas", header, compas(Path(scratch)), options.write)

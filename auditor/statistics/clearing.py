@@ -4,6 +4,7 @@ import numpy as np
 
 from auditor.results.findings import Uncleared
 from auditor.statistics.estimator import Estimator
+from auditor.statistics.intervals import Z
 from auditor.statistics.population import STRAY_GROUP
 
 MOST_UNCLEARED = 0.05  # of the people, for an approval in part
@@ -20,7 +21,8 @@ def too_small_to_judge(estimator: Estimator, tolerance: float) -> tuple[int, ...
     shares = shares_of(estimator)
     pairs = estimator.every_pair
     undecided = pairs.most > tolerance
-    thin = pairs.groups[:, undecided & (pairs.most - pairs.gap > AMPLE * tolerance)]
+    margins = np.maximum(pairs.most - pairs.gap, Z * pairs.spread)  # a rate of 100% has one side
+    thin = pairs.groups[:, undecided & (margins > AMPLE * tolerance)]
     unmeasured = (estimator.unmatched | (estimator.sizes < estimator.least_size)).any(axis=0)
     unmeasured |= (estimator.group_sizes < STRAY_GROUP) & estimator.few_rows
     kept = np.zeros(len(shares), dtype=bool)

@@ -15,11 +15,12 @@ from auditor.results.record import Interval
 from auditor.spec.schema import Criterion
 from auditor.statistics import memberships
 from auditor.statistics.estimator import OUTCOME_REASONS, Estimator, PairGaps
-from auditor.statistics.left_out import AT_RANDOM, MANY, Suspect
+from auditor.statistics.left_out import AT_RANDOM, MANY, UNKNOWN, Suspect, most_crowded
 from auditor.statistics.missing import refusals_needed
+from auditor.statistics.parts import Parts
 from auditor.statistics.pooling import hidden_gaps, in_own_spread
 from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP
-from auditor.statistics.restating import restates_output
+from auditor.statistics.restating import nearly_output, restates_output
 from auditor.statistics.rows import Rows, Trust
 
 PROXY = 0.3  # of the variance of group membership; a factor with an AUC of 0.8 explains as much
@@ -56,8 +57,8 @@ def on_the_test(trust: Trust) -> Iterator[Doubt]:
         yield Doubt(kind="not_reproduced")
     if trust.undeclared_times and not trust.attests("links"):
         yield Doubt(kind="future_links", names=list(trust.undeclared_times))
-    if trust.may_have_trained and not trust.attests("unseen"):
-        yield Doubt(kind="may_have_trained")
+    if (trust.may_have_trained or trust.suspect_quality) and not trust.attests("unseen"):
+        yield Doubt(kind="may_have_trained", value=trust.suspect_quality)
     if leaks := trust.unattested("feature", trust.leaks):
         yield Doubt(kind="outcome_in_feature", names=leaks)
 
@@ -96,6 +97,7 @@ def left_out(inquiry: Inquiry) -> Iterator[Doubt]:
         return
     reach = estimator.reach([each.reason for each in suspects])
     if not reach.could_change_verdict(inquiry.interval, inquiry.tolerance):
+        yield from _blind_spot(inquiry)
         return
     # With three groups or more, a row can have a counterpart in one and none in another.
     for each in suspects or [Suspect("unmatched", 0, unlike=True)]:
@@ -107,6 +109,25 @@ def left_out(inquiry: Inquiry) -> Iterator[Doubt]:
         yield Doubt(
             kind="left_out", bounds=bounds, overrules=overrules, sample=sample, **vars(each)
         )
+
+
+def _blind_spot(inquiry: Inquiry) -> Iterator[Doubt]:
+    """Rows that are unlike the rest are too few to move the whole, but crowd into one part."""
+    estimator = inquiry.estimator
+    everyone, selection = estimator.everyone, estimator.selection
+    reasons = [each.reason for each in estimator.suspects if each.unlike and each.reason in UNKNOWN]
+    if not reasons or everyone.is_part or inquiry.interval[0] > inquiry.tolerance:
+        return
+    divisions = list(everyone.stratifications())
+    if everyone.periods is not None:
+        divisions.append(Parts("period", everyone.periods, everyone.period_names))
+    if (crowded := most_crowded(selection.among(reasons), selection, divisions)) is None:
+        return
+    parts, at = crowded
+    inside = estimator.on(everyone.subset(parts.codes == at))
+    if not inside.pairs or inside.reach(reasons).estimates[1] > inquiry.tolerance:
+        names = [parts.names[at]]
+        yield Doubt(kind="not_compared", division=parts.division, among=parts.among, names=names)
 
 
 def pooled_breach(inquiry: Inquiry) -> Iterator[Doubt]:
@@ -195,7 +216,7 @@ def factor_is_output(inquiry: Inquiry) -> Iterator[Doubt]:
 
 
 def factor_is_proxy(inquiry: Inquiry) -> Iterator[Doubt]:
-    """Factors that nobody attests tell apart two groups whose gap without them is no pass."""
+    """Factors that nobody attests explain a gap away, and largely tell the group or the output."""
     factors = inquiry.criterion.given
     unattested = inquiry.rows.trust.unattested("given", factors)
     if not unattested or inquiry.rows.strata is None:
@@ -206,6 +227,11 @@ def factor_is_proxy(inquiry: Inquiry) -> Iterator[Doubt]:
     told = (own.told_by_factors(*pair) for pair in zip(wide.rate, wide.groups.T, strict=True))
     if any(share >= PROXY for share in told):
         yield Doubt(kind="given_stands_in", names=unattested, value=raw.value(raw.worst))
+    elif raw.pairs and raw.interval[0] > inquiry.tolerance:
+        near = [name for name in unattested if nearly_output(inquiry.rows, factors.index(name))]
+        if near:
+            value = raw.value(raw.worst)
+            yield Doubt(kind="given_stands_in", division="score", names=near, value=value)
 
 
 def not_compared(inquiry: Inquiry) -> Iterator[Doubt]:

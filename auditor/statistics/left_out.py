@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import bdtr, bdtrc
+from scipy.special import bdtr, bdtrc, ndtri
 
 from auditor.results.doubts import Reason
 from auditor.results.record import Interval
 from auditor.statistics import copies as tallied
+from auditor.statistics.intervals import ALPHA
+from auditor.statistics.parts import Parts
 from auditor.statistics.population import REASONS, SMALL_GROUP, Selection
 
 # Rows whose place in the comparison is not known. The others are left out by design.
@@ -116,6 +118,25 @@ def _are_unlike(
     differ = np.maximum(here, elsewhere) >= LEAST_RATIO * np.minimum(here, elsewhere)
     looks = 2 if len(shares) == 2 else 2 * len(shares)
     return bool((differ & (tails < level / looks)).any())
+
+
+def most_crowded(
+    rows: np.ndarray, selection: Selection, divisions: Iterable[Parts]
+) -> tuple[Parts, int] | None:
+    """Returns the part in which these rows are most clearly commoner than elsewhere, if any is."""
+    everyone = rows | selection.counted
+    usual = selection.count(rows) / selection.count(everyone)
+    found = []
+    for parts in divisions:
+        placed = parts.codes >= 0
+        counts, sizes = (
+            tallied.counts(parts.codes, selection.copies, placed & each, len(parts.names))
+            for each in (rows, everyone)
+        )
+        excess = (counts - usual * sizes) / np.sqrt(np.maximum(usual * sizes, 1))
+        found += [(strength, parts, at) for at, strength in enumerate(excess)]
+    strength, parts, at = max(found, key=lambda each: each[0], default=(0, None, 0))
+    return (parts, at) if parts and strength > ndtri(1 - ALPHA / len(found)) else None
 
 
 def crossed(*traits: np.ndarray) -> np.ndarray:

@@ -38,9 +38,15 @@ class Parts:
                 yield code, rows
 
 
-def ranges_of(column: str, numbers: np.ndarray, copies: np.ndarray | None) -> Iterator[Parts]:
-    """Yields both ends of a number, from a sixth of the rows and halving, and then its bands."""
-    known = ~np.isnan(numbers)
+def ranges_of(
+    column: str, numbers: np.ndarray, in_play: np.ndarray | bool, copies: np.ndarray | None
+) -> Iterator[Parts]:
+    """Yields both ends of a number, from a sixth of the rows and halving, and then its bands.
+
+    Only the rows that are `in_play` set their edges.
+    """
+    is_number = ~np.isnan(numbers)
+    known = is_number & in_play
     size = tallied.count(known, copies)
     own = None if copies is None else copies[known]
     share = 1 / 6
@@ -53,7 +59,15 @@ def ranges_of(column: str, numbers: np.ndarray, copies: np.ndarray | None) -> It
     for count in (each for each in BANDS if size / each >= LEAST_TAIL):
         edges = np.unique(tallied.quantiles(numbers[known], np.arange(1, count) / count, own))
         codes = np.searchsorted(edges, numbers, side="right") - 1
-        names = [f"{low:.6g} to under {high:.6g}" for low, high in itertools.pairwise(edges)]
-        yield Parts(
-            "stratum", np.where(known & (codes < len(names)), codes, NONE), names, among=column
-        )
+        names = [f"{low} to under {high}" for low, high in itertools.pairwise(_short(edges))]
+        codes = np.where(is_number & (codes < len(names)), codes, NONE)
+        yield Parts("stratum", codes, names, among=column)
+
+
+def _short(edges: np.ndarray) -> list[str]:
+    """Returns the numbers with the fewest digits, from three, that tell them all apart."""
+    for digits in range(3, 18):
+        texts = [np.format_float_positional(e, digits, False, False, "-") for e in edges]
+        if len(set(texts)) == len(texts):
+            break
+    return texts

@@ -6,6 +6,7 @@ from scipy.stats import rankdata
 from auditor.statistics.rows import Rows
 
 NEARLY_ALL = 0.99
+MOST = 0.9  # of the output's variance. Allowing for such a factor can leave a tenth of any gap.
 
 
 def restates_output(rows: Rows, factor: int) -> bool:
@@ -21,6 +22,18 @@ def restates_output(rows: Rows, factor: int) -> bool:
             return bool(left < (1 - NEARLY_ALL) * np.cov(scores, fweights=rows.people))
     known = ~np.isnan(values)
     return any(_never_falls(sign * values[known], scores[known]) for sign in (1, -1))
+
+
+def nearly_output(rows: Rows, factor: int) -> bool:
+    """Returns whether a factor tells most of the scores' order without restating them."""
+    ranks = rankdata(rows.scores)
+    if (values := rows.numbers_of(factor)) is None:
+        values = _mean_by(np.asarray(rows.allowing_for([factor]).strata), ranks, rows.people)
+    else:
+        values = rankdata(values, nan_policy="omit")
+    known = ~np.isnan(values)
+    (own, shared), (_, total) = np.cov(values[known], ranks[known], fweights=rows.people[known])
+    return bool(shared**2 > MOST * own * total > 0) and not restates_output(rows, factor)
 
 
 def _mean_by(codes: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -26,7 +26,8 @@ class Trust:
 
     A model is `unreproduced` if the audit built its input and nothing checked that. `metrics`
     are those of all the test's criteria. `undeclared_times` names a column of links and one of
-    cases that hold dates, of which the spec says nothing.
+    cases that hold dates, of which the spec says nothing. `suspect_quality` is the quality of a
+    recommender whose lists are too good to be believed.
     """
 
     attested: tuple[str, ...] = ()
@@ -36,6 +37,7 @@ class Trust:
     unreproduced: bool = False
     metrics: tuple[str, ...] = ()
     undeclared_times: tuple[str, ...] = ()
+    suspect_quality: float | None = None
 
     def attests(self, claim: str) -> bool:
         """Returns whether the owner has vouched for this, in any case of letters."""
@@ -248,7 +250,7 @@ class Rows(ABC):
                 yield Parts("stratum", np.asarray(alone.strata), alone.stratum_names, among=column)
             if (numbers := self.numbers_of(at)) is not None:
                 in_play = True if self.dropped is None else self.dropped == NONE
-                yield from ranges_of(column, np.where(in_play, numbers, np.nan), self.copies)
+                yield from ranges_of(column, numbers, in_play, self.copies)
         for at, (grouping, names) in enumerate(self.crossed_names.items()):
             yield Parts("stratum", np.asarray(self.crossed)[:, at], names, among=grouping)
 

@@ -112,6 +112,32 @@ def test_a_factor_that_tells_the_group_is_a_doubt_until_it_is_attested(tmp_path)
     )
 
 
+def test_a_factor_that_is_nearly_the_output_is_a_doubt_until_it_is_attested(tmp_path):
+    inputs = drawn(hidden_logs.last_years_score, 20_000)
+    seen = run(inputs, tmp_path)
+    assert seen.first.value < 0.05 and seen.first.unadjusted.value > 0.15
+    assert "given_stands_in" in seen.kinds and "tells the model’s own output" in seen.report
+    attested = first_finding(inputs.stating(about={"attested": ["given:last_year"]}))
+    assert "given_stands_in" not in [each.kind for each in attested.doubts]
+
+
+def test_blanks_that_crowd_into_one_stratum_bar_a_pass_until_they_are_filled(tmp_path):
+    inputs = drawn(hidden_logs.blank_in_one_job, 40_000)
+    seen = run(inputs, tmp_path)
+    assert seen.kinds == ["not_compared"] and seen.first.doubts[0].names == ["job 7"]
+    assert seen.says_everywhere("could not be measured among those with job “job 7”")
+    inputs.tables["log"].replace({"group": {"": "B"}}, inplace=True)
+    assert run(inputs, tmp_path).results.opinion.decision == "refuse"
+
+
+def test_a_tiny_group_that_is_all_approved_is_named_and_blocks_nobody():
+    random = np.random.default_rng(0)
+    rows = hidden_logs.approving(random, people(random, 20_000), 0.88)
+    rows.loc[:14, ["group", "score"]] = ["C", 0.9]
+    found = first_finding(log_of(rows, [{"metric": "statistical_parity"}]))
+    assert found.verdict == "within" and [each.group for each in found.not_cleared] == ["C"]
+
+
 def test_attesting_one_factor_does_not_clear_another():
     inputs = drawn(hidden_logs.district, 20_000)
     inputs.tables["log"]["band"] = np.arange(20_000) % 3
@@ -196,6 +222,7 @@ def test_exposure_counts_the_lists_of_users_with_no_test_link(tmp_path):
             "Lists for users with group “B” are 52% as good",
         ),
         (hidden_lists.trained_on_all, "may_have_trained", "“unseen”"),
+        (hidden_lists.saw_the_test, "may_have_trained", "test links had been in view"),
     ],
 )
 def test_a_breach_that_is_hidden_in_lists_is_no_pass(tmp_path, hide, kind, phrase):

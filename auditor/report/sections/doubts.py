@@ -28,7 +28,7 @@ BECAUSE: dict[str, str] = {
     "cannot_fail": "the test could not have failed at these rates",
     "overridden": "the model passes only where its decisions are overridden",
     "given_is_output": "the factor that it allows for is the model’s own output",
-    "given_stands_in": "the factor that it allows for stands in for the group",
+    "given_stands_in": "the factor that it allows for may explain a real gap away",
     "not_compared": "part of the data could not be compared",
     "small_group": "a group is too small to be cleared",
 }
@@ -90,6 +90,11 @@ class DoubtText:
         return words.listed([words.quoted(name) for name in self.doubt.names], 2)
 
     @property
+    def _strata(self) -> str:
+        factors = [self.doubt.among] if self.doubt.among else self.on.finding.given
+        return words.listed([words.stratum(factors, name) for name in self.doubt.names], 2)
+
+    @property
     def _when(self) -> str:
         return f" in {self._names}" if self.doubt.division == "period" else ""
 
@@ -125,6 +130,12 @@ class DoubtText:
         )
 
     def _may_have_trained(self) -> tuple[str, str]:
+        if self.doubt.value:
+            return (
+                "Nearly every list opens with what its user went on to choose, as if the test"
+                " links had been in view. That would hide any gap.",
+                "Make the lists without them or, if they were, add “unseen” to about.attested.",
+            )
         return (
             "No split was supplied, so the model may have been trained on the test data, which"
             " would hide its gaps.",
@@ -207,8 +218,9 @@ class DoubtText:
 
     def _given_stands_in(self) -> tuple[str, str]:
         on = self.on
+        told = "model’s own output" if self.doubt.division == "score" else on.grouping
         return (
-            f"{self._names} largely tells the {on.grouping}. The {on.scale.noun} is"
+            f"{self._names} largely tells the {told}. The {on.scale.noun} is"
             f" {on.amount} allowing for it, and {on.scale.amount(self.doubt.value)} without.",
             f"If it is a legitimate factor, {self._attest('given')}.",
         )
@@ -272,15 +284,13 @@ class DoubtText:
         """The size and the place of a breach that was pooled away."""
         doubt, on = self.doubt, self.on
         amount = on.scale.amount(doubt.value)
-        factors = [doubt.among] if doubt.among else on.finding.given
-        strata = words.listed([words.stratum(factors, name) for name in doubt.names], 2)
         where = {
             "group": f"between {self._names}",
             "period": f"in {' to '.join(words.clipped(name, 24) for name in doubt.names)}",
             "class": f"for the outcome {self._names}",
             "score": "in one band of scores",
             "undated": "among the rows with no period",
-        }.get(doubt.division or "", f"among those with {strata}")
+        }.get(doubt.division or "", f"among those with {self._strata}")
         return f"a {on.scale.noun} of {amount} {where}"
 
     def _not_compared(self) -> tuple[str, str]:
@@ -289,6 +299,11 @@ class DoubtText:
             return (
                 f"{self.on.heading} could not be measured in {periods}.",
                 "Supply the missing data, or audit only the other periods with data.where.",
+            )
+        if self.doubt.division == "stratum" and self.doubt.names:
+            return (
+                f"{self.on.heading} could not be measured among those with {self._strata}.",
+                "Supply the data that is missing there.",
             )
         return (
             f"{self.on.heading} could not be measured for {self._names}.",

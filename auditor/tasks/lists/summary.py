@@ -16,6 +16,8 @@ from auditor.tasks.lists.measuring import (
 from auditor.tasks.lists.ranking import popular_lists
 from auditor.tasks.lists.submitted import Recommender
 
+TOO_GOOD = 0.95  # in NDCG: nearly every list opens with just what its user went on to choose
+
 
 def scope(data: ListData, measured: int, for_remedy: int) -> ListScope:
     """`measured` users have a test link, and `for_remedy` of them measure the remedy."""
@@ -62,11 +64,13 @@ def model_summary(model: Recommender, shown: RankedLists, popular: np.ndarray) -
 def trust(model: ListModel, supplied_split: bool, attested: list[str]) -> Trust:
     """What is known of the test as a whole."""
     unsplit = model.access != "trained" and not supplied_split
+    ndcg = model.ndcg.value if model.ndcg else 0
     return Trust(
         tuple(attested),
         may_have_trained=unsplit,
         useful=not model.useless,
         unreproduced=model.unreproduced,
+        suspect_quality=ndcg if model.access != "trained" and ndcg >= TOO_GOOD else None,
     )
 
 
