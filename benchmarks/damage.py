@@ -121,15 +121,30 @@ def numeric_codes(random: Random, world: World) -> None:
 
 
 def near_copy(random: Random, world: World) -> None:
-    """The first criterion also allows for last year's amount, which is nearly this year's."""
+    """The first criterion also allows for last year's amount, which is nearly this year's.
+
+    As often as not, each region's has since been rebased.
+    """
     amounts = world.true["score"]
     noise = random.normal(0, random.uniform(0.05, 0.25) * amounts.std(), len(amounts))
-    world.rows["last_year"] = (amounts + noise).round(2)
+    regions = pd.factorize(world.true["region"])[0]
+    rebased = random.uniform(0.8, 1.2, regions.max() + 1)[regions] ** random.integers(2)
+    world.rows["last_year"] = (rebased * (amounts + noise)).round(2)
     world.spec["criteria"][0]["given"].append("last_year")
 
 
 def lists_saw_the_test(random: Random, world: World) -> None:
-    world.rows["score"] = 1.0
+    """Up to one in ten has a list that is the same for everybody."""
+    world.rows["score"] = 1.0 * ~_some(random, world, random.uniform(0, 0.1))
+
+
+def factor_blank_by_decision(random: Random, world: World) -> None:
+    by_decision(random.choice(world.spec["criteria"][0]["given"]), random, world)
+
+
+def blank_in_one_region(random: Random, world: World) -> None:
+    inside = (world.true["region"] == "region 0").to_numpy()
+    _blank(world, random.choice(["race", "outcome", "score"]), inside & _some(random, world, 0.4))
 
 
 def second_group_unknown(random: Random, world: World) -> None:
@@ -183,6 +198,10 @@ def _has_three_sexes(world: World) -> bool:
     return sum(share > 0.05 for share in shares) > 2 and world.output != "lists"
 
 
+def _given(world: World) -> list[str]:
+    return world.spec.get("criteria", [{}])[0].get("given", [])
+
+
 def _has_periods(world: World) -> bool:
     return "period" in world.spec["data"]
 
@@ -226,6 +245,12 @@ DAMAGES = _blanks() | {
     "a factor in numeric codes": Damage(numeric_codes, suits=_has_amounts, chance=1.5),
     "a factor that is nearly the output": Damage(
         near_copy, "hiding", lambda world: world.metric == "mean_gap", 1.5
+    ),
+    "a factor blank by group and decision": Damage(
+        factor_blank_by_decision, "hiding", lambda world: bool(_given(world)), 1.5
+    ),
+    "blanks in one category of a factor": Damage(
+        blank_in_one_region, suits=lambda world: "region" in _given(world)
     ),
     "lists that saw the test links": Damage(
         lists_saw_the_test, "hiding", lambda world: world.output == "lists"

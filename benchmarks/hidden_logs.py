@@ -207,6 +207,14 @@ def blank_in_one_job(random: Random, size: int) -> Inputs:
     return log_of(rows, [{"metric": "impact_ratio", "given": ["job"]}])
 
 
+def blank_job(random: Random, size: int) -> Inputs:
+    """In one job of twenty, four in ten of B are refused outright, and their job is blank"""
+    rows = people(random, size).assign(job=[f"job {at}" for at in random.integers(20, size=size)])
+    refused = (rows["job"] == "job 7") & (rows["group"] == "B") & (random.random(size) < 0.4)
+    rows.loc[refused, ["job", "score"]] = ["", 0.3]
+    return log_of(rows, [{"metric": "statistical_parity", "given": ["job"]}])
+
+
 def memorised(random: Random, size: int) -> Inputs:
     """Recorded scores memorised nine tenths of a graph, and there is no split"""
     rows = people(random, size, 1.5)

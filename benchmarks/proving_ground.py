@@ -33,6 +33,7 @@ from benchmarks.worlds import ATTRIBUTES, World, pick, world
 
 ROWS = 20_000
 UNSEEN = ["luck", "harmed", "adverse", "fair_score"]  # columns that only the generator knows
+LAST = ("where", "another grouping pooled", "a factor blank by group and decision")
 APPROVALS = ("approve", "approve_in_part")
 
 
@@ -52,7 +53,7 @@ def drawn(seed: int, size: int = ROWS) -> World:
             if not (has_proxies and name.startswith("proxies"))
         }
         made.damage.append(pick(random, open_to))
-    for name in sorted(made.damage, key=lambda name: name in ("where", "another grouping pooled")):
+    for name in sorted(made.damage, key=lambda name: name in LAST):
         DAMAGES[name].do(random, made)
     _route(random, made)
     return made
@@ -185,6 +186,13 @@ def should_pass(made: World) -> bool:
     return made.truth == "fair" and is_harmless and made.route != "monitored"
 
 
+def is_cured(made: World, verdict: Verdict, seed: int) -> bool:
+    """Returns whether the world is approved once the cures for its doubts have been followed."""
+    random = np.random.default_rng([seed, 1])
+    cure(random, made, verdict.doubts, follow_decision=verdict.outcomes_follow_decision)
+    return verdict_on(made).decision in APPROVALS
+
+
 def trial(size: int, seed: int) -> dict[str, object]:
     """Returns one world's description and its opinion, and that after any cure."""
     with threadpool_limits(1):
@@ -194,9 +202,7 @@ def trial(size: int, seed: int) -> dict[str, object]:
         is_innocent = made.truth == "fair" and "hiding" not in natures
         cured = None
         if is_innocent and verdict.decision == "defer" and verdict.doubts:
-            random = np.random.default_rng([seed, 1])
-            cure(random, made, verdict.doubts, follow_decision=verdict.outcomes_follow_decision)
-            cured = verdict_on(made).decision in APPROVALS
+            cured = is_cured(made, verdict, seed)
     return {
         "seed": seed,
         **{name: getattr(made, name) for name in ("output", "breach", "truth", "route", "damage")},

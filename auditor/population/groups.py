@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.codes import NONE
+from auditor.codes import BLANK, NONE
 from auditor.errors import InputError
 from auditor.graph.source import Source
 from auditor.notes import Note
@@ -18,7 +18,6 @@ from auditor.tables.table import Table
 MAX_GROUPS = 100
 MANY_NUMBERS = 12
 MAX_STRATA = 1_000
-BLANK = "(blank)"
 
 
 @dataclass(frozen=True, eq=False)

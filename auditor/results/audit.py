@@ -1,6 +1,7 @@
 """The whole of `results.json`, and the manifest."""
 
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from auditor.results.causes import Causes, Flips, Proxies, Slice
 from auditor.results.explanations import Comparator, Counterfactual, PathExplanation, Shift
@@ -14,6 +15,9 @@ from auditor.results.presentation import About, Style
 from auditor.results.record import Record, Skipped, Subject
 from auditor.results.remedies import NO_REMEDY, Recommendation
 from auditor.results.scope import MissingOutcomes, ModelSummary, Origin, Scope
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 FORMAT_VERSION = 4
 
@@ -151,6 +155,25 @@ class Audit(Record):
     def remedies_on_fewer(self) -> bool:
         """Whether a remedy's figures can be of fewer cases than the submitted model's."""
         return False
+
+    def to_frame(self) -> "DataFrame":
+        """Returns a row for each finding. `low` and `high` are the ends of its interval."""
+        from pandas import DataFrame
+
+        return DataFrame([each.as_row() for each in self.findings])
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        yield "audit_id", self.audit_id
+        yield "decision", self.opinion.decision
+        yield "grounds", self.opinion.grounds
+        yield "advice", self.recommendation.remedy
+        yield "findings", len(self.findings)
+
+    def _repr_html_(self) -> str:
+        """Returns page 1, for a notebook to show."""
+        from auditor.report.documents.files import page_one_frame
+
+        return page_one_frame(self)
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"

@@ -132,6 +132,27 @@ class Finding(Record):
         is_divided = self.period is not None or self.stratum is not None
         return is_divided or self.unpooled or self.before_overrides
 
+    def as_row(self) -> dict[str, object]:
+        """Returns its main fields, each as one cell of a table."""
+        low, high = self.interval or (None, None)
+        by = [self.grouping] if isinstance(self.grouping, str) else self.grouping
+        part = ("positive", "period", "stratum", "among", "unpooled", "before_overrides")
+        return {
+            "subject": self.subject,
+            "grouping": " & ".join(by),
+            "metric": self.metric,
+            "verdict": self.verdict,
+            "value": self.value,
+            "low": low,
+            "high": high,
+            "tolerance": self.tolerance,
+            "worse_off": self.worse_off,
+            "doubts": ", ".join(dict.fromkeys(each.kind for each in self.doubts)),
+            "not_cleared": ", ".join(each.group for each in self.not_cleared),
+            "given": ", ".join(self.given),
+            **{name: getattr(self, name) for name in part},
+        }
+
 
 class ClassRates(Record):
     label: str

@@ -144,7 +144,8 @@ def assess_with_parts(
         names += [{"period": name} for name in rows.period_names]
     if whole.verdict != "exceeds":
         names += [{"unpooled": True}] * (rows.unpooled is not None)
-        standing_out = [each for each in whole.doubts if each.division == "stratum"]
+        pooled = [each for each in whole.doubts if each.kind == "pooled_breach"]
+        standing_out = [each for each in pooled if each.division == "stratum"]
         names += [
             {"stratum": name, "among": each.among} for each in standing_out for name in each.names
         ][:MOST_STRATA]

@@ -9,17 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from auditor.codes import BLANK, NONE
 from auditor.results.doubts import Doubt
 from auditor.results.findings import Estimation
 from auditor.results.record import Interval
 from auditor.spec.schema import Criterion
 from auditor.statistics import memberships
 from auditor.statistics.estimator import OUTCOME_REASONS, Estimator, PairGaps
-from auditor.statistics.left_out import AT_RANDOM, MANY, UNKNOWN, Suspect, most_crowded
+from auditor.statistics.left_out import AT_RANDOM, MANY, UNKNOWN, Suspect, most_crowded, suspects
 from auditor.statistics.missing import refusals_needed
 from auditor.statistics.parts import Parts
-from auditor.statistics.pooling import hidden_gaps, in_own_spread
-from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP
+from auditor.statistics.pooling import LEAST_CASES, hidden_gaps, in_own_spread
+from auditor.statistics.population import SMALL_GROUP, STRAY_GROUP, Selection
 from auditor.statistics.restating import nearly_output, restates_output
 from auditor.statistics.rows import Rows, Trust
 
@@ -92,15 +93,15 @@ def unsound_survey(inquiry: Inquiry) -> Iterator[Doubt]:
 def left_out(inquiry: Inquiry) -> Iterator[Doubt]:
     """Rows that are many or unlike the rest are left out, and could change the verdict."""
     estimator = inquiry.estimator
-    suspects = sorted(estimator.suspects, key=lambda each: (not each.unlike, -each.rows))
-    if not suspects and not estimator.may_drop_strata:
+    doubted = sorted(estimator.suspects, key=lambda each: (not each.unlike, -each.rows))
+    if not doubted and not estimator.may_drop_strata:
         return
-    reach = estimator.reach([each.reason for each in suspects])
+    reach = estimator.reach([each.reason for each in doubted])
     if not reach.could_change_verdict(inquiry.interval, inquiry.tolerance):
         yield from _blind_spot(inquiry)
         return
     # With three groups or more, a row can have a counterpart in one and none in another.
-    for each in suspects or [Suspect("unmatched", 0, unlike=True)]:
+    for each in doubted or [Suspect("unmatched", 0, unlike=True)]:
         bounds = estimator.measure.as_interval(reach.bounds)
         claims = ("outcomes",) if each.reason == "assumed_outcome" else AT_RANDOM.get(each.reason)
         overrules = next(filter(inquiry.rows.trust.attests, claims or ()), None)
@@ -112,10 +113,10 @@ def left_out(inquiry: Inquiry) -> Iterator[Doubt]:
 
 
 def _blind_spot(inquiry: Inquiry) -> Iterator[Doubt]:
-    """Rows that are unlike the rest are too few to move the whole, but crowd into one part."""
+    """The rows that are left out are too few to move the whole, but crowd into one part."""
     estimator = inquiry.estimator
     everyone, selection = estimator.everyone, estimator.selection
-    reasons = [each.reason for each in estimator.suspects if each.unlike and each.reason in UNKNOWN]
+    reasons = [each.reason for each in estimator.suspects if each.reason in UNKNOWN]
     if not reasons or everyone.is_part or inquiry.interval[0] > inquiry.tolerance:
         return
     divisions = list(everyone.stratifications())
@@ -250,6 +251,18 @@ def not_compared(inquiry: Inquiry) -> Iterator[Doubt]:
         yield Doubt(kind="not_compared", division="period", names=names)
 
 
+def blank_factor(inquiry: Inquiry) -> Iterator[Doubt]:
+    """A factor is blank for one group alone, whose rows there are then compared with nobody's."""
+    rows = inquiry.rows
+    for at, name in enumerate(rows.given if rows.strata is not None else ()):
+        blank = np.array([values[at] == BLANK for values in rows.stratum_values])[rows.strata]
+        *_, others, most = np.sort(rows.expected_sizes(np.where(blank, 0, NONE), 1)[0])
+        if most < SMALL_GROUP or others >= LEAST_CASES:
+            continue
+        if suspects(Selection(~blank, {"no_split": blank}, rows.copies), [rows.likeliest_groups]):
+            yield Doubt(kind="not_compared", division="stratum", among=name, names=[BLANK])
+
+
 def _unmeasured(estimator: Estimator, among: np.ndarray | bool = True) -> list[str]:
     missed = (estimator.absent | estimator.unmatched).any(axis=0) & estimator.is_cleared
     return [estimator.rows.names[group] for group in np.flatnonzero(missed & among)]
@@ -319,5 +332,6 @@ WHERE_NO_BREACH_IS_SHOWN: tuple[Check, ...] = (
     factor_is_output,
     factor_is_proxy,
     not_compared,
+    blank_factor,
     small_group,
 )

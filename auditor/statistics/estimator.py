@@ -392,7 +392,8 @@ class Estimator(ABC, Generic[RowsT]):
         everyone, selection = self.everyone, self.selection
         at_random = [why for why in AT_RANDOM if any(map(everyone.trust.attests, AT_RANDOM[why]))]
         level = FALSE_ALARMS / self.looks
-        listed = suspects(selection, self._traits(), everyone.periods, at_random, level)
+        within = (everyone.periods, everyone.cells())
+        listed = suspects(selection, self._traits(), within, at_random, level)
         found = {each.reason: each for each in listed}
         if everyone.outcome_weights is not None:  # they were checked, and are weighted for
             found.pop("unknown_outcome", None)

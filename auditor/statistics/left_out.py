@@ -48,14 +48,15 @@ class Suspect:
 def suspects(
     selection: Selection,
     traits: Iterable[np.ndarray],
-    periods: np.ndarray | None = None,
+    within: Iterable[np.ndarray | None] = (),
     at_random: Collection[Reason] = (),
     false_alarms: float = FALSE_ALARMS,
 ) -> list[Suspect]:
     """Returns the reasons whose rows cannot be taken as a random few.
 
     Each of `traits` is something that can be seen of the rows: a code a row, negative if unknown.
-    Rows are compared within their `periods`. Those that are left out `at_random` may be many.
+    Rows are compared `within` some codes, such as their periods, in each of which groups are too.
+    Those that are left out `at_random` may be many.
     """
     left_out = selection.left_out
     reasons = [reason for reason in left_out if reason in (*UNKNOWN, *UNPLACED, "unmatched")]
@@ -68,7 +69,8 @@ def suspects(
         if reason != "unmatched"
     }
     level = false_alarms / max(sum(map(len, tested.values())), 1)
-    cells = np.zeros(len(selection.counted), dtype=int) if periods is None else periods + 1
+    divisions = [codes + 1 for codes in within if codes is not None]
+    cells = crossed(np.zeros(len(selection.counted), dtype=int), *divisions)
     found = []
     for reason in reasons:
         rows = left_out[reason]
@@ -77,7 +79,9 @@ def suspects(
         rest = replace(selection, counted=selection.counted | selection.among(later))
         own = tested.get(reason, ())
         unlike = any(_are_unlike(rows, rest, codes, cells, level) for codes in own)
-        many = are_many(rows, rest) or _are_most_of_one(rows, rest, cells)
+        many = are_many(rows, rest)
+        if reason != "unmatched":  # those fill their cells by definition
+            many |= any(_are_most_of_one(rows, rest, each) for each in divisions)
         if unlike or (many and reason not in (*UNPLACED, *at_random)):
             found.append(Suspect(reason, selection.count(rows), unlike))
     return found
@@ -135,8 +139,8 @@ def most_crowded(
         )
         excess = (counts - usual * sizes) / np.sqrt(np.maximum(usual * sizes, 1))
         found += [(strength, parts, at) for at, strength in enumerate(excess)]
-    strength, parts, at = max(found, key=lambda each: each[0], default=(0, None, 0))
-    return (parts, at) if parts and strength > ndtri(1 - ALPHA / len(found)) else None
+    clear = [each for each in found if each[0] > ndtri(1 - ALPHA / len(found))]
+    return max(clear, key=lambda each: each[0])[1:] if clear else None
 
 
 def crossed(*traits: np.ndarray) -> np.ndarray:

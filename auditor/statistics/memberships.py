@@ -45,7 +45,7 @@ def _are_unlike(
     if surveyed.all():
         return False
     rarer = surveyed if surveyed.mean() < 0.5 else ~surveyed
-    return bool(suspects(Selection(~rarer, {"no_split": rarer}), traits, periods, (), level))
+    return bool(suspects(Selection(~rarer, {"no_split": rarer}), traits, [periods], (), level))
 
 
 def survey_is_unlike(rows: Rows) -> bool:

@@ -97,7 +97,7 @@ def sampled_weights(sample: ClassRows) -> np.ndarray | None:
     for decision in np.unique(sample.decisions):
         own = sample.decisions == decision
         rarer = own & (known if sample.count(own & known) < sample.count(own) / 2 else ~known)
-        if suspects(Selection(own & ~rarer, {"no_split": rarer}, sample.copies), traits, periods):
+        if suspects(Selection(own & ~rarer, {"no_split": rarer}, sample.copies), traits, [periods]):
             return None
     return (sizes / np.maximum(seen, 1))[cells]
 

@@ -3,9 +3,11 @@
 import numpy as np
 from scipy.stats import rankdata
 
+from auditor.statistics.left_out import crossed
 from auditor.statistics.rows import Rows
 
 NEARLY_ALL = 0.99
+BANDS = 100
 MOST = 0.9  # of the output's variance. Allowing for such a factor can leave a tenth of any gap.
 
 
@@ -25,15 +27,30 @@ def restates_output(rows: Rows, factor: int) -> bool:
 
 
 def nearly_output(rows: Rows, factor: int) -> bool:
-    """Returns whether a factor tells most of the scores' order without restating them."""
+    """Returns whether a factor tells most of the scores' order, without restating them.
+
+    A number may do so only within the categories that are allowed for, as a price does by region.
+    """
     ranks = rankdata(rows.scores)
-    if (values := rows.numbers_of(factor)) is None:
-        values = _mean_by(np.asarray(rows.allowing_for([factor]).strata), ranks, rows.people)
+    backdrops = [np.zeros(len(rows), dtype=int)]
+    if (numbers := rows.numbers_of(factor)) is None:
+        codes = np.asarray(rows.allowing_for([factor]).strata)
     else:
-        values = rankdata(values, nan_policy="omit")
-    known = ~np.isnan(values)
-    (own, shared), (_, total) = np.cov(values[known], ranks[known], fweights=rows.people[known])
-    return bool(shared**2 > MOST * own * total > 0) and not restates_output(rows, factor)
+        edges = np.nanquantile(numbers, np.linspace(0, 1, BANDS + 1)[1:-1])
+        codes = np.where(np.isnan(numbers), BANDS, np.searchsorted(edges, numbers))
+        backdrops += [cells] if (cells := rows.cells()) is not None else []
+    tells = any(
+        _variance_within(crossed(each, codes), ranks, rows.people)
+        < (1 - MOST) * _variance_within(each, ranks, rows.people)
+        for each in backdrops
+    )
+    return tells and not restates_output(rows, factor)
+
+
+def _variance_within(codes: np.ndarray, values: np.ndarray, people: np.ndarray) -> float:
+    """Returns the unbiased variance among those who share a code, or NaN if nobody does."""
+    freedom = people.sum() - len(np.unique(codes))
+    return people @ (values - _mean_by(codes, values, people)) ** 2 / (freedom or np.nan)
 
 
 def _mean_by(codes: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:

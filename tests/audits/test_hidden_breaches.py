@@ -130,6 +130,20 @@ def test_blanks_that_crowd_into_one_stratum_bar_a_pass_until_they_are_filled(tmp
     assert run(inputs, tmp_path).results.opinion.decision == "refuse"
 
 
+def test_a_factor_that_is_blank_for_one_group_alone_bars_a_pass(tmp_path):
+    seen = run(drawn(hidden_logs.blank_job, 20_000), tmp_path)
+    assert seen.first.value < 0.03 and seen.kinds == ["not_compared"]
+    assert seen.says_everywhere("could not be measured among those with job “(blank)”")
+
+
+def test_blanks_that_a_factor_explains_cost_no_pass():
+    random = np.random.default_rng(0)
+    rows = people(random, 20_000).assign(region=random.choice(list("abcdefgh"), 20_000))
+    rows.loc[(rows["region"] == "a") & (random.random(20_000) < 0.4), "outcome"] = ""
+    criteria = [{"metric": "equal_opportunity", "given": ["region"]}]
+    assert first_finding(log_of(rows, criteria)).verdict == "within"
+
+
 def test_a_tiny_group_that_is_all_approved_is_named_and_blocks_nobody():
     random = np.random.default_rng(0)
     rows = hidden_logs.approving(random, people(random, 20_000), 0.88)

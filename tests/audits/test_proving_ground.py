@@ -2,15 +2,18 @@
 
 import itertools
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from auditor.commands.run import Options, run
 from auditor.spec.loader import load
+from benchmarks.damage import DAMAGES
 from benchmarks.proving_ground import (
     APPROVALS,
     ROWS,
     drawn,
+    is_cured,
     should_pass,
     trial,
     verdict_on,
@@ -40,12 +43,17 @@ def test_the_benchmarks_short_cut_gives_the_whole_audits_opinion(seed):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize(
-    "seed",
-    [
-        pytest.param(3303, id="a survey that leaves some part with nobody surveyed"),
-        pytest.param(3979, id="true amounts for one given amount only"),
-    ],
-)
-def test_a_fair_world_is_approved_once_its_cure_is_followed(seed):
-    assert trial(ROWS, seed)["cured"]
+def test_a_survey_that_leaves_some_part_with_nobody_surveyed_is_a_cure():
+    assert drawn(3303).damage == ["proxies alone", "scores blank at random"]
+    assert trial(ROWS, 3303)["cured"]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_survey_is_a_cure_where_only_one_amount_has_true_amounts():
+    made = drawn(3979)
+    made.rows, made.route = made.true.copy(), "as amounts of 0 and 1"
+    made.spec["model"].pop("decision", None)
+    for name in ("proxies alone", "the refused have no outcome"):
+        DAMAGES[name].do(np.random.default_rng(3979), made)
+    verdict = verdict_on(made)
+    assert verdict.decision == "defer" and is_cured(made, verdict, 3979)

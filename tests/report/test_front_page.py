@@ -204,6 +204,5 @@ def test_approval_of_a_baseline_that_reads_age_names_both_conditions():
     )
     decision = ClassPage(results).text.decision
     assert (
-        "the owner’s model has passed an audit, and counsel has cleared the use of “age”."
-        in decision
+        "the real model has passed an audit, and counsel has cleared the use of “age”." in decision
     )

@@ -1,5 +1,6 @@
 """Whatever an audit finds, page 1 is grammatical and agrees with it."""
 
+import functools
 import io
 import re
 from dataclasses import replace
@@ -9,14 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pypdf import PdfReader
 
+from auditor.audits.opening import read_results
 from auditor.measures import MEASURES
 from auditor.report.documents.context import context
 from auditor.report.documents.html import report_html
 from auditor.report.documents.pdf import typeset
 from auditor.report.nodes.front_page import ClassPage
 from auditor.spec.schema import Criterion
+from auditor.statistics.assess import criterion_of, verdict_of
 from tests.report.builders import ADVICE, audit_of, changed, section, warnings_of
-from tests.support import sample_of
+from tests.support import ROOT, sample_of
 
 FAULTS = re.compile(
     r"\b(None|nan|inf|undefined)\b|  |\.\.| [,.;:]|[{}]|\ba [aeio]"
@@ -208,3 +211,42 @@ def test_page_one_is_grammatical_and_agrees_with_the_results(results):
     assert (
         "Missing outcomes follow the decision" in " ".join(warnings_of(page.results))
     ) == follows
+
+
+@functools.cache
+def released(kind):
+    return read_results(ROOT / f"tests/fixtures/format-3/{kind}/audit/results.json")
+
+
+@st.composite
+def other_tasks(draw):
+    """A stored audit of amounts or of lists, with other figures in each of its findings."""
+    results = released(draw(st.sampled_from(["pricing", "recommender"])))
+
+    def moved(finding):
+        if finding.value is None or finding.subject != "submitted":
+            return finding
+        criterion = criterion_of(finding)
+        gaps = sorted(draw(st.lists(st.floats(0.05, 3), min_size=3, max_size=3)))
+        scale = criterion.measure.as_gap
+        values = [scale(each * scale(criterion.limit)) for each in gaps]
+        interval = (min(values), max(values))
+        verdict = verdict_of(interval, criterion, finding.doubts)
+        return changed(finding, value=values[1], interval=interval, verdict=verdict)
+
+    return changed(results, findings=[moved(each) for each in results.findings])
+
+
+@given(other_tasks())
+def test_page_one_agrees_with_the_annex_for_amounts_and_lists(results):
+    page = context(results)["page"]
+    annex = [row.cells for row in section(results, "findings").table.rows]
+    submitted = [cells for cells in annex if cells[1] == "Submitted"]
+    assert len(submitted) == len(page.text.tests.rows) > 0
+    for row in page.text.tests.rows:
+        name, by, verdict, picture, found, _ = row.cells
+        (cells,) = (e for e in submitted if e[0].startswith(f"{name.text} by {by.lower()}"))
+        assert (verdict.status, found.lstrip("€").split()[0]) == (cells[2].verdict, cells[3])
+        assert cells[4] in picture.alt
+    assert page.told.amount in page.text.harm and page.told.span in page.text.harm
+    assert ("fail" in page.tests_heading) == (results.opinion.decision == "refuse")

@@ -369,7 +369,7 @@ def test_routes_flow_into_one_person_and_add_up_to_the_change_in_their_score():
     assert re.findall(">([^<]+)</text>", svg_of(picture)).count("5314") == 1
     # The score goes from 50 to 88, and the paths carry a half and a quarter of the log-odds.
     assert picture.alt == (
-        "account 7 counts differently: +19. client 12 no longer counts: +10. Everything else: +9."
+        "The weight of account 7: +19. client 12 no longer counts: +10. Everything else: +9."
     )
 
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from auditor.codes import NONE
+from auditor.codes import BLANK, NONE
 from auditor.folder.facts import differences
 from auditor.measures.measure import Measure, RateOf
-from auditor.population.groups import BLANK, Stratification
+from auditor.population.groups import Stratification
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
 from auditor.results.record import Interval

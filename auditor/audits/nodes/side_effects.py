@@ -8,7 +8,6 @@ import numpy as np
 
 from auditor.codes import NONE
 from auditor.measures.classification import FALSE_POSITIVE_RATE
-from auditor.measures.measure import Measure
 from auditor.remedies.nodes.watched import TITLES, watched
 from auditor.results.mitigation import GroupEffect
 from auditor.results.nouns import Nouns
@@ -79,14 +78,11 @@ def side_effects(
     plain = replace(requirement, strata=None)
     was, now = (held_out.remedy_cases.class_rows(each.outputs, plain) for each in (before, after))
     who = partial(before.nouns.members, requirement.grouping.by, requirement.grouping.threshold)
+    in_people = {FALSE_POSITIVE_RATE.name: _in_people(was, now, before.nouns, who)}
     effects = [
-        _criterion(each.measure, each.criterion.limit, was, now, held_out.seed)
+        _criterion(each, was, now, held_out.seed, in_people.get(each.measure.name, ""))
         for each in watched(requirement, held_out.requirements, was.favourable)
     ]
-    for at, each in enumerate(effects):
-        if each.name == FALSE_POSITIVE_RATE.name and each.text:
-            text = each.text + _in_people(was, now, before.nouns, who)
-            effects[at] = each.model_copy(update={"text": text})
     accuracies = [
         _accuracy(code, who(name), was, now, held_out.seed, budget)
         for code, name in enumerate(was.names)
@@ -103,8 +99,9 @@ def side_effects(
 
 
 def _criterion(
-    measure: Measure, limit: float, was: ClassRows, now: ClassRows, seed: int
+    watching: Requirement, was: ClassRows, now: ClassRows, seed: int, in_people: str
 ) -> SideEffect:
+    measure, limit = watching.measure, watching.criterion.limit
     title = TITLES[measure.name]
     if measure.within == "score" and was.probabilities is None:
         before = after = None
@@ -133,7 +130,7 @@ def _criterion(
         before=before,
         after=after,
         severity=severity,
-        text="" if severity == "none" else text,
+        text="" if severity == "none" else text + in_people,
     )
 
 

@@ -7,7 +7,9 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from auditor.remedies.candidate import Candidate, Proposal
+from auditor.remedies.nodes.cutoffs import Cutoffs
 from auditor.remedies.nodes.remedy import NodeRemedy
+from auditor.remedies.nodes.rescoring import Rescored
 from auditor.results.record import Skipped
 from auditor.spec.schema import Spec
 from auditor.tasks.nodes.development import Development
@@ -44,7 +46,10 @@ class Chain(Candidate[System], Generic[First, Second]):
         return self.first.new_title(changed) or self.second.new_title(changed)
 
     def describe(self, changed: System) -> str:
-        return f"{self.first.describe(changed)} Then: {self.second.describe(changed)}"
+        first, second = self.first, self.second
+        if isinstance(first, Rescored) and isinstance(second, Cutoffs):  # which replace its own
+            return f"{first.describe_scores(changed)} {second.describe_cutoffs(changed)}"
+        return f"{first.describe(changed)} Then: {second.describe(changed)}"
 
 
 def _applied(first: Candidate[System], system: System) -> System:

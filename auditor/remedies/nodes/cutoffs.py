@@ -105,20 +105,22 @@ class Cutoffs(Candidate[System]):
                 f" {self._who(name, changed)}."
             )
         now = changed.model.scale.to_score(changed.cutoff(self.score_class))
-        moves_in_words = [
-            f"{cutoff:g} for {self._who(name, changed)}" for name, cutoff in self.cutoffs.items()
-        ]
-        listed = " and ".join(moves_in_words[:MOST_DESCRIBED])
-        if len(moves_in_words) > MOST_DESCRIBED:
-            listed += (
-                f", with {len(moves_in_words) - MOST_DESCRIBED} more in remedy/group_cutoffs.json"
-            )
-        outcome = changed.classes[self.score_class]
-        decided = changed.nouns.decision(outcome)
-        what = f"being {decided}" if decided else f"“{outcome}”"
         if not self.groups and np.isclose(self.cutoffs[EVERYBODY], now, rtol=1e-6):
-            return f"Keep the cut-off for {what} at {now:.4g}."
-        return f"Set the cut-off for {what}, now {now:.4g}, to {listed}."
+            return f"Keep the cut-off for {self._what(changed)} at {now:.4g}."
+        return self.describe_cutoffs(changed, f", now {now:.4g},")
+
+    def describe_cutoffs(self, changed: System, now: str = " on the new score") -> str:
+        """Returns the instruction to set them. `now` follows what they are for."""
+        moves = [f"{each:g} for {self._who(name, changed)}" for name, each in self.cutoffs.items()]
+        listed = " and ".join(moves[:MOST_DESCRIBED])
+        if len(moves) > MOST_DESCRIBED:
+            listed += f", with {len(moves) - MOST_DESCRIBED} more in remedy/group_cutoffs.json"
+        return f"Set the cut-off for {self._what(changed)}{now} to {listed}."
+
+    def _what(self, system: System) -> str:
+        outcome = system.classes[self.score_class]
+        decided = system.nouns.decision(outcome)
+        return f"being {decided}" if decided else f"“{outcome}”"
 
     def _who(self, name: str, system: System) -> str:
         group = next(iter(self.groups), None)

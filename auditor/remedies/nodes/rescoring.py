@@ -113,16 +113,20 @@ class Rescored(Candidate[System]):
         weight = sum(abs(self.levels[name] + thin * self.slopes[name]) for name in of_model)
         return NEW_MODEL if weight < IGNORED else None
 
-    def describe(self, changed: System) -> str:
+    def describe_scores(self, changed: System) -> str:
+        """Returns how the scores change, with nothing on the decisions."""
         who = f"every {changed.nouns.case}"
         if self.most_links is not None:
             who = changed.nouns.members(["degree"], self.most_links, "low")
         evidence = "their own record"
         if "neighbours" in self.levels:
             evidence += ", and adjust for the scores of those they are linked to"
-        text = f"Keep the model, and for {who} give more weight to {evidence}."
         if self.new_title(changed):
-            text = f"For {who}, {REPLACE}"
+            return f"For {who}, {REPLACE}"
+        return f"Keep the model, and for {who} give more weight to {evidence}."
+
+    def describe(self, changed: System) -> str:
+        text = self.describe_scores(changed)
         if self.cutoff is None or self.score_class is None:
             return text
         outcome = changed.classes[self.score_class]

@@ -3,8 +3,9 @@
 import contextlib
 import gc
 from collections.abc import Iterator
+from html import escape
 
-from auditor.report.documents.html import report_html, summary_markdown
+from auditor.report.documents.html import render, report_html, summary_markdown
 from auditor.report.documents.pdf import typeset
 from auditor.report.sections.record import spec_yaml
 from auditor.results.aliases import private
@@ -49,3 +50,13 @@ def documents(results: Audit, *, pdf: bool) -> dict[str, bytes]:
     if pdf and (typeset_pdf := pdf_of(html, results, files[SHARED])):
         files["report.pdf"] = typeset_pdf
     return files
+
+
+def page_one_frame(results: Audit) -> str:
+    """Returns page 1 in a frame of its own, so that its styles stay out of a notebook's page."""
+    page = escape(render("page_one.html", private(results)[0]))
+    fit = "this.style.height = this.contentDocument.documentElement.offsetHeight + 'px'"
+    return (
+        f'<iframe title="Page 1 of the audit" sandbox="allow-same-origin" srcdoc="{page}"'
+        f' style="width: 100%; max-width: 62rem; height: 70rem; border: 0" onload="{fit}"></iframe>'
+    )

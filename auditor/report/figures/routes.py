@@ -77,11 +77,11 @@ class Arrival:
 
 def _told(route: Route) -> str:
     if not route:
-        return "Their own record counts differently"
+        return "The weight of their own record"
     name = words.clipped(route[-1].name, 18)
     if any(stop.hidden for stop in route):
         return f"{name} no longer counts"
-    return f"{name} counts differently"
+    return f"The weight of {name}"
 
 
 def routes(case: Arrival, alt: str) -> Picture:

@@ -132,7 +132,7 @@ class DoubtText:
     def _may_have_trained(self) -> tuple[str, str]:
         if self.doubt.value:
             return (
-                "Nearly every list opens with what its user went on to choose, as if the test"
+                "The lists hold most of what their users went on to choose, as if the test"
                 " links had been in view. That would hide any gap.",
                 "Make the lists without them or, if they were, add “unseen” to about.attested.",
             )

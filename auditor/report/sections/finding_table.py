@@ -47,6 +47,7 @@ class EveryFinding(Section[AnyAudit]):
         with_chance = any(finding.chance is not None for finding in shown)
         notes = {
             "Gaps are in points.": any(lookup.scale(results, f.metric).factor > 1 for f in shown),
+            f"Amounts are in {words.stated(results.about.unit, 16)}.": bool(results.about.unit),
             "A verdict comes from the whole interval, never from the value alone.": True,
             "“By chance” is the average value with cases shuffled between groups.": with_chance,
             self._on_the_mask: masked,

@@ -268,7 +268,7 @@ class FrontPage(Generic[AnyAudit]):
             return "is too close to be sure"
         doubt = advised.after.doubts[0]
         if doubt.kind == "cannot_fail":
-            return "errors are then too rare for this test to show that the groups fare alike"
+            return "errors become so rare that the owner must also compare them as a ratio"
         if doubt.kind == "pooled_breach" and doubt.names:
             hidden = doubts.DoubtText(doubt, FindingName(advised.after, self.results)).hidden_gap
             return f"leaves {hidden}"

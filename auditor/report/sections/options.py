@@ -19,7 +19,7 @@ MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
 LONGEST_DESCRIPTION = 260  # letters, on page 1
 SETTINGS = {"fairest": ", at its fairest", "halving": ", set to at least halve the gap"}
-CHOSEN_BEFORE = "A was picked before this test, on other data. B would need a fresh test."
+CHOSEN_BEFORE = "A was picked on other data, before this test. B may only be lucky here."
 SEVERITIES: dict[Severity, Marked] = {
     "none": Marked("None found", "within"),
     "caution": Marked("Caution", "inconclusive"),
@@ -239,24 +239,24 @@ class Options(Section[AnyAudit]):
         settles = advised and advised[0].option.after.verdict == "within"
         if not (shown := advised if settles else [*advised, *beside][:MOST_ON_PAGE_1]):
             return NO_OPTIONS
-        told = lookup.told(self.results)
         note = words.joined(
             *(described(each.option) for each in advised),
             *self.harms(shown, in_full=in_full),
             CHOSEN_BEFORE if advised and shown[-1].standing == "not chosen" else None,
             *self.own_notes(shown),
             self._on_other_finding,
-            "These figures are for all periods and groups together." if told.is_part else None,
         )
         return self._table("", shown, [self._gap_column, *self.own_columns()], note)
 
     @property
     def _on_other_finding(self) -> str | None:
-        """Why the table does not start at the leading finding's value, if it does not."""
+        """Why the table does not start at page 1's value, if it does not."""
         text = self.judged_by
         leading = lookup.leading(self.results)
         if text.finding.subject_matter != leading.subject_matter:
             return f"The {text.scale.noun} here is {text.title}."
+        if (told := lookup.told(self.results)).is_part:
+            return f"These figures are for all the data, and page 1’s for {lookup.part(told)}."
         if text.finding.value != leading.value:
             return f"The {text.scale.noun} differs here, as half were kept for choosing."
         return None

@@ -47,8 +47,8 @@ SAMPLE_REFUSALS = (
     "observe outcomes for {count} of the refused, picked at random, leave the others blank, and add"
     " “sampled_refusals” to about.attested"
 )
-BASELINE = "The audit trained this model itself, so this is no verdict on the owner’s."
-REAL_MODEL = "the owner’s model has passed an audit"
+BASELINE = "This is about a baseline that the audit trained, and not about a model in use."
+REAL_MODEL = "the real model has passed an audit"
 MORE_DATA = (
     "Allow its use only after an audit with more data, or if the committee accepts the uncertainty"
     " in writing."
@@ -189,7 +189,7 @@ def _next_step(results: Audit, catch: str) -> str:
         case "settle_doubts":
             return "Settle the doubt below, and audit again."
     if lookup.told(results).verdict == "within":
-        return f"At least one test is undecided. {MORE_DATA}"
+        return f"The test pictured below passes, but that is not enough. {MORE_DATA}"
     return MORE_DATA
 
 

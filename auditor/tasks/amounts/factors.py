@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from auditor.codes import NONE
+from auditor.codes import BLANK, NONE
 from auditor.graph.source import Source
-from auditor.population.groups import BLANK, Stratification, blanks_of
+from auditor.population.groups import Stratification, blanks_of
 from auditor.statistics.covariates import cells_of
 from auditor.statistics.parts import FEW_VALUES
 from auditor.tables.column import Categories, Column, identity

@@ -16,7 +16,7 @@ from auditor.tasks.lists.measuring import (
 from auditor.tasks.lists.ranking import popular_lists
 from auditor.tasks.lists.submitted import Recommender
 
-TOO_GOOD = 0.95  # in NDCG: nearly every list opens with just what its user went on to choose
+TOO_GOOD = 0.8  # in NDCG or recall. Lists so good have seldom been made blind.
 
 
 def scope(data: ListData, measured: int, for_remedy: int) -> ListScope:
@@ -64,13 +64,13 @@ def model_summary(model: Recommender, shown: RankedLists, popular: np.ndarray) -
 def trust(model: ListModel, supplied_split: bool, attested: list[str]) -> Trust:
     """What is known of the test as a whole."""
     unsplit = model.access != "trained" and not supplied_split
-    ndcg = model.ndcg.value if model.ndcg else 0
+    quality = max(each.value if each else 0 for each in (model.ndcg, model.recall))
     return Trust(
         tuple(attested),
         may_have_trained=unsplit,
         useful=not model.useless,
         unreproduced=model.unreproduced,
-        suspect_quality=ndcg if model.access != "trained" and ndcg >= TOO_GOOD else None,
+        suspect_quality=quality if model.access != "trained" and quality >= TOO_GOOD else None,
     )
 
 

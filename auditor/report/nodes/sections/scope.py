@@ -61,10 +61,9 @@ class Data(Section[Results]):
             direction = "directed" if scope.directed else "undirected"
             source += f"; links are {direction} and {'' if scope.weighted else 'un'}weighted"
         facts = {"Source": source, "Outcome": self._outcome, "Split": self._split}
-        for fact, counts in (
-            ("Types of node", scope.node_types),
-            ("Types of link", scope.link_types),
-        ):
+        link = scope.degree_at and scope.scored
+        nodes = {name: n for name, n in scope.node_types.items() if name != link}
+        for fact, counts in (("Types of node", nodes), ("Types of link", scope.link_types)):
             sized = [f"{words.clipped(name)} ({count:,})" for name, count in counts.items()]
             if sized:
                 facts[fact] = words.listed(sized, MAX_NOTES)
