@@ -44,6 +44,18 @@ def fingerprint(value: Any) -> str:
     return digest.hexdigest()
 
 
+def frame_digest(frame: Any) -> str:
+    """A digest of a data frame's names and values. Its cells may hold vectors."""
+    from pandas.util import hash_pandas_object
+
+    def hashed(cells: Any) -> np.ndarray:
+        if cells.dtype == object:
+            cells = cells.map(lambda cell: str(np.asarray(cell).tolist()))
+        return hash_pandas_object(cells).to_numpy()
+
+    return fingerprint([[str(name), hashed(cells)] for name, cells in frame.items()])
+
+
 def _feed(update: Callable[[Any], None], value: Any) -> None:
     update(f"<{type(value).__name__}>".encode())
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):

@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -72,8 +72,7 @@ def advice_on(audit: Audited) -> tuple[Search, FinalTest]:
 
 def request_of(spec: Any, data: Any = None, module: Any = None) -> Request:
     """The spec as a command would hand it on, with its task's defaults."""
-    request = load(spec, in_memory=data is not None)
-    return resolve(replace(request, data=data, module=module))[1]
+    return resolve(load(spec, data=data, module=module))[1]
 
 
 def audited(spec: dict[str, Any], data: Any = None, module: Any = None) -> Audited:

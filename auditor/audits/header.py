@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from auditor.fingerprint import fingerprint, versions
+from auditor.fingerprint import fingerprint, frame_digest, versions
 from auditor.folder.digests import input_digest, sha256
 from auditor.graph.source import Source
 from auditor.measures import MEASURES
@@ -49,7 +49,9 @@ class AuditHeader:
         if source.in_memory:
             content = [source.links, source.labels, [each.features for each in source.nodes]]
             read.append(InputFile(key="in memory", name="the graph", sha256=fingerprint(content)))
-        in_python = source.in_memory or request.module is not None
+        for name, frame in request.frames.items():
+            read.append(InputFile(key="in memory", name=name, sha256=frame_digest(frame)))
+        in_python = source.in_memory or request.module is not None or bool(request.frames)
         hidden = task.pseudonyms
         spec = resolved(request.spec)
         spec.setdefault("about", {})["date"] = self.about.date.isoformat()

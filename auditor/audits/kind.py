@@ -3,14 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypedDict
+from typing import Any, Generic, TypedDict, TypeVar
 
 import numpy as np
 
 from auditor.audits.advice import SideEffects
 from auditor.audits.evidence import Evidence, option_column
 from auditor.audits.old_formats import OldFormats
+from auditor.models.submitted import AuditedModel
 from auditor.remedies.candidate import Candidate
 from auditor.remedies.remedy import Remedy
 from auditor.remedies.search import Search
@@ -33,6 +35,8 @@ from auditor.tasks.held_out import HeldOutT
 from auditor.tasks.requirement import Requirement
 from auditor.tasks.signature import InputSignature
 from auditor.tasks.task import TaskT
+
+Read = TypeVar("Read")
 
 
 class SharedFields(TypedDict):
@@ -90,6 +94,17 @@ class Shipped(Generic[AnyAudit, SystemT]):
     results: AnyAudit
     signature: InputSignature
     candidate: Candidate[SystemT] | None
+    _read: dict[Callable[[Path], Any], Any] = field(default_factory=dict)
+
+    @cached_property
+    def model(self) -> AuditedModel:
+        return AuditedModel(self.signature.scale, self.signature.flow, self.signature.reach)
+
+    def once(self, read: Callable[[Path], Read]) -> Read:
+        """Returns what `read` first gave for the folder, which may since have been replaced."""
+        if read not in self._read:
+            self._read[read] = read(self.folder)
+        return self._read[read]
 
 
 @dataclass(frozen=True)
@@ -130,8 +145,9 @@ class TaskKind(Generic[TaskT, SystemT, DevelopmentT, HeldOutT, AnyAudit]):
     ]
     evidence: Callable[[Path, AnyAudit], Evidence]
 
-    # The other commands: check, apply, explain, trend and monitor.
+    # The other commands. `load` reads and checks what it can before `apply` is given any data.
     check: Callable[[TaskT, bool], Understood]
+    load: Callable[[Shipped[AnyAudit, SystemT], Request], object] = lambda *_: None
     apply: Callable[[Shipped[AnyAudit, SystemT], Request], Mapping[str, np.ndarray]]
     explain: Callable[[Path, AnyAudit, Request, str], Record] | None = None
     over_time: (

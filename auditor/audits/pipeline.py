@@ -14,6 +14,7 @@ from auditor.runtime.runner import Runner
 from auditor.tasks.cases import SystemT
 from auditor.tasks.development import DevelopmentT
 from auditor.tasks.held_out import HeldOutT
+from auditor.tasks.signature import InputSignature
 from auditor.tasks.task import TaskT
 
 
@@ -62,13 +63,14 @@ def write(
     kind: TaskKind[TaskT, SystemT, DevelopmentT, HeldOutT, AnyAudit],
     results: AnyAudit,
     audited: Audited[TaskT, SystemT, DevelopmentT, HeldOutT],
-) -> None:
-    """Writes evidence/ and remedy/."""
+) -> InputSignature:
+    """Writes evidence/ and remedy/, and returns the signature that is among them."""
     for name in ("evidence", "remedy"):
         (folder / name).mkdir()
     kind.write_evidence(folder, results, audited)
     system = audited.development.submitted
-    write_record(folder, SIGNATURE, audited.task.signature(system.whole), whole=True)
+    signature = audited.task.signature(system.whole)
+    write_record(folder, SIGNATURE, signature, whole=True)
     for each in audited.search.tried:
         on_sample = each.development.submitted is not system.whole
         if each.remedy.is_saved and (each.remedy.holds_for_new_cases or not on_sample):
@@ -79,3 +81,4 @@ def write(
             folder, name, each.best.candidate.model_copy(update={"remedy": each.remedy.name})
         )
         write_tensors(folder, name, each.best.candidate.tensors)
+    return signature

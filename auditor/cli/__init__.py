@@ -154,7 +154,7 @@ def apply(folder: Path, spec: Path, out: Path, remedy: str | None, trust_code: b
     rows = auditor.apply(folder, spec, out=out, remedy=remedy, trust_code=trust_code)
     echo(what_was_applied(folder, remedy))
     changed = (rows["submitted"] != rows["recommended"]).sum()
-    echo(f"The remedy changes {changed:,} of {len(rows):,} decisions. They are all in {out}")
+    echo(f"The remedy changes {changed:,} of {len(rows):,} results. They are all in {out}")
 
 
 @main.command()

@@ -14,6 +14,7 @@ from auditor.errors import InputError
 from auditor.folder.access import Inputs
 from auditor.folder.digests import sha256, with_audit_id
 from auditor.folder.publish import publishing
+from auditor.formulas.readme import readme
 from auditor.readers.reading import cache_folder
 from auditor.report.documents.presentation import style_of
 from auditor.report.nodes.sections.scope import data_flags
@@ -68,7 +69,11 @@ def run(request: Request, out: Path | None, options: Options) -> Audit:
         if staging is None:
             return with_audit_id(results)
         with runner.stage("Writing the report"):
-            pipeline.write(staging, kind, results, audited)
+            signature = pipeline.write(staging, kind, results, audited)
+            advice = audited.search.advice.best.candidate if audited.search.advice else None
+            system = audited.development.submitted.whole
+            text = readme(results, request.spec, system, advice, signature)
+            (staging / "remedy/README.md").write_text(text, encoding="utf-8", newline="\n")
             results = write_documents(staging, results, pdf=options.pdf)
         write_manifest(staging, results, request, options.device, runner.timings)
     return results

@@ -20,9 +20,10 @@ RISKY = r"[=+\-@\t\r']"
 def as_text(values: Any) -> Any:
     """Puts an apostrophe before text that opens like a formula, or with an apostrophe."""
     text = pd.Series(values, dtype="str")
-    return text.mask(text.str.match(RISKY) & ~text.str.fullmatch(NUMBER), "'" + text).to_numpy(
-        dtype=object
-    )
+    is_risky = text.str.match(RISKY)
+    if is_risky.any():
+        text = text.mask(is_risky & ~text.str.fullmatch(NUMBER), "'" + text)
+    return text.to_numpy(dtype=object)
 
 
 def write_csv(file: Path, columns: Mapping[str, Any]) -> None:
@@ -65,13 +66,20 @@ def _cells(values: Any) -> pyarrow.Array:
 
 def read_csv(file: Path) -> pd.DataFrame:
     """Every cell as the text that `as_text` was given."""
-    return without_escapes(pd.read_csv(file, dtype="str", keep_default_na=False, encoding="utf-8"))
+    frame = pd.read_csv(file, dtype="str", keep_default_na=False, encoding="utf-8")
+    return frame.assign(**{name: frame[name].str.removeprefix("'") for name in frame})
 
 
-def without_escapes(frame: pd.DataFrame) -> pd.DataFrame:
-    """Undoes `as_text` in every column of text."""
-    texts = [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name])]
-    return frame.assign(**{name: frame[name].str.removeprefix("'") for name in texts})
+def frame_of(columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """Returns the columns as a frame, with each text as `as_text` was given it."""
+
+    def plain(values: np.ndarray) -> Any:
+        if values.dtype != object:
+            return values
+        texts = pyarrow.array(values, "string", from_pandas=True)
+        return pd.array(pyarrow.compute.replace_substring_regex(texts, "^'", ""), dtype="str")
+
+    return pd.DataFrame({name: plain(values) for name, values in columns.items()}, copy=False)
 
 
 def group_column(grouping: str | list[str]) -> str:

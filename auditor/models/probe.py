@@ -1,6 +1,6 @@
 """Small synthetic inputs, by whose answers a team's model is recognised again."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from auditor.graph.frames import Frames, Tabulator
 from auditor.graph.graph import Graph, Links
+from auditor.graph.schema import Schema
 
 NODES = 6  # of each type
 LEAST_SHARING = 20  # rows that must hold a text for it to be copied, so that it names nobody
@@ -15,12 +16,36 @@ GOLDEN_RATIO = (1 + 5**0.5) / 2
 Tables = dict[str, dict[str, list[Any]]]
 
 
+class GraphShape(BaseModel, frozen=True):
+    """A graph's types and columns, with none of its content."""
+
+    types: Schema
+    features: int
+    feature_types: tuple[int, ...] | None
+    directed: bool
+    weighted: bool
+    link_features: int | None
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        links, types = graph.links, graph.feature_types
+        return cls(
+            types=links.schema,
+            features=len(graph.feature_names),
+            feature_types=None if types is None else tuple(types.tolist()),
+            directed=links.directed,
+            weighted=links.weights is not None,
+            link_features=None if links.features is None else links.features.shape[1],
+        )
+
+
 class Probe(BaseModel, frozen=True):
-    """A model's `answers`. A command's tables are kept, and a module's graph is made again."""
+    """A model's `answers`. A command's tables are kept, and a module's graph's `shape`."""
 
     answers: list[float]
     nodes: Tables = {}
     edges: Tables = {}
+    shape: GraphShape | None = None  # format 3 kept none
 
     def matches(self, other: "Probe") -> bool:
         """Returns whether two models gave the same answers, but for rounding."""
@@ -39,10 +64,9 @@ def _ends(link_type: int) -> np.ndarray:
     return np.stack([sources, targets])[:, (sources * targets + link_type) % 3 != 1]
 
 
-def synthetic_graph(like: Graph) -> Graph:
-    """Returns a graph with this one's types and columns, and none of its content."""
-    links = like.links
-    schema = links.schema
+def synthetic_graph(shape: GraphShape) -> Graph:
+    """Returns a small graph of this shape, which is always the same."""
+    schema = shape.types
     types = sorted(range(len(schema.node_types)), key=lambda code: code != schema.scored)
     node_type = np.repeat(types, NODES).astype(np.int16)
     parts = []
@@ -53,22 +77,24 @@ def synthetic_graph(like: Graph) -> Graph:
     link_type = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     order = np.lexsort(np.hstack(parts)[::-1])
     count = len(order)
-    features = _spread(len(node_type), len(like.feature_names))
-    if like.feature_types is not None:
-        features *= node_type[:, None] == like.feature_types
+    features = _spread(len(node_type), shape.features)
+    feature_types = None if shape.feature_types is None else np.array(shape.feature_types)
+    if feature_types is not None:
+        features *= node_type[:, None] == feature_types
     small = Links(
         len(node_type),
         np.hstack(parts)[:, order],
-        None if links.weights is None else 0.5 + _spread(count),
-        links.directed,
-        features=None if links.features is None else _spread(count, links.features.shape[1]),
+        0.5 + _spread(count) if shape.weighted else None,
+        shape.directed,
+        features=None if shape.link_features is None else _spread(count, shape.link_features),
         schema=schema,
         node_codes=node_type if schema.typed else None,
         link_codes=link_type[order] if schema.typed else None,
     )
     ids = np.arange(small.size).astype(str).astype(object)
     arcs = small.arcs().by_receiver()
-    return Graph(ids, small, features, like.feature_names, arcs, like.feature_types)
+    names = [f"feature {at}" for at in range(shape.features)]
+    return Graph(ids, small, features, names, arcs, feature_types)
 
 
 def synthetic_tables(tabulator: Tabulator) -> tuple[Tables, Tables]:

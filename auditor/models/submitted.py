@@ -12,7 +12,7 @@ from auditor.graph.graph import Flow, Graph, KnownLabels
 from auditor.graph.neighbourhoods import Copies, Reach
 from auditor.graph.source import Source
 from auditor.models.model import RULES, DecisionRule, Differentiable, Model, Outputs
-from auditor.models.probe import Probe
+from auditor.models.probe import GraphShape, Probe
 from auditor.models.scale import Scale
 from auditor.spec.loader import Request
 from auditor.tables.column import find
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from auditor.models.gnn.blocks import Blocks
     from auditor.models.gnn.network import Network
     from auditor.models.gnn.training import Weights
+    from auditor.models.module.supplied import Supplied
     from auditor.models.module.trainable import Trainable
 
 NEEDS_MODEL = "this needs the model itself, and only its recorded outputs were supplied"
@@ -82,11 +83,17 @@ def spread_note(outputs: Outputs, repeats: list[Outputs], scored: int) -> str:
 
 @dataclass(frozen=True)
 class AuditedModel:
-    """What a finished audit found out about its model, which a small new batch could not show."""
+    """What a finished audit found out about its model, which a small new batch could not show.
+
+    It lasts from one batch to the next. `checked` has each shape of graph on which the model was
+    shown to be the audited one, and `adopted` the private copy of a module that runs on it.
+    """
 
     scale: Scale
     flow: Flow | None
     reach: Reach | None = None
+    checked: set[GraphShape] = field(default_factory=set)
+    adopted: "dict[GraphShape, Supplied]" = field(default_factory=dict)
 
 
 @dataclass(eq=False)

@@ -67,8 +67,9 @@ def _only_graph(loaded: list[Any] | tuple[Any, ...], name: str) -> Any:
 
 def fields_of(data: Any) -> Fields:
     """The attributes of a Data or HeteroData in memory."""
-    if not hasattr(data, "to_dict"):
-        raise InputError(f"data must be a PyG Data, not a {type(data).__name__}.")
+    if not hasattr(data, "stores"):
+        kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
+        raise InputError(f"data must be a PyG Data or a pandas DataFrame, not a {kind}.")
     return {key: value for key, value in data.to_dict().items() if key != "_global_store"}
 
 

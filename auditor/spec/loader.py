@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from auditor.errors import InputError, suggestion
 from auditor.spec.data import DataSpec
+from auditor.spec.frames import FrameNames, is_frame, with_node_table
 from auditor.spec.schema import Spec
 
 MAX_BYTES = 256_000
@@ -39,6 +40,7 @@ class Request:
     max_memory: float | None = None  # in GiB; reading any of its files stops here
     data: Any = None  # a graph from Python, in place of the spec's
     module: Any = None  # the same for a model
+    frames: Mapping[str, Any] = field(default_factory=dict)  # tables from Python, by their names
     as_audited: bool = False  # its types are in the order in which an audit checked them
     believes_outcomes: bool = False  # as the stored audit did that it repeats
     checks_decisions: bool = True  # a verdict follows, so no column of decisions may go unread
@@ -92,7 +94,7 @@ class Request:
         for name in self.spec.challengers:
             own = self.of_challenger(name).inputs().items()
             named |= {f"challengers.{name}{k[5:]}": v for k, v in own if k.startswith("model.")}
-        return {name: written for name, written in named.items() if written}
+        return {key: name for key, name in named.items() if name and name not in self.frames}
 
     def _code_file(self, function: str | None) -> str | None:
         """The file in `file.py:function`. A dotted module is found when it is imported."""
@@ -112,10 +114,11 @@ def sheet_of(path: Path) -> tuple[Path, str | None]:
 def load(
     source: str | Path | Mapping[str, Any] | Spec,
     *,
-    in_memory: bool = False,
+    data: Any = None,
+    module: Any = None,
     folder: Path | None = None,
 ) -> Request:
-    """Check a spec and that its files exist. `in_memory` says that the graph comes separately."""
+    """Checks a spec, and that its files exist. `data` is a graph or a frame to replace its own."""
     if isinstance(source, str | Path):
         file = Path(source)
         reader = _Reader(str(source))
@@ -131,16 +134,21 @@ def load(
         )
         request_folder = folder or Path.cwd()
     name = reader.name
+    if is_frame(data):
+        values, data = with_node_table(values, data, has_module=module is not None), None
+    tables = FrameNames()
+    values = tables.named(values)
     try:
-        spec = Spec.model_validate({"data": {}, **values} if in_memory else values)
+        spec = Spec.model_validate(values if data is None else {"data": {}, **values})
     except ValidationError as error:
         raise InputError(_message(name, error, reader.lines)) from None
-    if not in_memory and not spec.data.filled("nodes", "file", "dataset"):
+    if data is None and not spec.data.filled("nodes", "file", "dataset"):
         raise InputError(f"{name}: data needs nodes and edges, or file, or dataset.")
-    _check_sections(spec, name)
-    request = Request(spec, request_folder, file and file.resolve())
+    given = {"data": data, "module": module, "frames": tables.frames}
+    request = Request(spec, request_folder, file and file.resolve(), **given)
+    _check_sections(request, name)
     for each in spec.challengers:
-        _check_sections(request.of_challenger(each).spec, f"{name}: challengers.{each}")
+        _check_sections(request.of_challenger(each), f"{name}: challengers.{each}")
     for where, written in request.inputs().items():
         path = sheet_of(request.path(written))[0]
         if not (path.is_file() or (path.is_dir() and where.startswith(TABLES))):
@@ -150,11 +158,13 @@ def load(
     return request
 
 
-def _check_sections(spec: Spec, name: str) -> None:
+def _check_sections(request: Request, name: str) -> None:
     """Refuses data that the spec's kind of model cannot be audited on."""
+    spec = request.spec
     data = spec.data
     model = spec.model
-    reads_links = not model.is_supplied and model.architecture != "mlp"
+    is_supplied = model.is_supplied or request.module is not None
+    reads_links = not is_supplied and model.architecture != "mlp"
     if data.nodes and not data.edges and reads_links:
         raise InputError(
             f"{name}: data: a node table needs edges too, unless `model` gives your own model,"

@@ -4,14 +4,22 @@ from dataclasses import replace
 
 from auditor.errors import InputError
 from auditor.notes import Note
+from auditor.spec.data import DataSpec
 from auditor.spec.schema import Spec
-from auditor.tables.column import find, identity
-from auditor.tables.table import Table
+from auditor.tables.column import find, identity, same_value
+from auditor.tables.table import Table, folded
 
 
-def renamed(nodes: Table, spec: Spec, *, supplied: bool) -> tuple[Table, list[str]]:
-    """The table as though it had been written with these names, and notes that say so."""
-    data = spec.data
+def renamed(
+    nodes: Table, spec: Spec, *, supplied: bool, is_batch: bool = False
+) -> tuple[Table, list[str]]:
+    """The table as though it had been written with these names, and notes that say so.
+
+    A batch of new cases may lack any of the columns and values.
+    """
+    if not (spec.data.rename or spec.data.recode):
+        return nodes, []
+    data = _for_batch(nodes, spec.data) if is_batch else spec.data
     notes = []
     if (
         data.label in data.recode
@@ -34,12 +42,24 @@ def renamed(nodes: Table, spec: Spec, *, supplied: bool) -> tuple[Table, list[st
     frame = nodes.frame
     for name, values in data.recode.items():
         codes, texts = nodes.column(name, "data.recode").distinct
-        found = {find(old, list(texts), f"data.recode.{name}"): new for old, new in values.items()}
+        present = set(map(same_value, texts))
+        wanted = {
+            old: new for old, new in values.items() if not is_batch or same_value(old) in present
+        }
+        found = {find(old, list(texts), f"data.recode.{name}"): new for old, new in wanted.items()}
         readable = {identity(texts[at]): new for at, new in found.items()}
         frame[name] = texts.map(identity).map(readable).fillna(texts).array[codes]
         pairs = (part for old, new in values.items() for part in (", ", [old], " is ", [new]))
         notes.append(Note(f"In {name}", *pairs, "."))
     return replace(nodes, frame=frame), notes
+
+
+def _for_batch(nodes: Table, data: DataSpec) -> DataSpec:
+    present = set(map(folded, nodes.names))
+    rename = {old: new for old, new in data.rename.items() if folded(old) in present}
+    present |= set(map(folded, rename.values()))
+    recode = {name: values for name, values in data.recode.items() if folded(name) in present}
+    return data.model_copy(update={"rename": rename, "recode": recode})
 
 
 def shared_out(tables: list[Table], spec: Spec) -> list[Spec]:

@@ -89,7 +89,7 @@ class Table:
             alike = [ours for ours in self.names if folded(ours) == folded(name)]
             if len(alike) == 1 and alike[0] not in wanted:
                 renamed[alike[0]] = name
-        return replace(self, frame=self.frame.rename(columns=renamed))
+        return replace(self, frame=self.frame.rename(columns=renamed)) if renamed else self
 
     @cached_property
     def _decimal(self) -> str | None:
@@ -178,9 +178,30 @@ def read_table(
     return Table(name, frame, False, decimal, notes=notes)
 
 
+def table_from(frame: pd.DataFrame, name: str, decimal: str | None) -> Table:
+    """Returns a data frame's table, as if it had been saved as Parquet. The frame is unchanged."""
+    index = frame.index
+    levels = [each for each in index.names if each is not None and each not in frame.columns]
+    cells = frame.reset_index(levels) if levels else frame
+    cells = cells.set_axis([str(each) for each in cells.columns], axis=1)
+    if cells.columns.has_duplicates:
+        twice = cells.columns[cells.columns.duplicated()][0]
+        raise InputError(f"{name}: two columns are named {twice!r}. Rename or drop one.")
+    cells.index = pd.RangeIndex(1, len(cells) + 1)
+    for column, kind in cells.dtypes.items():
+        if isinstance(kind, pd.CategoricalDtype):
+            cells[column] = np.asarray(cells[column])
+    if index.nlevels > 1 or (index.name is None and index.equals(pd.RangeIndex(len(index)))):
+        return Table(name, cells, True, decimal)
+    saved = pd.Series(index.array, cells.index, name=str(index.name or "index"))
+    return Table(name, cells, True, decimal, saved)
+
+
 def table_of(request: Request, written: str, without: Collection[str] = ()) -> Table:
     """The table that a spec names, read with the spec's settings."""
     data = request.spec.data
+    if written in request.frames:
+        return table_from(request.frames[written], written, data.decimal)
     return read_table(
         request.path(written),
         encoding=data.encoding,

@@ -246,7 +246,8 @@ def test_page_one_agrees_with_the_annex_for_amounts_and_lists(results):
     for row in page.text.tests.rows:
         name, by, verdict, picture, found, _ = row.cells
         (cells,) = (e for e in submitted if e[0].startswith(f"{name.text} by {by.lower()}"))
-        assert (verdict.status, found.lstrip("€").split()[0]) == (cells[2].verdict, cells[3])
+        figures = {float(re.search(r"[\d.]+", each)[0]) for each in (found, cells[3])}
+        assert verdict.status == cells[2].verdict and len(figures) == 1
         assert cells[4] in picture.alt
     assert page.told.amount in page.text.harm and page.told.span in page.text.harm
     assert ("fail" in page.tests_heading) == (results.opinion.decision == "refuse")

@@ -5,6 +5,7 @@ from functools import partial
 from auditor.audits.amounts import analyses, commands
 from auditor.audits.amounts.evidence import AmountEvidence, write_evidence
 from auditor.audits.kind import TaskKind
+from auditor.audits.nodes.applying import load_model
 from auditor.audits.nodes.challengers import challengers
 from auditor.audits.nodes.kind import NODE_KEYS, with_node_defaults
 from auditor.audits.nodes.monitoring import Watch
@@ -16,6 +17,7 @@ from auditor.remedies.amounts.registry import REMEDIES
 from auditor.results.amounts import AmountResults
 from auditor.spec.schema import Spec
 from auditor.tasks.amounts.target import BETTER
+from auditor.tasks.amounts.task import as_one_output
 
 
 def _with_defaults(spec: Spec) -> Spec:
@@ -52,6 +54,7 @@ AMOUNTS = TaskKind(
     write_evidence=write_evidence,
     evidence=AmountEvidence,
     check=commands.summary,
+    load=lambda shipped, request: load_model(shipped, as_one_output(request)),
     apply=commands.amounts,
     explain=commands.explain_node,
     over_time=partial(over_time, AmountEvidence),

@@ -7,7 +7,7 @@ import numpy as np
 
 from auditor.audits.apply_checks import check_data, check_model, checked_groups
 from auditor.audits.kind import Shipped, Understood
-from auditor.audits.lists.evidence import read_baseline
+from auditor.audits.lists.evidence import baseline_on, read_baseline
 from auditor.audits.naming import position_of
 from auditor.codes import NONE
 from auditor.errors import InputError
@@ -85,7 +85,8 @@ def lists(shipped: Shipped[ListResults, ListSystem], request: Request) -> dict[s
             "This audit was of a LightGCN that it trained, and its remedy is for that model. Leave"
             " `model` out of the spec, or audit your own model first."
         )
-    task = ListTask(data, None if own_model else read_baseline(shipped.folder, catalogue))
+    trained = None if own_model else baseline_on(shipped.once(read_baseline), catalogue)
+    task = ListTask(data, trained)
     resources.check_memory(memory_needed(task), request.max_memory)
     system = task.submit(Work())
     if system.model.access == results.model.access == "supplied":

@@ -85,9 +85,14 @@ def _keys(catalogue: Catalogue) -> np.ndarray:
     return np.concatenate([id_hashes(f"{nodes.type} " + nodes.ids) for nodes in sides]).view("i8")
 
 
-def read_baseline(folder: Path, catalogue: Catalogue) -> LightGCN:
+def read_baseline(folder: Path) -> dict[str, np.ndarray]:
+    """The weights of the audit's own model, if it kept one."""
+    return read_tensors(folder, BASELINE)
+
+
+def baseline_on(saved: dict[str, np.ndarray], catalogue: Catalogue) -> LightGCN:
     """The audit's own model on other data. A new node has only what its links bring it."""
-    if not (saved := read_tensors(folder, BASELINE)):
+    if not saved:
         raise InputError(
             "This audit kept no model, as it was of the team's own or was pseudonymised, so the"
             " spec must name one under `model`."

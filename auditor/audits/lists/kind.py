@@ -4,7 +4,7 @@ import contextlib
 
 from auditor.audits.kind import TaskKind
 from auditor.audits.lists import analyses, commands
-from auditor.audits.lists.evidence import write_evidence
+from auditor.audits.lists.evidence import read_baseline, write_evidence
 from auditor.audits.lists.recomputing import ListEvidence, OldListFormats
 from auditor.errors import InputError
 from auditor.remedies.lists.rerank import REMEDIES
@@ -40,6 +40,7 @@ LISTS = TaskKind(
     write_evidence=write_evidence,
     evidence=ListEvidence,
     check=commands.summary,
+    load=lambda shipped, _: shipped.once(read_baseline),
     apply=commands.lists,
     explain=commands.explain_user,
     over_time=commands.over_time,

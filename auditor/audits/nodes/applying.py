@@ -4,7 +4,6 @@ import contextlib
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -23,7 +22,8 @@ from auditor.models.kinds.in_blocks import read_for
 from auditor.models.kinds.module import OwnModule
 from auditor.models.kinds.recorded import Recorded
 from auditor.models.kinds.registry import kind_of
-from auditor.models.submitted import AuditedModel, ModelKind
+from auditor.models.probe import GraphShape
+from auditor.models.submitted import ModelKind
 from auditor.population.dataset import unlabelled
 from auditor.population.groups import grouping_of
 from auditor.remedies.candidate import Candidate
@@ -52,10 +52,22 @@ def new_batch(shipped: Shipped[NodeResults, System], request: Request) -> Iterat
     """The audited model on the spec's data, both checked. It runs until the block ends."""
     if shipped.candidate and not shipped.results.scope.sample:  # it may need a whole graph
         request = request.changed(sample=False)
-    with contextlib.closing(_kind(shipped.folder, shipped.results, request)) as kind:
-        signature = shipped.signature
-        kind.audited = AuditedModel(signature.scale, signature.flow, signature.reach)
+    with contextlib.closing(_kind(shipped, request)) as kind:
         yield _system(shipped, kind)
+
+
+def load_model(shipped: Shipped[NodeResults, System], request: Request) -> None:
+    """Reads the audit's own model, or checks the team's module as far as that needs no data."""
+    kind = _kind(shipped, request)
+    then = shipped.signature.probe
+    if isinstance(kind, Baseline) and shipped.results.scope.folds:
+        warnings.warn(
+            "The audit trained a model for each fold. This is the first fold's.", stacklevel=1
+        )
+    if isinstance(kind, OwnModule) and then and then.shape:
+        now = kind.answers(then.shape, shipped.results.scope.classes)
+        check_model(request, shipped.results, kind.code_files(), (then, now))
+        shipped.model.checked.add(then.shape)
 
 
 def _rule_columns(system: System, candidate: Candidate | None) -> dict[str, np.ndarray]:
@@ -75,36 +87,35 @@ def _rule_columns(system: System, candidate: Candidate | None) -> dict[str, np.n
     }
 
 
-def _kind(folder: Path, results: NodeAudit, request: Request) -> ModelKind:
+def _kind(shipped: Shipped[NodeResults, System], request: Request) -> ModelKind:
     """The spec's model, or else the baseline that the audit saved."""
+    trained, state = shipped.once(read_trained)
     kind = kind_of(request)
+    kind.audited = shipped.model
     if not isinstance(kind, Baseline):
-        if results.access == "trained":
+        if shipped.results.access == "trained":
             raise InputError(
                 "This audit was of a baseline that it trained, and its remedy is for that model."
                 " Leave `model` out of the spec, or audit your own model first."
             )
         return kind
-    trained, state = read_trained(folder)
     if trained.baseline is None:
         raise InputError(
-            "This audit was of the team's own model, so the spec must name it under `model`."
-        )
-    if results.scope.folds:
-        warnings.warn(
-            "The audit trained a model for each fold. This is the first fold's.", stacklevel=1
+            "This audit was of the team's own model, so name it under `model`, in the spec or in"
+            " the call."
         )
     from auditor.models.gnn.architectures import Design  # these import torch
     from auditor.models.gnn.training import Weights
 
     design = trained.baseline.model_copy(update={"output": request.spec.model.output})
-    return Baseline(request.changed(model=design), Weights(Design.of(design), state, 0))
+    weights = Weights(Design.of(design), state, 0)
+    return Baseline(request.changed(model=design), weights, audited=shipped.model)
 
 
 def _system(shipped: Shipped[NodeResults, System], kind: ModelKind) -> System:
     """The submitted model on the new data, with whatever else the candidate reads."""
     results, signature, candidate = shipped.results, shipped.signature, shipped.candidate
-    trained = read_trained(shipped.folder)[0]
+    trained = shipped.once(read_trained)[0]
     classes = results.scope.classes
     built_in = isinstance(kind, Baseline)
     kind, source = read_for(kind, classes=classes)
@@ -131,8 +142,9 @@ def _system(shipped: Shipped[NodeResults, System], kind: ModelKind) -> System:
             " one is not. Check data.directed."
         )
     submitted = kind.submit(source, graph, known, results.provenance.seed, Work())
-    if not built_in:
+    if not built_in and (shape := GraphShape.of(graph.real or graph)) not in shipped.model.checked:
         _check_same_model(results, signature, kind.plain, source, graph.real or graph)
+        shipped.model.checked.add(shape)
     groupings = [grouping_of(source, group, as_audited=True) for group in groups]
     system = System(submitted, graph, training, classes, groupings, submitted.outputs)
     if signature.scale.kind != "probability" and isinstance(kind.plain, OwnModule):

@@ -5,7 +5,7 @@ from functools import partial
 
 from auditor.audits.kind import Shipped, TaskKind
 from auditor.audits.nodes.analyses import complete
-from auditor.audits.nodes.applying import check_scores, decisions, expected_decisions
+from auditor.audits.nodes.applying import check_scores, decisions, expected_decisions, load_model
 from auditor.audits.nodes.challengers import challengers
 from auditor.audits.nodes.evidence import write_evidence
 from auditor.audits.nodes.explaining import explain_node
@@ -79,6 +79,7 @@ CLASSES = TaskKind(
     write_evidence=write_evidence,
     evidence=ClassEvidence,
     check=summary,
+    load=load_model,
     apply=decisions,
     explain=explain_node,
     over_time=partial(over_time, ClassEvidence),

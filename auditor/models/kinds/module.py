@@ -16,7 +16,7 @@ from auditor.graph.source import Source, redirected
 from auditor.models.kinds.recorded import check_reproduced, recorded_beside, reproducing
 from auditor.models.model import DecisionRule
 from auditor.models.module.code import Imports
-from auditor.models.probe import NODES, Probe, synthetic_graph
+from auditor.models.probe import NODES, GraphShape, Probe, synthetic_graph
 from auditor.models.submitted import RANDOM, ModelKind, Submitted, spread_note
 from auditor.population.classes import classes_of
 from auditor.spec.loader import Request
@@ -50,6 +50,9 @@ class OwnModule(ModelKind):
 
         from auditor.models.module.factory import build_module
 
+        if self.audited and (earlier := next(iter(self.audited.adopted.values()), None)):
+            self.imports = earlier.imports
+            return earlier.module
         if self.request.module is None:
             return build_module(self.request, self.imports)
         if not isinstance(self.request.module, torch.nn.Module):
@@ -113,11 +116,15 @@ class OwnModule(ModelKind):
     def probe(
         self, source: Source, graph: Graph, classes: list[str], earlier: Probe | None = None
     ) -> Probe | None:
+        return self.answers(GraphShape.of(graph), classes)
+
+    def answers(self, shape: GraphShape, classes: list[str]) -> Probe | None:
+        """Returns what the module makes of a synthetic graph, unless it fails on that."""
         try:
-            logits = self._adopted(synthetic_graph(graph), len(classes)).logits()
+            logits = self._adopted(synthetic_graph(shape), len(classes)).logits()
         except ModelError:
             return None
-        return Probe(answers=logits[:NODES].ravel().tolist())
+        return Probe(answers=logits[:NODES].ravel().tolist(), shape=shape)
 
     def parameter_rows(self) -> set[int]:
         from auditor.models.module.factory import parameter_rows
@@ -170,7 +177,12 @@ class OwnModule(ModelKind):
     def _adopted(self, graph: Graph, classes: int, device: str = "cpu") -> "Supplied":
         from auditor.models.module.checks import adopt
 
-        return adopt(self.module, self.imports, graph, self.request.spec.model, classes, device)
+        kept = self.audited.adopted if self.audited and self.request.as_audited else {}
+        if (shape := GraphShape.of(graph)) not in kept:
+            kept[shape] = adopt(
+                self.module, self.imports, graph, self.request.spec.model, classes, device
+            )
+        return replace(kept[shape], graph=graph)
 
     def _classes(self, source: Source) -> list[str]:
         return classes_of(source, self.request.spec)[1]

@@ -31,13 +31,13 @@ class Corrections(Candidate[System]):
     moves: dict[str, Move] = {}
 
     @property
-    def _moves(self) -> dict[str, Move]:
+    def every_move(self) -> dict[str, Move]:
         return {name: Move(plus=value) for name, value in self.added.items()} | self.moves
 
     def apply(self, system: System) -> System:
         grouping = next(each for each in system.groupings if each.by == self.groups[0].by)
         names = list(self.added) if self.groups[0].protected else grouping.names
-        saved = {same_value(name): move for name, move in self._moves.items()}
+        saved = {same_value(name): move for name, move in self.every_move.items()}
         if unseen := [name for name in names if same_value(name) not in saved]:
             warnings.warn(
                 f"The remedy has no correction for {', '.join(unseen[:8])}.", stacklevel=1
@@ -52,7 +52,7 @@ class Corrections(Candidate[System]):
         group = self.groups[0]
         moves = [
             f"{move.in_words} for {changed.nouns.members(group.by, group.threshold, name)}"
-            for name, move in self._moves.items()
+            for name, move in self.every_move.items()
             if move.in_words
         ]
         rest = f", with {len(moves) - MOST_DESCRIBED} more" if len(moves) > MOST_DESCRIBED else ""

@@ -13,9 +13,8 @@ from auditor.measures.classification import TRUE_POSITIVES
 from auditor.models.gnn.adam import Adam
 from auditor.models.model import Differentiable
 from auditor.remedies.nodes.mask_loss import LossWeights, Target
-from auditor.remedies.nodes.surrogates import group_gaps
+from auditor.remedies.nodes.surrogates import group_gaps, pairwise_bound
 from auditor.results.record import Array
-from auditor.statistics.gaps import pairwise_slopes
 from auditor.work import counted
 
 START = 2.0
@@ -76,12 +75,7 @@ class Objective:
     def pairwise(self, probabilities: Tensor) -> Tensor:
         """Eq. 9, with each node in its likeliest class."""
         own = probabilities.gather(1, self._likeliest)[:, 0]
-        scores = own.detach().cpu().numpy()
-        slopes = np.zeros(len(own), dtype=np.float32)
-        for label, nodes in self._members.items():
-            if (found := pairwise_slopes(scores[nodes], self._target.groups[nodes])) is not None:
-                slopes[nodes] = self._target.class_weights[label] * found
-        return own @ torch.as_tensor(slopes, device=own.device)
+        return pairwise_bound(own, self._members, self._target.groups, self._target.class_weights)
 
 
 @functools.singledispatch
