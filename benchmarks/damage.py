@@ -104,6 +104,16 @@ def where(random: Random, world: World) -> None:
         world.spec["data"]["where"]["race"] = sorted(world.rows["race"].dropna().unique())
 
 
+def where_blank_in_a_part(random: Random, world: World) -> None:
+    """The product that the spec picks is blank in the harmed part, or else in one month."""
+    true = world.true
+    column = "region" if world.breach == "one stratum" else "month"
+    is_in_part = world.breach in ("one stratum", "a run of periods")
+    values = true[column][true["harmed"]] if is_in_part else MONTHS[-1:]
+    world.rows["product"] = pd.Series("loan", true.index).mask(true[column].isin(values))
+    world.spec["data"].setdefault("where", {})["product"] = ["loan"]
+
+
 def ties(random: Random, world: World) -> None:
     scores = world.rows["score"]
     world.rows["score"] = scores.round(-1) if world.has_amounts else np.floor(20 * scores) / 20
@@ -240,6 +250,7 @@ DAMAGES = _blanks() | {
     "weights": Damage(weights),
     HOUSEHOLDS: Damage(households, chance=0),  # drawn with the people themselves
     "where": Damage(where),
+    "`where` blank in a whole part": Damage(where_blank_in_a_part, "hiding", _has_periods),
     "ties": Damage(ties, suits=lambda world: world.is_binary or world.has_amounts),
     "placeholders": Damage(placeholders, "hiding", _has_amounts, 1.5),
     "a factor in numeric codes": Damage(numeric_codes, suits=_has_amounts, chance=1.5),

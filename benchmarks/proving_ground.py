@@ -33,7 +33,12 @@ from benchmarks.worlds import ATTRIBUTES, World, pick, world
 
 ROWS = 20_000
 UNSEEN = ["luck", "harmed", "adverse", "fair_score"]  # columns that only the generator knows
-LAST = ("where", "another grouping pooled", "a factor blank by group and decision")
+LAST = (
+    "where",
+    "`where` blank in a whole part",
+    "another grouping pooled",
+    "a factor blank by group and decision",
+)
 APPROVALS = ("approve", "approve_in_part")
 
 

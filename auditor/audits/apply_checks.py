@@ -54,7 +54,7 @@ def check_data(source: Source, signature: InputSignature, request: Request) -> N
                     ranges[column.name].check(column)
         elif whole := ranges.get(MATRIX):
             where = f"The matrix of features in {nodes.table.file}"
-            whole.check_numbers(matrix_values(nodes), where)
+            whole.check_numbers(matrix_values(nodes, 2**15), where)
 
 
 def checked_groups(

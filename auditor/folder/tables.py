@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,16 +15,18 @@ import pyarrow.csv
 from auditor.tables.column import NUMBER
 
 ROWS_AT_ONCE = 2**18
-RISKY = r"[=+\-@\t\r']"
+RISKY = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def as_text(values: Any) -> Any:
     """Puts an apostrophe before text that opens like a formula, or with an apostrophe."""
-    text = pd.Series(values, dtype="str")
-    is_risky = text.str.match(RISKY)
-    if is_risky.any():
-        text = text.mask(is_risky & ~text.str.fullmatch(NUMBER), "'" + text)
-    return text.to_numpy(dtype=object)
+    return np.fromiter(map(_escaped, values), dtype=object, count=len(values))
+
+
+def _escaped(value: Any) -> str | None:
+    if not isinstance(value, str):
+        return None if pd.isna(value) else str(value)
+    return f"'{value}" if value.startswith(RISKY) and not re.fullmatch(NUMBER, value) else value
 
 
 def write_csv(file: Path, columns: Mapping[str, Any]) -> None:
@@ -76,8 +79,10 @@ def frame_of(columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
     def plain(values: np.ndarray) -> Any:
         if values.dtype != object:
             return values
-        texts = pyarrow.array(values, "string", from_pandas=True)
-        return pd.array(pyarrow.compute.replace_substring_regex(texts, "^'", ""), dtype="str")
+        texts = pyarrow.array(values, "large_string", from_pandas=True)
+        if pyarrow.compute.starts_with(texts, "'").true_count:
+            texts = pyarrow.compute.replace_substring_regex(texts, "^'", "")
+        return pd.array(texts, dtype="str")
 
     return pd.DataFrame({name: plain(values) for name, values in columns.items()}, copy=False)
 

@@ -36,8 +36,9 @@ class Dataset:
     `graph` is what the submitted model reads. `training_graph` is the same graph for the models
     that the audit trains, with its features as `encoder` makes them, if there is one.
 
-    `picked` flags the scored nodes that `data.where` picks, and `unplaced` those that may belong
-    to the test, but have a blank for their split or in a column of `data.where`.
+    `picked` flags the scored nodes that `data.where` picks, and `in_view` those that it does or
+    may. `unplaced` are those that may belong to the test, but have a blank for their split or in
+    a column of `data.where`.
     """
 
     graph: Graph
@@ -53,6 +54,7 @@ class Dataset:
     periods: Categories | None = None
     row_weights: np.ndarray | None = None
     picked: np.ndarray | None = None
+    in_view: np.ndarray | None = None
     unplaced: dict[Reason, np.ndarray] | None = None
     error_costs: np.ndarray | None = None
     is_split_by_time: bool = False
@@ -92,7 +94,8 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
         for group, each in zip(spec.groups, groupings, strict=True)
     ]
     clusters, cluster_notes = sampling.clusters_of(source, spec, declared)
-    periods = _periods(source, spec.data.period, picked)
+    in_view = None if picked is None else picked | unsure
+    periods = _periods(source, spec.data.period, in_view)
     notes = [
         *source.notes,
         *source.labels.notes,
@@ -116,6 +119,7 @@ def prepare(source: Source, spec: Spec, seed: int) -> Dataset:
         periods=periods,
         row_weights=sampling.row_weights(source, spec.data.row_weight),
         picked=picked,
+        in_view=in_view,
         unplaced=unplaced,
         is_split_by_time=by_time is not None,
     )
@@ -140,7 +144,9 @@ def unlabelled(
     size = source.scored.size
     labels = np.full(size, NONE)
     source = oriented(replace(source, label="", labels=Categories(labels, classes, []), split=None))
-    if encoder is None:
+    if encoder is None and _is_as_written(source):
+        graph = source.audited(features.written_graph(source))
+    elif encoder is None:
         graph = _graphs(source, np.arange(size))[0]
     else:
         graph, notes = features.encoded_graph(source, encoder)
@@ -219,9 +225,13 @@ def _graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]
     return audited, audited if training is graph else source.audited(training), notes
 
 
+def _is_as_written(source: Source) -> bool:
+    return source.declared is not None and not source.awaits_preprocessing
+
+
 def _real_graphs(source: Source, train: np.ndarray) -> tuple[Graph, Graph, list[str]]:
     ready = not isinstance(source.scored.features, list)
-    as_written = source.declared is not None and not source.awaits_preprocessing
+    as_written = _is_as_written(source)
     if not ready and not as_written:
         encoder, notes = features.fit_encoder(source, train)
         graph, remarks = features.encoded_graph(source, encoder)

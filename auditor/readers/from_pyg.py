@@ -33,7 +33,7 @@ def from_pyg(data: Fields, name: str, spec: DataSpec, *, supplied: bool, labelle
         source = from_hetero(data, name, spec, supplied=supplied)
         data = data[source.scored.type]
     else:
-        source = _plain(data, name, spec, supplied)
+        source = _plain(data, name, spec, supplied, is_batch=not labelled)
     table = source.attributes
     if not labelled or (not spec.label and "y" not in data):
         return source
@@ -47,12 +47,12 @@ def from_pyg(data: Fields, name: str, spec: DataSpec, *, supplied: bool, labelle
     )
 
 
-def _plain(data: Fields, name: str, spec: DataSpec, supplied: bool) -> Source:
+def _plain(data: Fields, name: str, spec: DataSpec, supplied: bool, is_batch: bool) -> Source:
     if "x" not in data or not {"edge_index", "adj_t"} & set(data):
         raise InputError(f"{name} must be one PyG Data with x, and edge_index or adj_t.")
     if stray := spec.filled("scored", "keep_links"):
         raise InputError(f"data.{stray[0]} applies to a HeteroData, and {name} has no types.")
-    features = node_features(data["x"], name, supplied)
+    features = node_features(data["x"], name, supplied, is_batch)
     size = features.shape[0]
     edges = listed_edges(data, (size, size), name, features=supplied)
     own_times = times_in(data, ["time"], size, name)

@@ -84,8 +84,11 @@ def _is_sparse(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and value.layout != torch.strided
 
 
-def node_features(x: Any, name: str, supplied: bool) -> Features:
-    """(nodes, features). A supplied model gets them in their own precision."""
+def node_features(x: Any, name: str, supplied: bool, is_batch: bool = False) -> Features:
+    """(nodes, features). A supplied model gets them in their own precision.
+
+    An audit makes them sparse where that pays, which it does not for one pass over a batch.
+    """
     if _is_sparse(x) and x.dim() == 2:
         cells = x.to_sparse_coo().coalesce()
         matrix = sparse.csr_array((_array(cells.values()), _array(cells.indices())), x.shape)
@@ -93,7 +96,8 @@ def node_features(x: Any, name: str, supplied: bool) -> Features:
         matrix = _array(x)
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(f"{name}: x must hold numbers, in the shape (nodes, features).")
-    return finite(matrix if supplied and matrix.dtype != np.float32 else compact(matrix), name)
+    is_kept = supplied and (is_batch or matrix.dtype != np.float32)
+    return finite(matrix if is_kept else compact(matrix), name)
 
 
 @dataclass(frozen=True, eq=False)

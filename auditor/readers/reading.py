@@ -40,7 +40,7 @@ def read_source(
     if not model.predictions:
         return source
     own = request.spec.data.node_types.get(source.scored.type) if request.data is None else None
-    if own and request.path(own.file).resolve() == request.path(model.predictions).resolve():
+    if own and request.is_same_table(own.file, model.predictions):
         return replace(source, recorded=source.attributes)
     table = table_of(request, model.predictions).with_header()
     return replace(source, recorded=table, notes=source.notes + table.notes)
@@ -49,12 +49,12 @@ def read_source(
 def _read(request: Request, supplied: bool, labelled: bool, lean: bool) -> Source:
     data = request.data
     spec = request.spec.data
-    memory = MemoryLimit.of(request.max_memory)
     if data is None:
         if isinstance(spec.nodes, dict):
             return from_typed_tables(request, supplied=supplied, labelled=labelled)
         if spec.nodes:
             return from_tables(request, supplied=supplied, labelled=labelled, lean=lean)
+        memory = MemoryLimit.of(request.max_memory)
         if spec.dataset:
             root = request.path(spec.root) if spec.root else cache_folder() / "datasets"
             return from_name(spec, root, memory, supplied=supplied)

@@ -59,6 +59,9 @@ class Request:
     def path(self, written: str) -> Path:
         return self.folder / Path(written).expanduser()
 
+    def is_same_table(self, one: str, other: str) -> bool:
+        return one == other or self.path(one).resolve() == self.path(other).resolve()
+
     def file_named(self, word: str) -> Path | None:
         """The file that a command's argument names, if it names one."""
         with contextlib.suppress(OSError, RuntimeError, ValueError):  # it need not be a path

@@ -16,7 +16,7 @@ from auditor.results.record import Interval
 from auditor.spec.schema import Criterion
 from auditor.statistics import memberships
 from auditor.statistics.estimator import OUTCOME_REASONS, Estimator, PairGaps
-from auditor.statistics.left_out import AT_RANDOM, MANY, UNKNOWN, Suspect, most_crowded, suspects
+from auditor.statistics.left_out import AT_RANDOM, MANY, Suspect, most_crowded, suspects
 from auditor.statistics.missing import refusals_needed
 from auditor.statistics.parts import Parts
 from auditor.statistics.pooling import LEAST_CASES, hidden_gaps, in_own_spread
@@ -116,7 +116,7 @@ def _blind_spot(inquiry: Inquiry) -> Iterator[Doubt]:
     """The rows that are left out are too few to move the whole, but crowd into one part."""
     estimator = inquiry.estimator
     everyone, selection = estimator.everyone, estimator.selection
-    reasons = [each.reason for each in estimator.suspects if each.reason in UNKNOWN]
+    reasons = [each.reason for each in estimator.suspects if each.reason != "unmatched"]
     if not reasons or everyone.is_part or inquiry.interval[0] > inquiry.tolerance:
         return
     divisions = list(everyone.stratifications())
@@ -259,7 +259,9 @@ def blank_factor(inquiry: Inquiry) -> Iterator[Doubt]:
         *_, others, most = np.sort(rows.expected_sizes(np.where(blank, 0, NONE), 1)[0])
         if most < SMALL_GROUP or others >= LEAST_CASES:
             continue
-        if suspects(Selection(~blank, {"no_split": blank}, rows.copies), [rows.likeliest_groups]):
+        if suspects(
+            Selection(~blank, {"blank_where": blank}, rows.copies), [rows.likeliest_groups]
+        ):
             yield Doubt(kind="not_compared", division="stratum", among=name, names=[BLANK])
 
 

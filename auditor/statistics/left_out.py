@@ -78,7 +78,9 @@ def suspects(
         later = REASONS[REASONS.index(reason) + 1 :]
         rest = replace(selection, counted=selection.counted | selection.among(later))
         own = tested.get(reason, ())
-        unlike = any(_are_unlike(rows, rest, codes, cells, level) for codes in own)
+        # A period or a stratum explains no blank that could leave the whole of it unseen.
+        alike = 0 * cells if reason in UNPLACED else cells
+        unlike = any(_are_unlike(rows, rest, codes, alike, level) for codes in own)
         many = are_many(rows, rest)
         if reason != "unmatched":  # those fill their cells by definition
             many |= any(_are_most_of_one(rows, rest, each) for each in divisions)

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow
+from pyarrow import compute
 
 from auditor.codes import NONE
 from auditor.errors import InputError, suggestion
@@ -65,6 +66,17 @@ def find(value: str, names: list[str], key: str) -> int:
     if wanted not in identities:
         raise InputError(f"{key}: there is no value {value!r}. {suggestion(value, names)}")
     return identities.index(wanted)
+
+
+def matches(texts: pd.Series, pattern: str) -> np.ndarray:
+    """Flags the texts that are wholly of this form. pandas takes far longer over a few."""
+    cells = pyarrow.array(texts, "large_string", from_pandas=True)
+    return np.asarray(compute.match_substring_regex(cells, f"^(?:{pattern})$").fill_null(False))
+
+
+def is_missing(texts: pd.Series) -> np.ndarray:
+    """Flags the texts that stand for no value."""
+    return matches(texts, f"(?i:{'|'.join(map(re.escape, MISSING))})")
 
 
 def _as_text(value: Any) -> str:
@@ -123,10 +135,11 @@ class Column:
             raise self.error(0, "cannot be used here, where each row needs one value.")
         codes, values = pd.factorize(self.cells, use_na_sentinel=False)
         if pd.api.types.is_integer_dtype(values) or isinstance(values.dtype, pd.StringDtype):
-            texts = pd.Series(pyarrow.array(values, from_pandas=True).cast("string").to_pandas())
+            texts = pyarrow.array(values, from_pandas=True).cast("large_string")
         else:
-            texts = pd.Series([_as_text(value) for value in np.asarray(values)], dtype="str")
-        return codes, texts.fillna("").str.strip()
+            texts = pyarrow.array([_as_text(each) for each in np.asarray(values)], "large_string")
+        texts = compute.utf8_trim_whitespace(texts.fill_null(""))
+        return codes, pd.Series(pd.array(texts, dtype="str"))
 
     @cached_property
     def holds_lists(self) -> bool:
@@ -189,9 +202,9 @@ class Column:
         if self.stored_as_numbers:  # truth values are categories, as they are when typed
             return not pd.api.types.is_bool_dtype(self.cells)
         codes, values = self.distinct
-        filled = ~values.str.casefold().isin(MISSING).to_numpy()[codes]
-        numeric = values.str.fullmatch(DRESSED_NUMBER) & ~values.str.fullmatch(DATE)
-        return bool((numeric.to_numpy()[codes] & filled).sum() >= 0.5 * filled.sum())
+        filled = ~is_missing(values)[codes]
+        numeric = matches(values, DRESSED_NUMBER) & ~matches(values, DATE)
+        return bool((numeric[codes] & filled).sum() >= 0.5 * filled.sum())
 
     def numbers(self, advice: str = "") -> np.ndarray:
         """float64, with NaN where a value is missing."""

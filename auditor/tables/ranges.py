@@ -72,10 +72,10 @@ class ColumnRange(BaseModel, frozen=True):
 
     def _blank_and_unseen(self, column: Column, also: list[str]) -> tuple[np.ndarray, np.ndarray]:
         codes, texts = column.distinct
-        values = texts.map(same_value)
-        seen = [same_value(name) for name in (*(self.categories or ()), *also)]
-        known = values.isin(seen).to_numpy()[codes]
-        blank = values.isin(MISSING).to_numpy()[codes] & ~known
+        values = [same_value(each) for each in texts]
+        seen = {same_value(name) for name in (*(self.categories or ()), *also)}
+        known = np.array([each in seen for each in values])[codes]
+        blank = np.array([each in MISSING for each in values])[codes] & ~known
         return blank, ~known & ~blank
 
     def _never_seen(self, column: Column, unseen: np.ndarray) -> str:
@@ -104,9 +104,10 @@ class ColumnRange(BaseModel, frozen=True):
         if strictly and foreign.mean() > 0.5:
             raise InputError(f"{message} They are on another scale.")
         shrunk = np.abs(sized) < self.small / SMALLER_BY  # a column about zero stays in its range
-        _refuse_if_most(foreign, 2 * TAIL, message)
+        in_tails = min(2 * TAIL * len(values) / len(sized), 0.5)  # the zeros are never among them
+        _refuse_if_most(foreign, in_tails, message)
         _refuse_if_most(shrunk, QUARTER, message)
-        warned = _warn_if_many(foreign, 0 if foreign.mean() > 0.5 else 2 * TAIL, message)
+        warned = _warn_if_many(foreign, 0 if foreign.mean() > 0.5 else in_tails, message)
         if not warned and not _warn_if_many(shrunk, QUARTER, message):
             outside = (values < self.low - width / 100) | (values > self.high + width / 100)
             _warn_if_many(outside, 4 * TAIL, message)

@@ -14,7 +14,13 @@ from auditor.errors import InputError, suggestion
 from auditor.notes import Note
 from auditor.spec.loader import Request, sheet_of
 from auditor.tables import parquet, workbook
-from auditor.tables.column import DECIMAL_COMMA, DECIMAL_POINT, THOUSANDS_OR_DECIMAL, Column
+from auditor.tables.column import (
+    DECIMAL_COMMA,
+    DECIMAL_POINT,
+    THOUSANDS_OR_DECIMAL,
+    Column,
+    matches,
+)
 from auditor.tables.damage import reading
 from auditor.tables.delimited import read_delimited
 from auditor.tables.memory import MemoryLimit
@@ -99,7 +105,9 @@ class Table:
         for _, cells in self.frame.items():
             if not pd.api.types.is_string_dtype(cells):
                 continue
-            commas = cells[cells.str.contains(",", regex=False, na=False)]
+            if not (has_comma := matches(cells, "(?s:.*,.*)")).any():
+                continue
+            commas = cells[has_comma]
             if commas.str.fullmatch(THOUSANDS_OR_DECIMAL).all():
                 continue
             for mark, pattern in ((",", DECIMAL_COMMA), (".", DECIMAL_POINT)):

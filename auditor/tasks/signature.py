@@ -22,7 +22,6 @@ from auditor.tables.column import MISSING, Column, same_value
 from auditor.tables.ranges import ColumnRange
 
 MATRIX = "features"  # what a matrix with no column names is checked as
-MOST_VALUES = 2**20
 
 
 class LinkColumns(Record):
@@ -122,8 +121,8 @@ def row_digest(nodes: NodeTable) -> str:
     return hashlib.sha256("\0".join(nodes.ids).encode()).hexdigest()
 
 
-def matrix_values(nodes: NodeTable) -> np.ndarray:
+def matrix_values(nodes: NodeTable, most: int = 2**20) -> np.ndarray:
     """Returns the values in evenly spread rows of a type's matrix of features."""
     assert not isinstance(nodes.features, list)
-    step = 1 + nodes.size * nodes.features.shape[1] // MOST_VALUES
+    step = 1 + nodes.size * nodes.features.shape[1] // most
     return dense(nodes.features[::step]).astype(float).ravel()

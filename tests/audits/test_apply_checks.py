@@ -292,3 +292,12 @@ def test_a_column_about_zero_is_refused_once_it_is_divided_by_100():
     known.check_numbers(new, "z")
     with pytest.raises(InputError, match="does not cover such data"):
         known.check_numbers(new / 100, "z")
+
+
+def test_a_column_that_is_mostly_zero_is_no_drift_from_itself():
+    random = np.random.default_rng(0)
+    audited, new = random.lognormal(size=(2, 20_000)) * (random.random((2, 20_000)) < 0.05)
+    known = ColumnRange.of_numbers("words", audited)
+    known.check_numbers(new, "words")
+    with pytest.raises(InputError, match="does not cover such data"):
+        known.check_numbers(new * 1000, "words")

@@ -136,6 +136,24 @@ def test_a_factor_that_is_blank_for_one_group_alone_bars_a_pass(tmp_path):
     assert seen.says_everywhere("could not be measured among those with job “(blank)”")
 
 
+@pytest.mark.parametrize("column", ["picked", "part"])
+@pytest.mark.parametrize(
+    ("hide", "by", "values"),
+    [
+        (hidden_logs.three_months, "month", ["2025-07", "2025-08", "2025-09"]),
+        (hidden_logs.one_job, "job", ["c"]),
+    ],
+)
+def test_a_part_that_a_blank_leaves_unplaced_is_a_doubt(tmp_path, hide, by, values, column):
+    inputs = drawn(hide, 20_000).stating(data={"where": {"picked": ["test"]}, "split": "part"})
+    rows = inputs.tables["log"]
+    rows["picked"] = rows["part"] = "test"
+    rows.loc[rows[by].isin(values), column] = ""
+    seen = run(inputs, tmp_path)
+    assert seen.results.opinion.decision == "defer"
+    assert {"left_out", "not_compared"} & set(seen.kinds)
+
+
 def test_blanks_that_a_factor_explains_cost_no_pass():
     random = np.random.default_rng(0)
     rows = people(random, 20_000).assign(region=random.choice(list("abcdefgh"), 20_000))

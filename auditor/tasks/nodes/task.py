@@ -101,7 +101,7 @@ class NodeTask:
         ]
 
     def _allowed_for(self, given: list[str]) -> tuple[Stratification, Factors | None]:
-        strata = strata_of(self.source, given, self.dataset.picked)
+        strata = strata_of(self.source, given, self.dataset.in_view)
         if hidden := self.dataset.pseudonyms:
             columns = [hidden.groups(list(each)) for each in zip(*strata.values, strict=True)]
             strata = replace(strata, values=[list(each) for each in zip(*columns, strict=True)])
@@ -294,7 +294,10 @@ class NodeTask:
         """Every scored node that `data.where` picks, whatever its part of the split."""
         picked = self.dataset.picked
         members = np.ones(self.source.scored.size, dtype=bool) if picked is None else picked
-        cases = self._cohort(self.source.padded(members, False), system.model)
+        in_view = self.dataset.in_view
+        unsure = None if in_view is None else in_view & ~members
+        unplaced: dict[Reason, np.ndarray] = {} if unsure is None else {"blank_where": unsure}
+        cases = self._cohort(self.source.padded(members, False), system.model, unplaced)
         cases = self._believed(cases, system.model, may_be_perfect=False)
         metrics = [each.criterion.metric for each in self.requirements]
         trust = trust_in(
