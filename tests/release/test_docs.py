@@ -100,14 +100,25 @@ def test_the_commands_and_the_python_example_run_in_order(tmp_path, monkeypatch)
     for command in commands:
         code, errors = outcome_of(command)
         assert code == (3 if "# exits 3" in command else 0), f"{command}\n{errors}"
-    for block in blocks("python"):
-        exec(block, {})
+    exec("".join(blocks("python")), {})
     assert (tmp_path / "demo/spec-audit/report.pdf").exists()
     assert (tmp_path / "films/spec-audit/report.pdf").exists()
     assert (tmp_path / "served/report.pdf").exists()
     served = json.loads((tmp_path / "served/results.json").read_bytes())
     assert served["recommendation"]["remedy"] != "none"
     assert served["counterfactuals"][0]["explanation"] and served["comparators"][0]["features"]
+
+
+def test_the_notebook_audits_a_champion_and_a_challenger(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    notebook = json.loads((ROOT / "sample_audits/champion_and_challenger.ipynb").read_bytes())
+    names = {}
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    today, *_, challenger = names["both"].options
+    assert challenger.remedy == "retrained" and challenger.after.value < today.after.value / 2
+    assert challenger.quality < today.quality - 0.01 and challenger.objection
 
 
 def test_every_benchmark_in_the_docs_starts():
