@@ -66,7 +66,7 @@ class Audited:
 def advice_on(audit: Audited) -> tuple[Search, FinalTest]:
     """Returns the search with its advice, and the test that gave it, by the pipeline's own step."""
     search = search_remedies(REMEDIES, audit.development)
-    test = FinalTest.of(search, audit.development, audit.held_out, with_side_effects)
+    test = FinalTest.of(audit.development, audit.held_out, with_side_effects).of_finalists(search)
     return test.advise(search)[0], test
 
 

@@ -65,6 +65,8 @@ def _one_cache(shared_folder):
         patch.setenv("AUDIT_CACHE", str(shared_folder / "cache"))
         patch.setenv("OMP_NUM_THREADS", "1")
         patch.delenv("AUDIT_DEBUG", raising=False)
+        # Tests patch limits, which no key holds. So only stages are reused, and no whole audit.
+        patch.setattr("auditor.commands.repeats.MOST_BYTES", 0)
         torch.set_num_threads(1)
         threadpoolctl.threadpool_limits(1)  # the other worker has the other core
         gc.freeze()  # or else each collection scans all of torch

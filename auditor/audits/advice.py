@@ -7,7 +7,7 @@ from typing import Any, Generic, Self, cast
 
 from auditor.remedies.choice import NOTHING_FOUND, Attempt
 from auditor.remedies.judge import Start
-from auditor.remedies.search import Search
+from auditor.remedies.search import NOT_CALLED_FOR, Search
 from auditor.results.findings import Change
 from auditor.results.options import Option
 from auditor.results.record import Skipped
@@ -19,6 +19,7 @@ from auditor.tasks.held_out import Findings, HeldOutT
 from auditor.tasks.requirement import Requirement
 
 CONTROL = "random_removal"
+RAN_NONE = (NOTHING_FOUND, NOT_CALLED_FOR)  # though it could have
 # Adds to an option what its system moves, from before to after, given the budget.
 SideEffects = Callable[[Option, SystemT, SystemT, Requirement, HeldOutT, float], Option]
 
@@ -36,16 +37,23 @@ class FinalTest(Generic[SystemT, DevelopmentT, HeldOutT]):
     @classmethod
     def of(
         cls,
-        search: Search[SystemT, DevelopmentT],
         development: DevelopmentT,
         held_out: HeldOutT,
         with_side_effects: SideEffects[SystemT, HeldOutT],
     ) -> Self:
-        """Returns the test of these finalists, with the findings that say whether one is needed."""
-        held_out = replace(held_out, finalists=len(search.finalists))
+        """Returns the test, with the findings that say whether a remedy is needed."""
         findings = held_out.beside_chance(held_out.findings({}))
         leading = findings.leading(pooled_first=held_out.pooled_first)
         return cls(development, held_out, findings, leading, with_side_effects)
+
+    @property
+    def calls_for_remedy(self) -> bool:
+        """Whether any gap that a remedy could serve needs one."""
+        return any(map(self._is_needed, self.development.served))
+
+    def of_finalists(self, search: Search[SystemT, DevelopmentT]) -> Self:
+        """Returns the test whose intervals allow for this search's finalists."""
+        return replace(self, held_out=replace(self.held_out, finalists=len(search.finalists)))
 
     def advise(
         self, search: Search[SystemT, DevelopmentT]
@@ -70,6 +78,7 @@ class FinalTest(Generic[SystemT, DevelopmentT, HeldOutT]):
                 remedy.title: found.reason
                 for remedy in search.eligible
                 if isinstance(found := search.attempts[remedy.name], Skipped)
+                if found is not NOT_CALLED_FOR
             },
         )
 
@@ -90,7 +99,7 @@ class FinalTest(Generic[SystemT, DevelopmentT, HeldOutT]):
         if not search.eligible:
             return Grounds(kind="not_asked")
         attempts = [search.attempts[each.name] for each in search.eligible]
-        if not any(isinstance(each, Attempt) or each == NOTHING_FOUND for each in attempts):
+        if not any(isinstance(each, Attempt) or each in RAN_NONE for each in attempts):
             return Grounds(kind="not_tried")
         if not (needing := list(filter(self._is_needed, development.served))):
             return Grounds(kind="no_need")

@@ -1,14 +1,13 @@
 """The parts of the results that describe the audit itself: its statements, style and inputs."""
 
 import datetime
-import itertools
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from auditor.fingerprint import fingerprint, frame_digest, versions
 from auditor.folder.digests import input_digest, sha256
-from auditor.graph.source import Source
 from auditor.measures import MEASURES
 from auditor.results.aliases import Kind, ids_in_text
 from auditor.results.audit import InputFile, Provenance
@@ -51,25 +50,30 @@ class AuditHeader:
             read.append(InputFile(key="in memory", name="the graph", sha256=fingerprint(content)))
         for name, frame in request.frames.items():
             read.append(InputFile(key="in memory", name=name, sha256=frame_digest(frame)))
-        in_python = source.in_memory or request.module is not None or bool(request.frames)
-        hidden = task.pseudonyms
-        spec = resolved(request.spec)
-        spec.setdefault("about", {})["date"] = self.about.date.isoformat()
         named = {request.path(each.name).resolve() for each in self.inputs}
-        imported = [
+        read += [
             InputFile(key=IMPORTED, name=os.path.relpath(f, request.folder), sha256=sha256(f))
             for f in task.code_files()
             if f.resolve() not in named
         ]
+        found = self.provenance_with(read)
+        hidden = task.pseudonyms
+        return found.model_copy(update={"spec": hidden.spec(found.spec)}) if hidden else found
+
+    def provenance_with(self, read: list[InputFile]) -> Provenance:
+        """Returns how the audit ran, given the further inputs that it `read`."""
+        request = self.request
+        in_python = request.has_objects
+        spec = resolved(request.spec)
+        spec.setdefault("about", {})["date"] = self.about.date.isoformat()
         command = f"audit run {request.file.name if request.file else 'spec.yaml'}"
-        models = [request.spec.model, *request.spec.challengers.values()]
         if in_python:
             command = "auditor.run(spec, ...) in Python, with the same objects"
-        elif any(each.filled("factory", "command") for each in models):
+        elif request.spec.names_code:
             command += " --trust-code"
         return Provenance(
-            spec=hidden.spec(spec) if hidden else spec,
-            inputs=self.inputs + read + imported,
+            spec=spec,
+            inputs=self.inputs + read,
             versions=versions(),
             seed=request.spec.seed,
             command=command,
@@ -88,16 +92,15 @@ def measure_words(output: str) -> dict[str, MeasureWords]:
     }
 
 
-def with_ids_in_text(results: Kind, source: Source) -> Kind:
+def with_ids_in_text(results: Kind, ids: Iterable[str]) -> Kind:
     """Returns the results with a list of the ids in their texts, which documents must hide too."""
-    ids = itertools.chain.from_iterable(nodes.ids for nodes in source.nodes)
     return results.model_copy(update={"ids_in_text": ids_in_text(results, ids)})
 
 
 def resolved(spec: Spec) -> dict[str, Any]:
     """The spec with its defaults, but for the keys whose absence means something."""
     values = spec.model_dump(mode="json", exclude_none=True, by_alias=True)
-    for name in {"criteria", "remedies"} - spec.model_fields_set:
+    for name in {"criteria", "remedies", "causes"} - spec.model_fields_set:
         del values[name]
     if spec.model.factory and "architecture" not in spec.model.model_fields_set:
         del values["model"]["architecture"]

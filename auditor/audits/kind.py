@@ -23,7 +23,7 @@ from auditor.results.opinion import DefaultCriteria
 from auditor.results.options import Option
 from auditor.results.periods import Trend
 from auditor.results.presentation import About, Style
-from auditor.results.record import Record
+from auditor.results.record import Record, Skipped
 from auditor.results.remedies import Recommendation
 from auditor.results.scope import Scope
 from auditor.runtime.runner import Runner
@@ -37,6 +37,9 @@ from auditor.tasks.signature import InputSignature
 from auditor.tasks.task import TaskT
 
 Read = TypeVar("Read")
+WITHIN_LIMIT = Skipped(
+    reason="its estimate is within the limit, and the spec does not ask for them"
+)
 
 
 class SharedFields(TypedDict):
@@ -78,6 +81,20 @@ class Audited(Generic[TaskT, SystemT, DevelopmentT, HeldOutT]):
     def requirement(self) -> Requirement:
         """What that finding is on."""
         return self.held_out.requirements[self.shared["leading"]]
+
+    @property
+    def why_no_causes(self) -> Skipped | None:
+        """Why the leading gap is not to be explained, if it is not."""
+        spec, value = self.development.spec, self.leading.value
+        if not spec.causes:
+            return Skipped(reason="the spec turns this off")
+        requirement = self.requirement
+        is_inside = (
+            value is not None and requirement.measure.as_gap(value) <= requirement.allowed_gap
+        )
+        own = (each for each in self.shared["findings"] if each.subject == "submitted")
+        is_sound = is_inside and all(each.verdict != "exceeds" for each in own)
+        return WITHIN_LIMIT if is_sound and "causes" not in spec.model_fields_set else None
 
     @property
     def changed(self) -> dict[str, SystemT]:

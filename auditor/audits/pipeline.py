@@ -29,11 +29,15 @@ def audit(
         development, held_out = task.split(task.submit(runner), runner)
         challengers = kind.challengers(kind, header.request, task, development)
 
-    # The finalists are put in order here, before anything held out is measured.
-    search = search_remedies({**kind.remedies, **challengers}, development)
+    with runner.stage("Measuring the gaps"):
+        test = FinalTest.of(development, held_out, kind.with_side_effects)
+
+    # The search learns only whether it is needed, and puts the finalists in order by itself.
+    remedies = {**kind.remedies, **challengers}
+    search = search_remedies(remedies, development, is_called_for=test.calls_for_remedy)
 
     with runner.stage("Measuring the gaps"):
-        test = FinalTest.of(search, development, held_out, kind.with_side_effects)
+        test = test.of_finalists(search)
         held_out, findings, leading = test.held_out, test.findings, test.leading
         search, recommendation = test.advise(search)
         changed = {subject: each.outputs_in_whole for subject, each in search.systems.items()}

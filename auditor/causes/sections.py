@@ -30,15 +30,18 @@ class Reasons:
 
 
 def find_reasons(
-    development: Development, held_out: HeldOut, requirement: Requirement, finding: Finding
+    development: Development,
+    held_out: HeldOut,
+    requirement: Requirement,
+    finding: Finding,
+    unasked: Skipped | None = None,
 ) -> Reasons:
-    """`finding` is the leading one, on `requirement`."""
+    """`finding` is the leading one, on `requirement`. `unasked` says why it is not to be split."""
     spec = development.spec
     system = development.submitted
     if system.graph.copies is not None:
         return _of_tally(system.model.limitation)
     remarks = {}
-    causes: Causes | Skipped = Skipped(reason="the spec turns this off")
     told = []
     attributes = (
         [each for each in system.groupings if "degree" not in each.by and each.chances is None]
@@ -46,10 +49,10 @@ def find_reasons(
         else []
     )
     with development.work.stage("Looking for causes"):
-        if spec.causes and is_within_chance(held_out, requirement):
-            causes = COULD_BE_CHANCE
-        elif spec.causes:
-            causes = unless_model_fails(split_gap, system, held_out, requirement, finding)
+        skipped = unasked or (COULD_BE_CHANCE if is_within_chance(held_out, requirement) else None)
+        causes: Causes | Skipped = skipped or unless_model_fails(
+            split_gap, system, held_out, requirement, finding
+        )
         for grouping in attributes[:MOST_PROXIES]:
             found = unless_model_fails(proxies, system, held_out, grouping)
             if isinstance(found, Skipped):

@@ -1,9 +1,11 @@
 """`audit apply` and `auditor.load_remedy`: an audit's remedy, on new data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from auditor.audits.kind import Shipped, TaskKind
@@ -86,13 +88,13 @@ class LoadedRemedy:
         """Returns what the model gives for the data, as submitted and under the remedy."""
         kind, request = self._as_audited(request)
         if out is None:
-            return frame_of(kind.apply(self.shipped, request))
+            return _beside_its_cases(kind.apply(self.shipped, request), request)
         audited = Inputs.of_audit(self.shipped.folder, self.manifest)
         inputs = Inputs.of(request) | Inputs(audited.named)
         check_replaceable(out, inputs)
         rows = kind.apply(self.shipped, request)
         write_copies(out.parent, {out.name: csv_bytes(rows)}, inputs)
-        return frame_of(rows)
+        return _beside_its_cases(rows, request)
 
     @property
     def _spec_folder(self) -> Path:
@@ -106,6 +108,19 @@ class LoadedRemedy:
                 f"{shipped.folder} is an audit of {shipped.results.task}, and the spec is not."
             )
         return kind, as_audited(request, shipped.results, shipped.signature, shipped.candidate)
+
+
+def _beside_its_cases(rows: Mapping[str, np.ndarray], request: Request) -> pd.DataFrame:
+    """Returns the rows as a frame. Cases that came in a frame keep its index, to be joined by."""
+    found = frame_of(rows)
+    data = request.spec.data
+    tables = {name: each.file for name, each in data.node_types.items()}
+    if data.scored_link and isinstance(data.edges, dict):
+        tables = {name: each.file for name, each in data.edges.items()}
+    cases = request.frames.get(tables.get(data.scored or "", ""))
+    if cases is not None and not data.recommend and len(cases) == len(found):
+        found.index = cases.index
+    return found
 
 
 def what_was_applied(folder: Path, remedy: str | None) -> str:

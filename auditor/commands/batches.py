@@ -32,6 +32,8 @@ def batch_spec(results: Audit, module: Any, data: Any, edges: Any, outputs: Any)
         section["nodes"] = _tables(audited["nodes"], data, "data")
         if "edges" in audited and (edges is not None or results.access != "recorded"):
             section["edges"] = _tables(audited["edges"], edges, "edges")
+    elif not hasattr(data, "stores"):
+        raise InputError(f"data must be a data frame or a PyG graph, not a {type(data).__name__}.")
     elif edges is not None:
         raise InputError("edges goes with a table of nodes. A PyG graph holds its own.")
     elif "nodes" in audited:

@@ -8,13 +8,17 @@ from pathlib import Path
 
 from auditor.audits import pipeline
 from auditor.audits.header import AuditHeader, with_ids_in_text
+from auditor.audits.kind import TaskKind
 from auditor.audits.registry import resolve
+from auditor.commands.repeats import Repeats
 from auditor.commands.writing import write_documents, write_manifest
 from auditor.errors import InputError
+from auditor.fingerprint import threads
 from auditor.folder.access import Inputs
 from auditor.folder.digests import sha256, with_audit_id
 from auditor.folder.publish import publishing
 from auditor.formulas.readme import readme
+from auditor.graph.source import Source
 from auditor.readers.reading import cache_folder
 from auditor.report.documents.presentation import style_of
 from auditor.report.nodes.sections.scope import data_flags
@@ -58,25 +62,47 @@ def run(request: Request, out: Path | None, options: Options) -> Audit:
         runner = Runner(workers=shared, progress=options.progress, device=options.device)
         with runner.stage("Reading the data"):
             header = AuditHeader.of(request, style_of(request.spec.report, request.path))
-            task = stack.enter_context(kind.open(request, True))
+        cache = Cache(cache_folder() / "stages")
+        repeats = Repeats.of(cache, header, options.device) if options.cache else None
+        if staging and repeats and (earlier := repeats.earlier(kind, staging)):
+            results, kept = earlier
+            results, used = with_ids_in_text(results, kept.ids), kept.threads
+        else:
+            results, source = _work_out(kind, header, staging, runner, options)
+            used = threads()
+            if staging and repeats:
+                repeats.keep(results, staging, source, used)
+            results = with_ids_in_text(results, source.own_ids)
+        if staging is None:
+            return with_audit_id(results)
+        with runner.stage("Writing the report"):
+            results = write_documents(staging, results, pdf=options.pdf)
+        write_manifest(staging, results, request, options.device, used, runner.timings)
+    return results
+
+
+def _work_out(
+    kind: TaskKind, header: AuditHeader, folder: Path | None, runner: Runner, options: Options
+) -> tuple[Audit, Source]:
+    """Returns the results and what they are of, having written any evidence and remedies."""
+    with contextlib.ExitStack() as stack:
+        with runner.stage("Reading the data"):
+            task = stack.enter_context(kind.open(header.request, True))
             resources.check_memory(kind.memory(task), options.max_memory)
         if options.own_process:
             resources.reuse_freed_blocks(2**27 if task.source.lean else 2**31)
         if options.cache:
             runner.cache = Cache(cache_folder() / "stages", tuple(map(sha256, task.code_files())))
         results, audited = pipeline.audit(kind, task, header, runner)
-        results = with_ids_in_text(worded(results), task.source)
-        if staging is None:
-            return with_audit_id(results)
-        with runner.stage("Writing the report"):
-            signature = pipeline.write(staging, kind, results, audited)
-            advice = audited.search.advice.best.candidate if audited.search.advice else None
-            system = audited.development.submitted.whole
-            text = readme(results, request.spec, system, advice, signature)
-            (staging / "remedy/README.md").write_text(text, encoding="utf-8", newline="\n")
-            results = write_documents(staging, results, pdf=options.pdf)
-        write_manifest(staging, results, request, options.device, runner.timings)
-    return results
+        results = worded(results)
+        if folder:
+            with runner.stage("Writing the report"):
+                signature = pipeline.write(folder, kind, results, audited)
+                advice = audited.search.advice.best.candidate if audited.search.advice else None
+                system = audited.development.submitted.whole
+                text = readme(results, header.request.spec, system, advice, signature)
+                (folder / "remedy/README.md").write_text(text, encoding="utf-8", newline="\n")
+    return results, task.source
 
 
 def check(request: Request, trust_code: bool) -> list[str]:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from auditor.fingerprint import threads
 from auditor.folder import digests
 from auditor.folder.digests import ALIASES, MANIFEST, PSEUDONYM_KEY, RESULTS, SHARED
 from auditor.folder.tables import as_text, write_csv
@@ -56,7 +55,12 @@ def _with_documents(results: Audit) -> tuple[Audit, dict[str, bytes]]:
 
 
 def write_manifest(
-    folder: Path, results: Audit, request: Request, device: str, timings: dict[str, float]
+    folder: Path,
+    results: Audit,
+    request: Request,
+    device: str,
+    threads: int,
+    timings: dict[str, float],
 ) -> None:
     manifest = Manifest(
         audit_id=results.audit_id,
@@ -66,7 +70,7 @@ def write_manifest(
         versions=results.provenance.versions,
         seeds=list(dict.fromkeys([request.spec.seed, *request.spec.repeat_seeds])),
         device=device,
-        threads=threads(),
+        threads=threads,
         timings=timings,
     )
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")

@@ -16,6 +16,7 @@ from auditor.graph.graph import Graph, Links
 from auditor.models.model import AmountRule, DecisionRule, Outputs
 from auditor.models.submitted import Submitted
 from auditor.population.groups import group_nodes
+from auditor.remedies.nodes.cutoffs import Cutoffs
 from auditor.tables.table import table_from
 from auditor.tasks.nodes.system import System
 from auditor.tasks.signature import InputSignature
@@ -54,7 +55,7 @@ class Examples:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of a group that the remedy leaves as it is
             changed = formula.candidate.apply(system).outputs
-        shown = {"row": np.arange(ROWS) + 1}
+        shown = {names.column(names.spec.data.id or "row"): np.arange(ROWS) + 1}
         for name, cells in self._inputs.items():
             own = [names.values(name, e)[0] if isinstance(e, str) else e for e in cells]
             shown[names.column(name)] = np.array(own, dtype=object)
@@ -104,7 +105,11 @@ class Examples:
         if len(system.classes) == 1:
             return _rounded(scale.centre + scale.width * spread / 2)
         centre = logit(system.cutoff(self.formula.scored))
-        return _rounded(scale.to_score(expit(centre + spread * np.abs(spread))))
+        scores = _rounded(scale.to_score(expit(centre + spread * np.abs(spread))))
+        if isinstance(candidate := self.formula.candidate, Cutoffs):  # where it changes decisions
+            edges = sorted({*candidate.cutoffs.values(), self.formula.cutoff_today})
+            scores[: ROWS - 2, 0] = np.resize(np.repeat(edges, 2), ROWS - 2)
+        return scores
 
     def _attribute(self, name: str) -> np.ndarray:
         """The last row's is blank."""
@@ -116,7 +121,7 @@ class Examples:
         return np.append(values[:-1], np.array([None]))
 
     def _features(self) -> dict[str, np.ndarray]:
-        """The first column has one blank."""
+        """The first few columns each have one blank."""
         formula = self.formula
         names = formula.system.training_graph.feature_names
         read = {column_of(names[at]) for at in (formula.record.columns if formula.record else ())}
@@ -131,8 +136,8 @@ class Examples:
                     values = values.clip(audited.low, audited.high)
                 values = _rounded(values)
             columns[each.name] = np.array(values.tolist(), dtype=object)
-        for values in list(columns.values())[:1]:
-            values[-2] = None
+        for row, values in zip(range(ROWS // 2, ROWS), columns.values(), strict=False):
+            values[row] = None
         return columns
 
     def _outputs(self, columns: list[str]) -> Outputs:
@@ -144,7 +149,12 @@ class Examples:
             return Outputs(scores.argmax(axis=1), scores)
         chance = audited.model.scale.to_unit(scores)
         both = np.hstack([1 - chance, chance][:: 1 if scored else -1])
-        return Outputs(DecisionRule(scored, audited.cutoff(scored)).decide(both), both)
+        return Outputs(
+            DecisionRule(scored, audited.model.scale.to_unit(self.formula.cutoff_today)).decide(
+                both
+            ),
+            both,
+        )
 
     def _system(self) -> System:
         formula, audited = self.formula, self.formula.system

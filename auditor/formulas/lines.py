@@ -94,6 +94,11 @@ class Formula:
         return int(getattr(steps_of(self.candidate)[0], "score_class", 0))
 
     @property
+    def cutoff_today(self) -> float:
+        """Of two classes, in the owner's units."""
+        return round(float(self.system.model.scale.to_score(self.system.cutoff(self.scored))), 6)
+
+    @property
     def score_columns(self) -> list[str]:
         """The model's outputs: its amount, its one score, or one for each class."""
         system, model = self.system, self.names.spec.model

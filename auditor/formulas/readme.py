@@ -26,11 +26,12 @@ IN_PYTHON = """## In Python
     decide(frame_or_graph)
 
 That also refuses data in other units or categories than were audited. Your own code must check
-for those itself."""
+for those itself: `signature.json` has each column's range or categories."""
 READING = (
     "Follow the lines in order, for each case. A name in brackets is an input. `ln` is the natural"
-    " logarithm. Texts match whatever their case, and `1` matches `1.0`. A case with no score is"
-    " left undecided."
+    " logarithm. A case with no score is left undecided. Texts match whatever their case and the"
+    " spaces around them, and `1`, `1.0` and `true` are one value. A cell is blank if it is empty"
+    " or, among numbers, a marker such as `NA`."
 )
 OF_SUMS = (
     "A term with `if` is added only where that holds. A term whose number is blank adds nothing."
@@ -61,10 +62,12 @@ def readme(
     rows = Examples(formula, signature).table().to_csv(index=False, lineterminator="\n")
     parts += ["## The formula", _block("\n".join(formula.lines())), READING]
     parts += [OF_SUMS] * bool(formula.record)
-    return _joined(*parts, "\n".join(_inputs(formula)), EXAMPLES, _block(rows), IN_PYTHON)
+    return _joined(
+        *parts, "\n".join(_inputs(formula, signature)), EXAMPLES, _block(rows), IN_PYTHON
+    )
 
 
-def _inputs(formula: Formula) -> list[str]:
+def _inputs(formula: Formula, signature: InputSignature) -> list[str]:
     """Returns a list of what each input is, apart from the owner's own columns."""
     system, names = formula.system, formula.names
     scores = markdown(", ".join(map(names.term, formula.score_columns)))
@@ -75,12 +78,20 @@ def _inputs(formula: Formula) -> list[str]:
         listed[0] += " It is a probability."
     text = "\n".join(formula.lines())
     along = "that send it messages" if system.graph.links.directed else "that it is linked to"
+    today = ""
+    if len(system.classes) == 2:
+        today = f". Unless it is overridden, that is by a cut-off of {formula.cutoff_today:g}"
     others = {
-        f"[{TODAY}]": "what is decided for the case without this remedy",
+        f"[{TODAY}]": f"what is decided for the case without this remedy{today}",
         f"[{ALONE}]": "the same model’s output, when it is given the graph with no links",
         f"[{LINKS}]": f"the number of other cases {along}, as the audited spec counts them",
     }
     listed += [f"- `{term}`: {meaning}." for term, meaning in others.items() if term in text]
+    for group in formula.candidate.groups:
+        known = [e for e in signature.group_columns if e.name in group.by and e.categories]
+        for each in known if group.protected else ():
+            values = markdown(names.has(each.name, *(each.categories or ())))
+            listed.append(f"- A value is known if {values}. Take any other as blank.")
     if formula.reads_neighbours:
         listed.append(
             f"- `mean` and `largest` are over the cases {along}, and are 0 where there is none."

@@ -1,5 +1,7 @@
 """A graph as it was read, before any split is drawn."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -96,6 +98,11 @@ class Source:
     def attributes(self) -> Table:
         """The scored nodes' table."""
         return self.scored.table
+
+    @property
+    def own_ids(self) -> Iterator[str]:
+        """Every node's id as it is written, with no type in front."""
+        return itertools.chain.from_iterable(nodes.ids for nodes in self.nodes)
 
     def audited(self, graph: Graph) -> Graph:
         """Returns what is audited of the source's graph: itself, or its cases' neighbourhoods."""

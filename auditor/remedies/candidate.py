@@ -55,6 +55,11 @@ class Candidate(Record, Generic[SystemT]):
         return False
 
     @property
+    def reads_links(self) -> bool:
+        """Whether it reads the links itself, beside the model."""
+        return False
+
+    @property
     def reads_attribute(self) -> bool:
         return any(group.by != ["degree"] for group in self.groups)
 

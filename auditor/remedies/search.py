@@ -14,6 +14,8 @@ from auditor.spec.schema import Spec
 from auditor.tasks.cases import SystemT
 from auditor.tasks.development import DevelopmentT
 
+NOT_CALLED_FOR = Skipped(reason="no gap calls for a remedy")
+
 
 @dataclass(frozen=True, eq=False)
 class Search(Generic[SystemT, DevelopmentT]):
@@ -75,15 +77,25 @@ def eligible(
 
 
 def search_remedies(
-    remedies: Mapping[str, Remedy[SystemT, DevelopmentT]], development: DevelopmentT
+    remedies: Mapping[str, Remedy[SystemT, DevelopmentT]],
+    development: DevelopmentT,
+    *,
+    is_called_for: bool = True,
 ) -> Search[SystemT, DevelopmentT]:
-    """Every choice that is made on development cases is made here."""
+    """Every choice that is made on development cases is made here.
+
+    Where no gap calls for a remedy and the spec asks for none, only those with findings of their
+    own are tried, such as the paper's mask.
+    """
     spec = development.spec
+    is_asked = "remedies" in spec.model_fields_set or spec.challengers or spec.alternatives.enabled
     allowed = eligible(remedies, spec)
     attempts: dict[str, Attempt[SystemT, DevelopmentT] | Skipped] = {}
     best: dict[str, Candidate[SystemT]] = {}
     for name, remedy in remedies.items():
         unasked = remedy.unasked(spec, remedy in allowed)
+        if not (unasked or is_called_for or is_asked or remedy.subject):
+            unasked = NOT_CALLED_FOR
         attempts[name] = found = unasked or attempt(remedy.after(best), remedy.cases(development))
         if isinstance(found, Attempt):
             best[name] = found.best.candidate

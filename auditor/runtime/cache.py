@@ -44,6 +44,10 @@ class Cache:
             [_code(), self.their_code, threads(), stage.__module__, stage.__name__, inputs]
         )
 
+    def key_of(self, inputs: str) -> str:
+        """For a result whose `inputs` say all that it depends on, but for our code."""
+        return fingerprint([_code(), inputs])
+
     def get(self, stage: Callable[..., Any], key: str) -> Any | None:
         try:
             checksum, _, payload = (self.folder / key).read_bytes().partition(b"\n")

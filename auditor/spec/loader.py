@@ -45,6 +45,11 @@ class Request:
     believes_outcomes: bool = False  # as the stored audit did that it repeats
     checks_decisions: bool = True  # a verdict follows, so no column of decisions may go unread
 
+    @property
+    def has_objects(self) -> bool:
+        """Whether any input comes from Python, and so cannot be read again."""
+        return self.data is not None or self.module is not None or bool(self.frames)
+
     def changed(self, **sections: Any) -> "Request":
         """The same request, with other values for some of the spec's sections."""
         return replace(self, spec=self.spec.model_copy(update=sections))

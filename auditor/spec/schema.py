@@ -237,7 +237,10 @@ class Spec(SpecSection):
         RemedySpec, BeforeValidator(_switch, json_schema_input_type=RemedySpec | bool)
     ] = RemedySpec()
     stakes: StakesSpec | None = None
-    causes: bool = key(True, "Whether to split the gap into its causes.")
+    causes: bool = key(
+        True,
+        "Whether to split the gap into its causes. Unless stated, not if it is within its limit.",
+    )
     useful_if: UsefulnessSpec = UsefulnessSpec()
     folds: int | None = key(
         None, "Trains this many baselines, to test every labelled node once.", ge=2, le=20
@@ -275,6 +278,12 @@ class Spec(SpecSection):
         if self.folds and self.data.split:
             raise ValueError("folds draws its own splits, so leave data.split out")
         return self
+
+    @property
+    def names_code(self) -> bool:
+        """Whether the model or a challenger is the team's own code."""
+        models = [self.model, *self.challengers.values()]
+        return any(each.filled("factory", "command") for each in models)
 
     @property
     def sample_size(self) -> int:

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.interpolate import BSpline
 
 MOST_KNOTS = 20
 ROWS_PER_CELL = 20
@@ -125,6 +124,8 @@ def standardised(values: np.ndarray) -> np.ndarray:
 
 def curves(values: np.ndarray) -> np.ndarray:
     """Returns a cubic spline's columns, with more knots for more rows, and a flag for blanks."""
+    from scipy.interpolate import BSpline  # slow to import
+
     blank = np.isnan(values)
     if len(np.unique(values[~blank])) < 2:
         return blank[:, None].astype(float)

@@ -1,7 +1,7 @@
 """Telling that a factor which a criterion allows for is only the model's own output again."""
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from auditor.statistics.left_out import crossed
 from auditor.statistics.rows import Rows
@@ -31,7 +31,7 @@ def nearly_output(rows: Rows, factor: int) -> bool:
 
     A number may do so only within the categories that are allowed for, as a price does by region.
     """
-    ranks = rankdata(rows.scores)
+    ranks = _ranks(rows.scores)
     backdrops = [np.zeros(len(rows), dtype=int)]
     if (numbers := rows.numbers_of(factor)) is None:
         codes = np.asarray(rows.allowing_for([factor]).strata)
@@ -53,6 +53,10 @@ def _variance_within(codes: np.ndarray, values: np.ndarray, people: np.ndarray) 
     return people @ (values - _mean_by(codes, values, people)) ** 2 / (freedom or np.nan)
 
 
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return pd.Series(values).rank().to_numpy()
+
+
 def _mean_by(codes: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     means = np.bincount(codes, weights * values) / np.maximum(np.bincount(codes, weights), 1)
     return means[codes]
@@ -66,8 +70,6 @@ def _never_falls(values: np.ndarray, scores: np.ndarray) -> bool:
     ordered = shuffled[np.argsort(scores[shuffled], kind="stable")]
     falls, by_chance = (np.sum(np.diff(values[each]) < 0) for each in (ordered, shuffled))
     # Two runs of one factor fall only once, as where other factors add a step to a tariff.
-    follows = (
-        np.corrcoef(np.arange(len(values)), rankdata(values[ordered]))[0, 1] if by_chance else 0
-    )
+    follows = np.corrcoef(np.arange(len(values)), _ranks(values[ordered]))[0, 1] if by_chance else 0
     ties = 1 - np.sum(np.unique(values, return_counts=True)[1] ** 3.0) / len(values) ** 3
     return bool(falls < (1 - NEARLY_ALL) * by_chance and follows > NEARLY_ALL * np.sqrt(ties))

@@ -81,9 +81,9 @@ class ColumnRange(BaseModel, frozen=True):
     def _never_seen(self, column: Column, unseen: np.ndarray) -> str:
         first = unseen.argmax()
         return (
-            f"{column.place} has {unseen.sum():,} values that the audit never saw, such as"
-            f" {column.text[first][:40]!r} in row {column.cells.index[first]}. It saw:"
-            f" {', '.join((self.categories or [])[:8])}."
+            f"{column.place} has values that the audit never saw, such as"
+            f" {column.text[first][:40]!r} in row {column.cells.index[first]}, and"
+            f" {unseen.sum():,} in all. It saw: {', '.join((self.categories or [])[:8])}."
         )
 
     def check_numbers(self, values: np.ndarray, where: str, *, strictly: bool = False) -> None:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from auditor.errors import InputError
 from auditor.notes import Note
 from auditor.spec.data import DataSpec
@@ -48,7 +50,8 @@ def renamed(
         }
         found = {find(old, list(texts), f"data.recode.{name}"): new for old, new in wanted.items()}
         readable = {identity(texts[at]): new for at, new in found.items()}
-        frame[name] = texts.map(identity).map(readable).fillna(texts).array[codes]
+        recoded = [readable.get(identity(text), text) for text in texts]
+        frame[name] = pd.array(recoded, dtype="str")[codes]
         pairs = (part for old, new in values.items() for part in (", ", [old], " is ", [new]))
         notes.append(Note(f"In {name}", *pairs, "."))
     return replace(nodes, frame=frame), notes

@@ -91,6 +91,7 @@ def check_its_ten_rows(readme):
     answers = rows.columns.intersection(["new", "decision", "amount"])
     found = followed(readme, rows.drop(columns=answers), links)
     assert len(rows) == 10 and len(answers)
+    assert "decision" not in rows or (rows["decision"] != rows["decision today"]).any()
     for name in answers:
         assert list(found[name]) == pytest.approx(list(rows[name]), abs=2e-4)
 

@@ -127,6 +127,16 @@ def test_a_remedy_of_format_2_decides_frames_as_apply_decides_their_files(files,
     pd.testing.assert_frame_equal(decide(files.nodes, files.edges), expected)
 
 
+@pytest.mark.parametrize("kind", ["lending", "pricing"])
+@pytest.mark.parametrize("remedy", ["rescoring", "link_rule"])
+def test_a_case_with_no_links_is_decided_alone_as_in_its_graph(kind, remedy):
+    inputs = FIXTURES / "format-3" / kind
+    nodes, edges = frames_of(inputs)
+    edges = edges[~edges.isin([nodes.iloc[5, 0]]).any(axis=1)]
+    decide = auditor.load_remedy(inputs / "audit", remedy=remedy)
+    pd.testing.assert_frame_equal(decide(nodes[5:6], edges[:0]), decide(nodes, edges)[5:6])
+
+
 SERVE = """
 import sys, pandas, auditor
 decide = auditor.load_remedy(sys.argv[1], remedy=sys.argv[2])
@@ -134,12 +144,13 @@ print(decide(pandas.read_csv(sys.argv[3])[:1])["recommended"][0], "torch" in sys
 """
 
 
-@pytest.mark.filterwarnings("ignore:.*blank")
+@pytest.mark.filterwarnings("ignore:.*(blank|left undecided)")
 def test_a_logs_remedies_decide_single_rows_with_no_torch_and_no_folder(tmp_path):
     folder = tmp_path / "audit"
     remedies = {"try": ["rescoring", "group_cutoffs"], "may_use_group": True}
     auditor.run(LOG | {"remedies": remedies}, data=applicants(0, 4000), out=folder, pdf=False)
     batch = applicants(1, 12).drop(columns="outcome")
+    batch.loc[3, "score"] = batch.loc[4, "SEX"] = np.nan
     batch.to_csv(tmp_path / "batch.csv", index=False)
     expected = {e: auditor.apply(folder, data=batch, remedy=e) for e in remedies["try"]}
     for name, rows in expected.items():
@@ -148,7 +159,7 @@ def test_a_logs_remedies_decide_single_rows_with_no_torch_and_no_folder(tmp_path
     loaded = {name: auditor.load_remedy(folder, remedy=name) for name in expected}
     shutil.rmtree(folder)
     for name, decide in loaded.items():
-        alone = pd.concat([decide(batch[at : at + 1]) for at in range(12)], ignore_index=True)
+        alone = pd.concat([decide(batch[at : at + 1]) for at in range(12)])
         pd.testing.assert_frame_equal(
             alone.drop(columns="node"), expected[name].drop(columns="node")
         )

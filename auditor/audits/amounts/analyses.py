@@ -73,8 +73,8 @@ class AmountQuestioner(Questioner):
 
 def _causes(audited: NodeAudited) -> Causes | Skipped:
     """Returns the leading gap in parts. A ratio that cannot be split gives way to its gap."""
-    if not audited.task.spec.causes:
-        return TURNED_OFF
+    if skipped := audited.why_no_causes:
+        return skipped
     requirement, finding = audited.requirement, audited.leading
     if is_within_chance(audited.held_out, requirement):
         return COULD_BE_CHANCE

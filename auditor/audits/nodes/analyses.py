@@ -60,7 +60,11 @@ def complete(audited: NodeAudited) -> Results:
     )
     shift = explained.shift
     reasons = find_reasons(
-        development.linked, linked, linked.requirements[leading], audited.leading
+        development.linked,
+        linked,
+        linked.requirements[leading],
+        audited.leading,
+        audited.why_no_causes,
     )
     with runner.stage("Measuring the gaps"):
         return Results(

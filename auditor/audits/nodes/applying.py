@@ -12,6 +12,7 @@ from auditor.audits.kind import Shipped
 from auditor.audits.nodes.old_formats import ranges_by_spread
 from auditor.audits.nodes.predictions import NodeResults, columns_of_all, output_columns
 from auditor.audits.nodes.trained import read_trained
+from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.folder.tables import as_text
 from auditor.graph import features
@@ -81,10 +82,8 @@ def _rule_columns(system: System, candidate: Candidate | None) -> dict[str, np.n
         cutoff = 0.5
     own = np.nan if cutoff is None else round(float(system.model.scale.to_score(cutoff)), 6)
     cutoffs = np.full(size, own)
-    return {
-        "group": groups,
-        "cutoff": candidate.cutoffs_of(system, cutoffs) if candidate else cutoffs,
-    }
+    cutoffs = candidate.cutoffs_of(system, cutoffs) if candidate else cutoffs
+    return {"group": groups, "cutoff": np.where(system.outputs.decisions == NONE, np.nan, cutoffs)}
 
 
 def _kind(shipped: Shipped[NodeResults, System], request: Request) -> ModelKind:
@@ -101,8 +100,8 @@ def _kind(shipped: Shipped[NodeResults, System], request: Request) -> ModelKind:
         return kind
     if trained.baseline is None:
         raise InputError(
-            "This audit was of the team's own model, so name it under `model`, in the spec or in"
-            " the call."
+            "This audit was of the team's own model, so name it under `model` in the spec or, in"
+            " Python, pass the module as `model`."
         )
     from auditor.models.gnn.architectures import Design  # these import torch
     from auditor.models.gnn.training import Weights
@@ -121,6 +120,8 @@ def _system(shipped: Shipped[NodeResults, System], kind: ModelKind) -> System:
     kind, source = read_for(kind, classes=classes)
     if results.scope.as_it_stood and source.decided is None:
         raise InputError("Each audited case had a time, and these have none. Give them theirs.")
+    if candidate and candidate.reads_links and not source.linked:
+        raise InputError("This remedy reads each case’s links. Give them, even if there are none.")
     encoder = trained.encoder if built_in else None
     source, graph, known = unlabelled(source, kind.request.spec, kind.oriented, classes, encoder)
     needs_training = built_in or (candidate is not None and candidate.reads_features)

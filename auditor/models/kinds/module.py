@@ -120,6 +120,7 @@ class OwnModule(ModelKind):
 
     def answers(self, shape: GraphShape, classes: list[str]) -> Probe | None:
         """Returns what the module makes of a synthetic graph, unless it fails on that."""
+        _ = self.module  # building it raises its own errors, which are no failed probe
         try:
             logits = self._adopted(synthetic_graph(shape), len(classes)).logits()
         except ModelError:

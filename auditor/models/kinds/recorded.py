@@ -201,7 +201,7 @@ def read_recorded(
         read.column.refuse(blank, f"is blank, as it is for most test nodes. {advice}")
     decisions = np.full(source.size, NONE)
     decisions[nodes] = read.outputs.decisions
-    if (decisions[test if spec.outputs_only else nodes] == NONE).all():
+    if not to_apply and (decisions[test if spec.outputs_only else nodes] == NONE).all():
         raise InputError(f"{table.file} has no output for any test node.")
     probabilities = None
     if read.outputs.probabilities is not None:

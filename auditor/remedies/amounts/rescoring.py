@@ -33,11 +33,11 @@ PRIOR_STRENGTH = 2.0
 SHARES = (0.5, 1.0)
 
 
-def _views(system: System, own: np.ndarray) -> dict[str, np.ndarray]:
+def _views(system: System, own: np.ndarray, *, linked: bool = False) -> dict[str, np.ndarray]:
     """Each a standardised amount for every node, and then the same by how thinly it is linked."""
     views = {"model": standardised(system), "own": own, "constant": np.ones(len(own))}
     links = system.graph.links
-    if not links.count:
+    if not (links.count or linked):
         return views
     if system.model.predictor is not None:
         views["alone"] = standardised(system, system.logits_alone)
@@ -62,6 +62,10 @@ class Blended(Candidate[System]):
     def reads_features(self) -> bool:
         return True
 
+    @property
+    def reads_links(self) -> bool:
+        return "neighbours" in self.weights
+
     def _towards(self, system: System, aim: np.ndarray) -> System:
         scale = system.model.scale
         levelled = self.times * (scale.centre + scale.width * aim) + self.plus
@@ -69,9 +73,10 @@ class Blended(Candidate[System]):
         return giving(system, amounts if self.least is None else np.maximum(amounts, self.least))
 
     def standardised(self, system: System) -> np.ndarray:
-        views = _views(system, self.record.scores(system.training_graph.features)[:, 0])
+        own = self.record.scores(system.training_graph.features)[:, 0]
+        views = _views(system, own, linked=self.reads_links)
         if set(self.weights) - set(views):
-            raise InputError("This rescoring was fitted with the links and the model itself.")
+            raise InputError("This rescoring runs the model without links, so it needs the model.")
         return np.sum([weight * views[name] for name, weight in self.weights.items()], axis=0)
 
     def apply(self, system: System) -> System:

@@ -27,6 +27,10 @@ class Chain(Candidate[System], Generic[First, Second]):
     def reads_features(self) -> bool:
         return self.first.reads_features or self.second.reads_features
 
+    @property
+    def reads_links(self) -> bool:
+        return self.first.reads_links or self.second.reads_links
+
     def apply(self, system: System) -> System:
         return self.second.apply(_applied(self.first, system))
 

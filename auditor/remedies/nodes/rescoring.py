@@ -60,6 +60,10 @@ class Rescored(Candidate[System]):
     def reads_features(self) -> bool:
         return True
 
+    @property
+    def reads_links(self) -> bool:
+        return "neighbours" in self.levels
+
     def _members(self, system: System) -> np.ndarray:
         graph = system.graph
         members = (np.arange(graph.links.size) < graph.scored) & (system.outputs.decisions != NONE)
@@ -80,9 +84,9 @@ class Rescored(Candidate[System]):
         whole = system.whole
         if whole.outputs.probabilities is None:
             raise InputError("Rescoring needs scores, and only decisions were recorded.")
-        views = views_of(whole, self.record)
+        views = views_of(whole, self.record, linked=self.reads_links)
         if set(self.levels) - set(views):
-            raise InputError("This rescoring was fitted with the links and the model itself.")
+            raise InputError("This rescoring runs the model without links, so it needs the model.")
         nodes = np.flatnonzero(self._members(whole))
         thin = thinness(whole)[nodes, None]
         logits = np.tile(np.array(self.bias, dtype=np.float32), (len(nodes), 1))
@@ -119,7 +123,7 @@ class Rescored(Candidate[System]):
         if self.most_links is not None:
             who = changed.nouns.members(["degree"], self.most_links, "low")
         evidence = "their own record"
-        if "neighbours" in self.levels:
+        if self.reads_links:
             evidence += ", and adjust for the scores of those they are linked to"
         if self.new_title(changed):
             return f"For {who}, {REPLACE}"

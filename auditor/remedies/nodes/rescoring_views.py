@@ -16,20 +16,25 @@ FLOOR = 0.02  # added to a neighbours' probability, so that its logarithm is fin
 _VIEWS: WeakKeyDictionary[System, tuple[str, dict[str, np.ndarray]]] = WeakKeyDictionary()
 
 
-def views_of(system: System, record: OwnRecord) -> dict[str, np.ndarray]:
-    """Returns each view by name, as (nodes, classes) of log-probabilities."""
-    key = fingerprint(record)
+def views_of(system: System, record: OwnRecord, *, linked: bool = False) -> dict[str, np.ndarray]:
+    """Returns each view by name, as (nodes, classes) of log-probabilities.
+
+    A batch from a graph that is `linked` gets the views of its links, even if it has none.
+    """
+    linked |= system.graph.links.count > 0
+    key = fingerprint([record, linked])
     if system not in _VIEWS or _VIEWS[system][0] != key:
-        _VIEWS[system] = key, views_with(system, record.scores(system.training_graph.features))
+        own = record.scores(system.training_graph.features)
+        _VIEWS[system] = key, views_with(system, own, linked=linked)
     return _VIEWS[system][1]
 
 
-def views_with(system: System, own: np.ndarray) -> dict[str, np.ndarray]:
+def views_with(system: System, own: np.ndarray, *, linked: bool = False) -> dict[str, np.ndarray]:
     """The same, from the logits that each node's own record gives."""
     scores = np.nan_to_num(system.outputs.scores, nan=1 / len(system.classes)).astype(np.float32)
     views = {"model": np.log(np.maximum(scores, 1e-12)), "own": log_softmax(own, axis=1)}
     links = system.graph.links
-    if not links.count:
+    if not (links.count or linked):
         return views
     if system.model.predictor is not None:
         views["alone"] = log_softmax(system.logits_alone, axis=1)

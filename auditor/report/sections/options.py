@@ -235,7 +235,8 @@ class Options(Section[AnyAudit]):
     def on_page_1(self, *, in_full: bool) -> ReportTable:
         """Returns doing nothing, the advice, and what a committee would set beside it."""
         advised = [each for each in self.listed if each.is_advice]
-        beside = [each for each in self.listed if each.roles and not each.is_advice]
+        others = [each for each in self.listed if not each.is_advice]
+        beside = [e for e in others if self.is_challenger(e.option) or e.roles]
         settles = advised and advised[0].option.after.verdict == "within"
         if not (shown := advised if settles else [*advised, *beside][:MOST_ON_PAGE_1]):
             return NO_OPTIONS
