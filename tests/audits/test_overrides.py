@@ -109,7 +109,7 @@ def test_without_a_stated_cut_off_a_remedy_still_says_that_it_ends_them(tmp_path
     rows["made"] = rows["made"].where(
         is_kept, np.where(rows["score"] >= 660, "repaid", "defaulted")
     )
-    spec = spec_of(tmp_path, rows, {"decision": "made", "cutoff": None})
+    spec = spec_of(tmp_path, rows, {"decision": "made", "cutoff": None}, remedies=True)
     tried = auditor.run(spec, pdf=False).options[1:]
     assert {"override the score" in each.description for each in tried} == {overridden}
 

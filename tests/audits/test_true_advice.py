@@ -48,7 +48,7 @@ def test_a_gap_in_the_adverse_class_is_positive_and_has_its_source(tmp_path):
 
 
 def test_a_gap_within_chance_gets_no_cause(tmp_path):
-    results = on_planted([], tmp_path)
+    results = on_planted([], tmp_path, causes=True)
     assert results.findings[0].interval[0] == 0
     assert results.causes.reason == "it could be chance" and not Why(results).in_brief
 

@@ -35,7 +35,7 @@ def test_test_labels_change_nothing_that_is_fitted_or_chosen(tmp_path, protocol,
         saved = {
             f.name: f.read_bytes()
             for f in (files.out / "remedy").iterdir()
-            if "edge_mask" not in f.name
+            if "edge_mask" not in f.name and f.name != "README.md"  # of whichever finalist passed
         }
         assert {"cutoff.json", "group_cutoffs.json", "retraining.safetensors"} <= set(saved)
         advice = (results.recommendation.finalists, results.recommendation.tried, saved)

@@ -23,7 +23,8 @@ from tests.support import MEASURE_ONLY, Files, audit
 
 pytestmark = pytest.mark.xdist_group("signing")
 SHORT = """{% extends "base.html" %}{% block body %}
-{% include "front_page.html" %}{% include "actions.html" %}{% endblock %}"""
+{% include "front_page.html" %}{% set section = sections.actions %}
+{% include "actions.html" %}{% endblock %}"""
 PEM = serialization.Encoding.PEM
 
 

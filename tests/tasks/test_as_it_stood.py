@@ -358,7 +358,7 @@ def test_every_remedy_keeps_to_time_when_it_is_applied(tmp_path, files):
     random = np.random.default_rng(0)
     files.nodes["day"] = random.integers(30, 60, len(files.nodes))
     files.edges["day"] = random.integers(60, size=len(files.edges))
-    results = files.run({"time": "day", "decided_at": "day"}, model={"epochs": 40})
+    results = files.run({"time": "day", "decided_at": "day"}, model={"epochs": 40}, remedies=True)
     assert results.scope.split_by_time and results.mitigation.trade_offs
     audited = table(files.out / "evidence/predictions.csv")
     files.out = files.out.rename(tmp_path / "first")

@@ -9,7 +9,7 @@ from auditor.report.sections.attributes import protected_attributes
 from auditor.report.sections.clauses import sex_and_race_are_crossed
 from auditor.report.sections.record import RecordSection
 from auditor.report.sections.sign_off import ADOPT, SignOff
-from auditor.report.sections.sources import is_clear, main_source, source, waterfall_of
+from auditor.report.sections.sources import is_clear, main_source, no_source, source, waterfall_of
 from auditor.report.sections.who import MAX_TOLD, WhoIsAffected
 from auditor.report.text import lookup, words
 from auditor.results.amounts import AmountResults, GroupAmounts
@@ -172,12 +172,7 @@ class AmountCauses(AmountSection):
     def in_brief(self) -> str:
         if self.applies:
             return main_source(self._causes, self.results.nouns)
-        recorded = self.results.access == "recorded"
-        return (
-            "The model itself was not supplied, so the cause is unknown."
-            if recorded
-            else "The audit did not find the cause."
-        )
+        return no_source(self.results)
 
     @property
     def lead(self) -> str:

@@ -125,6 +125,8 @@ def render(name: str, results: Audit, **extra: Any) -> str:
     environment.filters |= {"markdown": markdown, "laid_out": _laid_out}
     environment.globals |= context(results) | {"script": _script()}
     try:
+        for macros in ("blocks", "parts") if name.endswith(".html") else ():
+            environment.globals[macros] = environment.get_template(f"{macros}.html").module
         text = environment.get_template(name).render(extra)
     except (jinja2.TemplateError, TypeError, ValueError, LookupError, ArithmeticError) as error:
         if not results.style.templates:

@@ -2,6 +2,7 @@
 
 from auditor.report.layout.blocks import Figure
 from auditor.report.text import words
+from auditor.results.audit import Audit
 from auditor.results.causes import Causes, Part
 from auditor.results.nouns import Nouns
 
@@ -42,3 +43,10 @@ def waterfall_of(causes: Causes, nouns: Nouns, scale: words.ValueFormat = words.
     return Figure(
         waterfall(parts, causes.gap, scale, main_source(causes, nouns).rstrip(".")), caption
     )
+
+
+def no_source(results: Audit) -> str:
+    """Returns what page 1 says where the gap was not split into causes."""
+    if results.access == "recorded":
+        return "The model itself was not supplied, so the cause is unknown."
+    return "The audit did not find the cause."

@@ -152,7 +152,8 @@ class ValueFormat:
     def figure(self, value: float | None, *, signed: bool = False) -> str:
         """Returns a value without its unit."""
         if value is None or self.of == "amount":
-            return money(value, None, signed=signed)
+            symbol = CURRENCIES.get((self.currency or "").upper(), "")
+            return money(value, symbol and self.currency, signed=signed).replace(symbol, "")
         return decimal(
             self.factor * value,
             3 if self.is_ratio else 1 if self.of == "share" else 2,

@@ -5,7 +5,7 @@ from functools import cached_property
 from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
 from auditor.report.nodes.finding_text import FindingText
 from auditor.report.nodes.sections.cases import CasesSection
-from auditor.report.sections.sources import is_clear, main_source, source, waterfall_of
+from auditor.report.sections.sources import is_clear, main_source, no_source, source, waterfall_of
 from auditor.report.text import lookup, words
 from auditor.report.text.opinion import onset
 from auditor.results.audit import Results
@@ -103,12 +103,7 @@ class Why(Section[Results]):
                 return opened + overrides
             if not FindingText(lookup.leading(self.results), self.results).sure and not since:
                 return ""
-            recorded = self.results.access == "recorded"
-            return opened + (
-                "The model itself was not supplied, so the cause is unknown."
-                if recorded
-                else "The audit did not find the cause."
-            )
+            return opened + no_source(self.results)
         details = [*_named(causes.features)[:1], *_named(causes.neighbours)[:1]]
         large = [part for part in details if is_clear(part) and part.value > causes.gap / 2 > 0]
         detail = None
