@@ -41,7 +41,8 @@ samples: demo
 	$(BIN)/python sample_audits/own_model/train.py demo
 	$(BIN)/audit run sample_audits/own_model/spec.yaml --trust-code
 	cp sample_audits/own_model/spec-audit/report.pdf sample_audits/own-model.pdf
-	pdftoppm -png -r 80 -singlefile sample_audits/example.pdf docs/page-1
+	pdftoppm -png -r 100 -singlefile sample_audits/example.pdf docs/page-1
+	pdftoppm -png -r 100 -singlefile -f 5 sample_audits/example.pdf docs/links-page
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

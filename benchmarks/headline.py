@@ -4,7 +4,7 @@ import re
 
 from benchmarks.setup import ROOT, arguments, publish, written_table
 
-HEADER = ["Question", "Measured", "For comparison", "The weakest result"]
+HEADER = ["Question", "Measured", "The weak side"]
 
 
 def table(name: str) -> list[dict[str, str]]:
@@ -22,55 +22,67 @@ def least(rows: list[dict[str, str]], column: str) -> dict[str, str]:
     return min(rows, key=lambda row: number(row[column]))
 
 
-def intervals() -> list[str]:
-    rows = table("coverage")
-    worst = least(rows, "Coverage")
-    naive = least(rows, "Coverage without clusters")["Coverage without clusters"]
+def most(rows: list[dict[str, str]], column: str) -> dict[str, str]:
+    return max(rows, key=lambda row: number(row[column]))
+
+
+def worlds(column: str) -> tuple[str, list[dict[str, str]]]:
+    """The proving ground's figure for all worlds, and the rows of the kinds that have one."""
+    everything, *kinds = table("proving-ground")
+    return everything[column], [row for row in kinds if row[column]]
+
+
+def of_kind(row: dict[str, str], column: str) -> str:
+    return f"{row[column]}, with {row['Worlds'].partition(': ')[2]}"
+
+
+def unfair_models() -> list[str]:
+    column = "Breach cleared"
+    overall, kinds = worlds(column)
     return [
-        "How often does the report’s 95% range hold the true gap?",
-        f"In {worst['Coverage']} of simulated audits, or more",
-        f"As few as {naive}, for the usual range that ignores links",
-        f"{worst['Coverage']}, for {worst['Nodes']} groups of {worst['Group sizes']} people",
+        "How often is an unfair model approved?",
+        f"In {overall} simulated audits, most of them of damaged data",
+        of_kind(most(kinds, column), column),
     ]
 
 
-def passes() -> list[str]:
-    everything, *kinds = table("proving-ground")
-    counted = [row for row in kinds if row["Breach cleared"]]
-    worst = max(counted, key=lambda row: number(row["Breach cleared"]))
+def fair_models() -> list[str]:
+    column = "Fair, approved"
+    overall, kinds = worlds(column)
     return [
-        "How often is an unfair model approved, in simulated audits with damaged data?",
-        f"In {everything['Breach cleared']}",
-        f"Fair models are approved in {everything['Fair, approved']}",
-        f"{worst['Breach cleared']}, for {worst['Worlds'].partition(': ')[2]}",
+        "How often is a fair model approved?",
+        f"In {overall} simulated audits",
+        of_kind(least(kinds, column), column),
+    ]
+
+
+def advice() -> list[str]:
+    mean = table("example")[-1]
+    advised, *_, audits = (row["Graph"] for row in table("recommendation") if "**" in row["Graph"])
+    return [
+        "Does the advice work?",
+        f"On the synthetic example the gap goes from {mean['Gap in points']} points, "
+        f"and accuracy changes by {mean['All']}",
+        f"The gap in false positives goes from {mean['False-positive gap']}. On seven public "
+        f"graphs, whose gaps are small, {number(advised):g} of {number(audits):g} audits gave "
+        "advice",
     ]
 
 
 def mask() -> list[str]:
     *graphs, mean = table("held-out")
     worst = least(graphs, "TPR gap cut")
+    control = table("controls")[-1]["Random removal"]
     return [
-        "Does hiding chosen links from the model narrow its gap, on seven public graphs?",
-        f"By {mean['l2 cut']} in its scores, and {mean['TPR gap cut']} in its decisions",
-        f"By {table('controls')[-1]['Random removal']} in scores, if the links are random",
+        "Does hiding chosen links from a model narrow its gap?",
+        f"On those graphs, by {mean['l2 cut']} in its scores and {mean['TPR gap cut']} in its "
+        f"decisions. Hiding random links narrows the first by {control}",
         f"On {worst['Graph']}, the gap in decisions moves by {-number(worst['TPR gap cut']):+g}%",
     ]
 
 
-def rescoring() -> list[str]:
-    *graphs, mean = table("few-links")
-    worst = least(graphs, "Rescoring")
-    wider = mean["A model four times as wide"]
-    return [
-        "Does weighing their own record more help those with few links, on those graphs?",
-        f"Their accuracy changes by {mean['Rescoring']} points",
-        f"By {wider} with a model four times as wide",
-        f"By {worst['Rescoring']} points on {worst['Graph']}",
-    ]
-
-
 def rows() -> list[list[str]]:
-    return [intervals(), passes(), mask(), rescoring()]
+    return [unfair_models(), fair_models(), advice(), mask()]
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ from benchmarks.setup import (
     publish,
     request_of,
 )
-from benchmarks.timing import whole_audit
+from benchmarks.timing import retitled, whole_audit
 
 
 def seconds(work: Callable[..., Any], *arguments: Any) -> float:
@@ -115,8 +115,16 @@ def whole_audits(graph: str, repeats: int) -> list[Any]:
     return [GRAPHS[graph], f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"]
 
 
+def second_runs(graph: str, repeats: int) -> list[Any]:
+    """Median seconds for a first audit, and for a second that differs in its title."""
+    with tempfile.TemporaryDirectory() as scratch:
+        times = [retitled(graph_spec(graph), Path(scratch)) for _ in range(repeats)]
+    first, second = np.median(times, axis=0)
+    return [GRAPHS[graph], f"{first:.1f}", f"{second:.1f}", f"{second / first:.2f}"]
+
+
 if __name__ == "__main__":
-    options = arguments(__doc__, parts=["mask", "paths", "audit"], repeats=3)
+    options = arguments(__doc__, parts=["mask", "paths", "audit", "again"], repeats=3)
     if "mask" in options.parts:
         rows = [mask_steps(graph) for graph in ("pubmed", "amazon_computers", "coauthor_physics")]
         publish(
@@ -137,3 +145,8 @@ if __name__ == "__main__":
     if "audit" in options.parts:
         rows = [whole_audits(g, options.repeats) for g in ("amazon_computers", "coauthor_physics")]
         publish("whole-audit", ["Audit", "Seconds", "Stock training", "Ratio"], rows, options.write)
+    if "again" in options.parts:
+        rows = [second_runs("amazon_computers", options.repeats)]
+        publish(
+            "second-run", ["Audit", "First, seconds", "New title", "Ratio"], rows, options.write
+        )

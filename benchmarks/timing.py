@@ -3,13 +3,16 @@
 import collections
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import psutil
 import yaml
@@ -38,6 +41,21 @@ def whole_audit(spec: dict[str, Any], file: Path, package: Path = ROOT) -> Timed
     out = file.with_name(f"{file.stem}-audit")
     shutil.rmtree(out, ignore_errors=True)
     return watched(file, "--trust-code", package=package)
+
+
+def retitled(spec: dict[str, Any], folder: Path) -> tuple[float, float]:
+    """Seconds for `audit run` with an empty cache, and then for the same under another title."""
+    file = folder / "retitled.yaml"
+    times = []
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, AUDIT_CACHE=cache):
+        for title in ("First title", "Second title"):
+            file.write_text(yaml.safe_dump(spec | {"title": title}))
+            start = time.perf_counter()
+            with started(ROOT, "run", file) as audit:
+                assert audit.wait() == 0
+            times.append(time.perf_counter() - start)
+    first, second = times
+    return first, second
 
 
 @dataclass(frozen=True)

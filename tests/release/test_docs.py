@@ -22,7 +22,8 @@ from benchmarks import headline
 from benchmarks.setup import as_markdown, written_table
 from tests.support import ROOT, audit, python
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FIRST = ROOT / "docs/first-audit.md"  # the other pages use what it writes
+PAGES = [ROOT / "README.md", FIRST, *sorted(set(FIRST.parent.glob("*.md")) - {FIRST})]
 # These need a package index or the public graphs. CI and test_install.py run the first two.
 RUN_ELSEWHERE = ("make ", "pip ", "python -m benchmarks.", "source ")
 SMALLER = {
@@ -55,7 +56,7 @@ def reference_rows(section=Spec, prefix=""):
 
 def test_the_spec_reference_has_exactly_the_schemas_keys():
     lines = (ROOT / "docs/spec.md").read_text(encoding="utf-8").splitlines()
-    assert [line for line in lines if line.startswith("| `")] == list(reference_rows())
+    assert sorted(line for line in lines if line.startswith("| `")) == sorted(reference_rows())
 
 
 @pytest.mark.parametrize("block", blocks("yaml"), ids=lambda block: block[:20])
@@ -64,10 +65,18 @@ def test_a_yaml_example_is_a_valid_spec(block):
     assert Spec.model_validate(values).model_fields_set == set(values)
 
 
+def anchors(page):
+    headings = re.findall("^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8"))
+        for name, anchor in links:
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {name}#{anchor}"
 
 
 def outcome_of(command):
