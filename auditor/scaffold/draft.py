@@ -107,8 +107,8 @@ def our_words(id_name: str | None, label: Column | None) -> list[str]:
         else "  # nouns: {case: applicant, link: shared address}"
     ]
     outcomes = [value for value in label.distinct[1] if value][:4] if label else []
-    named = ", ".join(f"{quoted(value)}: a word such as approved" for value in outcomes)
-    return [*lines, f"  # decisions: {{{named}}}  # what deciding each outcome is called"]
+    named = ", ".join(f"{quoted(value)}: WORD" for value in outcomes)
+    return [*lines, f"  # decisions: {{{named}}}  # such as approved and declined"]
 
 
 def draft(folder: Path, nodes_file: Path, edges_file: Path) -> str:

@@ -400,6 +400,11 @@ class Rows(ABC):
         plain = replace(self, reference=None, uncleared=(), unpooled=None, chances=None)
         return replace(plain, groups=groups, names=names)
 
+    def leaving_out(self, names: list[str]) -> Self:
+        """Returns the same rows, with those of these groups in none."""
+        is_out = np.isin(self.groups, [self.names.index(name) for name in names])
+        return replace(self, groups=np.where(is_out, NONE, self.groups))
+
     def by_single_values(self) -> Self | None:
         """Returns the rows grouped by each value that `protected` pooled, if it pooled any."""
         return None if self.unpooled is None else self.regrouped(self.unpooled, self.unpooled_names)

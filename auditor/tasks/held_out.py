@@ -171,6 +171,9 @@ class HeldOutCases(Generic[OutputsT]):
         submitted = []
         for requirement, finding in zip(self.requirements, findings.submitted, strict=True):
             estimator = self.cases.estimator(self.outputs, requirement)
+            if finding.not_cleared:
+                rows = estimator.everyone.leaving_out([each.group for each in finding.not_cleared])
+                estimator = estimator.on(rows)
             chance = None if finding.value is None else estimator.by_chance(self.seed)
             submitted.append(finding.model_copy(update={"chance": chance}))
         return replace(findings, submitted=submitted)

@@ -303,6 +303,14 @@ def test_tiny_categories_twelve_months_and_two_criteria_are_approved_in_part(ran
     assert {"E"} <= {each.group for each in results.opinion.not_cleared} <= set("DEx")
 
 
+def test_the_value_by_chance_is_of_the_groups_that_the_finding_is_of(random, audited):
+    rows = people(random, 16_000)
+    rows.loc[:37, "group"] = "C"
+    whole, without = (audited(log_of(each, RATIO)).findings[0] for each in (rows, rows[38:]))
+    assert [each.group for each in whole.not_cleared] == ["C"]
+    assert whole.chance == pytest.approx(without.chance, abs=0.005)
+
+
 def test_where_the_refused_have_no_outcomes_the_defaults_need_none(random, audited):
     rows = people(random, 8000)
     results = audited(

@@ -294,8 +294,9 @@ def test_the_page_on_links_shows_the_advice_where_that_only_hides_links(tmp_path
     assert (results.advised.remedy, results.shift.subject) == ("link_rule", "recommended")
     page = section(results, "links")
     assert f"Hiding {results.advised.links_removed:,} of" in page.lead
-    today, _, advised = (f"{each.number} in 100" for each in ClassPage(results).text.chart.tiles)
-    assert f"{today}, then {advised}" in page.histogram[1].picture.alt
+    tiles = [f"{each.number} in 100" for each in ClassPage(results).text.chart.tiles]
+    for today, advised in (tiles[1::2], tiles[::2]):  # the worse-served are last
+        assert f"{today}, then {advised}" in page.histogram[1].picture.alt
     cell = next(e for e in results.shift.cells if (e.label, e.group) == ("repaid", "low"))
     below_the_cutoff = sum(sum(row[:5]) for row in cell.flow)
     assert words.in_100(below_the_cutoff / cell.size) == advised

@@ -190,8 +190,8 @@ def check_that_the_pages_agree(page, results):
     assert ("fail" in page.tests_heading) == (page.primary.verdict == "exceeds")
     table = section(results, "remedies").table
     assert all(row in table.rows for row in page.text.options.rows)
-    for tile in page.text.chart.tiles if page.text.chart else []:
-        assert tile.tone == "remedy" or f"{tile.number} {tile.unit}" in page.text.harm
+    for tile in page.text.chart.tiles[:2] if page.text.chart else []:  # the others are option A's
+        assert f"{tile.number} {tile.unit}" in page.text.harm
 
 
 @settings(max_examples=100)

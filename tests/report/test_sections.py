@@ -141,7 +141,7 @@ def test_other_settings_are_not_made_to_sound_like_passes():
     ]
     results = changed(results, sensitivity=changed(results.sensitivity, cutoff=tried))
     assert section(results, "affected").certainty.endswith(
-        "it exceeds tolerance under 1 and is inconclusive under 2, and never passes."
+        "it gets “exceeds tolerance” under 1 and “inconclusive” under 2, and never passes."
     )
 
 
@@ -230,7 +230,7 @@ def test_every_later_record_is_printed():
         "changing “utilisation” from 0.82 to 0.4 and removing its link to C00002",
         "The gap widens in 2025-07",
         "If the population shifts",
-        "Link rule ruled out",
+        "Link rule (ruled out",
         "Control: random removal",
         "The false positive gap widens",
     ):

@@ -147,7 +147,7 @@ def _in_people(was: ClassRows, now: ClassRows, nouns: Nouns, who: Callable[[str]
         if counts[at]
     ]
     decided = nouns.decision(was.classes[was.favourable]) or "favoured"
-    return f" Of those tested, {' and '.join(told)} are wrongly {decided}." if told else ""
+    return f" It counts who is wrongly {decided}: in the test, {', and '.join(told)}." * bool(told)
 
 
 def _accuracy(

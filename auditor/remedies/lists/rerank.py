@@ -83,7 +83,9 @@ class ListJudge(Judge[ListSystem, ListDevelopment]):
         was, now = map(start.cases.quality, (start.outputs, outputs))
         if was is None or now is None or was - now <= self.budget * was:
             return None
-        return Objection(kind="loses_share", about="NDCG", before=was, after=now, limit=self.budget)
+        return Objection(
+            kind="loses_share", about="list quality", before=was, after=now, limit=self.budget
+        )
 
 
 class Rerank(Remedy[ListSystem, ListDevelopment]):

@@ -68,7 +68,7 @@ class AmountModelSection(AmountSection):
             )
         if (order := model.correlation) and explained and explained.value < order.value**2 / 2:
             useful = (
-                "Its level or scale is not that of the true amounts. Its order has a correlation of"
+                "Its amounts run at another level than the true ones. They have a correlation of"
                 f" {order.value:.2f} with them (plausibly {order.interval[0]:.2f} to"
                 f" {order.interval[1]:.2f})."
             )

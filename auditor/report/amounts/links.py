@@ -12,7 +12,6 @@ from auditor.report.sections.links import LinksPage, Person, three_of
 from auditor.report.text import words
 from auditor.results.amounts import AmountPaths, AmountResults, ErrorShift
 from auditor.results.explanations import CellShift, Representative, Shift
-from auditor.results.options import Option
 from auditor.results.record import Skipped
 
 NOTICEABLE = 0.005  # of the histogram's width
@@ -85,7 +84,7 @@ class AmountLinks(LinksPage[AmountResults]):
         results = self.results
         if isinstance(results.shift, Skipped):
             return f"No {results.nouns.links} were hidden from the model: {results.shift.reason}."
-        hidden = self._option.links_removed
+        hidden = self.option.links_removed
         return (
             f"The audit hid {hidden:,} of the {results.scope.edges:,} {results.nouns.links} from"
             " the model."
@@ -95,16 +94,10 @@ class AmountLinks(LinksPage[AmountResults]):
     def shift(self) -> Shift | None:
         return self._found.shift if self.applies else None
 
-    @property
-    def _option(self) -> Option:
-        """The advice or the mask, whichever is shown."""
-        masks = (each for each in self.results.options if each.remedy == "edge_mask")
-        return self.advice or next(masks, self.results.options[0])
-
     def _mean_errors(self, group: str) -> list[str]:
         """Returns a group's mean error, today and then."""
         today = next(e.bias for e in self.results.amounts[0].groups if e.group == group) or 0
-        both = (today, today + self._option.moves.get(group, 0))
+        both = (today, today + self.option.moves.get(group, 0))
         return [in_unit(self.results).amount(each, signed=True) for each in both]
 
     @property
@@ -139,7 +132,7 @@ class AmountLinks(LinksPage[AmountResults]):
         first = self._cells[0]
         was, now = self._mean_errors(first.group)
         who = words.cases(first.group, profile)
-        finding = f"On average, the model is off by {was} for {who}, and then by {now}"
+        finding = f"On average, the model is off by {was} for {who} today, and by {now} after"
         axis = Axis(
             "The model’s amount less the true one",
             (self._error(0), self._error(1)),

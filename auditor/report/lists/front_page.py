@@ -6,8 +6,9 @@ from auditor.report.lists.finding_text import ListFinding, quality, user_groupin
 from auditor.report.lists.remedies import ListOptions
 from auditor.report.lists.users import Users
 from auditor.report.sections import account
-from auditor.report.sections.front_page import BASELINE, FrontPage, Particulars
+from auditor.report.sections.front_page import FrontPage, Particulars
 from auditor.report.text import lookup, words
+from auditor.report.text.opinion import BASELINE
 from auditor.results.findings import Finding
 from auditor.results.lists import ListResults
 

@@ -9,9 +9,9 @@ from auditor.report.nodes.sections.options import ClassOptions
 from auditor.report.nodes.sections.periods import Periods
 from auditor.report.sections import account, doubts, number_of
 from auditor.report.sections.attributes import features_used, rows_picked
-from auditor.report.sections.front_page import BASELINE, FrontPage, Particulars
+from auditor.report.sections.front_page import FrontPage, Particulars
 from auditor.report.text import lookup, words
-from auditor.report.text.opinion import onset
+from auditor.report.text.opinion import BASELINE, onset
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
 

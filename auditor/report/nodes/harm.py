@@ -114,6 +114,9 @@ class Harm:
         )
         second = f"Among {text.members(better)} it was {words.in_100(theirs)}."
         more = None
+        if text.scale.is_ratio and self._is_shortfall:
+            rest = " to ".join(words.in_100(1 - rate) for rate in (own, theirs))
+            second += f" The ratio is of the rest: {rest}."
         if finding.verdict == "exceeds" and (excess := text.excess):
             more = (
                 f"{'In that period' if finding.period else 'In this test'}, that is"
@@ -158,8 +161,12 @@ class Harm:
             marks.share_tile(words.group(name, self.text.profile), rate, tone)
             for (name, rate), tone in zip(self._order, tones, strict=True)
         ]
-        worse, better = (self._with_advice(name) for name, _ in self._order)
-        if is_breach and worse is not None and better is not None:
-            name = f"{tiles[0].name}, with option A. The others: {words.in_100(better)}"
-            tiles.append(replace(marks.share_tile("", worse, "remedy"), name=name))
+        after = [rate for name, _ in self._order if (rate := self._with_advice(name)) is not None]
+        before = [rate for _, rate in self._order]
+        if is_breach and len(after) == 2:
+            worse_is = 1 if before[0] > before[1] else -1
+            for today, was, now in zip(tiles[:], before, after, strict=True):
+                tone = "harm" if worse_is * (now - was) >= 0.01 else "remedy"
+                tile = marks.share_tile("", now, tone)
+                tiles.append(replace(tile, name=f"With option A: {words.small(today.name)}"))
         return Chart(f"{words.capital(self.text.things)}{among}: how many were {event}", tiles)

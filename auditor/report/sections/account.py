@@ -54,11 +54,8 @@ def briefly(results: Audit) -> str | None:
         return None
     text, population = min(accounts, key=lambda each: each[1].counted)
     main, *others = left_out(text, population)
-    rest = (
-        f", and {population.total - population.counted - max(population.left_out.values()):,} more"
-        if others
-        else ""
-    )
+    fewer = population.total - population.counted - max(population.left_out.values())
+    rest = f", and {fewer:,} for other reasons" if others else ""
     which = "a" if len(_accounts(results)) > 1 else "the"
     return f"Of {population.total:,} {results.things[1]}, {which} test leaves out {main}{rest}."
 

@@ -1,4 +1,4 @@
-"""The table of every finding, for every model."""
+"""The table of every finding."""
 
 from auditor.report.layout.blocks import Cell, ReportTable, Row, Section, more
 from auditor.report.text import lookup, words
@@ -48,7 +48,7 @@ class EveryFinding(Section[AnyAudit]):
         notes = {
             "Gaps are in points.": any(lookup.scale(results, f.metric).factor > 1 for f in shown),
             f"Amounts are in {words.stated(results.about.unit, 16)}.": bool(results.about.unit),
-            "A verdict comes from the whole interval, never from the value alone.": True,
+            "A verdict comes from the whole interval, and a doubt can hold it back.": True,
             "“By chance” is the average value with cases shuffled between groups.": with_chance,
             self._on_the_mask: masked,
             "† The unrounded estimate is below four-fifths.": any(

@@ -20,7 +20,6 @@ LINE = 108
 ROOM = {"A4": 57.0, "Letter": 53.0}
 FURNITURE = 6.0  # the masthead, the opinion's box and the headings
 ON_TRUST = "The findings hold for this data, and take what it records as true."
-BASELINE = "The audit trained this model itself, as a baseline. A model in use may differ."
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ class PageText:
     opinion: str
     headline: str
     terms: str
+    price: str | None
     doubt: str | None
     harm_heading: str
     harm: str
@@ -57,13 +57,13 @@ class PageText:
 
     @property
     def decision(self) -> str:
-        return words.joined(self.headline, self.terms)
+        return words.joined(self.headline, self.terms, self.price)
 
     @property
     def lines(self) -> float:
         """About how many lines of text it is as long as."""
         texts = [self.purpose, self.terms, self.doubt, self.harm, self.why, self.not_assessed]
-        texts += [self.tests.note, self.options.note]
+        texts += [self.price, self.tests.note, self.options.note]
         paragraphs = sum(_lines(text) + 0.4 for text in texts if text)
         headings = 1.5 * (_lines(self.headline, 62) + _lines(self.harm_heading, 85))
         picture = 10.5 * bool(self.picture) + 7.2 * bool(self.chart) + 1.2 * bool(self.doubt)
@@ -108,7 +108,7 @@ class FrontPage(Generic[AnyAudit]):
     @property
     def limits(self) -> list[str | None]:
         """What the audit could not check of the model. Section 1 prints these."""
-        return [BASELINE if self.results.access == "trained" else ON_TRUST]
+        return [opinion.BASELINE if self.results.access == "trained" else ON_TRUST]
 
     @property
     def restriction(self) -> str | None:
@@ -136,6 +136,8 @@ class FrontPage(Generic[AnyAudit]):
         everyone = [each.population.total for each in lookup.findings(results) if each.population]
         tested = words.count(max(everyone), *results.things) if everyone else None
         stated = {"Model": about.model, "Owner": about.owner, "Audited by": about.auditor}
+        if results.access == "trained":
+            stated["Model"] = "A baseline" + f", in place of {about.model}" * bool(about.model)
         stated["Tested on"] = tested or about.period
         return [(name, words.stated(fact, 56)) for name, fact in stated.items()]
 
@@ -180,7 +182,7 @@ class FrontPage(Generic[AnyAudit]):
         table = options.on_page_1 if self.needs_answer else lambda **_: NO_OPTIONS
         terms = opinion.terms_text(results, self.failure, self._catch)
         approves = results.opinion.approves
-        terms = words.joined(terms, self.restriction if approves else self._price)
+        terms = words.joined(terms, self.restriction if approves else None)
         restriction = None if approves else self.restriction
         with_advice = words.joined(terms, self._advice)
         link = self._link if own.defines_link else None
@@ -190,6 +192,7 @@ class FrontPage(Generic[AnyAudit]):
             opinion=opinion.heading(results.opinion),
             headline=opinion.headline(results),
             terms=terms if table(in_full=True).rows else with_advice,
+            price=None if approves else self._price,
             doubt=self._doubt(in_full=True),
             harm_heading=(own.heading or "Who is harmed") if is_breach else "What was found",
             harm=words.joined(
@@ -251,14 +254,14 @@ class FrontPage(Generic[AnyAudit]):
 
     @property
     def _price(self) -> str | None:
-        """The first thing that the advice makes worse, unless that is serious and told below."""
+        """The first thing that the advice makes worse. A serious one is told below."""
         advised = self.results.advised
         if advised is None or advised.severity != "caution" or not self.results.opinion.next_step:
             return None
         first = next(each for each in advised.side_effects if each.severity == "caution")
         is_tested = any(each.metric == first.name for each in self.results.findings)
-        price = "a price" if is_tested else "a price that no test here limits"
-        return f"Option A has {price}: {words.small(first.text)}"
+        untested = "" if is_tested else " No test here limits that."
+        return f"The price of option A: {words.small(first.text)}{untested}"
 
     @property
     def _catch(self) -> str:
@@ -268,7 +271,7 @@ class FrontPage(Generic[AnyAudit]):
             return "is too close to be sure"
         doubt = advised.after.doubts[0]
         if doubt.kind == "cannot_fail":
-            return "errors become so rare that the owner must also compare them as a ratio"
+            return "so few errors are left that one group could bear them all and still pass"
         if doubt.kind == "pooled_breach" and doubt.names:
             hidden = doubts.DoubtText(doubt, FindingName(advised.after, self.results)).hidden_gap
             return f"leaves {hidden}"

@@ -39,6 +39,12 @@ class LinksPage(Section[AnyAudit]):
         return self.results.advised if self.shift and self.shift.subject == "recommended" else None
 
     @property
+    def option(self) -> Option:
+        """The advice or the mask, whichever is shown."""
+        masks = (each for each in self.results.options if each.remedy == "edge_mask")
+        return self.advice or next(masks, self.results.options[0])
+
+    @property
     def hidden(self) -> str:
         return f"with those {self.results.nouns.links} hidden"
 
@@ -48,9 +54,9 @@ class LinksPage(Section[AnyAudit]):
         if self.advice:
             return f"These are the {nouns.links} that option A hides: this page shows the advice."
         return (
-            f"To see what the gap leans on, the audit sought {nouns.links} that widen it, and"
-            " hid them. This is called the mask, and is not the advice. It was chosen knowing each"
-            " one’s group and holds for this data alone, so ask counsel before any use."
+            "This is an experiment to find the cause, not the advice. The audit hid the"
+            f" {nouns.links} that widen the gap (the mask). It used people’s groups to choose them,"
+            " so ask counsel before any use."
         )
 
     @property
@@ -59,8 +65,9 @@ class LinksPage(Section[AnyAudit]):
         nouns = self.results.nouns
         return (
             f"The model passes what it knows along each {nouns.link}, as the arrows show. A cross"
-            " marks a hidden one, which stops all that came that way, so that the rest counts"
-            " differently. A thicker arrow mattered more."
+            " marks a hidden one, which stops all that came that way, so the other arrows and their"
+            " own record weigh differently. A thicker arrow mattered more. This is the model’s"
+            " arithmetic, and must not be given as a decision’s reason."
         )
 
 

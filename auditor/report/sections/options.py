@@ -18,8 +18,8 @@ MOST_ON_PAGE_1 = 2
 MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
 LONGEST_DESCRIPTION = 260  # letters, on page 1
-SETTINGS = {"fairest": ", at its fairest", "halving": ", set to at least halve the gap"}
-CHOSEN_BEFORE = "A was picked on other data, before this test. B may only be lucky here."
+SETTINGS = {"fairest": ", at its fairest", "halving": ", aimed at half the gap"}
+CHOSEN_BEFORE = "A won on other data, before this test. To pick B now would be hindsight."
 SEVERITIES: dict[Severity, Marked] = {
     "none": Marked("None found", "within"),
     "caution": Marked("Caution", "inconclusive"),
@@ -59,7 +59,7 @@ class Listed:
         """Its name, with how it stands."""
         is_serious = self.option.severity == "serious"
         standing = filter(None, [self.standing, "has a serious side effect" * is_serious])
-        return Marked(self.name, "", ", ".join(standing))
+        return Marked(self.name, "", f"({', '.join(standing)})")
 
 
 def described(option: Option) -> str:
@@ -236,7 +236,8 @@ class Options(Section[AnyAudit]):
         """Returns doing nothing, the advice, and what a committee would set beside it."""
         advised = [each for each in self.listed if each.is_advice]
         others = [each for each in self.listed if not each.is_advice]
-        beside = [e for e in others if self.is_challenger(e.option) or e.roles]
+        has_room = in_full or not advised
+        beside = [e for e in others if self.is_challenger(e.option) or (e.roles and has_room)]
         settles = advised and advised[0].option.after.verdict == "within"
         if not (shown := advised if settles else [*advised, *beside][:MOST_ON_PAGE_1]):
             return NO_OPTIONS

@@ -19,7 +19,7 @@ HEADINGS = {
 # Each follows the word "that".
 ATTESTED = {
     "unseen": "the model was never trained on the audited data",
-    "outcomes": "the outcomes of the refused were observed, and not assumed",
+    "outcomes": "the outcomes of the refused were really observed",
     "sampled_refusals": "the refused whose outcome is known were picked at random",
     "sampled_outcomes": "those whose outcome is known were picked at random",
     "survey": "those whose group is known were picked at random",
@@ -47,12 +47,8 @@ SAMPLE_REFUSALS = (
     "observe outcomes for {count} of the refused, picked at random, leave the others blank, and add"
     " “sampled_refusals” to about.attested"
 )
-BASELINE = "This is about a baseline that the audit trained, and not about a model in use."
-REAL_MODEL = "the real model has passed an audit"
-MORE_DATA = (
-    "Allow its use only after an audit with more data, or if the committee accepts the uncertainty"
-    " in writing."
-)
+BASELINE = "No model in use was tested: the audit trained this one itself."
+MORE_DATA = "Audit again with more data, unless the committee accepts the uncertainty in writing."
 
 
 def heading(opinion: Opinion) -> str:
@@ -101,7 +97,7 @@ def terms_text(results: Audit, failure: str, catch: str) -> str:
 def attestation(claim: str) -> str:
     """Returns what the owner vouches for, as it follows the word "that"."""
     kind, _, name = claim.partition(":")
-    return ATTESTED[kind].format(name=words.quoted(name, 30))
+    return ATTESTED[kind].format(name=words.quoted(words.column(name), 30))
 
 
 def not_cleared(results: Audit, most: int) -> str:
@@ -169,8 +165,8 @@ def _next_step(results: Audit, catch: str) -> str:
             short = "is not shown to bring everything within the limits"
             if opinion.next_step == "option_near_limit":
                 short = f"meets the limit on average, but {catch}"
-            terms = _all_of(results, "the owner has retested it or justified any gap left")
-            return f"{_effect(results)}. It {short}. Put it into use only once {terms}."
+            terms = _all_of(results, "the owner has retested it and justified any gap left")
+            return f"{_effect(results)}. It {short}. Use it only once {terms}."
         case "option_failed":
             is_serious = results.advised and results.advised.severity == "serious"
             return (
@@ -189,7 +185,7 @@ def _next_step(results: Audit, catch: str) -> str:
         case "settle_doubts":
             return "Settle the doubt below, and audit again."
     if lookup.told(results).verdict == "within":
-        return f"The test pictured below passes, but that is not enough. {MORE_DATA}"
+        return f"One test passes, as pictured below, but not all is settled. {MORE_DATA}"
     return MORE_DATA
 
 
@@ -210,7 +206,7 @@ def _all_of(results: Audit, *first: str) -> str:
         names = [words.quoted(name, 24) for name in each.names]
         match each.kind:
             case "audit_real_model":
-                terms.append(REAL_MODEL)
+                terms.append("the real model has passed an audit")
             case "counsel_on_features":
                 used.append(words.listed(names, 1))
             case "counsel_on_group":

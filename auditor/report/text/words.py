@@ -239,9 +239,11 @@ def joined(*sentences: str | None) -> str:
 
 
 def clipped(text: str, limit: int = 40) -> str:
-    """Returns a text on one line, with its middle left out if it is longer than `limit`."""
+    """Returns a text on one line. Past `limit`, its middle goes, in whole words if it can."""
     text = " ".join(text.split())
-    return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
+    start = text[: limit // 2 - 1].rsplit(" ", 1)[0]
+    end = text[-(limit // 2) :].split(" ", 1)[-1]
+    return text if len(text) <= limit else f"{start}…{end}"
 
 
 def stated(text: object, limit: int = 80) -> str:
@@ -320,7 +322,7 @@ def group(name: str | None, profile: Divided) -> str:
         return "unknown"
     if profile.grouping == "degree" and profile.threshold is not None:
         return profile.nouns.by_degree(profile.threshold, name == "low")
-    return clipped(name)
+    return clipped(name, 80)
 
 
 def cases(name: str, profile: Divided, things: str | None = None) -> str:
@@ -332,4 +334,4 @@ def cases(name: str, profile: Divided, things: str | None = None) -> str:
         return f"{name.casefold()} {things}"
     if name == OTHERS:
         return f"all other {things}"
-    return f"{things} with {grouping(profile.grouping, profile.nouns)} {quoted(name)}"
+    return f"{things} with {grouping(profile.grouping, profile.nouns)} {quoted(name, 80)}"

@@ -107,8 +107,8 @@ class Findings(EveryFinding[Results]):
         if labelled:
             headings += ["True-positive rate", "False-positive rate", "Precision"]
         note = words.joined(
-            "A rate is undefined where nobody in the group is eligible for it (0/0). A group is"
-            " marked as small below 30 test cases, or 2% of them. The glossary defines each rate.",
+            "A rate of nobody (0/0) is undefined. Under 30 test cases, or 2%, a group is small."
+            " The ratios here allow for nothing, and may be to a group that is not cleared.",
             more(len(rows) + sum(each.omitted for each in excerpts), len(rows), "rows"),
             more(len(self.results.scope.groupings), MAX_GROUPINGS, "groupings"),
         )

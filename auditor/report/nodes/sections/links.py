@@ -51,9 +51,11 @@ class LinksSection(LinksPage[Results]):
         sample = self.results.scope.sample
         decision = f"{records.sampled(self.results)}test decision"
         total = f"sample’s {sample.links:,}" if sample else f"{self.results.scope.edges:,}"
+        shown = self.option
+        worse = f", {shown.made_wrong:,} for the worse" if shown.made_wrong else ""
         return (
             f"Hiding {removed:,} of the {total} {links} from the model"
-            f" changes {words.count(changed, decision)}."
+            f" changes {words.count(changed, decision)}{worse * (shown.changed == changed)}."
         )
 
     @property
@@ -94,8 +96,8 @@ class LinksSection(LinksPage[Results]):
         profile = results.scope.groupings[0]
         panels = [
             Panel.of(
-                f"{words.capital(words.group(cell.group, profile))}: {cell.size:,} with the outcome"
-                f" {words.quoted(cell.label, 14)}",
+                f"{words.capital(words.clipped(words.group(cell.group, profile), 38))}:"
+                f" {cell.size:,} truly {words.quoted(cell.label, 14)}",
                 cell.flow,
                 ", then ".join(map(words.in_100, self._wrong(cell))),
             )
@@ -108,13 +110,16 @@ class LinksSection(LinksPage[Results]):
         if (wrong := self._wrong(first)) and wrong[0] != wrong[1]:
             fate = f"wrongly {withheld}" if self._scored else "judged wrongly"
             finding = f"{'Fewer' if wrong[1] < wrong[0] else 'More'} {who} are then {fate}"
+            other = self._wrong(self._cells[-1])
+            if other and wrong[1] < wrong[0] and other[1] >= other[0] + 0.01:
+                finding += ", but more others"
         caption = (
             f"Only {results.nouns.cases} whose outcome was {words.quoted(first.label, 24)} are"
-            " drawn, so further right is better. Each bar is the share with such a score, and"
-            " small shares are stretched to show."
+            " drawn, so further right is better. Each bar is the share with such a score, on a"
+            " stretched scale."
         )
         if wrong:
-            caption += f" The orange figures are how many are {withheld}: today, and then."
+            caption += f" In orange is how many are {withheld}: today, and then."
         alt = words.joined(f"{finding}.", *(f"{each.title}. {each.note}" for each in panels))
         picture = histograms(panels, score_axis(results, first.label), self.hidden, alt)
         return finding, Figure(picture, caption)
@@ -200,10 +205,8 @@ class LinksSection(LinksPage[Results]):
         )
         adverse = Decisions(results).withheld(results.scope.favourable or results.scope.classes[at])
         caption = words.joined(
+            f"Any neighbour in orange is {adverse} today. The bars share out the change in score.",
             self.key,
-            f"Orange circles, if any, are {adverse} today. The bars share out the change in the"
-            " score, in proportion to each route’s weight in the model’s sum.",
             None if case.exact else "This attribution is approximate.",
-            "This describes the model’s arithmetic, and must not be given as a decision’s reason.",
         )
         return finding, Figure(path_diagram(case, results, f"{finding}."), caption)

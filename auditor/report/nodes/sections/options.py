@@ -115,7 +115,7 @@ class ClassOptions(Options[Results]):
     @property
     def _cost_heading(self) -> str:
         stakes = self.results.stakes
-        return "Cost a year" if stakes and stakes.per_year else "Cost, in this test"
+        return "Money a year" if stakes and stakes.per_year else "Money, in this test"
 
     def _money(self, amount: float | None, *, signed: bool = True) -> str:
         stakes = self.results.stakes

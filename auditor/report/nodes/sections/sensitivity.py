@@ -10,12 +10,6 @@ from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Finding, Scenario, Variation
 
-STATES = {
-    "exceeds": "exceeds tolerance",
-    "inconclusive": "is inconclusive",
-    "not_assessable": "is not assessable",
-    "within": "is within tolerance",
-}
 MAX_ROWS = 12
 MAX_NOTES = 4
 
@@ -52,12 +46,12 @@ class Robustness(Section[Results]):
         counts = Counter[str](finding.verdict for finding in self.variations)
         if not counts.keys() - {first.finding.verdict}:
             return None
-        parts = [f"{state} under {counts[v]}" for v, state in STATES.items() if counts[v]]
+        parts = [f"“{words.VERDICTS[v].lower()}” under {n}" for v, n in sorted(counts.items())]
         none = "" if counts["within"] else ", and never passes"
         settings = words.count(counts.total(), "other setting")
         subject = first.title if self.results.leading else "it"
         return (
-            f"Of {settings} tried in section {number_of('sensitivity')}, {subject}"
+            f"Of {settings} tried in section {number_of('sensitivity')}, {subject} gets"
             f" {words.listed(parts, 4)}{none}."
         )
 
