@@ -246,7 +246,7 @@ def table(trials: pd.DataFrame) -> list[list[str]]:
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, worlds=2000, first=300_000, rows=ROWS, jobs=2, keep="")
+    options = arguments(__doc__, worlds=2000, first=400_000, rows=ROWS, jobs=2, keep="")
     seeds = range(options.first, options.first + options.worlds)
     with ProcessPoolExecutor(options.jobs) as pool:
         trials = pd.DataFrame(pool.map(partial(trial, options.rows), seeds, chunksize=4))

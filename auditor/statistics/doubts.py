@@ -155,6 +155,8 @@ def extreme_values(inquiry: Inquiry) -> Iterator[Doubt]:
     gap = float(
         (in_own_spread(usual) if usual.measure.unit == "deviation" else usual.pairs).gap.max()
     )
+    if unlike := [each.reason for each in usual.suspects if each.unlike]:
+        gap = max(gap, usual.reach(unlike).estimates[1])
     if gap > max(inquiry.tolerance, inquiry.interval[1]):
         yield Doubt(kind="extreme_values", value=usual.measure.as_gap(gap))
 
@@ -209,10 +211,11 @@ def factor_is_output(inquiry: Inquiry) -> Iterator[Doubt]:
     if not names:
         return
     raw = inquiry.estimator.on(rows.unadjusted())
-    if raw.pairs and raw.interval[1] > inquiry.tolerance:
+    is_open = raw.pairs and raw.interval[1] > inquiry.tolerance
+    value = raw.value(raw.worst) if is_open else _in_a_part_without(inquiry, names)
+    if value is not None:
         claims = (f"given:{name}" for name in names)
         overrules = next(filter(rows.trust.attests, claims), None)
-        value = raw.value(raw.worst)
         yield Doubt(kind="given_is_output", names=names, value=value, overrules=overrules)
 
 
@@ -228,11 +231,23 @@ def factor_is_proxy(inquiry: Inquiry) -> Iterator[Doubt]:
     told = (own.told_by_factors(*pair) for pair in zip(wide.rate, wide.groups.T, strict=True))
     if any(share >= PROXY for share in told):
         yield Doubt(kind="given_stands_in", names=unattested, value=raw.value(raw.worst))
-    elif raw.pairs and raw.interval[0] > inquiry.tolerance:
-        near = [name for name in unattested if nearly_output(inquiry.rows, factors.index(name))]
-        if near:
-            value = raw.value(raw.worst)
+    elif near := [name for name in unattested if nearly_output(inquiry.rows, factors.index(name))]:
+        exceeds = raw.pairs and raw.interval[0] > inquiry.tolerance
+        value = raw.value(raw.worst) if exceeds else _in_a_part_without(inquiry, near)
+        if value is not None:
             yield Doubt(kind="given_stands_in", division="score", names=near, value=value)
+
+
+def _in_a_part_without(inquiry: Inquiry, factors: list[str]) -> float | None:
+    """Returns a part's value past the limit that shows once these factors go, singly or all."""
+    rows = inquiry.rows
+    for gone in dict.fromkeys([*((name,) for name in factors), tuple(factors)]):
+        kept = [at for at, name in enumerate(rows.given) if name not in gone]
+        without = inquiry.estimator.on(rows.allowing_for(kept) if kept else rows.unadjusted())
+        for each in hidden_gaps(without, inquiry.tolerance) if without.pairs else []:
+            if each.gap is not None:
+                return without.measure.as_gap(each.gap)
+    return None
 
 
 def not_compared(inquiry: Inquiry) -> Iterator[Doubt]:

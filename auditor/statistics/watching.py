@@ -12,6 +12,7 @@ from auditor.results.findings import Estimate
 from auditor.results.monitoring import Watched
 from auditor.spec.schema import Criterion
 from auditor.statistics.assess import MOST_STRATA, Grouping, assess, estimator_of, part_of
+from auditor.statistics.doubts import overridden
 from auditor.statistics.intervals import ALPHA
 from auditor.statistics.left_out import MOST
 from auditor.statistics.pooling import hidden_gaps
@@ -62,6 +63,8 @@ class Follower:
                 self._course(own, self.level * FOR_PARTS / others, name)
                 for name, own in self._suspect_parts(ready, unaltered)
             )
+            if unaltered is not None:
+                whole = self._beside_scores(whole, unaltered)
             whole = next((each for each in courses if each.raised), whole)
         if waiting and not whole.raised and rows.has_outcome.any():
             # Where outcomes are missing, a gap counts if it stands whatever they are.
@@ -69,6 +72,14 @@ class Follower:
             if every.raised and not every.may_be_left_out:
                 return every
         return whole.model_copy(update={"waiting": waiting})
+
+    def _beside_scores(self, whole: Watched, before_overrides: Rows) -> Watched:
+        """Decisions rule no gap out while the scores alone would not pass."""
+        alone = assess(before_overrides, self.grouping, self.criterion)
+        if whole.finding.verdict != "within" or alone.verdict == "within":
+            return whole
+        doubted = {"doubts": [overridden(alone.value)], "verdict": "inconclusive"}
+        return whole.model_copy(update={"finding": whole.finding.model_copy(update=doubted)})
 
     def _suspect_parts(
         self, rows: Rows, before_overrides: Rows | None

@@ -121,6 +121,23 @@ def test_a_factor_that_is_nearly_the_output_is_a_doubt_until_it_is_attested(tmp_
     assert "given_stands_in" not in [each.kind for each in attested.doubts]
 
 
+@pytest.mark.parametrize("noise", [0, 10])
+@pytest.mark.parametrize("surcharge", [0, 100])
+def test_a_copy_of_the_output_hides_no_breach_in_a_part(tmp_path, noise, surcharge):
+    random = np.random.default_rng(0)
+    rows = people(random, 8000).assign(risk=random.normal(size=8000))
+    harmed = (rows["risk"] > 1.3) & (rows["group"] == "B")
+    rows["score"] = 500 + 50 * rows["risk"] + random.normal(0, 60, 8000) + surcharge * harmed
+    rows["last_year"] = rows["score"] + random.normal(0, noise, 8000)
+    criteria = [{"metric": "mean_gap", "tolerance": 25, "given": ["risk", "last_year"]}]
+    inputs = log_of(rows.drop(columns="outcome"), criteria)
+    inputs.spec["data"] = {"nodes": "log.csv", "id": "id", "favourable": "lower"}
+    inputs.spec["model"] = {"predictions": "log.csv", "output": "amount", "score": "score"}
+    found = run(inputs, tmp_path).first
+    kinds = {each.kind for each in found.doubts} & {"given_is_output", "given_stands_in"}
+    assert bool(kinds) == bool(surcharge) and (found.verdict == "within") == (not surcharge)
+
+
 def test_blanks_that_crowd_into_one_stratum_bar_a_pass_until_they_are_filled(tmp_path):
     inputs = drawn(hidden_logs.blank_in_one_job, 40_000)
     seen = run(inputs, tmp_path)

@@ -32,6 +32,14 @@ def test_no_breach_is_cleared_and_most_fair_models_are():
     assert "refuse" not in set(trials["decision"][trials["truth"].isin(["fair", "inside"])])
 
 
+@pytest.mark.parametrize(
+    ("seed", "damage"), [(301_647, "placeholders"), (301_107, "overrides of the bias")]
+)
+def test_a_breach_behind_two_kinds_of_damage_at_once_is_not_cleared(seed, damage):
+    found = trial(ROWS, seed)
+    assert found["truth"] == "breach" and damage in found["damage"] and not found["cleared"]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_benchmarks_short_cut_gives_the_whole_audits_opinion(seed):
     made = drawn(seed, 6000)

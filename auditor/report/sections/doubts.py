@@ -203,15 +203,15 @@ class DoubtText:
     def _given_is_output(self) -> tuple[str, str]:
         on = self.on
         return (
-            f"{self._names} only restates the model’s output, so allowing for it explains any gap"
-            f" away. Without it, the {on.scale.noun} is {on.scale.amount(self.doubt.value)}.",
+            f"{self._names} only restates the model’s output, so it explains any gap"
+            f" away. Without it, the {on.scale.noun} reaches {on.scale.amount(self.doubt.value)}.",
             "Take it out of criteria.given.",
         )
 
     def _extreme_values(self) -> tuple[str, str]:
         on = self.on
         return (
-            f"A few extreme amounts set the {on.title}{self._when}. Without them, it is"
+            f"A few extreme amounts set the {on.title}{self._when}. Without them, it could be"
             f" {on.scale.amount(self.doubt.value)}.",
             "Check whether they are placeholders or errors, and mend them.",
         )
@@ -221,7 +221,7 @@ class DoubtText:
         told = "model’s own output" if self.doubt.division == "score" else on.grouping
         return (
             f"{self._names} largely tells the {told}. The {on.scale.noun} is"
-            f" {on.amount} allowing for it, and {on.scale.amount(self.doubt.value)} without.",
+            f" {on.amount} with it, and reaches {on.scale.amount(self.doubt.value)} without.",
             f"If it is a legitimate factor, {self._attest('given')}.",
         )
 
