@@ -213,7 +213,7 @@ class DoubtText:
         return (
             f"A few extreme amounts set the {on.title}{self._when}. Without them, it could be"
             f" {on.scale.amount(self.doubt.value)}.",
-            "Check whether they are placeholders or errors, and mend them.",
+            "Mend them, if they are placeholders or errors.",
         )
 
     def _given_stands_in(self) -> tuple[str, str]:
