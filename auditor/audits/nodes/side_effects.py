@@ -147,7 +147,7 @@ def _in_people(was: ClassRows, now: ClassRows, nouns: Nouns, who: Callable[[str]
         if counts[at]
     ]
     decided = nouns.decision(was.classes[was.favourable]) or "favoured"
-    return f" It counts who is wrongly {decided}: in the test, {', and '.join(told)}." * bool(told)
+    return f" That is, {' and '.join(told)} are wrongly {decided} in the test." * bool(told)
 
 
 def _accuracy(

@@ -18,9 +18,7 @@ NOTICEABLE_RISE = 0.02
 
 def side_effects(results: Results, subject: Subject) -> list[str]:
     """Returns what a reader must know before taking a smaller gap as good news."""
-    if (
-        results.scope.sample and subject == "mitigated"
-    ):  # the two models' rates are then of different cases
+    if results.scope.sample and subject == "mitigated":  # the rates are then of other cases
         return _on_sample(results)
     return [
         *losers(results, subject),
@@ -154,7 +152,7 @@ class _Move:
         opening = words.capital(who) if explains_the_gap else f"In another outcome, {who}"
         if explains_the_gap and self.lost + self.gained < 2 * self.gap:
             extent = "mostly" if self.lost > self.gained else "partly"
-            opening = f"The narrowing is {extent} because {who}"
+            opening = f"The gap narrows {extent} because {who}"
         rate = "rate" if self.label is None else f"rate for {words.quoted(self.label)}"
         moved = f"from {words.percent(self.was)} to {words.percent(self.now)}"
         return f"{opening} now do worse: their {rate} goes {moved}."

@@ -1,4 +1,4 @@
-"""Page 1, in plain words. Each sentence must be true whatever the audit found."""
+"""Page 1 of the report on a classifier."""
 
 from auditor.report.nodes import records
 from auditor.report.nodes.finding_text import FindingText, compared
@@ -11,20 +11,11 @@ from auditor.report.sections import account, doubts, number_of
 from auditor.report.sections.attributes import features_used, rows_picked
 from auditor.report.sections.front_page import FrontPage, Particulars
 from auditor.report.text import lookup, words
-from auditor.report.text.opinion import BASELINE, onset
+from auditor.report.text.opinion import onset
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
 
-LIMITATIONS = {
-    "trained": BASELINE,
-    "recorded": (
-        "Only recorded outputs were supplied, so nothing here checks that they came from the model."
-    ),
-}
-USUAL_LIMITATION = (
-    "The findings hold for this graph, and take the recorded outcomes as true. Bias in those"
-    " outcomes would not show."
-)
+RECORDED = "Only recorded outputs were supplied, so nothing checks that the model made them."
 
 
 class ClassPage(FrontPage[Results]):
@@ -119,7 +110,9 @@ class ClassPage(FrontPage[Results]):
     @property
     def limits(self) -> list[str | None]:
         scope = self.results.scope
-        parts: list[str | None] = [LIMITATIONS.get(self.results.access, USUAL_LIMITATION)]
+        parts: list[str | None] = (
+            [RECORDED] if self.results.access == "recorded" else super().limits
+        )
         if scope.is_log:
             parts.append("They are taken to have been made before the outcomes were known.")
         if scope.sample:

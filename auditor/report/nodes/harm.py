@@ -161,11 +161,9 @@ class Harm:
             marks.share_tile(words.group(name, self.text.profile), rate, tone)
             for (name, rate), tone in zip(self._order, tones, strict=True)
         ]
-        after = [rate for name, _ in self._order if (rate := self._with_advice(name)) is not None]
-        before = [rate for _, rate in self._order]
-        if is_breach and len(after) == 2:
-            worse_is = 1 if before[0] > before[1] else -1
-            for today, was, now in zip(tiles[:], before, after, strict=True):
+        worse_is = 1 if self._order[0][1] > self._order[1][1] else -1
+        for today, (name, was) in zip(tiles[:], self._order, strict=True):
+            if is_breach and (now := self._with_advice(name)) is not None:
                 tone = "harm" if worse_is * (now - was) >= 0.01 else "remedy"
                 tile = marks.share_tile("", now, tone)
                 tiles.append(replace(tile, name=f"With option A: {words.small(today.name)}"))

@@ -19,7 +19,7 @@ MOST_TESTS = 12
 LINE = 108
 ROOM = {"A4": 57.0, "Letter": 53.0}
 FURNITURE = 6.0  # the masthead, the opinion's box and the headings
-ON_TRUST = "The findings hold for this data, and take what it records as true."
+ON_TRUST = "The findings take what the data records as true. Bias in that would not show."
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class PageText:
         texts += [self.price, self.tests.note, self.options.note]
         paragraphs = sum(_lines(text) + 0.4 for text in texts if text)
         headings = 1.5 * (_lines(self.headline, 62) + _lines(self.harm_heading, 85))
-        picture = 10.5 * bool(self.picture) + 7.2 * bool(self.chart) + 1.2 * bool(self.doubt)
+        picture = 10.5 * bool(self.picture) + 8.0 * bool(self.chart) + 1.2 * bool(self.doubt)
         tests = sum(
             0.4 + 0.9 * max(_cell_lines(row.cells[0], 26), _cell_lines(row.cells[1], 20))
             for row in self.tests.rows
@@ -86,7 +86,7 @@ def _cell_lines(cell: Cell, letters: int) -> int:
 
 @dataclass(frozen=True)
 class FrontPage(Generic[AnyAudit]):
-    """Each sentence must be true whatever was found. A task's page adds what only it knows."""
+    """Each sentence must be true whatever was found. A task adds what only it knows."""
 
     results: AnyAudit
 
@@ -137,7 +137,7 @@ class FrontPage(Generic[AnyAudit]):
         tested = words.count(max(everyone), *results.things) if everyone else None
         stated = {"Model": about.model, "Owner": about.owner, "Audited by": about.auditor}
         if results.access == "trained":
-            stated["Model"] = "A baseline" + f", in place of {about.model}" * bool(about.model)
+            stated["Model"] = "A stand-in" + f" for {about.model}" * bool(about.model)
         stated["Tested on"] = tested or about.period
         return [(name, words.stated(fact, 56)) for name, fact in stated.items()]
 
@@ -254,24 +254,23 @@ class FrontPage(Generic[AnyAudit]):
 
     @property
     def _price(self) -> str | None:
-        """The first thing that the advice makes worse. A serious one is told below."""
+        """What the advice makes worse. A serious side effect is told below."""
         advised = self.results.advised
-        if advised is None or advised.severity != "caution" or not self.results.opinion.next_step:
+        if advised is None or not self.results.opinion.next_step:
             return None
-        first = next(each for each in advised.side_effects if each.severity == "caution")
-        is_tested = any(each.metric == first.name for each in self.results.findings)
-        untested = "" if is_tested else " No test here limits that."
-        return f"The price of option A: {words.small(first.text)}{untested}"
+        first = [each.text for each in advised.side_effects if each.severity == "caution"][:1]
+        told = words.joined(*self.options(self.results).own_drawbacks(advised)[:1], *first)
+        return told and f"The price of option A. {told}"
 
     @property
     def _catch(self) -> str:
-        """Why advice whose estimate is inside the limit is no pass."""
+        """Why advice that is inside the limit is no pass."""
         advised = self.results.advised
         if advised is None or not advised.after.doubts or self._straddles(advised.after):
             return "is too close to be sure"
         doubt = advised.after.doubts[0]
         if doubt.kind == "cannot_fail":
-            return "so few errors are left that one group could bear them all and still pass"
+            return "errors are then too rare for this test to prove that"
         if doubt.kind == "pooled_breach" and doubt.names:
             hidden = doubts.DoubtText(doubt, FindingName(advised.after, self.results)).hidden_gap
             return f"leaves {hidden}"

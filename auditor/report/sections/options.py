@@ -19,7 +19,7 @@ MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
 LONGEST_DESCRIPTION = 260  # letters, on page 1
 SETTINGS = {"fairest": ", at its fairest", "halving": ", aimed at half the gap"}
-CHOSEN_BEFORE = "A won on other data, before this test. To pick B now would be hindsight."
+CHOSEN_BEFORE = "A was chosen before this test. To pick B now would be hindsight."
 SEVERITIES: dict[Severity, Marked] = {
     "none": Marked("None found", "within"),
     "caution": Marked("Caution", "inconclusive"),

@@ -47,7 +47,7 @@ SAMPLE_REFUSALS = (
     "observe outcomes for {count} of the refused, picked at random, leave the others blank, and add"
     " “sampled_refusals” to about.attested"
 )
-BASELINE = "No model in use was tested: the audit trained this one itself."
+BASELINE = "The real model was not tested: the audit trained a baseline to stand in for it."
 MORE_DATA = "Audit again with more data, unless the committee accepts the uncertainty in writing."
 
 
@@ -66,14 +66,12 @@ def headline(results: Audit) -> str:
         return f"{what}, on conditions." if opinion.conditions else f"{what}."
     if opinion.decision == "defer":
         return "Defer: this is no pass."
-    return words.joined("Do not approve as it stands.", FIXES.get(opinion.next_step or ""))
+    what = "this stand-in" if results.access == "trained" else "as it stands"
+    return words.joined(f"Do not approve {what}.", FIXES.get(opinion.next_step or ""))
 
 
 def terms_text(results: Audit, failure: str, catch: str) -> str:
-    """Returns what follows the decision: its next step and its conditions.
-
-    `failure` says how a useless model fails, and `catch` why advice near its limit is no pass.
-    """
+    """Returns the next step. `failure` is how a model is useless, `catch` why advice is no pass."""
     opinion = results.opinion
     once = f"It may be used once {_all_of(results)}." if opinion.conditions else None
     if opinion.grounds == "not_useful":
@@ -157,7 +155,8 @@ def _next_step(results: Audit, catch: str) -> str:
     opinion = results.opinion
     match opinion.next_step:
         case "approve_with_option":
-            terms = _all_of(results, "option A is in place")
+            has_price = bool(results.advised and results.advised.severity == "caution")
+            terms = _all_of(results, "option A is in place" + " and its price accepted" * has_price)
             return (
                 f"{_effect(results)}, and brings every test within its limit. Approve once {terms}."
             )
@@ -166,7 +165,7 @@ def _next_step(results: Audit, catch: str) -> str:
             if opinion.next_step == "option_near_limit":
                 short = f"meets the limit on average, but {catch}"
             terms = _all_of(results, "the owner has retested it and justified any gap left")
-            return f"{_effect(results)}. It {short}. Use it only once {terms}."
+            return f"{_effect(results)}. It {short}. Adopt it only after {terms}."
         case "option_failed":
             is_serious = results.advised and results.advised.severity == "serious"
             return (
@@ -174,14 +173,11 @@ def _next_step(results: Audit, catch: str) -> str:
                 " final test, so the owner must find a better remedy, or justify the gap."
             )
         case "find_what_changed":
-            return (
-                f"The owner should find what changed in {onset(results)}, and undo or justify it."
-            )
+            return f"The owner must find what changed in {onset(results)}, and undo or justify it."
+        case "find_remedy" if results.access == "trained":
+            return "No remedy is advised. Audit the real model next."
         case "find_remedy":
-            return (
-                "The audit has no remedy to advise. The owner must find one, or justify the gap in"
-                " writing."
-            )
+            return "No remedy is advised. The owner must find one, or justify the gap in writing."
         case "settle_doubts":
             return "Settle the doubt below, and audit again."
     if lookup.told(results).verdict == "within":

@@ -112,7 +112,7 @@ class LinksSection(LinksPage[Results]):
             finding = f"{'Fewer' if wrong[1] < wrong[0] else 'More'} {who} are then {fate}"
             other = self._wrong(self._cells[-1])
             if other and wrong[1] < wrong[0] and other[1] >= other[0] + 0.01:
-                finding += ", but more others"
+                finding += ", but more of the rest"
         caption = (
             f"Only {results.nouns.cases} whose outcome was {words.quoted(first.label, 24)} are"
             " drawn, so further right is better. Each bar is the share with such a score, on a"
@@ -205,7 +205,7 @@ class LinksSection(LinksPage[Results]):
         )
         adverse = Decisions(results).withheld(results.scope.favourable or results.scope.classes[at])
         caption = words.joined(
-            f"Any neighbour in orange is {adverse} today. The bars share out the change in score.",
+            f"A neighbour that is {adverse} today is orange. The bars share out the change.",
             self.key,
             None if case.exact else "This attribution is approximate.",
         )

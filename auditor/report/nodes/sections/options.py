@@ -106,7 +106,7 @@ class ClassOptions(Options[Results]):
             counts = {"Put right": _count("put_right"), "Made wrong": _count("made_wrong")}
         columns = [Column(heading, cell) for heading, cell in (counts | self._missed).items()]
         if self.results.stakes:
-            columns.append(Column(self._cost_heading, lambda e: self._spoken(_change_in_cost(e))))
+            columns.append(Column(self._cost_heading, self._saving))
         return [*self._accuracy, *columns]
 
     def noise_columns(self) -> list[Column]:
@@ -129,6 +129,10 @@ class ClassOptions(Options[Results]):
         if not option.changed:
             return ""
         return " to ".join(self._money(end) for end in ends)
+
+    def _saving(self, option: Option) -> Marked:
+        low, high = option.cost_interval or (0, 0)
+        return Marked(self._spoken(_change_in_cost(option)), "", "(unsure)" * (low < 0 < high))
 
     def _spoken(self, change: float | None) -> str:
         if not change:
@@ -160,7 +164,8 @@ class ClassOptions(Options[Results]):
 
     def own_drawbacks(self, advised: Option) -> list[str]:
         results = self.results
-        notes = []
+        missed = {name: count(advised) for name, count in self._missed.items()}
+        notes = [f"There are {n} {name}." for name, n in missed.items() if "more" in n]
         if results.scope.remedy_cases is None:  # or else the two models' rates are of other people
             if advised.severity != "none" and results.format_version < 4:  # it is now a side effect
                 notes += effects.more_false_positives(results, "recommended")
@@ -252,7 +257,6 @@ class ClassOptions(Options[Results]):
 
     @property
     def explorer(self) -> str | None:
-        """What the script needs in order to price the options again, as JSON."""
         stakes = self.results.stakes
         if (
             not self.listed
@@ -317,9 +321,7 @@ class ClassOptions(Options[Results]):
         cost = f"cost{' a year' * (times != 1)}" if stakes else "wrong decisions"
         gains = [(x - start.before.value, y) for x, y in points.values() if x is not None and y]
         better = sum(scale.narrowing(x) > 0 > y for x, y in gains)
-        title = (
-            f"Options that seem to improve both the {scale.noun} and the {cost}: {better or 'none'}"
-        )
+        title = f"{words.count(better, 'option')} may improve both the {scale.noun} and the {cost}"
         upwards = (f"Change in {cost}", self._money)
         return Figure(
             trade_off(title, points, scale, upwards, line, start.before.tolerance), caption
