@@ -115,6 +115,7 @@ def _other_outcomes(results: Results, subject: Subject) -> Iterator["_Move"]:
 class _Move:
     """A better-served group's loss in one rate, beside what the worse-served one `gained`."""
 
+    kind: str
     label: str | None
     better: str
     was: float
@@ -145,7 +146,7 @@ class _Move:
         lost = sign * (was - now)
         if lost <= abs(gained) and lost <= max(NOTICEABLE_LOSS, gained / 4, -gained):
             return None
-        return cls(label, better, was, now, lost, gained, abs(was - worse_was))
+        return cls(kind, label, better, was, now, lost, gained, abs(was - worse_was))
 
     def sentence(self, profile: GroupingProfile, *, explains_the_gap: bool) -> str:
         who = words.cases(self.better, profile)
@@ -153,7 +154,8 @@ class _Move:
         if explains_the_gap and self.lost + self.gained < 2 * self.gap:
             extent = "mostly" if self.lost > self.gained else "partly"
             opening = f"The gap narrows {extent} because {who}"
-        rate = "rate" if self.label is None else f"rate for {words.quoted(self.label)}"
+        rate = "share of right decisions" if self.kind == "tpr" else "rate"
+        rate += f" on {words.quoted(self.label)}" * bool(self.label)
         moved = f"from {words.percent(self.was)} to {words.percent(self.now)}"
         return f"{opening} now do worse: their {rate} goes {moved}."
 

@@ -318,7 +318,7 @@ class FrontPage(Generic[AnyAudit]):
         measure = f"The {scale.noun} is"
         if finding.lead != finding.worst:
             measure = f"Over all the comparisons made, the worst {scale.noun} is"
-        whose = "The default limit" if finding.default_tolerance else "The limit"
+        whose = "The tool’s limit" if finding.default_tolerance else "The limit"
         passes = ", so this test passes" if finding.verdict == "within" else ""
         found = f"{measure} {text.amount} (plausibly {text.span})"
         if scale.is_ratio:

@@ -108,7 +108,7 @@ class Findings(EveryFinding[Results]):
             headings += ["True-positive rate", "False-positive rate", "Precision"]
         note = words.joined(
             "A rate of nobody (0/0) is undefined. Under 30 test cases, or 2%, a group is small."
-            " The ratios here allow for nothing, and may be to a group that is not cleared.",
+            " These ratios are among all groups, with no factor allowed for.",
             more(len(rows) + sum(each.omitted for each in excerpts), len(rows), "rows"),
             more(len(self.results.scope.groupings), MAX_GROUPINGS, "groupings"),
         )

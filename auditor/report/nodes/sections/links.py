@@ -108,8 +108,8 @@ class LinksSection(LinksPage[Results]):
         finding += f" {score(first.mean_after)}"
         withheld = Decisions(results).withheld(first.label)
         if (wrong := self._wrong(first)) and wrong[0] != wrong[1]:
-            fate = f"wrongly {withheld}" if self._scored else "judged wrongly"
-            finding = f"{'Fewer' if wrong[1] < wrong[0] else 'More'} {who} are then {fate}"
+            how_many = "Fewer" if wrong[1] < wrong[0] else "More"
+            finding = f"{how_many} {who} are then wrongly {withheld}"
             other = self._wrong(self._cells[-1])
             if other and wrong[1] < wrong[0] and other[1] >= other[0] + 0.01:
                 finding += ", but more of the rest"

@@ -110,7 +110,9 @@ class ClassOptions(Options[Results]):
         return [*self._accuracy, *columns]
 
     def noise_columns(self) -> list[Column]:
-        return [Column(self._cost_heading, self._cost)] * bool(self.results.stakes)
+        return [Column(self._cost_heading.replace("Money", "Cost"), self._cost)] * bool(
+            self.results.stakes
+        )
 
     @property
     def _cost_heading(self) -> str:
@@ -165,7 +167,7 @@ class ClassOptions(Options[Results]):
     def own_drawbacks(self, advised: Option) -> list[str]:
         results = self.results
         missed = {name: count(advised) for name, count in self._missed.items()}
-        notes = [f"There are {n} {name}." for name, n in missed.items() if "more" in n]
+        notes = [f"Cases of {name}: {n} than today." for name, n in missed.items() if "more" in n]
         if results.scope.remedy_cases is None:  # or else the two models' rates are of other people
             if advised.severity != "none" and results.format_version < 4:  # it is now a side effect
                 notes += effects.more_false_positives(results, "recommended")
