@@ -175,9 +175,9 @@ def _next_step(results: Audit, catch: str) -> str:
         case "find_what_changed":
             return f"The owner must find what changed in {onset(results)}, and undo or justify it."
         case "find_remedy" if results.access == "trained":
-            return "No remedy was found. Audit the real model next."
+            return "No remedy is offered. Audit the real model next."
         case "find_remedy":
-            return "No remedy was found. The owner must find one, or justify the gap in writing."
+            return "No remedy is offered. The owner must find one, or justify the gap in writing."
         case "settle_doubts":
             return "Settle the doubt below, and audit again."
     if lookup.told(results).verdict == "within":

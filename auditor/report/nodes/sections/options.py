@@ -106,18 +106,16 @@ class ClassOptions(Options[Results]):
             counts = {"Put right": _count("put_right"), "Made wrong": _count("made_wrong")}
         columns = [Column(heading, cell) for heading, cell in (counts | self._missed).items()]
         if self.results.stakes:
-            columns.append(Column(self._cost_heading, self._saving))
+            columns.append(Column(f"Money{self._span}", self._saving))
         return [*self._accuracy, *columns]
 
     def noise_columns(self) -> list[Column]:
-        return [Column(self._cost_heading.replace("Money", "Cost"), self._cost)] * bool(
-            self.results.stakes
-        )
+        return [Column(f"Cost{self._span}", self._cost)] * bool(self.results.stakes)
 
     @property
-    def _cost_heading(self) -> str:
+    def _span(self) -> str:
         stakes = self.results.stakes
-        return "Money a year" if stakes and stakes.per_year else "Money, in this test"
+        return " a year" if stakes and stakes.per_year else ", in this test"
 
     def _money(self, amount: float | None, *, signed: bool = True) -> str:
         stakes = self.results.stakes
