@@ -60,6 +60,7 @@ _SETTINGS = [
     "torch.torch_version.TorchVersion",
 ]
 _FACTORIES = [f"builtins.{name}" for name in ("list", "dict", "int", "float")]  # of a defaultdict
+_BY_NAME = "builtins.getattr"  # how early releases of Python 3.11 pickle a member of an enum
 
 
 def _plain_dict(*_: Any) -> dict[Any, Any]:
@@ -70,7 +71,7 @@ ALLOWED: list[tuple[Any, str]] = [
     (_plain_dict, "collections.defaultdict"),
     *(
         (type(name.rpartition(".")[2], (Inert,), {"saved_as": name}), name)
-        for name in (*_NUMPY, *_PYG, *_SETTINGS, *_FACTORIES)
+        for name in (*_NUMPY, *_PYG, *_SETTINGS, *_FACTORIES, _BY_NAME)
     ),
 ]
 

@@ -11,6 +11,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch_geometric.data import Data
+from torch_geometric.data.storage import AttrType
 from torch_geometric.transforms import ToUndirected
 from torch_geometric.utils import to_torch_csr_tensor
 
@@ -126,6 +127,14 @@ SAVED = {
     "bfloat16": lambda: small(x=small().x.bfloat16()),
     "PyG 1": lambda: as_pyg_1(small()),
 }
+
+
+def test_a_graph_whose_enums_are_pickled_by_name_gives_the_plain_one(tmp_path, monkeypatch):
+    """Python 3.11.2, which Debian 12 has, saves them so."""
+    monkeypatch.setattr(AttrType, "__reduce_ex__", lambda own, _: (getattr, (AttrType, own.name)))
+    torch.save(ToUndirected()(small()), tmp_path / "g.pt")
+    assert b"getattr" in (tmp_path / "g.pt").read_bytes()
+    assert_same(dataset_of({"data": {"file": str(tmp_path / "g.pt")}}), in_memory(small()))
 
 
 @pytest.mark.filterwarnings("ignore:Sparse invariant checks")

@@ -22,9 +22,10 @@ def address(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser(program):
+    path = program("chromium")  # first, as Playwright needs libraries that come with it
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
-        chromium = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+        chromium = playwright.chromium.launch(executable_path=path, args=flags)
         yield chromium
         chromium.close()
 

@@ -72,7 +72,10 @@ def test_a_gap_closed_by_harming_the_favoured_group_says_so():
 def test_levelling_down_is_found_in_any_class():
     before = sample((600, 900), (700, 980), (900, 900), favourable=None)
     after = sample((890, 900), (700, 710), (900, 900), favourable=None)
-    assert "rate for “1” goes from 98.0% to 71.0%" in options(before, after).drawbacks[0]
+    assert (
+        "share of right decisions on “1” goes from 98.0% to 71.0%"
+        in options(before, after).drawbacks[0]
+    )
 
 
 def test_a_narrowing_is_explained_by_its_own_gap_and_not_by_another_outcomes():
