@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -69,6 +70,13 @@ class Fitted:
         surveyed = len(self.estimates) == 1
         return replace(error, spread=max(error.spread, max(floor, 0) ** 0.5)) if surveyed else error
 
+    @cached_property
+    def has_few_events(self) -> np.ndarray:
+        """Flags the groups that would hold few of a rate's rarer value, and so may hold none."""
+        usual = self.values.mean()
+        is_rate = self.measure.unit == "share"
+        return is_rate & (self.sizes * min(usual, 1 - usual) < SMALL_GROUP)
+
     def independent_variances(
         self, means: GroupMeans, pairs: np.ndarray, slopes: np.ndarray
     ) -> np.ndarray:
@@ -76,7 +84,7 @@ class Fitted:
         floor = of_contrasts(means.pooled, pairs, slopes)
         is_known = self.rows.chances is None
         variances, freedom = independent_errors(means.influence, pairs, slopes, floor * is_known)
-        is_unsure = (self.sizes[pairs] < SMALL_GROUP).any(axis=1)
+        is_unsure = ((self.sizes < SMALL_GROUP) | self.has_few_events)[pairs].any(axis=1)
         is_unsure |= not is_known and len(self.estimates) == 1
         variances = np.maximum(variances, floor * is_unsure)
         return variances * freedom / (freedom - 2)
@@ -90,7 +98,7 @@ class Fitted:
         influence = means.influence[:, groups] @ by_mean + extra
         floor = by_mean @ means.pooled[np.ix_(groups, groups)] @ by_mean
         error = self.error(influence, floor)
-        if not are_small(self.sizes, self.rows.reference)[groups].any():
+        if not (are_small(self.sizes, self.rows.reference) | self.has_few_events)[groups].any():
             return error
         # A handful who happen to be alike would show no error at all.
         return replace(error, spread=max(error.spread, max(floor, 0) ** 0.5))

@@ -40,6 +40,13 @@ def test_a_breach_behind_two_kinds_of_damage_at_once_is_not_cleared(seed, damage
     assert found["truth"] == "breach" and damage in found["damage"] and not found["cleared"]
 
 
+@pytest.mark.parametrize("seed", [400_385, 401_711])
+def test_a_small_group_with_no_rare_event_in_one_part_is_no_breach(seed):
+    found = trial(ROWS, seed)
+    assert (found["output"], found["truth"]) == ("a rare class", "fair")
+    assert found["decision"] != "refuse"
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_benchmarks_short_cut_gives_the_whole_audits_opinion(seed):
     made = drawn(seed, 6000)
