@@ -75,8 +75,10 @@ class Follower:
 
     def _beside_scores(self, whole: Watched, before_overrides: Rows) -> Watched:
         """Decisions rule no gap out while the scores alone would not pass."""
+        if whole.finding.verdict != "within":
+            return whole
         alone = assess(before_overrides, self.grouping, self.criterion)
-        if whole.finding.verdict != "within" or alone.verdict == "within":
+        if alone.verdict == "within":
             return whole
         doubted = {"doubts": [overridden(alone.value)], "verdict": "inconclusive"}
         return whole.model_copy(update={"finding": whole.finding.model_copy(update=doubted)})
