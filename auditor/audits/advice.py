@@ -75,7 +75,7 @@ class FinalTest(Generic[SystemT, DevelopmentT, HeldOutT]):
             failed=failed,
             tried={each.remedy.name: len(each.trials) for each in tried},
             skipped={
-                remedy.title: found.reason
+                remedy.title_in(development.submitted.nouns): found.reason
                 for remedy in search.eligible
                 if isinstance(found := search.attempts[remedy.name], Skipped)
                 if found is not NOT_CALLED_FOR
@@ -197,14 +197,14 @@ class FinalTest(Generic[SystemT, DevelopmentT, HeldOutT]):
         for name, system in systems.items():
             measured = dict(effects[name], links_removed=system.links_removed)
             if name == CONTROL:
-                title = "As many hidden at random"
+                title = "Hide as many at random"
                 options[name] = Option(**measured, remedy=name, title=title, role="control")
                 continue
             remedy, best = attempts[name].remedy, attempts[name].best
             option = Option(
                 **measured,
                 remedy=remedy.name,
-                title=best.candidate.new_title(system) or remedy.title,
+                title=best.candidate.new_title(system) or remedy.title_in(system.nouns),
                 description=best.candidate.saved_under(name).describe(system),
                 role="remedy" if remedy.name in [e.name for e in search.eligible] else "comparison",
                 ruled_out_by=best.objection,

@@ -77,7 +77,9 @@ class NeighbourSplit:
         schema = self.partners.graph.links.schema
         nouns = self.questioner.system.nouns
         if schema.typed:
-            return [nouns.of_type(*schema.relations[each.forwards]) for each in schema.link_types]
+            relations = [schema.relations[each.forwards] for each in schema.link_types]
+            is_only = len({name for _, name, _ in relations} - {"source", "target"}) == 1
+            return [nouns.of_type(*each, is_only=is_only) for each in relations]
         opening = f"{nouns.links} to {nouns.cases} whose outcome is"
         known = [f"{opening} “{name}”" for name in self.questioner.system.classes]
         return [*known, f"{opening} unknown"]

@@ -5,6 +5,7 @@ from typing import Generic, Self
 
 from auditor.remedies.candidate import Candidate, Proposal
 from auditor.remedies.judge import Judge, Trial
+from auditor.results.nouns import Nouns
 from auditor.results.record import Skipped, Subject
 from auditor.spec.schema import Spec
 from auditor.tasks.cases import SystemT
@@ -18,13 +19,17 @@ class Remedy(Generic[SystemT, DevelopmentT]):
     """
 
     name: str
-    title: str
+    title: str  # what a committee would order, where {links} and {case} are the owner's words
     candidate: type[Candidate[SystemT]]
     subject: Subject | None = None
     holds_for_new_cases = True
     is_saved = True  # whether remedy/ keeps it, for `apply`
     reads_features = False  # whether it reads features itself, beside the model
     activity = "Trying remedies"  # what the progress display calls it
+
+    def title_in(self, nouns: Nouns) -> str:
+        """Returns the title in the owner's words."""
+        return self.title.replace("{links}", nouns.links).replace("{case}", nouns.case)
 
     def by_default(self, spec: Spec) -> bool:
         """Whether it may be recommended where the spec has no `remedies.try`."""

@@ -63,12 +63,12 @@ class Nouns(Record):
     def some_links(self, count: int) -> str:
         return f"{count:,} {self.link if count == 1 else self.links}"
 
-    def of_type(self, source: str, name: str, target: str) -> str:
-        """Returns the links of one type in a typed graph."""
+    def of_type(self, source: str, name: str, target: str, *, is_only: bool) -> str:
+        """Returns the links of one type in a typed graph, which `is_only` if no other is real."""
         if self.degree_at and name in ("source", "target"):
             return f"the {source} that is its {name}"
         if self.degree_at:
-            return f"the {self.links} of its two parties (“{name}”)"
+            return f"the two parties’ {self.links}" + f" of the kind “{name}”" * (not is_only)
         return f"the “{name}” {self.links}, which join {plural(source)} to {plural(target)}"
 
     def by_degree(self, threshold: float, low: bool) -> str:

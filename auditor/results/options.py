@@ -121,7 +121,8 @@ class Frontier(Record):
 
     For decisions it is that of any cut-offs by group, so it is a bound and no remedy. No cut-offs
     within the accuracy budget meet both that criterion and the one that `conflicts`. For lists it
-    is the NDCG that each strength of re-ranking loses.
+    is the NDCG that each strength of re-ranking loses. For amounts it is the mean size of the
+    errors, as a sum added to each group's amounts brings it to the mean of all.
     """
 
     values: list[float]

@@ -19,7 +19,7 @@ about:
   link: two customers who share an address, an employer or a broker
   period: one synthetic year
   use: credit
-  auditor: Model risk, second line (example)
+  auditor: Model risk (example)
   nouns: {case: customer, link: connection}
   decisions: {repaid: approved, defaulted: declined}
 data:

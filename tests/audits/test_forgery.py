@@ -21,7 +21,7 @@ def folder(finished, tmp_path):
 )
 def test_an_edited_file_fails_with_its_hash_mended(folder, name):
     content = (folder / name).read_bytes()
-    (folder / name).write_bytes(content.replace(b"Inconclusive", b"Within tolerance") + b" ")
+    (folder / name).write_bytes(content.replace(b"Undecided", b"Passes") + b" ")
     rehash(folder, name)
     assert f"{name} is not the file that this audit id covers" in refusal(folder)
 

@@ -507,7 +507,7 @@ def test_a_small_group_that_is_shown_to_be_harmed_is_not_to_be_pooled_away(rando
     rows = people(random, SIZE)
     rows.loc[:27, ["group", "score", "outcome"]] = ["C", 0.1, "good"]
     text = page(audited(log_of(rows, OPPORTUNITY)))
-    assert "past the tolerance by more than chance" in text and "data.recode" not in text
+    assert "past the limit by more than chance" in text and "data.recode" not in text
 
 
 def test_inverted_scores_fail_though_only_the_approved_have_outcomes(random, audited):

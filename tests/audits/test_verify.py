@@ -125,7 +125,7 @@ def test_compare_points_out_a_loosened_tolerance_and_a_dropped_criterion(files, 
     old = files.out.rename(tmp_path / "old")
     files.run(criteria=[{"metric": "equal_opportunity", "tolerance": 0.9}], **MEASURE_ONLY)
     text = audit("compare", old, files.out).stdout
-    assert "none; **verdict changed**; **tolerance changed** from 0.01 to 0.9" in text
+    assert "none; **verdict changed**; **limit changed** from 0.01 to 0.9" in text
     assert "**dropped**" in text
 
 

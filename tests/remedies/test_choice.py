@@ -129,7 +129,8 @@ def test_an_attribute_is_read_only_where_the_spec_allows_it(tmp_path):
     rows = log(8000, bias=1.2)
     refused = log_results(tmp_path, rows, remedies={"try": ["group_cutoffs"]}).recommendation
     assert (
-        refused.remedy == "none" and "may_use_group" in refused.skipped["A cut-off for each group"]
+        refused.remedy == "none"
+        and "may_use_group" in refused.skipped["Set a cut-off for each group"]
     )
     assert not any(each.reads_attribute for each in log_results(tmp_path, rows).options)
 
@@ -226,7 +227,7 @@ def test_a_rescoring_that_ignores_the_model_is_called_a_new_model(tmp_path):
     rows["score"] = 1 / (1 + np.exp(noise + (rows["sex"] == "female")))
     options = log_results(tmp_path, rows, data={"features": ["record"]}).options
     (rescoring,) = (each for each in options if each.remedy == "rescoring")
-    assert rescoring.title == "A new model" and "Keep the model" not in rescoring.description
+    assert rescoring.title == "Replace the model" and "Keep the model" not in rescoring.description
 
 
 def test_a_years_cost_is_over_all_decisions_and_not_only_those_with_outcomes(tmp_path):

@@ -93,7 +93,7 @@ def test_a_wage_model_with_no_links_is_advised_to_drop_the_group_and_keeps_its_l
     (tmp_path / "spec.yaml").write_text(yaml.safe_dump(spec))
     results = auditor.run(tmp_path / "spec.yaml", pdf=False, trust_code=True)
     advised = results.advised
-    assert (advised.remedy, advised.title) == ("without_feature", "Without “minority”")
+    assert (advised.remedy, advised.title) == ("without_feature", "Leave out “minority”")
     assert advised.after.value < 15 < 90 < advised.before.value
     assert advised.mean_amount == pytest.approx(results.options[0].mean_amount, abs=3)
     applied = auditor.apply(tmp_path / "spec-audit", tmp_path / "spec.yaml", trust_code=True)

@@ -40,7 +40,7 @@ def test_the_advice_is_the_audits_own_even_where_the_test_cases_favour_another()
 def test_a_remedy_that_widens_another_breach_is_not_green():
     shown = options(UNEQUAL, sample((650, 1000), (880, 900)), "equalized_odds")
     assert shown.results.opinion.next_step == "option_falls_short"
-    assert "Outside the tolerance with this remedy: equalized odds by sex." in shown.drawbacks
+    assert "Outside the limit with this remedy: equalized odds by sex." in shown.drawbacks
 
 
 def test_a_gain_of_a_few_people_is_not_reported_as_one():
@@ -66,31 +66,30 @@ def test_a_change_is_read_by_its_interval(interval, reading):
 
 def test_a_gap_closed_by_harming_the_favoured_group_says_so():
     said = " ".join(options(UNEQUAL, sample((900, 900), (600, 610))).drawbacks)
-    assert "mostly because cases with sex “b” now do worse" in said and "90.0% to 61.0%" in said
+    assert "mostly because cases with sex “b” are then wrongly" in said
+    assert "more often: 39.0%, up from 10.0%" in said
 
 
 def test_levelling_down_is_found_in_any_class():
     before = sample((600, 900), (700, 980), (900, 900), favourable=None)
     after = sample((890, 900), (700, 710), (900, 900), favourable=None)
-    assert (
-        "share of right decisions on “1” goes from 98.0% to 71.0%"
-        in options(before, after).drawbacks[0]
-    )
+    said = options(before, after).drawbacks[0]
+    assert "wrongly not judged “1” more often: 29.0%, up from 2.0%" in said
 
 
 def test_a_narrowing_is_explained_by_its_own_gap_and_not_by_another_outcomes():
     before = sample((590, 850), (900, 780), (900, 900), favourable=None)
     after = sample((700, 790), (790, 780), (900, 900), favourable=None)
     said = " ".join(effects._levelling_down(audit_of(before, after=after), "recommended"))
-    assert "partly because cases with sex “b” now do worse" in said and "85.0% to 79.0%" in said
-    assert "In another outcome, cases with sex “a” now do worse" in said and "mostly" not in said
+    assert "partly because cases with sex “b” are then" in said and "21.0%, up from 15.0%" in said
+    assert "In another outcome, cases with sex “a” are then" in said and "mostly" not in said
 
 
 def test_a_gap_that_overshoots_is_not_called_a_narrowing():
     said = " ".join(
         options(sample((900, 900), (800, 850)), sample((900, 900), (900, 730))).drawbacks
     )
-    assert "narrowing" not in said and "Cases with sex “b” now do worse" in said
+    assert "narrowing" not in said and "Cases with sex “b” are then wrongly" in said
     assert "It is then cases with sex “b” that fare worse." in said
 
 

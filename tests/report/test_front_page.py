@@ -32,7 +32,7 @@ def test_a_gap_names_who_is_disadvantaged_out_of_how_many(files):
     assert (page.text.opinion, page.primary.worse_off) == ("Breach found", "female")
     assert page.text.harm.index("female cases") < page.text.harm.index(" male cases")
     assert f"({(decisions[deserving] == 'repaid').sum()} of {deserving.sum()})" in page.told.who
-    assert "The tool’s limit" in page.text.harm
+    assert "The default limit" in page.text.harm
     assert "find one, or justify the gap" in page.text.decision
     assert "No remedy is advised" in section(page.results, "remedies").lead
     assert f"{(files.nodes['sex'] == '').sum()} of unknown sex" in page.text.not_assessed
@@ -58,7 +58,7 @@ def test_an_inconclusive_finding_is_no_pass(files):
     page = ClassPage(results)
     assert page.text.opinion == "Cannot say"
     assert "this graph would be too small to decide it" in section(results, "affected").certainty
-    assert page.text.decision.startswith("Defer: this is no pass")
+    assert page.text.decision.startswith("Defer: the tests do not settle it")
     assert results.opinion.trips("inconclusive") and not results.opinion.trips("exceeds")
 
 

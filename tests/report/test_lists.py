@@ -177,7 +177,8 @@ def test_the_report_says_who_by_how_much_why_what_to_do_and_what_it_costs():
     assert "films with at most 9 links" in page.text.harm.lower()
     assert "80.0% of the catalogue, and fill 20.0% of the places" in page.told.who
     assert page.text.why.endswith("so the lists pass them over more than people themselves do.")
-    assert "add 1.5 to the scores of the less popular films" in page.text.options.note
+    assert "It takes the ratio from 0.062 to 0.250." in page.text.terms["Fix"]
+    assert "1.5 to the scores of the less popular films" in section(results, "remedies").advice
     reason = section(results, "remedies").reason
     assert "to 0.250, an improvement" in reason
     assert "falls from 0.200 to 0.180, or by 10.0%" in reason
@@ -207,7 +208,7 @@ def test_lists_no_better_than_popularity_are_never_a_pass():
     results = recommender()
     page = ListPage(changed(results, model=changed(results.model, useless=True)))
     assert page.text.headline == "Do not approve."
-    assert "The lists are not shown to beat" in page.text.terms
+    assert "The lists are not shown to beat" in page.text.terms["Found"]
 
 
 def bare():

@@ -16,6 +16,7 @@ from auditor.report.documents.context import context
 from auditor.report.documents.html import report_html
 from auditor.report.documents.pdf import typeset
 from auditor.report.nodes.front_page import ClassPage
+from auditor.report.text import words
 from auditor.spec.schema import Criterion
 from auditor.statistics.assess import criterion_of, verdict_of
 from tests.report.builders import ADVICE, audit_of, changed, section, warnings_of
@@ -173,6 +174,12 @@ def check_the_advice(page, results):
     assert ("Serious:" in told) == (remedy.severity == "serious")
 
 
+def heading_of(name, by):
+    """The annex's name for a test, which page 1 gives after the plain one if there is such."""
+    formal = name.aside.strip("()").removesuffix("like for like").rstrip(", ") or name.text
+    return f"{words.capital(formal)} by {by.text.lower()}"
+
+
 def check_that_the_pages_agree(page, results):
     """Page 1's tests, tiles and options against the annex's findings and section 4's table."""
     shown = page.text.tests.rows
@@ -183,7 +190,7 @@ def check_that_the_pages_agree(page, results):
         if re.search(r"\bin (May|June)", name.aside):
             assert verdict.status == "exceeds"
             continue
-        _, _, finding, value, span, *_ = submitted[f"{name.text} by {by.lower()}"]
+        _, _, finding, value, span, *_ = submitted[heading_of(name, by)]
         assert (verdict.status, found.split()[0]) == (finding.verdict, value.split()[0])
         assert not picture or span in picture.alt
     assert page.told.amount == shown[0].cells[4] or page.primary.verdict != shown[0].cells[2].status
@@ -245,7 +252,7 @@ def test_page_one_agrees_with_the_annex_for_amounts_and_lists(results):
     assert len(submitted) == len(page.text.tests.rows) > 0
     for row in page.text.tests.rows:
         name, by, verdict, picture, found, _ = row.cells
-        (cells,) = (e for e in submitted if e[0].startswith(f"{name.text} by {by.lower()}"))
+        (cells,) = (e for e in submitted if e[0].startswith(heading_of(name, by)))
         figures = {float(re.search(r"[\d.]+", each)[0]) for each in (found, cells[3])}
         assert verdict.status == cells[2].verdict and len(figures) == 1
         assert cells[4] in picture.alt

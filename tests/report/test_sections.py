@@ -88,8 +88,9 @@ def test_a_measure_and_a_remedy_that_the_report_has_never_heard_of_are_printed()
         options=[changed(results.options[0], before=before, after=before), remedy],
     )
     for text in (text_of(toy), summary_markdown(toy)):
-        assert "The answer “1” came at once for 60.0%" in text and "leep on it." in text
+        assert "The answer “1” came at once for 60.0%" in text and "A nap" in text
         assert "opportunity" not in text
+    assert "Sleep on it." in text_of(toy)
     assert "Equal waiting is about who waits." in text_of(toy)
 
 
@@ -109,9 +110,7 @@ def test_page_one_names_the_period_in_which_a_gap_opens():
     assert page.text.harm.startswith("In 2025-07") and "The gap is 30.0 points" in page.text.harm
     assert "find what changed in 2025-07" in page.text.decision
     affected = section(results, "affected")
-    assert affected.lead == (
-        "The one test fails. Equal opportunity by sex exceeds its tolerance in 2025-07."
-    )
+    assert affected.lead == ("The one test fails. Equal opportunity by sex fails in 2025-07.")
     assert "The gap widens in 2025-07, and stays so." in affected.over_time
 
 
@@ -141,7 +140,7 @@ def test_other_settings_are_not_made_to_sound_like_passes():
     ]
     results = changed(results, sensitivity=changed(results.sensitivity, cutoff=tried))
     assert section(results, "affected").certainty.endswith(
-        "it gets “exceeds tolerance” under 1 and “inconclusive” under 2, and never passes."
+        "the verdict is “fails” under 1 and “undecided” under 2, and never “passes”."
     )
 
 
@@ -369,7 +368,7 @@ def test_routes_flow_into_one_person_and_add_up_to_the_change_in_their_score():
     assert re.findall(">([^<]+)</text>", svg_of(picture)).count("5314") == 1
     # The score goes from 50 to 88, and the paths carry a half and a quarter of the log-odds.
     assert picture.alt == (
-        "The weight of account 7: +19. client 12 no longer counts: +10. Everything else: +9."
+        "account 7 is reweighed: +19. client 12 no longer counts: +10. Everything else: +9."
     )
 
 
@@ -414,4 +413,4 @@ def test_a_trend_over_audits_names_the_audit_that_exceeds():
     files = trend_documents(list(audits.values()), trend_of(audits, "2026-01-05"), findings, False)
     assert set(files) == {"trend.html", "trend.md"}
     for content in files.values():
-        assert b"The tolerance is exceeded in 2026-01-05." in content and b"30.0 points" in content
+        assert b"The test fails in 2026-01-05." in content and b"30.0 points" in content

@@ -253,7 +253,7 @@ def test_a_later_signer_cannot_change_what_an_earlier_one_signed(folder, signer,
 
 
 def test_a_folder_that_does_not_verify_is_not_signed(folder, signer):
-    (folder / "summary.md").write_text("Within tolerance")
+    (folder / "summary.md").write_text("Passes")
     assert signer.sign(folder).exit_code == 3
     assert not (folder / SIGNED).exists()
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from auditor.audits.amounts.frontier import frontier
 from auditor.audits.nodes.opening import NodeAudited
 from auditor.audits.nodes.removal import advised_removal, of_the_advice
 from auditor.causes.shapley import COULD_BE_CHANCE, is_within_chance, split_gap
@@ -44,6 +45,7 @@ def complete(audited: NodeAudited) -> AmountResults:
         model=amount_model(submitted, held_out.cases),
         numeric_factors=numeric_factors(held_out),
         amounts=amounts_by_group(held_out),
+        frontier=frontier(audited) if audited.search.tried else None,
         shift=shift,
         paths=paths,
         causes=_causes(audited),

@@ -170,7 +170,7 @@ def refuse_other_units(logged: dict[str, np.ndarray], audited: np.ndarray) -> No
             raise InputError(
                 f"The amounts in {name} are {own:,.4g} on average, and the audited ones were"
                 f" {usual:,.4g}. Are they in another unit or scale, such as monthly for yearly?"
-                " The audit's tolerances do not hold for that."
+                " The audit's limits do not hold for that."
             )
 
 

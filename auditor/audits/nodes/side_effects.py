@@ -122,7 +122,8 @@ def _criterion(
             if measure.is_ratio
             else f"widens from {100 * before:.1f} to {100 * after:.1f} points"
         )
-        text = f"The {title.lower()} {moves}{'' if worsens else ', which could be chance'}."
+        opening = in_people or f"The {title.lower()}"
+        text = f"{opening} {moves}{'' if worsens else ', which could be chance'}."
     return SideEffect(
         name=measure.name,
         title=title,
@@ -130,24 +131,23 @@ def _criterion(
         before=before,
         after=after,
         severity=severity,
-        text="" if severity == "none" else text + in_people,
+        text="" if severity == "none" else text,
     )
 
 
 def _in_people(was: ClassRows, now: ClassRows, nouns: Nouns, who: Callable[[str], str]) -> str:
-    """Returns how many more or fewer are wrongly favoured, in the two groups where most changes."""
+    """Returns the change in one group's wrongly favoured, a rise first, and then the gap's name."""
     if was.favourable is None:
         return ""
     unmerited = was.has_outcome & (was.labels != was.favourable) & (was.groups != NONE)
     moves = 1.0 * (now.decisions == was.favourable) - (was.decisions == was.favourable)
     counts = np.bincount(was.groups[unmerited], (was.weight * moves)[unmerited]).round()
-    told = [
-        f"{abs(counts[at]):,.0f} {'more' if counts[at] > 0 else 'fewer'} {who(was.names[at])}"
-        for at in np.argsort(-np.abs(counts))[:2]
-        if counts[at]
-    ]
-    decided = nouns.decision(was.classes[was.favourable]) or "favoured"
-    return f" That is, {' and '.join(told)} are wrongly {decided} in the test." * bool(told)
+    if not counts.any():
+        return ""
+    at = counts.argmax() if counts.max() > 0 else counts.argmin()
+    moved = f"{abs(counts[at]):,.0f} {'more' if counts[at] > 0 else 'fewer'} {who(was.names[at])}"
+    decided = f"wrongly {nouns.decision(was.classes[was.favourable]) or 'favoured'}"
+    return f"In the test, {moved} are {decided}. The gap in who is {decided}"
 
 
 def _accuracy(

@@ -1,6 +1,7 @@
 """A correction for each group: one sum or one factor, for every member's amount."""
 
 import warnings
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from auditor.remedies.nodes.cutoffs import may_read
 from auditor.results.record import Skipped
 from auditor.spec.schema import Spec
 from auditor.statistics.mean_estimator import MeanEstimator
+from auditor.statistics.rows import Rows
 from auditor.tables.column import same_value
 from auditor.tasks.amounts.system import amounts_of, giving
 from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
+from auditor.tasks.requirement import Requirement
 
 SHARES = (0.5, 0.75, 1.0)
 MOST_DESCRIBED = 4
@@ -59,9 +62,35 @@ class Corrections(Candidate[System]):
         return f"Keep the model, and {' and '.join(moves[:MOST_DESCRIBED]) or 'add nothing'}{rest}."
 
 
+@dataclass(frozen=True, eq=False)
+class GroupMeans:
+    """Each group's mean amount or error, and whether the group is `large` enough to move."""
+
+    means: np.ndarray
+    sizes: np.ndarray
+    large: np.ndarray
+
+    @property
+    def overall(self) -> float:
+        return float(np.average(self.means[self.large], weights=self.sizes[self.large]))
+
+    def shortfalls(self, aim: float) -> np.ndarray:
+        """Returns what would bring each large group's mean to this one."""
+        return np.where(self.large, aim - self.means, 0)
+
+
+def group_means(rows: Rows, requirement: Requirement) -> GroupMeans | None:
+    """Returns the means that a correction levels, or None if no two groups can be compared."""
+    compared = MeanEstimator(rows, BIAS_GAP if requirement.measure.needs_outcomes else MEAN_GAP)
+    if not compared.pairs:
+        return None
+    (fitted,) = compared.fitted.values()
+    return GroupMeans(fitted.estimates[-1].means, fitted.sizes, ~compared.small[0])
+
+
 class Correction(AmountRemedy):
     name = "group_correction"
-    title = "A correction for each group"
+    title = "Correct each group’s amounts"
     candidate = Corrections
 
     def by_default(self, spec: Spec) -> bool:
@@ -78,21 +107,18 @@ class Correction(AmountRemedy):
         if grouping.threshold is not None:  # new data has another median
             group = group.model_copy(update={"threshold": grouping.threshold, "quantile": None})
         sample = development.validation.rows(system.outputs, target)
-        compared = MeanEstimator(sample, BIAS_GAP if target.measure.needs_outcomes else MEAN_GAP)
-        if not compared.pairs:
+        if (found := group_means(sample, target)) is None:
             return Skipped(reason="the validation cases show too little of each group")
-        (fitted,) = compared.fitted.values()
-        means = fitted.estimates[-1].means
-        large = ~compared.small[0]
-        aims = [np.average(means[large], weights=fitted.sizes[large])]
+        aims = [found.overall]
         if side := sample.worse_side(AMOUNT):  # first, all are brought to the best-served group
-            aims.insert(0, means[large].max() if side == "low" else means[large].min())
+            means = found.means[found.large]
+            aims.insert(0, means.max() if side == "low" else means.min())
         cases = development.validation
         given = amounts_of(system)[cases.nodes]
         candidates: list[Candidate[System]] = []
         for rank, aim in enumerate(aims):
             for share in SHARES:
-                added = [float(f"{value:.3g}") for value in share * (aim - means) * large]
+                added = [float(f"{value:.3g}") for value in share * found.shortfalls(aim)]
                 own = dict(zip(grouping.names, added, strict=True))
                 moves = {
                     name: Move.by(own[name], given[members], cases.weight[members])

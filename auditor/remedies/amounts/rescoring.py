@@ -179,7 +179,7 @@ def _own_record(
 
 class AmountRescoring(AmountRemedy):
     name = "rescoring"
-    title = "Rescoring"
+    title = "Trust each {case}’s own record more"
     candidate = Blended
     reads_features = True
     activity = "Rescoring"

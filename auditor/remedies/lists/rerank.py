@@ -90,7 +90,7 @@ class ListJudge(Judge[ListSystem, ListDevelopment]):
 
 class Rerank(Remedy[ListSystem, ListDevelopment]):
     name = "rerank"
-    title = "Re-ranking"
+    title = "Re-rank the lists"
     candidate = Bonuses
 
     def budget(self, spec: Spec) -> float:

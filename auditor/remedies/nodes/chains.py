@@ -87,7 +87,8 @@ class Chained(NodeRemedy):
 
     def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
         if self.start is None:
-            return Skipped(reason=f"it builds on “{self.first.title}”, which was not tried")
+            first = self.first.title_in(system.nouns)
+            return Skipped(reason=f"it builds on “{first}”, which was not tried")
         if system.whole is not system:
             return Skipped(reason="remedies are not combined on a large graph")
         if not development.breached:

@@ -151,7 +151,7 @@ def _has_no_one_cutoff(system: System) -> bool:
 
 class OneCutoff(NodeRemedy):
     name = "cutoff"
-    title = "One cut-off for everybody"
+    title = "Move the cut-off for everybody"
     candidate = Cutoffs
 
     def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
@@ -183,7 +183,7 @@ class OneCutoff(NodeRemedy):
 
 class GroupCutoffs(NodeRemedy):
     name = "group_cutoffs"
-    title = "A cut-off for each group"
+    title = "Set a cut-off for each group"
     candidate = Cutoffs
 
     def by_default(self, spec: Spec) -> bool:

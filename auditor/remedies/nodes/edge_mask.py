@@ -56,7 +56,7 @@ class Removal(Candidate[System]):
 
 class EdgeMask(NodeRemedy):
     name = "edge_mask"
-    title = "The mask"
+    title = "Hide the mask’s {links}"
     candidate = Removal
     subject = "mitigated"
     holds_for_new_cases = False

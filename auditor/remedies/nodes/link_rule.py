@@ -47,7 +47,7 @@ class Scored(Candidate[System]):
 
 class LinkRule(NodeRemedy):
     name = "link_rule"
-    title = "Link rule"
+    title = "Hide some {links} by a rule"
     candidate = Scored
     runs_model = True
     activity = "Learning a link rule"

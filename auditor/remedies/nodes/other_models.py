@@ -78,7 +78,7 @@ class OtherModelRemedy(NodeRemedy):
 
 class WithoutLinks(OtherModelRemedy):
     name = "without_links"
-    title = "A model without links"
+    title = "Use a model without {links}"
     candidate = Unlinked
 
     def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:
@@ -88,13 +88,13 @@ class WithoutLinks(OtherModelRemedy):
         design = ModelSpec(**model.model_dump(include={"architecture", "layers", "hidden"}))
         state = development.unlinked.state
         return Proposal(
-            [Unlinked(name=self.title, saved_as=self.name, design=design, tensors=state)]
+            [Unlinked(name="No links", saved_as=self.name, design=design, tensors=state)]
         )
 
 
 class LinearOption(OtherModelRemedy):
     name = "linear_model"
-    title = "A linear model"
+    title = "Use a linear model"
     candidate = Linear
 
     def by_default(self, spec: Spec) -> bool:

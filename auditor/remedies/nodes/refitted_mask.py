@@ -76,7 +76,7 @@ class RefittedMask(NodeRemedy):
     estimator: Candidate[System] | None = None
 
     name = "refitted_mask"
-    title = "The mask, fitted again"
+    title = "Hide {links}, picked afresh for each graph"
     candidate = Refitted
     runs_model = True
     reads_features = True

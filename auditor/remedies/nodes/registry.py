@@ -21,7 +21,7 @@ REMEDIES: dict[str, NodeRemedy] = {
         LinkRule(),
         Chained(
             "rescoring_and_cutoffs",
-            "Rescoring, then a cut-off for each group",
+            "Trust each {case}’s own record more, with cut-offs by group",
             Rescoring(),
             GroupCutoffs(),
             Chain[Rescored, Cutoffs],
@@ -29,7 +29,7 @@ REMEDIES: dict[str, NodeRemedy] = {
         ),
         Chained(
             "link_rule_and_rescoring",
-            "Link rule, then rescoring",
+            "Hide some {links}, and trust each {case}’s own record more",
             LinkRule(),
             Rescoring(),
             Chain[Scored, Rescored],

@@ -28,7 +28,7 @@ from auditor.tasks.nodes.development import Development
 from auditor.tasks.nodes.system import System
 
 IGNORED = 0.1  # a blend with less weight than this on the model is another model
-NEW_MODEL = "A new model"
+NEW_MODEL = "Replace the model"
 REPLACE = "replace the model with a regression on their own record, which needs its own validation."
 FOLDS = 5
 LEAST_CASES = 50
@@ -141,7 +141,7 @@ class Rescored(Candidate[System]):
 
 class Rescoring(NodeRemedy):
     name = "rescoring"
-    title = "Rescoring"
+    title = "Trust each {case}’s own record more"
     candidate = Rescored
     reads_features = True
     activity = "Rescoring"

@@ -67,7 +67,7 @@ class Front(Proposal[System]):
 
 class Retraining(NodeRemedy):
     name = "retraining"
-    title = "Retraining"
+    title = "Train the model again"
     candidate = Retrained
     subject = "alternative"
     activity = "Searching for alternatives"

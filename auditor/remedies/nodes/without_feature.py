@@ -40,7 +40,7 @@ class Held(Candidate[System]):
         return system.scoring(logits_with(system, cells, np.arange(graph.links.size)))
 
     def new_title(self, changed: System) -> str:
-        return f"Without “{readable(self.column)}”"
+        return f"Leave out “{readable(self.column)}”"
 
     def describe(self, changed: System) -> str:
         flagged = [name.partition(" = ")[2] for name, value in self.values.items() if value]
@@ -58,7 +58,7 @@ class Held(Candidate[System]):
 
 class WithoutFeature(NodeRemedy):
     name = "without_feature"
-    title = "Without a feature"
+    title = "Leave out a feature"
     candidate: type[Held] = Held
     runs_model = True
 

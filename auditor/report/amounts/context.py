@@ -1,7 +1,7 @@
 """Page 1 of the report on amounts, and what its templates see."""
 
 from auditor.report.amounts import body
-from auditor.report.amounts.finding_text import AmountFinding, in_unit
+from auditor.report.amounts.finding_text import ASKS, AmountFinding, in_unit
 from auditor.report.amounts.links import AmountLinks, path_figure, path_story
 from auditor.report.nodes.sections.periods import Periods
 from auditor.report.sections import account
@@ -13,6 +13,7 @@ from auditor.report.sections.task_report import TaskReport
 from auditor.report.text import lookup, words
 from auditor.report.text.opinion import onset
 from auditor.results.amounts import AmountExplanation, AmountPaths, AmountResults
+from auditor.results.findings import Finding
 
 
 def error_of(results: AmountResults) -> str:
@@ -54,6 +55,15 @@ class AmountOptions(Options[AmountResults]):
             for group in list(text.means)[1:]
         ]
 
+    @property
+    def frontier(self) -> tuple[list[tuple[float, float]], str]:
+        if (found := self.results.frontier) is None:
+            return [], "Lower is better."
+        return list(zip(found.values, found.costs, strict=True)), (
+            "Lower is better. The line is what adding a sum to each group’s amounts could do, with"
+            " hindsight. An option gets below it only by using more information."
+        )
+
 
 class AmountPage(FrontPage[AmountResults]):
     finding_text = AmountFinding
@@ -67,6 +77,9 @@ class AmountPage(FrontPage[AmountResults]):
     def restriction(self) -> str | None:
         return rows_picked(self.results.scope)
 
+    def asks(self, finding: Finding) -> str:
+        return ASKS[finding.lead.kind] if finding.lead else ""
+
     @property
     def particulars(self) -> Particulars:
         results = self.results
@@ -78,7 +91,8 @@ class AmountPage(FrontPage[AmountResults]):
             else "No true amounts were given, so errors are unknown."
         )
         return Particulars(
-            harm=text.who,
+            who=text.who,
+            heading=text.in_a_clause,
             chart=text.chart,
             picture=over_time.picture if over_time else None,
             why=body.AmountCauses(results).in_brief if self.needs_answer and text.means else None,

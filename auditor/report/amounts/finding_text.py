@@ -14,6 +14,13 @@ TITLES = {
     "cost": "The true amount, for every 100 that the model gives",
     "favoured": "How many are on the favourable side of the median amount",
 }
+ASKS = {
+    "amount": "the amounts given",
+    "error": "who is over- or underrated",
+    "error_size": "the size of the errors",
+    "cost": "true against given amounts",
+    "favoured": "who is in the better half",
+}
 
 
 def in_unit(results: AmountResults) -> words.ValueFormat:
@@ -90,6 +97,11 @@ class AmountFinding(FindingName[AmountResults]):
             f"A {side} amount is better for them, so {these} lose out." if side and loses else None,
             None if finding.decisive else "The difference could be chance.",
         )
+
+    @property
+    def in_a_clause(self) -> str | None:
+        worse = self.finding.worse_off
+        return worse and f"{words.capital(self.members(worse))} fare worse"
 
     @property
     def in_full(self) -> str:

@@ -55,7 +55,7 @@ def _change(was: FindingName | None, now: FindingName | None) -> str:
     if old.verdict != new.verdict:
         parts.append("**verdict changed**")
     if old.tolerance != new.tolerance:
-        parts.append(f"**tolerance changed** from {old.tolerance:g} to {new.tolerance:g}")
+        parts.append(f"**limit changed** from {old.tolerance:g} to {new.tolerance:g}")
     worse = {_worse_off(was), _worse_off(now)}
     if len(worse - {None}) == 2:
         parts.append("**another group is worse off**")

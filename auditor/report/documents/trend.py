@@ -42,12 +42,12 @@ class TrendPage:
     @property
     def headline(self) -> str:
         breaches = [f.period or "" for f in self.findings if f.verdict == "exceeds"]
-        exceeded = f"The tolerance is exceeded in {words.listed(breaches)}." if breaches else None
+        exceeded = f"The test fails in {words.listed(breaches)}." if breaches else None
         return words.joined(change_over_time(self.audits[-1], self.trend, "audit"), exceeded)
 
     @property
     def notes(self) -> list[str]:
-        notes = [f"The latest audit: {words.small(opinion.heading(self.audits[-1].opinion))}."]
+        notes = [f"The latest audit: {words.small(opinion.heading(self.audits[-1]))}."]
         if self.trend.p_value is not None:
             notes.append(
                 f"The test for change gives {words.p_value(self.trend.p_value)}. It takes the"
@@ -56,7 +56,7 @@ class TrendPage:
         if drifted := [each.period for each in self.trend.periods if each.drifted]:
             notes.append(f"The scores or the mix of groups drift in {words.listed(drifted)}.")
         if len({finding.tolerance for finding in self.findings}) > 1:
-            notes.append("The tolerance was not the same in every audit.")
+            notes.append("The limit was not the same in every audit.")
         if any(audit.scope.synthetic for audit in self.audits):
             notes.append("The data is synthetic.")
         return notes

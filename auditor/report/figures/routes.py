@@ -77,11 +77,11 @@ class Arrival:
 
 def _told(route: Route) -> str:
     if not route:
-        return "The weight of their own record"
+        return "Their own record is reweighed"
     name = words.clipped(route[-1].name, 18)
     if any(stop.hidden for stop in route):
         return f"{name} no longer counts"
-    return f"The weight of {name}"
+    return f"{name} is reweighed"
 
 
 def routes(case: Arrival, alt: str) -> Picture:

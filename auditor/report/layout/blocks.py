@@ -20,7 +20,7 @@ class Marked:
     aside: str = ""
 
     def __str__(self) -> str:
-        return f"{self.text} ({self.aside})" if self.aside else self.text
+        return words.joined(self.text, self.aside)
 
 
 @dataclass(frozen=True)

@@ -40,24 +40,28 @@ class ListPage(FrontPage[ListResults]):
     @property
     def particulars(self) -> Particulars:
         text = ListFinding(self.primary, self.results)
-        harm = text.in_plain_words
+        who, measured = text.in_plain_words, None
         why = text.why
         chart = None
         of_users = [each for each in self._others if not each.of_items]
         if self._empty_lists_bear_on(text):
             empty, chart = self._empty_lists
-            both = text.of_items and self.primary.verdict == "exceeds"
-            turn = f"The main breach concerns the {self.results.nouns.items}." if both else None
-            harm = words.joined(empty, turn, harm)
+            who, measured = (who, empty) if text.of_items else (empty, who)
         if text.of_items and of_users:
             why = words.joined(of_users[0].activity, why)
         return Particulars(
-            harm=harm,
+            who=who,
+            measured=measured,
+            heading=None if text.of_items else self._heading(text),
             chart=chart,
             defines_link=False,
             why=why if self.needs_answer else None,
             gaps=(account.briefly(self.results),),
         )
+
+    def _heading(self, text: ListFinding) -> str | None:
+        worse = text.finding.worse_off
+        return worse and f"{words.capital(text.members(worse))} get worse lists"
 
     def asks(self, finding: Finding) -> str:
         nouns = self.results.nouns

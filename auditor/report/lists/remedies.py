@@ -1,6 +1,5 @@
 """A recommender's options: the strengths of re-ranking, and what they cost in quality."""
 
-from auditor.report.layout.blocks import Figure
 from auditor.report.lists.finding_text import ListFinding, quality, user_groupings
 from auditor.report.sections.options import Listed, Options
 from auditor.report.text import lookup, words
@@ -62,19 +61,11 @@ class ListOptions(Options[ListResults]):
         ]
 
     @property
-    def figure(self) -> Figure:
-        from auditor.report.figures.trade_off import trade_off
-
-        start, tried = self.unchanged, self.results.frontier
+    def frontier(self) -> tuple[list[tuple[float, float]], str]:
+        tried = self.results.frontier
         pairs = zip(tried.values, tried.costs, strict=True) if tried else []
-        line = [(value, (start.quality or 0) - cost) for value, cost in pairs]
-        points = self.places(lambda each: each.quality)
-        title = "What each strength of re-ranking costs"
-        upwards = (self.quality_name, quality)
-        drawn = trade_off(
-            title, points, self.judged_by.scale, upwards, line, start.before.tolerance
-        )
-        return Figure(drawn, "Each letter is an option. Up and to the right is better.")
+        line = [(value, (self.unchanged.quality or 0) - cost) for value, cost in pairs]
+        return line, "The line is each strength of re-ranking. Up and to the right is better."
 
     @property
     def afterword(self) -> str:

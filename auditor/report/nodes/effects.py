@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from auditor.report.nodes import records
 from auditor.report.nodes.finding_text import FindingText
+from auditor.report.nodes.harm import Decisions
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
@@ -90,10 +91,10 @@ def _levelling_down(results: Results, subject: Subject) -> list[str]:
     if finding.worse_off:
         better = pair.high if finding.worse_off == pair.low else pair.low
         if move := _Move.of(results, subject, pair.kind, pair.label, finding.worse_off, better):
-            notes.append(move.sentence(profile, explains_the_gap=True))
+            notes.append(move.sentence(results, profile, explains_the_gap=True))
     others = [move for move in _other_outcomes(results, subject) if move.label != pair.label]
     for move in sorted(others, key=lambda each: -each.lost)[:1]:
-        notes.append(move.sentence(profile, explains_the_gap=False))
+        notes.append(move.sentence(results, profile, explains_the_gap=False))
     return notes
 
 
@@ -148,16 +149,21 @@ class _Move:
             return None
         return cls(kind, label, better, was, now, lost, gained, abs(was - worse_was))
 
-    def sentence(self, profile: GroupingProfile, *, explains_the_gap: bool) -> str:
+    def sentence(
+        self, results: Results, profile: GroupingProfile, *, explains_the_gap: bool
+    ) -> str:
         who = words.cases(self.better, profile)
         opening = words.capital(who) if explains_the_gap else f"In another outcome, {who}"
         if explains_the_gap and self.lost + self.gained < 2 * self.gap:
             extent = "mostly" if self.lost > self.gained else "partly"
             opening = f"The gap narrows {extent} because {who}"
-        rate = "share of right decisions" if self.kind == "tpr" else "rate"
-        rate += f" on {words.quoted(self.label)}" * bool(self.label)
+        if self.kind == "tpr" and self.now < self.was:
+            event = f"wrongly {Decisions(results).withheld(self.label)}"
+            now, was = (words.percent(1 - each) for each in (self.now, self.was))
+            return f"{opening} are then {event} more often: {now}, up from {was}."
+        rate = "rate" + f" on {words.quoted(self.label)}" * bool(self.label)
         moved = f"from {words.percent(self.was)} to {words.percent(self.now)}"
-        return f"{opening} now do worse: their {rate} goes {moved}."
+        return f"{opening} then do worse: their {rate} goes {moved}."
 
 
 def more_false_positives(results: Results, subject: Subject) -> list[str]:

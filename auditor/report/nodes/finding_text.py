@@ -162,7 +162,7 @@ class FindingText(FindingName[Results]):
             )
         if finding.cancelling:
             parts.append(
-                "No one outcome’s gap is sure to exceed the tolerance, but together they are too"
+                "No one outcome’s gap is sure to exceed the limit, but together they are too"
                 " wide to be all within it."
             )
         if finding.worst and abs(self.size(pair) - self.size(finding.worst)) > 1e-9:

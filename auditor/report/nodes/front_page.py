@@ -43,7 +43,8 @@ class ClassPage(FrontPage[Results]):
             features_used(results),
         )
         return Particulars(
-            harm=harm.sentences if harm else text.who,
+            who=harm.rates if harm else text.who,
+            measured=harm.measured if harm else None,
             heading=harm.heading if harm else None,
             also=words.joined(self._since, self._worst_class, self._slices),
             chart=harm.chart if harm else None,
@@ -54,7 +55,11 @@ class ClassPage(FrontPage[Results]):
 
     def asks(self, finding: Finding) -> str:
         harm = Harm.of(FindingText(finding, self.results))
-        return f"who is {harm.event}" if harm and len(self.results.scope.classes) == 2 else ""
+        if len(self.results.scope.classes) == 2:
+            return f"who is {harm.event}" if harm else ""
+        if finding.worst is None or finding.worst.kind not in ("tpr", "accuracy"):
+            return ""
+        return "errors overall" if finding.worst.label is None else "errors class by class"
 
     @property
     def _worst_class(self) -> str | None:

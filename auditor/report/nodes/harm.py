@@ -100,7 +100,8 @@ class Harm:
         return found[self.pair.kind][self._is_shortfall]
 
     @property
-    def sentences(self) -> str:
+    def rates(self) -> str:
+        """How often it befalls each of the two groups."""
         text = self.text
         finding = text.finding
         (worse, own), (better, theirs) = self._order
@@ -112,23 +113,33 @@ class Harm:
             f"{when}{alike}among {text.members(worse)}{among}, {about}{words.in_100(own)} were"
             f" {event}."
         )
-        second = f"Among {text.members(better)} it was {words.in_100(theirs)}."
-        more = None
+        return f"{words.capital(first)} Among {text.members(better)} it was {words.in_100(theirs)}."
+
+    @property
+    def measured(self) -> str:
+        """What those rates come to."""
+        text, finding, event = self.text, self.text.finding, self.event
+        (_, own), (_, theirs) = self._order
+        ratio = more = None
         if text.scale.is_ratio and self._is_shortfall:
             rest = " to ".join(words.in_100(1 - rate) for rate in (own, theirs))
-            second += f" The ratio is of the rest: {rest}."
+            ratio = f"The ratio is of those not {event}: {rest}."
         if finding.verdict == "exceeds" and (excess := text.excess):
             more = (
                 f"{'In that period' if finding.period else 'In this test'}, that is"
                 f" {words.count(excess, *(f'more {each}' for each in text.results.things))}"
-                f" {event}."
+                f" {event} than at the other group’s rate."
             )
         chance = (
             None
             if text.sure or words.in_100(own) == words.in_100(theirs)
             else "The difference could be chance."
         )
-        return words.joined(words.capital(first), second, more, chance)
+        return words.joined(ratio, more, chance)
+
+    @property
+    def sentences(self) -> str:
+        return words.joined(self.rates, self.measured)
 
     @property
     def event(self) -> str:
@@ -166,5 +177,5 @@ class Harm:
             if is_breach and (now := self._with_advice(name)) is not None:
                 tone = "harm" if worse_is * (now - was) >= 0.01 else "remedy"
                 tile = marks.share_tile("", now, tone)
-                tiles.append(replace(tile, name=f"With option A: {words.small(today.name)}"))
+                tiles.append(replace(tile, name=f"With A: {words.small(today.name)}"))
         return Chart(f"{words.capital(self.text.things)}{among}: how many were {event}", tiles)

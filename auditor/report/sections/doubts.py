@@ -188,7 +188,7 @@ class DoubtText:
         return (
             f"{on.heading} could not have failed{self._when}. What it counts is so rare, or so"
             f" common, that the {on.scale.noun} could at worst be {worst}.",
-            f"Add the criterion {needs}." if needs else "Set a tighter tolerance.",
+            f"Add the criterion {needs}." if needs else "Set a tighter limit.",
         )
 
     def _overridden(self) -> tuple[str, str]:
@@ -316,12 +316,12 @@ class DoubtText:
             return (
                 f"{on.heading} rests on the larger groups. With the few in {self._names}, the"
                 f" {on.scale.noun} is {on.scale.amount(self.doubt.value)}, which is past the"
-                " tolerance by more than chance.",
+                " limit by more than chance.",
                 "Find out why and mend it. Pooling them with others would only hide it.",
             )
         return (
             f"{self.on.heading} rests on the larger groups. There are too few in {self._names} to"
-            " set its value, and they may be outside the tolerance.",
+            " set its value, and they may be outside the limit.",
             "Obtain more test data for them, or pool them into wider groups with data.recode.",
         )
 
@@ -379,7 +379,7 @@ def since_signed(signed: Audit, today: Audit) -> list[str]:
         lines.append(f"Today's rule puts {count} in doubt:")
     for finding in lost:
         why = words.listed(list(dict.fromkeys(map(because, finding.doubts))), 4)
-        why = why or f"it would now be {words.VERDICTS[finding.verdict].lower()}"
+        why = why or f"its verdict would now be “{words.VERDICTS[finding.verdict].lower()}”"
         lines.append(f"  {FindingName(finding, today).heading}, because {why}.")
     then, now = signed.opinion.decision, today.opinion.decision
     if then != now:

@@ -7,7 +7,7 @@ from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding
 
 MAX_FINDINGS = 40
-HEADINGS = ["Criterion", "Model", "Verdict", "Value", "95% interval", "Tolerance"]
+HEADINGS = ["Test", "Model", "Verdict", "Value", "95% interval", "Limit"]
 
 
 class EveryFinding(Section[AnyAudit]):

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic
 
-from auditor.report.layout.blocks import Cell, Chart, Marked, Picture, ReportTable
+from auditor.report.layout.blocks import Chart, Picture, ReportTable
 from auditor.report.sections import account, doubts, number_of, tests
-from auditor.report.sections.options import NO_OPTIONS, Options, described
+from auditor.report.sections.options import NO_OPTIONS, Options
 from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
-from auditor.results.attributes import untested
+from auditor.results.attributes import PROTECTED, untested
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding
 
@@ -19,6 +19,8 @@ MOST_TESTS = 12
 LINE = 108
 ROOM = {"A4": 57.0, "Letter": 53.0}
 FURNITURE = 6.0  # the masthead, the opinion's box and the headings
+HARM = "Harm"
+PARTIES = {"source": "comes from", "target": "goes to"}
 ON_TRUST = "The findings take what the data records as true. Bias in that would not show."
 
 
@@ -26,7 +28,8 @@ ON_TRUST = "The findings take what the data records as true. Bias in that would 
 class Particulars:
     """What only a task can say. `gaps` are the things that it could not assess."""
 
-    harm: str
+    who: str  # fares worse, and by how much
+    measured: str | None = None  # what leads from that to the test's figure
     heading: str | None = None  # the harm in one clause, if there is a breach
     chart: Chart | None = None
     picture: Picture | None = None  # in place of the chart
@@ -38,50 +41,49 @@ class Particulars:
 
 @dataclass(frozen=True)
 class PageText:
-    """Page 1's texts, in their order."""
+    """Page 1's texts, in their order. `terms` are the opinion's, each under its label."""
 
     purpose: str | None
     opinion: str
     headline: str
-    terms: str
-    price: str | None
+    terms: dict[str, str]
     doubt: str | None
     harm_heading: str
-    harm: str
     chart: Chart | None
     picture: Picture | None
+    figures: str
     why: str | None
     tests: ReportTable
     options: ReportTable
     not_assessed: str
 
     @property
+    def harm(self) -> str:
+        return words.joined(self.terms.get(HARM), self.figures)
+
+    @property
     def decision(self) -> str:
-        return words.joined(self.headline, self.terms, self.price)
+        terms = (text for label, text in self.terms.items() if label != HARM)
+        return words.joined(self.headline, *terms)
 
     @property
     def lines(self) -> float:
         """About how many lines of text it is as long as."""
-        texts = [self.purpose, self.terms, self.doubt, self.harm, self.why, self.not_assessed]
-        texts += [self.price, self.tests.note, self.options.note]
+        texts = [self.purpose, self.doubt, self.figures, self.why, self.not_assessed]
+        texts += [self.tests.note, self.options.note]
         paragraphs = sum(_lines(text) + 0.4 for text in texts if text)
+        paragraphs += sum(_lines(text, 92) + 0.2 for text in self.terms.values())
         headings = 1.5 * (_lines(self.headline, 62) + _lines(self.harm_heading, 85))
         picture = 10.5 * bool(self.picture) + 8.0 * bool(self.chart) + 1.2 * bool(self.doubt)
-        tests = sum(
-            0.4 + 0.9 * max(_cell_lines(row.cells[0], 26), _cell_lines(row.cells[1], 20))
-            for row in self.tests.rows
-        )
+        named = [[len(str(cell)) for cell in row.cells[:2]] for row in self.tests.rows]
+        widest = sum(map(max, zip(*named, strict=True)))
+        tests = len(named) * (0.4 + 0.9 * -(-widest // 66))
         options = sum(0.4 + 0.9 * _lines(str(row.cells[0]), 34) for row in self.options.rows)
         return paragraphs + headings + picture + tests + options + 5.5 * bool(options)
 
 
 def _lines(text: str, letters: int = LINE) -> int:
     return -(-len(text) // letters)
-
-
-def _cell_lines(cell: Cell, letters: int) -> int:
-    parts = [cell.text, cell.aside] if isinstance(cell, Marked) else [str(cell)]
-    return sum(_lines(each, letters) for each in parts)
 
 
 @dataclass(frozen=True)
@@ -180,28 +182,28 @@ class FrontPage(Generic[AnyAudit]):
         own = self.particulars
         options = self.options(results)
         table = options.on_page_1 if self.needs_answer else lambda **_: NO_OPTIONS
-        terms = opinion.terms_text(results, self.failure, self._catch)
-        approves = results.opinion.approves
-        terms = words.joined(terms, self.restriction if approves else None)
-        restriction = None if approves else self.restriction
-        with_advice = words.joined(terms, self._advice)
+        restriction = None if results.opinion.approves else self.restriction
         link = self._link if own.defines_link else None
         is_breach = self.primary.verdict == "exceeds"
+        terms = self._terms(own.who)
         text = PageText(
             purpose=self._purpose,
-            opinion=opinion.heading(results.opinion),
+            opinion=opinion.heading(results),
             headline=opinion.headline(results),
-            terms=terms if table(in_full=True).rows else with_advice,
-            price=None if approves else self._price,
+            terms=terms,
             doubt=self._doubt(in_full=True),
             harm_heading=(own.heading or "Who is harmed") if is_breach else "What was found",
-            harm=words.joined(
-                own.harm, self._against_limit, own.also, opinion.chosen_criteria(results)
-            ),
             chart=None if own.picture else own.chart,
             picture=own.picture,
+            figures=words.joined(
+                None if HARM in terms else own.who,
+                own.measured,
+                self._against_limit,
+                own.also,
+                opinion.chosen_criteria(results),
+            ),
             why=own.why and words.joined(own.why, link),
-            tests=tests.table(results, MOST_TESTS, self.asks),
+            tests=tests.table(results, self.finding_text, MOST_TESTS, self.asks),
             options=table(in_full=True),
             not_assessed=words.joined(restriction, *own.gaps, self._untested),
         )
@@ -210,12 +212,12 @@ class FrontPage(Generic[AnyAudit]):
             {"purpose": None},
             {"options": table(in_full=False)},
             {"why": own.why},
-            {"tests": tests.table(results, 6, self.asks)},
+            {"tests": tests.table(results, self.finding_text, 6, self.asks)},
             {"doubt": self._doubt(in_full=False)},
-            {"tests": tests.table(results, 4, lambda _: "")},
+            {"tests": tests.table(results, self.finding_text, 4, self.asks)},
             {"why": None},
             {"chart": None, "picture": None},
-            {"options": NO_OPTIONS, "terms": with_advice},
+            {"options": NO_OPTIONS},
             {"not_assessed": words.joined(restriction, rest)},
         ]
         title = 2 * _lines(
@@ -240,40 +242,59 @@ class FrontPage(Generic[AnyAudit]):
         link = self.results.nouns.link
         return f"Each {link} is {words.small(words.clipped(meaning, 110)).rstrip('.')}."
 
-    @property
-    def _advice(self) -> str | None:
-        """What option A is, for a page that has no table of options."""
-        advised = self.results.advised
-        if (
-            advised is None
-            or self.results.opinion.grounds == "not_useful"
-            or self.results.opinion.approves
-        ):
-            return None
-        return described(advised)
+    def _terms(self, who: str) -> dict[str, str]:
+        """Returns those of the opinion's terms that apply."""
+        results = self.results
+        grounds, approves = results.opinion.grounds, results.opinion.approves
+        fix = opinion.fix(results, self._catch)
+        price = self._price if fix else None
+        found = {"not_useful": f"{self.failure}, so nothing here counts as a pass."}
+        covers = f"This model as it was tested, and only as to differences by {self._compared}."
+        terms = {
+            "Tested": opinion.BASELINE * (results.access == "trained"),
+            HARM: who * (grounds == "breach"),
+            "Found": found.get(grounds, self._undecided * (grounds == "undecided")),
+            "Covers": words.joined(covers, self.restriction, opinion.rests_on(results)) * approves,
+            "Except": opinion.not_cleared(results, opinion.MOST_NAMED) * approves,
+            "Fix": fix,
+            "Price": price,
+            "Next": opinion.next_step(results, has_price=bool(price)),
+        }
+        return {label: text for label, text in terms.items() if text}
 
     @property
-    def _price(self) -> str | None:
+    def _undecided(self) -> str:
+        """The first test that is no pass, with its range."""
+        text = FindingName(tests.tests_of(self.results)[0], self.results)
+        asks = self.asks(text.finding)
+        test = f"The test of {asks}, by {text.grouping}," if asks else text.heading
+        if text.finding.interval is None:
+            return f"{test} could not be made."
+        return (
+            f"{test} is undecided. The {text.scale.noun} could be anything from"
+            f" {text.span}{text.scale.unit}, and the limit is {text.tolerance}."
+        )
+
+    @property
+    def _price(self) -> str:
         """What the advice makes worse. A serious side effect is told below."""
         advised = self.results.advised
-        if advised is None or not self.results.opinion.next_step:
-            return None
+        assert advised is not None
         first = [each.text for each in advised.side_effects if each.severity == "caution"][:1]
-        told = words.joined(*self.options(self.results).own_drawbacks(advised)[:1], *first)
-        return told and f"The price of option A. {told}"
+        return words.joined(*self.options(self.results).own_drawbacks(advised)[:1], *first)
 
     @property
     def _catch(self) -> str:
         """Why advice that is inside the limit is no pass."""
         advised = self.results.advised
         if advised is None or not advised.after.doubts or self._straddles(advised.after):
-            return "is too close to be sure"
+            return "too close to it to be sure"
         doubt = advised.after.doubts[0]
         if doubt.kind == "cannot_fail":
-            return "errors are then too rare for this test to prove that"
+            return "errors become so rare that a gap in points says little"
         if doubt.kind == "pooled_breach" and doubt.names:
             hidden = doubts.DoubtText(doubt, FindingName(advised.after, self.results)).hidden_gap
-            return f"leaves {hidden}"
+            return f"it leaves {hidden}"
         return doubts.because(doubt)
 
     def _straddles(self, finding: Finding) -> bool:
@@ -318,7 +339,7 @@ class FrontPage(Generic[AnyAudit]):
         measure = f"The {scale.noun} is"
         if finding.lead != finding.worst:
             measure = f"Over all the comparisons made, the worst {scale.noun} is"
-        whose = "The tool’s limit" if finding.default_tolerance else "The limit"
+        whose = "The default limit" if finding.default_tolerance else "The limit"
         passes = ", so this test passes" if finding.verdict == "within" else ""
         found = f"{measure} {text.amount} (plausibly {text.span})"
         if scale.is_ratio:
@@ -326,20 +347,30 @@ class FrontPage(Generic[AnyAudit]):
         return f"{found}. {whose} allows {text.tolerance}{passes}."
 
     @property
+    def _columns(self) -> list[str]:
+        groupings = (each.grouping for each in self.results.findings)
+        by = [[each] if isinstance(each, str) else each for each in groupings]
+        return list(dict.fromkeys(name for each in by for name in each))
+
+    @property
+    def _compared(self) -> str:
+        return words.listed([words.grouping(e, self.results.nouns) for e in self._columns], 3)
+
+    @property
     def _untested(self) -> str:
-        results = self.results
-        by = [[f.grouping] if isinstance(f.grouping, str) else f.grouping for f in results.findings]
-        columns = list(dict.fromkeys(name for each in by for name in each))
-        ends = {
-            name: f" of the {group['through'][0]}"
+        results, columns = self.results, self._columns
+        missing = untested(columns)
+        if missing and (results.decides_on_people or len(missing) < len(PROTECTED)):
+            only = f"Groups were not compared by {words.listed(missing, 5, 'or')}."
+        else:
+            only = f"Groups were compared only by {self._compared}."
+        degree = f"The number of {results.nouns.links} is not a legally protected attribute."
+        parties = [
+            f"{words.capital(words.column(name))} is that of the party that each"
+            f" {results.nouns.case} {PARTIES[group['through'][0]]}."
             for group in results.provenance.spec.get("groups", [])
             for name in group["by"]
-            if results.nouns.degree_at and "through" in group and name != "degree"
-        }
-        named = [words.grouping(name, results.nouns) + ends.get(name, "") for name in columns]
-        tested = words.listed(named, 3)
-        missing = untested(columns) if results.decides_on_people else []
-        only = f"Groups were compared only by {tested}"
-        only += f", and not by {words.listed(missing, 5, 'or')}." if missing else "."
-        degree = f"The number of {results.nouns.links} is not a legally protected attribute."
-        return words.joined(only, degree if "degree" in columns else None)
+            if name != "degree" and results.nouns.degree_at
+            if group.get("through", [""])[0] in PARTIES
+        ]
+        return words.joined(only, *parties[:2], degree if "degree" in columns else None)

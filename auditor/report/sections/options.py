@@ -17,17 +17,16 @@ NO_OPTIONS = ReportTable("", [], [])
 MOST_ON_PAGE_1 = 2
 MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
-LONGEST_DESCRIPTION = 260  # letters, on page 1
-SETTINGS = {"fairest": ", at its fairest", "halving": ", aimed at half the gap"}
-CHOSEN_BEFORE = "A was chosen before this test. To pick B now would be hindsight."
+SETTINGS = {"fairest": ", at its fairest", "halving": ", set another way"}
+CHOSEN_BEFORE = "A did best on separate data. If B looks better here, ask for a fresh test of B."
 SEVERITIES: dict[Severity, Marked] = {
     "none": Marked("None found", "within"),
     "caution": Marked("Caution", "inconclusive"),
     "serious": Marked("Serious", "exceeds"),
 }
 UNRESOLVED = {
-    "exceeds": "Outside the tolerance",
-    "inconclusive": "Not shown to be within tolerance",
+    "exceeds": "Outside the limit",
+    "inconclusive": "Not shown to be within the limit",
 }
 
 
@@ -60,13 +59,6 @@ class Listed:
         is_serious = self.option.severity == "serious"
         standing = filter(None, [self.standing, "has a serious side effect" * is_serious])
         return Marked(self.name, "", f"({', '.join(standing)})")
-
-
-def described(option: Option) -> str:
-    """Returns what the advice does, for page 1. Half of a list of cut-offs would mislead."""
-    if len(option.description) <= LONGEST_DESCRIPTION:
-        return f"Option A: {words.small(words.sentence(option.description))}"
-    return f"Section {number_of('remedies')} describes option A."
 
 
 def serious_effect(option: Option) -> SideEffect | None:
@@ -133,8 +125,22 @@ class Options(Section[AnyAudit]):
         return []
 
     @property
+    def frontier(self) -> tuple[list[tuple[float, float]], str]:
+        """The line that the options are drawn beside, and the figure's caption."""
+        return [], ""
+
+    @property
     def figure(self) -> Figure | None:
-        return None
+        from auditor.report.figures.trade_off import trade_off
+
+        if self.unchanged.quality is None:
+            return None
+        line, caption = self.frontier
+        scale, limit = self.judged_by.scale, self.unchanged.before.tolerance
+        title = f"What each option does to the {scale.noun} and the {self.quality_name.lower()}"
+        points = self.places(lambda each: each.quality)
+        drawn = trade_off(title, points, scale, (self.quality_name, self.quality), line, limit)
+        return Figure(drawn, f"Each letter is an option. {caption}")
 
     def places(
         self, height: Callable[[Option], float | None]
@@ -188,7 +194,7 @@ class Options(Section[AnyAudit]):
         listed = []
         for letter, (option, standing, roles) in zip(words.LETTERS, found, strict=False):
             is_other_setting = all(option is not each for each in results.options)
-            title = words.clipped(option.title, 50) + (
+            title = words.clipped(option.title, 80) + (
                 SETTINGS[roles[0]] if is_other_setting else ""
             )
             listed.append(Listed(letter, option, standing, tuple(roles), option is advised, title))
@@ -239,10 +245,11 @@ class Options(Section[AnyAudit]):
         has_room = in_full or not advised
         beside = [e for e in others if self.is_challenger(e.option) or (e.roles and has_room)]
         settles = advised and advised[0].option.after.verdict == "within"
-        if not (shown := advised if settles else [*advised, *beside][:MOST_ON_PAGE_1]):
+        shown = advised if settles else [*advised, *beside][:MOST_ON_PAGE_1]
+        told = lookup.told(self.results).subject_matter
+        if not shown or (not advised and self.unchanged.before.subject_matter != told):
             return NO_OPTIONS
         note = words.joined(
-            *(described(each.option) for each in advised),
             *self.harms(shown, in_full=in_full),
             CHOSEN_BEFORE if advised and shown[-1].standing == "not chosen" else None,
             *self.own_notes(shown),
@@ -323,7 +330,7 @@ class Options(Section[AnyAudit]):
         if advised := self.results.advised:
             if advice.failed_test:
                 return "Option A was chosen, but should not be adopted without a further test."
-            return f"The audit advises option A: {words.small(words.clipped(advised.title, 50))}."
+            return f"The audit advises option A: {words.small(words.clipped(advised.title, 80))}."
         why = [] if self.applies else [advice.reason, advice.contradiction, *self.not_tried]
         return words.joined("No remedy is advised.", *why)
 
@@ -336,7 +343,7 @@ class Options(Section[AnyAudit]):
     def not_tried(self) -> list[str]:
         skipped = self.results.recommendation.skipped
         return [
-            f"{words.quoted(title, 50)} was not tried: {words.small(why).rstrip('.')}."
+            f"{words.quoted(title, 80)} was not tried: {words.small(why).rstrip('.')}."
             for title, why in skipped.items()
         ]
 

@@ -16,7 +16,7 @@ STEPS = {
     "not_assessable": "Supply the missing data.",
 }
 ADOPT = f"Adopt the advised option in section {number_of('remedies')}, or record why not."
-MONITORING = "Each month, check the logged decisions against these tolerances with “audit monitor”."
+MONITORING = "Each month, check the logged decisions against these limits with “audit monitor”."
 HEADINGS = ["Finding", "Severity", "Action", "Owner", "Due"]
 SOURCES = ("model.weights", "model.factory", "model.predictions")
 BASELINE = "evidence/model.pt"
@@ -172,7 +172,7 @@ class SignOff(Section[AnyAudit]):
             tolerance.append("That is after the date of this report.")
         facts = {
             "Period of the data": self._period,
-            "Tolerances": words.joined(*tolerance),
+            "Limits": words.joined(*tolerance),
             "This audit expires": str(about.expires or ""),
         }
         return [(name, fact) for name, fact in facts.items() if fact]
@@ -196,7 +196,7 @@ class SignOff(Section[AnyAudit]):
             "who audited it": about.auditor,
             f"what each {self.results.nouns.link} stands for": about.link or not self.has_links,
             "the period of the data": self._period,
-            "who set the tolerances": about.tolerance_set_by,
+            "who set the limits": about.tolerance_set_by,
             "when they were set": about.tolerance_set_on,
             "when this audit expires": about.expires,
             "the jurisdiction": about.jurisdiction,

@@ -11,7 +11,7 @@ from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
 from auditor.results.findings import Finding
 
-HEADINGS = ["Test", "Compared by", "Verdict", "Range, and the limit", "Found", "Limit"]
+HEADINGS = ["Test", "Compared by", "Verdict", "Green passes", "Found", "Limit"]
 REACH = (2.5, 6)  # the least and the most that the pictures span, in limits
 STATES = {
     "exceeds": ("fails", "fail"),
@@ -39,7 +39,7 @@ def heading(tests: list[Finding]) -> str:
     counts = Counter[str](each.verdict for each in tests)
     states = [(counts[name], forms[counts[name] > 1]) for name, forms in STATES.items()]
     (count, state), *others = [each for each in states if each[0]] or [(len(tests), "")]
-    state = state or ("are within their limits" if count > 1 else "is within its limit")
+    state = state or ("pass" if count > 1 else "passes")
     which = f"{count} of {len(tests)} tests"
     if count == len(tests):
         which = {1: "The one test", 2: "Both tests"}.get(count, f"All {count} tests")
@@ -67,23 +67,29 @@ def _row(text: FindingName, reach: float, asks: str) -> Row:
         alt = f"Plausibly {text.span}, where the limit is {text.tolerance}"
         tone = "harm" if finding.verdict == "exceeds" else "neutral"
         picture = marks.against_limit([each / reach for each in places], 1 / reach, tone, alt)
+    title, *formally = filter(None, [asks, words.small(name)])
+    aside = ", ".join(filter(None, [*formally, within]))
+    is_untold = finding.verdict == "exceeds" and finding is not lookup.told(text.results)
+    worst = text.members(finding.worse_off) if is_untold and finding.worse_off else None
     in_doubt = finding.verdict == "inconclusive" and finding.doubts
     return Row(
         [
-            Marked(name, "", ", ".join(filter(None, [asks, within]))),
-            words.capital(text.grouping),
-            Marked(text.verdict, finding.verdict, "held back by a doubt" if in_doubt else ""),
+            Marked(words.capital(title), "", f"({aside})" * bool(aside)),
+            Marked(words.capital(text.grouping), "", f"(worst for {worst})" * bool(worst)),
+            Marked(text.verdict, finding.verdict, "(in doubt)" if in_doubt else ""),
             picture,
             text.amount,
-            text.tolerance,
+            text.tolerance if text.scale.of == "amount" else text.scale.limit(finding.tolerance),
         ]
     )
 
 
-def table(results: Audit, most: int, asks: Callable[[Finding], str]) -> ReportTable:
+def table(
+    results: Audit, named: type[FindingName], most: int, asks: Callable[[Finding], str]
+) -> ReportTable:
     """Returns the first tests. `asks` puts what one compares in a few plain words."""
     tests = tests_of(results)
-    shown = [FindingName(each, results) for each in tests[:most]]
+    shown = [named(each, results) for each in tests[:most]]
     furthest = max((place for text in shown for place in _in_limits(text)), default=0)
     reach = min(max(furthest, REACH[0]), REACH[1])
     note = ""

@@ -21,7 +21,7 @@ class WhoIsAffected(Section[AnyAudit]):
         results = self.results
         found = tests.tests_of(results)
         inside = [
-            f"{FindingName(each, results).whole.heading} exceeds its tolerance in"
+            f"{FindingName(each, results).whole.heading} fails in"
             f" {lookup.when(results, lookup.breaches_inside(results, each))}."
             for each in found
             if each.is_part

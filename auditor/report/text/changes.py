@@ -47,7 +47,7 @@ def accuracy_effect(moved: Change | None) -> str:
 
 TREND_CAPTION = (
     "The leading finding over time. Each line is a range of plausible values, and the green band is"
-    " inside the tolerance. A diamond exceeds it."
+    " inside the limit. A diamond fails."
 )
 
 

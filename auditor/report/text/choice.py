@@ -20,7 +20,7 @@ OBJECTIONS = {
     ),
     "undefined": "It leaves {about} undefined.",
     "worsens": "It worsens {about}: {moves} in validation.",
-    "pushes": "It pushes {about} past its tolerance: {moves} in validation.",
+    "pushes": "It pushes {about} past its limit: {moves} in validation.",
     "errs": "It adds {more} to the size of the errors in validation, and {limit:g}% may be added.",
     "moves": (
         "It moves amounts by {after} on average, and no true amounts can show what that costs."
@@ -36,7 +36,7 @@ SIDE_EFFECTS = {
 FAULTS = {
     "no_narrower": "is not shown to narrow {about}",
     "undefined": "leaves {about} undefined",
-    "worsens": "leaves {about} clearly worse, and past its tolerance",
+    "worsens": "leaves {about} clearly worse, and past its limit",
     "loses": "loses {lost} of {about}, against a budget of {limit:g}",
     "loses_share": "loses {share} of {about}, where {limit:.1f}% was allowed",
     "unchecked": "changes {after} of decisions where no outcome is known",
@@ -50,7 +50,7 @@ GROUNDS = {
     "not_tried": "No remedy could be tried.",
     "no_need": "Over all the data, no gap that a remedy could serve is clearly past its limit.",
     "other_gap": (
-        "In the test, {about} is past its tolerance, which the validation data did not show. No"
+        "In the test, {about} is past its limit, which the validation data did not show. No"
         " remedy is aimed on test data: audit again with more."
     ),
     "no_finalist": (

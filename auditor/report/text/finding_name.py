@@ -139,10 +139,10 @@ class FindingName(Generic[AnyAudit]):
     def against_tolerance(self) -> str:
         finding = self.finding
         if finding.verdict == "exceeds":
-            return "All of that range is outside the tolerance."
+            return "All of that range is outside the limit."
         if finding.verdict == "within":
             return (
-                "All of that range is inside the tolerance, which does not mean that the groups"
+                "All of that range is inside the limit, which does not mean that the groups"
                 " are equal."
             )
         if finding.unassessed:
@@ -150,10 +150,10 @@ class FindingName(Generic[AnyAudit]):
         if finding.interval and not any(
             self.scale.beyond(end, finding.tolerance) for end in finding.interval
         ):
-            return "That range is inside the tolerance, but the doubt must be settled first."
+            return "That range is inside the limit, but the doubt must be settled first."
         opening = (
             "The groups do differ, but that"
             if finding.decisive or finding.beyond_chance
             else "That"
         )
-        return f"{opening} range lies on both sides of the tolerance."
+        return f"{opening} range lies on both sides of the limit."

@@ -2,7 +2,7 @@
 
 from auditor.report.text import lookup, words
 from auditor.results.audit import Audit
-from auditor.results.opinion import Decision, Opinion
+from auditor.results.opinion import Decision
 
 COLOURS: dict[Decision, str] = {
     "refuse": "exceeds",
@@ -47,13 +47,13 @@ SAMPLE_REFUSALS = (
     "observe outcomes for {count} of the refused, picked at random, leave the others blank, and add"
     " “sampled_refusals” to about.attested"
 )
-BASELINE = "The real model was not tested: the audit trained a baseline to stand in for it."
-MORE_DATA = "Audit again with more data, unless the committee accepts the uncertainty in writing."
+BASELINE = "The real model was not supplied, so the audit trained a stand-in and tested that."
 
 
-def heading(opinion: Opinion) -> str:
+def heading(results: Audit) -> str:
     """Returns the opinion in a few words."""
-    return HEADINGS.get(opinion.grounds, "Cannot say")
+    in_stand_in = results.access == "trained" and results.opinion.grounds == "breach"
+    return HEADINGS.get(results.opinion.grounds, "Cannot say") + " in a stand-in" * in_stand_in
 
 
 def headline(results: Audit) -> str:
@@ -62,34 +62,18 @@ def headline(results: Audit) -> str:
     if opinion.grounds == "not_useful":
         return "Do not approve."
     if opinion.approves:
-        what = "Approve on the tests below" if opinion.decision == "approve" else "Approve in part"
+        what = "Approve" if opinion.decision == "approve" else "Approve in part"
         return f"{what}, on conditions." if opinion.conditions else f"{what}."
     if opinion.decision == "defer":
-        return "Defer: this is no pass."
+        return "Defer: the tests do not settle it."
     what = "this stand-in" if results.access == "trained" else "as it stands"
     return words.joined(f"Do not approve {what}.", FIXES.get(opinion.next_step or ""))
 
 
-def terms_text(results: Audit, failure: str, catch: str) -> str:
-    """Returns the next step. `failure` is how a model is useless, `catch` why advice is no pass."""
-    opinion = results.opinion
-    once = f"It may be used once {_all_of(results)}." if opinion.conditions else None
-    if opinion.grounds == "not_useful":
-        text = f"{failure}, so nothing here counts as a pass."
-    elif opinion.decision == "approve":
-        text = words.joined(once, "Audit again when the model or the data changes.")
-    elif opinion.decision == "approve_in_part":
-        text = words.joined(once, not_cleared(results, MOST_NAMED), SAFEGUARD)
-    else:
-        text = _next_step(results, catch)
-    if opinion.rests_on:
-        claims = words.listed(
-            [f"that {attestation(each)}" for each in opinion.rests_on], MOST_NAMED
-        )
-        text += f" This rests on the owner’s word {claims}."
-    if not any(each.kind == "audit_real_model" for each in opinion.conditions):
-        return text
-    return words.joined(BASELINE, text)
+def rests_on(results: Audit) -> str:
+    """Returns what an approval takes the owner's word for, or else nothing."""
+    claims = [f"that {attestation(each)}" for each in results.opinion.rests_on]
+    return f"This rests on the owner’s word {words.listed(claims, MOST_NAMED)}." * bool(claims)
 
 
 def attestation(claim: str) -> str:
@@ -139,50 +123,54 @@ def chosen_criteria(results: Audit) -> str | None:
     return f"No test was declared, so the audit chose {chosen}{f', as {why}' if why else ''}."
 
 
-def _effect(results: Audit) -> str:
-    """Returns what the advice does, as the start of a sentence."""
-    advised = results.advised
-    assert advised is not None
-    if advised.before.value is None or advised.after.value is None:
-        return "Option A is the best found"
-    scale = lookup.scale(results, advised.before.metric)
-    was = scale.amount if scale.of == "amount" else scale.figure
-    moves = f"from {was(advised.before.value)} to {scale.amount(advised.after.value)}"
-    return f"Option A takes the {scale.noun} {moves}"
+def fix(results: Audit, catch: str) -> str | None:
+    """Returns what the advice is and does, if the opinion turns on it. `catch` is why no pass."""
+    advised, step = results.advised, results.opinion.next_step
+    if advised is None or "option" not in step:
+        return None
+    told = f"Option A: {words.small(words.clipped(advised.title, 80))}."
+    if step == "option_failed":
+        fault = "had a serious side effect" if advised.severity == "serious" else "fell short"
+        return f"{told} It {fault} in the final test."
+    if advised.before.value is not None and advised.after.value is not None:
+        scale = lookup.scale(results, advised.before.metric)
+        was = scale.amount if scale.of == "amount" else scale.figure
+        moves = f"from {was(advised.before.value)} to {scale.amount(advised.after.value)}"
+        told += f" It takes the {scale.noun} {moves}."
+    outcome = {
+        "approve_with_option": "Every test then passes.",
+        "option_near_limit": f"That is inside the limit, but {catch}.",
+    }
+    return words.joined(told, outcome.get(step, "Not every test is then shown to pass."))
 
 
-def _next_step(results: Audit, catch: str) -> str:
+def next_step(results: Audit, *, has_price: bool) -> str | None:
+    """Returns what the committee should ask for."""
     opinion = results.opinion
+    once = f"It may be used once {_all_of(results)}." if opinion.conditions else None
+    if opinion.approves:
+        again = "Audit again when the model or the data changes."
+        return words.joined(once, SAFEGUARD if opinion.not_cleared else again)
     match opinion.next_step:
+        case "improve_model":
+            return "The owner must improve the model, and have it audited again."
         case "approve_with_option":
-            has_price = bool(results.advised and results.advised.severity == "caution")
-            terms = _all_of(results, "option A is in place" + " and its price accepted" * has_price)
-            return (
-                f"{_effect(results)}, and brings every test within its limit. Approve once {terms}."
-            )
+            in_place = "option A is in place" + " and its price accepted" * has_price
+            return f"Approve once {_all_of(results, in_place)}."
         case "option_near_limit" | "option_falls_short":
-            short = "is not shown to bring everything within the limits"
-            if opinion.next_step == "option_near_limit":
-                short = f"meets the limit on average, but {catch}"
-            terms = _all_of(results, "the owner has retested it and justified any gap left")
-            return f"{_effect(results)}. It {short}. Adopt it only after {terms}."
+            retested = "the owner has retested it and justified any gap left"
+            return f"Adopt option A only once {_all_of(results, retested)}."
         case "option_failed":
-            is_serious = results.advised and results.advised.severity == "serious"
-            return (
-                f"Option A {'had a serious side effect' if is_serious else 'fell short'} in the"
-                " final test, so the owner must find a better remedy, or justify the gap."
-            )
+            return "The owner must find a better remedy, or justify the gap."
         case "find_what_changed":
             return f"The owner must find what changed in {onset(results)}, and undo or justify it."
         case "find_remedy" if results.access == "trained":
-            return "No remedy is offered. Audit the real model next."
+            return "Audit the real model. No remedy is offered."
         case "find_remedy":
             return "No remedy is offered. The owner must find one, or justify the gap in writing."
         case "settle_doubts":
             return "Settle the doubt below, and audit again."
-    if lookup.told(results).verdict == "within":
-        return f"One test passes, as pictured below, but not all is settled. {MORE_DATA}"
-    return MORE_DATA
+    return "Audit again with more data, unless the committee accepts the uncertainty in writing."
 
 
 def onset(results: Audit) -> str | None:

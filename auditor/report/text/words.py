@@ -17,9 +17,9 @@ LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 CURRENCIES = {"EUR": "€", "USD": "$", "GBP": "£", "€": "€", "$": "$", "£": "£"}
 FAILED_TEST = "failed the final test"  # the standing of such advice
 VERDICTS = {
-    "within": "Within tolerance",
-    "exceeds": "Exceeds tolerance",
-    "inconclusive": "Inconclusive",
+    "within": "Passes",
+    "exceeds": "Fails",
+    "inconclusive": "Undecided",
     "not_assessable": "Not assessable",
 }
 SUBJECTS = {
@@ -83,11 +83,9 @@ def money(value: float | None, currency: str | None, *, signed: bool = False) ->
 
 
 def in_100(share: float) -> str:
-    """Returns a share as so many in 100, or in 1,000 where that would round to none or all."""
-    if 0 < share < 0.0005:
-        return "<1 in 1,000"
+    """Returns a share as so many in 100, with a decimal where it would round to none or all."""
     rare = 0 < min(share, 1 - share) < 0.005
-    return f"{1000 * share:,.0f} in 1,000" if rare else f"{100 * share:.0f} in 100"
+    return percent(share, 1 * rare).replace("%", " in 100")
 
 
 def most_of(share: float) -> str:

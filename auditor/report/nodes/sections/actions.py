@@ -36,7 +36,7 @@ class Actions(SignOff[Results]):
         return (
             f"The search in section {number_of('affected')} confirmed a badly served group"
             " for which"
-            " no tolerance was set. The owner should explain it, or add it to the audit’s groups."
+            " no limit was set. The owner should explain it, or add it to the audit’s groups."
         )
 
     @property

@@ -24,6 +24,10 @@ def _count(field: str) -> Callable[[Changes], str]:
     return lambda changes: words.whole(getattr(changes, field) or 0)
 
 
+def _more_let_through(own: Changes) -> int:
+    return (own.newly_favoured_wrongly or 0) - (own.newly_refused_rightly or 0)
+
+
 def _change_in_cost(option: Option) -> float | None:
     """For a year, if that is known."""
     return option.cost_change if option.yearly_change is None else option.yearly_change
@@ -73,7 +77,7 @@ class ClassOptions(Options[Results]):
             return {}
 
         def change(own: Changes) -> str:
-            more = (own.newly_favoured_wrongly or 0) - (own.newly_refused_rightly or 0)
+            more = _more_let_through(own)
             return f"{abs(more):,} {'more' if more > 0 else 'fewer'}" if more else "the same"
 
         return {f"{words.quoted(sought, 16)} missed": change}
@@ -151,7 +155,7 @@ class ClassOptions(Options[Results]):
             money = f"At best {first.letter} {best}; at worst it {worst}."
         weighted = ", each by its weight" if results.scope.row_weight else ""
         tested = f"{first.option.cases:,} {results.nouns.cases} tested"
-        counted = f"Decisions are counted among {tested}{weighted}."
+        counted = f"Decisions are put right or made wrong among the {tested}{weighted}."
         return [money, counted if results.scope.has_labels else None]
 
     def cost_of(self, advised: Option) -> str | None:
@@ -164,8 +168,10 @@ class ClassOptions(Options[Results]):
 
     def own_drawbacks(self, advised: Option) -> list[str]:
         results = self.results
-        missed = {name: count(advised) for name, count in self._missed.items()}
-        notes = [f"Cases of {name}: {n} than today." for name, n in missed.items() if "more" in n]
+        notes = []
+        if self._missed and (more := _more_let_through(advised)) > 0:
+            sought = words.quoted(Decisions(results).other(results.scope.favourable), 30)
+            notes.append(f"In the test, it misses {words.count(more, 'more case')} of {sought}.")
         if results.scope.remedy_cases is None:  # or else the two models' rates are of other people
             if advised.severity != "none" and results.format_version < 4:  # it is now a side effect
                 notes += effects.more_false_positives(results, "recommended")
@@ -268,8 +274,7 @@ class ClassOptions(Options[Results]):
         options = [
             {
                 "name": each.name,
-                "favoured": (each.option.newly_favoured_wrongly or 0)
-                - (each.option.newly_refused_rightly or 0),
+                "favoured": _more_let_through(each.option),
                 "refused": (each.option.newly_refused_wrongly or 0)
                 - (each.option.newly_favoured_rightly or 0),
             }
@@ -294,7 +299,7 @@ class ClassOptions(Options[Results]):
         return (
             f"No cut-offs bring both {leading} and"
             f" {matter_text(frontier.conflicts, self.results.nouns)} within"
-            " tolerance without losing more accuracy than is allowed."
+            " their limits without losing more accuracy than is allowed."
         )
 
     @property

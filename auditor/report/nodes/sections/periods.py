@@ -33,7 +33,7 @@ class Periods(Section[NodeAudit]):
         found = lookup.by_period(self.results)
         breached = {f.period for f in found if f.verdict == "exceeds"}
         periods = [name for name in self.results.scope.periods if name in breached]
-        return f"A tolerance is exceeded in {_names(periods)}." if periods else None
+        return f"A test fails in {_names(periods)}." if periods else None
 
     @property
     def lead(self) -> str:
@@ -106,5 +106,5 @@ class Periods(Section[NodeAudit]):
         texts = [FindingName(f, self.results) for f in found if f not in self._leading]
         rows = [Row([text.heading, text.amount, text.span]) for text in texts[:MAX_PERIODS]]
         note = more(len(texts), MAX_PERIODS, "findings")
-        caption = "Other findings that exceed their tolerance in one period"
+        caption = "Other findings that fail in one period"
         return ReportTable(caption, ["Finding", "Value", "Interval"], rows, 1, note)

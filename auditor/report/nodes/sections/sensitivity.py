@@ -47,11 +47,11 @@ class Robustness(Section[Results]):
         if not counts.keys() - {first.finding.verdict}:
             return None
         parts = [f"“{words.VERDICTS[v].lower()}” under {n}" for v, n in sorted(counts.items())]
-        none = "" if counts["within"] else ", and never passes"
+        none = "" if counts["within"] else ", and never “passes”"
         settings = words.count(counts.total(), "other setting")
-        subject = first.title if self.results.leading else "it"
+        subject = f" on {first.title}" if self.results.leading else ""
         return (
-            f"Of {settings} tried in section {number_of('sensitivity')}, {subject} gets"
+            f"Of {settings} tried in section {number_of('sensitivity')}, the verdict{subject} is"
             f" {words.listed(parts, 4)}{none}."
         )
 
