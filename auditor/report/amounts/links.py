@@ -52,7 +52,7 @@ def path_figure(results: AmountResults, case: AmountPaths) -> Figure:
         after=case.after,
         parts=parts,
         written=lambda value, signed: scale.amount(value, signed=signed),
-        ends=(f"Amount today{about}", f"Amount then{about}"),
+        ends=(f"Amount before{about}", f"Amount after{about}"),
         rise=0,
     )
     caption = words.joined(
@@ -132,7 +132,7 @@ class AmountLinks(LinksPage[AmountResults]):
         first = self._cells[0]
         was, now = self._mean_errors(first.group)
         who = words.cases(first.group, profile)
-        finding = f"On average, the model is off by {was} for {who} today, and by {now} after"
+        finding = f"On average, the model is off by {was} for {who} before, and by {now} after"
         axis = Axis(
             "The model’s amount less the true one",
             (self._error(0), self._error(1)),
@@ -160,9 +160,9 @@ class AmountLinks(LinksPage[AmountResults]):
 
     def _person(self, case: Representative, stands_for: int) -> Person:
         tone, ending = {
-            1: ("remedy", Marked("Then nearer to the true amount.", "within")),
-            0: ("neutral", Marked("Then much the same.", "")),
-            -1: ("harm", Marked("Then further from the true amount.", "exceeds")),
+            1: ("remedy", Marked("After: nearer to the true amount.", "within")),
+            0: ("neutral", Marked("After: much the same.", "")),
+            -1: ("harm", Marked("After: further from the true amount.", "exceeds")),
         }[_fate(case)]
         errors = (self._error(case.before), self._error(case.after))
         alt = "The error in their amount goes from {} to {}.".format(*errors)
@@ -171,18 +171,18 @@ class AmountLinks(LinksPage[AmountResults]):
             f"{words.capital(self.results.nouns.case)} {words.node(case.node)}",
             stands_for,
             marks.move((case.before, case.after), errors, 0.5, tone, alt, is_cutoff=False),
-            f"One of the {who}. The model is too {'high' if case.before > 0.5 else 'low'} today.",
+            f"One of the {who}. Before: too {'high' if case.before > 0.5 else 'low'}.",
             ending,
         )
 
     @cached_property
     def _followed(self) -> AmountPaths | None:
         moved = [each for each in self.results.paths if each.through]
-        return max(
-            moved,
-            key=lambda each: (each.group == self._harmed, abs(each.after - each.before)),
-            default=None,
-        )
+
+        def fitness(case: AmountPaths) -> tuple[bool, bool, float]:
+            return case.group == self._harmed, len(case.through) > 2, abs(case.after - case.before)
+
+        return max(moved, key=fitness, default=None)
 
     @property
     def diagram(self) -> tuple[str, Figure] | None:

@@ -46,7 +46,7 @@ class LinksPage(Section[AnyAudit]):
 
     @property
     def hidden(self) -> str:
-        return f"with those {self.results.nouns.links} hidden"
+        return f"after, with those {self.results.nouns.links} hidden"
 
     @property
     def caution(self) -> str:

@@ -69,7 +69,7 @@ def path_diagram(case: PathExplanation, results: Results, alt: str) -> Picture:
         after=case.after[at],
         parts=parts,
         written=score,
-        ends=("Score today", "Score then"),
+        ends=("Score before", "Score after"),
         adds_up=scale > 0,
         cut=cutoff_of(results, scope.classes[at]),
         step=0.01,

@@ -119,7 +119,7 @@ class LinksSection(LinksPage[Results]):
             " stretched scale."
         )
         if wrong:
-            caption += f" In orange is how many are {withheld}: today, and then."
+            caption += f" In orange is how many are {withheld}, before and after."
         alt = words.joined(f"{finding}.", *(f"{each.title}. {each.note}" for each in panels))
         picture = histograms(panels, score_axis(results, first.label), self.hidden, alt)
         return finding, Figure(picture, caption)
@@ -167,8 +167,8 @@ class LinksSection(LinksPage[Results]):
             stands_for,
             marks.move((before, after), scores, cut, tone, alt),
             f"One of the {words.cases(case.group, results.scope.groupings[0])} whose outcome was"
-            f" {words.quoted(case.label, 24)}. {words.capital(was)} today.",
-            Marked(f"{'Still' if was == now else 'Then'} {now}.", status),
+            f" {words.quoted(case.label, 24)}. Before: {was}.",
+            Marked(f"After: {'still ' * (was == now)}{now}.", status),
         )
 
     @cached_property
@@ -205,7 +205,8 @@ class LinksSection(LinksPage[Results]):
         )
         adverse = Decisions(results).withheld(results.scope.favourable or results.scope.classes[at])
         caption = words.joined(
-            f"A neighbour that is {adverse} today is orange. The bars share out the change.",
+            f"A neighbour that the model has {adverse} is orange. The bars share out the change,"
+            " and only their sum is a score.",
             self.key,
             None if case.exact else "This attribution is approximate.",
         )
