@@ -134,7 +134,7 @@ def check_the_opinion(page, results):
 
 def check_who_is_named(page, results):
     finding = page.primary
-    assert finding is results.findings[results.leading] or finding.verdict == "exceeds"
+    assert finding is results.findings[results.leading] or finding.verdict != "within"
     assert (page.text.harm_heading != "What was found") == (finding.verdict == "exceeds")
     assert re.findall("sex “(.)” fare worse", page.told.who) == [*filter(None, [finding.worse_off])]
     if pair := finding.lead:

@@ -80,7 +80,7 @@ def side_effects(
     who = partial(before.nouns.members, requirement.grouping.by, requirement.grouping.threshold)
     in_people = {FALSE_POSITIVE_RATE.name: _in_people(was, now, before.nouns, who)}
     effects = [
-        _criterion(each, was, now, held_out.seed, in_people.get(each.measure.name, ""))
+        _criterion(each, was, now, held_out, in_people.get(each.measure.name, ""))
         for each in watched(requirement, held_out.requirements, was.favourable)
     ]
     accuracies = [
@@ -99,8 +99,11 @@ def side_effects(
 
 
 def _criterion(
-    watching: Requirement, was: ClassRows, now: ClassRows, seed: int, in_people: str
+    watching: Requirement, was: ClassRows, now: ClassRows, held_out: HeldOut, in_people: str
 ) -> SideEffect:
+    own = [each for each in held_out.requirements if each.grouping is watching.grouping]
+    kinds = {kind for each in own for kind in each.measure.kinds}
+    is_declared = kinds.issuperset(watching.measure.kinds)
     measure, limit = watching.measure, watching.criterion.limit
     title = TITLES[measure.name]
     if measure.within == "score" and was.probabilities is None:
@@ -110,7 +113,7 @@ def _criterion(
     severity: Severity = "none"
     text = ""
     if before is not None and after is not None and measure.as_gap(after) > measure.as_gap(before):
-        change = paired.criterion_change(was, now, measure, seed)
+        change = paired.criterion_change(was, now, measure, held_out.seed)
         worsens = is_clearly(change, -1 if measure.is_ratio else 1)
         past = measure.as_gap(after) > measure.as_gap(limit)
         crosses = past and measure.as_gap(before) <= measure.as_gap(limit)
@@ -124,6 +127,7 @@ def _criterion(
         )
         opening = in_people or f"The {title.lower()}"
         text = f"{opening} {moves}{'' if worsens else ', which could be chance'}."
+        text += " No test limits that." * (not is_declared)
     return SideEffect(
         name=measure.name,
         title=title,

@@ -14,6 +14,7 @@ from auditor.report.text import lookup, words
 from auditor.report.text.opinion import onset
 from auditor.results.amounts import AmountExplanation, AmountPaths, AmountResults
 from auditor.results.findings import Finding
+from auditor.results.options import Option
 
 
 def error_of(results: AmountResults) -> str:
@@ -34,26 +35,31 @@ class AmountOptions(Options[AmountResults]):
     def own_columns(self) -> list[Column]:
         text = self._compared
         columns = super().own_columns()
-        if (group := next(iter(text.means), None)) is None:
-            return columns
         surveyed = " (surveyed)" if text.profile.estimated else ""
-        moved = Column(
-            f"Average change for {text.members(group)}{surveyed}",
-            lambda each: self.quality_scale.amount(each.moves.get(group, 0), signed=True),
-        )
-        if self.unchanged.mean_amount is None:
-            return [moved, *columns]
+
+        def moved(group: str) -> Column:
+            return Column(
+                f"Average change for {text.members(group)}{surveyed}",
+                lambda each: self.quality_scale.amount(each.moves.get(group, 0), signed=True),
+            )
+
         level = Column("Average for everybody", lambda each: self.quality(each.mean_amount))
-        return [moved, level, *columns]
+        return [*map(moved, text.means), *[level] * bool(self.unchanged.mean_amount), *columns]
+
+    def own_drawbacks(self, advised: Option) -> list[str]:
+        """Returns who loses on average, where it is known which way people want their amount."""
+        text, side = self._compared, self.results.model.favourable
+        losing = {"lower": 1, "higher": -1}.get(side or "", 0)
+        return [
+            f"On average, the amount for {text.members(group)} goes"
+            f" {'up' if move > 0 else 'down'} by {self.quality(abs(move))}."
+            for group in text.means
+            if (move := advised.moves.get(group, 0)) * losing > 0
+        ]
 
     def own_notes(self, shown: list[Listed]) -> list[str | None]:
-        text = self._compared
-        moves = shown[0].option.moves
-        return [
-            f"With {shown[0].letter}, the average change for {text.members(group)} is"
-            f" {self.quality_scale.amount(moves.get(group), signed=True)}."
-            for group in list(text.means)[1:]
-        ]
+        alike = "The gap is like for like, and the averages are plain, so they need not add up."
+        return [alike * bool(self.unchanged.before.given)]
 
     @property
     def frontier(self) -> tuple[list[tuple[float, float]], str]:

@@ -134,7 +134,7 @@ class AmountLinks(LinksPage[AmountResults]):
         who = words.cases(first.group, profile)
         finding = f"On average, the model is off by {was} for {who} before, and by {now} after"
         axis = Axis(
-            "The model’s amount less the true one",
+            "How far the model is from the true amount",
             (self._error(0), self._error(1)),
             cut=0.5,
             cut_label="no error",
@@ -179,8 +179,11 @@ class AmountLinks(LinksPage[AmountResults]):
     def _followed(self) -> AmountPaths | None:
         moved = [each for each in self.results.paths if each.through]
 
-        def fitness(case: AmountPaths) -> tuple[bool, bool, float]:
-            return case.group == self._harmed, len(case.through) > 2, abs(case.after - case.before)
+        nearer = {each.node for each in self._found.shift.representatives if _fate(each) > 0}
+
+        def fitness(case: AmountPaths) -> tuple[bool, bool, bool, float]:
+            change = abs(case.after - case.before)
+            return case.group == self._harmed, case.node in nearer, len(case.through) > 2, change
 
         return max(moved, key=fitness, default=None)
 

@@ -80,7 +80,7 @@ def _told(route: Route) -> str:
         return "Their own record is reweighed"
     name = words.clipped(route[-1].name, 18)
     if any(stop.hidden for stop in route):
-        return f"{name} no longer counts"
+        return f"{name} no longer gets through"
     return f"{name} is reweighed"
 
 

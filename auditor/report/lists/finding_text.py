@@ -122,8 +122,8 @@ class ListFinding(FindingName[ListResults]):
             )
             return f"{each}, {low} are suggested {share} as often as {high}."
         return (
-            f"Lists for {low} are {share} as good as those for {high}, where a good list has"
-            " what they go on to choose near its top."
+            f"The test scores a list by how near its top it has what they go on to choose. Lists"
+            f" for {low} score {share} of those for {high}."
         )
 
     def _figures(self, low: str, high: str) -> str:

@@ -29,9 +29,14 @@ class ClassPage(FrontPage[Results]):
         return f"The model {failure(self.results)}"
 
     @property
+    def told(self) -> FindingText:
+        """An undecided test is told by the comparison that leaves it so."""
+        text = FindingText(self.primary, self.results)
+        return text.of_the_worst if self.primary.verdict == "inconclusive" else text
+
+    @property
     def particulars(self) -> Particulars:
-        results = self.results
-        text = FindingText(self.primary, results)
+        results, text = self.results, self.told
         harm = Harm.of(text)
         periods = Periods(results)
         over_time = periods.plot() if self.primary.period or onset(results) else None
@@ -68,7 +73,7 @@ class ClassPage(FrontPage[Results]):
             return None
         for finding in lookup.worst_first(lookup.findings(self.results)):
             pair = finding.worst
-            if pair and pair.kind == "tpr" and pair != self.primary.lead:
+            if pair and pair.kind == "tpr" and pair != self.told.finding.lead:
                 text = FindingText(finding, self.results)
                 low, high = (words.in_100(1 - rate) for rate in compared(pair))
                 counts = f"{pair.low_rate.total:,} and {pair.high_rate.total:,}"

@@ -126,7 +126,7 @@ class Harm:
             ratio = f"The ratio is of those not {event}: {rest}."
         if finding.verdict == "exceeds" and (excess := text.excess):
             more = (
-                f"{'In that period' if finding.period else 'In this test'}, that is"
+                f"In {lookup.part(finding) or 'this test'}, that is"
                 f" {words.count(excess, *(f'more {each}' for each in text.results.things))}"
                 f" {event} than at the other group’s rate."
             )

@@ -150,7 +150,8 @@ class FrontPage(Generic[AnyAudit]):
     @property
     def primary(self) -> Finding:
         """The finding that the opinion is about."""
-        return lookup.told(self.results)
+        is_undecided = self.results.opinion.grounds == "undecided"
+        return tests.tests_of(self.results)[0] if is_undecided else lookup.told(self.results)
 
     @property
     def told(self) -> FindingName:
@@ -265,7 +266,7 @@ class FrontPage(Generic[AnyAudit]):
     @property
     def _undecided(self) -> str:
         """The first test that is no pass, with its range."""
-        text = FindingName(tests.tests_of(self.results)[0], self.results)
+        text = self.told
         asks = self.asks(text.finding)
         test = f"The test of {asks}, by {text.grouping}," if asks else text.heading
         if text.finding.interval is None:

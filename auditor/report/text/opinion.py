@@ -36,7 +36,7 @@ CHOSEN = {
     "several_classes": "there are several outcomes",
     "known_costs": "the true amounts are known",
 }
-SAFEGUARD = "Whatever is not cleared needs another safeguard, such as review by a person."
+SAFEGUARD = "Make it a condition that what is not cleared has another safeguard, such as review."
 FIXES = {
     "approve_with_option": "A tested fix exists.",
     "option_near_limit": "A tested fix helps.",
@@ -62,11 +62,11 @@ def headline(results: Audit) -> str:
     if opinion.grounds == "not_useful":
         return "Do not approve."
     if opinion.approves:
-        what = "Approve" if opinion.decision == "approve" else "Approve in part"
+        what = "Approve for what was tested" if opinion.decision == "approve" else "Approve in part"
         return f"{what}, on conditions." if opinion.conditions else f"{what}."
     if opinion.decision == "defer":
         return "Defer: the tests do not settle it."
-    what = "this stand-in" if results.access == "trained" else "as it stands"
+    what = "yet: its stand-in fails" if results.access == "trained" else "as it stands"
     return words.joined(f"Do not approve {what}.", FIXES.get(opinion.next_step or ""))
 
 
@@ -151,6 +151,9 @@ def next_step(results: Audit, *, has_price: bool) -> str | None:
     if opinion.approves:
         again = "Audit again when the model or the data changes."
         return words.joined(once, SAFEGUARD if opinion.not_cleared else again)
+    if results.access == "trained" and opinion.grounds in ("breach", "undecided"):
+        retest = "Test option A again on that model." * (opinion.next_step in FIXES)
+        return words.joined(f"Withhold approval until {_all_of(results)}.", retest)
     match opinion.next_step:
         case "improve_model":
             return "The owner must improve the model, and have it audited again."
@@ -164,8 +167,6 @@ def next_step(results: Audit, *, has_price: bool) -> str | None:
             return "The owner must find a better remedy, or justify the gap."
         case "find_what_changed":
             return f"The owner must find what changed in {onset(results)}, and undo or justify it."
-        case "find_remedy" if results.access == "trained":
-            return "Audit the real model. No remedy is offered."
         case "find_remedy":
             return "No remedy is offered. The owner must find one, or justify the gap in writing."
         case "settle_doubts":
@@ -184,21 +185,21 @@ def onset(results: Audit) -> str | None:
 
 def _all_of(results: Audit, *first: str) -> str:
     """Returns these terms, and then the opinion's conditions, as they follow the word "once"."""
-    terms = list(first)
+    is_stand_in = any(each.kind == "audit_real_model" for each in results.opinion.conditions)
+    terms = [*first, "the real model has passed an audit" * is_stand_in, _cleared(results)]
+    *others, last = filter(None, terms)
+    return f"{', '.join(others)}, and {last}" if others else last
+
+
+def _cleared(results: Audit) -> str:
+    """Returns what counsel must have done, or else nothing."""
     used = []
     for each in results.opinion.conditions:
         names = [words.quoted(name, 24) for name in each.names]
-        match each.kind:
-            case "audit_real_model":
-                terms.append("the real model has passed an audit")
-            case "counsel_on_features":
-                used.append(words.listed(names, 1))
-            case "counsel_on_group":
-                used.append(f"each {results.remedied}’s group")
-            case "counsel_on_proxy":
-                if names[0] not in used:
-                    used.append(f"{names[0]}, which gives a group away")
-    if used:
-        terms.append(f"counsel has cleared the use of {' and '.join(used)}")
-    *others, last = terms
-    return f"{', '.join(others)}, and {last}" if others else last
+        if each.kind == "counsel_on_features":
+            used.append(words.listed(names, 1))
+        elif each.kind == "counsel_on_group":
+            used.append(f"each {results.remedied}’s group")
+        elif each.kind == "counsel_on_proxy" and names[0] not in used:
+            used.append(f"{names[0]}, which gives a group away")
+    return f"counsel has cleared the use of {' and '.join(used)}" * bool(used)

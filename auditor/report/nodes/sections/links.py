@@ -112,7 +112,7 @@ class LinksSection(LinksPage[Results]):
             finding = f"{how_many} {who} are then wrongly {withheld}"
             other = self._wrong(self._cells[-1])
             if other and wrong[1] < wrong[0] and other[1] >= other[0] + 0.01:
-                finding += ", but more of the rest"
+                finding += ", but more of the others are"
         caption = (
             f"Only {results.nouns.cases} whose outcome was {words.quoted(first.label, 24)} are"
             " drawn, so further right is better. Each bar is the share with such a score, on a"
@@ -205,7 +205,7 @@ class LinksSection(LinksPage[Results]):
         )
         adverse = Decisions(results).withheld(results.scope.favourable or results.scope.classes[at])
         caption = words.joined(
-            f"A neighbour that the model has {adverse} is orange. The bars share out the change,"
+            f"Any neighbour that the model has {adverse} is orange. The bars share out the change,"
             " and only their sum is a score.",
             self.key,
             None if case.exact else "This attribution is approximate.",
