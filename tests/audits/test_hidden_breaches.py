@@ -268,7 +268,7 @@ def test_exposure_counts_the_lists_of_users_with_no_test_link(tmp_path):
         (
             hidden_lists.pooled_users,
             "pooled_breach",
-            "Lists for users with group “B” are 52% as good",
+            "Lists for users with group “B” score 52% of",
         ),
         (hidden_lists.trained_on_all, "may_have_trained", "“unseen”"),
         (hidden_lists.saw_the_test, "may_have_trained", "test links had been in view"),

@@ -100,7 +100,8 @@ def test_overrides_are_the_cause_and_ending_them_is_the_advice(tmp_path, rows):
     assert results.model.overrides.without.value == pytest.approx(gap)
     page = page_one(tmp_path)
     assert f"{overrides_in(rows)} decisions overrode the score" in page
-    assert "at 660. Let no decision override the score" in page
+    assert "Option A: set one cut-off for everybody, and end overrides." in page
+    assert results.advised.description.endswith("at 660. Let no decision override the score.")
 
 
 @pytest.mark.parametrize("overridden", [True, False])
@@ -130,4 +131,4 @@ def test_a_trend_keeps_each_audits_own_interval(tmp_path, rows):
         low, high = auditor.run(spec, out=folder, pdf=False).findings[0].interval
     assert audit("trend", *folders, "--out", tmp_path / "trend", "--no-pdf").exit_code == 0
     told = (tmp_path / "trend/trend.md").read_text(encoding="utf-8")
-    assert f"| {100 * low:.1f} to {100 * high:.1f} | Exceeds" in told
+    assert f"| {100 * low:.1f} to {100 * high:.1f} | Fails" in told

@@ -217,7 +217,7 @@ def test_no_cut_off_is_invented_for_two_products(tmp_path):
     model = {"score": "score", "score_class": "repaid", "decision": "made"}
     advice = log_results(tmp_path, rows, model=model, remedies=GROUPS).recommendation
     assert advice.remedy == "none"
-    assert "no one cut-off" in advice.skipped["One cut-off for everybody"]
+    assert "no one cut-off" in advice.skipped["Set one cut-off for everybody"]
 
 
 def test_a_rescoring_that_ignores_the_model_is_called_a_new_model(tmp_path):

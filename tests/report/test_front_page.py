@@ -8,7 +8,7 @@ from auditor.report.nodes.front_page import ClassPage
 from auditor.report.nodes.sections.scope import data_flags
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.text import words
-from tests.report.builders import MENDED, UNEQUAL, audit_of, changed, section, warnings_of
+from tests.report.builders import MENDED, UNEQUAL, audit_of, changed, sample, section, warnings_of
 from tests.support import MEASURE_ONLY, Files
 
 OBSERVED = {"attested": ["outcomes"]}  # or a model that refuses no deserving case is in doubt
@@ -206,3 +206,17 @@ def test_approval_of_a_baseline_that_reads_age_names_both_conditions():
     assert (
         "the real model has passed an audit, and counsel has cleared the use of “age”." in decision
     )
+
+
+def test_the_opinion_says_who_is_harmed_before_it_names_the_fix():
+    terms = ClassPage(audit_of(UNEQUAL, after=MENDED)).text.terms
+    assert list(terms) == ["Harm", "Fix", "Next"]
+    assert "40 in 100" in terms["Harm"] and "10 in 100" in terms["Harm"]
+
+
+def test_any_price_that_is_printed_must_be_accepted():
+    levelled_down = sample((900, 900), (800, 800))
+    results = audit_of(UNEQUAL, after=levelled_down)
+    assert results.advised.severity == "none"
+    terms = ClassPage(results).text.terms
+    assert "20.0%, up from 10.0%" in terms["Price"] and "its price accepted" in terms["Next"]

@@ -105,7 +105,7 @@ def check_the_text(page, results):
         after = {f.verdict for f in results.findings if f.subject == "recommended"}
         assert after == {"within"} and not results.recommendation.contradiction
     named = re.findall("mong cases with sex “(.)”", text.harm)
-    assert not named or page.primary.worse_off in (None, named[0])
+    assert not named or page.told.finding.worse_off in (None, named[0])
 
 
 @settings(max_examples=15)
@@ -136,6 +136,8 @@ def check_who_is_named(page, results):
     finding = page.primary
     assert finding is results.findings[results.leading] or finding.verdict != "within"
     assert (page.text.harm_heading != "What was found") == (finding.verdict == "exceeds")
+    assert page.told.finding.lead in (finding.lead, finding.worst)
+    finding = page.told.finding
     assert re.findall("sex “(.)” fare worse", page.told.who) == [*filter(None, [finding.worse_off])]
     if pair := finding.lead:
         for each in (pair.low_rate, pair.high_rate):

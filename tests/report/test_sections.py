@@ -45,7 +45,8 @@ SCOPE = audit_of(FAIR).scope
 
 
 def clause_map(results):
-    return clauses_for(results, evidence_of(results))
+    held = {need: where for need, (where, is_held) in evidence_of(results).items() if is_held}
+    return clauses_for(results, held)
 
 
 def text_of(results):

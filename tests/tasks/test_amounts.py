@@ -47,6 +47,20 @@ def test_the_five_criteria_equal_a_calculation_by_hand(tmp_path):
     assert results.model.explained.value == pytest.approx(r2_score(rows["cost"], rows["price"]))
 
 
+def test_the_frontier_runs_from_today_to_equal_means(tmp_path):
+    rows = quotes().assign(fold=lambda rows: np.where(rows["id"] % 2, "test", "validation"))
+    keys = AMOUNTS | {"data": AMOUNTS["data"] | {"split": "fold"}}
+    keys["remedies"] = {"try": ["group_correction"], "may_use_group": True}
+    criteria = [{"metric": "mean_gap", "tolerance": 1}]
+    frontier = log_results(tmp_path, rows, criteria=criteria, **keys).frontier
+    test = rows[rows["fold"] == "test"]
+    means = test.groupby("sex")["price"].transform("mean")
+    levelled = test["price"] - means + test["price"].mean()
+    assert frontier.values == pytest.approx(np.linspace(np.ptp(means), 0, 5), abs=1e-3)
+    errors = [mean_absolute_error(test["cost"], each) for each in (test["price"], levelled)]
+    assert frontier.costs[::4] == pytest.approx(errors, rel=1e-5)
+
+
 def test_like_for_like_is_the_groups_coefficient_with_clustered_errors(tmp_path):
     rows = quotes().assign(home=lambda rows: rows["id"] // 4)
     rows["price"] += np.random.default_rng(1).normal(0, 60, len(rows))[rows["home"]]

@@ -184,7 +184,7 @@ def test_a_trend_over_audits_is_in_date_order_whatever_the_order_given(tmp_path)
     assert audit("trend", *folders, "--out", tmp_path / "trend", "--no-pdf").exit_code == 0
     text = (tmp_path / "trend/trend.md").read_text(encoding="utf-8").replace("\\", "")
     places = [text.rindex(stored(folders[at])["audit_id"]) for at in (1, 2, 0)]
-    assert places == sorted(places) and "exceeded in 2026-03-01" in text
+    assert places == sorted(places) and "fails in 2026-03-01" in text
     assert "two or more" in audit("trend", folders[0], folders[0], "--out", tmp_path / "x").stderr
 
 

@@ -34,6 +34,7 @@ def with_side_effects(
     """Returns the option with what it does to each group, and what else it moves."""
     no_overrides = " Let no decision override the score." if before.without_overrides else ""
     added = {
+        "title": option.title + ", and end overrides" * bool(no_overrides),
         "description": option.description + no_overrides,
         "effects": group_effects(before, after, requirement, held_out),
         "side_effects": side_effects(before, after, requirement, held_out, budget),

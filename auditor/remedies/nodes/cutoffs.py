@@ -151,7 +151,7 @@ def _has_no_one_cutoff(system: System) -> bool:
 
 class OneCutoff(NodeRemedy):
     name = "cutoff"
-    title = "Move the cut-off for everybody"
+    title = "Set one cut-off for everybody"
     candidate = Cutoffs
 
     def propose(self, system: System, development: Development) -> Proposal[System] | Skipped:

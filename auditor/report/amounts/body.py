@@ -10,7 +10,7 @@ from auditor.report.sections.clauses import sex_and_race_are_crossed
 from auditor.report.sections.record import RecordSection
 from auditor.report.sections.sign_off import ADOPT, SignOff
 from auditor.report.sections.sources import is_clear, main_source, no_source, source, waterfall_of
-from auditor.report.sections.who import MAX_TOLD, WhoIsAffected
+from auditor.report.sections.who import WhoIsAffected
 from auditor.report.text import lookup, words
 from auditor.results.amounts import AmountResults, GroupAmounts
 from auditor.results.causes import REST, Causes
@@ -85,11 +85,7 @@ class AmountModelSection(AmountSection):
 
 
 class AmountAffected(WhoIsAffected[AmountResults], AmountSection):
-    @property
-    def told(self) -> list[tuple[str, str]]:
-        found = lookup.hidden_breaches(self.results)[-1:] + lookup.in_telling_order(self.results)
-        texts = [AmountFinding(finding, self.results) for finding in found[:MAX_TOLD]]
-        return [(f"{text.heading}: {text.verdict.lower()}.", text.in_full) for text in texts]
+    finding_text = AmountFinding
 
     @property
     def periods(self) -> Periods:
@@ -262,11 +258,11 @@ class AmountAppendix(RecordSection[AmountResults]):
         return "amount_appendix.html"
 
     @property
-    def _evidence(self) -> dict[str, str]:
+    def _evidence(self) -> dict[str, tuple[str, object]]:
         results = self.results
         assessed = (each for each in lookup.findings(results) if each.value is not None)
         ratios = [each for each in assessed if each.metric == "scoring_ratio"]
-        held = {
+        return {
             "scope": ("scope", True),
             "findings": ("affected", True),
             "accuracy": ("model", results.scope.has_labels),
@@ -277,4 +273,3 @@ class AmountAppendix(RecordSection[AmountResults]):
             "demographics": ("findings", sex_and_race_are_crossed(ratios)),
             "four_fifths": ("findings", ratios),
         }
-        return {need: section for need, (section, present) in held.items() if present}

@@ -104,24 +104,6 @@ class AmountFinding(FindingName[AmountResults]):
         return worse and f"{words.capital(self.members(worse))} fare worse"
 
     @property
-    def in_full(self) -> str:
-        raw = self.finding.unadjusted
-        unadjusted = raw and (
-            f"Without allowing for {self.strata}, it is {self.scale.amount(raw.value)}"
-            f" ({self.scale.span(raw.interval)})."
-        )
-        figures = (
-            f"The {self.scale.noun} is {self.amount} (plausibly {self.span}), and the limit is"
-            f" {self.tolerance}."
-        )
-        return words.joined(
-            self.who,
-            figures if self.finding.interval else None,
-            unadjusted or None,
-            self.estimation,
-        )
-
-    @property
     def chart(self) -> Chart | None:
         if (pair := self.finding.lead) is None:
             return None

@@ -3,6 +3,7 @@
 from auditor.report.layout.blocks import ReportTable, Row, capped, more
 from auditor.report.lists.finding_text import quality, user_groupings, with_range
 from auditor.report.lists.section import ListSection
+from auditor.report.sections.attributes import identifiers
 from auditor.report.sections.finding_table import EveryFinding
 from auditor.report.sections.record import RecordSection
 from auditor.report.text import lookup, words
@@ -26,9 +27,7 @@ class ListScopeSection(ListSection):
 
     @property
     def lead(self) -> str:
-        scope = self.results.scope
-        users = words.count(scope.users, "synthetic user" if scope.synthetic else "user")
-        return f"The audit covers {users}, and measures list quality on {scope.measured:,} of them."
+        return "This is what the audit read, and how it divided that."
 
     @property
     def facts(self) -> list[tuple[str, str]]:
@@ -39,12 +38,7 @@ class ListScopeSection(ListSection):
             "Links": f"{scope.user_type} {scope.link} {scope.item_type}",
             "Split": f"{sizes}; {SPLITS.get(scope.split_by, scope.split_by)}",
         }
-        if self.results.style.pseudonymised:
-            facts["Identifiers"] = "Ids are shown under pseudonyms"
-        elif not self.results.style.identifies:
-            facts["Identifiers"] = (
-                "Users and items have aliases, whose ids are in evidence/aliases.csv"
-            )
+        facts |= identifiers(self.results)
         return list(facts.items())
 
     @property
@@ -128,10 +122,10 @@ class ListAppendix(RecordSection[ListResults]):
         return "list_appendix.html"
 
     @property
-    def _evidence(self) -> dict[str, str]:
+    def _evidence(self) -> dict[str, tuple[str, object]]:
         results = self.results
         assessed = any(finding.value is not None for finding in lookup.findings(results))
-        held = {
+        return {
             "scope": ("scope", True),
             "accuracy": ("model", True),
             "group_accuracy": ("findings", assessed and bool(results.user_groupings)),
@@ -139,4 +133,3 @@ class ListAppendix(RecordSection[ListResults]):
             "remedies": ("remedies", bool(results.options[1:])),
             "explained": ("links", any(user.suggestion for user in results.representatives)),
         }
-        return {need: section for need, (section, present) in held.items() if present}

@@ -10,12 +10,11 @@ from auditor.report.lists.finding_text import (
 from auditor.report.lists.front_page import usefulness
 from auditor.report.lists.section import ListSection
 from auditor.report.sections.sign_off import ADOPT, SignOff
-from auditor.report.sections.who import WhoIsAffected
+from auditor.report.sections.who import MAX_TOLD, WhoIsAffected
 from auditor.report.text import lookup, words
 from auditor.results.findings import Finding
 from auditor.results.lists import ListResults
 
-MAX_TOLD = 3
 MAX_ROWS = 10
 
 
@@ -76,13 +75,7 @@ class ListModelSection(ListSection):
 class ListAffected(WhoIsAffected[ListResults], ListSection):
     """Who a recommender affects."""
 
-    @property
-    def told(self) -> list[tuple[str, str]]:
-        found = [*lookup.breaches_in_parts(self.results), *lookup.in_telling_order(self.results)][
-            :MAX_TOLD
-        ]
-        texts = [ListFinding(finding, self.results) for finding in found]
-        return [(f"{text.heading}: {text.verdict.lower()}.", text.who) for text in texts]
+    finding_text = ListFinding
 
     @property
     def also_left_out(self) -> list[str | None]:

@@ -69,11 +69,6 @@ def _paths(case: PathExplanation, scope: Scope) -> str:
             f"These paths carry {words.percent(story.share, 0)} of the whole shift of"
             f" {words.decimal(story.whole, signed=True)} in log-odds."
         )
-    if story.bundles.rows:
-        carried = words.percent(story.bundled_share, 0)
-        lines.append(f"With like paths taken together, these bundles carry {carried}:")
-        for bundle, push in zip(case.bundles, story.bundle_pushes, strict=True):
-            lines.append(f"  {words.decimal(push, signed=True)}  {bundle.description}")
     if not case.exact:
         lines.append(f"Approximate, with a residual of {case.residual:.2f}.")
     return "\n".join(lines)

@@ -174,12 +174,7 @@ class FindingText(FindingName[Results]):
             )
         elif finding.comparisons > 1:
             parts.append(f"This is the worst of {finding.comparisons:,} comparisons.")
-        if raw := finding.unadjusted:
-            parts.append(
-                f"Without allowing for {self.strata}, the {self.scale.noun} is"
-                f" {self.scale.amount(raw.value)} ({self.scale.span(raw.interval)})."
-            )
-        return words.joined(*parts)
+        return words.joined(*parts, self.without_factors)
 
     @property
     def who(self) -> str:

@@ -30,9 +30,10 @@ class ClassPage(FrontPage[Results]):
 
     @property
     def told(self) -> FindingText:
-        """An undecided test is told by the comparison that leaves it so."""
+        """Where no comparison is sure, an undecided test is told by the widest."""
         text = FindingText(self.primary, self.results)
-        return text.of_the_worst if self.primary.verdict == "inconclusive" else text
+        is_open = self.primary.verdict == "inconclusive" and not text.sure
+        return text.of_the_worst if is_open else text
 
     @property
     def particulars(self) -> Particulars:

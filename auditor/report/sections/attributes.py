@@ -2,7 +2,7 @@
 
 from auditor.report.text import words
 from auditor.results.attributes import untested
-from auditor.results.audit import NodeAudit
+from auditor.results.audit import Audit, NodeAudit
 from auditor.results.scope import Scope
 
 
@@ -57,3 +57,11 @@ def rows_picked(scope: Scope) -> str | None:
         conditions.append(f"{words.clipped(name, 24)} is {listed}")
     rows = f"{where.rows:,} of {where.total:,}"
     return f"Only the rows where {words.listed(conditions)} were audited: {rows}."
+
+
+def identifiers(results: Audit) -> dict[str, str]:
+    """Returns the fact of how ids are shown, unless they are shown as they are."""
+    if results.style.pseudonymised:
+        return {"Identifiers": "Ids are shown under pseudonyms"}
+    aliases = "Aliases stand for the ids, which are in evidence/aliases.csv"
+    return {} if results.style.identifies else {"Identifiers": aliases}

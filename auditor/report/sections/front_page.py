@@ -199,7 +199,7 @@ class FrontPage(Generic[AnyAudit]):
             figures=words.joined(
                 None if HARM in terms else own.who,
                 own.measured,
-                self._against_limit,
+                self.told.against_limit,
                 own.also,
                 opinion.chosen_criteria(results),
             ),
@@ -265,16 +265,13 @@ class FrontPage(Generic[AnyAudit]):
 
     @property
     def _undecided(self) -> str:
-        """The first test that is no pass, with its range."""
+        """The first test that is no pass."""
         text = self.told
         asks = self.asks(text.finding)
         test = f"The test of {asks}, by {text.grouping}," if asks else text.heading
         if text.finding.interval is None:
             return f"{test} could not be made."
-        return (
-            f"{test} is undecided. The {text.scale.noun} could be anything from"
-            f" {text.span}{text.scale.unit}, and the limit is {text.tolerance}."
-        )
+        return f"{test} is undecided: the data cannot show which side of the limit it is on."
 
     @property
     def _price(self) -> str:
@@ -329,23 +326,6 @@ class FrontPage(Generic[AnyAudit]):
                 f"Section {number_of('affected')} gives {words.count(more, 'more doubt')}."
             )
         return words.joined(*texts) or None
-
-    @property
-    def _against_limit(self) -> str | None:
-        text = self.told
-        finding = text.finding
-        if finding.interval is None:
-            return None
-        scale = text.scale
-        measure = f"The {scale.noun} is"
-        if finding.lead != finding.worst:
-            measure = f"Over all the comparisons made, the worst {scale.noun} is"
-        whose = "The default limit" if finding.default_tolerance else "The limit"
-        passes = ", so this test passes" if finding.verdict == "within" else ""
-        found = f"{measure} {text.amount} (plausibly {text.span})"
-        if scale.is_ratio:
-            return f"{found}, where 1 is equal. {whose} requires {text.tolerance}{passes}."
-        return f"{found}. {whose} allows {text.tolerance}{passes}."
 
     @property
     def _columns(self) -> list[str]:

@@ -10,7 +10,7 @@ from auditor.report.text import changes, lookup, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Change
-from auditor.results.options import Option, Severity, SideEffect
+from auditor.results.options import Option
 from auditor.results.remedies import NO_REMEDY
 
 NO_OPTIONS = ReportTable("", [], [])
@@ -19,11 +19,6 @@ MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
 SETTINGS = {"fairest": ", at its fairest", "halving": ", set another way"}
 CHOSEN_BEFORE = "A did best on separate data. If B looks better here, ask for a fresh test of B."
-SEVERITIES: dict[Severity, Marked] = {
-    "none": Marked("None found", "within"),
-    "caution": Marked("Caution", "inconclusive"),
-    "serious": Marked("Serious", "exceeds"),
-}
 UNRESOLVED = {
     "exceeds": "Outside the limit",
     "inconclusive": "Not shown to be within the limit",
@@ -61,14 +56,14 @@ class Listed:
         return Marked(self.name, "", f"({', '.join(standing)})")
 
 
-def serious_effect(option: Option) -> SideEffect | None:
-    """Returns the option's first serious side effect."""
-    return next((each for each in option.side_effects if each.severity == "serious"), None)
-
-
-def _against(option: Option) -> str:
-    serious = serious_effect(option)
-    return words.joined(option.objection, serious.text if serious else None)
+def _against(shown: list[Listed]) -> list[str]:
+    """Returns what rules each option out, and its first serious side effect."""
+    notes = []
+    for each in shown:
+        serious = [e.text for e in each.option.side_effects if e.severity == "serious"]
+        if against := words.joined(each.option.objection, *serious[:1]):
+            notes.append(f"Against {each.letter}: {words.small(against)}")
+    return notes
 
 
 class Options(Section[AnyAudit]):
@@ -108,16 +103,6 @@ class Options(Section[AnyAudit]):
 
     def own_drawbacks(self, advised: Option) -> list[str]:
         return []
-
-    def harms(self, shown: list[Listed], *, in_full: bool) -> list[str | None]:
-        """Returns, for page 1, each option's serious side effect or else what rules it out."""
-        notes: list[str | None] = []
-        for each in shown[: None if in_full else 1]:
-            if serious := serious_effect(each.option):
-                notes.append(f"{each.letter}’s side effect: {words.small(serious.text)}")
-            elif each.option.objection:
-                notes.append(f"Against {each.letter}: {words.small(each.option.objection)}")
-        return notes
 
     @property
     def controls(self) -> list[Row]:
@@ -250,7 +235,7 @@ class Options(Section[AnyAudit]):
         if not shown or (not advised and self.unchanged.before.subject_matter != told):
             return NO_OPTIONS
         note = words.joined(
-            *self.harms(shown, in_full=in_full),
+            *_against(shown[: None if in_full else 1]),
             CHOSEN_BEFORE if advised and shown[-1].standing == "not chosen" else None,
             *self.own_notes(shown),
             self._on_other_finding,
@@ -409,11 +394,7 @@ class Options(Section[AnyAudit]):
     @property
     def further(self) -> list[str]:
         """What counts against each of the other options in the table."""
-        return [
-            f"Against {each.letter}: {words.small(against)}"
-            for each in self.listed[:MOST_IN_BODY]
-            if not each.is_advice and (against := _against(each.option))
-        ]
+        return _against([each for each in self.listed[:MOST_IN_BODY] if not each.is_advice])
 
     @property
     def others(self) -> list[tuple[str, str]]:

@@ -42,13 +42,14 @@ class RecordSection(Section[AnyAudit]):
         return f"The clauses are those for {where}, and for {use}."
 
     @property
-    def _evidence(self) -> dict[str, str]:
-        """The section that holds each kind of evidence that clauses.yaml names."""
-        return {"findings": "findings"}
+    def _evidence(self) -> dict[str, tuple[str, object]]:
+        """For each kind of evidence that clauses.yaml names, its section and whether it is held."""
+        return {"findings": ("findings", True)}
 
     @property
     def clauses(self) -> ReportTable:
-        found = clauses_for(self.results, self._evidence)
+        held = {need: section for need, (section, is_held) in self._evidence.items() if is_held}
+        found = clauses_for(self.results, held)
         rows = [
             Row([clause, " ".join(f"{ask}: {words.small(status)}." for ask, status in items)])
             for clause, items in found.rows

@@ -5,6 +5,7 @@ from auditor.report.sections import account, doubts, tests
 from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit
+from auditor.results.findings import Finding
 
 MAX_TOLD = 3
 MAX_DOUBTS = 10
@@ -15,6 +16,7 @@ class WhoIsAffected(Section[AnyAudit]):
 
     id = "affected"
     title = "Who is affected"
+    finding_text: type[FindingName] = FindingName
 
     @property
     def lead(self) -> str:
@@ -27,6 +29,17 @@ class WhoIsAffected(Section[AnyAudit]):
             if each.is_part
         ]
         return words.joined(f"{tests.heading(found)}.", *inside[:1])
+
+    def _tell(self, finding: Finding) -> str:
+        return self.finding_text(finding, self.results).in_full
+
+    @property
+    def told(self) -> list[tuple[str, str]]:
+        """The worst findings, each with its heading and what it means in people."""
+        parts = [each for each in tests.tests_of(self.results) if each.is_part]
+        found = parts[:1] + lookup.in_telling_order(self.results)[:MAX_TOLD]
+        texts = [FindingName(finding, self.results) for finding in found]
+        return [(f"{e.heading}: {e.verdict.lower()}.", self._tell(e.finding)) for e in texts]
 
     @property
     def doubts(self) -> list[str]:

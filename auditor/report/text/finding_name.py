@@ -102,6 +102,33 @@ class FindingName(Generic[AnyAudit]):
         return f"In the test data, the {self.scale.noun} is {self.amount}{who}."
 
     @property
+    def against_limit(self) -> str | None:
+        """Its value and range, and then its limit."""
+        finding, scale = self.finding, self.scale
+        if finding.interval is None:
+            return None
+        which = "The" if finding.lead == finding.worst else "Of all compared, the worst"
+        equal = ", where 1 is equal" * scale.is_ratio
+        return (
+            f"{which} {scale.noun} is {self.amount} (plausibly {self.span}){equal}. The"
+            f" {'default ' * finding.default_tolerance}limit is {self.tolerance}."
+        )
+
+    @property
+    def in_full(self) -> str:
+        """What the section on who is affected says of it."""
+        return words.joined(self.who, self.against_limit, self.without_factors, self.estimation)
+
+    @property
+    def without_factors(self) -> str | None:
+        if (raw := self.finding.unadjusted) is None:
+            return None
+        return (
+            f"Without allowing for {self.strata}, the {self.scale.noun} is"
+            f" {self.scale.amount(raw.value)} ({self.scale.span(raw.interval)})."
+        )
+
+    @property
     def estimation(self) -> str | None:
         """How the finding was made, and what that assumes, if its groups are estimated."""
         if (made := self.finding.estimation) is None:

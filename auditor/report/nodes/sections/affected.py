@@ -15,7 +15,7 @@ from auditor.report.sections.who import MAX_TOLD, WhoIsAffected
 from auditor.report.text import lookup, words
 from auditor.results.audit import Results
 from auditor.results.causes import Slice
-from auditor.results.findings import GroupRates
+from auditor.results.findings import Finding, GroupRates
 
 MAX_SLICES = 3
 CALIBRATION_GAP = 0.05
@@ -29,26 +29,13 @@ def _conditions(found: Slice) -> str:
 class Affected(WhoIsAffected[Results]):
     """Who a classifier affects."""
 
-    @property
-    def told(self) -> list[tuple[str, str]]:
-        """The worst findings, each with its heading and what it means in people."""
-        found = lookup.hidden_breaches(self.results)[-1:] + lookup.in_telling_order(self.results)
-        texts = [FindingText(finding, self.results) for finding in found[:MAX_TOLD]]
+    def _tell(self, finding: Finding) -> str:
+        text = FindingText(finding, self.results)
         # Where no comparison is sure, the one to tell is the one that the verdict is on.
-        texts = [text if text.sure else text.of_the_worst for text in texts]
-        return [
-            (
-                f"{text.heading}: {text.verdict.lower()}.",
-                words.joined(
-                    harm.sentences if (harm := Harm.of(text)) else text.gist,
-                    self._figures(text),
-                    text.qualifications,
-                    text.bounds,
-                    text.estimation,
-                ),
-            )
-            for text in texts
-        ]
+        text = text if text.sure else text.of_the_worst
+        who = harm.sentences if (harm := Harm.of(text)) else text.gist
+        rest = (text.against_limit, text.qualifications, text.bounds, text.estimation)
+        return words.joined(who, *rest)
 
     @property
     def certainty(self) -> str:
@@ -83,15 +70,6 @@ class Affected(WhoIsAffected[Results]):
             section = number_of("sensitivity")
             parts.append(f"Values of {words.listed(pooled, 2)} were pooled; see section {section}.")
         return parts
-
-    def _figures(self, text: FindingText) -> str | None:
-        if text.finding.interval is None:
-            return None
-        which = "The" if text.finding.lead == text.finding.worst else "Of all compared, the worst"
-        return (
-            f"{which} {text.scale.noun} is {text.amount} (plausibly {text.span}), and the limit is"
-            f" {text.tolerance}."
-        )
 
     @property
     def criteria(self) -> str:

@@ -19,7 +19,7 @@ class Appendix(RecordSection[Results]):
         return "appendix.html"
 
     @property
-    def _evidence(self) -> dict[str, str]:
+    def _evidence(self) -> dict[str, tuple[str, object]]:
         return evidence_of(self.results)
 
     @property
@@ -56,7 +56,7 @@ def _of_people(results: Results) -> list[Finding]:
     return [f for f in lookup.findings(results) if f.value is not None and f.grouping not in apart]
 
 
-def evidence_of(results: Results) -> dict[str, str]:
+def evidence_of(results: Results) -> dict[str, tuple[str, object]]:
     """Returns the section that holds each kind of evidence that this audit has."""
     sensitivity = results.sensitivity
     of_people = _of_people(results)
@@ -65,7 +65,7 @@ def evidence_of(results: Results) -> dict[str, str]:
     masked = records.mask(results) is not None and not records.in_sample(results)
     tried = bool(results.recommendation.tried)
     causes = isinstance(results.causes, Causes)
-    held = {
+    return {
         "scope": ("scope", True),
         "accuracy": ("model", results.model.accuracy.value is not None),
         "group_accuracy": ("findings", assessed and results.scope.has_labels),
@@ -81,4 +81,3 @@ def evidence_of(results: Results) -> dict[str, str]:
         "demographics": ("findings", sex_and_race_are_crossed(of_people)),
         "four_fifths": ("findings", any(f.below_four_fifths is not None for f in of_people)),
     }
-    return {need: section for need, (section, present) in held.items() if present}

@@ -7,7 +7,7 @@ from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row
 from auditor.report.nodes import effects, records
 from auditor.report.nodes.harm import Decisions
 from auditor.report.nodes.sections.alternatives import AlternativesSection
-from auditor.report.sections.options import SEVERITIES, Column, Listed, Options
+from auditor.report.sections.options import Column, Listed, Options
 from auditor.report.text import changes, lookup, words
 from auditor.report.text.choice import matter_text
 from auditor.report.text.finding_name import FindingName
@@ -349,4 +349,5 @@ def _side_effect(effect: SideEffect | None) -> Cell:
     value = _value(effect, effect.after)
     if effect.severity == "none":
         return value
-    return Marked(f"{value} ({effect.severity})", SEVERITIES[effect.severity].status)
+    is_serious = effect.severity == "serious"
+    return Marked(f"{value} ({effect.severity})", "exceeds" if is_serious else "inconclusive")

@@ -35,17 +35,11 @@ class Paths(Section[Results]):
             traced = words.count(len(results.paths), "representative")
             return f"Of the {traced} traced, none moved appreciably."
         most = max(len(each.paths) for each in results.paths)
-        text = (
+        return (
             f"For the {words.count(len(known), 'representative')} whose score moved appreciably,"
             f" up to {words.count(most, 'path')} each carry a median of"
             f" {words.percent(statistics.median(known), 0)} of the shift."
         )
-        if bundled := [story.bundled_share for story in told if story.bundled_share is not None]:
-            text += (
-                " With like paths taken together, the median is"
-                f" {words.percent(statistics.median(bundled), 0)}."
-            )
-        return text
 
     @property
     def fidelity(self) -> str:

@@ -1,6 +1,7 @@
 """The data, its groups, and what the checks on it found."""
 
 from auditor.report.layout.blocks import ReportTable, Row, Section, capped, more
+from auditor.report.sections.attributes import identifiers
 from auditor.report.text import words
 from auditor.results.audit import Results
 from auditor.results.scope import GroupingProfile, GroupProfile, Scope
@@ -36,21 +37,7 @@ class Data(Section[Results]):
 
     @property
     def lead(self) -> str:
-        scope = self.results.scope
-        if scope.degree_at:
-            count = scope.node_types[scope.scored or ""]
-            return (
-                f"The audit covers {count:,} {'synthetic ' * scope.synthetic}scored links among"
-                f" {scope.nodes - count:,} nodes, and measures its findings on"
-                f" {scope.split['test']:,} of them."
-            )
-        thing = "node" if scope.node_types else "case"
-        cases = words.count(scope.nodes, f"synthetic {thing}" if scope.synthetic else thing)
-        links = f"joined by {words.count(scope.edges, 'link')}" if scope.edges else "with no links"
-        test = scope.split["test"]
-        measured = "all" if test == scope.nodes else words.whole(test)
-        whom = f"of those of the type {words.quoted(scope.scored)}" if scope.scored else "of them"
-        return f"The audit covers {cases} {links}, and measures its findings on {measured} {whom}."
+        return "This is what the audit read, how it divided that, and what its checks found."
 
     @property
     def facts(self) -> list[tuple[str, str]]:
@@ -92,10 +79,7 @@ class Data(Section[Results]):
         if scope.row_weight:
             what = "Rates and their counts" if self.results.format_version > 2 else "Rates"
             facts["Weights"] = f"{what} are weighted by {words.quoted(scope.row_weight)}"
-        if self.results.style.pseudonymised:
-            facts["Identifiers"] = "Cases are shown under pseudonyms"
-        elif not self.results.style.identifies:
-            facts["Identifiers"] = "Cases have aliases, whose ids are in evidence/aliases.csv"
+        facts |= identifiers(self.results)
         return list(facts.items())
 
     @property
