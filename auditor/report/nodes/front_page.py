@@ -69,24 +69,20 @@ class ClassPage(FrontPage[Results]):
 
     @property
     def _worst_class(self) -> str | None:
-        """Among several outcomes, the one with the widest gap, unless the page has told it."""
-        if len(self.results.scope.classes) < 3:
-            return None
-        for finding in lookup.worst_first(lookup.findings(self.results)):
-            pair = finding.worst
-            if pair and pair.kind == "tpr" and pair != self.told.finding.lead:
+        """Among several outcomes, the one with the widest gap."""
+        count = len(self.results.scope.classes)
+        for finding in lookup.worst_first(lookup.findings(self.results)) * (count > 2):
+            if (pair := finding.worst) and pair.kind == "tpr":
                 text = FindingText(finding, self.results)
                 low, high = (words.in_100(1 - rate) for rate in compared(pair))
-                counts = f"{pair.low_rate.total:,} and {pair.high_rate.total:,}"
-                chance = f" With {counts} tested, that could be chance." * (
-                    not finding.beyond_chance
-                )
-                return (
-                    f"Each of the {len(self.results.scope.classes)} classes was also tested alone."
-                    f" The gap is widest in class {words.quoted(pair.label, 30)}: the model gets"
-                    f" {low} wrong among {text.members(pair.low)}, and {high} among"
-                    f" {text.members(pair.high)}.{chance}"
-                )
+                rates = (
+                    f": the model gets {low} wrong among {text.members(pair.low)}, and {high} among"
+                    f" {text.members(pair.high)}"
+                ) * (pair != self.told.finding.lead)
+                tested = f"{pair.low_rate.total:,} and {pair.high_rate.total:,}"
+                few = f" That rests on only {tested} tested." * (not finding.beyond_chance)
+                name = words.quoted(pair.label, 30)
+                return f"Of the {count} classes, {name} has the widest gap{rates}.{few}"
         return None
 
     @property
