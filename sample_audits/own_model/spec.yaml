@@ -21,6 +21,9 @@ groups:
   - by: degree
   - by: sex
     protected: female
+criteria:
+  - {metric: equal_opportunity, tolerance: 0.10}
+stakes: {wrongly_favoured: 1500, wrongly_refused: 1000, currency: EUR, per_year: 50000}
 model:
   factory: model.py:build
   weights: model.pt

@@ -58,7 +58,7 @@ class AmountOptions(Options[AmountResults]):
         ]
 
     def own_notes(self, shown: list[Listed]) -> list[str | None]:
-        alike = "The gap is like for like, and the averages are plain, so they need not add up."
+        alike = f"The gap allows for {self.judged_by.strata}, and the averages do not."
         return [alike * bool(self.unchanged.before.given)]
 
     @property

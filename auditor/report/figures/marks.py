@@ -37,12 +37,15 @@ def amount_tile(name: str, written: str, share: float, tone: str) -> Tile:
     return Tile(words.capital(words.clipped(name, 44)), written, "", tone, picture)
 
 
-def against_limit(places: list[float], limit: float, tone: str, alt: str) -> Picture:
-    """Draws a range's start, estimate and end beside the limit. All run from 0 to 1."""
+def against_limit(
+    places: list[float], limit: float, tone: str, alt: str, *, is_ratio: bool
+) -> Picture:
+    """Draws a range's start, estimate and end beside the limit. At 0 of 1, groups are equal."""
     drawing = Drawing(96, 10)
-    start, value, end, edge = (3 + 90 * min(max(each, 0), 1) for each in (*places, limit))
-    drawing.box((3, 1.5), (edge, 8.5), PALE_REMEDY)
-    drawing.box((edge, 1.5), (93, 8.5), "#F3F5F8")
+    equal, way = (93, -90) if is_ratio else (3, 90)  # so that numbers rise to the right
+    start, value, end, edge = (equal + way * min(max(each, 0), 1) for each in (*places, limit))
+    drawing.box((3, 1.5), (93, 8.5), "#F3F5F8")
+    drawing.box((equal, 1.5), (edge, 8.5), PALE_REMEDY)
     drawing.line([(edge, 0), (edge, 10)], GREY, 0.8)
     drawing.line([(start, 5), (end, 5)], COLOURS[tone], 1.3)
     drawing.circle((value, 5), 2.5, COLOURS[tone])

@@ -153,7 +153,7 @@ def _flow(
             drawing.text((across, corner[1] + 8), f"{words.count(steps, 'step')} away", size=7.5)
     across, down = places[()]
     drawing.circle((across, down), 11, INK)
-    drawing.text((across + 6, down - 17), words.clipped(case, 16), INK, size=8.5, bold=True)
+    drawing.text((across - 2, down - 17), words.clipped(case, 16), INK, size=8.5, bold=True)
 
 
 def _arrow(

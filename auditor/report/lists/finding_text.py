@@ -122,7 +122,7 @@ class ListFinding(FindingName[ListResults]):
             )
             return f"{each}, {low} are suggested {share} as often as {high}."
         return (
-            f"The test scores a list by how near its top it has what they go on to choose. Lists"
+            f"A list scores more if what they later chose is near its top. Lists"
             f" for {low} score {share} of those for {high}."
         )
 

@@ -285,8 +285,10 @@ class FrontPage(Generic[AnyAudit]):
     def _catch(self) -> str:
         """Why advice that is inside the limit is no pass."""
         advised = self.results.advised
-        if advised is None or not advised.after.doubts or self._straddles(advised.after):
-            return "too close to it to be sure"
+        if advised is None:
+            return ""
+        if not advised.after.doubts or self._straddles(advised.after):
+            return f"it could plausibly be {FindingName(advised.after, self.results).span}"
         doubt = advised.after.doubts[0]
         if doubt.kind == "cannot_fail":
             return "errors become so rare that a gap in points says little"

@@ -48,5 +48,5 @@ def waterfall_of(causes: Causes, nouns: Nouns, scale: words.ValueFormat = words.
 def no_source(results: Audit) -> str:
     """Returns what page 1 says where the gap was not split into causes."""
     if results.access == "recorded":
-        return "The model itself was not supplied, so the cause is unknown."
+        return "Only the model’s outputs were supplied, so the cause is unknown."
     return "The audit did not find the cause."

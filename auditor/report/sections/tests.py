@@ -11,7 +11,7 @@ from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
 from auditor.results.findings import Finding
 
-HEADINGS = ["Test", "Compared by", "Verdict", "Green passes", "Found", "Limit"]
+HEADINGS = ["Test", "Compared by", "Verdict", "Green is allowed", "Found", "Limit"]
 REACH = (2.5, 6)  # the least and the most that the pictures span, in limits
 STATES = {
     "exceeds": ("fails", "fail"),
@@ -66,7 +66,8 @@ def _row(text: FindingName, reach: float, asks: str) -> Row:
     if places := _in_limits(text):
         alt = f"Plausibly {text.span}, where the limit is {text.tolerance}"
         tone = "harm" if finding.verdict == "exceeds" else "neutral"
-        picture = marks.against_limit([each / reach for each in places], 1 / reach, tone, alt)
+        shares, is_ratio = [each / reach for each in places], text.scale.is_ratio
+        picture = marks.against_limit(shares, 1 / reach, tone, alt, is_ratio=is_ratio)
     title, *formally = filter(None, [asks, words.small(name)])
     aside = ", ".join(filter(None, [*formally, within]))
     is_untold = finding.verdict == "exceeds" and finding is not lookup.told(text.results)

@@ -36,7 +36,7 @@ CHOSEN = {
     "several_classes": "there are several outcomes",
     "known_costs": "the true amounts are known",
 }
-SAFEGUARD = "Make it a condition that what is not cleared has another safeguard, such as review."
+SAFEGUARD = "Make it a condition that a person reviews the decisions that are not cleared."
 FIXES = {
     "approve_with_option": "A tested fix exists.",
     "option_near_limit": "A tested fix helps.",
@@ -139,7 +139,7 @@ def fix(results: Audit, catch: str) -> str | None:
         told += f" It takes the {scale.noun} {moves}."
     outcome = {
         "approve_with_option": "Every test then passes.",
-        "option_near_limit": f"That is inside the limit, but {catch}.",
+        "option_near_limit": f"That is inside the limit overall, but {catch}.",
     }
     return words.joined(told, outcome.get(step, "Not every test is then shown to pass."))
 
@@ -159,7 +159,7 @@ def next_step(results: Audit, *, has_price: bool) -> str | None:
             return "The owner must improve the model, and have it audited again."
         case "approve_with_option":
             in_place = "option A is in place" + " and its price accepted" * has_price
-            return f"Approve once {_all_of(results, in_place)}."
+            return f"Signing does not adopt the fix. Approve once {_all_of(results, in_place)}."
         case "option_near_limit" | "option_falls_short":
             retested = "the owner has retested it and justified any gap left"
             return f"Adopt option A only once {_all_of(results, retested)}."
