@@ -27,6 +27,7 @@ def as_audited(
         unread: dict[str, list[str]] = {name: [] for name in ("", *request.spec.data.node_types)}
         signature = signature.model_copy(update={"features": unread})
     audited = results.provenance.spec
+    request = with_audited_names(request, results)
     data = request.spec.data
     model = _model(request.spec.model, audited.get("model", {}), results)
     if isinstance(data.nodes, dict) and isinstance(audited["data"].get("nodes"), dict):
@@ -48,6 +49,22 @@ def as_audited(
     return replace(request, as_audited=True).changed(
         data=data.model_copy(update=update), model=model
     )
+
+
+def with_audited_names(request: Request, results: Audit) -> Request:
+    """Returns the request with the audit's `rename` and `recode`, where it has none of its own.
+
+    A recoding that swaps values is left out, as nothing shows whether later data has had it.
+    """
+    audited = results.provenance.spec["data"]
+    recode = {
+        name: values
+        for name, values in audited.get("recode", {}).items()
+        if not set(map(same_value, values)) & set(map(same_value, values.values()))
+    }
+    data = request.spec.data
+    update = {"rename": data.rename or audited.get("rename", {}), "recode": recode | data.recode}
+    return replace(request, is_batch=True).changed(data=data.model_copy(update=update))
 
 
 def with_audited_features(request: Request, signature: InputSignature) -> Request:

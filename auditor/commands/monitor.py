@@ -7,7 +7,7 @@ from auditor.audits.kind import Shipped
 from auditor.audits.registry import TASKS
 from auditor.audits.verifying import verify
 from auditor.commands.apply import signature_of
-from auditor.commands.audited_spec import with_audited_features
+from auditor.commands.audited_spec import with_audited_features, with_audited_names
 from auditor.errors import InputError
 from auditor.folder.access import Inputs
 from auditor.folder.copies import write_copies
@@ -33,7 +33,9 @@ def monitor(
     shipped = Shipped(folder, results, signature_of(folder, results), candidate)
     if candidate and candidate.reads_features and results.access == "recorded":
         request = with_audited_features(request, shipped.signature)
-    found = kind.monitor(shipped, request, remedy if candidate else None)
+    found = kind.monitor(
+        shipped, with_audited_names(request, results), remedy if candidate else None
+    )
     date = request.spec.about.date or datetime.date.today()
     alarms = {
         "gap": any(each.raised for each in found.watched),

@@ -40,9 +40,7 @@ def from_tables(request: Request, *, supplied: bool, labelled: bool, lean: bool 
         written = replace(written, notes=[f"This long log was read whole, as {log}."])
     if written.frame.empty:
         raise InputError(f"{written.file} has a header but no rows.")
-    table, renamings = renamed(
-        written, request.spec, supplied=supplied, is_batch=request.as_audited
-    )
+    table, renamings = renamed(written, request.spec, supplied=supplied, is_batch=request.is_batch)
     table = table.spelled_like(named_columns(request.spec, own))
     edges = table_of(request, str(spec.edges)) if spec.edges else None
     if spec.id:

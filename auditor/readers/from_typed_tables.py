@@ -89,7 +89,7 @@ def _node_tables(
         key = f"data.{'edges' if is_link else 'nodes'}.{name}"
         if written.frame.empty:
             raise InputError(f"{written.file} has a header but no rows.")
-        table, renamings = renamed(written, spec, supplied=supplied, is_batch=request.as_audited)
+        table, renamings = renamed(written, spec, supplied=supplied, is_batch=request.is_batch)
         table = table.spelled_like(named_columns(spec, own))
         size = len(table.frame)
         ids = read_ids(table.column(own.id, f"{key}.id")) if own.id else row_numbers(size)

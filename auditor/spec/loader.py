@@ -41,6 +41,7 @@ class Request:
     data: Any = None  # a graph from Python, in place of the spec's
     module: Any = None  # the same for a model
     frames: Mapping[str, Any] = field(default_factory=dict)  # tables from Python, by their names
+    is_batch: bool = False  # it is later data, which may lack what the audit renamed
     as_audited: bool = False  # its types are in the order in which an audit checked them
     believes_outcomes: bool = False  # as the stored audit did that it repeats
     checks_decisions: bool = True  # a verdict follows, so no column of decisions may go unread

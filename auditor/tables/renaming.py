@@ -26,7 +26,7 @@ def renamed(
     if (
         data.label in data.recode
         and (supplied or spec.model.predictions or spec.model.command)
-        and not spec.model.classes
+        and not (spec.model.classes or is_batch)
     ):
         raise InputError(
             f"data.recode: new values can change the sorted order of {data.label!r}. "
@@ -59,7 +59,9 @@ def renamed(
 
 def _for_batch(nodes: Table, data: DataSpec) -> DataSpec:
     present = set(map(folded, nodes.names))
-    rename = {old: new for old, new in data.rename.items() if folded(old) in present}
+    kept = present - set(map(folded, data.rename))
+    wanted = {old: new for old, new in data.rename.items() if folded(new) not in kept}
+    rename = {old: new for old, new in wanted.items() if folded(old) in present}
     present |= set(map(folded, rename.values()))
     recode = {name: values for name, values in data.recode.items() if folded(name) in present}
     return data.model_copy(update={"rename": rename, "recode": recode})

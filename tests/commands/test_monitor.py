@@ -157,3 +157,17 @@ def test_a_gap_that_blank_groups_could_hide_is_not_ruled_out(signed, tmp_path):
     rows.loc[(rows["score"] < 0.5) & (rows["id"] % 2 == 0), "sex"] = ""
     assert monitored(signed, log_spec(tmp_path, rows, PERIOD))["alarms"] == []
     assert "could be hidden" in (tmp_path / "out/monitor.md").read_text()
+
+
+@pytest.mark.parametrize("as_exported", [True, False])
+def test_later_rows_are_renamed_and_recoded_as_the_audits_were(tmp_path, as_exported):
+    def exported(rows):
+        return rows.assign(sex=rows["sex"].str[0].str.upper()).rename(columns={"sex": "gndr"})
+
+    names = {"rename": {"gndr": "sex"}, "recode": {"sex": {"F": "female", "M": "male"}}}
+    folder = audited(tmp_path, exported(log()), data=names, criteria=PARITY)
+    rows = months([0, 0])
+    spec = log_spec(tmp_path, exported(rows) if as_exported else rows, PERIOD)
+    gap = np.ptp((rows["score"] > 0.5).groupby(rows["sex"]).mean())
+    assert monitored(folder, spec)["watched"][0]["finding"]["value"] == pytest.approx(gap)
+    assert audit("apply", folder, spec, "--out", tmp_path / "rows.csv").exit_code == 0

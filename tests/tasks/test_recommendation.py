@@ -409,3 +409,20 @@ def test_lists_of_the_users_own_choices_meet_demand_and_fail_exposure(service):
     ratios = [g.slots.value / g.test_links for g in results.item_groupings[0].groups]
     assert demand.value == pytest.approx(min(ratios) / max(ratios))
     assert exposure.value < 0.8 and demand.value > exposure.value + 0.15
+
+
+def test_users_whom_the_default_grouping_cannot_divide_are_named_as_the_cause(service):
+    service.tables["viewings"] = service.links.groupby("user_id").head(4).copy()
+    service.tables["viewings"]["fold"] = ["train", "train", "val", "test"] * USERS
+    with pytest.raises(InputError, match="groups has none of user, so those are split by degree"):
+        service.results(groups=[{"by": "degree", "of": "film"}])
+
+
+def test_ranks_are_not_taken_for_another_scale_once_the_top_ones_are_chosen(service, tmp_path):
+    lists = service.lists()
+    ranks = lists.pop("score").groupby(lists["user_id"]).rank(method="first", ascending=False)
+    service.tables["l"] = lists.assign(rank=ranks)
+    spec = service.spec(model={"recommendations": "l.csv"}, remedies=False)
+    assert audit("run", spec, "--no-pdf").exit_code == 0
+    outcome = audit("apply", service.out, spec, "--out", tmp_path / "lists.csv")
+    assert outcome.exit_code == 0 and "The score runs" not in outcome.output

@@ -1,4 +1,4 @@
-"""What adding a sum to each group's amounts could do, beside which the options are drawn."""
+"""What levelling the groups' amounts would do, beside which the options are drawn."""
 
 import numpy as np
 

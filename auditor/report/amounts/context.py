@@ -63,12 +63,10 @@ class AmountOptions(Options[AmountResults]):
 
     @property
     def frontier(self) -> tuple[list[tuple[float, float]], str]:
-        if (found := self.results.frontier) is None:
-            return [], "Lower is better."
-        return list(zip(found.values, found.costs, strict=True)), (
-            "Lower is better. The line is what adding a sum to each group’s amounts could do, with"
-            " hindsight. An option gets below it only by using more information."
-        )
+        found = self.results.frontier
+        line = list(zip(found.values, found.costs, strict=True)) if found else []
+        levelled = " The line levels the groups by a sum for each, and keeps the overall average."
+        return line, "Lower is better." + levelled * bool(line)
 
 
 class AmountPage(FrontPage[AmountResults]):

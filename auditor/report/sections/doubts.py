@@ -150,13 +150,15 @@ class DoubtText:
 
     def _estimated_groups(self) -> tuple[str, str]:
         doubt, on = self.doubt, self.on
+        is_everybody = on.finding.population and (doubt.rows or 0) >= on.finding.population.counted
+        asked = "all" if is_everybody else f"a random {doubt.rows:,}"
         subject = f"for {on.title}, the {on.scale.noun}"
         reach = f"{subject} cannot be bounded"
         if doubt.bounds:
             reach = f"{subject} could be anything from {on.scale.span(doubt.bounds)}{on.scale.unit}"
         return (
             f"{words.capital(on.grouping)} is only estimated, so {reach}.",
-            f"Ask about {doubt.rows:,} of those audited, picked at random, for their"
+            f"Ask {asked} of those audited for their"
             f" {on.grouping}, and add “survey” to about.attested.",
         )
 

@@ -200,6 +200,7 @@ class FrontPage(Generic[AnyAudit]):
                 None if HARM in terms else own.who,
                 own.measured,
                 self.told.against_limit,
+                self.told.without_factors,
                 own.also,
                 opinion.chosen_criteria(results),
             ),
@@ -250,7 +251,7 @@ class FrontPage(Generic[AnyAudit]):
         fix = opinion.fix(results, self._catch)
         price = self._price if fix else None
         found = {"not_useful": f"{self.failure}, so nothing here counts as a pass."}
-        covers = f"This model as it was tested, and only as to differences by {self._compared}."
+        covers = f"This is for the model as tested, and only for differences by {self._compared}."
         terms = {
             "Tested": opinion.BASELINE * (results.access == "trained"),
             HARM: who * (grounds == "breach"),

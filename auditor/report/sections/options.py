@@ -175,7 +175,8 @@ class Options(Section[AnyAudit]):
                 same[0][2].append(role)
             else:
                 found.append((each, "ruled out" if each.objection else "not chosen", [role]))
-        found.sort(key=lambda own: (own[0] is not advised, "halving" not in own[2], not own[2]))
+        found.sort(key=lambda own: ("halving" not in own[2], not own[2]))
+        found.sort(key=lambda own: (own[0] is not advised, not self.is_challenger(own[0])))
         listed = []
         for letter, (option, standing, roles) in zip(words.LETTERS, found, strict=False):
             is_other_setting = all(option is not each for each in results.options)
@@ -252,7 +253,7 @@ class Options(Section[AnyAudit]):
         if (told := lookup.told(self.results)).is_part:
             return f"These figures are for all the data, and page 1’s for {lookup.part(told)}."
         if text.finding.value != leading.value:
-            return f"The {text.scale.noun} differs here, as half were kept for choosing."
+            return f"Options are chosen on half of the {text.things}, and measured on the rest."
         return None
 
     @property
@@ -343,7 +344,10 @@ class Options(Section[AnyAudit]):
             effects = [changes.effect(results, submitted, advised.after), self.cost_of(advised)]
             aims = [(e.metric, e.grouping) for e in advice.grounds.about] if advice.grounds else []
             if aims and (submitted.metric, submitted.grouping) not in aims:
-                effects.insert(0, f"The leading finding is another: {self.judged_by.title}.")
+                effects.insert(
+                    0,
+                    f"It was chosen for another test than {self.judged_by.title}.",
+                )
         weighed = None
         if hidden := lookup.hidden_breaches(results):
             whole = "periods" if hidden[0].period else "rows"

@@ -11,7 +11,7 @@ from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
 from auditor.results.findings import Finding
 
-HEADINGS = ["Test", "Compared by", "Verdict", "Green is allowed", "Found", "Limit"]
+HEADINGS = ["Test", "Compared by", "Verdict", "Range, and the limit", "Found", "Limit"]
 REACH = (2.5, 6)  # the least and the most that the pictures span, in limits
 STATES = {
     "exceeds": ("fails", "fail"),
@@ -59,9 +59,8 @@ def _in_limits(text: FindingName) -> list[float]:
 def _row(text: FindingName, reach: float, asks: str) -> Row:
     finding = text.finding
     name = text.criterion + (f" for {words.quoted(finding.positive, 20)}" * bool(finding.positive))
-    within = (
-        f"in {lookup.part(finding)}" if finding.is_part else "like for like" * bool(finding.given)
-    )
+    alike = "like for like" * bool(finding.given and finding.stratum is None)
+    within = f"in {lookup.part(finding)}" * finding.is_part
     picture: Cell = ""
     if places := _in_limits(text):
         alt = f"Plausibly {text.span}, where the limit is {text.tolerance}"
@@ -69,7 +68,7 @@ def _row(text: FindingName, reach: float, asks: str) -> Row:
         shares, is_ratio = [each / reach for each in places], text.scale.is_ratio
         picture = marks.against_limit(shares, 1 / reach, tone, alt, is_ratio=is_ratio)
     title, *formally = filter(None, [asks, words.small(name)])
-    aside = ", ".join(filter(None, [*formally, within]))
+    aside = ", ".join(filter(None, [*formally, alike, within]))
     is_untold = finding.verdict == "exceeds" and finding is not lookup.told(text.results)
     worst = text.members(finding.worse_off) if is_untold and finding.worse_off else None
     in_doubt = finding.verdict == "inconclusive" and finding.doubts

@@ -136,7 +136,8 @@ def fix(results: Audit, catch: str) -> str | None:
         scale = lookup.scale(results, advised.before.metric)
         was = scale.amount if scale.of == "amount" else scale.figure
         moves = f"from {was(advised.before.value)} to {scale.amount(advised.after.value)}"
-        told += f" It takes the {scale.noun} {moves}."
+        half = "On the half of the data that tested it, it" if results.remedies_on_fewer else "It"
+        told += f" {half} takes the {scale.noun} {moves}."
     outcome = {
         "approve_with_option": "Every test then passes.",
         "option_near_limit": f"That is inside the limit overall, but {catch}.",
@@ -168,7 +169,7 @@ def next_step(results: Audit, *, has_price: bool) -> str | None:
         case "find_what_changed":
             return f"The owner must find what changed in {onset(results)}, and undo or justify it."
         case "find_remedy":
-            return "No remedy is offered. The owner must find one, or justify the gap in writing."
+            return "No remedy is advised. The owner must find one, or justify the gap in writing."
         case "settle_doubts":
             return "Settle the doubt below, and audit again."
     return "Audit again with more data, unless the committee accepts the uncertainty in writing."

@@ -157,7 +157,9 @@ def group_specs(spec: Spec, users: str, items: str) -> tuple[list[GroupSpec], li
         if group.of not in (None, users, items):
             raise InputError(f"groups.of is {group.of!r}, but {items} is recommended to {users}.")
     of_items = [group for group in spec.groups if group.of == items]
-    of_users = [group for group in spec.groups if group.of != items] or [GroupSpec(by=["degree"])]
+    of_users = [group for group in spec.groups if group.of != items] or [
+        GroupSpec(by=["degree"], of=users)
+    ]
     for side in (of_users, of_items):
         if len({tuple(group.by) for group in side}) < len(side):
             raise InputError("groups: the same grouping is listed twice")
@@ -202,6 +204,11 @@ def _catalogue(
 
     bare = Catalogue(users, items, columns, train, shown(users), shown(items), [], [])
     of_users, of_items = group_specs(spec, users.type, items.type)
+    if to_audit and of_users[0] not in spec.groups and not np.ptp(bare.user_degree):
+        raise InputError(
+            f"groups has none of {users.type}, so those are split by degree, and each has"
+            f" {bare.user_degree[0]}. Add a grouping of them by an attribute."
+        )
     return replace(
         bare,
         user_groupings=[grouped(group, bare.user_degree, users) for group in of_users if to_audit],

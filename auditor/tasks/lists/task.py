@@ -16,6 +16,7 @@ from auditor.tasks.lists import lightgcn
 from auditor.tasks.lists.data import ListData
 from auditor.tasks.lists.evaluation_users import EvaluationUsers, UserCases
 from auditor.tasks.lists.measuring import HeldOutUsers, RankedLists
+from auditor.tasks.lists.ranking import Listed
 from auditor.tasks.lists.submitted import built_in, supplied
 from auditor.tasks.lists.summary import model_summary, popular_ndcg, trust
 from auditor.tasks.lists.system import ListDevelopment, ListSystem
@@ -88,8 +89,10 @@ class ListTask:
         return found.model_copy(update={"unreproduced": lacks_proof and bool(data.source.listed)})
 
     def signature(self, system: ListSystem) -> InputSignature:
-        top = system.shortlists(self.data.held_out).top_scores(self.data.k)
         model = system.model
+        top = system.shortlists(self.data.held_out).top_scores(self.data.k)
+        if isinstance(model.ranker, Listed):  # later links will leave only the lower places
+            top = model.ranker.score.astype(float)
         found = {
             "scores": ColumnRange.of_numbers("score", top),
             "keeps_repeats": model.keeps_repeats,
