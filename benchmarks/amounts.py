@@ -21,6 +21,7 @@ def errors_by_degree(name: str, seed: int, folder: Path) -> np.ndarray:
         "data": {"file": str(data_folder() / "wikipedia" / f"{name}.npz")},
         "model": {"output": "amount"},
         "criteria": [{"metric": "error_ratio", "tolerance": 0.9}],
+        "remedies": True,  # even on a seed whose gap is within the tolerance
         "explanations": seed == 0,
         "causes": seed == 0,
         "seed": seed,

@@ -107,8 +107,8 @@ def movielens(source: Path, folder: Path, seeds: list[int]) -> list[list[Any]]:
     rows = []
     for seed in seeds:
         results = audited(folder, groups=[{"by": "sex"}], seed=seed)
-        before = results.options[0]
-        after = results.advised or before
+        before, after = results.options
+        halving = results.further_options["halving"]
         share = results.item_groupings[0].groups[0].slots.value
         rows.append(
             [
@@ -119,6 +119,8 @@ def movielens(source: Path, folder: Path, seeds: list[int]) -> list[list[Any]]:
                 f"{share:.1%}",
                 f"{share + after.moves['low']:.1%}",
                 f"{1 - after.quality / before.quality:.1%}",
+                "yes" if results.advised else "no",
+                f"{1 - halving.quality / before.quality:.0%}",
             ]
         )
     return rows
@@ -188,6 +190,8 @@ if __name__ == "__main__":
                 "Less popular slots",
                 "Re-ranked",
                 "NDCG lost",
+                "Advised",
+                "Lost to halve the gap",
             ]
             rows = movielens(Path(options.movielens), Path(scratch), options.seeds)
             publish("movielens", header, rows, options.write)

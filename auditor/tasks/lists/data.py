@@ -157,9 +157,7 @@ def group_specs(spec: Spec, users: str, items: str) -> tuple[list[GroupSpec], li
         if group.of not in (None, users, items):
             raise InputError(f"groups.of is {group.of!r}, but {items} is recommended to {users}.")
     of_items = [group for group in spec.groups if group.of == items]
-    of_users = [group for group in spec.groups if group.of != items] or [
-        GroupSpec(by=["degree"], of=users)
-    ]
+    of_users = [group for group in spec.groups if group.of != items] or [GroupSpec(by=["degree"])]
     for side in (of_users, of_items):
         if len({tuple(group.by) for group in side}) < len(side):
             raise InputError("groups: the same grouping is listed twice")
