@@ -192,7 +192,10 @@ def test_gaps_that_cancel_are_not_told_as_unknown():
 @pytest.mark.parametrize(
     ("sources", "told"),
     [
-        ({"own_features": 0.005, "neighbours": 0.295}, "29.5 come from who they are linked to."),
+        (
+            {"own_features": 0.005, "neighbours": 0.295},
+            "29.5 points come from who they are linked to.",
+        ),
         (
             {"own_features": -0.1, "degree": 0.4},
             "offset by their own features, and the whole gap is 30.0 points.",
@@ -359,7 +362,7 @@ def test_a_typed_path_names_its_nodes_and_links_the_way_that_they_run():
     case = typed_case()
     assert "(client 12 owns account 7; loan 5314 drawn_on account 7)" in PathStory(case, SCOPE).text
     labels = re.findall(">([^<]+)</text>", svg_of(path_diagram(case, audit_of(FAIR), "")))
-    assert {"5314", "account 7", "owns", "drawn on", "client 12 no longer gets through"} <= set(
+    assert {"5314", "account 7", "owns", "drawn on", "client 12 no longer reaches them"} <= set(
         labels
     )
 
@@ -371,7 +374,8 @@ def test_routes_flow_into_one_person_and_add_up_to_the_change_in_their_score():
     assert re.findall(">([^<]+)</text>", svg_of(picture)).count("5314") == 1
     # The score goes from 50 to 88, and the paths carry a half and a quarter of the log-odds.
     assert picture.alt == (
-        "account 7 is reweighed: +19. client 12 no longer gets through: +10. Everything else: +9."
+        "account 7 counts differently: +19. client 12 no longer reaches them: +10."
+        " Everything else: +9."
     )
 
 

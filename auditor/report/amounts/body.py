@@ -9,7 +9,7 @@ from auditor.report.sections.attributes import protected_attributes
 from auditor.report.sections.clauses import sex_and_race_are_crossed
 from auditor.report.sections.record import RecordSection
 from auditor.report.sections.sign_off import ADOPT, SignOff
-from auditor.report.sections.sources import is_clear, main_source, no_source, source, waterfall_of
+from auditor.report.sections.sources import is_clear, main_source, no_source, split, waterfall_of
 from auditor.report.sections.who import WhoIsAffected
 from auditor.report.text import lookup, words
 from auditor.results.amounts import AmountResults, GroupAmounts
@@ -172,18 +172,9 @@ class AmountCauses(AmountSection):
 
     @property
     def lead(self) -> str:
-        if not isinstance(self.results.causes, Causes):
-            return f"The gap was not split into causes: {self.results.causes.reason.rstrip('.')}."
-        causes = self._causes
-        clear = sorted(filter(is_clear, causes.parts), key=lambda part: -part.value)
-        shares = [
-            f"{self.money(part.value)} from {source(part, self.results.nouns)}" for part in clear
-        ]
-        return (
-            f"Of a gap of {self.money(causes.gap)}, the split gives {words.listed(shares, 4)}."
-            if shares
-            else self.in_brief
-        )
+        text = AmountFinding(lookup.leading(self.results), self.results)
+        causes = self._causes if self.applies else self.results.causes
+        return split(causes, text, in_unit(self.results))
 
     @property
     def waterfall(self) -> Figure:

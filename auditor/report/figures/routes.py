@@ -77,11 +77,11 @@ class Arrival:
 
 def _told(route: Route) -> str:
     if not route:
-        return "Their own record is reweighed"
+        return "Their own record counts differently"
     name = words.clipped(route[-1].name, 18)
     if any(stop.hidden for stop in route):
-        return f"{name} no longer gets through"
-    return f"{name} is reweighed"
+        return f"{name} no longer reaches them"
+    return f"{name} counts differently"
 
 
 def routes(case: Arrival, alt: str) -> Picture:

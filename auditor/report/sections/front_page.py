@@ -252,6 +252,8 @@ class FrontPage(Generic[AnyAudit]):
         price = self._price if fix else None
         found = {"not_useful": f"{self.failure}, so nothing here counts as a pass."}
         covers = f"This is for the model as tested, and only for differences by {self._compared}."
+        is_partial = bool(approves and self._missing)
+        also = "Test the groups under “Not assessed”, or record why not." * is_partial
         terms = {
             "Tested": opinion.BASELINE * (results.access == "trained"),
             HARM: who * (grounds == "breach"),
@@ -260,7 +262,7 @@ class FrontPage(Generic[AnyAudit]):
             "Except": opinion.not_cleared(results, opinion.MOST_NAMED) * approves,
             "Fix": fix,
             "Price": price,
-            "Next": opinion.next_step(results, has_price=bool(price)),
+            "Next": words.joined(opinion.next_step(results, has_price=bool(price)), also),
         }
         return {label: text for label, text in terms.items() if text}
 
@@ -341,10 +343,15 @@ class FrontPage(Generic[AnyAudit]):
         return words.listed([words.grouping(e, self.results.nouns) for e in self._columns], 3)
 
     @property
+    def _missing(self) -> list[str]:
+        """The protected attributes that were not tested, where the cases seem to be people."""
+        missing = untested(self._columns)
+        return missing * (self.results.decides_on_people or len(missing) < len(PROTECTED))
+
+    @property
     def _untested(self) -> str:
         results, columns = self.results, self._columns
-        missing = untested(columns)
-        if missing and (results.decides_on_people or len(missing) < len(PROTECTED)):
+        if missing := self._missing:
             only = f"Groups were not compared by {words.listed(missing, 5, 'or')}."
         else:
             only = f"Groups were compared only by {self._compared}."

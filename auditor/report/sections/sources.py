@@ -2,9 +2,13 @@
 
 from auditor.report.layout.blocks import Figure
 from auditor.report.text import words
+from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
 from auditor.results.causes import Causes, Part
 from auditor.results.nouns import Nouns
+from auditor.results.record import Skipped
+
+ROUNDING = 0.001
 
 
 def is_clear(part: Part) -> bool:
@@ -30,6 +34,28 @@ def main_source(causes: Causes, nouns: Nouns) -> str:
     also = f", and some from {source(others[0], nouns)}" if others else ""
     share = first.value / max(causes.gap, sum(part.value for part in adding), key=abs)
     return f"{words.most_of(share)} of the gap comes from {source(first, nouns)}{also}."
+
+
+def split(causes: Causes | Skipped, text: FindingName, scale: words.ValueFormat) -> str:
+    """Returns how much of a gap comes from each source that stands out."""
+    if isinstance(causes, Skipped):
+        return f"The gap was not split into causes: {causes.reason.rstrip('.')}."
+    nouns = text.results.nouns
+    clear = sorted(filter(is_clear, causes.parts), key=lambda part: -abs(part.value))
+    gap = scale.amount(causes.gap) + " between the two groups" * text.scale.is_ratio
+    if not (adding := [part for part in clear if part.value > 0]):
+        return f"No one source of the gap of {gap} stands out from chance."
+    shares = words.listed(
+        [f"{scale.amount(part.value)} come from {source(part, nouns)}" for part in adding]
+    )
+    worse = text.members(causes.worse)
+    if sum(part.value for part in adding) <= causes.gap + ROUNDING:
+        return f"Of the {gap} against {worse}, {shares}."
+    offsets = words.listed([source(part, nouns) for part in clear if part.value < 0])
+    return (
+        f"Against {worse}, {shares}. That is partly offset by {offsets or 'the other sources'},"
+        f" and the whole gap is {gap}."
+    )
 
 
 def waterfall_of(causes: Causes, nouns: Nouns, scale: words.ValueFormat = words.POINTS) -> Figure:

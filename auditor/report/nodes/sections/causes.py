@@ -5,14 +5,12 @@ from functools import cached_property
 from auditor.report.layout.blocks import Figure, ReportTable, Row, Section
 from auditor.report.nodes.finding_text import FindingText
 from auditor.report.nodes.sections.cases import CasesSection
-from auditor.report.sections.sources import is_clear, main_source, no_source, source, waterfall_of
+from auditor.report.sections.sources import is_clear, main_source, no_source, split, waterfall_of
 from auditor.report.text import lookup, words
 from auditor.report.text.opinion import onset
 from auditor.results.audit import Results
 from auditor.results.causes import REST, Causes, Part, Proxies
-from auditor.results.record import Skipped
 
-ROUNDING = 0.001
 MAX_DETAILS = 3
 MAX_PROXIES = 2
 TELLING_AUC = 0.7
@@ -47,36 +45,8 @@ class Why(Section[Results]):
 
     @property
     def _split(self) -> str:
-        if isinstance(skipped := self.results.causes, Skipped):
-            return f"The gap was not split into causes: {skipped.reason.rstrip('.')}."
-        causes = self._causes
-        assert causes is not None
-        figure = words.POINTS.figure
-        clear = sorted(filter(is_clear, causes.parts), key=lambda part: -abs(part.value))
-        adding = [part for part in clear if part.value > 0]
-        gap = words.points(causes.gap)
-        if lookup.scale(self.results, lookup.leading(self.results).metric).is_ratio:
-            gap += " between the two rates"
-        worse = words.cases(
-            causes.worse, FindingText(lookup.leading(self.results), self.results).profile
-        )
-        if not adding:
-            return f"No one source of the gap of {gap} stands out from chance."
-        fits = sum(part.value for part in adding) <= causes.gap + ROUNDING
-        verbs = ["come from" if fits else "points come from", *["from"] * len(adding)]
-        shares = [
-            f"{figure(part.value)} {verb} {source(part, self.results.nouns)}"
-            for part, verb in zip(adding, verbs, strict=False)
-        ]
-        if fits:
-            return f"Of the {gap} against {worse}, {words.listed(shares)}."
-        offsets = words.listed(
-            [source(part, self.results.nouns) for part in clear if part.value < 0]
-        )
-        return (
-            f"Against {worse}, {words.listed(shares)}. That is partly offset by"
-            f" {offsets or 'the other sources'}, and the whole gap is {gap}."
-        )
+        text = FindingText(lookup.leading(self.results), self.results)
+        return split(self._causes or self.results.causes, text, words.POINTS)
 
     @property
     def _overrides(self) -> str | None:

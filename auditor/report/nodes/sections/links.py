@@ -112,7 +112,7 @@ class LinksSection(LinksPage[Results]):
             finding = f"{how_many} {who} are then wrongly {withheld}"
             other = self._wrong(self._cells[-1])
             if other and wrong[1] < wrong[0] and other[1] >= other[0] + 0.01:
-                finding += ", but more of the others are"
+                finding += ", but more of the rest"
         caption = (
             f"Only {results.nouns.cases} whose outcome was {words.quoted(first.label, 24)} are"
             " drawn, so further right is better. Each bar is the share with such a score, on a"
