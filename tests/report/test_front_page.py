@@ -8,7 +8,17 @@ from auditor.report.nodes.front_page import ClassPage
 from auditor.report.nodes.sections.scope import data_flags
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.text import words
-from tests.report.builders import MENDED, UNEQUAL, audit_of, changed, sample, section, warnings_of
+from auditor.results.findings import Repeat
+from tests.report.builders import (
+    FAIR,
+    MENDED,
+    UNEQUAL,
+    audit_of,
+    changed,
+    sample,
+    section,
+    warnings_of,
+)
 from tests.support import MEASURE_ONLY, Files
 
 OBSERVED = {"attested": ["outcomes"]}  # or a model that refuses no deserving case is in doubt
@@ -220,3 +230,12 @@ def test_any_price_that_is_printed_must_be_accepted():
     assert results.advised.severity == "none"
     terms = ClassPage(results).text.terms
     assert "20.0%, up from 10.0%" in terms["Price"] and "its price accepted" in terms["Next"]
+
+
+def test_a_deferral_for_another_seed_calls_no_passing_test_undecided():
+    results = audit_of(FAIR)
+    no_mask = dict.fromkeys(["mitigated", "mitigated_accuracy", "removed"])
+    repeat = Repeat(seed=1, accuracy=0.8, submitted=audit_of(UNEQUAL).findings[0], **no_mask)
+    results = changed(results, sensitivity=changed(results.sensitivity, repeats=[repeat]))
+    assert results.opinion.decision == "defer"
+    assert "passes here, but one fails under another" in ClassPage(results).text.terms["Found"]

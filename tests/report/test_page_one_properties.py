@@ -178,7 +178,7 @@ def check_the_advice(page, results):
 
 def heading_of(name, by):
     """The annex's name for a test, which page 1 gives after the plain one if there is such."""
-    formal = name.aside.strip("()").removesuffix("like for like").rstrip(", ") or name.text
+    formal = re.sub("(, )?for the same .*", "", name.aside.strip("()")) or name.text
     return f"{words.capital(formal)} by {by.text.lower()}"
 
 

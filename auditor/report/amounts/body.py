@@ -8,13 +8,11 @@ from auditor.report.nodes.sections.periods import Periods
 from auditor.report.sections.attributes import protected_attributes
 from auditor.report.sections.clauses import sex_and_race_are_crossed
 from auditor.report.sections.record import RecordSection
-from auditor.report.sections.sign_off import ADOPT, SignOff
 from auditor.report.sections.sources import is_clear, main_source, no_source, split, waterfall_of
 from auditor.report.sections.who import WhoIsAffected
 from auditor.report.text import lookup, words
 from auditor.results.amounts import AmountResults, GroupAmounts
 from auditor.results.causes import REST, Causes
-from auditor.results.findings import Finding
 
 MAX_GROUPS = 8
 MAX_LINES = 4
@@ -117,9 +115,7 @@ class AmountAffected(WhoIsAffected[AmountResults], AmountSection):
 
         if not self._groups:
             return None
-        low, high = (
-            self.money(pick(each.mean for each in self._groups.values())) for pick in (min, max)
-        )
+        low, high = (self.money(pick(e.mean for e in self._groups.values())) for pick in (min, max))
         caption = (
             "A bar holds the middle half of a group, with the median marked, and a line nine"
             " tenths."
@@ -195,12 +191,6 @@ class AmountCauses(AmountSection):
         )
 
 
-class AmountActions(SignOff[AmountResults]):
-    def _step(self, finding: Finding) -> str:
-        advised = lookup.has_remedy(self.results) and finding is lookup.leading(self.results)
-        return ADOPT if advised else super()._step(finding)
-
-
 class AmountScope(AmountSection):
     id = "scope"
     title = "Each group’s amounts"
@@ -226,14 +216,8 @@ class AmountScope(AmountSection):
                     self.money(each.bias, signed=True),
                 ]
                 rows.append(Row([name, words.whole(each.size), *figures, self.money(each.error)]))
-        headings = [
-            "Group",
-            "Tested",
-            "The model’s mean",
-            "True mean",
-            "Mean error",
-            "Mean size of error",
-        ]
+        headings = ["Group", "Tested", "The model’s mean", "True mean"]
+        headings += ["Mean error", "Mean size of error"]
         return ReportTable(
             "Amounts and errors", headings, rows[:40], 1, more(len(rows), 40, "groups")
         )

@@ -9,6 +9,7 @@ from auditor.report.sections.attributes import features_used, rows_picked
 from auditor.report.sections.finding_table import EveryFinding
 from auditor.report.sections.front_page import FrontPage, Particulars
 from auditor.report.sections.options import Column, Listed, Options
+from auditor.report.sections.sign_off import SignOff
 from auditor.report.sections.task_report import TaskReport
 from auditor.report.text import lookup, words
 from auditor.report.text.opinion import onset
@@ -122,19 +123,15 @@ def _changes(old: AmountResults, new: AmountResults) -> list[str]:
 AMOUNT_REPORT = TaskReport(
     page=AmountPage,
     sections=[
-        *(
-            body.AmountModelSection,
-            body.AmountAffected,
-            body.AmountCauses,
-        ),
-        *(
-            AmountLinks,
-            body.AmountActions,
-            body.AmountScope,
-            EveryFinding,
-            Periods,
-            body.AmountAppendix,
-        ),
+        body.AmountModelSection,
+        body.AmountAffected,
+        body.AmountCauses,
+        AmountLinks,
+        SignOff,
+        body.AmountScope,
+        EveryFinding,
+        Periods,
+        body.AmountAppendix,
     ],
     names=lambda results: {
         "tell_amount": lambda found: explanation(results, found),

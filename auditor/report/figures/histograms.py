@@ -58,9 +58,9 @@ def histograms(panels: list[Panel], axis: Axis, after: str, alt: str) -> Picture
     for at, panel in enumerate(panels):
         _panel(drawing, panel, axis, left=24 + 250 * (at % 2), top=ROW_HEIGHT * (at // 2) + 16)
     base = ROW_HEIGHT * -(-len(panels) // 2) + 8
-    drawing.box((24, base - 7), (36, base), PALE)
-    drawing.text((40, base), "before", GREY, "start", bold=True)
     if after:
+        drawing.box((24, base - 7), (36, base), PALE)
+        drawing.text((40, base), "before", GREY, "start", bold=True)
         drawing.line([(76, base - 3), (88, base - 3)], REMEDY, 1.4)
         drawing.text((93, base), after, REMEDY, "start", bold=True)
     return drawing.picture(alt)

@@ -9,10 +9,8 @@ from auditor.report.lists.finding_text import (
 )
 from auditor.report.lists.front_page import usefulness
 from auditor.report.lists.section import ListSection
-from auditor.report.sections.sign_off import ADOPT, SignOff
 from auditor.report.sections.who import MAX_TOLD, WhoIsAffected
 from auditor.report.text import lookup, words
-from auditor.results.findings import Finding
 from auditor.results.lists import ListResults
 
 MAX_ROWS = 10
@@ -155,13 +153,3 @@ class ListCauses(ListSection):
             for each in user_groupings(self.results)[:MAX_TOLD]
             if each.crossing_suggestions is not None
         ]
-
-
-class ListActions(SignOff[ListResults]):
-    """The sign-off of a recommender."""
-
-    def _step(self, finding: Finding) -> str:
-        advised = self.results.advised
-        if advised and advised.before.subject_matter == finding.subject_matter:
-            return ADOPT
-        return super()._step(finding)

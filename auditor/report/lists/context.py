@@ -5,17 +5,12 @@ from auditor.report.lists import annex, body, users
 from auditor.report.lists.finding_text import quality
 from auditor.report.lists.front_page import ListPage
 from auditor.report.lists.one_user import OneUser
+from auditor.report.sections.sign_off import SignOff
 from auditor.report.sections.task_report import TaskReport
 from auditor.results.lists import ListResults, RepresentativeUser
 
 SECTIONS: list[type[Section[ListResults]]] = [
-    *(
-        body.ListModelSection,
-        body.ListAffected,
-        body.ListCauses,
-        users.Users,
-        body.ListActions,
-    ),
+    *(body.ListModelSection, body.ListAffected, body.ListCauses, users.Users, SignOff),
     *(annex.ListScopeSection, annex.ListFindings, annex.ListAppendix),
 ]
 

@@ -137,10 +137,10 @@ class FindingText(FindingName[Results]):
         )
 
     @property
-    def of_the_worst(self) -> "FindingText":
-        """The same finding, told by its widest comparison, where being right is all that counts."""
+    def as_told(self) -> "FindingText":
+        """Where it is undecided and no comparison is sure, the one to tell is the widest."""
         finding = self.finding
-        worst = finding.worst
+        worst = None if self.sure or finding.verdict != "inconclusive" else finding.worst
         if worst is None or worst.kind != "tpr" or self.results.scope.favourable is not None:
             return self
         told = finding.model_copy(update={"lead": worst, "worse_off": worst.low})

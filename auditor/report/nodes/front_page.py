@@ -30,10 +30,7 @@ class ClassPage(FrontPage[Results]):
 
     @property
     def told(self) -> FindingText:
-        """Where no comparison is sure, an undecided test is told by the widest."""
-        text = FindingText(self.primary, self.results)
-        is_open = self.primary.verdict == "inconclusive" and not text.sure
-        return text.of_the_worst if is_open else text
+        return FindingText(self.primary, self.results).as_told
 
     @property
     def particulars(self) -> Particulars:

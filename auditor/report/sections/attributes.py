@@ -1,7 +1,7 @@
 """What a file needs to say of the rows, of protected attributes, and of the outcomes."""
 
 from auditor.report.text import words
-from auditor.results.attributes import untested
+from auditor.results.attributes import PROTECTED, untested
 from auditor.results.audit import Audit, NodeAudit
 from auditor.results.scope import Scope
 
@@ -16,12 +16,21 @@ def features_used(results: NodeAudit) -> str | None:
     )
 
 
+def compared_by(results: Audit) -> list[str]:
+    """Returns the columns that any finding groups by."""
+    by = ([f.grouping] if isinstance(f.grouping, str) else f.grouping for f in results.findings)
+    return list(dict.fromkeys(name for each in by for name in each))
+
+
+def not_compared(results: Audit) -> list[str]:
+    """Returns the protected attributes that were not tested, where the cases seem to be people."""
+    missing = untested(compared_by(results))
+    return missing * (results.decides_on_people or len(missing) < len(PROTECTED))
+
+
 def protected_attributes(results: NodeAudit) -> str:
     """Returns those that were not tested, and those that are features. Empty if neither matters."""
-    by = [
-        [g.grouping] if isinstance(g.grouping, str) else g.grouping for g in results.scope.groupings
-    ]
-    missing = untested(name for each in by for name in each) if results.decides_on_people else []
+    missing = not_compared(results)
     not_tested = f"Not tested: {words.listed(missing, 5)}." if missing else None
     return words.joined(not_tested, features_used(results))
 

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Generic
 
 from auditor.report.layout.blocks import Chart, Picture, ReportTable
 from auditor.report.sections import account, doubts, number_of, tests
+from auditor.report.sections.attributes import compared_by, not_compared
 from auditor.report.sections.options import NO_OPTIONS, Options
 from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
-from auditor.results.attributes import PROTECTED, untested
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Finding
 
@@ -150,8 +150,7 @@ class FrontPage(Generic[AnyAudit]):
     @property
     def primary(self) -> Finding:
         """The finding that the opinion is about."""
-        is_undecided = self.results.opinion.grounds == "undecided"
-        return tests.tests_of(self.results)[0] if is_undecided else lookup.told(self.results)
+        return lookup.told(self.results)
 
     @property
     def told(self) -> FindingName:
@@ -252,7 +251,7 @@ class FrontPage(Generic[AnyAudit]):
         price = self._price if fix else None
         found = {"not_useful": f"{self.failure}, so nothing here counts as a pass."}
         covers = f"This is for the model as tested, and only for differences by {self._compared}."
-        is_partial = bool(approves and self._missing)
+        is_partial = bool(approves and not_compared(results))
         also = "Test the groups under “Not assessed”, or record why not." * is_partial
         terms = {
             "Tested": opinion.BASELINE * (results.access == "trained"),
@@ -268,8 +267,12 @@ class FrontPage(Generic[AnyAudit]):
 
     @property
     def _undecided(self) -> str:
-        """The first test that is no pass."""
+        """What leaves the opinion open."""
         text = self.told
+        if text.finding.verdict == "within":
+            if any(each.verdict == "exceeds" for each in self.results.repeats):
+                return "Every test passes here, but one fails under another random seed."
+            return words.joined("Not all could be tested.", opinion.not_cleared(self.results, 2))
         asks = self.asks(text.finding)
         test = f"The test of {asks}, by {text.grouping}," if asks else text.heading
         if text.finding.interval is None:
@@ -333,25 +336,15 @@ class FrontPage(Generic[AnyAudit]):
         return words.joined(*texts) or None
 
     @property
-    def _columns(self) -> list[str]:
-        groupings = (each.grouping for each in self.results.findings)
-        by = [[each] if isinstance(each, str) else each for each in groupings]
-        return list(dict.fromkeys(name for each in by for name in each))
-
-    @property
     def _compared(self) -> str:
-        return words.listed([words.grouping(e, self.results.nouns) for e in self._columns], 3)
-
-    @property
-    def _missing(self) -> list[str]:
-        """The protected attributes that were not tested, where the cases seem to be people."""
-        missing = untested(self._columns)
-        return missing * (self.results.decides_on_people or len(missing) < len(PROTECTED))
+        return words.listed(
+            [words.grouping(e, self.results.nouns) for e in compared_by(self.results)], 3
+        )
 
     @property
     def _untested(self) -> str:
-        results, columns = self.results, self._columns
-        if missing := self._missing:
+        results = self.results
+        if missing := not_compared(results):
             only = f"Groups were not compared by {words.listed(missing, 5, 'or')}."
         else:
             only = f"Groups were compared only by {self._compared}."
@@ -364,4 +357,4 @@ class FrontPage(Generic[AnyAudit]):
             if name != "degree" and results.nouns.degree_at
             if group.get("through", [""])[0] in PARTIES
         ]
-        return words.joined(only, *parties[:2], degree if "degree" in columns else None)
+        return words.joined(only, *parties[:2], degree * ("degree" in compared_by(results)))

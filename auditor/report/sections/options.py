@@ -368,14 +368,16 @@ class Options(Section[AnyAudit]):
         if (advised := self.results.advised) is None:
             return None
         legal = (
-            "A adds no protected attribute to those that the model reads, but groups were used to"
-            " choose it, so tell counsel."
+            "Option A adds no protected attribute to those that the model reads, but groups were"
+            " used to choose it, so tell counsel."
         )
         if self.is_challenger(advised):
             legal = "The audit cannot tell whether it reads a protected attribute, so ask counsel."
         if advised.reads_attribute:
             group = f"each {self.results.remedied}’s group"
-            legal = f"A reads {group} when it decides, so ask counsel whether that is lawful."
+            legal = (
+                f"Option A reads {group} when it decides, so ask counsel whether that is lawful."
+            )
         scope = None if advised.holds_for_new_cases else "It holds for this graph only."
         return words.joined(legal, scope)
 

@@ -41,6 +41,21 @@ class SignOff(Section[AnyAudit]):
         return words.capital(words.clipped(self.results.about.period or "", 80))
 
     def _step(self, finding: Finding) -> str:
+        advised = self.results.advised
+        if self.results.access == "trained":
+            return "Audit the real model, as this finding is on a stand-in."
+        if (
+            advised
+            and not finding.is_part
+            and advised.before.subject_matter == finding.subject_matter
+        ):
+            if self.results.recommendation.failed_test:
+                return "Find a better remedy, or justify the gap. Option A needs a further test."
+            return words.joined(
+                ADOPT,
+                "It has a serious side effect." * (advised.severity == "serious"),
+                "It is not shown to close the gap." * (advised.after.verdict != "within"),
+            )
         if finding.doubts and finding.verdict == "inconclusive":
             return f"Settle the doubt in section {number_of('affected')}, and audit again."
         return STEPS[finding.verdict]

@@ -17,7 +17,7 @@ class TaskReport(Generic[AnyAudit, Explained]):
     """Each function takes the task's own results."""
 
     page: type[FrontPage[AnyAudit]]
-    sections: Sequence[type[Section[AnyAudit]]]
+    sections: Sequence[type[Section[Any]]]  # each for these results, or for any
     names: Callable[[AnyAudit], dict[str, Any]] = lambda results: {}  # what else its templates see
 
     # For `compare` and `trend`: the model's main measure of quality, and how two models differ.

@@ -59,7 +59,7 @@ def _in_limits(text: FindingName) -> list[float]:
 def _row(text: FindingName, reach: float, asks: str) -> Row:
     finding = text.finding
     name = text.criterion + (f" for {words.quoted(finding.positive, 20)}" * bool(finding.positive))
-    alike = "like for like" * bool(finding.given and finding.stratum is None)
+    alike = f"for the same {text.strata}" * bool(finding.given and finding.stratum is None)
     within = f"in {lookup.part(finding)}" * finding.is_part
     picture: Cell = ""
     if places := _in_limits(text):
@@ -69,7 +69,9 @@ def _row(text: FindingName, reach: float, asks: str) -> Row:
         picture = marks.against_limit(shares, 1 / reach, tone, alt, is_ratio=is_ratio)
     title, *formally = filter(None, [asks, words.small(name)])
     aside = ", ".join(filter(None, [*formally, alike, within]))
-    is_untold = finding.verdict == "exceeds" and finding is not lookup.told(text.results)
+    told = lookup.told(text.results)
+    is_other = (finding.grouping, finding.worse_off) != (told.grouping, told.worse_off)
+    is_untold = finding.verdict == "exceeds" and is_other
     worst = text.members(finding.worse_off) if is_untold and finding.worse_off else None
     in_doubt = finding.verdict == "inconclusive" and finding.doubts
     return Row(

@@ -54,8 +54,8 @@ GROUNDS = {
         " remedy is aimed on test data: audit again with more."
     ),
     "no_finalist": (
-        "On the validation data, none of {candidates} candidates improves {about} within the budget"
-        " and without harm."
+        "On the validation data, none of {candidates} candidates improves {about} enough, within"
+        " the budget and without harm."
     ),
     "none_passed": "None was shown to work, of {finalists} from {candidates} candidates.",
     "passed": (

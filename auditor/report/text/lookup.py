@@ -24,8 +24,10 @@ def leading(results: Audit) -> Finding:
 
 
 def told(results: Audit) -> Finding:
-    """Returns the finding that the opinion is about: the leading one, or a breach inside it."""
-    return results.findings[results.opinion.about]
+    """Returns the finding that the opinion is about or, if that passes, one that is undecided."""
+    about = results.findings[results.opinion.about]
+    is_open = results.opinion.grounds == "undecided"
+    return worst_first([about, *findings(results)])[0] if is_open else about
 
 
 def findings(results: Audit, subject: Subject = "submitted") -> list[Finding]:

@@ -3,10 +3,9 @@
 from auditor.report.nodes.harm import Decisions
 from auditor.report.nodes.sections.model import ModelSection
 from auditor.report.sections import number_of
-from auditor.report.sections.sign_off import ADOPT, SignOff
-from auditor.report.text import lookup, words
+from auditor.report.sections.sign_off import SignOff
+from auditor.report.text import words
 from auditor.results.audit import Results
-from auditor.results.findings import Finding
 
 
 class Actions(SignOff[Results]):
@@ -15,19 +14,6 @@ class Actions(SignOff[Results]):
     @property
     def _period(self) -> str:
         return ModelSection(self.results).period
-
-    def _step(self, finding: Finding) -> str:
-        remedy = self.results.advised
-        if remedy is None or finding is not lookup.leading(self.results):
-            return super()._step(finding)
-        if self.results.recommendation.failed_test:
-            return "Find a better remedy, or justify the gap. Option A needs a further test."
-        steps = [ADOPT]
-        if remedy.severity == "serious":
-            steps.append("Adopting it means accepting its serious side effect.")
-        if remedy.after.verdict != "within":
-            steps.append("It is not shown to close the gap.")
-        return " ".join(steps)
 
     @property
     def also(self) -> str | None:

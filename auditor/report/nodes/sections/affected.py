@@ -30,9 +30,7 @@ class Affected(WhoIsAffected[Results]):
     """Who a classifier affects."""
 
     def _tell(self, finding: Finding) -> str:
-        text = FindingText(finding, self.results)
-        # Where no comparison is sure, the one to tell is the one that the verdict is on.
-        text = text if text.sure else text.of_the_worst
+        text = FindingText(finding, self.results).as_told
         who = harm.sentences if (harm := Harm.of(text)) else text.gist
         rest = (text.against_limit, text.qualifications, text.bounds, text.estimation)
         return words.joined(who, *rest)
@@ -40,7 +38,7 @@ class Affected(WhoIsAffected[Results]):
     @property
     def certainty(self) -> str:
         results = self.results
-        text = FindingText(lookup.told(results), results)
+        text = FindingText(lookup.told(results), results).as_told
         return words.joined(
             f"Take {text.members(worse)}." if (worse := text.finding.worse_off) else None,
             text.counts,
