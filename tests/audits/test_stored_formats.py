@@ -1,4 +1,4 @@
-"""Synthetic audits that release 2.0 wrote, with their inputs. They are never regenerated."""
+"""Synthetic audits in formats 3 and 4, with their inputs. They are never regenerated."""
 
 import shutil
 
@@ -10,20 +10,21 @@ from auditor.errors import TemplateError
 from auditor.report.documents.html import check_overrides
 from tests.support import ROOT, audit, stored
 
-FIXTURES = ROOT / "tests/fixtures/format-3"
+FIXTURES = ROOT / "tests/fixtures"
 KINDS = ["lending", "payments", "log", "pricing", "recommender"]
+STORED = [(3, kind) for kind in KINDS] + [(4, kind) for kind in [*KINDS, "fraud"]]
 REMEDIES = [
-    (kind, file.stem)
-    for kind in KINDS
-    for file in sorted((FIXTURES / kind / "applied").glob("*.csv"))
+    (version, kind, file.stem)
+    for version, kind in STORED
+    for file in sorted((FIXTURES / f"format-{version}/{kind}/applied").glob("*.csv"))
 ]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_it_verifies_renders_and_compares(kind, tmp_path):
-    folder = FIXTURES / kind / "audit"
+@pytest.mark.parametrize(("version", "kind"), STORED)
+def test_it_verifies_renders_and_compares(version, kind, tmp_path):
+    folder = FIXTURES / f"format-{version}/{kind}/audit"
     results = stored(folder)
-    assert results["format_version"] == 3
+    assert results["format_version"] == version
     for command in (["verify"], ["render", "--out", tmp_path, "--no-pdf"], ["compare", folder]):
         outcome = audit(*command, folder)
         assert outcome.exit_code == 0, outcome.output
@@ -31,13 +32,13 @@ def test_it_verifies_renders_and_compares(kind, tmp_path):
 
 
 def test_every_kind_has_a_saved_remedy_and_the_log_is_a_tally():
-    assert {kind for kind, _ in REMEDIES} == set(KINDS)
-    assert stored(FIXTURES / "log/audit")["scope"]["tallied"]
+    assert {each[:2] for each in REMEDIES} == set(STORED)
+    assert all(stored(FIXTURES / f"format-{n}/log/audit")["scope"]["tallied"] for n in (3, 4))
 
 
-@pytest.mark.parametrize(("kind", "remedy"), REMEDIES)
-def test_a_saved_remedy_decides_as_it_did(kind, remedy, tmp_path):
-    inputs = FIXTURES / kind
+@pytest.mark.parametrize(("version", "kind", "remedy"), REMEDIES)
+def test_a_saved_remedy_decides_as_it_did(version, kind, remedy, tmp_path):
+    inputs = FIXTURES / f"format-{version}/{kind}"
     out = tmp_path / "decisions.csv"
     outcome = audit(
         "apply", inputs / "audit", inputs / "spec.yaml", "--remedy", remedy, "--out", out
@@ -47,9 +48,11 @@ def test_a_saved_remedy_decides_as_it_did(kind, remedy, tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(out)[then.columns], then, rtol=1e-3, atol=1e-4)
 
 
-def test_its_signature_holds_until_a_file_changes(tmp_path):
-    folder = shutil.copytree(FIXTURES / "pricing/audit", tmp_path / "audit")
-    command = ["verify", folder, "--trust", FIXTURES / "pricing/signer.crt"]
+@pytest.mark.parametrize("version", [3, 4])
+def test_its_signature_holds_until_a_file_changes(version, tmp_path):
+    signed = FIXTURES / f"format-{version}/pricing"
+    folder = shutil.copytree(signed / "audit", tmp_path / "audit")
+    command = ["verify", folder, "--trust", signed / "signer.crt"]
     outcome = audit(*command)
     assert outcome.exit_code == 0 and "Synthetic signer" in outcome.stdout
     manifest = folder / "manifest.json"
@@ -57,8 +60,8 @@ def test_its_signature_holds_until_a_file_changes(tmp_path):
     assert audit(*command).exit_code == 3
 
 
-def test_its_bundles_still_open_and_are_printed(tmp_path):
-    folder = FIXTURES / "lending/audit"
+def test_the_bundles_of_format_3_still_open_and_are_printed(tmp_path):
+    folder = FIXTURES / "format-3/lending/audit"
     cases = read_results(folder / "results.json").paths
     then = [len(each["bundles"]) for each in stored(folder)["paths"]]
     assert [len(each.bundles) for each in cases] == then and any(then)
@@ -67,6 +70,6 @@ def test_its_bundles_still_open_and_are_printed(tmp_path):
 
 
 def test_a_stored_template_for_a_section_that_is_gone_is_never_dropped_in_silence():
-    results = read_results(FIXTURES / "log/audit/results.json")
+    results = read_results(FIXTURES / "format-3/log/audit/results.json")
     with pytest.raises(TemplateError, match=r"answers\.html is no longer part"):
         check_overrides(results.style.templates | {"answers.html": "Ask legal."})
