@@ -362,7 +362,7 @@ def test_a_typed_path_names_its_nodes_and_links_the_way_that_they_run():
     case = typed_case()
     assert "(client 12 owns account 7; loan 5314 drawn_on account 7)" in PathStory(case, SCOPE).text
     labels = re.findall(">([^<]+)</text>", svg_of(path_diagram(case, audit_of(FAIR), "")))
-    assert {"5314", "account 7", "owns", "drawn on", "client 12 is cut off"} <= set(labels)
+    assert {"5314", "account 7", "owns", "drawn on", "client 12 no longer counts"} <= set(labels)
 
 
 def test_routes_flow_into_one_person_and_add_up_to_the_change_in_their_score():
@@ -372,7 +372,7 @@ def test_routes_flow_into_one_person_and_add_up_to_the_change_in_their_score():
     assert re.findall(">([^<]+)</text>", svg_of(picture)).count("5314") == 1
     # The score goes from 50 to 88, and the paths carry a half and a quarter of the log-odds.
     assert picture.alt == (
-        "account 7 counts differently: +19. client 12 is cut off: +10. Everything else: +9."
+        "account 7 counts differently: +19. client 12 no longer counts: +10. Everything else: +9."
     )
 
 

@@ -80,7 +80,7 @@ def _told(route: Route) -> str:
         return "Their own record counts differently"
     name = words.clipped(route[-1].name, 18)
     if any(stop.hidden for stop in route):
-        return f"{name} is cut off"
+        return f"{name} no longer counts"
     return f"{name} counts differently"
 
 

@@ -1,7 +1,7 @@
 """The sources of a gap, in words and as a figure, for any node task."""
 
 from auditor.report.layout.blocks import Figure
-from auditor.report.text import words
+from auditor.report.text import lookup, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
 from auditor.results.causes import Causes, Part
@@ -39,7 +39,8 @@ def main_source(causes: Causes, nouns: Nouns) -> str:
 def split(causes: Causes | Skipped, text: FindingName, scale: words.ValueFormat) -> str:
     """Returns how much of a gap comes from each source that stands out."""
     if isinstance(causes, Skipped):
-        return f"The gap was not split into causes: {causes.reason.rstrip('.')}."
+        which = f" in {text.title}" * (text.finding is not lookup.told(text.results))
+        return f"The gap{which} was not split into causes: {causes.reason.rstrip('.')}."
     nouns = text.results.nouns
     clear = sorted(filter(is_clear, causes.parts), key=lambda part: -abs(part.value))
     gap = scale.amount(causes.gap) + " between the two groups" * text.scale.is_ratio
