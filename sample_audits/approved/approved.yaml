@@ -1,8 +1,8 @@
 # A synthetic example. First write its data with prepare.py.
 version: 1
-title: Corrected credit scores, by sex
+title: Credit scores, annual review
 about:
-  model: Example scorecard, corrected
+  model: Example scorecard
   owner: Retail credit risk (example)
   auditor: Model risk (example)
   purpose: Approves applicants who score 660 or more
@@ -20,6 +20,8 @@ data:
   synthetic: true
 groups:
   - {by: sex, protected: female}
+  - {by: ethnicity}
+  - {by: age}
 model:
   predictions: log.csv
   score: bureau_score

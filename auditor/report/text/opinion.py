@@ -154,7 +154,7 @@ def next_step(results: Audit, *, has_price: bool) -> str | None:
         return words.joined(once, SAFEGUARD if opinion.not_cleared else again)
     if results.access == "trained" and opinion.grounds in ("breach", "undecided"):
         retest = "Test option A again on that model." * (opinion.next_step in FIXES)
-        return words.joined(f"Tick “Defer” until {_all_of(results)}.", retest)
+        return words.joined(f"Do not approve until {_all_of(results)}.", retest)
     match opinion.next_step:
         case "improve_model":
             return "The owner must improve the model, and have it audited again."
