@@ -153,8 +153,9 @@ def next_step(results: Audit, *, has_price: bool) -> str | None:
         again = "Audit again when the model or the data changes."
         return words.joined(once, SAFEGUARD if opinion.not_cleared else again)
     if results.access == "trained" and opinion.grounds in ("breach", "undecided"):
-        retest = "Test option A again on that model." * (opinion.next_step in FIXES)
-        return words.joined(f"Do not approve until {_all_of(results)}.", retest)
+        retest = "Test option A on it too." * (opinion.next_step in FIXES)
+        box = "As that model is untested, the box to tick is “Defer”."
+        return words.joined(f"Do not approve until {_all_of(results)}.", retest, box)
     match opinion.next_step:
         case "improve_model":
             return "The owner must improve the model, and have it audited again."
