@@ -90,7 +90,7 @@ def coverage(draws: int) -> list[list[str]]:
 
 def audited(folder: Path, **keys: Any) -> ListResults:
     (folder / "spec.yaml").write_text(str({"data": DATA, **keys}))
-    results = auditor.run(folder / "spec.yaml", pdf=False)
+    results = auditor.run(folder / "spec.yaml", pdf=False, cache=False)
     assert isinstance(results, ListResults)
     return results
 

@@ -75,7 +75,7 @@ def on_ratings(folder: Path, seeds: list[int], growing: type) -> list[str]:
         quiet = {"mitigation": False, "remedies": False, "explanations": False, "causes": False}
         spec.write_text(spec.read_text() + yaml.safe_dump(quiet))
         with mock.patch.object(neighbourhoods, "Growing", growing):
-            results = auditor.run(spec, pdf=False)
+            results = auditor.run(spec, pdf=False, cache=False)  # which cannot see the patch
         model = results.model
         figures.append([model.accuracy.value, model.usefulness.value, results.findings[0].value])
     accuracy, auc, gap = np.array(figures).T

@@ -253,7 +253,7 @@ class Options(Section[AnyAudit]):
         if (told := lookup.told(self.results)).is_part:
             return f"These figures are for all the data, and page 1’s for {lookup.part(told)}."
         if text.finding.value != leading.value:
-            return f"Options are chosen on half of the {text.things}, and measured on the rest."
+            return f"Options are chosen on some of the {text.things}, and measured on others."
         return None
 
     @property

@@ -136,8 +136,8 @@ def fix(results: Audit, catch: str) -> str | None:
         scale = lookup.scale(results, advised.before.metric)
         was = scale.amount if scale.of == "amount" else scale.figure
         moves = f"from {was(advised.before.value)} to {scale.amount(advised.after.value)}"
-        half = "On the half of the data that tested it, it" if results.remedies_on_fewer else "It"
-        told += f" {half} takes the {scale.noun} {moves}."
+        where = "On the part of the data that tested it, it" if results.remedies_on_fewer else "It"
+        told += f" {where} takes the {scale.noun} {moves}."
     outcome = {
         "approve_with_option": "Every test then passes.",
         "option_near_limit": f"That is inside the limit overall, but {catch}.",
