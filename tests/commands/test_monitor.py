@@ -41,7 +41,7 @@ def monitored(folder, spec, *options):
 @pytest.fixture(scope="module")
 def signed(tmp_path_factory):
     criteria = [*PARITY, {"metric": "equal_opportunity"}]
-    about = {"date": "2026-01-05", "expires": "2027-01-05"}
+    about = {"date": "2026-01-05", "expires": "2127-01-05"}
     return audited(tmp_path_factory.mktemp("signed"), log(), criteria=criteria, about=about)
 
 
@@ -75,7 +75,7 @@ def test_months_whose_outcomes_are_not_in_wait(signed, tmp_path):
 
 
 def test_an_expired_audit_is_an_alarm(signed, tmp_path):
-    spec = log_spec(tmp_path, months([0]), PERIOD, about={"date": "2027-02-01"})
+    spec = log_spec(tmp_path, months([0]), PERIOD, about={"date": "2127-02-01"})
     assert monitored(signed, spec)["alarms"] == ["expired"]
 
 
