@@ -45,7 +45,8 @@ class AmountOptions(Options[AmountResults]):
             )
 
         level = Column("Average for everybody", lambda each: self.quality(each.mean_amount))
-        return [*map(moved, text.means), *[level] * bool(self.unchanged.mean_amount), *columns]
+        levels = [] if self.unchanged.mean_amount is None else [level]
+        return [*map(moved, text.means), *levels, *columns]
 
     def own_drawbacks(self, advised: Option) -> list[str]:
         """Returns who loses on average, where it is known which way people want their amount."""

@@ -10,8 +10,14 @@ from auditor.report.sections.task_report import TaskReport
 from auditor.results.lists import ListResults, RepresentativeUser
 
 SECTIONS: list[type[Section[ListResults]]] = [
-    *(body.ListModelSection, body.ListAffected, body.ListCauses, users.Users, SignOff),
-    *(annex.ListScopeSection, annex.ListFindings, annex.ListAppendix),
+    body.ListModelSection,
+    body.ListAffected,
+    body.ListCauses,
+    users.Users,
+    SignOff,
+    annex.ListScopeSection,
+    annex.ListFindings,
+    annex.ListAppendix,
 ]
 
 

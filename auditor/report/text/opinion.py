@@ -126,7 +126,7 @@ def chosen_criteria(results: Audit) -> str | None:
 def fix(results: Audit, catch: str) -> str | None:
     """Returns what the advice is and does, if the opinion turns on it. `catch` is why no pass."""
     advised, step = results.advised, results.opinion.next_step
-    if advised is None or "option" not in step:
+    if advised is None or step not in (*FIXES, "option_failed"):
         return None
     told = f"Option A: {words.small(words.clipped(advised.title, 80))}."
     if step == "option_failed":
