@@ -18,7 +18,7 @@ MOST_ON_PAGE_1 = 2
 MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
 SETTINGS = {"fairest": ", at its fairest", "halving": ", set another way"}
-CHOSEN_BEFORE = "A did best on separate data. If B looks better here, ask for a fresh test of B."
+CHOSEN_BEFORE = "A was picked on separate data. If B looks better here, ask for a fresh test of B."
 UNRESOLVED = {
     "exceeds": "Outside the limit",
     "inconclusive": "Not shown to be within the limit",

@@ -138,9 +138,13 @@ def fix(results: Audit, catch: str) -> str | None:
         moves = f"from {was(advised.before.value)} to {scale.amount(advised.after.value)}"
         where = "On the part of the data that tested it, it" if results.remedies_on_fewer else "It"
         told += f" {where} takes the {scale.noun} {moves}."
+    after = lookup.findings(results, "recommended")
+    others = [each for each in after if each.subject_matter != advised.after.subject_matter]
+    unproven = sum(each.verdict != "within" for each in others)
+    also = f" It leaves {words.count(unproven, 'other test')} undecided." if unproven else ""
     outcome = {
         "approve_with_option": "Every test then passes.",
-        "option_near_limit": f"That is inside the limit overall, but {catch}.",
+        "option_near_limit": f"That is inside the limit overall, but {catch}.{also}",
     }
     return words.joined(told, outcome.get(step, "Not every test is then shown to pass."))
 
