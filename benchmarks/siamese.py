@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from auditor.explanations import siamese
 from auditor.explanations.cases import pick_cases
-from auditor.explanations.comparators import closest, neighbourhood, pair_of, unit_embeddings
+from auditor.explanations.comparators import eligible, neighbourhood, pair_of, unit_embeddings
 from auditor.explanations.fragments import Fragment, side_by_side
 from auditor.explanations.representatives import ExplainedCases
 from auditor.explanations.siamese import Pair
@@ -19,17 +19,38 @@ from auditor.models.gnn.architectures import Design
 from auditor.models.gnn.network import Network
 from benchmarks.setup import arguments, audited, data_folder, graph_spec, publish
 
+KL_WEIGHT = 0.3
 METHODS = ("SNX", "SNX-KL", "Unconstrained", "Saliency")
 Triple = tuple[
     Pair, Pair, Pair
 ]  # a pair; the same under faint noise; its left graph with another partner
 
 
+def closest(
+    embeddings: np.ndarray, population: ExplainedCases, decisions: np.ndarray, node: int
+) -> int | None:
+    """The eligible node with the most similar embedding."""
+    others = eligible(population, decisions, node)
+    return int(others[np.argmax(embeddings[others] @ embeddings[node])]) if len(others) else None
+
+
+def snx_kl(pair: Pair, own: torch.Tensor) -> torch.Tensor:
+    """Stage 2, drawn towards the self-masks by a penalty."""
+    prior = own.clamp(1e-3, 1 - 1e-3)
+
+    def loss(mask: torch.Tensor) -> torch.Tensor:
+        mask_ = mask.clamp(1e-6, 1 - 1e-6)
+        kl = mask_ * (mask_ / prior).log() + (1 - mask_) * ((1 - mask_) / (1 - prior)).log()
+        return pair.loss(mask).cpu() + KL_WEIGHT * kl.mean()
+
+    return siamese.learn(own, loss)
+
+
 def masks(pair: Pair) -> tuple[list[torch.Tensor], torch.Tensor]:
     own, whole = siamese.self_masks(pair), torch.ones(sum(pair.sizes), requires_grad=True)
     saliency = torch.autograd.grad(pair.similarity(*pair.embed(whole)), whole)[0].abs()
     unconstrained = siamese.learn(torch.full_like(own, 0.5), pair.loss)
-    return [siamese.snx(pair, own), siamese.snx_kl(pair, own), unconstrained, saliency], own
+    return [siamese.snx(pair, own), snx_kl(pair, own), unconstrained, saliency], own
 
 
 def scores(triple: Triple) -> list[list[float]]:

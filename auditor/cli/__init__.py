@@ -72,6 +72,8 @@ def main() -> None:
     Exit codes: 0 finished; 1 the run failed; 2 bad spec or data; 3 a gate or a check failed.
     """
     atexit.register(gc.freeze)  # a last collection of the typesetter's boxes is wasted time
+    # numpy's and scipy's idle threads would spin on the cores that torch needs
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     gc.set_threshold(50_000)  # at the default, collecting takes a third of the time to typeset
 
 

@@ -36,14 +36,6 @@ def eligible(population: ExplainedCases, decisions: np.ndarray, node: int) -> np
     return np.flatnonzero(known & (groups != groups[node]) & (outcome != outcome[node]))
 
 
-def closest(
-    embeddings: np.ndarray, population: ExplainedCases, decisions: np.ndarray, node: int
-) -> int | None:
-    """The eligible node with the most similar embedding."""
-    others = eligible(population, decisions, node)
-    return int(others[np.argmax(embeddings[others] @ embeddings[node])]) if len(others) else None
-
-
 def neighbourhood(model: Bound, node: int) -> Fragment:
     """The node's links to its strongest neighbours."""
     return Fragment(node, tuple(sorted(edge for _, edge in StrongestNeighbours(model)(node))))
@@ -128,7 +120,6 @@ class Comparing:
         return [side.tolist() for side in pair.harden(mask).split(pair.sizes)], details | {
             "shown_similarity": float(pair.similarity(*pair.whole)),
             "snx": siamese.quality(pair, mask, own),
-            "snx_kl": siamese.quality(pair, siamese.snx_kl(pair, own), own),
         }
 
     def _side(self, side: Fragment, kept: list[bool], decision: int) -> Neighbourhood:

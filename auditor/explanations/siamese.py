@@ -19,7 +19,6 @@ STEPS = 80
 RATE = 0.15
 SPARSITY = 0.1
 ASCENT_RATE = 0.5
-KL_WEIGHT = 0.3
 ADJACENT_SLACK = 0.5
 KEPT_SHARE = 0.5
 
@@ -104,18 +103,6 @@ def self_masks(pair: Pair) -> Tensor:
 def snx(pair: Pair, own: Tensor) -> Tensor:
     """Stage 2, bounded above by the self-masks."""
     return learn(own, pair.loss, lambda mask: mask - own)
-
-
-def snx_kl(pair: Pair, own: Tensor) -> Tensor:
-    """Stage 2, drawn towards the self-masks by a penalty."""
-    prior = own.clamp(1e-3, 1 - 1e-3)
-
-    def loss(mask: Tensor) -> Tensor:
-        mask_ = mask.clamp(1e-6, 1 - 1e-6)
-        kl = mask_ * (mask_ / prior).log() + (1 - mask_) * ((1 - mask_) / (1 - prior)).log()
-        return pair.loss(mask).cpu() + KL_WEIGHT * kl.mean()
-
-    return learn(own, loss)
 
 
 def quality(pair: Pair, mask: Tensor, own: Tensor) -> MaskQuality:

@@ -13,6 +13,7 @@ from auditor.explanations.representatives import ExplainedCases
 from auditor.models.gnn.network import Layer, Network
 from auditor.models.model import DecisionRule, Outputs
 from auditor.population.groups import Grouping
+from benchmarks.siamese import snx_kl
 from tests.support import links_of, random_links, random_network
 
 
@@ -105,7 +106,7 @@ def test_snx_keeps_the_edges_that_carry_the_similarity_and_stays_under_the_self_
 
     pair = siamese.Pair((stars, stars), embed)
     own = siamese.self_masks(pair)
-    for mask in (siamese.snx(pair, own), siamese.snx_kl(pair, own)):
+    for mask in (siamese.snx(pair, own), snx_kl(pair, own)):
         assert pair.harden(mask).tolist() == [False, True] * 4
     assert siamese.quality(pair, siamese.snx(pair, own), own).violation < 0.05
     assert siamese.quality(pair, own + 0.25, own).violation == pytest.approx(0.25)

@@ -106,14 +106,16 @@ class Losses:
         ]
 
     def entropy(self, logits: Tensor) -> Tensor:
-        return cross_entropy(logits.index_select(0, self._train), self._labels)
+        return cross_entropy(logits.T.index_select(1, self._train)[None], self._labels[None])
+
+    def _by_class(self, logits: Tensor) -> Tensor:
+        """Returns (classes, training nodes), as a softmax along a short last axis is slow."""
+        return logits.T.index_select(1, self._train) + self._offsets[:, None]
 
     def gaps(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """The targets' gaps, and how far the other criteria's are past their slack."""
         problem = self._problem
-        decisions = ((logits.index_select(0, self._train) + self._offsets) / TEMPERATURE).softmax(
-            dim=1
-        )
+        decisions = (self._by_class(logits) / TEMPERATURE).softmax(dim=0).T
         targeted = others = logits.new_zeros(())
         for at, requirement in enumerate(problem.requirements):
             gaps = self._gaps[at](decisions)
@@ -151,36 +153,34 @@ class Losses:
     def adversary(self) -> Callable[[Tensor], Tensor]:
         """A fresh guesser of groups from scores. Each call trains it once, and returns its loss."""
         problem = self._problem
+        truth = self._truth.T.contiguous()
         views = []
         for at in problem.targets:
             requirement = problem.requirements[at]
             for kind, run in itertools.groupby(problem.rates(requirement), lambda rate: rate.kind):
                 labels = [rate.label for rate in run]
-                shape = (3, len(labels), len(requirement.grouping.names))
+                shape = (3, len(requirement.grouping.names), len(labels), 1)
                 guesser = torch.zeros(shape, device=problem.device, requires_grad=True)
                 views.append((kind, labels, self._groups[at], guesser))
         optimiser = Adam([view[-1] for view in views], ADVERSARY_RATE)
 
-        def loss(logits: Tensor) -> Tensor:
-            scores = (logits.index_select(0, self._train) + self._offsets).softmax(dim=1)
+        def loss(scores: Tensor) -> Tensor:
             losses = []
             for kind, labels, groups, guesser in views:
-                given = (
-                    scores[:, labels]
-                    if kind.per_class
-                    else (scores * self._truth).sum(1, keepdim=True)
-                )
-                truly = self._truth[:, labels] if kind.per_class else torch.ones_like(given)
-                counted = kind.counted(truly, given.detach()) * (groups >= 0)[:, None]
-                centred = given[..., None] - 0.5
-                guesses = (guesser[0] + guesser[1] * centred + guesser[2] * centred**2) / 2
-                wanted = groups.clamp(min=0)[:, None].expand(given.shape)
-                errors = cross_entropy(guesses.transpose(1, 2), wanted, reduction="none")
+                given = scores[labels] if kind.per_class else (scores * truth).sum(0, keepdim=True)
+                truly = truth[labels] if kind.per_class else torch.ones_like(given)
+                counted = kind.counted(truly, given.detach()) * (groups >= 0)
+                centred = given - 0.5
+                constant, slope, bend = guesser
+                guesses = constant.addcmul(slope.addcmul(bend, centred), centred) / 2
+                wanted = groups.clamp(min=0).expand(1, *given.shape)
+                errors = -guesses.log_softmax(dim=0).gather(0, wanted)
                 losses.append((errors * counted).sum() / counted.sum().clamp(min=1))
             return torch.stack(losses).mean()
 
         def trained_loss(logits: Tensor) -> Tensor:
-            optimiser.minimise(loss(logits.detach()))
-            return loss(logits)
+            scores = self._by_class(logits).softmax(dim=0)
+            optimiser.minimise(loss(scores.detach()))
+            return loss(scores)
 
         return trained_loss
