@@ -182,7 +182,7 @@ class Comparator(Record):
     shown_similarity: float | None = None
     sides: list[Neighbourhood] = []
     snx: MaskQuality | None = None
-    snx_kl: MaskQuality | None = None  # only in formats 1 to 3
+    snx_kl: MaskQuality | None = None  # stored audits may hold it
     features: list[FeaturePair] = []
     features_compared: int = 0
     features_differing: int = 0
