@@ -28,6 +28,7 @@ from benchmarks.setup import (
     arguments,
     audited,
     graph_spec,
+    is_summary,
     publish,
     request_of,
 )
@@ -158,7 +159,8 @@ if __name__ == "__main__":
         rows = [
             [g, f"{r[0]:.1f}", *(f"{v:+.1f}" for v in r[1:])] for g, r in with_mean(changes).items()
         ]
-        publish(name, ["Graph", "Accuracy", *COLUMNS.values()], rows, options.write)
+        header = ["Graph", "Accuracy", *COLUMNS.values()]
+        publish(name, header, rows, options.write, is_shown=is_summary if side else bool)
     names = ("with advice", "whose estimate exceeds", "shown to exceed")
     among = [list(itertools.compress(every, each)) for each in zip(*flags, strict=True)]
     for name, audits in (*zip(names, among, strict=True), ("audits", every)):
@@ -178,4 +180,5 @@ if __name__ == "__main__":
         ["Graph", "Gap", "With the advice", "Accuracy change", "Advised"],
         rows,
         options.write,
+        is_shown=is_summary,
     )

@@ -178,6 +178,6 @@ if __name__ == "__main__":
     rows = [
         [size + 1, *(f"{value:.3f}" for value in results["Mean"][:, size])] for size in range(5)
     ]
-    publish("path-sizes", ["Size level", *METHODS], rows, options.write)
+    publish("path-sizes", ["Size level", *METHODS], rows, write=False)
     if options.write:
         plot(results)

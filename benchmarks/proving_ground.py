@@ -2,7 +2,7 @@
 
 import copy
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -245,6 +245,13 @@ def table(trials: pd.DataFrame) -> list[list[str]]:
     return rows
 
 
+def is_shown(row: Sequence[str]) -> bool:
+    """Whether the docs hold a row. Of the kinds of breach and damage, they hold the weak sides."""
+    cleared, refused, approved = (float(cell.partition("%")[0] or "nan") for cell in row[1:4])
+    is_weak = cleared > 2 or refused > 10 or approved < 80
+    return is_weak or not row[0].startswith(("Breach", "Damage"))
+
+
 if __name__ == "__main__":
     options = arguments(__doc__, worlds=2000, first=400_000, rows=ROWS, jobs=2, keep="")
     seeds = range(options.first, options.first + options.worlds)
@@ -253,7 +260,7 @@ if __name__ == "__main__":
     if options.keep:
         trials.to_json(options.keep, orient="records", lines=True)
     header = ["Worlds", "Breach cleared", "No breach, refused", "Fair, approved", "Doubt cured"]
-    publish("proving-ground", header, table(trials), options.write)
+    publish("proving-ground", header, table(trials), options.write, is_shown=is_shown)
     faint = trials[trials["truth"] == "faint"]
     print(f"Breaches in parts too small to be sure of, cleared: {_share(faint['cleared'])}")
     print(f"Inputs refused: {_share(trials['decision'].str.startswith('input'))}")

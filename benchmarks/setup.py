@@ -3,7 +3,7 @@
 import argparse
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -124,11 +124,13 @@ def publish(
     rows: Iterable[Sequence[Any]],
     write: bool,
     page: Path = ROOT / "docs/benchmarks.md",
+    is_shown: Callable[[Sequence[Any]], bool] = bool,
 ) -> None:
-    """Prints a table and, with `write`, puts it between its markers in the docs."""
-    table = as_markdown(header, rows)
-    print(f"\n{name}\n{table}", flush=True)
+    """Prints a table and, with `write`, puts the rows that are shown between its markers."""
+    rows = list(rows)
+    print(f"\n{name}\n{as_markdown(header, rows)}", flush=True)
     if write:
+        table = as_markdown(header, filter(is_shown, rows))
         text, found = _marked(name).subn(lambda m: m[1] + table, page.read_text(encoding="utf-8"))
         assert found == 1, f"{page} has no marker for {name}"
         page.write_text(text, encoding="utf-8")
@@ -149,3 +151,8 @@ def compas_spec(**keys: Any) -> dict[str, Any]:
         "criteria": [{"metric": "false_positive_rate", "positive": 1}],
         **keys,
     }
+
+
+def is_summary(row: Sequence[Any]) -> bool:
+    """Whether a row is one in bold, which sums up others."""
+    return str(row[0]).startswith("**")

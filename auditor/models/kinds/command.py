@@ -132,10 +132,6 @@ class Served:
 
     metered = True
 
-    @property
-    def calls_left(self) -> int:
-        return self.server.spec.calls - self.server.calls
-
     def predict(self, graph: Graph, nodes: np.ndarray | None = None) -> np.ndarray:
         logits = self.server.rule.logits(self.server.answer(graph).outputs)
         return logits if nodes is None else logits[nodes]

@@ -96,13 +96,6 @@ def part(finding: Finding) -> str:
     return " in ".join(parts)
 
 
-def overall(finding: Finding) -> str:
-    """Returns the whole that a finding is a part of."""
-    if finding.before_overrides:
-        return "in the decisions that were made"
-    return "over all periods" if finding.period else "over everybody"
-
-
 def worst_first(found: Iterable[Finding]) -> list[Finding]:
     """Returns findings with the worst verdicts first, and otherwise in their order."""
     return sorted(found, key=lambda finding: WORST_FIRST.index(finding.verdict))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from auditor.results.findings import Change, Rate
+from auditor.results.findings import Rate
 from auditor.results.nouns import Nouns, readable
 from auditor.results.record import Interval
 from auditor.results.scope import GroupingProfile, Scope
@@ -167,13 +167,6 @@ class ValueFormat:
     def span(self, ends: Interval | None, *, signed: bool = False) -> str:
         """Returns an interval without its unit."""
         return " to ".join(self.figure(end, signed=signed) for end in ends) if ends else UNDEFINED
-
-    def change(self, moved: Change | None) -> str:
-        """Returns a change with its interval."""
-        if moved is None:
-            return UNDEFINED
-        span = self.span(moved.interval, signed=True)
-        return f"{self.amount(moved.value, signed=True)} (95% interval {span})"
 
     def limit(self, tolerance: float) -> str:
         """Returns a tolerance without its unit."""
