@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic
 
-from auditor.audits.old_means import as_in_format_3
+from auditor.audits.old_means import estimator_in_format_3
 from auditor.audits.opinion import opinion_on, with_opinion
 from auditor.folder.facts import differences, facts
 from auditor.results.audit import FORMAT_VERSION, AnyAudit
@@ -14,7 +14,7 @@ from auditor.results.findings import Finding
 from auditor.results.options import Effect, Option, Price
 from auditor.results.record import Subject
 from auditor.results.remedies import NO_REMEDY
-from auditor.statistics.assess import estimator_of, part_of, reaching, verdict_of, with_spread
+from auditor.statistics.assess import part_of, reaching, verdict_of, with_spread
 from auditor.statistics.estimator import OUTCOME_REASONS, Estimator
 from auditor.statistics.rows import Rows
 from auditor.tasks.cases import OutputsT
@@ -160,7 +160,7 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
 
     def estimator_then(self, rows: Rows, requirement: Requirement, looks: int) -> Estimator:
         """Returns the interval method as this folder's format had it."""
-        return estimator_of(as_in_format_3(rows), requirement.measure, looks)
+        return estimator_in_format_3(rows, requirement.measure, looks)
 
     def as_stored_then(self, stored: Any) -> Any:
         """Returns stored facts, without those that this format worked out in another way."""
@@ -177,7 +177,7 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
             bounds = estimator.reach(OUTCOME_REASONS).bounds
             least, most = min(least, bounds[0]), max(most, bounds[1])
         if least <= measure.as_gap(criterion.limit):
-            most = reaching(most, stored.doubts, measure)
+            most = min(reaching(most, stored.doubts, measure), measure.widest_gap)
         if stored.unassessed and stored.interval:  # only some tasks then widened the interval
             most = max(most, measure.as_interval(stored.interval)[1])
         interval = measure.as_interval((least, most))
@@ -208,7 +208,9 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
             checked.remove("mean_amount")
             stored = {field: value for field, value in facts(option).items() if field in checked}
             yield from differences(stored, fresh, f"options[{name}]")
-            if self.results.format_version > 2 and not requirement.measure.within:
+            # With no other option, `none` has only the finding on all cases, which is checked.
+            has_own_value = self.results.format_version > 2 and len(self._named_options) > 1
+            if has_own_value and not requirement.measure.within:
                 estimate = self.estimator_then(
                     cases.rows(after, requirement), requirement, 1
                 ).estimate

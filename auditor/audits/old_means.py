@@ -1,27 +1,48 @@
 """What format 3 allowed for in a comparison of means, so that its folders still verify.
 
 It gave each category a level of its own, and multiplied pairs of factors only where they were few.
+It took each group's error from its own spread, however small the group.
 """
 
 import itertools
+from functools import cached_property
 
 import numpy as np
 
 from auditor.measures.measure import Measure, RateOf
 from auditor.statistics.amount_rows import AmountRows
+from auditor.statistics.assess import estimator_of
 from auditor.statistics.class_rows import ClassRows
 from auditor.statistics.covariates import Covariates, curves, standardised
+from auditor.statistics.estimator import Estimator
+from auditor.statistics.fitted import Fitted
+from auditor.statistics.mean_estimator import MeanEstimator
 from auditor.statistics.rows import Rows
 
 MOST_PRODUCTS = 60
 ROWS_PER_COLUMN = 20
 
 
-def as_in_format_3(rows: Rows) -> Rows:
-    """Returns the same rows, with that format's covariates."""
+def estimator_in_format_3(rows: Rows, measure: Measure, looks: int) -> Estimator:
+    """Returns the interval method for these rows, with that format's covariates and errors."""
     if isinstance(rows, AmountRows):
-        return _Amounts(**vars(rows))
-    return _Classes(**vars(rows)) if isinstance(rows, ClassRows) else rows
+        rows = _Amounts(**vars(rows))
+    elif isinstance(rows, ClassRows):
+        rows = _Classes(**vars(rows))
+    found = estimator_of(rows, measure, looks)
+    return _Means(found.everyone, measure, looks) if isinstance(found, MeanEstimator) else found
+
+
+class _Fitted(Fitted):
+    @cached_property
+    def may_seem_alike(self) -> np.ndarray:
+        return np.zeros(len(self.sizes), dtype=bool)
+
+
+class _Means(MeanEstimator):
+    def _fit(self, rows: Rows, rate: int) -> Fitted | None:
+        fitted = super()._fit(rows, rate)
+        return fitted and _Fitted(**vars(fitted))
 
 
 def _levels(values: np.ndarray) -> np.ndarray:

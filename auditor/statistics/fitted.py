@@ -72,10 +72,18 @@ class Fitted:
 
     @cached_property
     def has_few_events(self) -> np.ndarray:
-        """Flags the groups that would hold few of a rate's rarer value, and so may hold none."""
-        usual = self.values.mean()
-        is_rate = self.measure.unit == "share"
-        return is_rate & (self.sizes * min(usual, 1 - usual) < SMALL_GROUP)
+        """Flags the groups that would hold few of a rate's rarer value, and so may hold none.
+
+        In a ratio of amounts, a few large ones can make up any group's mean, whatever their unit.
+        """
+        is_rate = np.isin(self.values, (0, 1)).all()
+        rarer = min(self.values.mean(), 1 - self.values.mean()) if is_rate else 0
+        return (self.measure.unit == "share") & (self.sizes * rarer < SMALL_GROUP)
+
+    @cached_property
+    def may_seem_alike(self) -> np.ndarray:
+        """Flags the groups whose own spread could, by chance, show no error at all."""
+        return are_small(self.sizes, self.rows.reference) | self.has_few_events
 
     def independent_variances(
         self, means: GroupMeans, pairs: np.ndarray, slopes: np.ndarray
@@ -98,9 +106,8 @@ class Fitted:
         influence = means.influence[:, groups] @ by_mean + extra
         floor = by_mean @ means.pooled[np.ix_(groups, groups)] @ by_mean
         error = self.error(influence, floor)
-        if not (are_small(self.sizes, self.rows.reference) | self.has_few_events)[groups].any():
+        if not self.may_seem_alike[groups].any():
             return error
-        # A handful who happen to be alike would show no error at all.
         return replace(error, spread=max(error.spread, max(floor, 0) ** 0.5))
 
     def difference(self, low: int, high: int) -> Estimate:

@@ -136,15 +136,15 @@ def as_read_today(results: Results, held_out: HeldOut) -> HeldOut:
     useless = is_useless(sample, usefulness(sample, UsefulnessSpec()))
     cases = replace(cases, trust=replace(cases.trust, useful=cases.trust.useful and not useless))
     requirements = [
-        replace(each, strata=each.strata and _with_blanks(each.strata))
+        replace(each, strata=each.strata and _with_blanks(each.strata, each.criterion))
         for each in held_out.requirements
     ]
     return replace(held_out, cases=cases, requirements=requirements)
 
 
-def _with_blanks(strata: Stratification) -> Stratification:
+def _with_blanks(strata: Stratification, criterion: Criterion) -> Stratification:
     """Those formats kept a stratum's number, and not its values."""
     count = int(strata.codes.max(initial=0)) + 1
     names = [*(f"number {code}" for code in range(count)), BLANK]
     codes = np.where(strata.codes == NONE, count, strata.codes)
-    return Stratification(codes, [[name] for name in names])
+    return Stratification(codes, [[name] * len(criterion.given) for name in names])
