@@ -83,7 +83,7 @@ def _by_profile(column: Column, group: GroupSpec, results: Audit) -> ColumnRange
     if len(group.by) > 1 or group.bands:
         return None
     for each in getattr(results.scope, "groupings", []):
-        if each.grouping == column.name:
+        if each.grouping == column.name and (each.values or not group.protected):
             names = each.values or [own.group for own in each.groups]
             blank = each.unknown / (each.unknown + sum(own.size for own in each.groups))
             return ColumnRange(name=column.name, categories=names, blank=blank)

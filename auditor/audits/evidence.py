@@ -192,9 +192,12 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
             figures["worst"] = estimator.described(estimator.worst)
         return figures
 
+    def price_then(self, price: Price) -> Price:
+        """Returns an option's price as formats up to 3 would have it."""
+        return price
+
     def _earlier_options(self) -> Iterator[str]:
         cases = self.held_out.remedy_cases
-        per_year = self.results.provenance.spec.get("stakes", {}).get("per_year")
         for name, option in self._named_options.items():
             before = self.held_out.outputs
             if (
@@ -202,7 +205,7 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
             ) is None:
                 continue
             requirement = self.requirement_of(option.before)
-            price = _by_known_outcomes(cases.price(before, after, requirement), per_year)
+            price = self.price_then(cases.price(before, after, requirement))
             fresh = dict(price, quality=cases.quality(after))
             checked = [*Price.model_fields, *["quality"] * (name != NO_REMEDY)]
             checked.remove("mean_amount")
@@ -216,17 +219,6 @@ class Evidence(ABC, Generic[AnyAudit, OutputsT]):
                 ).estimate
                 value = estimate and estimate.value
                 yield from differences(option.after.value, value, f"options[{name}].after.value")
-
-
-def _by_known_outcomes(price: Price, per_year: float | None) -> Price:
-    """Up to format 3, a year's cost was scaled up from the cases with an outcome alone."""
-    if price.cost_change is None or price.cost_interval is None or per_year is None:
-        return price
-    times = per_year / (price.cases or 1)
-    ends = tuple(end * times for end in price.cost_interval)
-    return price.model_copy(
-        update={"yearly_change": price.cost_change * times, "yearly_interval": ends}
-    )
 
 
 def _with_stored_doubts(fresh: Finding, stored: Finding) -> Finding:

@@ -52,7 +52,12 @@ class RatioEstimator(Estimator[ListRows]):
     def _ranked_pairs(self, among: np.ndarray) -> np.ndarray:
         """Returns (2, pairs) of the flagged groups that have anybody, the lower mean first."""
         present = np.flatnonzero(among & (self.sizes[0] > 0))
-        return self.contrast.pairs(present[np.argsort(self.sums.means[present], kind="stable")])
+        return self.contrast.pairs(present[np.argsort(self._means[present], kind="stable")])
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        """Rounded, so that the order of the users cannot break a tie."""
+        return self.sums.means.round(12)
 
     @cached_property
     def count(self) -> int:
@@ -60,7 +65,7 @@ class RatioEstimator(Estimator[ListRows]):
 
     @cached_property
     def every_pair(self) -> PairGaps:
-        means = self.sums.means
+        means = self._means
         found = []
         for low, high in self._ranked_pairs(np.ones(len(means), dtype=bool)).T:
             if not means[high]:

@@ -90,7 +90,9 @@ class ColumnRange(BaseModel, frozen=True):
         """As `check`. `strictly` refuses even a single number that is on another scale."""
         self._check_blanks(np.isnan(values), where)
         values = values[~np.isnan(values)]
-        sized = values[values != 0]
+        # A range that was made from a mean and a spread says nothing of the rare non-zeros alone.
+        is_by_spread = self.small == 0 and self.low < self.high
+        sized = values if is_by_spread else values[values != 0]
         if not len(sized):
             return
         width = self.high - self.low + abs(self.high) / 100  # the ends were rounded

@@ -1,13 +1,16 @@
-"""Synthetic audits in formats 3 and 4, with their inputs. They are never regenerated."""
+"""Synthetic audits that each release wrote, with their inputs. They are never regenerated."""
 
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from auditor.audits.nodes.old_formats import SPREADS
 from auditor.audits.opening import read_results
-from auditor.errors import TemplateError
+from auditor.errors import InputError, TemplateError
 from auditor.report.documents.html import check_overrides
+from auditor.tables.ranges import ColumnRange
 from tests.support import ROOT, audit, stored
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -73,3 +76,31 @@ def test_a_stored_template_for_a_section_that_is_gone_is_never_dropped_in_silenc
     results = read_results(FIXTURES / "format-3/log/audit/results.json")
     with pytest.raises(TemplateError, match=r"answers\.html is no longer part"):
         check_overrides(results.style.templates | {"answers.html": "Ask legal."})
+
+
+AWKWARD = sorted((FIXTURES / "awkward").iterdir())
+
+
+@pytest.mark.parametrize("inputs", AWKWARD, ids=lambda each: each.name)
+def test_an_earlier_audit_of_awkward_data_verifies_and_repeats(inputs):
+    spec = inputs / "spec.yaml"
+    outcome = audit("verify", inputs / "audit", *["--rerun", "--spec", spec] * spec.exists())
+    assert outcome.exit_code == 0, outcome.output
+
+
+def test_a_format_2_remedy_for_a_protected_group_takes_the_pooled_values(tmp_path):
+    inputs, out = FIXTURES / "awkward/format-2-pooled", tmp_path / "decisions.csv"
+    remedy = ["--remedy", "group_cutoffs", "--out", out]
+    outcome = audit("apply", inputs / "audit", inputs / "spec.yaml", *remedy)
+    assert outcome.exit_code == 0, outcome.output
+    race = pd.read_csv(inputs / "n.csv")["race"]
+    assert set(pd.read_csv(out)["group"][race.isin(["x", "z"])]) == {"all others"}
+
+
+def test_a_range_from_a_mean_and_a_spread_takes_a_rare_flag_and_refuses_another_scale():
+    flags = 1.0 * (np.arange(5000) < 50)
+    reach = SPREADS * flags.std()
+    audited = ColumnRange(name="flag", low=flags.mean() - reach, high=flags.mean() + reach)
+    audited.check_numbers(flags, "flag")
+    with pytest.raises(InputError, match="does not cover"):
+        audited.check_numbers(flags + 100, "flag")

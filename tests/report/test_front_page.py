@@ -239,3 +239,11 @@ def test_a_deferral_for_another_seed_calls_no_passing_test_undecided():
     results = changed(results, sensitivity=changed(results.sensitivity, repeats=[repeat]))
     assert results.opinion.decision == "defer"
     assert "passes here, but one fails under another" in ClassPage(results).text.terms["Found"]
+
+
+def test_advice_that_is_near_its_limit_counts_the_other_tests_that_it_leaves_undecided():
+    near = sample((900, 900), (810, 900))
+    results = audit_of(UNEQUAL, "equal_opportunity", "equalized_odds", "accuracy_gap", after=near)
+    after = [each.verdict for each in results.findings if each.subject == "recommended"]
+    assert after == ["inconclusive", "inconclusive", "within"]
+    assert ClassPage(results).text.terms["Fix"].endswith("It leaves 1 other test undecided.")

@@ -10,8 +10,10 @@ from sklearn.metrics import ndcg_score
 
 from auditor.measures import MEASURES
 from auditor.spec.schema import Criterion
+from auditor.statistics.amount_rows import AmountRows
 from auditor.statistics.assess import assess
 from auditor.statistics.gaps import by_chance, criterion_value, pairwise_slopes, summed_gaps
+from auditor.statistics.list_rows import UserRows
 from auditor.statistics.rate_estimator import RateEstimator
 from auditor.statistics.rates import group_rates
 from tests.support import counted, sample_of
@@ -208,3 +210,27 @@ def test_a_group_in_one_cluster_borrows_how_clusters_vary():
     decisions = (np.arange(6000) % 100 < np.where(clusters % 2, 90, 60)).astype(int)
     sample = sample_of(np.ones(6000, int), decisions, np.minimum(clusters, 1), clusters=clusters)
     assert finding(sample.unclustered()).beyond_chance and not finding(sample).beyond_chance
+
+
+@pytest.mark.parametrize("unit", [0.01, 1000])
+def test_the_interval_of_a_ratio_of_errors_is_the_same_in_any_unit(unit):
+    groups = np.arange(2000) % 2
+    errors = np.random.default_rng(0).normal(0, 30 + 30 * groups)
+
+    def interval(scale):
+        shared = {"groups": groups, "names": ["a", "b"], "clusters": np.arange(2000), "better": 1}
+        amounts = np.full(2000, 500.0 * scale)
+        rows = AmountRows(predictions=amounts + scale * errors, amounts=amounts, **shared)
+        return assess(rows, "sex", Criterion(metric="error_ratio"), "submitted").interval
+
+    assert interval(unit) == pytest.approx(interval(1), rel=1e-9)
+
+
+def test_lists_that_are_equally_good_leave_nobody_worse_off_in_any_order_of_users():
+    values, groups = np.array([0.1, 0.2, 0.3, 0.3, 0.2, 0.1] * 20), np.tile([0, 0, 0, 1, 1, 1], 20)
+    for seed in range(10):
+        order = np.random.default_rng(seed).permutation(120)
+        shared = {"names": ["a", "b"], "clusters": np.arange(120)}
+        rows = UserRows(values=values[order], groups=groups[order], **shared)
+        finding = assess(rows, "sex", Criterion(metric="ndcg_ratio"), "submitted")
+        assert (finding.value, finding.worse_off, finding.worst.low) == (1, None, "a")

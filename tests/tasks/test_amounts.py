@@ -1,6 +1,7 @@
 """Models that give amounts: the values, each kind of input, and what follows an audit."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ from sklearn.metrics import mean_absolute_error, r2_score
 
 import auditor
 from auditor.audits.opening import read_results
+from auditor.remedies.amounts.links import AmountMask
+from auditor.remedies.choice import choose
+from auditor.remedies.judge import Trial
 from auditor.report.text.changes import change_over_time
 from auditor.scaffold.example_payments import payments_files
 from auditor.scaffold.example_pricing import pricing_files
@@ -262,3 +266,18 @@ def test_a_change_over_time_is_told_in_the_amounts_own_unit(tmp_path):
     results = log_results(tmp_path, rows, criteria=criteria, **keys)
     gap = np.ptp(rows[late].groupby("sex")["price"].mean())
     assert f"It is then €{gap:.2f} (" in change_over_time(results, results.trend)
+
+
+@pytest.mark.xdist_group("priced")
+def test_check_and_explain_speak_of_amounts(priced):
+    assert "will be trained" in audit("check", priced.with_name("spec.yaml")).stdout
+    first = pd.read_csv(priced / "evidence/predictions.csv").iloc[0]
+    told = audit("explain", priced, first["node"]).stdout
+    assert f"{first['node']} €{first['submitted']:,.0f}" in told
+
+
+def test_a_mask_whose_criterion_is_undefined_changes_nothing():
+    widening = [np.full(3, np.nan)]
+    blank = Trial(None, None, np.zeros(3), None, np.zeros(3), 0, widening)
+    trials = [AmountMask().rated(replace(blank, size=size), None) for size in (5, 0)]
+    assert choose(trials) == 1

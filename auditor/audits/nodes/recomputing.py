@@ -14,6 +14,7 @@ from auditor.models.model import Outputs
 from auditor.results.audit import Results
 from auditor.results.findings import Finding
 from auditor.results.mitigation import Alternatives, Mitigation
+from auditor.results.options import Price
 from auditor.results.record import Subject
 from auditor.spec.schema import UsefulnessSpec
 from auditor.statistics.estimator import Estimator
@@ -119,3 +120,14 @@ class ClassEvidence(Predictions[Results]):
         if self.results.format_version < 3:
             return old_rules.figures(estimator, stored, self.requirement_of(stored).criterion)
         return super().figures_then(estimator, stored)
+
+    def price_then(self, price: Price) -> Price:
+        """A year's cost was scaled up from the cases with an outcome alone."""
+        per_year = self.results.stakes.per_year if self.results.stakes else None
+        if price.cost_change is None or price.cost_interval is None or per_year is None:
+            return price
+        times = per_year / self.held_out.remedy_cases.labelled().weight.sum()
+        ends = tuple(end * times for end in price.cost_interval)
+        return price.model_copy(
+            update={"yearly_change": price.cost_change * times, "yearly_interval": ends}
+        )

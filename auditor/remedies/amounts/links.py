@@ -71,7 +71,7 @@ class AmountMask(AmountRemedy, EdgeMask):
         """The mask explains whatever is recommended, so it answers to the primary criterion."""
         return replace(
             trial,
-            merit=-trial.widening[0][:1],
+            merit=np.nan_to_num(-trial.widening[0][:1]),  # an undefined gap shows no gain
             objection=trial.over_budget,
             settles=False,
             is_safe=False,
