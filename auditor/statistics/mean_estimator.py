@@ -216,7 +216,10 @@ class MeanEstimator(Estimator[Rows]):
     def _alone_in(self, cells: np.ndarray, lacking: dict[Reason, np.ndarray]) -> np.ndarray:
         """Flags the rows whose cell holds no other group."""
         counted = ~np.any(list(lacking.values()), axis=0)
-        present = self.everyone.expected_sizes(np.where(counted, cells, NONE), cells.max() + 1) > 0
+        present = (
+            self.everyone.expected_sizes(np.where(counted, cells, NONE), cells.max(initial=0) + 1)
+            > 0
+        )
         return counted & (present.sum(axis=1) < 2)[cells]
 
     def reach(self, reasons: Collection[Reason]) -> Reach:

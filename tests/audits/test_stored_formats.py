@@ -88,6 +88,7 @@ def test_an_earlier_audit_of_awkward_data_verifies_and_repeats(inputs):
     assert outcome.exit_code == 0, outcome.output
 
 
+@pytest.mark.filterwarnings("ignore:The score runs")  # that format kept no range of scores
 def test_a_format_2_remedy_for_a_protected_group_takes_the_pooled_values(tmp_path):
     inputs, out = FIXTURES / "awkward/format-2-pooled", tmp_path / "decisions.csv"
     remedy = ["--remedy", "group_cutoffs", "--out", out]

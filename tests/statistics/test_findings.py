@@ -16,6 +16,7 @@ from auditor.statistics.gaps import by_chance, criterion_value, pairwise_slopes,
 from auditor.statistics.list_rows import UserRows
 from auditor.statistics.rate_estimator import RateEstimator
 from auditor.statistics.rates import group_rates
+from tests.statistics.rows import both_kinds, population
 from tests.support import counted, sample_of
 
 METRICS = [
@@ -234,3 +235,11 @@ def test_lists_that_are_equally_good_leave_nobody_worse_off_in_any_order_of_user
         rows = UserRows(values=values[order], groups=groups[order], **shared)
         finding = assess(rows, "sex", Criterion(metric="ndcg_ratio"), "submitted")
         assert (finding.value, finding.worse_off, finding.worst.low) == (1, None, "a")
+
+
+@both_kinds
+def test_no_rows_give_no_verdict_even_within_strata(kind):
+    groups, served = population(0.5, 0.5, size=100)
+    rows, criterion = kind(groups, served, strata=np.arange(100) % 2, stratum_values=[["a"], ["b"]])
+    criterion = criterion.model_copy(update={"given": ["region"]})
+    assert assess(rows.subset(groups < 0), "sex", criterion).verdict == "not_assessable"
