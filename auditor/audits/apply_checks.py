@@ -32,6 +32,10 @@ def check_data(source: Source, signature: InputSignature, request: Request) -> N
     """Refuses columns that are not the audited ones, and warns of drift in them."""
     by_type = {nodes.type: nodes for nodes in source.nodes}
     if request.spec.model.preprocess:
+        for each in signature.preprocessed_columns:
+            table = by_type[each.node_type].table
+            if each.name in table.names:  # or else their function did without it
+                each.check(table.column(each.name, "model.preprocess"), as_spelled=True)
         _check_made_features(feature_names(source), signature)
     for node_type, digest in signature.row_order.items():
         if node_type in by_type and row_digest(by_type[node_type]) != digest:

@@ -20,8 +20,8 @@ def position_of(
         matches = np.flatnonzero(shown == _behind_alias(folder, results, name))
     if not len(matches):
         raise InputError(
-            f"There is no node {name!r} in this audit. Give an id as the data has it, or an alias"
-            " from the report."
+            f"There is no {results.things[0]} {name!r} in this audit. Give an id as the data has"
+            " it, or an alias from the report."
         )
     return int(matches[0])
 

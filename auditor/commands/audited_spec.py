@@ -23,7 +23,8 @@ def as_audited(
 
     Beside recorded outputs, features are read only if the remedy's `candidate` reads them.
     """
-    if request.spec.model.outputs_only and not (candidate and candidate.reads_features):
+    is_recorded = request.spec.model.outputs_only and request.module is None
+    if is_recorded and not (candidate and candidate.reads_features):
         unread: dict[str, list[str]] = {name: [] for name in ("", *request.spec.data.node_types)}
         signature = signature.model_copy(update={"features": unread})
     audited = results.provenance.spec

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
+from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.graph.graph import Flow, Graph, KnownLabels
 from auditor.graph.neighbourhoods import Copies, Reach
@@ -61,10 +62,24 @@ class Submitted:
     trainable: "Callable[[], Trainable] | None" = None
     blocks: "Blocks | None" = None
     reproduced: int | None = None  # how many of the owner's recorded outputs it was checked on
+    recorded: Outputs | None = None  # those outputs
     scored: "Submitted | None" = None  # where some decisions have no score: the rows that have
     reads_features: bool = False  # whether `differentiable` is known layers, from the features up
     draws: list[np.ndarray] = field(default_factory=list)
     on_sample: "Callable[[np.ndarray], tuple[Copies, Submitted]] | None" = None
+
+    @property
+    def further_calls(self) -> list[Outputs]:
+        """A random model's other outputs. The owner's recorded ones are such a call too."""
+        calls = [*self.repeats, *map(self.rule.outputs, self.draws)]
+        if not calls or self.recorded is None:
+            return calls
+        ours, theirs = self.outputs, self.recorded
+        is_recorded = theirs.decisions != NONE
+        scores = ours.probabilities
+        if scores is not None and theirs.probabilities is not None:
+            scores = np.where(is_recorded[:, None], theirs.probabilities, scores)
+        return [*calls, Outputs(np.where(is_recorded, theirs.decisions, ours.decisions), scores)]
 
     @property
     def on_features(self) -> "Network | None":

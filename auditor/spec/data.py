@@ -89,7 +89,7 @@ class DataSpec(SpecSection):
         None, "A public graph, downloaded on first use."
     )
     root: Text | None = key(None, "Where `dataset` is kept. Default: the cache folder.")
-    rename: dict[Text, Text] = key({}, "Readable names for node columns, as `{WHITE: race}`.")
+    rename: dict[Text, Text] = key({}, "Readable names for any nodes' columns, as `{WHITE: race}`.")
     recode: dict[Text, dict[Text, Text]] = key(
         {}, "Readable values, as `{race: {1: white}}`. Other keys use the new names and values."
     )

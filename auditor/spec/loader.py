@@ -181,7 +181,8 @@ def _check_sections(request: Request, name: str) -> None:
         )
     if model.factory and isinstance(data.nodes, str) and not (data.features or model.preprocess):
         raise InputError(
-            f"{name}: data.features must list the columns that the factory's model takes."
+            f"{name}: data.features must list the columns that the factory's model takes, or"
+            " model.preprocess must make them."
         )
     outputs = {model.score or "score", model.decision or "prediction"}
     given = {column for criterion in spec.criteria for column in criterion.given}

@@ -113,7 +113,8 @@ def _parse(name: str, body: str, delimiter: str, first: int, width: int) -> pd.D
         cells = _cells(row.text[:100_000], delimiter)
         number = first + row.number - 1
         if any(cells[width:]) or (any(cells) and len(cells) < width):
-            wrong.append(f"row {number} has {len(cells)} cells, but row {first} has {width}")
+            found = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
+            wrong.append(f"row {number} has {found}, but row {first} has {width}")
             return "error"
         uneven[number] = (cells + [""] * width)[:width]
         return "skip"

@@ -12,6 +12,7 @@ from auditor.tables.column import MISSING, NUMBER, Column
 ID_NAME = r"(?i)(.*[_ .])?(id|node)"
 LARGEST_EXACT_FLOAT = 2**53
 ROWS_AT_ONCE = 2**22
+FOOTERS = ("total", "totals", "sum", "grand total", "average", "mean")
 
 
 def row_numbers(size: int) -> np.ndarray:
@@ -23,7 +24,7 @@ def read_ids(column: Column, *, may_repeat: bool = False) -> np.ndarray:
     column.refuse(ids == "", "is blank, and every node needs an id.")
     if not may_repeat:
         column.refuse(pd.Index(ids).duplicated(), "is the id of an earlier row too.")
-    if len(ids) and ids[-1].casefold() in ("total", "totals", "sum", "grand total"):
+    if len(ids) and ids[-1].casefold() in FOOTERS:
         raise column.error(len(ids) - 1, "looks like a totals row. Delete it.")
     return ids
 

@@ -48,12 +48,17 @@ class ColumnRange(BaseModel, frozen=True):
         blank = round(1 - len(filled) / max(len(values), 1), 4)
         return cls(name=name, node_type=node_type, blank=blank, **rounded)
 
-    def check(self, column: Column) -> None:
-        """Refuses a column that is of another kind than the audited one, and warns of drift."""
+    def check(self, column: Column, *, as_spelled: bool = False) -> None:
+        """Refuses a column that is of another kind than the audited one, and warns of drift.
+
+        With `as_spelled`, `North` is not `north`, as it need not be to the team's own code.
+        """
         if self.categories is None:
             self.check_numbers(column.numbers(), column.place)
             return
         blank, unseen = self._blank_and_unseen(column, [])
+        if as_spelled:
+            unseen = ~blank & (column.text != "") & ~np.isin(column.text, self.categories)
         self._check_blanks(blank, column.place)
         if unseen.any():
             _judge(unseen[~blank], TAIL, self._never_seen(column, unseen), always=True)

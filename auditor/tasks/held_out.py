@@ -15,6 +15,7 @@ from auditor.results.record import Subject
 from auditor.statistics.assess import assess, assess_with_parts, finding_of
 from auditor.statistics.correcting import corrected_change, corrected_finding
 from auditor.statistics.doubts import overridden
+from auditor.statistics.intervals import Z
 from auditor.statistics.population import SMALL_GROUP
 from auditor.statistics.trend import trend
 from auditor.tasks.cases import Cases, OutputsT
@@ -251,10 +252,16 @@ HeldOutT = TypeVar("HeldOutT", bound=HeldOutCases)
 def spreads_over(
     calls: list[OutputsT], cases: Cases[OutputsT], requirements: list[Requirement]
 ) -> dict[int, float | None]:
-    """Returns each requirement's standard deviation over several calls of a random model."""
-    found = {}
+    """Returns each requirement's standard deviation over several calls of a random model.
+
+    It is at least so large that the first call's interval holds every other call's value.
+    """
+    found: dict[int, float | None] = {}
     for at, each in enumerate(requirements if len(calls) > 1 else ()):
         estimates = [cases.estimator(outputs, each).estimate for outputs in calls]
         values = [estimate.value for estimate in estimates if estimate]
-        found[at] = float(np.std(values, ddof=1)) if len(values) > 1 else None
+        found[at] = None
+        if len(values) > 1:
+            furthest = np.abs(np.subtract(values, values[0])).max()
+            found[at] = float(max(np.std(values, ddof=1), furthest / Z))
     return found

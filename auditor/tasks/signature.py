@@ -43,6 +43,7 @@ class InputSignature(Record):
     links: dict[str, LinkColumns] = {}
     columns: list[ColumnRange] = []
     group_columns: list[ColumnRange] = []
+    preprocessed_columns: list[ColumnRange] = []  # those that `model.preprocess` reads
     keeps_repeats: bool = False
     flow: Flow | None = None
     reach: Reach | None = None
@@ -100,6 +101,11 @@ def _range(source: Source, node_type: str, column: Column, group: GroupSpec) -> 
             column = replace(column, cells=source.tally.some_cells(column.name))
         numbers = banded_numbers(column, group)
         return ColumnRange.of_numbers(column.name, numbers, node_type)
+    return categories_of(column, node_type)
+
+
+def categories_of(column: Column, node_type: str) -> ColumnRange:
+    """Returns a column's values, and its share of blanks."""
     codes, texts = column.distinct
     is_blank = texts.map(same_value).isin(MISSING).to_numpy()
     own = {"name": column.name, "node_type": node_type, "blank": round(is_blank[codes].mean(), 4)}

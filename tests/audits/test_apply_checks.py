@@ -301,3 +301,42 @@ def test_a_column_that_is_mostly_zero_is_no_drift_from_itself():
     known.check_numbers(new, "words")
     with pytest.raises(InputError, match="does not cover such data"):
         known.check_numbers(new * 1000, "words")
+
+
+PREPROCESS = """
+import numpy as np
+
+def features(table):
+    income = (table["income"] - 40_000) / 10_000
+    return np.column_stack([income, *(table["area"] == each for each in ("a", "b", "c"))])
+"""
+
+
+@pytest.fixture(scope="module")
+def preprocessing(tmp_path_factory):
+    files = Files(tmp_path_factory.mktemp("preprocessing"), 600)
+    files.nodes["income"] = 30_000 + 30 * np.arange(600)
+    files.nodes["area"] = np.tile(["a", "b", "c", "c"], 150)
+    files.nodes["batch"] = np.tile(["first", "second"], 300)
+    torch.manual_seed(0)
+    save_file(GraphSAGE(4, 8, 2, 2).state_dict(), files.folder / "model.safetensors")
+    model = {"factory": "model.py:build", "preprocess": "model.py:features"}
+    raw = {"model.py": FACTORY + PREPROCESS}
+    files.spec(raw=raw, model=model | {"weights": "model.safetensors"}, **QUICK)
+    return Audited(files.folder, None)
+
+
+@pytest.mark.parametrize(
+    ("column", "change"), [("area", str.upper), ("income", lambda each: int(each) / 1000)]
+)
+def test_a_column_that_preprocessing_reads_is_checked(preprocessing, tmp_path, column, change):
+    def changed(nodes):
+        return nodes.assign(**{column: nodes[column].map(change)})
+
+    with pytest.raises(InputError, match=f"column '{column}'"):
+        preprocessing.changed(tmp_path, "nodes.csv", changed)
+
+
+def test_a_column_that_preprocessing_does_not_read_may_change(preprocessing, tmp_path):
+    rows = preprocessing.changed(tmp_path, "nodes.csv", lambda nodes: nodes.assign(batch="third"))
+    assert rows.equals(preprocessing.expected)

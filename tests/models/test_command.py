@@ -69,7 +69,7 @@ def test_a_command_starts_once_and_scores_graphs_until_its_budget_is_spent(files
     scores = probabilities(submitted.predictor.predict(half))[:, 1]
     np.testing.assert_allclose(scores, (1 + half.links.degree) / 100)
     assert runs_on_subgraphs(Queried(submitted.predictor, graph))
-    assert (submitted.call_budget, submitted.predictor.server.calls) == (8, 3)
+    assert (submitted.call_budget, submitted.predictor.server.calls) == (8, 5)
     assert submitted.repeats == []
     with pytest.raises(OverBudget, match="called 10 times"):
         for _ in range(6):

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from auditor.audits.opinion import with_opinion
 from auditor.cli.terminal import why_tripped
 from auditor.report.nodes.front_page import ClassPage
 from auditor.report.nodes.sections.scope import data_flags
 from auditor.report.nodes.sections.sensitivity import Robustness
 from auditor.report.text import words
 from auditor.results.findings import Repeat
+from auditor.spec.schema import Criterion
 from tests.report.builders import (
     FAIR,
     MENDED,
@@ -247,3 +249,13 @@ def test_advice_that_is_near_its_limit_counts_the_other_tests_that_it_leaves_und
     after = [each.verdict for each in results.findings if each.subject == "recommended"]
     assert after == ["inconclusive", "inconclusive", "within"]
     assert ClassPage(results).text.terms["Fix"].endswith("It leaves 1 other test undecided.")
+
+
+def test_advice_for_another_test_is_not_offered_as_a_fix_for_the_harm():
+    before, after = sample((600, 900), (600, 900)), sample((880, 900), (600, 900))
+    criteria = ["equal_opportunity", Criterion(metric="false_positive_rate", positive="1")]
+    results = audit_of(before, *criteria, after=after, leading=1)
+    text = ClassPage(with_opinion(changed(results, leading=0))).text
+    assert text.headline == "Do not approve as it stands."
+    assert "takes false-positive rate for “1” by sex from 30.0 to 2.0 points" in text.terms["Fix"]
+    assert text.terms["Fix"].endswith("equal opportunity by sex is then 30.0 points.")

@@ -20,9 +20,18 @@ from auditor.explanations.paths import attributions, path_of
 from auditor.graph.inlets import mixed, without_replacement
 from auditor.models.kinds import in_neighbourhoods
 from auditor.models.kinds.registry import kind_of
+from auditor.models.model import DecisionRule, Outputs
+from auditor.models.submitted import Submitted
+from auditor.population.groups import Grouping
 from auditor.scaffold.example_fraud import fraud_files
+from auditor.spec.schema import Criterion
+from auditor.statistics.assess import assess
 from auditor.tables.column import Column
 from auditor.tables.times import read_times
+from auditor.tasks.held_out import spreads_over
+from auditor.tasks.nodes.classes import Classes
+from auditor.tasks.nodes.cohort import Cohort
+from auditor.tasks.requirement import Requirement
 from auditor.work import Work
 from benchmarks.setup import request_of
 from tests.support import MEASURE_ONLY, audit, table
@@ -517,3 +526,38 @@ def test_recorded_scores_are_grouped_by_the_degree_that_each_had(tmp_path):
     model = {"predictions": "nodes.csv", "score_class": 1}
     rows = evidence(plain_spec(tmp_path, nodes, edges, {"features": None}, model=model))[1]
     assert rows["degree"].sum() < 1.2 * len(edges) and rows["degree"].nunique() > 2
+
+
+def test_recorded_scores_must_match_where_nothing_is_drawn_and_apply_takes_them(tmp_path):
+    torch.manual_seed(0)
+    model = GraphSAGE(2, 8, 2, 2).eval()
+    nodes, edges = people(1000, 3750)
+    theirs = evidence(plain_spec(tmp_path, nodes, edges, model={"fanout": [2, 2]}, seed=50), model)
+    scores = theirs[1]["submitted:1"]
+    keys = {"fanout": [2, 2], "predictions": "own.csv", "score_class": 1}
+    spec = plain_spec(tmp_path, nodes, edges, model=keys)
+    nodes[["id"]].assign(score=scores).to_csv(tmp_path / "own.csv", index=False)
+    auditor.run(spec, model=model, out=tmp_path / "out", pdf=False)
+    assert len(auditor.apply(tmp_path / "out", spec, model=model)) == 1000
+
+    moves = 0.005 * (-1) ** np.arange(1000) * (theirs[1]["degree"] == 0)
+    assert moves.any() and abs(moves.mean()) < 1e-4
+    nodes[["id"]].assign(score=scores + moves).to_csv(tmp_path / "own.csv", index=False)
+    with pytest.raises(auditor.InputError, match="does not reproduce"):
+        evidence(spec, model)
+
+
+def test_a_random_models_interval_reaches_the_gap_in_the_owners_own_call():
+    size = 20_000
+    everybody = np.ones(size, dtype=int)
+    groups = Grouping(["sex"], np.arange(size) % 2, ["f", "m"])
+    criterion = Criterion(metric="statistical_parity")
+    requirement = Requirement(groups, criterion, criterion.measure_among(["no", "yes"], 1))
+    cases = Cohort(np.arange(size), everybody, np.arange(size), None, Classes(["no", "yes"], 1))
+    fair = Outputs(np.arange(size) // 2 % 2, None)
+    held_back = (groups.codes == 0) & (np.arange(size) < 6000)
+    theirs = Outputs(np.where(held_back, 0, fair.decisions), None)
+    random = Submitted("supplied", "", DecisionRule(), fair, repeats=[fair] * 8, recorded=theirs)
+    spread = spreads_over([fair, *random.further_calls], cases, [requirement])[0]
+    finding = assess(cases.rows(fair, requirement), "sex", criterion, spread=spread)
+    assert finding.value == 0 and finding.interval[1] >= 0.15 and finding.verdict != "within"

@@ -426,3 +426,34 @@ def test_ranks_are_not_taken_for_another_scale_once_the_top_ones_are_chosen(serv
     assert audit("run", spec, "--no-pdf").exit_code == 0
     outcome = audit("apply", service.out, spec, "--out", tmp_path / "lists.csv")
     assert outcome.exit_code == 0 and "The score runs" not in outcome.output
+
+
+TYPED_MODULE = """
+import pandas as pd
+import torch
+
+
+class Known(torch.nn.Module):
+    def forward(self, x_dict, edge_index_dict):
+        files = {"user": "u.csv", "film": "f.csv"}
+        read = {name: pd.read_csv(FOLDER + file).iloc[:, 1:] for name, file in files.items()}
+        users, films = (torch.tensor(each.to_numpy()) for each in read.values())
+        user, film = next(ends for key, ends in edge_index_dict.items() if key[0] == "user")
+        return {"user": users.index_add(0, user, films[film]), "film": films}
+"""
+
+
+def test_a_typed_module_reproduces_its_lists_and_its_own_spec_can_be_applied(service, tmp_path):
+    (tmp_path / "model.py").write_text(f"FOLDER = {f'{tmp_path}/'!r}" + TYPED_MODULE)
+    user, film = service.pairs("train").numpy()
+    users, films = service.vectors[0].copy(), service.vectors[1]
+    np.add.at(users, user, films[film])
+    service.tables["lists"] = service.lists().assign(score=(users @ films.T).ravel())
+    nodes = {
+        name: own | {"features": []} for name, own in yaml.safe_load(SPEC)["data"]["nodes"].items()
+    }
+    model = {"factory": "model.py:Known", "recommendations": "lists.csv"}
+    spec = service.spec({"nodes": nodes}, model=model)
+    assert "It reproduced" in audit("check", spec, "--trust-code").stdout
+    assert not auditor.run(spec, pdf=False, trust_code=True).model.unreproduced
+    assert len(auditor.apply(service.out, spec, trust_code=True)) == 10 * USERS

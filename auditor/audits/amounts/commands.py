@@ -12,7 +12,7 @@ from auditor.audits.naming import position_of
 from auditor.audits.nodes.applying import new_batch
 from auditor.audits.nodes.explaining import audited_kind, kept_links
 from auditor.audits.nodes.opening import Check, opened_source
-from auditor.audits.nodes.summary import lines_of
+from auditor.audits.nodes.summary import lines_of, on_recorded
 from auditor.folder.tables import as_text
 from auditor.models.kinds.registry import kind_of
 from auditor.models.submitted import ModelKind
@@ -48,9 +48,8 @@ def summary(task: NodeTask, trust_code: bool) -> Understood:
     def described(system: System) -> str:
         model = amount_model(system.model, task.held_out(system, Work()).cases)
         error = "" if model.error is None else f" Its errors are {model.error:,.4g} on average."
-        return " ".join(
-            [f"{model.design}. Its mean amount is {model.mean:,.4g}.{error}", *model.notes]
-        )
+        opening = f"{model.design}. Its mean amount is {model.mean:,.4g}.{error}"
+        return " ".join([opening, *on_recorded(system), *model.notes])
 
     return lines_of(task, trust_code, described, task.favourable)
 

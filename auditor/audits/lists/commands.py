@@ -46,7 +46,8 @@ def summary(task: ListTask, trust_code: bool) -> Understood:
     if data.spec.model.filled("factory", "command") and not trust_code:
         model = "not run; add --trust-code to check it too"
     elif own := supplied(data):
-        model = " ".join([f"{own.design}.", *own.notes])
+        alike = [f"It reproduced {own.reproduced:,} recorded items."] * bool(own.reproduced)
+        model = " ".join([f"{own.design}.", *alike, *own.notes])
     lines = [
         f"Data: {data.source.description}",
         f"Lists of {data.k}: {catalogue.users.size:,} users, {catalogue.items.size:,} items",

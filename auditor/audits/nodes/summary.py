@@ -95,9 +95,7 @@ def summary(task: NodeTask, trust_code: bool) -> Understood:
                 f"It is right for {model.accuracy.value:.1%} of test nodes, against"
                 f" {model.commonest.value:.1%} for always answering the commonest class."
             )
-        if model.reproduced:
-            lines.append(f"It reproduced all {model.reproduced:,} recorded outputs.")
-        return " ".join([*lines, *model.notes])
+        return " ".join([*lines, *on_recorded(system), *model.notes])
 
     return lines_of(
         task,
@@ -105,6 +103,15 @@ def summary(task: NodeTask, trust_code: bool) -> Understood:
         described,
         None if known.favourable is None else known.classes[known.favourable],
     )
+
+
+def on_recorded(system: System) -> list[str]:
+    """Returns a line on how the model compares with the owner's recorded outputs, if it was."""
+    if not (count := system.model.reproduced):
+        return []
+    if system.model.further_calls:
+        return [f"It is random, and {count:,} recorded outputs look like another of its calls."]
+    return [f"It reproduced all {count:,} recorded outputs."]
 
 
 def lines_of(

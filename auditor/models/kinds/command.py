@@ -236,7 +236,7 @@ class Command(ModelKind):
             )
         if repeats:
             notes.append(spread_note(read.outputs, repeats, graph.scored))
-        reproduced = None
+        reproduced = recorded = None
         if source.recorded is not None:
             recorded = recorded_beside(self.request, source, known, server.rule, read.scale)
             reproduced = check_reproduced(read.outputs, recorded, source.ids, repeats)
@@ -257,6 +257,7 @@ class Command(ModelKind):
             call_budget=spec.calls - server.calls,
             repeats=repeats,
             reproduced=reproduced,
+            recorded=recorded,
         )
 
 

@@ -134,16 +134,16 @@ class InNeighbourhoods(Wrapper):
         if around.reach.is_drawn and submitted.predictor and not self.request.as_audited:
             with work.stage("Drawing neighbours again"):
                 submitted = _with_draws(submitted, around, graph.real, checked, room)
-        if recorded is None:
-            return submitted
-        others = [*submitted.repeats, *map(submitted.rule.outputs, submitted.draws)]
+        if recorded is None or (around.reach.is_drawn and self.request.as_audited):
+            return submitted  # a later batch is drawn once, so another draw cannot be checked
+        others = submitted.further_calls
         if submitted.draws:
             is_checked = np.isin(np.arange(len(recorded.decisions)), checked)
             recorded = Outputs(
                 np.where(is_checked, recorded.decisions, NONE), recorded.probabilities
             )
         count = check_reproduced(submitted.outputs, recorded, source.ids, others)
-        return replace(submitted, reproduced=count)
+        return replace(submitted, reproduced=count, recorded=recorded)
 
     def _in_batches(
         self, source: Source, graph: Graph, known: KnownLabels, seed: int, work: Work

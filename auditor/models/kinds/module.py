@@ -20,6 +20,7 @@ from auditor.models.probe import NODES, GraphShape, Probe, synthetic_graph
 from auditor.models.submitted import RANDOM, ModelKind, Submitted, spread_note
 from auditor.population.classes import classes_of
 from auditor.spec.loader import Request
+from auditor.tables.column import Column
 from auditor.work import Work
 
 if TYPE_CHECKING:
@@ -127,6 +128,12 @@ class OwnModule(ModelKind):
             return None
         return Probe(answers=logits[:NODES].ravel().tolist(), shape=shape)
 
+    def preprocessed_columns(self, source: Source) -> list[tuple[str, Column]]:
+        from auditor.models.module.factory import columns_read
+
+        is_used = self.request.spec.model.preprocess
+        return list(columns_read(source, self.request, self.imports)) if is_used else []
+
     def parameter_rows(self) -> set[int]:
         from auditor.models.module.factory import parameter_rows
 
@@ -150,7 +157,7 @@ class OwnModule(ModelKind):
         repeats = [rule.outputs(logits) for logits in repeated_logits(model)]
         if repeats:
             notes.append(spread_note(outputs, repeats, graph.scored))
-        reproduced = None
+        reproduced = recorded = None
         if spec.predictions and source.recorded is not None:
             recorded = recorded_beside(self.request, source, known, rule)
             reproduced = check_reproduced(outputs, recorded, source.ids, repeats)
@@ -172,6 +179,7 @@ class OwnModule(ModelKind):
             limitation=limitation or "",
             repeats=repeats,
             reproduced=reproduced,
+            recorded=recorded,
             trainable=(lambda: Trainable(model)) if Trainable.suits(model) else None,
         )
 

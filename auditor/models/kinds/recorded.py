@@ -106,11 +106,16 @@ def _is_another_draw(ours: Outputs, theirs: Outputs, repeats: list[Outputs]) -> 
         apart = max(_errors(ours, each, theirs).mean() for each in repeats)
         return bool(_errors(ours, theirs, theirs).mean() <= 1.5 * apart)
     nodes = theirs.decisions != NONE
-    usual = np.mean([each.scores[nodes] for each in repeats], axis=0)
+    drawn = np.stack([each.scores[nodes] for each in repeats])
+    usual = drawn.mean(axis=0)
     own, recorded = (each.scores[nodes] - usual for each in (ours, theirs))
     further = np.abs(recorded).sum(axis=1) - np.abs(own).sum(axis=1)
     rounding = REPRODUCED_WITHIN * max(np.abs(usual).mean(), 1)
-    signs = np.column_stack([further, recorded, -recorded])
+    # Where no draw moves a case, as when it has few neighbours, the owner's must agree with ours.
+    is_fixed = np.ptp(drawn, axis=0).max(axis=1) <= rounding
+    strays = [is_fixed & (np.abs(each).max(axis=1) > 2 * rounding) for each in (recorded, own)]
+    unit = rounding / REPRODUCED_WITHIN
+    signs = np.column_stack([further, recorded, -recorded, unit * strays[0] - unit * strays[1]])
     noise = signs.std(axis=0) / np.sqrt(len(signs))
     return bool((signs.mean(axis=0) <= CLEARLY_APART * noise + rounding).all())
 

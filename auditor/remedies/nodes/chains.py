@@ -47,7 +47,8 @@ class Chain(Candidate[System], Generic[First, Second]):
         )
 
     def new_title(self, changed: System) -> str | None:
-        return self.first.new_title(changed) or self.second.new_title(changed)
+        steps = (each for each in (self.first, self.second) if isinstance(each, Rescored))
+        return next((each.new_title(changed) for each in steps), None)
 
     def describe(self, changed: System) -> str:
         first, second = self.first, self.second

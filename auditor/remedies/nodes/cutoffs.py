@@ -90,6 +90,10 @@ class Cutoffs(Candidate[System]):
             if name not in unseen:
                 yield saved[same_value(name)], grouping.codes == code
 
+    def new_title(self, changed: System) -> str | None:
+        by_degree = self.groups and self.groups[0].by == ["degree"]
+        return f"Set a cut-off by number of {changed.nouns.links}" if by_degree else None
+
     def describe(self, changed: System) -> str:
         if self.offsets:
             whose = ", by a factor for each group," if self.groups else ""

@@ -6,6 +6,7 @@ from functools import cached_property
 from auditor.report.documents.html import render
 from auditor.report.documents.pdf import typeset
 from auditor.report.layout.blocks import Cell, Figure, ReportTable, Row
+from auditor.report.sections.doubts import because
 from auditor.report.sections.task_report import TaskReport
 from auditor.report.tasks import report_of
 from auditor.report.text import opinion, words
@@ -53,6 +54,11 @@ class TrendPage:
                 f"The test for change gives {words.p_value(self.trend.p_value)}. It takes the"
                 " audits’ test data as separate samples."
             )
+        notes += [
+            f"The audit of {each.period} is undecided, because {because(each.doubts[0])}."
+            for each in self.findings
+            if each.verdict == "inconclusive" and each.doubts
+        ]
         if drifted := [each.period for each in self.trend.periods if each.drifted]:
             notes.append(f"The scores or the mix of groups drift in {words.listed(drifted)}.")
         if len({finding.tolerance for finding in self.findings}) > 1:

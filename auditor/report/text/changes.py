@@ -77,8 +77,10 @@ def change_over_time(results: Audit, trend: Trend, unit: str = "period") -> str:
     scale = words.POINTS
     if trend.pair and trend.pair.kind in IN_THE_AMOUNTS_UNIT:
         scale = words.ValueFormat(is_ratio=False, of="amount", currency=results.about.unit)
+    # A single period has an interval of its own, in the table.
+    span = f" (plausibly {scale.span((low, high))})" * (trend.until != trend.onset)
     size = (
-        f"It is then {scale.amount(sign * during.value)} (plausibly {scale.span((low, high))}),"
+        f"It is then {scale.amount(sign * during.value)}{span},"
         f" against {scale.figure(sign * trend.otherwise.value)} in the other {unit}s."
     )
     unsure = [

@@ -1,7 +1,9 @@
 """The stored opinion's codes, in words."""
 
 from auditor.report.text import lookup, words
+from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import Audit
+from auditor.results.findings import Finding
 from auditor.results.opinion import Decision
 
 COLOURS: dict[Decision, str] = {
@@ -67,7 +69,20 @@ def headline(results: Audit) -> str:
     if opinion.decision == "defer":
         return "Defer: the tests do not settle it."
     what = "yet: its stand-in fails" if results.access == "trained" else "as it stands"
-    return words.joined(f"Do not approve {what}.", FIXES.get(opinion.next_step or ""))
+    helps = FIXES.get(opinion.next_step or "")
+    return words.joined(f"Do not approve {what}.", None if _left_by_advice(results) else helps)
+
+
+def _left_by_advice(results: Audit) -> Finding | None:
+    """Returns page 1's test under the advice, if that is for another and is not shown to help."""
+    told, advised = lookup.told(results), results.advised
+    if advised is None or advised.before.subject_matter == told.subject_matter:
+        return None
+    after = next((e for e in lookup.alike(results, told) if e.subject == "recommended"), None)
+    if after is None or after.verdict == "within":
+        return None
+    narrowing = lookup.scale(results, told.metric).narrowing
+    return None if after.change and min(map(narrowing, after.change.interval)) > 0 else after
 
 
 def rests_on(results: Audit) -> str:
@@ -137,7 +152,12 @@ def fix(results: Audit, catch: str) -> str | None:
         was = scale.amount if scale.of == "amount" else scale.figure
         moves = f"from {was(advised.before.value)} to {scale.amount(advised.after.value)}"
         where = "On the part of the data that tested it, it" if results.remedies_on_fewer else "It"
-        told += f" {where} takes the {scale.noun} {moves}."
+        is_told = advised.before.subject_matter == lookup.told(results).subject_matter
+        what = f"the {scale.noun}" if is_told else FindingName(advised.before, results).title
+        told += f" {where} takes {what} {moves}."
+    if left := _left_by_advice(results):
+        text = FindingName(left, results)
+        return f"{told} It is no fix for the harm here: {text.title} is then {text.amount}."
     after = lookup.findings(results, "recommended")
     others = [each for each in after if each.subject_matter != advised.after.subject_matter]
     unproven = sum(each.verdict != "within" for each in others)
@@ -160,6 +180,8 @@ def next_step(results: Audit, *, has_price: bool) -> str | None:
         retest = "Test option A on it too." * (opinion.next_step in FIXES)
         box = "As that model is untested, the box to tick is “Defer”."
         return words.joined(f"Do not approve until {_all_of(results)}.", retest, box)
+    if opinion.next_step in FIXES and _left_by_advice(results):
+        return "The owner must find a remedy for the harm here, or justify the gap in writing."
     match opinion.next_step:
         case "improve_model":
             return "The owner must improve the model, and have it audited again."
@@ -176,7 +198,7 @@ def next_step(results: Audit, *, has_price: bool) -> str | None:
         case "find_remedy":
             return "No remedy is advised. The owner must find one, or justify the gap in writing."
         case "settle_doubts":
-            return "Settle the doubt below, and audit again."
+            return "Settle the doubt, and audit again."
     return "Audit again with more data, unless the committee accepts the uncertainty in writing."
 
 

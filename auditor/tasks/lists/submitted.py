@@ -54,7 +54,9 @@ def supplied(data: ListData) -> Recommender | None:
     if not given:
         return None
     found = WAYS[given[0]](data)
-    if found.access == "supplied" and data.spec.model.recommendations:
+    # `apply` gives the model every link, so its lists are then not the recorded ones.
+    is_checked = data.spec.model.recommendations and not data.request.as_audited
+    if found.access == "supplied" and is_checked:
         found = replace(found, reproduced=_reproduced(found.ranker, data))
     if isinstance(found.ranker, Listed):
         _refuse_test_pairs(found.ranker, data, f"model.{given[0]}")

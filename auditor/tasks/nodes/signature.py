@@ -1,20 +1,24 @@
 """What identifies a classifier's data and model."""
 
 import numpy as np
+import pandas as pd
 
 from auditor.codes import NONE
 from auditor.graph.encoder import Categorical, Encoder
 from auditor.graph.features import columns_of
 from auditor.graph.graph import Flow
 from auditor.graph.source import Source
+from auditor.models.kinds.module import OwnModule
 from auditor.models.submitted import AuditedModel, ModelKind
 from auditor.population.dataset import Dataset
 from auditor.statistics import copies as tallied
 from auditor.tables.ranges import ColumnRange
+from auditor.tables.times import looks_dated
 from auditor.tasks.nodes.system import System
-from auditor.tasks.signature import MATRIX, InputSignature, matrix_values, of_source
+from auditor.tasks.signature import MATRIX, InputSignature, categories_of, matrix_values, of_source
 
 MOST_COLUMNS = 500  # of one type
+MOST_CATEGORIES = 50  # a column with more may hold names, which are always new
 
 
 def of_classifier(
@@ -29,6 +33,7 @@ def of_classifier(
     flow: Flow = "backwards" if source.links.listed_backwards else "forwards"
     found = {
         "columns": [e for e in _ranges(source, dataset.encoder) if e.name != source.label],
+        "preprocessed_columns": _before_preprocessing(kind.plain, source),
         "flow": flow if source.links.directed else "both",
         "scale": submitted.scale,
         "scores": ColumnRange.of_numbers("score", own_scores(system)),
@@ -36,6 +41,22 @@ def of_classifier(
     }
     rows = set() if probe else kind.parameter_rows()
     return of_source(source, kind.request.spec, rows).model_copy(update=found)
+
+
+def _before_preprocessing(kind: ModelKind, source: Source) -> list[ColumnRange]:
+    """Returns the ranges of the columns that the team's own code makes the features from."""
+    if not isinstance(kind, OwnModule):
+        return []
+    ranges = []
+    for node_type, column in kind.preprocessed_columns(source):
+        if looks_dated(column) or column.holds_lists:
+            continue
+        if pd.api.types.is_numeric_dtype(column.typed(parse=True)):
+            ranges.append(ColumnRange.of_numbers(column.name, column.numbers(), node_type))
+        elif len(column.distinct[1]) <= MOST_CATEGORIES:
+            ranges.append(categories_of(column, node_type))
+    is_hidden = kind.request.spec.report.pseudonymise  # then a category could be somebody's id
+    return [each for each in ranges if not (is_hidden and each.categories)]
 
 
 def own_scores(system: System) -> np.ndarray:

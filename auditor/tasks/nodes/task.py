@@ -249,7 +249,6 @@ class NodeTask:
             undeclared_times=self.source.undeclared_times,
         )
         cases = replace(cases, trust=trust)
-        drawn = map(submitted.rule.outputs, submitted.draws)
         pooled = defaults is not None and criteria[-1].metric == POOLED_OPPORTUNITY.name
         return HeldOut(
             cases=cases,
@@ -258,7 +257,7 @@ class NodeTask:
             outputs=outputs,
             labels=self.outcomes,
             seed=self.seed,
-            spreads=spreads_over([outputs, *submitted.repeats, *drawn], cases, requirements),
+            spreads=spreads_over([outputs, *submitted.further_calls], cases, requirements),
             pooled_first=pooled,
             default_criteria=defaults,
             before_overrides=system.before_overrides,
