@@ -116,7 +116,7 @@ def test_explain_gives_what_the_audit_gave_for_that_node(finished, tmp_path):
     assert "Case C00001" in told.stdout and "<img" in (tmp_path / "one.html").read_text(
         encoding="utf-8"
     )
-    assert "There is no node 'nobody'" in audit("explain", finished, "nobody").stderr
+    assert "There is no case 'nobody'" in audit("explain", finished, "nobody").stderr
 
 
 def test_compare_points_out_a_loosened_tolerance_and_a_dropped_criterion(files, tmp_path):

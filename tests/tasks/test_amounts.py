@@ -265,7 +265,7 @@ def test_a_change_over_time_is_told_in_the_amounts_own_unit(tmp_path):
     criteria = [{"metric": "mean_gap", "tolerance": 30}]
     results = log_results(tmp_path, rows, criteria=criteria, **keys)
     gap = np.ptp(rows[late].groupby("sex")["price"].mean())
-    assert f"It is then €{gap:.2f} (" in change_over_time(results, results.trend)
+    assert f"It is then €{gap:.2f}, against" in change_over_time(results, results.trend)
 
 
 @pytest.mark.xdist_group("priced")
