@@ -69,7 +69,7 @@ def print_summary(results: Audit, out: Path, notices: Sequence[str] = ()) -> Non
     for line in filter(None, (*notices, page.restriction, *warnings, text.harm)):
         echo(line)
     echo(f"\n{text.opinion}. {text.decision}")
-    if (advised := results.advised) and ("Fix" in text.terms or text.options.rows):
+    if (advised := results.advised) and text.names_options:
         echo(f"Option A, {advised.remedy}: {advised.description}")
     report = out / "report.pdf"
     echo(f"Audit {results.audit_id}: {report if report.exists() else out / 'report.html'}")

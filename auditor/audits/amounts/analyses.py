@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.audits.amounts.frontier import frontier
 from auditor.audits.nodes.opening import NodeAudited
 from auditor.audits.nodes.removal import advised_removal, of_the_advice
 from auditor.causes.shapley import COULD_BE_CHANCE, is_within_chance, split_gap
@@ -13,19 +12,23 @@ from auditor.codes import NONE
 from auditor.measures.amounts import BIAS_GAP, COST, FAVOURED, MEAN_GAP
 from auditor.models.failures import unless_model_fails
 from auditor.models.model import Outputs
+from auditor.remedies.amounts.correction import group_means
 from auditor.remedies.amounts.harms import errors_by_group
 from auditor.remedies.nodes.edge_mask import EdgeMask
 from auditor.results.amounts import AmountPaths, AmountResults, ErrorShift
 from auditor.results.causes import Causes
 from auditor.results.explanations import TURNED_OFF
-from auditor.results.options import Option
+from auditor.results.options import Frontier, Option
 from auditor.results.record import Skipped
 from auditor.tasks.amounts.measuring import amounts_by_group, numeric_factors
+from auditor.tasks.amounts.system import amounts_of, giving
 from auditor.tasks.amounts.usefulness import amount_model
 from auditor.tasks.nodes.held_out import HeldOut
 from auditor.tasks.nodes.scope import data_scope
 from auditor.tasks.nodes.system import System
 from auditor.tasks.requirement import Requirement
+
+SHARES = (0, 0.25, 0.5, 0.75, 1)  # of the way to equal means
 
 
 def complete(audited: NodeAudited) -> AmountResults:
@@ -50,6 +53,24 @@ def complete(audited: NodeAudited) -> AmountResults:
         paths=paths,
         causes=_causes(audited),
     )
+
+
+def frontier(audited: NodeAudited) -> Frontier | None:
+    """Returns the criterion and the mean size of the errors, as the groups' means are levelled."""
+    cases, requirement = audited.held_out.remedy_cases, audited.requirement
+    system = audited.development.submitted.whole
+    found = group_means(cases.rows(system.outputs, requirement), requirement)
+    if found is None or cases.quality(system.outputs) is None:
+        return None
+    by_group = np.append(found.shortfalls(found.overall), 0)  # the last is for those in no group
+    added = by_group[requirement.grouping.codes]
+    values, costs = [], []
+    for share in SHARES:
+        outputs = giving(system, amounts_of(system) + share * added).outputs
+        if estimate := cases.estimator(outputs, requirement).estimate:
+            values.append(estimate.value)
+            costs.append(cases.quality(outputs) or 0)
+    return Frontier(values=values, costs=costs, exact=False)
 
 
 def with_side_effects(

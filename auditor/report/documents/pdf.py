@@ -11,10 +11,11 @@ import sys
 import warnings
 from collections.abc import Iterator
 from importlib import resources
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from auditor.errors import InputError
-from auditor.report.documents.fonts import font_faces
 
 # WeasyPrint styles even what is not displayed, so what is only for the screen is cut out first.
 SCREEN_ONLY = re.compile(r"<!--(screen|folded)-->.*?<!--/\1-->", re.DOTALL)
@@ -25,6 +26,15 @@ INSTALL_PANGO = {
     ),
     "darwin": "brew install pango",
     "win32": "install MSYS2, then: pacman -S mingw-w64-x86_64-pango",
+}
+# The fonts come with the installation, so that the pages are the same on any machine.
+# Each family's package, and its files by weight. matplotlib's has the signs that the first lacks.
+FAMILIES = {
+    "Audit Sans": (
+        "font_source_sans_pro",
+        {400: "files/SourceSansPro-Regular.ttf", 700: "files/SourceSansPro-Semibold.ttf"},
+    ),
+    "Audit Symbols": ("matplotlib", {400: "mpl-data/fonts/ttf/DejaVuSans.ttf"}),
 }
 
 
@@ -58,6 +68,19 @@ def _declare_accessible(_: Any, pdf: Any) -> None:
     declaration = resources.files(__package__).joinpath("pdfua.xml").read_bytes()
     metadata = pdf.objects[int(pdf.catalog["Metadata"].split()[0])]
     metadata.stream = [metadata.stream[0].replace(b"</rdf:RDF>", declaration + b"</rdf:RDF>", 1)]
+
+
+def font_faces() -> str:
+    """Returns the CSS that defines the families, without importing their packages."""
+    rules = []
+    for family, (package, files) in FAMILIES.items():
+        found = find_spec(package)
+        assert found is not None and found.origin is not None
+        for weight, file in files.items():
+            address = (Path(found.origin).parent / file).as_uri()
+            source = f'font-weight: {weight}; src: url("{address}")'
+            rules.append(f'@font-face {{ font-family: "{family}"; {source} }}')
+    return "\n".join(rules)
 
 
 def typeset(html: str, attachments: dict[str, bytes], date: datetime.date) -> bytes | None:

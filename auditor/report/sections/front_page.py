@@ -20,6 +20,7 @@ LINE = 108
 ROOM = {"A4": 57.0, "Letter": 53.0}
 FURNITURE = 6.0  # the masthead, the opinion's box and the headings
 HARM = "Harm"
+FIX = "Fix"
 PARTIES = {"source": "comes from", "target": "goes to"}
 ON_TRUST = "The findings take what the data records as true. Bias in that would not show."
 
@@ -60,6 +61,10 @@ class PageText:
     @property
     def harm(self) -> str:
         return words.joined(self.terms.get(HARM), self.figures)
+
+    @property
+    def names_options(self) -> bool:
+        return FIX in self.terms or bool(self.options.rows)
 
     @property
     def decision(self) -> str:
@@ -259,7 +264,7 @@ class FrontPage(Generic[AnyAudit]):
             "Found": found.get(grounds, self._undecided * (grounds == "undecided")),
             "Covers": words.joined(covers, self.restriction, opinion.rests_on(results)) * approves,
             "Except": opinion.not_cleared(results, opinion.MOST_NAMED) * approves,
-            "Fix": fix,
+            FIX: fix,
             "Price": price,
             "Next": words.joined(opinion.next_step(results, has_price=bool(price)), also),
         }
