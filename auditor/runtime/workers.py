@@ -1,4 +1,8 @@
-"""Independent work on a Ray cluster."""
+"""Independent work on a Ray cluster.
+
+These are plain tasks, not Ray Data: a node's number is its row, so blocks must keep their bounds
+and their order, and a serial run must do the very same sums.
+"""
 
 import collections
 import contextlib
