@@ -9,6 +9,7 @@ import pytest
 from auditor.audits.nodes.old_formats import SPREADS
 from auditor.audits.opening import read_results
 from auditor.errors import InputError, TemplateError
+from auditor.remedies.nodes.link_inputs import Views
 from auditor.report.documents.html import check_overrides
 from auditor.tables.ranges import ColumnRange
 from tests.support import ROOT, audit, stored
@@ -49,6 +50,13 @@ def test_a_saved_remedy_decides_as_it_did(version, kind, remedy, tmp_path):
     assert outcome.exit_code == 0, outcome.output
     then = pd.read_csv(inputs / "applied" / f"{remedy}.csv")
     pd.testing.assert_frame_equal(pd.read_csv(out)[then.columns], then, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("error", [-2e-6, 2e-6])
+def test_rounding_does_not_move_the_link_at_a_rules_threshold(error, monkeypatch, tmp_path):
+    exact = Views.logits
+    monkeypatch.setattr(Views, "logits", lambda views, weights: exact(views, weights) + error)
+    test_a_saved_remedy_decides_as_it_did(4, "fraud", "link_rule", tmp_path)
 
 
 @pytest.mark.parametrize("version", [3, 4])

@@ -24,6 +24,8 @@ LOSSES = {
 EAGER = LossWeights(entropy=4, pairwise=0, scores=3, decisions=2, removal=0.05)
 ACCURACY_WORTH = 25  # a point of accuracy lost costs a quarter of a gap
 SHARES = (1.0, 0.8, 0.6, 0.4)  # of the links that the scorer would drop, the surest first
+# A threshold can be some link's own score, which another processor rounds a little higher.
+ROUNDING = 1e-5
 
 
 class Scored(Candidate[System]):
@@ -39,7 +41,8 @@ class Scored(Candidate[System]):
         if [each.name for each in links.schema.link_types] != self.link_types:
             raise InputError(f"The rule is for the link types {self.link_types}, in that order.")
         logits = views_of(system.whole).logits(self.tensors)
-        return system.keeping_of_whole((logits > self.threshold) | ~links.removable)
+        kept = logits > self.threshold + ROUNDING
+        return system.keeping_of_whole(kept | ~links.removable)
 
     def describe(self, changed: System) -> str:
         return dropped_links(changed)
@@ -89,7 +92,7 @@ class LinkRule(NodeRemedy):
                 candidates.append(
                     Scored(
                         name=f"{name}, {share:.0%}",
-                        size=int((dropped <= threshold).sum()),
+                        size=int((logits <= threshold + ROUNDING).sum()),
                         tensors=scorer.weights,
                         threshold=threshold,
                         link_types=[each.name for each in links.schema.link_types],
