@@ -16,7 +16,7 @@ from auditor.models.model import RULES, DecisionRule, Differentiable, Model, Out
 from auditor.models.probe import GraphShape, Probe
 from auditor.models.scale import Scale
 from auditor.spec.loader import Request
-from auditor.tables.column import find
+from auditor.tables.column import Column, find
 from auditor.work import Work
 
 if TYPE_CHECKING:
@@ -163,6 +163,10 @@ class ModelKind:
     def parameter_rows(self) -> set[int]:
         """The lengths of its tables of weights, of which one may have a row for each node."""
         return set()
+
+    def preprocessed_columns(self, source: Source) -> list[tuple[str, Column]]:
+        """Each column that the team's own code makes features from, after its type of node."""
+        return []
 
     def code_files(self) -> list[Path]:
         """The team's files that were run, beyond those that the spec names."""

@@ -38,7 +38,6 @@ class Trial(Generic[SystemT]):
     widening: list[np.ndarray]
     over_budget: Objection | None = None
     tie: float = 0
-    lift: np.ndarray | None = None  # the rise in quality, above all for the worse-served group
     gap: float | None = None  # what is left of the first target's
     cut: float = 1  # the share of the aim's gap that goes
     is_safe: bool = False  # whether it keeps so far inside the budget that the test should agree
@@ -132,27 +131,28 @@ class Judge(ABC, Generic[SystemT, DevelopmentT]):
             margin = AIM * noise(now) * (each in development.targets)
             settled.append(not now[0] + margin > each.allowed_gap)
         target, aim = development.targets[0], development.aim
-        lift = self.lift(judged)
         trial = Trial(
             candidate=candidate,
             system=system,
             gain=gain,
             objection=next(filter(None, objections), None),
-            merit=gain if lift is None else gain + lift,
+            merit=gain,
             size=candidate.size,
             widening=widening,
             over_budget=over_budget,
-            lift=lift,
             gap=None if np.isnan(left[target]) else float(left[target]),
             cut=float(np.nan_to_num(1 - left[aim] / max(development.gap(aim), ROUNDING))),
-            is_safe=not over_budget and self._is_safe(judged),
             settles=all(settled),
             is_trivial=self.is_trivial(judged),
             cost=self.cost(judged),
         )
-        if trial.objection or gain[0] <= 0:
+        if not trial.objection and gain[0] > 0:
+            trial = replace(trial, objection=self._levels_down(judged) or self.harms(judged))
+        if trial.objection:  # it is ranked against no other, so no more is measured
             return trial
-        return replace(trial, objection=self._levels_down(judged) or self.harms(judged))
+        lift = self.lift(judged)
+        merit = gain if lift is None else gain + lift
+        return replace(trial, merit=merit, is_safe=self._is_safe(judged))
 
     def _is_safe(self, judged: SystemT) -> bool:
         wary = replace(self, budget=self.budget - SPARE, spare=SPARE)

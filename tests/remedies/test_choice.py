@@ -251,6 +251,22 @@ def test_a_cut_off_that_would_lose_a_rare_class_is_ruled_out_though_accuracy_ris
     assert found.objection.about == "balanced accuracy"
 
 
+def test_trials_share_the_submitted_tallies_and_stop_at_an_objection(tmp_path, monkeypatch):
+    development = audited(log_spec(tmp_path, log(8000, bias=1))).development
+    measured, lifted = [], []
+    gaps, lift = ClassJudge.gaps, ClassJudge.lift
+    monkeypatch.setattr(ClassJudge, "gaps", lambda *given: measured.append(given) or gaps(*given))
+    monkeypatch.setattr(ClassJudge, "lift", lambda *given: lifted.append(given) or lift(*given))
+    judge = ClassJudge(development, 0.05)
+    trials = [
+        judge.trial(Cutoffs(name="", cutoffs={EVERYBODY: each})) for each in (0.4, 0.3, 0.2, 0.01)
+    ]
+    assert [each.objection is None for each in trials] == [True, True, True, False]
+    assert len(lifted) == 3
+    shared = [each.measure.name for _, system, each in measured if system is development.submitted]
+    assert "impact_ratio" in shared and len(shared) == len(set(shared))
+
+
 CHAINS = ["rescoring_and_cutoffs", "link_rule_and_rescoring"]
 UNMASKED = ["cutoff", "without_feature", "group_cutoffs", "rescoring", "link_rule", *CHAINS]
 OF_ALTERNATIVES = ["linear_model", "retraining"]

@@ -5,6 +5,7 @@ import pytest
 from auditor.report.documents.comparison import comparison
 from auditor.report.nodes import effects
 from auditor.report.nodes.sections.mitigation import MaskSection
+from auditor.report.text import words
 from auditor.report.text.changes import effect
 from auditor.results.findings import Change
 from tests.report.builders import (
@@ -113,3 +114,7 @@ def test_scores_that_moved_without_decisions_are_called_out():
 def test_a_comparison_shows_a_reversal_of_the_same_size():
     text = comparison(audit_of(UNEQUAL), audit_of(sample((900, 900), (900, 600))))
     assert "worse off: a" in text and "none; **another group is worse off**" in text
+
+
+def test_a_case_whose_group_is_not_known_is_not_itself_called_unknown():
+    assert words.group_in(audit_of(UNEQUAL).scope, None) == "group unknown"

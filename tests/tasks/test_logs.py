@@ -263,7 +263,7 @@ def test_points_with_recorded_decisions_have_their_own_cut_off_drift_and_spellin
         )
     assert all("now 620" in each.description for each in results.options[1:])
     folders = [tmp_path / "m1-audit", tmp_path / "m2-audit"]
-    assert b"drift in" in trend_files(folders, pdf=False)["trend.md"]
+    assert b"differ from the other audits" in trend_files(folders, pdf=False)["trend.md"]
 
     def applied(names):
         return auditor.apply(

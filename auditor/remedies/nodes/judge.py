@@ -12,9 +12,7 @@ from auditor.measures.classification import ACCURACY, IMPACT_RATIO
 from auditor.measures.measure import RateOf
 from auditor.models.model import Outputs
 from auditor.remedies.judge import ROUNDING, Judge, Start, breaks, noise
-from auditor.remedies.nodes.watched import (
-    watched,
-)
+from auditor.remedies.nodes.watched import watched
 from auditor.results.remedies import Objection
 from auditor.statistics import ranking
 from auditor.statistics.class_rows import ClassRows
@@ -40,7 +38,7 @@ class ClassJudge(Judge[System, Development]):
         if self._outcomes_mislead:
             return None
         target = self.development.targets[0]
-        lifts = self._lifts(judged.outputs, target)
+        lifts = self._lifts(judged.outputs)
         cases = self.development.validation
         sizes = np.bincount(
             target.grouping.codes[cases.nodes] + 1, cases.weight, lifts.shape[1] + 1
@@ -48,29 +46,41 @@ class ClassJudge(Judge[System, Development]):
         overall = lifts @ sizes[1:] / sizes.sum()
         return lifts[:, self.development.worse_served(target)] + OVERALL * overall
 
-    def _lifts(self, outputs: Outputs, requirement: Requirement) -> np.ndarray:
-        """Returns (1 + draws, groups): the change in each group's accuracy."""
-        cases = self.development.validation
-        units, draws = self._resamples
-        before, after = (
-            replace(cases.class_rows(each, requirement), clusters=units).tally(RateOf(ACCURACY))
-            for each in (self.submitted.outputs, outputs)
-        )
-        changes, totals = resampled(np.stack([after[0] - before[0], before[1]]), draws)
+    def _lifts(self, outputs: Outputs) -> np.ndarray:
+        """Returns (1 + draws, groups): the change in the accuracy of each of the target's."""
+        was_right, counted = self._right_before
+        newly_right = self._right(outputs)[0] - was_right
+        changes, totals = resampled(np.stack([newly_right, counted]), self._resamples[1])
         return (changes / np.maximum(totals, ROUNDING))[:, 0]
+
+    def _right(self, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the tallies of right decisions and of all, by resampled unit and by group."""
+        rows = self.development.validation.class_rows(outputs, self.development.targets[0])
+        return replace(rows, clusters=self._resamples[0]).tally(RateOf(ACCURACY))
+
+    @cached_property
+    def _right_before(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._right(self.submitted.outputs)
 
     @cached_property
     def _resamples(self) -> tuple[np.ndarray, np.ndarray]:
         return resamples(self.development.validation.clusters, self.development.seed)
 
+    @cached_property
+    def _impact_ratio(self) -> Requirement:
+        """One for all the trials, which then share the submitted system's tallies of it."""
+        development = self.development
+        favourable = development.validation.favourable
+        names = [IMPACT_RATIO.name]
+        return watched(development.targets[0], development.requirements, favourable, names)[0]
+
     def harms(self, judged: System) -> Objection | None:
         development = self.development
-        target = development.targets[0]
         favourable = development.validation.favourable
-        (ratio,) = watched(target, development.requirements, favourable, [IMPACT_RATIO.name])
+        ratio = self._impact_ratio
         gaps = (self.gaps_before(ratio), self.gaps(judged, ratio))
         pushed = breaks(ratio, *(np.fmax.reduce(each, axis=1) for each in gaps))
-        losses = -self._lifts(judged.outputs, target).T
+        losses = -self._lifts(judged.outputs).T
         found = {
             IMPACT_RATIO.name: pushed and favourable is not None,
             "accuracy": any(own[0] > max(self.budget, Z * noise(own)) for own in losses),

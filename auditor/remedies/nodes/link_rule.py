@@ -124,7 +124,7 @@ def dropped_links(changed: System) -> str:
     dropped = ~changed.keep[counted]
     opening = (
         f"Have the model ignore the {changed.nouns.links} that a small learnt rule picks, here"
-        f" {dropped.mean():.0%} of them."
+        f" {dropped.mean():.{0 if dropped.mean() >= 0.01 else 2}%} of them."
     )
     if not dropped.any():
         return opening

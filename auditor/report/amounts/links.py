@@ -23,7 +23,7 @@ def path_story(results: AmountResults, case: AmountPaths) -> str:
     nouns = results.nouns
     change = case.after - case.before
     moves = f"goes from {money(case.before)} to {money(case.after)}"
-    if case.about:
+    if case.about or money(case.before) == money(case.after):
         moves = f"is about {money(case.before)}, and moves by {money(change, signed=True)}"
     text = (
         f"With some {nouns.links} hidden, the amount for {nouns.case} {words.node(case.node)}"
@@ -37,7 +37,7 @@ def path_story(results: AmountResults, case: AmountPaths) -> str:
             way = "rise" if change > 0 else "fall"
             part = f"A {way} of {money(abs(top.contribution))}, partly offset by the rest,"
         text += f" {part} came through the {nouns.link} to {words.node(top.neighbour or '')}."
-    return text if case.exact else f"{text} This attribution is approximate."
+    return text if case.exact else f"{text} {words.APPROXIMATE}"
 
 
 def path_figure(results: AmountResults, case: AmountPaths) -> Figure:
@@ -55,9 +55,7 @@ def path_figure(results: AmountResults, case: AmountPaths) -> Figure:
         ends=(f"Amount before{about}", f"Amount after{about}"),
         rise=0,
     )
-    caption = words.joined(
-        AmountLinks(results).key, None if case.exact else "This attribution is approximate."
-    )
+    caption = words.joined(AmountLinks(results).key, None if case.exact else words.APPROXIMATE)
     return Figure(routes(arrival, path_story(results, case)), caption)
 
 

@@ -60,7 +60,10 @@ class TrendPage:
             if each.verdict == "inconclusive" and each.doubts
         ]
         if drifted := [each.period for each in self.trend.periods if each.drifted]:
-            notes.append(f"The scores or the mix of groups drift in {words.listed(drifted)}.")
+            when = words.listed(drifted)
+            notes.append(
+                f"In {when}, the scores or the mix of groups differ from the other audits’."
+            )
         if len({finding.tolerance for finding in self.findings}) > 1:
             notes.append("The limit was not the same in every audit.")
         if any(audit.scope.synthetic for audit in self.audits):

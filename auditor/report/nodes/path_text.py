@@ -117,7 +117,7 @@ def shift_story(explanation: PathExplanation, scope: Scope) -> str:
     )
     signal = route(top, explanation.members)
     text += f" The weightiest path shown is the signal from {signal}, which {cause}."
-    return text if explanation.exact else f"{text} This attribution is approximate."
+    return text if explanation.exact else f"{text} {words.APPROXIMATE}"
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ NO_OPTIONS = ReportTable("", [], [])
 MOST_ON_PAGE_1 = 2
 MOST_IN_BODY = 5
 MOST_DRAWBACKS = 8
-SETTINGS = {"fairest": ", at its fairest", "halving": ", set another way"}
+SETTINGS = {"fairest": ", at its fairest", "halving": ", set to halve the gap"}
 CHOSEN_BEFORE = "A was picked on separate data. If B looks better here, ask for a fresh test of B."
 UNRESOLVED = {
     "exceeds": "Outside the limit",

@@ -9,6 +9,7 @@ from auditor.results.nouns import Nouns, readable
 from auditor.results.record import Interval
 from auditor.results.scope import GroupingProfile, Scope
 
+APPROXIMATE = "This attribution is approximate, as it puts back one hidden link at a time."
 UNDEFINED = "undefined"
 OTHERS = "all others"  # the name of the pooled group
 ANY = "any"  # in a stored stratum, the value of a factor that it is not divided by
@@ -303,8 +304,8 @@ def profile_with(scope: Scope, names: Iterable[str | None]) -> GroupingProfile:
 
 
 def group_in(scope: Scope, name: str | None) -> str:
-    """Returns a case's group as a table names it."""
-    return group(name, profile_with(scope, [name]))
+    """Returns a case's group, as it is named in brackets after the case."""
+    return "group unknown" if name is None else group(name, profile_with(scope, [name]))
 
 
 def group(name: str | None, profile: Divided) -> str:

@@ -8,7 +8,6 @@ from auditor.graph.encoder import Categorical, Encoder
 from auditor.graph.features import columns_of
 from auditor.graph.graph import Flow
 from auditor.graph.source import Source
-from auditor.models.kinds.module import OwnModule
 from auditor.models.submitted import AuditedModel, ModelKind
 from auditor.population.dataset import Dataset
 from auditor.statistics import copies as tallied
@@ -45,8 +44,6 @@ def of_classifier(
 
 def _before_preprocessing(kind: ModelKind, source: Source) -> list[ColumnRange]:
     """Returns the ranges of the columns that the team's own code makes the features from."""
-    if not isinstance(kind, OwnModule):
-        return []
     ranges = []
     for node_type, column in kind.preprocessed_columns(source):
         if looks_dated(column) or column.holds_lists:

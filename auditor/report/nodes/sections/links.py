@@ -208,6 +208,6 @@ class LinksSection(LinksPage[Results]):
             f"Any neighbour that the model has {adverse} is orange. The bars share out the change,"
             " and only their sum is a score.",
             self.key,
-            None if case.exact else "This attribution is approximate.",
+            None if case.exact else words.APPROXIMATE,
         )
         return finding, Figure(path_diagram(case, results, f"{finding}."), caption)

@@ -98,7 +98,10 @@ class ClassOptions(Options[Results]):
                 after = {each.group: each.accuracy_after for each in option.effects}
                 return words.percent((today if option is self.unchanged else after).get(group))
 
-            return Column(f"Accuracy: {words.clipped(words.group(group, profile), 34)}", cell)
+            name = words.group(group, profile)
+            if not any(map(str.isalpha, name)):  # a bare code would read as the accuracy
+                name = f"{words.grouping(profile.grouping, profile.nouns)} {name}"
+            return Column(f"Accuracy: {words.clipped(name, 34)}", cell)
 
         return [column(each) for each in sorted((pair.low, pair.high), key=list(today).index)]
 
