@@ -71,7 +71,7 @@ def split_gap(
     side = counted * np.select(groups, [-1, 1])
     strata = sample.strata_for(requirement.measure, rate)
     strata = np.zeros(len(cases), dtype=int) if strata is None else strata
-    rows = np.ones(len(cases)) if cases.weights is None else cases.weights
+    rows = cases.weight
     weights = case_weights(side, strata, rows, values, sample.contrast(requirement.measure).worse)
     if min((weights[side == each] > 0).sum() for each in (-1, 1)) < LEAST_CASES:
         if requirement.grouping.chances is not None:

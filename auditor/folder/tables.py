@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -21,6 +21,11 @@ RISKY = ("=", "+", "-", "@", "\t", "\r", "'")
 def as_text(values: Any) -> Any:
     """Puts an apostrophe before text that opens like a formula, or with an apostrophe."""
     return np.fromiter(map(_escaped, values), dtype=object, count=len(values))
+
+
+def named(names: Sequence[str], codes: np.ndarray) -> np.ndarray:
+    """Each code's name as text, and a blank for NONE."""
+    return as_text([*names, ""])[codes]
 
 
 def _escaped(value: Any) -> str | None:

@@ -58,7 +58,7 @@ class CutoffProblem:
     def ladders(self, rate: RateOf, groups: list[int], most: int = MOST_CUTOFFS) -> list[Ladder]:
         sample = self.sample
         assert sample.probabilities is not None
-        weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        weights = sample.weight
         sides = []
         for decision in (1 - self.scored, self.scored):
             counted, values = replace(sample, decisions=np.full(len(sample), decision)).terms(rate)

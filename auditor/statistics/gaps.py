@@ -72,7 +72,7 @@ class Deals:
         rows = sample.in_rate(rate)
         rows = rows if strata is None else rows[strata[rows] != NONE]
         values = sample.terms(rate, of_scores=of_scores)[1][rows]
-        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+        weights = sample.weight[rows]
         return self._sums(rows, weights * values, strata), self._sums(rows, weights, strata)
 
     def criterion(self, measure: Measure) -> np.ndarray:

@@ -43,12 +43,8 @@ class Skill:
         return float(low), float(high)
 
 
-def _weights(sample: ClassRows) -> np.ndarray:
-    return np.ones(len(sample)) if sample.weights is None else sample.weights
-
-
 def _present(sample: ClassRows) -> np.ndarray:
-    return np.flatnonzero(np.bincount(sample.labels, _weights(sample)))
+    return np.flatnonzero(np.bincount(sample.labels, sample.weight))
 
 
 def _rarest(sample: ClassRows) -> int:
@@ -65,7 +61,7 @@ def auc_skill(sample: ClassRows) -> Skill | None:
     if sample.probabilities is None or len(present) < 2:
         return None
     labels = present[-1:] if len(sample.classes) == 2 else present
-    weights = _weights(sample)
+    weights = sample.weight
     values = []
     influence = np.zeros(len(sample))
     for label in labels:
@@ -92,7 +88,7 @@ def balanced_accuracy_skill(sample: ClassRows) -> Skill | None:
     present = _present(sample)
     if len(present) < 2:
         return None
-    weights = _weights(sample)
+    weights = sample.weight
     right = sample.labels == sample.decisions
     shares = weights / np.maximum(np.bincount(sample.labels, weights), 1e-300)[sample.labels]
     recalls = np.bincount(sample.labels, shares * right)
@@ -128,8 +124,8 @@ def average_precision(sample: ClassRows, of_class: int | None) -> float | None:
     values = []
     for label in present if of_class is None else [of_class]:
         ranks = np.unique(-sample.probabilities[:, label], return_inverse=True)[1]
-        found = np.bincount(ranks, _weights(sample) * (sample.labels == label))
-        seen = np.maximum(np.cumsum(np.bincount(ranks, _weights(sample))), 1e-300)
+        found = np.bincount(ranks, sample.weight * (sample.labels == label))
+        seen = np.maximum(np.cumsum(np.bincount(ranks, sample.weight)), 1e-300)
         values.append(found @ (np.cumsum(found) / seen) / found.sum())
     return float(np.mean(values)) if values else None
 

@@ -132,7 +132,7 @@ def calibration(sample: ClassRows) -> tuple[list[CalibrationBin], float | None]:
     scored = sample.decisions if sample.favourable is None else sample.favourable
     scores = sample.probabilities[np.arange(len(sample)), scored]
     observed = sample.labels == scored
-    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    weights = sample.weight
     bands = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     bins = [
         CalibrationBin(

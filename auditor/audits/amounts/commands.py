@@ -9,7 +9,7 @@ import numpy as np
 
 from auditor.audits.kind import Shipped, Understood
 from auditor.audits.naming import position_of
-from auditor.audits.nodes.applying import new_batch
+from auditor.audits.nodes.applying import groups_read, new_batch
 from auditor.audits.nodes.explaining import audited_kind, kept_links
 from auditor.audits.nodes.opening import Check, opened_source
 from auditor.audits.nodes.summary import lines_of, on_recorded
@@ -75,14 +75,11 @@ def amounts(shipped: Shipped[AmountResults, System], request: Request) -> dict[s
         )
         check_amounts(shipped, system)
         changed = shipped.candidate.apply(system) if shipped.candidate else system
-    groups = np.full(system.graph.links.size, "", dtype=object)
-    for grouping in system.groupings:
-        groups = as_text([*grouping.names, ""])[grouping.codes]
     rows = {
         "node": as_text(system.graph.ids),
         "submitted": amounts_of(system),
         "recommended": amounts_of(changed),
-        "group": groups,
+        "group": groups_read(system),
     }
     return {name: values[: system.graph.scored] for name, values in rows.items()}
 

@@ -10,7 +10,14 @@ from auditor.codes import NONE
 from auditor.errors import InputError
 from auditor.folder.digests import PSEUDONYM_KEY
 from auditor.folder.saved_remedies import read_tensors, write_state, write_tensors
-from auditor.folder.tables import as_text, group_column, unpooled_column, write_csv, write_key
+from auditor.folder.tables import (
+    as_text,
+    group_column,
+    named,
+    unpooled_column,
+    write_csv,
+    write_key,
+)
 from auditor.population.groups import Grouping
 from auditor.results.lists import ListResults
 from auditor.tasks.lists.catalogue import Catalogue, id_hashes
@@ -50,8 +57,8 @@ def _tables(audited: ListAudited) -> dict[str, dict[str, np.ndarray]]:
     user_ids = as_text(catalogue.user_ids)
     item_ids = np.append(as_text(catalogue.item_ids), "")
     tested = np.isin(everyone.users, everyone.tested)
-    named = {"node": user_ids, **_groups(catalogue.user_groupings)}
-    users = {name: values[tested] for name, values in named.items()}
+    described = {"node": user_ids, **_groups(catalogue.user_groupings)}
+    users = {name: values[tested] for name, values in described.items()}
     for subject in SUBJECTS:
         users[f"{subject}:ndcg"] = everyone.ndcg(lists[subject])
         users[f"{subject}:recall"] = everyone.recall(lists[subject])
@@ -63,7 +70,7 @@ def _tables(audited: ListAudited) -> dict[str, dict[str, np.ndarray]]:
     wanted = everyone.wanted.nonzero()
     return {
         "users.csv": users,
-        OTHER_USERS: {name: values[~tested] for name, values in (named | counts).items()},
+        OTHER_USERS: {name: values[~tested] for name, values in (described | counts).items()},
         "items.csv": {"node": item_ids[:-1], **_groups(catalogue.item_groupings)},
         "lists.csv": {
             "node": user_ids[row],
@@ -77,7 +84,7 @@ def _tables(audited: ListAudited) -> dict[str, dict[str, np.ndarray]]:
 def _groups(groupings: list[Grouping]) -> dict[str, np.ndarray]:
     columns = {group_column(each.key): each for each in groupings}
     columns |= {unpooled_column(each.key): each.unpooled for each in groupings if each.unpooled}
-    return {name: as_text([*each.names, ""])[each.codes] for name, each in columns.items()}
+    return {name: named(each.names, each.codes) for name, each in columns.items()}
 
 
 def _keys(catalogue: Catalogue) -> np.ndarray:

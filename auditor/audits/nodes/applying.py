@@ -14,7 +14,7 @@ from auditor.audits.nodes.predictions import NodeResults, columns_of_all, output
 from auditor.audits.nodes.trained import read_trained
 from auditor.codes import NONE
 from auditor.errors import InputError
-from auditor.folder.tables import as_text
+from auditor.folder.tables import as_text, named
 from auditor.graph import features
 from auditor.graph.graph import Graph
 from auditor.graph.source import Source
@@ -71,19 +71,23 @@ def load_model(shipped: Shipped[NodeResults, System], request: Request) -> None:
         shipped.model.checked.add(then.shape)
 
 
+def groups_read(system: System) -> np.ndarray:
+    """Each node's group as the remedy reads it, or blanks if it reads none."""
+    if not system.groupings:
+        return np.full(system.graph.links.size, "", dtype=object)
+    return named(system.groupings[-1].names, system.groupings[-1].codes)
+
+
 def _rule_columns(system: System, candidate: Candidate | None) -> dict[str, np.ndarray]:
     """The group that the remedy reads, if any, and the cut-off in the owner's units."""
-    size = system.graph.links.size
-    groups = np.full(size, "", dtype=object)
-    for grouping in system.groupings:
-        groups = as_text([*grouping.names, ""])[grouping.codes]
     cutoff = system.model.rule.cutoff
     if cutoff is None and len(system.classes) == 2 and system.model.predictor:
         cutoff = 0.5
     own = np.nan if cutoff is None else round(float(system.model.scale.to_score(cutoff)), 6)
-    cutoffs = np.full(size, own)
+    cutoffs = np.full(system.graph.links.size, own)
     cutoffs = candidate.cutoffs_of(system, cutoffs) if candidate else cutoffs
-    return {"group": groups, "cutoff": np.where(system.outputs.decisions == NONE, np.nan, cutoffs)}
+    is_undecided = system.outputs.decisions == NONE
+    return {"group": groups_read(system), "cutoff": np.where(is_undecided, np.nan, cutoffs)}
 
 
 def _kind(shipped: Shipped[NodeResults, System], request: Request) -> ModelKind:

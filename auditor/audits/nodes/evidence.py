@@ -7,12 +7,12 @@ import numpy as np
 
 from auditor.audits.nodes.look_back import write_affected
 from auditor.audits.nodes.opening import NodeAudited
-from auditor.audits.nodes.predictions import named, output_columns, rows_with
+from auditor.audits.nodes.predictions import output_columns, rows_with
 from auditor.audits.nodes.trained import write_trained
 from auditor.codes import NONE
 from auditor.folder.digests import PSEUDONYM_KEY
 from auditor.folder.saved_remedies import write_state
-from auditor.folder.tables import as_text, write_csv, write_key
+from auditor.folder.tables import as_text, named, write_csv, write_key
 from auditor.graph.graph import Graph
 from auditor.graph.neighbourhoods import ScoredLinks
 from auditor.remedies.choice import Attempt

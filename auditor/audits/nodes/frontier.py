@@ -50,7 +50,7 @@ def frontier(audited: NodeAudited) -> Frontier | None:
 def _conflict(problem: CutoffProblem, leading: Requirement, audited: NodeAudited) -> Matter | None:
     """Returns a criterion that cut-offs can meet, as they can the leading one, but not with it."""
     sample = problem.sample
-    people = np.ones(len(sample)) if sample.weights is None else sample.weights
+    people = sample.weight
     errors = replace(problem, stakes=people / people[sample.labels != NONE].sum())
     budget = 1 - (sample.accuracy or 0) + audited.task.spec.mitigation.max_accuracy_loss
     declared = audited.held_out.requirements

@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow.parquet
 
 from auditor.audits.nodes.opening import NodeAudited
-from auditor.audits.nodes.predictions import named
 from auditor.codes import NONE
-from auditor.folder.tables import as_text, group_column, write_csv
+from auditor.folder.tables import as_text, group_column, named, write_csv
 from auditor.population.groups import Grouping
 from auditor.statistics import copies as tallied
 from auditor.tables.column import Categories

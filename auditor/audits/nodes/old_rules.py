@@ -101,7 +101,7 @@ def figures(compared: Estimator, stored: Finding, criterion: Criterion) -> dict[
 def _outcome_bounds(sample: ClassRows, measure: Measure) -> Interval:
     """The least and the most that the gap could be, with no allowance for sampling error."""
     grouped = sample.subset(sample.groups != NONE)
-    weights = np.ones(len(grouped)) if grouped.weights is None else grouped.weights
+    weights = grouped.weight
     ends = []
     for rate in sample.rates(measure):
         possible = grouped.possible(rate)

@@ -12,7 +12,7 @@ import pandas as pd
 from auditor.audits.evidence import Evidence, option_column
 from auditor.audits.nodes.opening import NodeAudited
 from auditor.codes import NONE
-from auditor.folder.tables import as_text, group_column, read_csv, unpooled_column
+from auditor.folder.tables import as_text, group_column, named, read_csv, unpooled_column
 from auditor.graph.graph import SPLITS
 from auditor.models.model import Outputs
 from auditor.population.groups import Grouping, Stratification
@@ -33,11 +33,6 @@ FILE = "evidence/predictions.csv"
 STATED, INFERRED = "by_stated_cutoff", "by_inferred_cutoff"  # the decisions before overrides
 ColumnsOf = Callable[[str, Outputs], dict[str, np.ndarray]]
 NodeResults = TypeVar("NodeResults", bound=NodeAudit)
-
-
-def named(names: list[str] | tuple[str, ...], codes: np.ndarray) -> np.ndarray:
-    """Each code's name, and a blank for NONE."""
-    return as_text([*names, ""])[codes]
 
 
 def _given_column(given: list[str]) -> str:

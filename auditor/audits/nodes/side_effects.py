@@ -55,7 +55,7 @@ def group_effects(
         own = cases.subset(members[cases.nodes] & (cases.labels != NONE))
         was = before.outputs.decisions[own.nodes] == own.labels
         now = after.outputs.decisions[own.nodes] == own.labels
-        people = np.ones(len(own)) if own.weights is None else own.weights
+        people = own.weight
         effects.append(
             GroupEffect(
                 group=name,

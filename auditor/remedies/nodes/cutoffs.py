@@ -323,7 +323,7 @@ def _rows(system: System, development: Development, grouping: Grouping | None) -
     else:
         nodes = validation.nodes
         truth = _one_hot(validation.labels, classes)
-        weights = np.ones(len(nodes)) if validation.weights is None else validation.weights
+        weights = validation.weight
     kept = np.random.default_rng(development.seed).permutation(len(nodes))[:MOST_ROWS]
     nodes = nodes[kept]
     gaps = []
