@@ -84,6 +84,7 @@ def why_tripped(results: Audit, gate: str) -> str:
             continue
         part = finding.period or finding.stratum
         where = (f" in {part}" if part else "") + " before overrides" * finding.before_overrides
+        where += " as recorded" * finding.as_recorded
         kinds = ", ".join(dict.fromkeys(doubt.kind for doubt in finding.doubts))
         doubted = f" (doubts: {kinds})" if kinds else ""
         reasons.append(f"{finding.metric} by {finding.grouping}{where}: {finding.verdict}{doubted}")

@@ -72,14 +72,19 @@ class Submitted:
     def further_calls(self) -> list[Outputs]:
         """A random model's other outputs. The owner's recorded ones are such a call too."""
         calls = [*self.repeats, *map(self.rule.outputs, self.draws)]
-        if not calls or self.recorded is None:
-            return calls
+        return [*calls, owners] if (owners := self.as_recorded) else calls
+
+    @property
+    def as_recorded(self) -> Outputs | None:
+        """The owner's call of a random model. A node that is not in it has the audit's output."""
+        if self.recorded is None or not (self.repeats or self.draws):
+            return None
         ours, theirs = self.outputs, self.recorded
         is_recorded = theirs.decisions != NONE
         scores = ours.probabilities
         if scores is not None and theirs.probabilities is not None:
             scores = np.where(is_recorded[:, None], theirs.probabilities, scores)
-        return [*calls, Outputs(np.where(is_recorded, theirs.decisions, ours.decisions), scores)]
+        return Outputs(np.where(is_recorded, theirs.decisions, ours.decisions), scores)
 
     @property
     def on_features(self) -> "Network | None":

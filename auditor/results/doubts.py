@@ -20,6 +20,8 @@ Reason = Literal[
     "unmatched",
 ]
 Division = Literal["group", "stratum", "period", "class", "score", "undated"]
+# The fields of a `Finding` that mark it as of other outputs, each with the doubt that those raise.
+OTHER_OUTPUTS = {"before_overrides": "overridden", "as_recorded": "recorded_worse"}
 
 
 class Population(Record):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from auditor.results.doubts import Doubt, Population
+from auditor.results.doubts import OTHER_OUTPUTS, Doubt, Population
 from auditor.results.record import Interval, Record, Subject, Verdict
 
 RateKind = str  # a key of `Results.rate_kinds`, such as "tpr"
@@ -115,6 +115,7 @@ class Finding(Record):
     stratum: str | None = None  # the one value of `given` that it is about
     among: str | None = None  # the one column or grouping that `stratum` is of, if not all `given`
     before_overrides: bool = False  # it is of what the scores alone would decide
+    as_recorded: bool = False  # it is of the owner's recorded call of a random model
     unpooled: bool = False  # it compares the values that `protected` pooled, each on its own
     population: Population | None = None  # formats 1 and 2 kept none
     doubts: list[Doubt] = []
@@ -127,16 +128,21 @@ class Finding(Record):
         return (str(self.grouping), self.metric, self.positive, *self.given)
 
     @property
+    def is_of_other_outputs(self) -> bool:
+        """Whether it is of something else that the model gave the same cases."""
+        return self.before_overrides or self.as_recorded
+
+    @property
     def is_part(self) -> bool:
         """Whether it looks inside another finding, as at one period."""
         is_divided = self.period is not None or self.stratum is not None
-        return is_divided or self.unpooled or self.before_overrides
+        return is_divided or self.unpooled or self.is_of_other_outputs
 
     def as_row(self) -> dict[str, object]:
         """Returns its main fields, each as one cell of a table."""
         low, high = self.interval or (None, None)
         by = [self.grouping] if isinstance(self.grouping, str) else self.grouping
-        part = ("positive", "period", "stratum", "among", "unpooled", "before_overrides")
+        part = ("positive", "period", "stratum", "among", "unpooled", *OTHER_OUTPUTS)
         return {
             "subject": self.subject,
             "grouping": " & ".join(by),

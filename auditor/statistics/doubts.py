@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from auditor.codes import BLANK, NONE
-from auditor.results.doubts import Doubt
+from auditor.results.doubts import OTHER_OUTPUTS, Doubt
 from auditor.results.findings import Estimation
 from auditor.results.record import Interval
 from auditor.spec.schema import Criterion
@@ -331,9 +331,9 @@ def _has_two_values(values: np.ndarray) -> bool:
     return bool(low < high and ((values == low) | (values == high)).all())
 
 
-def overridden(value: float | None) -> Doubt:
-    """The decisions pass, and those of the scores alone, whose `value` this is, do not."""
-    return Doubt(kind="overridden", value=value)
+def on_other_outputs(name: str, value: float | None) -> Doubt:
+    """Other outputs of the same model, whose `value` this is, do not pass."""
+    return Doubt(kind=OTHER_OUTPUTS[name], value=value)
 
 
 Check = Callable[[Inquiry], Iterator[Doubt]]

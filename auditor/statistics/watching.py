@@ -12,7 +12,7 @@ from auditor.results.findings import Estimate
 from auditor.results.monitoring import Watched
 from auditor.spec.schema import Criterion
 from auditor.statistics.assess import MOST_STRATA, Grouping, assess, estimator_of, part_of
-from auditor.statistics.doubts import overridden
+from auditor.statistics.doubts import on_other_outputs
 from auditor.statistics.intervals import ALPHA
 from auditor.statistics.left_out import MOST
 from auditor.statistics.pooling import hidden_gaps
@@ -80,7 +80,8 @@ class Follower:
         alone = assess(before_overrides, self.grouping, self.criterion)
         if alone.verdict == "within":
             return whole
-        doubted = {"doubts": [overridden(alone.value)], "verdict": "inconclusive"}
+        doubt = on_other_outputs("before_overrides", alone.value)
+        doubted = {"doubts": [doubt], "verdict": "inconclusive"}
         return whole.model_copy(update={"finding": whole.finding.model_copy(update=doubted)})
 
     def _suspect_parts(

@@ -14,7 +14,7 @@ TAIL = 0.01  # of the audited values, at each end, which lie outside the range
 QUARTER = 0.25
 FAULT_LEVEL = 1e-6
 DRIFT_LEVEL = 1e-3
-SMALLER_BY = 10
+SMALLER_BY = 5  # well under 12, so that monthly amounts do not pass for yearly ones
 LEAST_GROUP = 5
 
 
@@ -102,7 +102,8 @@ class ColumnRange(BaseModel, frozen=True):
             return
         width = self.high - self.low + abs(self.high) / 100  # the ends were rounded
         foreign = (sized < self.low - width) | (sized > self.high + width)
-        foreign |= np.abs(sized) < self.smallest / SMALLER_BY
+        if not self.low < 0 < self.high:
+            foreign |= np.abs(sized) < self.smallest / SMALLER_BY
         fractions = (sized > 0) & (sized < 1)
         if strictly and self.high > 2 and (self.low >= 1 or (len(sized) >= 5 and fractions.all())):
             foreign |= fractions  # probabilities, where points were audited

@@ -14,7 +14,7 @@ from auditor.results.periods import Trend
 from auditor.results.record import Subject
 from auditor.statistics.assess import assess, assess_with_parts, finding_of
 from auditor.statistics.correcting import corrected_change, corrected_finding
-from auditor.statistics.doubts import overridden
+from auditor.statistics.doubts import on_other_outputs
 from auditor.statistics.intervals import Z
 from auditor.statistics.population import SMALL_GROUP
 from auditor.statistics.trend import trend
@@ -74,6 +74,7 @@ class HeldOutCases(Generic[OutputsT]):
     folds. `spreads` has a requirement's standard deviation over the calls of a random model, by
     its position. With `pooled_first`, each grouping has a second finding that pools the classes.
     `before_overrides` is what the scores alone would decide, where the recorded decisions differ.
+    `as_recorded` is the owner's own call of a random model.
     """
 
     cases: Cases[OutputsT]
@@ -86,6 +87,7 @@ class HeldOutCases(Generic[OutputsT]):
     default_criteria: DefaultCriteria | None = None
     before_overrides: OutputsT | None = None
     has_stated_cutoff: bool = False  # or else `before_overrides` rests on one that was inferred
+    as_recorded: OutputsT | None = None
     finalists: int = 1  # how many remedies were tested, for which every change's interval allows
 
     @property
@@ -107,12 +109,13 @@ class HeldOutCases(Generic[OutputsT]):
             rows = self.cases.rows(self.outputs, each)
             about = (each.grouping.key, each.criterion)
             whole, own = assess_with_parts(rows, *about, self.spreads.get(at))
-            unaltered: list[Finding] = []
-            if not any(found.verdict == "exceeds" for found in (whole, *own)):
-                whole, unaltered = self._without_overrides(whole, each)
+            for name, outputs in self._other_outputs.items():
+                if not any(found.verdict == "exceeds" for found in (whole, *own)):
+                    whole, breaches = self._beside(whole, each, name, outputs)
+                    own = own + breaches
             submitted.append(whole)
-            parts += own + unaltered
-        parts.sort(key=lambda each: each.period is None or each.before_overrides)
+            parts += own
+        parts.sort(key=lambda each: each.period is None or each.is_of_other_outputs)
         others = self.changed_findings(changed, in_sample)
         return Findings(submitted, others, parts, self._share_not_cleared(submitted))
 
@@ -128,22 +131,32 @@ class HeldOutCases(Generic[OutputsT]):
             for each in self.requirements
         ]
 
-    def _without_overrides(
-        self, whole: Finding, requirement: Requirement
+    @property
+    def _other_outputs(self) -> dict[str, OutputsT]:
+        """What else the model gave the same cases, by the field of `Finding` that says so."""
+        every = {"before_overrides": self.before_overrides, "as_recorded": self.as_recorded}
+        return {name: outputs for name, outputs in every.items() if outputs is not None}
+
+    def _beside(
+        self, whole: Finding, requirement: Requirement, name: str, outputs: OutputsT
     ) -> tuple[Finding, list[Finding]]:
-        """Returns the finding, which passes only if the scores alone do, and any breach by them."""
-        if self.before_overrides is None or whole.value is None:
+        """Returns the finding, which passes only if these outputs do, and any breach by them."""
+        if whole.value is None:
             return whole, []
-        rows = self.cases.rows(self.before_overrides, requirement)
-        alone, inside = assess_with_parts(rows, whole.grouping, requirement.criterion)
-        breach = next((each for each in (alone, *inside) if each.verdict == "exceeds"), None)
-        named = {each.group: each for each in (*alone.not_cleared, *whole.not_cleared)}
+        rows = self.cases.rows(outputs, requirement)
+        other, inside = assess_with_parts(rows, whole.grouping, requirement.criterion)
+        breach = next((each for each in (other, *inside) if each.verdict == "exceeds"), None)
+        named = {each.group: each for each in (*other.not_cleared, *whole.not_cleared)}
         update: dict[str, object] = {"not_cleared": list(named.values())}
-        if breach or (whole.verdict == "within" and alone.verdict != "within"):
-            doubt = overridden((breach or alone).value)
+        is_worse = whole.verdict == "within" and other.verdict != "within"
+        if other.value is not None:
+            ours, theirs = map(requirement.measure.as_gap, (whole.value, other.value))
+            is_worse |= ours <= requirement.allowed_gap < theirs
+        if breach or is_worse:
+            doubt = on_other_outputs(name, (breach or other).value)
             update |= {"doubts": [*whole.doubts, doubt], "verdict": "inconclusive"}
-        shown = [breach] if breach and self.has_stated_cutoff else []
-        marked = [each.model_copy(update={"before_overrides": True}) for each in shown]
+        is_the_owners = self.has_stated_cutoff or name == "as_recorded"
+        marked = [breach.model_copy(update={name: True})] if breach and is_the_owners else []
         return whole.model_copy(update=update), marked
 
     def _share_not_cleared(self, submitted: list[Finding]) -> float:

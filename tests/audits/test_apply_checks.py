@@ -294,6 +294,20 @@ def test_a_column_about_zero_is_refused_once_it_is_divided_by_100():
         known.check_numbers(new / 100, "z")
 
 
+@pytest.mark.parametrize("spread", [0.3, 0.6, 1.0])
+def test_monthly_income_is_refused_where_yearly_was_audited(spread):
+    audited, new = np.random.default_rng(0).lognormal(10, spread, size=(2, 2000))
+    known = ColumnRange.of_numbers("income", audited)
+    known.check_numbers(new, "income")
+    with pytest.raises(InputError, match="does not cover such data"):
+        known.check_numbers(new / 12, "income")
+
+
+def test_one_score_near_zero_is_not_on_another_scale_than_scores_about_zero():
+    known = ColumnRange.of_numbers("score", np.random.default_rng(0).normal(size=2000))
+    known.check_numbers(np.array([1e-5]), "score", strictly=True)
+
+
 def test_a_column_that_is_mostly_zero_is_no_drift_from_itself():
     random = np.random.default_rng(0)
     audited, new = random.lognormal(size=(2, 20_000)) * (random.random((2, 20_000)) < 0.05)

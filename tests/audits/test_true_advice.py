@@ -9,6 +9,7 @@ import torch
 import yaml
 from scipy.special import softmax
 from torch_geometric import utils
+from torch_geometric.data import Data
 from torch_geometric.nn import SimpleConv
 
 import auditor
@@ -26,7 +27,7 @@ from benchmarks import planted
 from benchmarks.hidden_logs import approving, log_of, people
 from benchmarks.setup import audited
 from tests.audits import running
-from tests.support import MEASURE_ONLY
+from tests.support import MEASURE_ONLY, audit
 from tests.tasks.logs import log, log_spec, quotes
 
 QUIET = {"mitigation": False, "explanations": False, "remedies": False}
@@ -92,6 +93,33 @@ def test_a_random_model_is_not_said_to_give_the_recorded_scores(tmp_path):
     assert "It is random" in said and "reproduced" not in said
 
 
+@pytest.mark.parametrize("tolerance", [0.02, 0.08, 0.135])
+def test_a_random_model_fares_no_better_than_its_recorded_scores(tmp_path, tolerance):
+    """Their gap is 11 points: a breach, past the limit, or not shown to be inside it."""
+    torch.manual_seed(0)
+    good, in_a = np.random.default_rng(0).random((2, 4000)) < 0.5
+    x = torch.tensor(good).float()[:, None] - 0.5 + torch.randn(4000, 1)
+    edges = utils.to_undirected(torch.randperm(4000).reshape(2, -1))
+    split = {"train_mask": torch.zeros(4000).bool(), "test_mask": torch.ones(4000).bool()}
+    groups = np.where(in_a, "a", "b").tolist()
+    data = Data(x, edges, y=torch.tensor(good).long(), group=groups, **split)
+    drawn = [Averaging(0.15)(x, edges).sigmoid().ravel().numpy() for _ in range(2)]
+    against_a = np.where(in_a, np.min(drawn, 0), np.max(drawn, 0))
+    scores = np.where(good & (np.ptp(np.round(drawn), 0) > 0), against_a, drawn[0])
+    pd.DataFrame({"node": range(4000), "score": scores}).to_csv(tmp_path / "own.csv", index=False)
+    criteria = [{"metric": "equal_opportunity", "tolerance": tolerance}]
+    spec = planted.spec(0, **MEASURE_ONLY, remedies=False, criteria=criteria)
+    spec["model"] = {"predictions": str(tmp_path / "own.csv"), "score": "score", "score_class": 1}
+    results = auditor.run(spec, data=data, model=Averaging(0.15), out=tmp_path / "out", pdf=False)
+    found, *parts = results.findings
+    a, b = ((scores[good & members] > 0.5).mean() for members in (in_a, ~in_a))
+    assert [(e.kind, e.value) for e in found.doubts] == [("recorded_worse", pytest.approx(b - a))]
+    assert [(e.as_recorded, e.verdict) for e in parts] == [(True, "exceeds")] * (tolerance == 0.02)
+    assert found.verdict == "inconclusive"
+    assert f"{100 * (b - a):.1f} points" in (tmp_path / "out/summary.md").read_text()
+    assert audit("verify", tmp_path / "out").exit_code == 0
+
+
 def test_three_estimated_groups_are_told_one_pair_at_a_time(tmp_path):
     random = np.random.default_rng(0)
     codes = random.choice(3, 9000, p=[0.6, 0.37, 0.03])
@@ -131,7 +159,7 @@ def test_letting_more_of_the_bad_through_is_said(frauds):
     bad = cases.nodes[cases.labels != cases.favourable]
     scores = frauds.system.outputs.scores[bad, cases.favourable]
     now, then = (scores < 0.9).sum(), (scores < 0.3).sum()
-    assert f"{now - then} of the {now} now refused would not be." in said.text
+    assert f"{now} are now refused, and only {then} would be." in said.text
 
 
 @pytest.mark.parametrize(("metric", "covered"), [("scoring_ratio", True), ("mean_gap", False)])

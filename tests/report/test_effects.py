@@ -117,4 +117,4 @@ def test_a_comparison_shows_a_reversal_of_the_same_size():
 
 
 def test_a_case_whose_group_is_not_known_is_not_itself_called_unknown():
-    assert words.group_in(audit_of(UNEQUAL).scope, None) == "group unknown"
+    assert words.group_in(audit_of(UNEQUAL).scope, None) == "in no audited group"

@@ -31,6 +31,7 @@ from auditor.tasks.requirement import Factors, Requirement
 
 FILE = "evidence/predictions.csv"
 STATED, INFERRED = "by_stated_cutoff", "by_inferred_cutoff"  # the decisions before overrides
+RECORDED = "as_recorded"  # the owner's call of a random model
 ColumnsOf = Callable[[str, Outputs], dict[str, np.ndarray]]
 NodeResults = TypeVar("NodeResults", bound=NodeAudit)
 
@@ -117,6 +118,8 @@ def rows_with(
     if held_out.before_overrides:
         name = STATED if held_out.has_stated_cutoff else INFERRED
         columns[name] = named(held_out.cases.classes, held_out.before_overrides.decisions)
+    if held_out.as_recorded:
+        columns |= columns_of(RECORDED, held_out.as_recorded)
     if held_out.cases.outcome_weights is not None:
         columns["outcome_weight"] = np.ones(scored)
         columns["outcome_weight"][held_out.cases.nodes] = held_out.cases.outcome_weights
@@ -226,6 +229,7 @@ class Predictions(Evidence[NodeResults, Outputs]):
             spreads=dict(enumerate(finding.call_spread for finding in wholes)),
             before_overrides=self.outputs(STATED) or self.outputs(INFERRED),
             has_stated_cutoff=STATED in rows,
+            as_recorded=self.outputs(RECORDED),
         )
 
     def numbers(self, column: str) -> np.ndarray:

@@ -191,7 +191,7 @@ def _let_through(was: ClassRows, now: ClassRows, seed: int, nouns: Nouns) -> lis
     before, after = (round(e.weight @ (e.decisions != e.favourable)) for e in (was, now))
     falls = after < before and is_clearly(paired.accuracy_change(was, now, seed), -1)
     stopped = nouns.decision(outcome) or "refused"
-    who = f"Of those tested whose outcome was “{outcome}”"
+    told = f"Of those tested whose outcome was “{outcome}”, {before:,} are now {stopped}"
     return [
         SideEffect(
             name="rightly_refused",
@@ -200,7 +200,7 @@ def _let_through(was: ClassRows, now: ClassRows, seed: int, nouns: Nouns) -> lis
             before=before,
             after=after,
             severity="caution" if falls else "none",
-            text=f"{who}, {before - after:,} of the {before:,} now {stopped} would not be." * falls,
+            text=f"{told}, and only {after:,} would be." * falls,
         )
     ]
 

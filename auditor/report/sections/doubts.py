@@ -27,6 +27,7 @@ BECAUSE: dict[str, str] = {
     "ties_at_median": "too many have exactly the median amount",
     "cannot_fail": "the test could not have failed at these rates",
     "overridden": "the model passes only where its decisions are overridden",
+    "recorded_worse": "the owner’s recorded outputs are not shown to pass",
     "given_is_output": "the factor that it allows for is the model’s own output",
     "given_stands_in": "the factor that it allows for may explain a real gap away",
     "not_compared": "part of the data could not be compared",
@@ -200,6 +201,14 @@ class DoubtText:
             f" pass: the {on.scale.noun} is {on.scale.amount(self.doubt.value)}.",
             "Mend the model, or test it on more data. If no one cut-off was meant, audit each"
             " product with data.where, or the decisions without their scores.",
+        )
+
+    def _recorded_worse(self) -> tuple[str, str]:
+        on = self.on
+        return (
+            f"The model is random. On the outputs that the owner recorded, {on.title} is not"
+            f" shown to pass: the {on.scale.noun} is {on.scale.amount(self.doubt.value)}.",
+            "Test it on more data, or find out why it is served otherwise than it was run here.",
         )
 
     def _given_is_output(self) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from auditor.report.sections.options import NO_OPTIONS, Options
 from auditor.report.text import lookup, opinion, words
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit
+from auditor.results.doubts import OTHER_OUTPUTS
 from auditor.results.findings import Finding
 
 MOST_DOUBTS = 2
@@ -318,7 +319,8 @@ class FrontPage(Generic[AnyAudit]):
         if told.doubt.kind == "not_useful":
             return self.results.opinion.grounds == "not_useful"
         same = told.on.finding.grouping == self.primary.grouping
-        kind = "overridden" if self.primary.before_overrides else "pooled_breach"
+        kinds = (kind for name, kind in OTHER_OUTPUTS.items() if getattr(self.primary, name))
+        kind = next(kinds, "pooled_breach")
         return told.doubt.kind == kind and self.primary.is_part and same
 
     def _doubt(self, *, in_full: bool) -> str | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from auditor.report.layout.blocks import Cell, Figure, Marked, ReportTable, Row, Section
 from auditor.report.sections import number_of
 from auditor.report.text import changes, lookup, words
+from auditor.report.text.choice import matter_text
 from auditor.report.text.finding_name import FindingName
 from auditor.results.audit import AnyAudit
 from auditor.results.findings import Change
@@ -342,12 +343,10 @@ class Options(Section[AnyAudit]):
         if advised := results.advised:
             submitted = lookup.alike(results, advised.before)[0]
             effects = [changes.effect(results, submitted, advised.after), self.cost_of(advised)]
-            aims = [(e.metric, e.grouping) for e in advice.grounds.about] if advice.grounds else []
-            if aims and (submitted.metric, submitted.grouping) not in aims:
-                effects.insert(
-                    0,
-                    f"It was chosen for another test than {self.judged_by.title}.",
-                )
+            aim = next(iter(advice.grounds.about if advice.grounds else ()), None)
+            if aim and (aim.metric, aim.grouping) != (submitted.metric, submitted.grouping):
+                served, shown = matter_text(aim, results.nouns), self.judged_by.title
+                effects.insert(0, f"It was chosen for {served}, and not for {shown}.")
         weighed = None
         if hidden := lookup.hidden_breaches(results):
             whole = "periods" if hidden[0].period else "rows"

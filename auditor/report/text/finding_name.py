@@ -5,6 +5,7 @@ from typing import Generic, Self
 
 from auditor.report.text import lookup, words
 from auditor.results.audit import AnyAudit
+from auditor.results.doubts import OTHER_OUTPUTS
 from auditor.results.findings import Finding
 from auditor.results.nouns import Nouns
 
@@ -50,7 +51,8 @@ class FindingName(Generic[AnyAudit]):
     @property
     def whole(self) -> Self:
         """The same name, without the part that the finding is about."""
-        cleared = {"period": None, "stratum": None, "unpooled": False, "before_overrides": False}
+        flags = dict.fromkeys(["unpooled", *OTHER_OUTPUTS], False)
+        cleared = {"period": None, "stratum": None, **flags}
         return replace(self, finding=self.finding.model_copy(update=cleared))
 
     @property

@@ -37,8 +37,8 @@ def findings(results: Audit, subject: Subject = "submitted") -> list[Finding]:
 
 def by_period(results: Audit) -> list[Finding]:
     """Returns the submitted model's findings for single periods."""
-    found = [f for f in results.findings if f.subject == "submitted" and not f.before_overrides]
-    return [each for each in found if each.period is not None]
+    own = [each for each in results.findings if each.subject == "submitted"]
+    return [each for each in own if not is_listed(each)]
 
 
 def alike(results: Audit, finding: Finding) -> list[Finding]:
@@ -55,7 +55,7 @@ def breaches_in_parts(results: Audit) -> list[Finding]:
 def breaches_inside(results: Audit, finding: Finding) -> list[Finding]:
     """Returns one criterion's breaches in periods or, with none, its first in another part."""
     own = [f for f in breaches_in_parts(results) if f.subject_matter == finding.subject_matter]
-    return [f for f in own if f.period and not f.before_overrides] or own[:1]
+    return [f for f in own if f.period and not f.is_of_other_outputs] or own[:1]
 
 
 def hidden_breaches(results: Audit) -> list[Finding]:
@@ -67,7 +67,7 @@ def hidden_breaches(results: Audit) -> list[Finding]:
 
 def when(results: Audit, breaches: list[Finding]) -> str:
     """Returns the parts that some findings are about, as they follow the word "in"."""
-    if not breaches[0].period or breaches[0].before_overrides:
+    if not breaches[0].period or breaches[0].is_of_other_outputs:
         return part(breaches[0])
     periods = list(dict.fromkeys(finding.period for finding in by_period(results)))
     names = [clipped(finding.period or "", 24) for finding in breaches]
@@ -93,6 +93,8 @@ def part(finding: Finding) -> str:
         parts.append(clipped(finding.period, 24))
     if finding.before_overrides:
         parts.append("the model’s own decisions, before overrides")
+    if finding.as_recorded:
+        parts.append("the owner’s recorded outputs")
     return " in ".join(parts)
 
 
@@ -113,4 +115,4 @@ def has_remedy(results: Audit) -> bool:
 
 def is_listed(finding: Finding) -> bool:
     """Returns whether a finding stands in the tables of findings. Periods have their own."""
-    return finding.period is None or finding.before_overrides
+    return finding.period is None or finding.is_of_other_outputs

@@ -305,7 +305,7 @@ def profile_with(scope: Scope, names: Iterable[str | None]) -> GroupingProfile:
 
 def group_in(scope: Scope, name: str | None) -> str:
     """Returns a case's group, as it is named in brackets after the case."""
-    return "group unknown" if name is None else group(name, profile_with(scope, [name]))
+    return "in no audited group" if name is None else group(name, profile_with(scope, [name]))
 
 
 def group(name: str | None, profile: Divided) -> str:

@@ -261,6 +261,7 @@ class NodeTask:
             pooled_first=pooled,
             default_criteria=defaults,
             before_overrides=system.before_overrides,
+            as_recorded=submitted.as_recorded,
             has_stated_cutoff=system.where_scored.model.rule.cutoff is not None,
         )
 

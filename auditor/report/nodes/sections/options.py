@@ -327,9 +327,13 @@ class ClassOptions(Options[Results]):
             caption += " It tries 20,000 evenly spread cut-offs for each group." * (not best.exact)
         scale = self.judged_by.scale
         cost = f"cost{' a year' * (times != 1)}" if stakes else "wrong decisions"
-        gains = [(x - start.before.value, y) for x, y in points.values() if x is not None and y]
-        better = sum(scale.narrowing(x) > 0 > y for x, y in gains)
-        title = f"{words.count(better, 'option')} may improve both the {scale.noun} and the {cost}"
+        better = sum(
+            min(map(scale.narrowing, change.interval)) > 0 > (points[each.letter][1] or 0)
+            for each in self.listed
+            if (change := each.option.after.change)
+        )
+        some = words.count(better, "option") if better else "no option"
+        title = f"With {some}, the {scale.noun} clearly improves and the {cost} may fall"
         upwards = (f"Change in {cost}", self._money)
         return Figure(
             trade_off(title, points, scale, upwards, line, start.before.tolerance), caption
