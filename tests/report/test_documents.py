@@ -107,6 +107,19 @@ def test_a_fresh_report_and_the_samples_are_valid_for_archives_and_accessible(fi
     assert valid_as(program("verapdf"), *files) == [["3a", "ua1"]] * len(files)
 
 
+@pytest.mark.parametrize(
+    "file", sorted((ROOT / "sample_audits").glob("*.pdf")), ids=lambda f: f.stem
+)
+def test_no_page_of_a_sample_is_nearly_empty(file):
+    assert min(len(page.extract_text().split()) for page in PdfReader(file).pages) > 130
+
+
+def test_the_readme_is_given_the_page_on_links():
+    page = re.search(r"-f (\d+) \S+ docs/links-page", (ROOT / "Makefile").read_text())[1]
+    text = PdfReader(ROOT / "sample_audits/example.pdf").pages[int(page) - 1].extract_text()
+    assert "Representatives" in text
+
+
 def test_the_report_passes_no_judgement_that_it_cannot_support(finished):
     assert not re.findall(
         r"(?i)\b(?:is fair|unbiased|compliant|bias removed|nan)\b", " ".join(pages(finished))
