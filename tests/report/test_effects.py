@@ -18,6 +18,7 @@ from tests.report.builders import (
     sample,
     section,
 )
+from tests.tasks.logs import log, log_results
 
 
 def options(before, after, *metrics, **keys):
@@ -118,3 +119,10 @@ def test_a_comparison_shows_a_reversal_of_the_same_size():
 
 def test_a_case_whose_group_is_not_known_is_not_itself_called_unknown():
     assert words.group_in(audit_of(UNEQUAL).scope, None) == "in no audited group"
+
+
+def test_a_group_in_numeric_codes_is_not_headed_as_if_it_were_an_accuracy(tmp_path):
+    rows = log(4000, bias=1.5)
+    rows["sex"] = (rows["sex"] == "female").astype(int)
+    shown = section(log_results(tmp_path, rows, remedies={"may_use_group": True}), "remedies")
+    assert {"Accuracy: sex 0", "Accuracy: sex 1"} <= set(shown.table.headings)

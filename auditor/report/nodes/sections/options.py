@@ -332,8 +332,10 @@ class ClassOptions(Options[Results]):
             for each in self.listed
             if (change := each.option.after.change)
         )
-        some = words.count(better, "option") if better else "no option"
-        title = f"With {some}, the {scale.noun} clearly improves and the {cost} may fall"
+        title = f"No option clearly improves the {scale.noun} and also cuts the {cost}"
+        if better:
+            some = words.count(better, "option")
+            title = f"With {some}, the {scale.noun} clearly improves and the {cost} may fall"
         upwards = (f"Change in {cost}", self._money)
         return Figure(
             trade_off(title, points, scale, upwards, line, start.before.tolerance), caption
