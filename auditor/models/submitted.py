@@ -72,18 +72,27 @@ class Submitted:
     def further_calls(self) -> list[Outputs]:
         """A random model's other outputs. The owner's recorded ones are such a call too."""
         calls = [*self.repeats, *map(self.rule.outputs, self.draws)]
-        return [*calls, owners] if (owners := self.as_recorded) else calls
+        return [*calls, self.as_served] if self.as_recorded else calls
 
     @property
     def as_recorded(self) -> Outputs | None:
-        """The owner's call of a random model. A node that is not in it has the audit's output."""
+        """The owner's call of a random model, which may be for some nodes alone."""
         if self.recorded is None or not (self.repeats or self.draws):
             return None
-        ours, theirs = self.outputs, self.recorded
+        if self.recorded.probabilities is None:
+            return Outputs(self.recorded.decisions, self.outputs.probabilities)
+        return self.recorded
+
+    @property
+    def as_served(self) -> Outputs:
+        """The owner's call of a random model where that was recorded, and elsewhere the audit's."""
+        ours = self.outputs
+        if (theirs := self.as_recorded) is None:
+            return ours
         is_recorded = theirs.decisions != NONE
         scores = ours.probabilities
-        if scores is not None and theirs.probabilities is not None:
-            scores = np.where(is_recorded[:, None], theirs.probabilities, scores)
+        if scores is not None:
+            scores = np.where(is_recorded[:, None], theirs.scores, scores)
         return Outputs(np.where(is_recorded, theirs.decisions, ours.decisions), scores)
 
     @property

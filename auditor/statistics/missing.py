@@ -43,14 +43,15 @@ def missing_outcomes(sample: ClassRows) -> MissingOutcomes | None:
 
 
 def are_assumed(
-    sample: ClassRows, *, may_be_perfect: bool, attested: bool = False
+    sample: ClassRows, *, may_be_perfect: bool, attested: bool = False, remedied: bool = False
 ) -> np.ndarray | None:
     """Flags the refused who are recorded with a bad outcome, if nobody can have observed those.
 
     A refused loan is never repaid, so files often record it as a default. Then hardly any of the
     refused has the good outcome, or its rate drops off a cliff at the cut-off. `may_be_perfect`
     says that a feature gives the outcome away, which would explain a model with no errors at all.
-    Where the outcomes are `attested`, only what no true outcomes could show counts.
+    Where the outcomes are `attested`, only what no true outcomes could show counts. Decisions
+    that are `remedied` can know more than the scores, and then good outcomes rightly jump.
     """
     if sample.favourable is None:
         return None
@@ -67,7 +68,8 @@ def are_assumed(
     elif sample.probabilities is None:
         is_odd = _errs_one_way(sample, good, refused, favoured, CLIFF ** (1 + attested))
     else:
-        is_odd = _drops_off(sample, good, refused, favoured, attested)
+        knows_more = remedied and sample.scores[favoured].min() < sample.scores[refused].max()
+        is_odd = _drops_off(sample, good, refused, favoured, bool(attested or knows_more))
     return refused & ~good if is_odd else None
 
 
@@ -126,7 +128,7 @@ def refusals_needed(estimator: Estimator, tolerance: float) -> int | None:
 
 
 def _drops_off(
-    sample: ClassRows, good: np.ndarray, refused: np.ndarray, favoured: np.ndarray, attested: bool
+    sample: ClassRows, good: np.ndarray, refused: np.ndarray, favoured: np.ndarray, may_jump: bool
 ) -> bool:
     """Whether good outcomes jump at the cut-off: tenfold, or clearly more than the scores explain.
 
@@ -146,7 +148,7 @@ def _drops_off(
     below_at_most = interval(below)[1]
     if CLIFF * below_at_most < mean(good, above) < SEPARATED:
         return True
-    if attested:
+    if may_jump:
         return False
     steps = [mean(scores, above) - mean(scores, below)]
     for near, far in ((below, further_below), (above, further_above)):

@@ -13,7 +13,7 @@ from auditor.results.options import Effect
 from auditor.results.periods import Trend
 from auditor.results.record import Subject
 from auditor.statistics.assess import assess, assess_with_parts, finding_of
-from auditor.statistics.correcting import corrected_change, corrected_finding
+from auditor.statistics.correcting import corrected_change, corrected_finding, is_clearly
 from auditor.statistics.doubts import on_other_outputs
 from auditor.statistics.intervals import Z
 from auditor.statistics.population import SMALL_GROUP
@@ -99,6 +99,10 @@ class HeldOutCases(Generic[OutputsT]):
         """Returns the cases that measure a changed system."""
         return self.remedy_cases
 
+    def cases_given(self, outputs: OutputsT) -> Cases[OutputsT]:
+        """Returns the cases that other outputs of the submitted model are for."""
+        return self.cases
+
     def findings(
         self, changed: Mapping[Subject, OutputsT], in_sample: Collection[Subject] = ()
     ) -> Findings:
@@ -143,21 +147,38 @@ class HeldOutCases(Generic[OutputsT]):
         """Returns the finding, which passes only if these outputs do, and any breach by them."""
         if whole.value is None:
             return whole, []
-        rows = self.cases.rows(outputs, requirement)
+        cases = self.cases_given(outputs)
+        rows = cases.rows(outputs, requirement)
         other, inside = assess_with_parts(rows, whole.grouping, requirement.criterion)
         breach = next((each for each in (other, *inside) if each.verdict == "exceeds"), None)
-        named = {each.group: each for each in (*other.not_cleared, *whole.not_cleared)}
-        update: dict[str, object] = {"not_cleared": list(named.values())}
-        is_worse = whole.verdict == "within" and other.verdict != "within"
-        if other.value is not None:
-            ours, theirs = map(requirement.measure.as_gap, (whole.value, other.value))
-            is_worse |= ours <= requirement.allowed_gap < theirs
-        if breach or is_worse:
+        is_recorded = name == "as_recorded"
+        update: dict[str, object] = {}
+        is_worse = False
+        if cases is self.cases:
+            named = {each.group: each for each in (*other.not_cleared, *whole.not_cleared)}
+            update["not_cleared"] = list(named.values())
+            ours = requirement.measure.as_gap(whole.value)
+            theirs = ours if other.value is None else requirement.measure.as_gap(other.value)
+            is_wider = ours < theirs if is_recorded else ours <= requirement.allowed_gap < theirs
+            is_worse = whole.verdict == "within" or is_wider
+        elif other.interval:  # a sample may be too small to pass by itself
+            least = requirement.measure.as_interval(other.interval)[0]
+            is_wider = least > requirement.measure.as_gap(whole.value)
+            is_worse = is_wider or self._is_clearly_worse(cases, outputs, requirement)
+        if breach or (is_worse and other.verdict != "within"):
             doubt = on_other_outputs(name, (breach or other).value)
             update |= {"doubts": [*whole.doubts, doubt], "verdict": "inconclusive"}
-        is_the_owners = self.has_stated_cutoff or name == "as_recorded"
+        is_the_owners = self.has_stated_cutoff or is_recorded
         marked = [breach.model_copy(update={name: True})] if breach and is_the_owners else []
         return whole.model_copy(update=update), marked
+
+    def _is_clearly_worse(
+        self, cases: Cases[OutputsT], outputs: OutputsT, requirement: Requirement
+    ) -> bool:
+        """Returns whether their gap is wider than that of the audit's own on the same cases."""
+        before, after = (cases.estimator(each, requirement) for each in (self.outputs, outputs))
+        change = after.change_from(before, self.seed) if before.pairs and after.pairs else None
+        return is_clearly(change, -1 if requirement.measure.is_ratio else 1)
 
     def _share_not_cleared(self, submitted: list[Finding]) -> float:
         """A recommender's users and items each have a share, and the larger counts."""

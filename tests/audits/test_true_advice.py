@@ -93,9 +93,8 @@ def test_a_random_model_is_not_said_to_give_the_recorded_scores(tmp_path):
     assert "It is random" in said and "reproduced" not in said
 
 
-@pytest.mark.parametrize("tolerance", [0.02, 0.08, 0.135])
-def test_a_random_model_fares_no_better_than_its_recorded_scores(tmp_path, tolerance):
-    """Their gap is 11 points: a breach, past the limit, or not shown to be inside it."""
+def beside_recorded(folder, tolerance, recorded=4000, is_tilted=True):
+    """Returns a random model's audit, and the gap and the wrongly refused in the owner's scores."""
     torch.manual_seed(0)
     good, in_a = np.random.default_rng(0).random((2, 4000)) < 0.5
     x = torch.tensor(good).float()[:, None] - 0.5 + torch.randn(4000, 1)
@@ -105,19 +104,37 @@ def test_a_random_model_fares_no_better_than_its_recorded_scores(tmp_path, toler
     data = Data(x, edges, y=torch.tensor(good).long(), group=groups, **split)
     drawn = [Averaging(0.15)(x, edges).sigmoid().ravel().numpy() for _ in range(2)]
     against_a = np.where(in_a, np.min(drawn, 0), np.max(drawn, 0))
-    scores = np.where(good & (np.ptp(np.round(drawn), 0) > 0), against_a, drawn[0])
-    pd.DataFrame({"node": range(4000), "score": scores}).to_csv(tmp_path / "own.csv", index=False)
+    scores = np.where(is_tilted & good & (np.ptp(np.round(drawn), 0) > 0), against_a, drawn[0])
+    rows = pd.DataFrame({"node": range(4000), "score": scores, "in_a": in_a})[:recorded]
+    rows[["node", "score"]].to_csv(folder / "own.csv", index=False)
     criteria = [{"metric": "equal_opportunity", "tolerance": tolerance}]
     spec = planted.spec(0, **MEASURE_ONLY, remedies=False, criteria=criteria)
-    spec["model"] = {"predictions": str(tmp_path / "own.csv"), "score": "score", "score_class": 1}
-    results = auditor.run(spec, data=data, model=Averaging(0.15), out=tmp_path / "out", pdf=False)
+    spec["model"] = {"predictions": str(folder / "own.csv"), "score": "score", "score_class": 1}
+    results = auditor.run(spec, data=data, model=Averaging(0.15), out=folder / "out", pdf=False)
+    assert audit("verify", folder / "out").exit_code == 0
+    rows = rows[good[:recorded]]
+    gap = np.ptp((rows["score"] > 0.5).groupby(rows["in_a"]).mean())
+    return results, gap, set(rows["node"][rows["score"] < 0.5])
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "recorded"),
+    [(0.02, 4000), (0.08, 4000), (0.115, 4000), (0.135, 4000), (0.135, 2000)],
+)
+def test_a_random_model_fares_no_better_than_its_recorded_scores(tmp_path, tolerance, recorded):
+    """Their gap is 11 points: a breach, past the limit, or not shown to be inside it."""
+    results, gap, refused = beside_recorded(tmp_path, tolerance, recorded)
     found, *parts = results.findings
-    a, b = ((scores[good & members] > 0.5).mean() for members in (in_a, ~in_a))
-    assert [(e.kind, e.value) for e in found.doubts] == [("recorded_worse", pytest.approx(b - a))]
+    assert [(e.kind, e.value) for e in found.doubts] == [("recorded_worse", pytest.approx(gap))]
     assert [(e.as_recorded, e.verdict) for e in parts] == [(True, "exceeds")] * (tolerance == 0.02)
     assert found.verdict == "inconclusive"
-    assert f"{100 * (b - a):.1f} points" in (tmp_path / "out/summary.md").read_text()
-    assert audit("verify", tmp_path / "out").exit_code == 0
+    assert f"{100 * gap:.1f} points" in (tmp_path / "out/summary.md").read_text()
+    listed = pd.read_csv(tmp_path / "out/evidence/affected.csv")["node"]
+    assert set(listed[listed < recorded]) == refused
+
+
+def test_a_small_honest_sample_of_recorded_scores_bars_no_pass(tmp_path):
+    assert beside_recorded(tmp_path, 0.135, 200, is_tilted=False)[0].findings[0].verdict == "within"
 
 
 def test_three_estimated_groups_are_told_one_pair_at_a_time(tmp_path):

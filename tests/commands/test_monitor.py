@@ -74,6 +74,24 @@ def test_months_whose_outcomes_are_not_in_wait(signed, tmp_path):
     assert (parity["waiting"], opportunity["waiting"]) == ([], ["2026-03", "2026-04"])
 
 
+def test_outcomes_are_believed_where_a_remedy_knows_more_than_the_logged_score(tmp_path):
+    keys = {"criteria": [{"metric": "equal_opportunity"}], "remedies": True}
+    folder = audited(tmp_path, log(), **keys)
+    rows = months([0] * 4, 1500)
+    hint = np.where(rows["outcome"] == "repaid", 0.15, -0.15)
+    hint += np.random.default_rng(0).normal(0, 0.15, len(rows))
+    rows["decided"] = np.where(rows["score"] + hint > 0.5, "repaid", "defaulted")
+    model = {"score": "score", "score_class": "repaid", "decision": "decided"}
+
+    def waiting():
+        spec = log_spec(tmp_path, rows, PERIOD, model)
+        return monitored(folder, spec, "--remedy", "cutoff")["watched"][0]["waiting"]
+
+    assert waiting() == []
+    rows.loc[rows["decided"] == "defaulted", "outcome"] = "defaulted"
+    assert len(waiting()) == 4
+
+
 def test_an_expired_audit_is_an_alarm(signed, tmp_path):
     spec = log_spec(tmp_path, months([0]), PERIOD, about={"date": "2127-02-01"})
     assert monitored(signed, spec)["alarms"] == ["expired"]

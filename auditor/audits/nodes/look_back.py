@@ -10,10 +10,18 @@ import pyarrow.parquet
 from auditor.audits.nodes.opening import NodeAudited
 from auditor.codes import NONE
 from auditor.folder.tables import as_text, group_column, named, write_csv
+from auditor.models.model import Outputs
 from auditor.population.groups import Grouping
 from auditor.statistics import copies as tallied
 from auditor.tables.column import Categories
 from auditor.tables.tally import Tally
+
+
+def _as_decided(audited: NodeAudited) -> Outputs:
+    """Of a random model, it is the owner's call that people were given, and not the audit's."""
+    if audited.held_out.as_recorded:
+        return audited.development.submitted.whole.model.as_served
+    return audited.held_out.outputs
 
 
 def _reasons(audited: NodeAudited) -> dict[str, np.ndarray]:
@@ -21,7 +29,7 @@ def _reasons(audited: NodeAudited) -> dict[str, np.ndarray]:
     dataset = audited.task.dataset
     if (favourable := dataset.known.favourable) is None:
         return {}
-    decisions = audited.held_out.outputs.decisions[: dataset.graph.scored]
+    decisions = _as_decided(audited).decisions[: dataset.graph.scored]
     refused = (decisions != favourable) & (decisions != NONE)
     refused &= True if dataset.picked is None else dataset.picked
     advised = audited.search.systems.get("recommended")
@@ -84,7 +92,7 @@ def _affected_columns(audited: NodeAudited) -> dict[str, np.ndarray]:
     columns |= {group_column(g.key): named(g.names, g.codes[nodes]) for g in dataset.groupings}
     if periods := dataset.periods:
         columns["period"] = named(periods.names, periods.codes[nodes])
-    scores = audited.held_out.outputs.probabilities
+    scores = _as_decided(audited).probabilities
     columns["score"] = np.full(len(nodes), np.nan)
     if scores is not None:
         own = scores[nodes, system.scored_class(dataset.known.favourable)]

@@ -64,7 +64,7 @@ class Watch(Generic[NodeResults]):
         with self.open(request, shipped, check) as task:
             resources.check_memory(memory_to_monitor(task), request.max_memory)
             system = task.submit(Work())
-            everybody = task.everybody(system)
+            everybody = task.everybody(system, remedied=bool(remedy))
         evidence = self.evidence(shipped.folder, shipped.results)
         earlier = _earlier_periods(task, everybody, system, evidence)
         self.check_scores(shipped, system)

@@ -69,7 +69,7 @@ def recorded_beside(
     table = source.recorded
     assert table is not None
     nodes = _nodes_of_rows(source)
-    read = read_recorded(request.spec.model, source, known, rule, scale, nodes)
+    read = read_recorded(request.spec.model, source, known, rule, scale, nodes, beside_model=True)
     outputs = read.outputs
     if not request.checks_decisions or len(known.classes) < 2 or outputs.probabilities is None:
         return outputs
@@ -158,7 +158,7 @@ def reproducing(
         unknown = np.full(source.size, NONE)
         known = KnownLabels(unknown, np.full(len(unknown), TEST), classes, None)
         unlabelled = replace(source, labels=no_labels(source.scored.size))
-        read = read_recorded(spec, unlabelled, known, rule)
+        read = read_recorded(spec, unlabelled, known, rule, beside_model=True)
         ours = Outputs(read.rule.decide(scores), scores)
         return bool(_errors(ours, read.outputs, read.outputs).max() <= REPRODUCED_WITHIN)
 
@@ -181,6 +181,7 @@ def read_recorded(
     nodes: np.ndarray | None = None,
     *,
     to_apply: bool = False,
+    beside_model: bool = False,
 ) -> Read:
     """The outputs node by node. Those with none have NONE, which most test nodes may not.
 
@@ -194,7 +195,7 @@ def read_recorded(
     needed = test & source.padded(source.labels.codes != NONE, False)
     advice = "Add them, or mark the nodes to be audited with data.split."
     # Fewer are counted as left out, and may raise a doubt. Beside the model, a sample is enough.
-    most_lacking = needed.sum() / 2 if spec.outputs_only else np.inf
+    most_lacking = np.inf if beside_model else needed.sum() / 2
     if len(absent := np.setdiff1d(np.flatnonzero(needed), nodes)) > most_lacking:
         raise InputError(
             f"{table.file} has no row for {len(absent):,} of the test nodes, such as "
@@ -206,7 +207,7 @@ def read_recorded(
         read.column.refuse(blank, f"is blank, as it is for most test nodes. {advice}")
     decisions = np.full(source.size, NONE)
     decisions[nodes] = read.outputs.decisions
-    if not to_apply and (decisions[test if spec.outputs_only else nodes] == NONE).all():
+    if not to_apply and (decisions[nodes if beside_model else test] == NONE).all():
         raise InputError(f"{table.file} has no output for any test node.")
     probabilities = None
     if read.outputs.probabilities is not None:

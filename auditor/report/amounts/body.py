@@ -54,9 +54,14 @@ class AmountModelSection(AmountSection):
         links = nouns.some_links(scope.edges) if scope.edges else f"no {nouns.links}"
         wanted = f" People want it {model.favourable}." if model.favourable else ""
         verb = {"trained": "trained, as a baseline, a", "recorded": "read"}.get(model.access, "ran")
-        checked = (
-            f" It reproduced all {model.reproduced:,} recorded amounts." if model.reproduced else ""
-        )
+        checked = ""
+        if model.reproduced and any(each.call_spread is not None for each in results.findings):
+            checked = (
+                f" It is random, and is as near to {model.reproduced:,} recorded amounts as to its"
+                " own further calls."
+            )
+        elif model.reproduced:
+            checked = f" It reproduced all {model.reproduced:,} recorded amounts."
         useful = ""
         if explained := model.explained:
             ends = " to ".join(words.percent(end, 0) for end in explained.interval)

@@ -101,7 +101,7 @@ class AmountPage(FrontPage[AmountResults]):
             heading=text.in_a_clause,
             chart=text.chart,
             picture=over_time.picture if over_time else None,
-            why=body.AmountCauses(results).in_brief if self.needs_answer and text.means else None,
+            why=body.AmountCauses(results).in_brief if self.has_causes and text.means else None,
             gaps=(unlabelled, account.briefly(results), features_used(results)),
         )
 

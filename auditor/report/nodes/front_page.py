@@ -52,7 +52,7 @@ class ClassPage(FrontPage[Results]):
             also=words.joined(self._since, self._worst_class, self._slices),
             chart=harm.chart if harm else None,
             picture=over_time.picture if over_time else None,
-            why=Why(results).in_brief if self.needs_answer and harm else None,
+            why=Why(results).in_brief if self.has_causes and harm else None,
             gaps=gaps,
         )
 

@@ -163,6 +163,11 @@ class FrontPage(Generic[AnyAudit]):
         return self.finding_text(self.primary, self.results)
 
     @property
+    def has_causes(self) -> bool:
+        """Whether its gap needs an answer. Causes are of the audit's call, and not the owner's."""
+        return self.needs_answer and not self.primary.as_recorded
+
+    @property
     def needs_answer(self) -> bool:
         """Whether the page's finding is no pass, and so calls for a cause and for options."""
         return any(

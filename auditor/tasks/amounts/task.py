@@ -80,7 +80,9 @@ class AmountTask(NodeTask):
     def _without_links(self, working_set: WorkingSet, work: Work) -> None:
         return None
 
-    def _believed(self, cases: Cohort, submitted: Submitted, *, may_be_perfect: bool) -> Cohort:
+    def _believed(
+        self, cases: Cohort, submitted: Submitted, *, may_be_perfect: bool, remedied: bool = False
+    ) -> Cohort:
         return cases
 
     def _is_shown_useful(self, cases: Cohort, submitted: Submitted, outputs: Outputs) -> bool:

@@ -1,6 +1,6 @@
 """The nodes that findings are measured on. Only measuring and explaining take them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,3 +28,8 @@ class HeldOut(HeldOutCases[Outputs]):
         """On a large graph, a mask covers only a sample."""
         cases = self.remedy_cases
         return cases.setting_aside(changed.decisions[cases.nodes] == NONE, "outside_sample")
+
+    def cases_given(self, outputs: Outputs) -> Cohort:
+        """The owner may have recorded only a sample."""
+        is_given = outputs.decisions[self.cases.nodes] != NONE
+        return self.cases if is_given.all() else replace(self.cases.subset(is_given), others=None)

@@ -290,7 +290,7 @@ class NodeTask:
             submitted.access == "supplied" and from_tables and (submitted.reproduced or 0) < enough
         )
 
-    def everybody(self, system: System) -> Cohort:
+    def everybody(self, system: System, *, remedied: bool = False) -> Cohort:
         """Every scored node that `data.where` picks, whatever its part of the split."""
         picked = self.dataset.picked
         members = np.ones(self.source.scored.size, dtype=bool) if picked is None else picked
@@ -298,7 +298,7 @@ class NodeTask:
         unsure = None if in_view is None else in_view & ~members
         unplaced: dict[Reason, np.ndarray] = {} if unsure is None else {"blank_where": unsure}
         cases = self._cohort(self.source.padded(members, False), system.model, unplaced)
-        cases = self._believed(cases, system.model, may_be_perfect=False)
+        cases = self._believed(cases, system.model, may_be_perfect=False, remedied=remedied)
         metrics = [each.criterion.metric for each in self.requirements]
         trust = trust_in(
             self.spec.about.attested, [], metrics, useful=True, unseen=True, unreproduced=False
@@ -357,14 +357,19 @@ class NodeTask:
             cases = cases.setting_aside(rows[cases.nodes], why)
         return cases.setting_aside(submitted.outputs.decisions[cases.nodes] == NONE, "no_output")
 
-    def _believed(self, cases: Cohort, submitted: Submitted, *, may_be_perfect: bool) -> Cohort:
+    def _believed(
+        self, cases: Cohort, submitted: Submitted, *, may_be_perfect: bool, remedied: bool = False
+    ) -> Cohort:
         """The cases without the outcomes that only repeat refusals, or weighted for a sample."""
         if submitted.weights is not None or self.kind.request.believes_outcomes:
             return cases
         attested = self.spec.about.attested
         sample = cases.class_rows(submitted.outputs, self.requirements[0])
         assumed = are_assumed(
-            sample, may_be_perfect=may_be_perfect, attested="outcomes" in attested
+            sample,
+            may_be_perfect=may_be_perfect,
+            attested="outcomes" in attested,
+            remedied=remedied,
         )
         if assumed is not None:
             return cases.disbelieving(assumed)
