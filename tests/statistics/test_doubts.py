@@ -9,6 +9,7 @@ import pytest
 
 from auditor.codes import NONE
 from auditor.report.sections.doubts import BECAUSE
+from auditor.results.doubts import OTHER_OUTPUTS
 from auditor.spec.schema import Criterion
 from auditor.statistics import doubts
 from auditor.statistics.assess import assess
@@ -99,4 +100,4 @@ def test_a_few_placeholders_do_not_hide_a_gap_in_amounts():
 
 def test_the_report_has_words_for_every_built_in_doubt_and_no_other():
     source = Path(doubts.__file__).read_text(encoding="utf-8")
-    assert set(re.findall(r'kind="(\w+)"', source)) == set(BECAUSE)
+    assert {*re.findall(r'kind="(\w+)"', source), *OTHER_OUTPUTS.values()} == set(BECAUSE)
